@@ -1,0 +1,164 @@
+#include "core/embed.h"
+
+#include "core/write_folded.h"
+
+struct placed_wait {
+	uint32_t place, class;
+	uint32_t node;
+	uint64_t weight;
+};
+
+struct placed_waits {
+	struct placed_wait *at;
+	size_t count, capacity;
+};
+
+void embedded_free(struct embedded *embedded)
+{
+	text_free(&embedded->json);
+	free(embedded->names.at);
+}
+
+static int by_place(const void *left, const void *right)
+{
+	const struct placed_wait *a = left, *b = right;
+
+	return COMPARE(a->place, b->place) ?: COMPARE(a->class, b->class) ?: COMPARE(a->weight, b->weight);
+}
+
+/* In an order that depends on the names alone, so that the order of the input changes no byte. */
+static void sort_waits(const struct profile *profile, struct placed_waits *placed)
+{
+	const struct tree *tree = &profile->tree;
+	AUTO_FREE bool *wanted = allocate(tree->nodes.count, sizeof(*wanted));
+	AUTO_FREE uint32_t *ranks = names_rank(&profile->names);
+	AUTO_FREE struct visits visits = {};
+
+	list_for_each(wait, placed)
+		for (uint32_t node = wait->node; node && !wanted[node];
+		     node = tree_parent(tree, node))
+			wanted[node] = true;
+	tree_walk_in_order(tree, wanted, ranks, &visits);
+
+	AUTO_FREE uint32_t *places = allocate(tree->nodes.count, sizeof(*places));
+
+	for (size_t i = 0; i < visits.count; i++)
+		places[visits.at[i].node] = i;
+	list_for_each(wait, placed)
+		wait->place = places[wait->node];
+	list_sort(placed, by_place);
+}
+
+static void add_token(struct text *text, char mark, uint64_t number, unsigned base)
+{
+	char digits[24], *first = digits + sizeof(digits);
+
+	do
+		*--first = "0123456789abcdefghijklmnopqrstuvwxyz"[number % base];
+	while (number /= base);
+	if (mark)
+		*--first = mark;
+	if (mark != ':')
+		*--first = ' ';
+	text_add(text, first, digits + sizeof(digits) - first);
+}
+
+static void add_tree(const struct profile *profile, const struct placed_waits *placed,
+		     struct embedded *embedded)
+{
+	const struct tree *tree = &profile->tree;
+	AUTO_FREE uint32_t *index_of = allocate(names_limit(&profile->names), sizeof(*index_of));
+	AUTO_FREE struct path entering = {};
+	uint32_t current = 0;
+
+	list_for_each(wait, placed) {
+		size_t left = 0;
+
+		/* A node's number is higher than its parent's, so the higher one is not shared. */
+		entering.count = 0;
+		for (uint32_t next = wait->node; next != current;) {
+			if (next > current) {
+				list_add(&entering, tree_name(tree, next));
+				next = tree_parent(tree, next);
+			} else {
+				current = tree_parent(tree, current);
+				left++;
+			}
+		}
+		current = wait->node;
+		if (left)
+			add_token(&embedded->json, '-', left, 10);
+		while (entering.count) {
+			uint32_t name = entering.at[--entering.count];
+
+			if (!index_of[name]) {
+				list_add(&embedded->names, name);
+				index_of[name] = embedded->names.count;
+			}
+			add_token(&embedded->json, 0, index_of[name] - 1, EMBED_INDEX_BASE);
+		}
+		add_token(&embedded->json, '=', wait->weight, 10);
+		if (wait->class != EMBED_DEFAULT_CLASS)
+			add_token(&embedded->json, ':', wait->class, 10);
+	}
+}
+
+static void add_names(const struct profile *profile, struct embedded *embedded)
+{
+	AUTO_JSON json_t *names = json_array();
+
+	list_for_each(name, &embedded->names)
+		json_array_append_new(names,
+				      json_string_nocheck(profile_true_name(profile, *name)));
+	text_add_json(&embedded->json, names);
+}
+
+static void add_details(const struct waits *waits, enum side_index side,
+			const struct embed_options *options, struct text *json)
+{
+	const struct side *from = &waits->profile->sides[side];
+	AUTO_FREE bool *wanted = allocate(from->details.stacks.count, sizeof(*wanted));
+	CLEANUP(lines_free) struct lines lines = {};
+	const char *separator = "";
+
+	/* A merged wait's class says all that its details would. */
+	list_for_each(wait, &waits->list)
+		for (size_t i = 0; wait->side == side && !wait->merged && i < wait->detail_count;
+		     i++)
+			wanted[wait->first_detail + i] = true;
+	list_details(waits->profile, side, wanted, MAX(options->cut_off, from->cut_off), &lines);
+	text_add_char(json, '[');
+	list_for_each(line, &lines) {
+		if (options->without_threads && ends_with(*line, "\"type\":\"thread\"}"))
+			continue;
+		text_printf(json, "%s%s", separator, *line);
+		separator = ",\n";
+	}
+	text_add_char(json, ']');
+}
+
+void embed_waits(const struct waits *waits, const struct embed_options *options,
+		 struct embedded *embedded_ret)
+{
+	const struct profile *profile = waits->profile;
+	struct text *json = &embedded_ret->json;
+	AUTO_FREE struct placed_waits placed = {};
+
+	list_for_each(wait, &waits->list)
+		if (wait->weight)
+			list_add(&placed, (struct placed_wait){ 0, wait_class(wait), wait->node,
+								wait->weight });
+	if (!options->ordered)
+		sort_waits(profile, &placed);
+	text_printf(json, "{\"offcpu-flame\":%d,\"decimals\":%u,\n\"tree\":\"", EMBED_VERSION,
+		    profile->decimals);
+	add_tree(profile, &placed, embedded_ret);
+	text_add_string(json, "\",\n\"names\":");
+	add_names(profile, embedded_ret);
+	text_add_string(json, ",\n\"details\":[");
+	for (enum side_index side = 0; side < profile_side_count(profile); side++) {
+		text_add_string(json, side ? ",\n" : "");
+		add_details(waits, side, options, json);
+	}
+	text_add_string(json, "]}");
+}

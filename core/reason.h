@@ -1,0 +1,67 @@
+/* Why a thread waits, told from its stack. */
+#pragma once
+
+#include "core/names.h"
+#include "core/tree.h"
+
+/* Pictures store these numbers: add new reasons at the end. */
+enum reason {
+	REASON_OTHER,
+	REASON_LOCK,
+	REASON_CONDITION,
+	REASON_DISK,
+	REASON_PAGE_FAULT,
+	REASON_RECLAIM,
+	REASON_NETWORK,
+	REASON_PIPE,
+	REASON_POLL,
+	REASON_SLEEP,
+	REASON_CHILD,
+	REASON_PREEMPTED,
+	REASON_THROTTLED,
+	REASON_STOPPED,
+	REASON_COUNT,
+};
+
+const char *reason_name(enum reason reason);
+/* Takes a space, a hyphen or an underscore between words. */
+bool reason_parse(struct slice name, enum reason *reason_ret);
+
+static inline bool reason_is_cpu_wait(enum reason reason)
+{
+	return reason == REASON_PREEMPTED || reason == REASON_THROTTLED;
+}
+
+/* What a name says about a stack that holds it. */
+struct traits {
+	uint8_t kernel_rule, user_rule; /* the first that matches, counting from 1 */
+	bool known : 1;			/* the rest is filled in */
+	bool kernel : 1;		/* by its suffix, or as an entry into the kernel */
+	bool scheduler : 1;
+	bool preempts : 1;
+	bool event_loop : 1;
+	bool library : 1; /* part of libc or a language's runtime, not of the program */
+	bool unnamed : 1;
+};
+
+/* Works the traits of each name out when they are first needed. */
+struct classifier {
+	const struct names *names;
+	LIST(struct traits) traits;
+};
+
+void classifier_free(struct classifier *classifier);
+struct traits classifier_traits(struct classifier *classifier, uint32_t name);
+
+/* The scheduler's or a blocking call's name: what a stack of a waiting thread ends in. */
+bool classifier_is_waiting_leaf(struct classifier *classifier, uint32_t name);
+
+/* The parts of a stack, as indexes into its path. The thread's name is at 0. */
+struct stack_shape {
+	size_t kernel_start, end; /* a waker's frames lie past the end */
+	enum reason reason;
+	bool unidentified_futex;
+	bool event_loop;
+};
+
+struct stack_shape classify_stack(struct classifier *classifier, const struct path *path);

@@ -1,0 +1,99 @@
+#include "core/stats.h"
+
+void stats_free(struct wait_stats *stats)
+{
+	free(stats->histogram.at);
+	free(stats->tids.at);
+	*stats = (struct wait_stats){};
+}
+
+static unsigned bin_index(uint64_t ns)
+{
+	unsigned shift = ns < 8 ? 0 : 61 - __builtin_clzll(ns);
+
+	return shift * 4 + (ns >> shift);
+}
+
+void stats_add_bin(struct wait_stats *stats, struct length_bin bin)
+{
+	unsigned index = bin_index(bin.mean_ns);
+	size_t place = 0;
+
+	if (!bin.count)
+		return;
+	while (place < stats->histogram.count &&
+	       bin_index(stats->histogram.at[place].mean_ns) < index)
+		place++;
+	if (place < stats->histogram.count &&
+	    bin_index(stats->histogram.at[place].mean_ns) == index) {
+		struct length_bin *known = &stats->histogram.at[place];
+		uint64_t count = add_saturated(known->count, bin.count);
+
+		if (bin.mean_ns > known->mean_ns)
+			known->mean_ns +=
+				scale_rounded(bin.mean_ns - known->mean_ns, bin.count, count);
+		else
+			known->mean_ns -=
+				scale_rounded(known->mean_ns - bin.mean_ns, bin.count, count);
+		known->count = count;
+		return;
+	}
+	list_add(&stats->histogram, bin);
+	memmove(&stats->histogram.at[place + 1], &stats->histogram.at[place],
+		(stats->histogram.count - 1 - place) * sizeof(bin));
+	stats->histogram.at[place] = bin;
+}
+
+void stats_add_thread(struct wait_stats *stats, uint32_t tid)
+{
+	size_t low = 0, high = stats->tids.count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (stats->tids.at[middle] == tid)
+			return;
+		if (stats->tids.at[middle] < tid)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	list_add(&stats->tids, tid);
+	memmove(&stats->tids.at[low + 1], &stats->tids.at[low],
+		(stats->tids.count - 1 - low) * sizeof(tid));
+	stats->tids.at[low] = tid;
+}
+
+void stats_add_wait(struct wait_stats *stats, uint64_t ns, uint32_t tid)
+{
+	stats->count++;
+	stats->longest_ns = MAX(stats->longest_ns, ns);
+	stats_add_bin(stats, (struct length_bin){ ns, 1 });
+	stats_add_thread(stats, tid);
+}
+
+void stats_merge(struct wait_stats *into, const struct wait_stats *from)
+{
+	into->count = add_saturated(into->count, from->count);
+	into->run_queue_ns = add_saturated(into->run_queue_ns, from->run_queue_ns);
+	into->longest_ns = MAX(into->longest_ns, from->longest_ns);
+	into->estimated |= from->estimated;
+	list_for_each(bin, &from->histogram)
+		stats_add_bin(into, *bin);
+	list_for_each(tid, &from->tids)
+		stats_add_thread(into, *tid);
+}
+
+uint64_t stats_quantile(const struct wait_stats *stats, double quantile)
+{
+	double total = 0, seen = 0;
+
+	list_for_each(bin, &stats->histogram)
+		total += (double)bin->count;
+	list_for_each(bin, &stats->histogram) {
+		seen += (double)bin->count;
+		if (seen >= total * quantile)
+			return bin->mean_ns;
+	}
+	return 0;
+}

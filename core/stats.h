@@ -1,0 +1,28 @@
+/* How many waits there were, how long, and in which threads. */
+#pragma once
+
+#include "core/base.h"
+
+/* Waits of about one length: there are four bins to each power of two. */
+struct length_bin {
+	uint64_t mean_ns, count;
+};
+
+/* Zeroed stats hold no waits. */
+struct wait_stats {
+	uint64_t count, longest_ns, run_queue_ns;
+	bool estimated;
+	LIST(struct length_bin) histogram; /* in order of length */
+	LIST(uint32_t) tids;		   /* in order */
+};
+
+void stats_free(struct wait_stats *stats);
+
+/* Adds to the histogram alone. */
+void stats_add_bin(struct wait_stats *stats, struct length_bin bin);
+void stats_add_wait(struct wait_stats *stats, uint64_t ns, uint32_t tid);
+void stats_add_thread(struct wait_stats *stats, uint32_t tid);
+void stats_merge(struct wait_stats *into, const struct wait_stats *from);
+
+/* The mean of the bin that holds the quantile: within a fifth of the true value. */
+uint64_t stats_quantile(const struct wait_stats *stats, double quantile);

@@ -1,0 +1,61 @@
+/*
+ * A tree of frames. Node 0 is the root, and a node's number is higher than its parent's, so one
+ * loop over the nodes can sum upwards or spread downwards, whatever the depth.
+ */
+#pragma once
+
+#include "core/table.h"
+
+struct node {
+	uint32_t parent, name;
+	uint32_t first_child; /* most nodes have one child, and need no table entry for it */
+};
+
+struct tree {
+	LIST(struct node) nodes;
+	struct table later_children;
+};
+
+/* Names or nodes, in the order that their user states. */
+struct path {
+	uint32_t *at;
+	size_t count, capacity;
+};
+
+void tree_init(struct tree *tree);
+void tree_free(struct tree *tree);
+
+/* Finds or adds. */
+uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t name);
+uint32_t tree_add_path(struct tree *tree, const struct path *names_from_root);
+void tree_get_path(const struct tree *tree, uint32_t node, struct path *names_from_root_ret);
+void path_reverse(struct path *path, size_t from);
+
+static inline uint32_t tree_parent(const struct tree *tree, uint32_t node)
+{
+	return tree->nodes.at[node].parent;
+}
+
+static inline uint32_t tree_name(const struct tree *tree, uint32_t node)
+{
+	return tree->nodes.at[node].name;
+}
+
+/* Turns each node's own weight into that of its whole subtree. */
+void tree_sum_upwards(const struct tree *tree, uint64_t *weights);
+
+struct visit {
+	uint32_t node, depth;
+};
+
+struct visits {
+	struct visit *at;
+	size_t count, capacity;
+};
+
+/*
+ * Lists the wanted nodes, the root first, each before its children and with siblings in order of
+ * rank. A wanted node's parent must be wanted too.
+ */
+void tree_walk_in_order(const struct tree *tree, const bool *wanted, const uint32_t *name_ranks,
+			struct visits *visits_ret);

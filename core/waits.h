@@ -1,0 +1,72 @@
+/* A profile's stacks, each with its reason and its kind: what pictures and findings are made of. */
+#pragma once
+
+#include "core/pattern.h"
+
+enum panel {
+	PANEL_STALLS,
+	PANEL_IDLE,
+	PANEL_COUNT,
+};
+
+/* A stack, or the part of it that has one reason and one kind. */
+struct wait {
+	uint64_t weight;
+	uint32_t node;
+	uint32_t first_detail; /* among its side's stack details */
+	uint16_t detail_count;
+	uint8_t side, reason, kind;
+	bool merged; /* thin stacks, moved to this caller of theirs */
+};
+
+struct waits {
+	struct profile *profile; /* borrowed */
+	LIST(struct wait) list;
+	bool off_cpu; /* else all kinds stay undecided, and reasons mean nothing */
+	struct unit unit;
+};
+
+struct wait_options {
+	const char *unit;	     /* overrides the profile's */
+	struct patterns idle, stall; /* override the guess */
+	bool keep_woken_whole;	     /* leave an idle wait's time on the run queue with it */
+};
+
+void waits_classify(struct waits *waits_ret, struct profile *profile,
+		    const struct wait_options *options);
+void waits_free(struct waits *waits);
+#define AUTO_WAITS CLEANUP(waits_free)
+
+/* For a flame chart: a wait for each line of the input, in its order. */
+void waits_put_in_order(struct waits *waits);
+
+static inline enum panel kind_panel(enum wait_kind kind)
+{
+	return kind == KIND_IDLE || kind == KIND_IDLE_GUESSED ? PANEL_IDLE : PANEL_STALLS;
+}
+
+static inline enum panel wait_panel(const struct wait *wait)
+{
+	return kind_panel(wait->kind);
+}
+
+static inline const struct stack_detail *wait_details(const struct waits *waits,
+						      const struct wait *wait)
+{
+	return wait->detail_count
+		       ? waits->profile->sides[wait->side].details.stacks.at + wait->first_detail
+		       : NULL;
+}
+
+struct wait_totals {
+	uint64_t by_panel[SIDE_COUNT][PANEL_COUNT];
+	uint64_t by_reason[SIDE_COUNT][PANEL_COUNT][REASON_COUNT];
+};
+
+struct wait_totals waits_totals(const struct waits *waits);
+
+/*
+ * Returns, for each name, the name that it has as a root frame in a picture: threads that differ
+ * only in a trailing number share one, such as worker-*. The caller frees it.
+ */
+uint32_t *tower_names(struct profile *profile);
