@@ -1,0 +1,268 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * Taking a stack. The walk uses only rules that user space has learned. Where it lacks one, the
+ * stack's memory goes to user space, which finishes this very stack and stores the rules it used.
+ */
+#pragma once
+
+#include "mappings.h"
+#include "registers_x86_64.h"
+#include "state.h"
+
+enum {
+	MAX_COPIED_PAGES = 128,
+	/* For stacks whose end we cannot tell, such as those of coroutines. */
+	BLIND_COPIED_PAGES = 16,
+	MAX_STACK_BYTES = 64 << 20,
+	/* A miss this near the leaf is redone from the leaf, where all registers are known. */
+	REDO_BYTES = 32 << 10,
+	STEPS_PER_BATCH = 32,
+	WALK_ON = -1,
+};
+
+enum {
+	FUTEX_COMMAND_MASK = 0x7f,
+	FUTEX_PRIVATE = 0x80,
+	FUTEX_WAIT = 0,
+	FUTEX_LOCK_PI = 6,
+	FUTEX_WAIT_BITSET = 9,
+	FUTEX_LOCK_PI2 = 13,
+	FUTEX_CONTENDED = 2,
+	MAX_THREAD_ID = 1 << 22,
+};
+
+/*
+ * Without debug symbols, libc's futex callers have no names. But a contended mutex waits on the
+ * value 2, and a join waits, process-shared, on the other thread's id.
+ */
+static __always_inline enum futex_use futex_use(const struct syscall *call)
+{
+	__u32 command = call->second & FUTEX_COMMAND_MASK, value = call->third;
+
+	if (call->number != SYSCALL_FUTEX)
+		return FUTEX_USE_UNKNOWN;
+	if (command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2 ||
+	    (command == FUTEX_WAIT && value == FUTEX_CONTENDED))
+		return FUTEX_USE_LOCK;
+	if (command == FUTEX_WAIT_BITSET && !(call->second & FUTEX_PRIVATE) &&
+	    value >= FUTEX_CONTENDED && value <= MAX_THREAD_ID)
+		return FUTEX_USE_JOIN;
+	return FUTEX_USE_UNKNOWN;
+}
+
+static __always_inline bool has_user_stack(struct task_struct *task, const struct thread *thread)
+{
+	/* Within exec, the saved registers belong to the program that has gone. */
+	return task->mm && !(task->flags & (PF_KTHREAD | PF_IO_WORKER)) &&
+	       task->self_exec_id == thread->exec_id && !thread->newborn;
+}
+
+/* Fills in all of a stack's record but its id and its frames. */
+static __always_inline void begin_stack(struct scratch *scratch, __u32 slot,
+					struct task_struct *task, const struct thread *thread)
+{
+	struct stack_head *head = &scratch->stack.head;
+	struct syscall call = {};
+
+	select_address_space(scratch, task);
+	head->type = RECORD_STACK;
+	head->slot = slot;
+	head->pid = thread->pid;
+	head->tid = thread->tid;
+	__builtin_memset(head->comm, 0, sizeof(head->comm));
+	bpf_core_read_str(head->comm, sizeof(head->comm), &task->comm);
+	head->kernel_count = head->user_count = 0;
+	head->at_instruction = true;
+	head->known_registers = ALL_REGISTERS;
+
+	bool readable = read_user_registers(task, head->registers, &call);
+	head->futex_use = futex_use(&call);
+	if (!has_user_stack(task, thread))
+		head->end = STACK_NO_USER;
+	else
+		head->end = readable ? STACK_UNFINISHED : STACK_CUT;
+}
+
+static __always_inline void set_kernel_frames(struct stack_head *head, long bytes)
+{
+	head->kernel_count = bytes > 0 ? (__u64)bytes / sizeof(head->kernel[0]) : 0;
+}
+
+static __always_inline bool read_user_word(void *unused, __u64 address, __u64 *word_ret)
+{
+	return !bpf_probe_read_user(word_ret, sizeof(*word_ret), (void *)address);
+}
+
+/* Returns WALK_ON, or how the stack ends. */
+__noinline int walk_frame(__u32 slot)
+{
+	struct scratch *scratch = scratch_at(slot);
+
+	if (!scratch)
+		return STACK_CUT;
+
+	__u64 address = cursor_code_address(&scratch->cursor);
+	if (!find_mapping(slot, address))
+		return STACK_UNFINISHED;
+
+	const struct code_mapping *mapping = &scratch->found;
+	struct code_key key = { mapping->origin, address - mapping->start + mapping->offset };
+	const struct rule *rule = bpf_map_lookup_elem(&rules, &key);
+	if (!rule)
+		return STACK_UNFINISHED;
+
+	enum step_result result = step_to_caller(&scratch->cursor, rule, read_user_word, NULL);
+	if (result == STEP_UNREADABLE)
+		return STACK_UNFINISHED;
+	scratch->stack.user[scratch->stack.head.user_count++ % MAX_USER_FRAMES] = rule->location;
+	scratch->hash = hash_add(scratch->hash, rule->location);
+	if (result == STEP_MOVED)
+		return WALK_ON;
+	return result == STEP_ROOT ? STACK_ROOT : STACK_CUT;
+}
+
+__noinline int walk_batch(__u32 slot)
+{
+	int end = WALK_ON;
+
+	for (int i = 0; i < STEPS_PER_BATCH && end == WALK_ON; i++)
+		end = walk_frame(slot);
+	return end;
+}
+
+__noinline int walk_stack(__u32 slot)
+{
+	int end = WALK_ON;
+
+	for (int i = 0; i < MAX_USER_FRAMES / STEPS_PER_BATCH && end == WALK_ON; i++)
+		end = walk_batch(slot);
+	return end == WALK_ON ? STACK_CUT : end;
+}
+
+/* A read cannot fault a page in and fails as a whole, so pages are copied one by one. */
+__noinline int send_page(__u32 slot, __u64 id, __u64 address)
+{
+	struct page_record *page = bpf_ringbuf_reserve(&records, sizeof(*page), 0);
+
+	if (!page) {
+		COUNT(ring_full, 1);
+		return false;
+	}
+	page->type = RECORD_PAGE;
+	page->slot = slot;
+	page->id = id;
+	page->address = address;
+	if (bpf_probe_read_user(page->bytes, sizeof(page->bytes), (void *)address))
+		bpf_ringbuf_discard(page, BPF_RB_NO_WAKEUP);
+	else
+		bpf_ringbuf_submit(page, BPF_RB_NO_WAKEUP);
+	return true;
+}
+
+__noinline int send_pages(__u32 slot, __u64 id, __u64 from, __u64 to)
+{
+	from &= ~(PAGE_BYTES - 1ULL);
+	for (__u64 i = 0; i < MAX_COPIED_PAGES && from + i * PAGE_BYTES < to; i++)
+		if (!send_page(slot, id, from + i * PAGE_BYTES))
+			return false;
+	return true;
+}
+
+/* glibc and musl put a thread's control block right above its stack. */
+static __always_inline __u64 stack_top(struct task_struct *task, __u64 sp)
+{
+	__u64 main_top = BPF_CORE_READ(task, mm, start_stack),
+	      thread_top = task_thread_pointer(task);
+
+	if (main_top - sp < MAX_STACK_BYTES)
+		return main_top;
+	if (thread_top - sp < MAX_STACK_BYTES)
+		return thread_top;
+	return sp + (__u64)BLIND_COPIED_PAGES * PAGE_BYTES;
+}
+
+static __always_inline bool send_stack(struct stack_record *stack, bool urgent)
+{
+	__u64 size = sizeof(stack->head) + stack->head.user_count * sizeof(stack->user[0]);
+
+	barrier_var(size);
+	return size <= sizeof(*stack) && send_record(stack, size, urgent);
+}
+
+static __always_inline __u64 hand_over_stack(struct scratch *scratch, __u32 slot,
+					     struct task_struct *task)
+{
+	struct stack_head *head = &scratch->stack.head;
+	const struct cursor *cursor = &scratch->cursor;
+
+	COUNT(misses, 1);
+	head->waiting_sp = head->registers[REGISTER_SP];
+	head->waiting_pc = head->registers[REGISTER_PC];
+	if (cursor->sp - head->registers[REGISTER_SP] <= REDO_BYTES) {
+		head->user_count = 0;
+	} else {
+		head->registers[REGISTER_PC] = cursor->pc;
+		head->registers[REGISTER_SP] = cursor->sp;
+		head->registers[REGISTER_FP] = cursor->fp;
+		head->known_registers = WALK_REGISTERS;
+		head->at_instruction = cursor->at_instruction;
+	}
+	head->id = new_ticket();
+	send_layout(slot);
+
+	__u64 sp = head->registers[REGISTER_SP];
+	bool sent = send_pages(slot, head->id, sp, stack_top(task, sp)) &&
+		    send_stack(&scratch->stack, true);
+	return sent ? head->id : 0;
+}
+
+/* Sends a finished stack the first time that it is seen. */
+__noinline int announce_stack(__u32 slot)
+{
+	struct scratch *scratch = scratch_at(slot);
+
+	if (!scratch)
+		return false;
+
+	struct stack_head *head = &scratch->stack.head;
+	const __u64 *comm = (const void *)head->comm;
+	__u64 hash = hash_add(hash_add(scratch->hash, comm[0]), comm[1]);
+
+	hash = hash_add(hash, head->end << 8 | head->futex_use);
+	for (__u32 i = 0; i < MAX_KERNEL_FRAMES && i < head->kernel_count; i++)
+		hash = hash_add(hash, head->kernel[i]);
+	head->id = hash & ~STACK_TICKET;
+	if (was_sent(head->id))
+		return true;
+	if (!send_stack(&scratch->stack, false))
+		return false;
+	mark_sent(head->id);
+	return true;
+}
+
+/* Takes the running task's stack. Returns its id, or 0 if it was lost. */
+static __always_inline __u64 capture_stack(void *context, struct task_struct *task,
+					   const struct thread *thread)
+{
+	__u32 slot = bpf_get_smp_processor_id();
+	struct scratch *scratch = scratch_at(slot);
+
+	if (!scratch)
+		return 0;
+
+	struct stack_head *head = &scratch->stack.head;
+
+	begin_stack(scratch, slot, task, thread);
+	set_kernel_frames(head, bpf_get_stack(context, head->kernel, sizeof(head->kernel), 0));
+	scratch->hash = 1;
+	if (head->end == STACK_UNFINISHED) {
+		scratch->cursor.pc = head->registers[REGISTER_PC];
+		scratch->cursor.sp = head->registers[REGISTER_SP];
+		scratch->cursor.fp = head->registers[REGISTER_FP];
+		scratch->cursor.at_instruction = true;
+		head->end = walk_stack(slot);
+	}
+	if (head->end == STACK_UNFINISHED)
+		return hand_over_stack(scratch, slot, task);
+	return announce_stack(slot) ? head->id : 0;
+}

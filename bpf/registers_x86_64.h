@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* Where an x86-64 kernel keeps a task's user registers. */
+#pragma once
+
+#include "kernel.h"
+#include "shared.h"
+
+/* The layout of struct pt_regs, which ptrace has made ABI. */
+struct saved_registers {
+	__u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
+	__u64 syscall, ip, cs, flags, sp;
+};
+
+struct syscall {
+	__u64 number, second, third;
+};
+
+enum {
+	USER_CODE_SEGMENT_64 = 0x33,
+};
+
+/* Fails for a task that runs 32-bit code, whose frames we cannot step through. */
+static __always_inline bool read_user_registers(struct task_struct *task, __u64 *registers_ret,
+						struct syscall *syscall_ret)
+{
+	struct saved_registers saved;
+
+	if (bpf_probe_read_kernel(&saved, sizeof(saved), (void *)bpf_task_pt_regs(task)) ||
+	    (__u16)saved.cs != USER_CODE_SEGMENT_64)
+		return false;
+	registers_ret[0] = saved.ax;
+	registers_ret[1] = saved.dx;
+	registers_ret[2] = saved.cx;
+	registers_ret[3] = saved.bx;
+	registers_ret[4] = saved.si;
+	registers_ret[5] = saved.di;
+	registers_ret[REGISTER_FP] = saved.bp;
+	registers_ret[REGISTER_SP] = saved.sp;
+	registers_ret[8] = saved.r8;
+	registers_ret[9] = saved.r9;
+	registers_ret[10] = saved.r10;
+	registers_ret[11] = saved.r11;
+	registers_ret[12] = saved.r12;
+	registers_ret[13] = saved.r13;
+	registers_ret[14] = saved.r14;
+	registers_ret[15] = saved.r15;
+	registers_ret[REGISTER_PC] = saved.ip;
+	*syscall_ret = (struct syscall){ saved.syscall, saved.si, saved.dx };
+	return true;
+}
+
+static __always_inline __u64 task_thread_pointer(struct task_struct *task)
+{
+	return task->thread.fsbase;
+}

@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * Which waits get a stack.
+ *
+ * Captures run up a debt, which time pays off at 1% of a CPU. While the debt is small, every
+ * wait is captured. Past that, a period applies, and doubles with each further half millisecond
+ * of debt, so it settles where captures cost what time pays. A wait of at least one period is
+ * still captured. Shorter ones enter a lottery: each period of a thread's short waiting holds one
+ * winning instant, placed at random, and the wait that covers it stands for the whole period.
+ *
+ * CPUs update the sampler without a lock. A lost update shifts the period a little, and any
+ * period gives fair weights.
+ */
+#pragma once
+
+#include "state.h"
+
+enum {
+	BUDGET_DIVISOR = 100,
+	/* The debt is kept as the time that it takes to pay off. */
+	FREE_DEBT_NS = 2000000 * BUDGET_DIVISOR,
+	DOUBLING_SHIFT = 26,
+	FIRST_PERIOD_NS = 1 << 15,
+	MAX_DOUBLINGS = 20,
+	/* User space's work on a miss, and how much of it is forgiven while rules are few. */
+	MISS_COST_NS = 30000,
+	LEARNING_ALLOWANCE_NS = 5000000,
+	/* So that a quiet thread beside busy ones still shows where it waits. */
+	FREE_WAITS = 2,
+	STRIDE = 1 << 28, /* one period, in the lottery's fixed point */
+};
+
+/* 0 while every wait is captured. */
+static __always_inline __u64 sampling_period(__u64 now)
+{
+	__s64 excess = (__s64)(sampler.until_ns - now);
+
+	if (excess <= 0)
+		return 0;
+
+	__u64 period = (__u64)FIRST_PERIOD_NS << (excess >> DOUBLING_SHIFT);
+
+	return period + (period * (excess & ((1 << DOUBLING_SHIFT) - 1)) >> DOUBLING_SHIFT);
+}
+
+static __always_inline __s64 later(__s64 a, __s64 b)
+{
+	return a > b ? a : b;
+}
+
+static __always_inline void charge_capture(__u64 cost, bool missed, __u64 now)
+{
+	if (missed) {
+		cost += MISS_COST_NS;
+		if (sampler.learning_ns < LEARNING_ALLOWANCE_NS) {
+			sampler.learning_ns += cost;
+			return;
+		}
+	}
+
+	const __s64 most = ((__s64)MAX_DOUBLINGS << DOUBLING_SHIFT) - 1;
+	__s64 old = later((__s64)(sampler.until_ns - now), -FREE_DEBT_NS);
+	__s64 excess = -later(-(old + (__s64)cost * BUDGET_DIVISOR), -most);
+
+	sampler.until_ns = now + excess;
+	if (excess <= 0)
+		return;
+	sampler.active_ns += excess - later(old, 0);
+	if (!sampler.first_ns)
+		sampler.first_ns = now;
+
+	__u64 period = sampling_period(now);
+
+	if (period > sampler.longest_period_ns)
+		sampler.longest_period_ns = period;
+}
+
+static __always_inline __s64 random_point(void)
+{
+	return 1 + bpf_get_prandom_u32() % STRIDE;
+}
+
+/* Returns the time that a wait shorter than the period stands for: 0 unless it wins. */
+static __always_inline __u64 draw(struct lottery *lottery, __u64 ns, __u64 period)
+{
+	__u64 weight = 0;
+
+	if (!lottery->winning_point)
+		lottery->winning_point = random_point();
+	lottery->position += (__s64)(ns * STRIDE / period);
+	/* A wait can cover a late point of one period and an early point of the next. */
+	for (int i = 0; i < 2 && lottery->position >= lottery->winning_point; i++) {
+		weight += period;
+		lottery->position -= STRIDE;
+		lottery->winning_point = random_point();
+	}
+	return weight;
+}

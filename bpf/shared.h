@@ -1,0 +1,191 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* What the kernel programs and their loader agree on. */
+#pragma once
+
+#include <linux/types.h>
+#include <stdbool.h>
+
+#include "arch_x86_64.h"
+
+enum {
+	MAX_KERNEL_FRAMES = 127,
+	MAX_USER_FRAMES = 1024,
+	MAX_CODE_MAPPINGS = 1024,
+	MAX_PATH_PARTS = 32,
+	PATH_PART_SIZE = 256,
+	PAGE_BYTES = 4096,
+	COMM_SIZE = 16,
+};
+
+enum thread_state {
+	STATE_RUNNABLE,
+	STATE_SLEEPING,
+	STATE_UNINTERRUPTIBLE,
+	STATE_STOPPED,
+	STATE_IDLE,
+	STATE_OTHER,
+	STATE_COUNT,
+};
+
+/* Keys of the target map: a process id, or a thread id with this bit. */
+#define TARGET_THREAD (1U << 31)
+
+/* Fixed before the programs load, so the verifier drops the code that they rule out. */
+struct tracing_settings {
+	__u64 min_ns, max_ns;
+	__u32 kept_states;     /* a bit for each enum thread_state */
+	__u32 kept_state_mask; /* the kernel's own state bits, as bcc takes them */
+	__u32 own_pid;
+	__u32 iterator_slot; /* the scratch slot after those of the CPUs */
+	bool follow_children;
+	bool wait_for_exec;
+	bool exact;
+	bool capture_at_switch_out;
+	bool switch_has_state; /* sched_switch passes the state since Linux 5.18 */
+};
+
+/* Written by the loader while the programs run. Waits are clipped to [start_ns, end_ns]. */
+struct control {
+	__u64 start_ns, end_ns;
+	__u32 sums_side; /* which of the two sum maps is being filled */
+};
+
+struct sampler {
+	__u64 until_ns; /* when sampling ends, if nothing more is captured */
+	__u64 learning_ns;
+	__u64 longest_period_ns, first_ns;
+	__u64 active_ns; /* counts up to until_ns */
+};
+
+struct counters {
+	__u64 captures, capture_ns, misses;
+	__u64 ring_full, sums_full, threads_untraced, reports_lost, backwards_clock;
+	__u64 live_threads;
+	__u64 last_exit_ns;
+};
+
+struct state_total {
+	__u64 count, ns;
+	__u64 lottery_count, lottery_ns; /* the part that was open to sampling */
+	__u64 drawn_ns;			 /* the weight given to the waits that were drawn */
+};
+
+/*
+ * A stack id is a hash of the whole stack, or else a ticket: the number of one stack that
+ * user space has to finish.
+ */
+#define STACK_TICKET (1ULL << 63)
+/* A new task's first wait, where stacks are taken at switch-out: it never switched out. */
+#define STACK_NEWBORN 1ULL
+
+struct sum_key {
+	__u64 stack;
+	__u32 thread; /* a serial number: thread ids are reused */
+	__u8 state;
+	__u8 bucket; /* of the wait's length */
+	__u8 drawn;
+	__u8 padding;
+};
+
+struct sum {
+	__u64 count, ns, longest_ns, run_queue_ns;
+	__u64 weight_ns; /* the time that these waits stand for */
+};
+
+/* Code is known by its origin, a file or an address space, and an offset into that. */
+#define ORIGIN_VDSO 1ULL
+#define ORIGIN_ANONYMOUS (1ULL << 63)
+
+struct code_key {
+	__u64 origin, offset;
+};
+
+struct code_mapping {
+	__u64 start, end;
+	__u64 origin, offset;
+};
+
+enum stack_end {
+	STACK_ROOT, /* reached the thread's entry point */
+	STACK_CUT,
+	STACK_NO_USER,	  /* there is no user side: a kernel thread, or one in exec or exit */
+	STACK_UNFINISHED, /* user space continues from the record's registers */
+};
+
+enum futex_use {
+	FUTEX_USE_UNKNOWN,
+	FUTEX_USE_LOCK,
+	FUTEX_USE_JOIN,
+};
+
+enum record_type {
+	RECORD_STACK,
+	RECORD_PAGE,
+	RECORD_LAYOUT,
+	RECORD_FILE,
+	RECORD_THREAD,
+};
+
+struct stack_head {
+	__u32 type;
+	__u32 slot;
+	__u64 id;
+	__u32 pid, tid;
+	char comm[COMM_SIZE];
+	__u16 kernel_count, user_count;
+	__u8 end;
+	__u8 futex_use;
+	bool at_instruction; /* the program counter is not a return address */
+	__u32 known_registers;
+	__u64 registers[REGISTER_COUNT];
+	__u64 waiting_sp, waiting_pc; /* at the leaf, wherever the registers have got to */
+	__u64 kernel[MAX_KERNEL_FRAMES];
+};
+
+/* Frames run from the leaf. User frames are the location numbers that came with the rules. */
+struct stack_record {
+	struct stack_head head;
+	__u32 user[MAX_USER_FRAMES];
+};
+
+/* Stack memory. The pages of a stack precede its record. */
+struct page_record {
+	__u32 type;
+	__u32 slot;
+	__u64 id;
+	__u64 address;
+	__u8 bytes[PAGE_BYTES];
+};
+
+/* All executable mappings of a process, in order of address. */
+struct layout_record {
+	__u32 type;
+	__u32 pid;
+	__u64 count;
+	struct code_mapping mappings[MAX_CODE_MAPPINGS];
+};
+
+/* A mapped file, sent before the first layout that holds it. */
+struct file_record {
+	__u32 type;
+	__u32 pid, parent_pid;
+	__u32 path_size;
+	struct code_mapping mapping;
+	__u64 size;
+	__s64 modified_s;
+	/* Each part ends in NUL, and the last part comes first. */
+	char path[(MAX_PATH_PARTS + 1) * PATH_PART_SIZE];
+};
+
+/* A thread's totals, sent when it exits or the recording ends. */
+struct thread_record {
+	__u32 type;
+	__u32 pid, tid;
+	__u32 serial;
+	char comm[COMM_SIZE];
+	bool last_in_process;
+	bool alive;
+	struct sum_key open_key; /* the wait that the end of the recording cut short */
+	struct sum open_wait;
+	struct state_total totals[STATE_COUNT];
+};

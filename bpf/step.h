@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* One step from a frame to its caller. The kernel and user space run this same code. */
+#pragma once
+
+#include "shared.h"
+
+enum rule_kind {
+	RULE_FROM_SP,
+	RULE_FROM_FP,
+	RULE_SIGNAL,
+	RULE_ROOT,
+	RULE_COMPLEX, /* needs more registers or an expression; never given to the kernel */
+};
+
+struct rule {
+	__u32 location;
+	__s32 cfa_offset;		/* from the register to the caller's stack pointer */
+	__s32 return_offset, fp_offset; /* from there; an fp_offset of 0 leaves it unchanged */
+	__u32 kind;
+};
+
+struct cursor {
+	__u64 pc, sp, fp;
+	bool at_instruction;
+};
+
+enum step_result {
+	STEP_MOVED,
+	STEP_ROOT,
+	STEP_UNREADABLE,
+	STEP_STUCK,
+};
+
+typedef bool read_word_fn(void *memory, __u64 address, __u64 *word_ret);
+
+/* A return address can lie past the end of its function, so look just before it. */
+static inline __u64 cursor_code_address(const struct cursor *cursor)
+{
+	return cursor->pc - !cursor->at_instruction;
+}
+
+/* Moves the cursor only when it returns STEP_MOVED. Always inlined: BPF has no indirect calls. */
+static inline __attribute__((always_inline)) enum step_result
+step_to_caller(struct cursor *cursor, const struct rule *rule, read_word_fn *read, void *memory)
+{
+	struct cursor caller = { .fp = cursor->fp };
+
+	if (rule->kind == RULE_ROOT)
+		return STEP_ROOT;
+	if (rule->kind == RULE_SIGNAL) {
+		caller.at_instruction = true;
+		if (!read(memory, cursor->sp + SIGNAL_FP_OFFSET, &caller.fp) ||
+		    !read(memory, cursor->sp + SIGNAL_SP_OFFSET, &caller.sp) ||
+		    !read(memory, cursor->sp + SIGNAL_PC_OFFSET, &caller.pc))
+			return STEP_UNREADABLE;
+	} else if (rule->kind == RULE_FROM_SP || rule->kind == RULE_FROM_FP) {
+		caller.sp =
+			(rule->kind == RULE_FROM_SP ? cursor->sp : cursor->fp) + rule->cfa_offset;
+		if (caller.sp <= cursor->sp)
+			return STEP_STUCK;
+		if (!read(memory, caller.sp + rule->return_offset, &caller.pc))
+			return STEP_UNREADABLE;
+		/* In an epilogue the rule may still name a slot that was popped already. */
+		if (rule->fp_offset && caller.sp + rule->fp_offset >= cursor->sp &&
+		    !read(memory, caller.sp + rule->fp_offset, &caller.fp))
+			return STEP_UNREADABLE;
+	} else {
+		return STEP_STUCK;
+	}
+	if (!caller.pc)
+		return STEP_STUCK;
+	*cursor = caller;
+	return STEP_MOVED;
+}

@@ -1,0 +1,151 @@
+#include "collect/intake.h"
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <unistd.h>
+
+#include "collect/clock.h"
+
+enum {
+	EXIT_PATIENCE_NS = 200000000,
+	EXIT_POLL_US = 500,
+};
+
+static void take_stack(struct intake *intake, const void *record, size_t size)
+{
+	struct stack_record stack;
+	const struct stack_head *head = &stack.head;
+
+	memcpy(&stack, record, size);
+	if (head->end == STACK_UNFINISHED) {
+		struct stack_memory *memory = &intake->memories[head->slot];
+
+		stack_memory_select(memory, head->id);
+		memory->live_reads = LIVE_WHILE_WAITING;
+		memory->tid = head->tid;
+		memory->waiting_sp = head->waiting_sp;
+		memory->waiting_pc = head->waiting_pc;
+		unwinder_finish(&intake->unwinder, &stack, memory);
+	}
+	ledger_bind_stack(&intake->ledger, head->id, ledger_add_stack(&intake->ledger, &stack));
+}
+
+static int take_record(void *context, void *record, size_t size)
+{
+	struct intake *intake = context;
+	const struct thread_record *thread = record;
+
+	switch ((enum record_type) * (const __u32 *)record) {
+	case RECORD_STACK:
+		take_stack(intake, record, size);
+		return monotonic_ns() > intake->yield_ns ? -ETIME : 0;
+	case RECORD_PAGE:
+		stack_memory_add(&intake->memories[((struct page_record *)record)->slot], record);
+		break;
+	case RECORD_LAYOUT:
+		code_map_set_layout(&intake->unwinder.code, record);
+		break;
+	case RECORD_FILE:
+		code_map_add_file(&intake->unwinder.code, record);
+		break;
+	case RECORD_THREAD:
+		ledger_add_thread(&intake->ledger, thread);
+		if (thread->last_in_process)
+			code_map_forget_process(&intake->unwinder.code, thread->pid);
+		break;
+	}
+	return 0;
+}
+
+bool intake_init(struct intake *intake, struct programs *programs, struct error *error)
+{
+	const struct stack_record newborn = { .head.end = STACK_NO_USER };
+
+	intake->programs = programs;
+	intake->unwinder = (struct unwinder){ .teach = programs_teach, .pupil = programs };
+	intake->memories = allocate(programs_slot_count(programs), sizeof(*intake->memories));
+	ledger_bind_stack(&intake->ledger, STACK_NEWBORN,
+			  ledger_add_stack(&intake->ledger, &newborn));
+	intake->ring = ring_buffer__new(programs_ring_fd(programs), take_record, intake, NULL);
+	return intake->ring || fail(error, "cannot map the BPF ring buffer: %s", strerror(errno));
+}
+
+void intake_free(struct intake *intake)
+{
+	for (size_t i = 0; intake->memories && i < programs_slot_count(intake->programs); i++)
+		stack_memory_free(&intake->memories[i]);
+	free(intake->memories);
+	ring_buffer__free(intake->ring);
+	code_map_free(&intake->unwinder.code);
+	ledger_free(&intake->ledger);
+}
+
+bool intake_drain_ring(struct intake *intake, uint64_t until_ns)
+{
+	intake->yield_ns = until_ns;
+	return ring_buffer__consume(intake->ring) >= 0;
+}
+
+void intake_drain_sums(struct intake *intake)
+{
+	programs_drain_sums(intake->programs, ledger_add_sum, &intake->ledger);
+}
+
+bool intake_snapshot(struct intake *intake, struct error *error)
+{
+	AUTO_TEXT struct text heads = {};
+	AUTO_TABLE struct table stack_of_ticket = {};
+	CLEANUP(stack_memory_free) struct stack_memory memory = { .live_reads = LIVE_FREELY };
+	struct stack_record stack;
+
+	if (!programs_iterate(intake->programs, ITERATOR_PEEK, &heads, error))
+		return false;
+	/* The layouts of these processes came through the ring. */
+	intake_drain_ring(intake, monotonic_ns() + NS_PER_S);
+	for (size_t at = 0; at + sizeof(stack.head) <= heads.length; at += sizeof(stack.head)) {
+		memcpy(&stack.head, heads.at + at, sizeof(stack.head));
+		stack_memory_select(&memory, stack.head.id);
+		memory.tid = stack.head.tid;
+		if (stack.head.end == STACK_UNFINISHED)
+			unwinder_finish(&intake->unwinder, &stack, &memory);
+		table_set(&stack_of_ticket, stack.head.id,
+			  ledger_add_stack(&intake->ledger, &stack));
+	}
+
+	if (!programs_iterate(intake->programs, ITERATOR_PEEK, &heads, error))
+		return false;
+	for (size_t at = 0; at + sizeof(stack.head) <= heads.length; at += sizeof(stack.head)) {
+		memcpy(&stack.head, heads.at + at, sizeof(stack.head));
+
+		uint32_t number = table_get(&stack_of_ticket, stack.head.id);
+
+		if (number)
+			ledger_bind_stack(&intake->ledger, stack.head.id, number);
+	}
+	return true;
+}
+
+bool intake_finish(struct intake *intake, struct error *error)
+{
+	AUTO_TEXT struct text reports = {};
+	struct thread_record thread;
+
+	if (!intake_snapshot(intake, error) ||
+	    !programs_iterate(intake->programs, ITERATOR_FINISH, &reports, error))
+		return false;
+
+	/* A thread that is being reaped escapes the iterator, and reports at its last switch. */
+	uint64_t deadline = monotonic_ns() + EXIT_PATIENCE_NS;
+
+	while (programs_counters(intake->programs)->live_threads && monotonic_ns() < deadline)
+		usleep(EXIT_POLL_US);
+	programs_detach(intake->programs);
+	intake_drain_ring(intake, UINT64_MAX);
+	intake_drain_sums(intake);
+	intake_drain_sums(intake);
+	for (size_t at = 0; at + sizeof(thread) <= reports.length; at += sizeof(thread)) {
+		memcpy(&thread, reports.at + at, sizeof(thread));
+		ledger_add_thread(&intake->ledger, &thread);
+	}
+	return true;
+}

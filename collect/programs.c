@@ -1,0 +1,318 @@
+#include "collect/programs.h"
+
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <linux/capability.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "collect/symbols/kallsyms.h"
+#include "offcpu.skel.h"
+
+enum {
+	SUMS_BATCH = 1024,
+};
+
+const char *const hook_names[HOOK_COUNT] = { "automatic", "resume-tp", "kprobe", "switch-out" };
+
+struct programs {
+	struct offcpu_bpf *bpf;
+	enum hook hook;
+	struct table taught;
+};
+
+struct kernel_features {
+	bool resume_tracepoint;
+	bool switch_has_state;
+};
+
+/* libbpf's callback takes no context. */
+static const struct listener *libbpf_listener;
+
+static int pass_on_libbpf_message(enum libbpf_print_level level, const char *format,
+				  va_list arguments)
+{
+	AUTO_FREE char *message = NULL;
+
+	if (level == LIBBPF_DEBUG || vasprintf(&message, format, arguments) < 0)
+		return 0;
+	for (char *rest = message, *line; (line = strsep(&rest, "\n"));)
+		if (*line)
+			note(libbpf_listener, NOTE_DEBUG, "%s", line);
+	return 0;
+}
+
+static bool has_capability(int capability)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
+
+	return !syscall(SYS_capget, &header, sets) &&
+	       sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
+}
+
+static bool check_capabilities(struct error *error)
+{
+	if (has_capability(CAP_SYS_ADMIN) ||
+	    (has_capability(CAP_BPF) && has_capability(CAP_PERFMON)))
+		return true;
+	return fail_as(
+		error, ERROR_NOT_PERMITTED,
+		"tracing is not permitted without CAP_BPF and CAP_PERFMON; run this with sudo, or in a container with --privileged");
+}
+
+static bool probe_kernel(struct kernel_features *features_ret, struct error *error)
+{
+	struct btf *btf = btf__load_vmlinux_btf();
+
+	if (!btf)
+		return fail(
+			error,
+			"this kernel has no BTF at /sys/kernel/btf/vmlinux; mount /sys, or boot a kernel built with CONFIG_DEBUG_INFO_BTF=y");
+
+	int handler = btf__find_by_name_kind(btf, "btf_trace_sched_switch", BTF_KIND_TYPEDEF);
+
+	*features_ret = (struct kernel_features){
+		.resume_tracepoint = btf__find_by_name_kind(btf, "btf_trace_sched_exit_tp",
+							    BTF_KIND_TYPEDEF) > 0,
+	};
+	if (handler > 0) {
+		const struct btf_type *pointer =
+			btf__type_by_id(btf, btf__type_by_id(btf, handler)->type);
+
+		/* The context, preempt, previous, next, and then the state. */
+		features_ret->switch_has_state = btf_vlen(btf__type_by_id(btf, pointer->type)) >= 5;
+	}
+	btf__free(btf);
+	return true;
+}
+
+static void configure(struct offcpu_bpf *bpf, const struct collect_options *options,
+		      const struct kernel_features *features, enum hook hook)
+{
+	uint32_t cpus = MAX(libbpf_num_possible_cpus(), 1);
+
+	bpf->rodata->settings = (struct tracing_settings){
+		.min_ns = options->min_ns,
+		.max_ns = options->max_ns ?: UINT64_MAX,
+		.kept_states = options->state.spelled ? options->state.states : UINT32_MAX,
+		.kept_state_mask = options->state.kernel_mask,
+		.own_pid = getpid(),
+		.iterator_slot = cpus,
+		.follow_children = !options->no_children,
+		.wait_for_exec = options->command,
+		/* A stack taken before its wait's length is known leaves nothing to save. */
+		.exact = options->exact || hook == HOOK_SWITCH_OUT,
+		.capture_at_switch_out = hook == HOOK_SWITCH_OUT,
+		.switch_has_state = features->switch_has_state,
+	};
+	bpf->bss->control.start_ns = bpf->bss->control.end_ns = UINT64_MAX;
+	bpf_map__set_max_entries(bpf->maps.scratches, cpus + 1);
+	bpf_map__set_max_entries(bpf->maps.targets, options->pids.count + options->tids.count + 1);
+	bpf_program__set_autoload(bpf->progs.on_resume, hook == HOOK_RESUME_TRACEPOINT);
+	bpf_program__set_autoload(bpf->progs.on_resume_kprobe, hook == HOOK_KPROBE);
+}
+
+/* Returns 0 or an errno. */
+static int try_hook(struct programs *programs, const struct collect_options *options,
+		    const struct kernel_features *features)
+{
+	char function[64];
+
+	if (programs->hook == HOOK_RESUME_TRACEPOINT && !features->resume_tracepoint)
+		return EOPNOTSUPP;
+	if (programs->hook == HOOK_KPROBE &&
+	    (access("/sys/bus/event_source/devices/kprobe", F_OK) ||
+	     !kallsyms_find_function("finish_task_switch", function, sizeof(function))))
+		return EOPNOTSUPP;
+
+	struct offcpu_bpf *bpf = programs->bpf = offcpu_bpf__open();
+
+	if (!bpf)
+		return errno;
+	configure(bpf, options, features, programs->hook);
+
+	int result = offcpu_bpf__load(bpf) ?: offcpu_bpf__attach(bpf);
+
+	if (result || programs->hook != HOOK_KPROBE)
+		return -result;
+	bpf->links.on_resume_kprobe =
+		bpf_program__attach_kprobe(bpf->progs.on_resume_kprobe, false, function);
+	return bpf->links.on_resume_kprobe ? 0 : errno;
+}
+
+static void explain_refusal(int code, enum hook forced, struct error *error)
+{
+	if (code == EPERM)
+		error_set(
+			error, ERROR_NOT_PERMITTED,
+			"the kernel does not permit BPF here, as under lockdown, seccomp or a user namespace; run this as root on the host");
+	else if (forced != HOOK_AUTOMATIC && code == EOPNOTSUPP)
+		error_set(error, ERROR_FAILED, "this kernel lacks the %s hook; leave --hook out",
+			  hook_names[forced]);
+	else
+		error_set(
+			error, ERROR_FAILED,
+			"the kernel refused the BPF programs (%s); they need Linux 5.15 or later, and -v shows its reasons",
+			strerror(code));
+}
+
+struct programs *programs_load(const struct collect_options *options,
+			       const struct listener *listener, struct error *error)
+{
+	struct kernel_features features;
+	int code = 0;
+
+	libbpf_listener = listener;
+	libbpf_set_print(pass_on_libbpf_message);
+	if (!check_capabilities(error) || !probe_kernel(&features, error))
+		return NULL;
+	for (enum hook hook = HOOK_RESUME_TRACEPOINT; hook < HOOK_COUNT; hook++) {
+		if (options->hook != HOOK_AUTOMATIC && options->hook != hook)
+			continue;
+
+		struct programs *programs = allocate(1, sizeof(*programs));
+
+		programs->hook = hook;
+		code = try_hook(programs, options, &features);
+		note(listener, NOTE_DEBUG, "hook %s: %s", hook_names[hook],
+		     code ? strerror(code) : "attached");
+		if (!code)
+			return programs;
+		programs_free(programs);
+	}
+	explain_refusal(code, options->hook, error);
+	return NULL;
+}
+
+void programs_free(struct programs *programs)
+{
+	if (!programs)
+		return;
+	offcpu_bpf__destroy(programs->bpf);
+	table_free(&programs->taught);
+	free(programs);
+}
+
+void programs_detach(struct programs *programs)
+{
+	offcpu_bpf__detach(programs->bpf);
+}
+
+enum hook programs_hook(const struct programs *programs)
+{
+	return programs->hook;
+}
+
+int programs_ring_fd(const struct programs *programs)
+{
+	return bpf_map__fd(programs->bpf->maps.records);
+}
+
+unsigned programs_slot_count(const struct programs *programs)
+{
+	return bpf_map__max_entries(programs->bpf->maps.scratches);
+}
+
+volatile struct control *programs_control(struct programs *programs)
+{
+	return &programs->bpf->bss->control;
+}
+
+const volatile struct counters *programs_counters(const struct programs *programs)
+{
+	return &programs->bpf->bss->counters;
+}
+
+const volatile struct sampler *programs_sampler(const struct programs *programs)
+{
+	return &programs->bpf->bss->sampler;
+}
+
+bool programs_add_target(struct programs *programs, uint32_t key, struct error *error)
+{
+	uint8_t present = 1;
+
+	return !bpf_map_update_elem(bpf_map__fd(programs->bpf->maps.targets), &key, &present,
+				    BPF_ANY) ||
+	       fail(error, "cannot pass a target to the kernel: %s", strerror(errno));
+}
+
+/* The rules in use are learned again at one miss each, so a full map simply starts over. */
+static void forget_rules(struct programs *programs, int rules)
+{
+	struct code_key key, next;
+
+	for (int done = bpf_map_get_next_key(rules, NULL, &next); !done;) {
+		key = next;
+		done = bpf_map_get_next_key(rules, &key, &next);
+		bpf_map_delete_elem(rules, &key);
+	}
+	table_free(&programs->taught);
+}
+
+void programs_teach(void *pupil, const struct code_key *key, const struct rule *rule)
+{
+	struct programs *programs = pupil;
+	const struct bpf_map *rules = programs->bpf->maps.rules;
+	uint64_t id = hash_mix(hash_mix(0, key->origin), key->offset);
+
+	if (table_get(&programs->taught, id) == rule->location + 1)
+		return;
+	if (programs->taught.count >= bpf_map__max_entries(rules))
+		forget_rules(programs, bpf_map__fd(rules));
+	if (!bpf_map_update_elem(bpf_map__fd(rules), key, rule, BPF_ANY))
+		table_set(&programs->taught, id, rule->location + 1);
+}
+
+size_t programs_rule_count(const struct programs *programs)
+{
+	return programs->taught.count;
+}
+
+bool programs_iterate(struct programs *programs, enum iterator iterator, struct text *output_ret,
+		      struct error *error)
+{
+	const struct bpf_link *links[ITERATOR_COUNT] = { programs->bpf->links.adopt,
+							 programs->bpf->links.peek,
+							 programs->bpf->links.finish };
+	AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(links[iterator]));
+	char block[65536];
+
+	text_cut(output_ret, 0);
+	while (fd >= 0) {
+		ssize_t size = read(fd, block, sizeof(block));
+
+		if (!size)
+			return true;
+		if (size > 0)
+			text_add(output_ret, block, size);
+		else if (errno != EAGAIN && errno != EINTR)
+			break;
+	}
+	return fail(error, "cannot list the threads through BPF: %s", strerror(errno));
+}
+
+void programs_drain_sums(struct programs *programs, sum_fn *take, void *context)
+{
+	volatile struct control *control = programs_control(programs);
+	int resting = bpf_map__fd(control->sums_side ? programs->bpf->maps.sums_even
+						     : programs->bpf->maps.sums_odd);
+	struct sum_key keys[SUMS_BATCH];
+	struct sum sums[SUMS_BATCH];
+	uint32_t position;
+
+	for (void *from = NULL;; from = &position) {
+		uint32_t count = SUMS_BATCH;
+		int result = bpf_map_lookup_and_delete_batch(resting, from, &position, keys, sums,
+							     &count, NULL);
+
+		for (uint32_t i = 0; i < count && (!result || result == -ENOENT); i++)
+			take(context, &keys[i], &sums[i]);
+		if (result)
+			break;
+	}
+	control->sums_side = !control->sums_side;
+}

@@ -1,0 +1,45 @@
+/* Loading the kernel programs, and all traffic with their maps. */
+#pragma once
+
+#include "bpf/step.h"
+#include "collect/collect.h"
+
+struct programs;
+
+/* Tries each hook that the options allow, and leaves the programs attached but with no targets. */
+struct programs *programs_load(const struct collect_options *options,
+			       const struct listener *listener, struct error *error);
+void programs_free(struct programs *programs);
+void programs_detach(struct programs *programs);
+
+enum hook programs_hook(const struct programs *programs);
+int programs_ring_fd(const struct programs *programs);
+unsigned programs_slot_count(const struct programs *programs);
+volatile struct control *programs_control(struct programs *programs);
+const volatile struct counters *programs_counters(const struct programs *programs);
+const volatile struct sampler *programs_sampler(const struct programs *programs);
+
+bool programs_add_target(struct programs *programs, uint32_t key, struct error *error);
+
+/* For struct unwinder. */
+void programs_teach(void *programs, const struct code_key *key, const struct rule *rule);
+size_t programs_rule_count(const struct programs *programs);
+
+enum iterator {
+	ITERATOR_ADOPT,
+	ITERATOR_PEEK,
+	ITERATOR_FINISH,
+	ITERATOR_COUNT,
+};
+
+/* Replaces the text with what the iterator wrote. */
+bool programs_iterate(struct programs *programs, enum iterator iterator, struct text *output_ret,
+		      struct error *error);
+
+typedef void sum_fn(void *context, const struct sum_key *key, const struct sum *sum);
+
+/*
+ * Empties the map of sums that is at rest, and has the kernel fill that one next. Calls must be
+ * some milliseconds apart while the programs are attached, so that none still writes to it.
+ */
+void programs_drain_sums(struct programs *programs, sum_fn *take, void *context);

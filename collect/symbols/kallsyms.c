@@ -1,0 +1,94 @@
+#include "collect/symbols/kallsyms.h"
+
+#include "core/frame.h"
+
+enum {
+	/* The list has no sizes. No function is this long, so a wider gap is not code. */
+	MAX_FUNCTION_BYTES = 1 << 17,
+};
+
+static int compare_symbols(const void *left, const void *right)
+{
+	const struct kernel_symbol *a = left, *b = right;
+
+	return COMPARE(a->start, b->start) ?: COMPARE(a->name, b->name);
+}
+
+static struct slice symbol_name(const char *line)
+{
+	struct slice rest = { line, strcspn(line, "\n") };
+
+	slice_take_word(&rest);
+	slice_take_word(&rest);
+	return slice_take_word(&rest);
+}
+
+void kallsyms_read(struct kallsyms *kallsyms, const char *path)
+{
+	AUTO_FCLOSE FILE *file = fopen(path, "re");
+	char line[1024], *type;
+
+	while (file && fgets(line, sizeof(line), file)) {
+		uint64_t start = strtoull(line, &type, 16);
+		struct slice name = symbol_name(line);
+
+		if (!start || !name.length)
+			continue;
+		list_add(&kallsyms->symbols, (struct kernel_symbol){ start, kallsyms->names.length,
+								     strchr("tTwW", type[1]) });
+		text_add(&kallsyms->names, name.at, name.length);
+		text_add_char(&kallsyms->names, '\0');
+	}
+	list_sort(&kallsyms->symbols, compare_symbols);
+}
+
+void kallsyms_free(struct kallsyms *kallsyms)
+{
+	free(kallsyms->symbols.at);
+	text_free(&kallsyms->names);
+}
+
+const char *kallsyms_name(const struct kallsyms *kallsyms, uint64_t address)
+{
+	const struct kernel_symbol *symbols = kallsyms->symbols.at;
+	size_t low = 0, high = kallsyms->symbols.count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (symbols[middle].start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (!low || !symbols[low - 1].is_code ||
+	    address - symbols[low - 1].start > MAX_FUNCTION_BYTES)
+		return NULL;
+
+	/* Of several names for one address, the kernel lists its own choice first. */
+	size_t first = low - 1;
+
+	while (first && symbols[first - 1].start == symbols[first].start)
+		first--;
+	while (first + 1 < low &&
+	       ends_with(kallsyms->names.at + symbols[first].name, "_text_start"))
+		first++;
+	return kallsyms->names.at + symbols[first].name;
+}
+
+const char *kallsyms_find_function(const char *name, char *found_ret, size_t size)
+{
+	AUTO_FCLOSE FILE *file = fopen("/proc/kallsyms", "re");
+	char line[1024];
+
+	while (file && fgets(line, sizeof(line), file)) {
+		struct slice symbol = symbol_name(line);
+
+		if (slice_starts(symbol, name) && slice_is(frame_function(symbol), name) &&
+		    !slice_find(symbol, ".cold")) {
+			snprintf(found_ret, size, "%.*s", (int)symbol.length, symbol.at);
+			return found_ret;
+		}
+	}
+	return NULL;
+}

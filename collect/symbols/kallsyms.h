@@ -1,0 +1,25 @@
+/* The names of the kernel's functions, those of its modules included. */
+#pragma once
+
+#include "core/text.h"
+
+struct kernel_symbol {
+	uint64_t start;
+	uint32_t name; /* an offset into the names */
+	bool is_code;
+};
+
+/* Stays empty where the kernel hides its addresses. */
+struct kallsyms {
+	LIST(struct kernel_symbol) symbols;
+	struct text names;
+};
+
+void kallsyms_read(struct kallsyms *kallsyms, const char *path);
+void kallsyms_free(struct kallsyms *kallsyms);
+
+/* NULL for an address in no function. */
+const char *kallsyms_name(const struct kallsyms *kallsyms, uint64_t address);
+
+/* Finds a function by its name or that of a clone, such as NAME.isra.0. */
+const char *kallsyms_find_function(const char *name, char *found_ret, size_t size);

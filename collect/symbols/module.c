@@ -1,0 +1,251 @@
+#include "collect/symbols/module.h"
+
+#include <dwarf.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <sys/auxv.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "collect/symbols/symbols.h"
+
+enum {
+	MAX_SECTIONS = 65000,
+	MAX_TABLE_BYTES = 1 << 30,
+	/* libdw reads every debug section to get at .debug_frame. */
+	MAX_DEBUG_FRAME_FILE_BYTES = 256 << 20,
+};
+
+struct module *module_new(const char *path)
+{
+	struct module *module = allocate(1, sizeof(*module));
+
+	module->path = copy_string(path);
+	module->name = basename(module->path);
+	module->fd = module->root_fd = -1;
+	return module;
+}
+
+struct module *module_new_vdso(void)
+{
+	struct module *module = module_new("[vdso]");
+	const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+
+	if (header) {
+		size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+
+		module->image = memcpy(allocate(size, 1), header, size);
+		module->opened.st_size = (off_t)size;
+	}
+	return module;
+}
+
+void module_free(struct module *module)
+{
+	if (!module)
+		return;
+	symbol_table_free(module->symbols);
+	dwarf_end(module->dwarf);
+	dwarf_cfi_end(module->eh_frame);
+	elf_end(module->elf);
+	close_indirect(&module->fd);
+	close_indirect(&module->root_fd);
+	free(module->segments.at);
+	free(module->image);
+	free(module->path);
+	free(module);
+}
+
+void module_attach(struct module *module, int fd, int root_fd)
+{
+	module->fd = fd;
+	module->root_fd = root_fd;
+	fstat(fd, &module->opened);
+}
+
+static int reopen_if_regular(int owned_handle)
+{
+	AUTO_CLOSE int handle = owned_handle;
+	struct stat status;
+	char path[40];
+
+	if (handle < 0 || fstat(handle, &status) || !S_ISREG(status.st_mode))
+		return -1;
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", handle);
+	/* O_NONBLOCK, or a lease on the file would hold us up. */
+	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+int open_regular(const char *path)
+{
+	return reopen_if_regular(open(path, O_PATH | O_CLOEXEC));
+}
+
+int open_regular_in(int root_fd, const char *path)
+{
+	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
+				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
+
+	return reopen_if_regular((int)syscall(SYS_openat2, root_fd, path, &how, sizeof(how)));
+}
+
+static const char *section_name(Elf *elf, const GElf_Shdr *header)
+{
+	size_t names;
+
+	return (elf_getshdrstrndx(elf, &names) ? NULL : elf_strptr(elf, names, header->sh_name))
+		       ?: "";
+}
+
+Elf_Scn *elf_section_named(Elf *elf, const char *name)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS &&
+		    !strcmp(section_name(elf, &header), name))
+			return section;
+	return NULL;
+}
+
+static bool tables_are_modest(Elf *elf)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_size > MAX_TABLE_BYTES &&
+		    (header.sh_type != SHT_PROGBITS ||
+		     starts_with(section_name(elf, &header), ".eh_")) &&
+		    header.sh_type != SHT_NOBITS)
+			return false;
+	return true;
+}
+
+Elf *elf_open_checked(int fd)
+{
+	Elf64_Ehdr header;
+
+	/* With e_shnum 0, the count comes from the first section and may be in the billions. */
+	if (pread(fd, &header, sizeof(header), 0) != sizeof(header) ||
+	    header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_shnum > MAX_SECTIONS ||
+	    (!header.e_shnum && header.e_shoff) || header.e_phnum == PN_XNUM)
+		return NULL;
+
+	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+
+	if (elf_kind(elf) == ELF_K_ELF && tables_are_modest(elf))
+		return elf;
+	elf_end(elf);
+	return NULL;
+}
+
+bool module_unchanged(const struct module *module)
+{
+	struct stat now;
+
+	return module->image ||
+	       (!fstat(module->fd, &now) && now.st_size == module->opened.st_size &&
+		now.st_mtim.tv_sec == module->opened.st_mtim.tv_sec &&
+		now.st_mtim.tv_nsec == module->opened.st_mtim.tv_nsec);
+}
+
+static void parse(struct module *module)
+{
+	GElf_Ehdr header;
+	GElf_Phdr segment;
+
+	elf_version(EV_CURRENT);
+	if (module->image)
+		module->elf = elf_memory(module->image, module->opened.st_size);
+	else if (module_unchanged(module))
+		module->elf = elf_open_checked(module->fd);
+	if (!module->elf || !gelf_getehdr(module->elf, &header))
+		return;
+	module->entry = header.e_entry;
+	for (int i = 0; i < header.e_phnum && gelf_getphdr(module->elf, i, &segment); i++) {
+		if (segment.p_type == PT_LOAD)
+			list_add(&module->segments, segment);
+		if (segment.p_type == PT_GNU_EH_FRAME && segment.p_filesz <= MAX_TABLE_BYTES) {
+			module->function_index =
+				elf_getdata_rawchunk(module->elf, (int64_t)segment.p_offset,
+						     segment.p_filesz, ELF_T_BYTE);
+			module->function_index_address = segment.p_vaddr;
+		}
+	}
+	module->eh_frame = dwarf_getcfi_elf(module->elf);
+}
+
+Elf *module_elf(struct module *module)
+{
+	if (!module->parsed && (module->image || module->fd >= 0)) {
+		module->parsed = true;
+		parse(module);
+	}
+	return module->elf;
+}
+
+bool module_address_of_offset(struct module *module, uint64_t offset, uint64_t *address_ret)
+{
+	if (!module_elf(module))
+		return false;
+	list_for_each(segment, &module->segments) {
+		if (offset - segment->p_offset < segment->p_filesz) {
+			*address_ret = offset - segment->p_offset + segment->p_vaddr;
+			return true;
+		}
+	}
+	return false;
+}
+
+static Dwarf_CFI *debug_frame(struct module *module)
+{
+	/* Go's tables do not mark where a stack begins; its frame pointers serve better. */
+	if (!module->debug_frame_tried && module->opened.st_size <= MAX_DEBUG_FRAME_FILE_BYTES &&
+	    elf_section_named(module->elf, ".debug_frame") &&
+	    !elf_section_named(module->elf, ".gopclntab") && module_unchanged(module))
+		module->dwarf = dwarf_begin_elf(module->elf, DWARF_C_READ, NULL);
+	module->debug_frame_tried = true;
+	return dwarf_getcfi(module->dwarf);
+}
+
+Dwarf_Frame *module_frame(struct module *module, uint64_t address)
+{
+	Dwarf_Frame *frame;
+
+	if (module_elf(module) && (!dwarf_cfi_addrframe(module->eh_frame, address, &frame) ||
+				   !dwarf_cfi_addrframe(debug_frame(module), address, &frame)))
+		return frame;
+	return NULL;
+}
+
+uint64_t module_function_start(struct module *module, uint64_t address)
+{
+	/* The one layout that linkers write: this header, then sorted pairs of 32-bit offsets. */
+	static const uint8_t expected[] = { 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
+					    DW_EH_PE_datarel | DW_EH_PE_sdata4 };
+	const size_t header_size = 12, pair_size = 8;
+	AUTO_FREE Dwarf_Frame *frame = NULL;
+	const Elf_Data *index = module_elf(module) ? module->function_index : NULL;
+
+	if (!index || index->d_size < header_size ||
+	    memcmp(index->d_buf, expected, sizeof(expected)) != 0 ||
+	    dwarf_cfi_addrframe(module->eh_frame, address, &frame))
+		return address;
+
+	uint64_t start = address;
+
+	for (size_t low = 0, high = (index->d_size - header_size) / pair_size; low < high;) {
+		size_t middle = (low + high) / 2;
+		int32_t offset;
+
+		memcpy(&offset, (char *)index->d_buf + header_size + middle * pair_size,
+		       sizeof(offset));
+		if (module->function_index_address + offset <= address) {
+			start = module->function_index_address + offset;
+			low = middle + 1;
+		} else {
+			high = middle;
+		}
+	}
+	return start;
+}

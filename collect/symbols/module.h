@@ -1,0 +1,62 @@
+/*
+ * An ELF file that a traced process has mapped. It is untrusted and may change under us, so it
+ * is read, never mapped, and whatever is wrong with it only makes a lookup fail.
+ */
+#pragma once
+
+#include <elfutils/libdw.h>
+#include <gelf.h>
+#include <sys/stat.h>
+
+#include "core/text.h"
+
+struct symbol_table;
+
+struct module {
+	char *path; /* as the process sees it */
+	const char *name;
+	int fd;	     /* -1 while the file could not be opened */
+	int root_fd; /* the process's root folder, or -1 */
+	struct stat opened;
+	char *image; /* the vdso, which has no file */
+
+	bool parsed;
+	Elf *elf;
+	uint64_t entry;
+	LIST(GElf_Phdr) segments;
+	Dwarf_CFI *eh_frame;
+	Elf_Data *function_index; /* .eh_frame_hdr */
+	uint64_t function_index_address;
+	bool debug_frame_tried;
+	Dwarf *dwarf;
+	struct symbol_table *symbols;
+};
+
+struct module *module_new(const char *path) NEVER_NULL;
+/* Every 64-bit process has the same vdso, so this copies our own. */
+struct module *module_new_vdso(void) NEVER_NULL;
+void module_free(struct module *module);
+
+/* Takes ownership of both descriptors. */
+void module_attach(struct module *module, int fd, int root_fd);
+
+/* Returns NULL unless the file is readable, still unchanged, and 64-bit ELF. */
+Elf *module_elf(struct module *module);
+bool module_unchanged(const struct module *module);
+
+bool module_address_of_offset(struct module *module, uint64_t offset, uint64_t *address_ret);
+
+/* The unwind information for an address, for the caller to free, or NULL. */
+Dwarf_Frame *module_frame(struct module *module, uint64_t address);
+
+/* The start of the function that holds an address, by the unwind tables, else the address. */
+uint64_t module_function_start(struct module *module, uint64_t address);
+
+/* Opens a regular file for reading, without ever opening a FIFO or a device. -1 on failure. */
+int open_regular(const char *path);
+/* The same, with links and .. confined to a root folder. */
+int open_regular_in(int root_fd, const char *path);
+
+/* Returns NULL for a file whose tables are too large to be honest. */
+Elf *elf_open_checked(int fd);
+Elf_Scn *elf_section_named(Elf *elf, const char *name);

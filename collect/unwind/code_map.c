@@ -1,0 +1,348 @@
+#include "collect/unwind/code_map.h"
+
+#include <unistd.h>
+
+#include "collect/clock.h"
+#include "collect/unwind/cfi.h"
+#include "collect/unwind/proc_maps.h"
+
+enum {
+	AREAS_FRESH_NS = 50000000,
+	/* The dynamic loader's entry code has no unwind information, and is no longer than this. */
+	ENTRY_CODE_BYTES = 96,
+	MOVED_CODE_SAMPLE_BYTES = 256,
+};
+
+struct mapping {
+	struct code_mapping kernel;
+	bool resolved;
+	struct module *module;
+	uint64_t file_offset; /* of the start */
+};
+
+struct process {
+	uint32_t pid;
+	LIST(struct mapping) mappings;
+	struct areas areas;
+	uint64_t areas_read_ns;
+};
+
+static void process_free(struct process *process)
+{
+	if (!process)
+		return;
+	areas_free(&process->areas);
+	free(process->mappings.at);
+	free(process);
+}
+
+void code_map_free(struct code_map *map)
+{
+	list_for_each(module, &map->modules)
+		module_free(*module);
+	list_for_each(process, &map->processes)
+		process_free(*process);
+	free(map->modules.at);
+	free(map->processes.at);
+	free(map->free_processes.at);
+	free(map->locations.at);
+	table_free(&map->module_of);
+	table_free(&map->process_of);
+	table_free(&map->location_of);
+}
+
+static struct process *process_for(struct code_map *map, uint32_t pid)
+{
+	uint32_t number = table_get(&map->process_of, pid);
+
+	if (number)
+		return map->processes.at[number - 1];
+	if (map->free_processes.count) {
+		number = map->free_processes.at[--map->free_processes.count];
+	} else {
+		list_add(&map->processes, NULL);
+		number = map->processes.count;
+	}
+
+	struct process *process = allocate(1, sizeof(*process));
+
+	process->pid = pid;
+	table_set(&map->process_of, pid, number);
+	return map->processes.at[number - 1] = process;
+}
+
+void code_map_forget_process(struct code_map *map, uint32_t pid)
+{
+	uint32_t number = table_get(&map->process_of, pid);
+
+	if (!number)
+		return;
+	process_free(map->processes.at[number - 1]);
+	map->processes.at[number - 1] = NULL;
+	list_add(&map->free_processes, number);
+	table_remove(&map->process_of, pid);
+}
+
+static struct module *find_module(const struct code_map *map, uint64_t id)
+{
+	uint32_t number = table_get(&map->module_of, id);
+
+	return number ? map->modules.at[number - 1] : NULL;
+}
+
+static struct module *keep_module(struct code_map *map, uint64_t id, struct module *module)
+{
+	list_add(&map->modules, module);
+	table_set(&map->module_of, id, map->modules.count);
+	return module;
+}
+
+static struct module *vdso_module(struct code_map *map)
+{
+	return find_module(map, ORIGIN_VDSO) ?: keep_module(map, ORIGIN_VDSO, module_new_vdso());
+}
+
+static struct module *anonymous_module(struct code_map *map)
+{
+	return find_module(map, ORIGIN_ANONYMOUS)
+		       ?: keep_module(map, ORIGIN_ANONYMOUS, module_new("[anon]"));
+}
+
+static char *recorded_path(const struct file_record *record)
+{
+	struct text path = {};
+
+	for (const char *end = record->path + record->path_size; end > record->path;) {
+		const char *part = end - 1;
+
+		while (part > record->path && part[-1])
+			part--;
+		text_printf(&path, "/%s", part);
+		end = part;
+	}
+	return text_take(&path);
+}
+
+/* Overlay file systems show other device and inode numbers than the kernel holds. */
+static int if_recorded_file(int fd, const struct file_record *record)
+{
+	struct stat status;
+
+	if (fd >= 0 && !fstat(fd, &status) && (uint64_t)status.st_size == record->size &&
+	    status.st_mtim.tv_sec == record->modified_s)
+		return fd;
+	close_indirect(&fd);
+	return -1;
+}
+
+void code_map_add_file(struct code_map *map, const struct file_record *record)
+{
+	const uint32_t viewers[] = { record->pid, record->parent_pid, getpid() };
+	AUTO_FREE char *path = recorded_path(record);
+	struct module *module =
+		find_module(map, record->mapping.origin)
+			?: keep_module(map, record->mapping.origin, module_new(path));
+
+	if (module->fd >= 0)
+		return;
+
+	int fd = if_recorded_file(
+		open_mapped_file(record->pid, record->mapping.start, record->mapping.end), record);
+
+	for (size_t i = 0; i < ARRAY_SIZE(viewers); i++) {
+		int root_fd = open_process_root(viewers[i]);
+
+		if (root_fd < 0)
+			continue;
+		if (fd < 0)
+			fd = if_recorded_file(open_regular_in(root_fd, path), record);
+		if (fd >= 0) {
+			module_attach(module, fd, root_fd);
+			return;
+		}
+		close(root_fd);
+	}
+	close_indirect(&fd);
+}
+
+void code_map_set_layout(struct code_map *map, const struct layout_record *record)
+{
+	struct process *process = process_for(map, record->pid);
+
+	process->mappings.count = 0;
+	process->areas_read_ns = 0;
+	for (size_t i = 0; i < record->count; i++)
+		list_add(&process->mappings, (struct mapping){ .kernel = record->mappings[i] });
+}
+
+static const struct area *area_at(struct process *process, uint64_t address, bool must_exist)
+{
+	uint64_t now = monotonic_ns();
+
+	if (now - process->areas_read_ns > AREAS_FRESH_NS ||
+	    (must_exist && !areas_find(&process->areas, address))) {
+		areas_read(&process->areas, process->pid);
+		process->areas_read_ns = now;
+	}
+	return areas_find(&process->areas, address);
+}
+
+static struct module *module_of_area(struct code_map *map, uint32_t pid, const struct area *area)
+{
+	if (!area->file_id)
+		return strcmp(area->path, "[vdso]") != 0 ? anonymous_module(map) : vdso_module(map);
+
+	struct module *module = find_module(map, area->file_id);
+
+	if (module && module_unchanged(module))
+		return module;
+
+	int fd = open_mapped_file(pid, area->start, area->end);
+
+	if (!module || module->fd >= 0)
+		module = keep_module(map, area->file_id, module_new(area->path));
+	if (fd >= 0)
+		module_attach(module, fd, open_process_root(pid));
+	return module;
+}
+
+static bool holds_same_bytes(const struct module *module, uint64_t offset, uint32_t pid,
+			     uint64_t address)
+{
+	char in_file[MOVED_CODE_SAMPLE_BYTES], in_memory[sizeof(in_file)];
+
+	return pread(module->fd, in_file, sizeof(in_file), (off_t)offset) == sizeof(in_file) &&
+	       read_process_memory(pid, address, in_memory, sizeof(in_memory)) &&
+	       !memcmp(in_file, in_memory, sizeof(in_file));
+}
+
+/*
+ * Some programs copy their code to anonymous huge pages, at the same address. The file is still
+ * mapped next to it, and the bytes tell whether it is that file's code.
+ */
+static void find_moved_code(struct code_map *map, struct process *process, struct mapping *mapping)
+{
+	uint64_t start = mapping->kernel.start;
+	const uint64_t neighbours[] = { start - 1, mapping->kernel.end };
+
+	for (size_t i = 0; i < ARRAY_SIZE(neighbours); i++) {
+		const struct area *area = area_at(process, neighbours[i], false);
+		struct module *module =
+			area && area->file_id ? module_of_area(map, process->pid, area) : NULL;
+		uint64_t offset = area ? area->offset + start - area->start : 0;
+
+		if (module && module_elf(module) &&
+		    holds_same_bytes(module, offset, process->pid, start)) {
+			mapping->module = module;
+			mapping->file_offset = offset;
+			return;
+		}
+	}
+}
+
+static void resolve(struct code_map *map, struct process *process, struct mapping *mapping)
+{
+	uint64_t origin = mapping->kernel.origin;
+
+	mapping->resolved = true;
+	mapping->file_offset = mapping->kernel.offset;
+	if (origin == ORIGIN_VDSO)
+		mapping->module = vdso_module(map);
+	else if (origin & ORIGIN_ANONYMOUS)
+		mapping->module = anonymous_module(map);
+	else if (origin)
+		mapping->module = find_module(map, origin);
+	if (!mapping->module)
+		return;
+	/* The process that first had this file may have gone before it could be opened. */
+	if (mapping->module->fd < 0 && mapping->module->path[0] == '/') {
+		const struct area *area = area_at(process, mapping->kernel.start, false);
+		int fd = area && !strcmp(basename(area->path), mapping->module->name)
+				 ? open_mapped_file(process->pid, area->start, area->end)
+				 : -1;
+
+		if (fd >= 0)
+			module_attach(mapping->module, fd, open_process_root(process->pid));
+	}
+	if (!module_elf(mapping->module))
+		find_moved_code(map, process, mapping);
+}
+
+static bool find_mapping(struct code_map *map, struct process *process, uint64_t address,
+			 bool must_exist, struct mapping *mapping_ret)
+{
+	list_for_each(mapping, &process->mappings) {
+		if (address < mapping->kernel.start || address >= mapping->kernel.end)
+			continue;
+		if (!mapping->resolved)
+			resolve(map, process, mapping);
+		*mapping_ret = *mapping;
+		if (mapping->module)
+			return true;
+	}
+
+	const struct area *area = area_at(process, address, must_exist);
+
+	if (!area || !area->executable)
+		return false;
+	*mapping_ret = (struct mapping){
+		.kernel = { .start = area->start, .end = area->end },
+		.module = module_of_area(map, process->pid, area),
+		.file_offset =
+			area->file_id || !strcmp(area->path, "[vdso]") ? area->offset : area->start,
+	};
+	return true;
+}
+
+static void learn_rule(struct location *location, bool at_instruction)
+{
+	struct module *module = location->module;
+	AUTO_FREE Dwarf_Frame *frame = module_frame(module, location->address);
+
+	/* glibc's clone ends its unwind information right before the system call. */
+	if (!frame && at_instruction && starts_with(module->name, "libc")) {
+		uint64_t before = location->address - SYSCALL_INSTRUCTION_SIZE - 1;
+
+		frame = module_frame(module, before);
+		if (frame)
+			location->address = before;
+	}
+	if (frame)
+		location->rule = cfi_reduce(frame);
+	else if (module->entry && location->address - module->entry < ENTRY_CODE_BYTES &&
+		 starts_with(module->name, "ld-"))
+		location->rule = (struct rule){ .kind = RULE_ROOT };
+	else
+		location->rule = frame_pointer_rule();
+}
+
+const struct location *code_map_locate(struct code_map *map, uint32_t pid,
+				       const struct cursor *cursor, struct code_key *key_ret)
+{
+	uint64_t address = cursor_code_address(cursor);
+	struct mapping mapping;
+
+	if (!find_mapping(map, process_for(map, pid), address, cursor->at_instruction, &mapping))
+		return NULL;
+
+	uint64_t distance = address - mapping.kernel.start, offset = mapping.file_offset + distance;
+	bool readable = module_elf(mapping.module);
+	uint64_t id = hash_mix(hash_mix((uintptr_t)mapping.module + readable, 0), offset);
+	uint32_t number = table_get(&map->location_of, id);
+
+	*key_ret = (struct code_key){ mapping.kernel.origin, mapping.kernel.offset + distance };
+	/* A guess about a file that may yet be opened must not outlive this stack. */
+	if (mapping.module->fd < 0 && mapping.module->path[0] == '/')
+		key_ret->origin = 0;
+	if (!number) {
+		struct location location = { mapping.module, offset, frame_pointer_rule() };
+
+		if (module_address_of_offset(mapping.module, offset, &location.address))
+			learn_rule(&location, cursor->at_instruction);
+		location.rule.location = map->locations.count;
+		list_add(&map->locations, location);
+		number = map->locations.count;
+		table_set(&map->location_of, id, number);
+	}
+	return &map->locations.at[number - 1];
+}

@@ -1,0 +1,40 @@
+/* What code lies at an address of a traced process. */
+#pragma once
+
+#include "bpf/step.h"
+#include "collect/symbols/module.h"
+#include "core/table.h"
+
+/* A place in code. Its number, in rule.location, is what stacks are made of. */
+struct location {
+	struct module *module;
+	uint64_t address; /* as the file's symbols count; the offset if the file is unreadable */
+	struct rule rule;
+};
+
+struct process;
+
+/* A zeroed map is empty. */
+struct code_map {
+	LIST(struct module *) modules;
+	struct table module_of; /* by origin, or by inode for those found through /proc */
+	LIST(struct process *) processes;
+	LIST(uint32_t) free_processes;
+	struct table process_of;
+	LIST(struct location) locations;
+	struct table location_of;
+};
+
+void code_map_free(struct code_map *map);
+
+/* Opens the file at once, while its process is likely to live. */
+void code_map_add_file(struct code_map *map, const struct file_record *record);
+void code_map_set_layout(struct code_map *map, const struct layout_record *record);
+void code_map_forget_process(struct code_map *map, uint32_t pid);
+
+/*
+ * Returns NULL where no code is mapped. The location stays valid until the next call. The key is
+ * the kernel's name for the place; its origin is 0 if the rule must not be given to the kernel.
+ */
+const struct location *code_map_locate(struct code_map *map, uint32_t pid,
+				       const struct cursor *cursor, struct code_key *key_ret);

@@ -1,0 +1,80 @@
+#include "collect/unwind/proc_maps.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/uio.h>
+
+#include "collect/symbols/module.h"
+
+static struct area parse_area(const char *line)
+{
+	struct slice rest = { line, strcspn(line, "\n") };
+	struct area area = {};
+	char *dash;
+
+	area.start = strtoull(slice_take_word(&rest).at, &dash, 16);
+	area.end = strtoull(dash + (*dash == '-'), NULL, 16);
+	area.executable = slice_find(slice_take_word(&rest), "x");
+	area.offset = strtoull(slice_take_word(&rest).at, NULL, 16);
+
+	struct slice device = slice_take_word(&rest);
+	uint64_t inode = strtoull(slice_take_word(&rest).at, NULL, 10);
+
+	if (inode)
+		area.file_id = hash_mix(hash_fnv(FNV_START, device.at, device.length), inode);
+	rest = slice_trim(rest);
+	if (slice_ends(rest, " (deleted)"))
+		rest.length -= strlen(" (deleted)");
+	area.path = must_have(strndup(rest.at, rest.length));
+	return area;
+}
+
+void areas_read(struct areas *areas, uint32_t pid)
+{
+	AUTO_FREE char *path = format_string("/proc/%u/maps", pid);
+	AUTO_FCLOSE FILE *file = fopen(path, "re");
+	AUTO_FREE char *line = NULL;
+	size_t capacity = 0;
+
+	areas_free(areas);
+	while (file && getline(&line, &capacity, file) > 0)
+		list_add(areas, parse_area(line));
+}
+
+void areas_free(struct areas *areas)
+{
+	list_for_each(area, areas)
+		free(area->path);
+	free(areas->at);
+	*areas = (struct areas){};
+}
+
+const struct area *areas_find(const struct areas *areas, uint64_t address)
+{
+	list_for_each(area, areas)
+		if (address >= area->start && address < area->end)
+			return area;
+	return NULL;
+}
+
+int open_mapped_file(uint32_t pid, uint64_t start, uint64_t end)
+{
+	AUTO_FREE char *path =
+		format_string("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid, start, end);
+
+	return open_regular(path);
+}
+
+int open_process_root(uint32_t pid)
+{
+	AUTO_FREE char *path = format_string("/proc/%u/root", pid);
+
+	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+bool read_process_memory(uint32_t pid, uint64_t address, void *bytes_ret, size_t size)
+{
+	struct iovec local = { bytes_ret, size }, remote = { (void *)address, size };
+
+	return process_vm_readv((pid_t)pid, &local, 1, &remote, 1, 0) == (ssize_t)size;
+}

@@ -1,0 +1,68 @@
+#include "collect/unwind/stack_memory.h"
+
+#include "collect/unwind/proc_maps.h"
+#include "core/text.h"
+
+void stack_memory_free(struct stack_memory *memory)
+{
+	free(memory->pages.at);
+}
+
+void stack_memory_select(struct stack_memory *memory, uint64_t id)
+{
+	if (memory->id != id)
+		memory->pages.count = 0;
+	memory->id = id;
+}
+
+void stack_memory_add(struct stack_memory *memory, const struct page_record *page)
+{
+	stack_memory_select(memory, page->id);
+	list_add(&memory->pages, *page);
+}
+
+/* For a blocked thread, the file ends in its stack pointer and program counter. */
+static bool waits_at_same_place(const struct stack_memory *memory)
+{
+	AUTO_FREE char *path = format_string("/proc/%u/syscall", memory->tid);
+	AUTO_FCLOSE FILE *file = fopen(path, "re");
+	char line[256];
+
+	if (!file || !fgets(line, sizeof(line), file))
+		return false;
+
+	struct slice rest = { line, strcspn(line, "\n") };
+	uint64_t pc = strtoull(slice_take_last_word(&rest).at, NULL, 16);
+	uint64_t sp = strtoull(slice_take_last_word(&rest).at, NULL, 16);
+
+	return pc == memory->waiting_pc && sp == memory->waiting_sp;
+}
+
+static const struct page_record *page_at(struct stack_memory *memory, uint64_t address)
+{
+	list_for_each(page, &memory->pages)
+		if (page->address == address)
+			return page;
+
+	struct page_record page = { .address = address };
+	bool checked = memory->live_reads == LIVE_WHILE_WAITING;
+
+	if (memory->live_reads == LIVE_NEVER || (checked && !waits_at_same_place(memory)) ||
+	    !read_process_memory(memory->tid, address, page.bytes, sizeof(page.bytes)) ||
+	    (checked && !waits_at_same_place(memory)))
+		return NULL;
+	list_add(&memory->pages, page);
+	return list_last(&memory->pages);
+}
+
+bool stack_memory_read(void *memory, __u64 address, __u64 *word_ret)
+{
+	if (address % sizeof(*word_ret))
+		return false;
+
+	const struct page_record *page = page_at(memory, address - address % PAGE_BYTES);
+
+	if (page)
+		memcpy(word_ret, page->bytes + address % PAGE_BYTES, sizeof(*word_ret));
+	return page;
+}

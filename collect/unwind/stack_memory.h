@@ -1,0 +1,28 @@
+/* The memory of one stack: pages that the kernel copied, and others read from the process. */
+#pragma once
+
+#include "bpf/shared.h"
+#include "core/base.h"
+
+enum live_reads {
+	LIVE_NEVER,
+	LIVE_FREELY,	    /* the caller checks afterwards that the thread has not run */
+	LIVE_WHILE_WAITING, /* only while the thread waits with these registers */
+};
+
+struct stack_memory {
+	uint64_t id;
+	LIST(struct page_record) pages;
+	enum live_reads live_reads;
+	uint32_t tid;
+	uint64_t waiting_sp, waiting_pc;
+};
+
+void stack_memory_free(struct stack_memory *memory);
+
+/* Drops the pages of any other stack. */
+void stack_memory_select(struct stack_memory *memory, uint64_t id);
+void stack_memory_add(struct stack_memory *memory, const struct page_record *page);
+
+/* A read_word_fn. */
+bool stack_memory_read(void *memory, __u64 address, __u64 *word_ret);

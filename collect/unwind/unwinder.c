@@ -1,0 +1,77 @@
+#include "collect/unwind/unwinder.h"
+
+#include "collect/unwind/cfi.h"
+
+static struct cursor cursor_of(const struct registers *registers)
+{
+	return (struct cursor){
+		.pc = registers->values[REGISTER_PC],
+		.sp = registers->values[REGISTER_SP],
+		.fp = registers->known >> REGISTER_FP & 1 ? registers->values[REGISTER_FP] : 0,
+		.at_instruction = registers->at_instruction,
+	};
+}
+
+static enum step_result step(const struct location *location, struct registers *registers,
+			     struct stack_memory *memory, bool all_registers)
+{
+	AUTO_FREE Dwarf_Frame *frame =
+		all_registers ? module_frame(location->module, location->address) : NULL;
+
+	if (frame)
+		return cfi_step(frame, registers,
+				&(struct memory_reader){ stack_memory_read, memory });
+
+	struct cursor cursor = cursor_of(registers);
+	enum step_result result =
+		step_to_caller(&cursor, &location->rule, stack_memory_read, memory);
+
+	registers->values[REGISTER_PC] = cursor.pc;
+	registers->values[REGISTER_SP] = cursor.sp;
+	registers->values[REGISTER_FP] = cursor.fp;
+	registers->known = WALK_REGISTERS;
+	registers->at_instruction = cursor.at_instruction;
+	return result;
+}
+
+/* Without all_registers, gives up as STACK_UNFINISHED at a frame that needs them. */
+static enum stack_end walk(struct unwinder *unwinder, struct stack_record *stack,
+			   struct stack_memory *memory, bool all_registers)
+{
+	struct stack_head *head = &stack->head;
+	struct registers registers = { .known = head->known_registers,
+				       .at_instruction = head->at_instruction };
+	enum step_result result = STEP_MOVED;
+
+	memcpy(registers.values, head->registers, sizeof(registers.values));
+	while (result == STEP_MOVED && head->user_count < MAX_USER_FRAMES) {
+		struct cursor cursor = cursor_of(&registers);
+		struct code_key key;
+		const struct location *location =
+			code_map_locate(&unwinder->code, head->pid, &cursor, &key);
+
+		if (!location)
+			return STACK_CUT;
+		if (location->rule.kind == RULE_COMPLEX && !all_registers)
+			return STACK_UNFINISHED;
+		if (location->rule.kind != RULE_COMPLEX && key.origin && unwinder->teach)
+			unwinder->teach(unwinder->pupil, &key, &location->rule);
+		stack->user[head->user_count++] = location->rule.location;
+		result = step(location, &registers, memory, all_registers);
+	}
+	return result == STEP_ROOT ? STACK_ROOT : STACK_CUT;
+}
+
+void unwinder_finish(struct unwinder *unwinder, struct stack_record *stack,
+		     struct stack_memory *memory)
+{
+	unsigned known_frames = stack->head.user_count;
+
+	/* Rules are cached and nearly always enough. Following every register means asking libdw.
+	 */
+	stack->head.end = walk(unwinder, stack, memory, false);
+	if (stack->head.end == STACK_UNFINISHED) {
+		stack->head.user_count = known_frames;
+		stack->head.end = walk(unwinder, stack, memory, true);
+	}
+}

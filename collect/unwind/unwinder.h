@@ -1,0 +1,16 @@
+/* Finishes the stacks that the kernel could not, and teaches it the rules that they took. */
+#pragma once
+
+#include "collect/unwind/code_map.h"
+#include "collect/unwind/stack_memory.h"
+
+struct unwinder {
+	struct code_map code;
+	/* Optional. Called for each rule that is used and that the kernel can follow. */
+	void (*teach)(void *pupil, const struct code_key *key, const struct rule *rule);
+	void *pupil;
+};
+
+/* Adds the remaining frames to an unfinished stack, and sets how it ends. */
+void unwinder_finish(struct unwinder *unwinder, struct stack_record *stack,
+		     struct stack_memory *memory);
