@@ -1,0 +1,86 @@
+# make          build build/offcpu-flame
+# make demo     install what is missing, record a sample program, and name the SVG
+# make test     install what is missing, and run the linters and every test
+# make bench    measure speed and memory beside other tools
+# make format   lay out the C and the JavaScript
+# make pictures record the sample again for the README's pictures
+
+CFLAGS ?= -O2 -g
+CLANG ?= clang
+BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool || echo bpftool)
+JOBS := $(shell nproc)
+
+LIBRARIES := libbpf libdw libelf libxml-2.0 cairo fontconfig jansson libpcre2-8 zlib
+LIBRARY_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null))
+LDLIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -liberty -lm
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-unused-parameter \
+	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -isystem build $(LIBRARY_FLAGS)
+HARDENING := -fstack-protector-strong -D_FORTIFY_SOURCE=2
+SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -idirafter /usr/include/$(shell uname -m)-linux-gnu
+
+MODULES := $(wildcard core/*.c core/*/*.c collect/*.c collect/*/*.c render/*.c)
+SOURCES := $(MODULES) $(wildcard cli/*.c)
+OBJECTS := $(SOURCES:%.c=build/release/%.o)
+
+# In the order in which they are joined: each after those that it imports.
+SCRIPT_MODULES := $(patsubst %,templates/%.js,dom numbers labels stacks frames search describe \
+	canvas address toolbar viewer)
+
+.DELETE_ON_ERROR:
+.PHONY: all clean demo pictures
+
+all: build/offcpu-flame
+
+build/offcpu-flame: $(OBJECTS)
+	$(CC) $(CFLAGS) -flto=auto $(LDFLAGS) -Wl,-z,relro,-z,now -o $@ $^ $(LDLIBS)
+
+build/release/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(CFLAGS) $(LTO) -Wa,-Ibuild -MMD -c -o $@ $<
+
+build/sanitized/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZERS) -Wa,-Ibuild -MMD -c -o $@ $<
+
+# Reading a large file is a few small functions in several files. The embedded files must be
+# assembled where they are found.
+LTO := -flto
+build/release/render/templates.o: LTO :=
+
+build/offcpu.bpf.o: $(wildcard bpf/*)
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) -O2 -g -Wall $(if $(WERROR),-Werror) -c -o $@.full bpf/offcpu.bpf.c
+	$(BPFTOOL) gen object $@ $@.full
+
+build/offcpu.skel.h: build/offcpu.bpf.o
+	$(BPFTOOL) gen skeleton $< name offcpu_bpf > $@
+
+build/%.bundle.js: $(SCRIPT_MODULES) templates/%.js
+	@mkdir -p $(@D)
+	{ echo '(() => {"use strict";'; \
+	  sed -E '/^import /d; s/^export //; s/^[[:space:]]+//; /^(\/\/|\/\*\*.*\*\/$$|$$)/d' $^; \
+	  echo '})();'; } > $@
+
+build/release/collect/programs.o build/sanitized/collect/programs.o: build/offcpu.skel.h
+build/release/render/templates.o build/sanitized/render/templates.o: build/picture.bundle.js \
+	build/report.bundle.js $(wildcard templates/*.css templates/*.html)
+
+build/samples/%: samples/%.c
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -fomit-frame-pointer -pthread -o $@ $<
+
+demo:
+	@scripts/install-packages build
+	@$(MAKE) --no-print-directory -s -j$(JOBS) all build/samples/shop
+	@scripts/demo
+
+pictures: all build/samples/shop
+	scripts/pictures
+
+clean:
+	rm -rf build
+
+include tests/tests.mk
+-include $(shell find build -name '*.d' 2>/dev/null)

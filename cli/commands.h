@@ -1,0 +1,32 @@
+/* The commands, and the steps that they share. */
+#pragma once
+
+#include "cli/outputs.h"
+#include "cli/settings.h"
+
+struct command_spec {
+	const char *name; /* "" for the main command */
+	const char *arguments, *purpose;
+	unsigned groups;
+	const char *default_format;
+	/* Returns the exit status. */
+	int (*run)(const struct command_spec *command, struct settings *settings);
+};
+
+extern const struct command_spec main_command, record_command, render_command, report_command,
+	diff_command;
+extern const struct command_spec *const commands[]; /* ends in NULL */
+
+int run_record(const struct command_spec *command, struct settings *settings);
+int run_render(const struct command_spec *command, struct settings *settings);
+
+/* Sums the files, of which "-" is standard input. */
+struct profile *read_inputs(const char *const *paths, size_t count, struct settings *settings,
+			    struct error *error);
+
+/* Classifies and filters the profile, and writes every output. Returns the exit status. */
+int deliver(struct profile *profile, struct settings *settings, struct outputs *outputs,
+	    bool with_summary);
+
+void print_usage(FILE *out);
+void print_help(const struct command_spec *command);

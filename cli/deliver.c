@@ -1,0 +1,66 @@
+/* From a profile to its outputs: the last steps of every command. */
+#include "cli/commands.h"
+#include "cli/messages.h"
+
+static bool needs_findings(const struct waits *waits, const struct outputs *outputs,
+			   bool with_summary)
+{
+	list_for_each(output, &outputs->list)
+		if (output->format->needs_findings ||
+		    (output->format->render && (waits->off_cpu || waits->profile->is_comparison)))
+			return true;
+	return with_summary || waits->profile->is_comparison;
+}
+
+static void print_summary(const struct subject *subject)
+{
+	AUTO_TEXT struct text summary = {};
+
+	render_closing_summary(subject, &summary);
+	fputs(text_string(&summary), stderr);
+}
+
+int deliver(struct profile *profile, struct settings *settings, struct outputs *outputs,
+	    bool with_summary)
+{
+	AUTO_WAITS struct waits waits;
+	struct verdict verdict = {};
+	struct error error;
+
+	waits_classify(&waits, profile, &settings->waits);
+
+	AUTO_PROFILE struct profile *filtered =
+		filter_is_empty(&settings->filter) ? NULL : filter_apply(&settings->filter, &waits);
+
+	if (filtered && !waits.list.count &&
+	    (profile->sides[AFTER].total || profile->sides[BEFORE].total))
+		note(&settings->listener, NOTE_WARNING, "the filters kept no stack");
+	if (settings->gate.is_set &&
+	    !gate_check(&settings->gate, &waits, &settings->scale, &verdict, &error))
+		return report_error(&error);
+
+	struct subject subject = { .waits = &waits,
+				   .scale = scale_for(&waits, &settings->scale),
+				   .findings.totals = waits_totals(&waits),
+				   .verdict = settings->gate.is_set ? &verdict : NULL,
+				   .options = &settings->draw,
+				   .listener = &settings->listener };
+
+	with_summary &= !settings->quiet && !outputs->prints_summary;
+	if (needs_findings(&waits, outputs, with_summary))
+		findings_gather(&subject.findings, &waits, &subject.scale);
+	settings->draw.chart &= !profile->is_comparison;
+	if (settings->draw.chart && waits.profile->keeps_order)
+		waits_put_in_order(&waits);
+
+	int status = outputs_write(outputs, &subject);
+
+	if (with_summary)
+		print_summary(&subject);
+	warn_of_hidden_slowdowns(&subject);
+	findings_free(&subject.findings);
+	if (settings->gate.is_set)
+		note(&settings->listener, verdict.exceeded ? NOTE_WARNING : NOTE_INFO, "%s",
+		     verdict.text);
+	return status ?: verdict.exceeded ? EXIT_GATE_EXCEEDED : 0;
+}

@@ -1,0 +1,25 @@
+/* A file that appears under its name only once it is whole. */
+#pragma once
+
+#include "core/base.h"
+
+struct destination {
+	char *path; /* NULL for standard output */
+	int fd;
+	bool in_place;	  /* a pipe or a device, which cannot be replaced */
+	char *draft_path; /* NULL while the draft has no name */
+};
+
+/* Finds out at once whether the file can be written. "-" is standard output. */
+bool destination_open(struct destination *destination_ret, const char *path, struct error *error);
+/* Discards whatever was not committed. */
+void destination_close(struct destination *destination);
+
+typedef void content_fn(const void *content, FILE *out);
+
+/* Packs the content with gzip if the name ends in .gz. */
+bool destination_commit(struct destination *destination, content_fn *write, const void *content,
+			struct error *error);
+
+/* A content_fn for a struct text. */
+void write_text_content(const void *text, FILE *out);

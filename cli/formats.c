@@ -1,0 +1,40 @@
+#include "cli/formats.h"
+
+#include "core/write_folded.h"
+
+static const struct format formats[] = {
+	{ "svg", "*.svg", "svg", .render = render_svg },
+	{ "html", "*.html *.htm", "html", .needs_findings = true, .render = render_html },
+	{ "png", "*.png", "png", .render = render_png },
+	{ "pdf", "*.pdf", "pdf", .render = render_pdf },
+	{ "md", "*.md", "md", true, true, render_markdown },
+	{ "text", "*.txt", "txt", true, true, render_text },
+	{ "json", "*.json", "json", true, true, render_json },
+	{ "recording", "*.folded *.folded.gz", "folded", true, .write = write_recording },
+	{ "folded", "", "folded", true, .write = write_folded },
+};
+
+const struct format *format_named(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		if (!strcmp(name, formats[i].name))
+			return &formats[i];
+	return NULL;
+}
+
+const struct format *format_of_file(const char *path)
+{
+	/* These names belong to other tools' formats, and must not get our findings. */
+	if (slice_matches(slice_of(path), "*.speedscope.json *.trace.json"))
+		return NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		if (slice_matches(slice_of(path), formats[i].endings))
+			return &formats[i];
+	return NULL;
+}
+
+void add_format_names(struct text *text)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		text_printf(text, "%s%s", i ? ", " : "", formats[i].name);
+}

@@ -1,0 +1,14 @@
+/* Standard error, and the exit status. */
+#pragma once
+
+#include "core/base.h"
+
+enum {
+	EXIT_GATE_EXCEEDED = 3,
+};
+
+/* Prints notes up to the given level. Any text is made safe for a terminal. */
+struct listener stderr_listener(enum note_level most_detailed);
+
+/* Prints the error, and returns its exit status. */
+int report_error(const struct error *error);

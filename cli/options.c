@@ -1,0 +1,348 @@
+#include "cli/options.h"
+
+#include <math.h>
+#include <time.h>
+#include <unistd.h>
+
+#define FIELD(member) offsetof(struct settings, member)
+
+/* Every option's function has the same parameters. */
+#define OPTION(function)                                                                  \
+	static bool function(struct settings *settings, const struct option_spec *option, \
+			     const char *value, struct error *error)
+
+#define expected(...) fail_as(error, ERROR_USAGE, __VA_ARGS__)
+
+static void *field_of(struct settings *settings, const struct option_spec *option)
+{
+	return (char *)settings + option->field;
+}
+
+OPTION(set_flag)
+{
+	return *(bool *)field_of(settings, option) = true;
+}
+
+OPTION(set_string)
+{
+	*(const char **)field_of(settings, option) = value;
+	return true;
+}
+
+/* Returns what follows the number, or NULL if there is none. */
+static const char *take_number(const char *text, double *number_ret)
+{
+	char *end;
+
+	*number_ret = strtod(text, &end);
+	return end > text && isfinite(*number_ret) && *number_ret >= 0 ? end : NULL;
+}
+
+OPTION(set_number)
+{
+	double *number = field_of(settings, option);
+	const char *rest = take_number(value, number);
+
+	return (rest && !*rest && *number >= option->least && *number <= option->most) ||
+	       expected("give a number from %g to %g", option->least, option->most);
+}
+
+OPTION(set_width)
+{
+	settings->draw.width_is_fixed = true;
+	return set_number(settings, option, value, error);
+}
+
+OPTION(add_ids)
+{
+	AUTO_FREE char *copy = copy_string(value);
+	struct collect_options *collect = &settings->collect;
+	size_t before = collect->pids.count + collect->tids.count;
+	uint64_t id;
+
+	/* Spaces and newlines too, as from "$(pgrep NAME)". */
+	for (char *rest = copy, *word; (word = strsep(&rest, ", \n"));) {
+		if (!*word)
+			continue;
+		if (!slice_to_number(slice_of(word), &id) || !id || id > INT32_MAX)
+			return expected("give ids such as 123 or 123,456");
+		if (option->letter == 'p')
+			list_add(&collect->pids, (pid_t)id);
+		else
+			list_add(&collect->tids, (pid_t)id);
+	}
+	return collect->pids.count + collect->tids.count > before ||
+	       expected("give ids such as 123 or 123,456");
+}
+
+OPTION(set_duration)
+{
+	return (parse_time(value, NS_PER_S, &settings->collect.duration_ns) &&
+		settings->collect.duration_ns) ||
+	       expected("give a length above zero, such as 30, 0.5, 500ms or 2m");
+}
+
+OPTION(set_wait_length)
+{
+	uint64_t *ns = field_of(settings, option);
+
+	return (parse_time(value, NS_PER_US, ns) && (*ns || option->letter == 'm')) ||
+	       expected("give microseconds, or a length such as 5ms");
+}
+
+OPTION(set_state)
+{
+	return state_filter_parse(value, &settings->collect.state) ||
+	       expected(
+		       "give a mask such as 2 or 0x102, or names such as D or S,R (R, S, D, T, I)");
+}
+
+/* Returns the value's index among the choices, or -1 with the error filled. */
+static int choose(const char *value, const char *const *choices, size_t count, struct error *error)
+{
+	AUTO_TEXT struct text list = {};
+
+	for (size_t i = 0; i < count; i++) {
+		if (!strcmp(value, choices[i]))
+			return (int)i;
+		text_printf(&list, "%s%s", i ? ", " : "", choices[i]);
+	}
+	error_set(error, ERROR_USAGE, "choose from %s", text_string(&list));
+	return -1;
+}
+
+OPTION(set_hook)
+{
+	int hook = choose(value, hook_names, HOOK_COUNT, error);
+
+	settings->collect.hook = MAX(hook, 0);
+	return hook >= 0;
+}
+
+OPTION(set_input)
+{
+	int format = choose(value, input_format_names, INPUT_COUNT, error);
+
+	settings->read.format = MAX(format, 0);
+	return format >= 0;
+}
+
+OPTION(set_idle)
+{
+	enum {
+		SPLIT,
+		SHOW,
+		HIDE
+	};
+	static const char *const modes[] = { [SPLIT] = "split", [SHOW] = "show", [HIDE] = "hide" };
+	int mode = choose(value, modes, ARRAY_SIZE(modes), error);
+
+	settings->draw.one_panel = mode == SHOW;
+	settings->filter.hide_idle = mode == HIDE;
+	return mode >= 0;
+}
+
+OPTION(set_basis)
+{
+	enum basis basis = option->field;
+
+	if (settings->scale.basis && settings->scale.basis != basis)
+		return expected("give only one of --ops, --normalize and --raw");
+	settings->scale.basis = basis;
+	return true;
+}
+
+OPTION(set_operations)
+{
+	double *operations = settings->scale.operations;
+	const char *rest = take_number(value, &operations[BEFORE]);
+
+	rest = rest && *rest == ',' ? take_number(rest + 1, &operations[AFTER]) : NULL;
+	if (!rest || *rest || MIN(operations[BEFORE], operations[AFTER]) < 1e-9)
+		return expected("give the number of operations in each recording, such as 468,483");
+	return set_basis(settings, option, value, error);
+}
+
+OPTION(set_gate)
+{
+	struct gate *gate = &settings->gate;
+	const char *rest = take_number(value, &gate->limit);
+	uint64_t ns = 0;
+
+	gate->is_set = true;
+	gate->is_share = rest && !strcmp(rest, "%");
+	if (!gate->is_share && !parse_time(value, 0, &ns))
+		return expected(
+			"give a percentage such as 10%%, or a time with its unit such as 5ms");
+	gate->limit = gate->is_share ? gate->limit / 100 : (double)ns;
+	return true;
+}
+
+OPTION(add_pattern)
+{
+	return patterns_add(field_of(settings, option), value, error);
+}
+
+OPTION(add_thread)
+{
+	return filter_add_thread(&settings->filter, value, error);
+}
+
+OPTION(add_base)
+{
+	list_add(&settings->filter.bases, value);
+	return true;
+}
+
+OPTION(add_reasons)
+{
+	AUTO_FREE char *copy = copy_string(value);
+	const char *names[REASON_COUNT];
+	enum reason reason;
+
+	for (reason = 0; reason < REASON_COUNT; reason++)
+		names[reason] = reason_name(reason);
+	for (char *rest = copy, *word; (word = strsep(&rest, ","));) {
+		if (!reason_parse(slice_trim(slice_of(word)), &reason))
+			return choose(word, names, REASON_COUNT, error) >= 0;
+		settings->filter.reasons |= 1U << reason;
+	}
+	return true;
+}
+
+OPTION(set_min_width)
+{
+	struct draw_options *draw = &settings->draw;
+	const char *rest = take_number(value, &draw->min_width);
+
+	if (!rest || (*rest && strcmp(rest, "%") != 0))
+		return expected("give pixels such as 0.5, or a share such as 0.1%%");
+	draw->min_width_is_share = *rest;
+	draw->min_width /= *rest ? 100 : 1;
+	return true;
+}
+
+OPTION(set_max_size)
+{
+	static const struct {
+		const char *spellings;
+		double bytes;
+	} units[] = { { "B", 1 },	    { "k K kB KB kb", 1e3 }, { "M m MB mb", 1e6 },
+		      { "G g GB gb", 1e9 }, { "KiB", 1 << 10 },	     { "MiB", 1 << 20 },
+		      { "GiB", 1 << 30 } };
+	double number, unit = 0;
+	const char *rest = take_number(value, &number);
+
+	for (size_t i = 0; rest && i < ARRAY_SIZE(units); i++)
+		if (slice_matches(*rest ? slice_trim(slice_of(rest)) : slice_of("B"),
+				  units[i].spellings))
+			unit = units[i].bytes;
+	settings->draw.max_size = (size_t)MIN(number * unit, 1e15);
+	return settings->draw.max_size || expected("give a size such as 5MB, 800k or 1000000");
+}
+
+OPTION(set_palette)
+{
+	return palette_choose(&settings->draw.palette, value, error);
+}
+
+OPTION(set_background)
+{
+	return palette_choose_background(&settings->draw.palette, value, error);
+}
+
+OPTION(set_shading)
+{
+	settings->draw.palette.shading = option->field;
+	if (option->field == SHADING_RANDOM)
+		settings->draw.palette.seed = hash_mix(time(NULL), getpid());
+	return true;
+}
+
+OPTION(add_output)
+{
+	list_add(&settings->outputs, value);
+	return *value || expected("give the name of a file");
+}
+
+OPTION(set_format)
+{
+	AUTO_TEXT struct text names = {};
+
+	add_format_names(&names);
+	settings->format = format_named(value);
+	return settings->format || expected("choose from %s", names.at);
+}
+
+/* clang-format off */
+const struct option_spec option_specs[] = {
+	{ GROUP_RECORD, 'p', "pid", "PID[,PID]", "these processes, with their descendants", add_ids },
+	{ GROUP_RECORD, 't', "tid", "TID[,TID]", "these threads alone", add_ids },
+	{ GROUP_RECORD, 0, "no-children", NULL, "leave descendants out", set_flag, FIELD(collect.no_children) },
+	{ GROUP_RECORD, 0, "user", "NAME", "run the command as this user", set_string, FIELD(collect.command_user) },
+	{ GROUP_RECORD, 'd', "duration", "TIME", "30, 0.5, 500ms, 2m (default: until exit or Ctrl-C)", set_duration },
+	{ GROUP_RECORD, 'm', "min-block-time", "TIME", "keep waits at least this long (µs, or with a unit)", set_wait_length, FIELD(collect.min_ns) },
+	{ GROUP_RECORD, 'M', "max-block-time", "TIME", "keep waits at most this long", set_wait_length, FIELD(collect.max_ns) },
+	{ GROUP_RECORD, 0, "state", "STATES", "keep waits in these states: D, S,R, or bcc's mask", set_state },
+	{ GROUP_RECORD, 'U', "user-stacks-only", NULL, "leave kernel frames out", set_flag, FIELD(collect.user_only) },
+	{ GROUP_RECORD, 'K', "kernel-stacks-only", NULL, "leave user frames out", set_flag, FIELD(collect.kernel_only) },
+	{ GROUP_RECORD, 0, "exact", NULL, "take every wait's stack, even under load", set_flag, FIELD(collect.exact) },
+	{ GROUP_RECORD, 0, "hook", "HOOK", "force resume-tp, kprobe or switch-out", set_hook },
+
+	{ GROUP_READ, 0, "input", "FORMAT", "folded, diff, bcc, bpftrace, perf, svg or html", set_input },
+	{ GROUP_READ, 0, "strict", NULL, "fail on a line that cannot be read", set_flag, FIELD(read.strict) },
+	{ GROUP_READ, 0, "event-filter", "EVENT", "the event to read from perf script's text", set_string, FIELD(read.perf_event) },
+
+	{ GROUP_COMPARE, 0, "ops", "BEFORE,AFTER", "compare per operation, given the number in each", set_operations, BASIS_OPERATION },
+	{ GROUP_COMPARE, 0, "normalize", NULL, "compare shares of the total", set_basis, BASIS_SHARE },
+	{ GROUP_COMPARE, 0, "raw", NULL, "compare totals as they are, not per second", set_basis, BASIS_RAW },
+	{ GROUP_COMPARE, 0, "fail-above", "LIMIT", "exit 3 if stall time grew by more: 10%, 5ms", set_gate },
+
+	{ GROUP_SELECT, 0, "idle", "MODE", "split (default), show in one graph, or hide", set_idle },
+	{ GROUP_SELECT, 0, "idle-pattern", "REGEX", "count stacks with such a frame as idle", add_pattern, FIELD(waits.idle) },
+	{ GROUP_SELECT, 0, "stall-pattern", "REGEX", "count stacks with such a frame as stalls", add_pattern, FIELD(waits.stall) },
+	{ GROUP_SELECT, 0, "reason", "NAME[,NAME]", "keep waits for these reasons: lock, disk, ...", add_reasons },
+	{ GROUP_SELECT, 0, "include", "REGEX", "keep stacks with such a frame", add_pattern, FIELD(filter.include) },
+	{ GROUP_SELECT, 0, "exclude", "REGEX", "leave out stacks with such a frame", add_pattern, FIELD(filter.exclude) },
+	{ GROUP_SELECT, 0, "thread", "REGEX", "keep threads with this name", add_thread },
+	{ GROUP_SELECT, 0, "base", "FUNCTION", "keep stacks with this function, and start them there", add_base },
+	{ GROUP_SELECT, 0, "collapse-recursion", NULL, "count a function that calls itself once", set_flag, FIELD(filter.collapse_recursion) },
+	{ GROUP_SELECT, 0, "per-thread", NULL, "keep threads apart; record them as name-tid", set_flag, FIELD(collect.per_thread) },
+
+	{ GROUP_DRAW, 0, "inverted", NULL, "draw downwards: an icicle graph", set_flag, FIELD(draw.inverted) },
+	{ GROUP_DRAW, 0, "reverse", NULL, "merge stacks from the leaf", set_flag, FIELD(draw.reverse) },
+	{ GROUP_DRAW, 0, "flamechart", NULL, "keep the order of the input", set_flag, FIELD(draw.chart) },
+	{ GROUP_DRAW, 0, "title", "TEXT", "the title", set_string, FIELD(draw.title) },
+	{ GROUP_DRAW, 0, "subtitle", "TEXT", "a line below the title", set_string, FIELD(draw.subtitle) },
+	{ GROUP_DRAW, 0, "max-size", "SIZE", "of an SVG or HTML file (default: 5MB)", set_max_size },
+	{ GROUP_DRAW, 0, "width", "PIXELS", "of the picture (default: 1200, or the window's)", set_width, FIELD(draw.width), 100, 100000 },
+	{ GROUP_DRAW, 0, "height", "PIXELS", "of one frame (default: 16)", set_number, FIELD(draw.row_height), 1, 200 },
+	{ GROUP_DRAW, 0, "minwidth", "PIXELS|N%", "the thinnest frame to draw (default: 0.1)", set_min_width },
+	{ GROUP_DRAW, 0, "fonttype", "FONT", "of the frames (default: monospace)", set_string, FIELD(draw.font) },
+	{ GROUP_DRAW, 0, "fontsize", "PIXELS", "of the frames (default: 12)", set_number, FIELD(draw.font_size), 1, 200 },
+	{ GROUP_DRAW, 0, "fontwidth", "RATIO", "a character's width over the font's size", set_number, FIELD(draw.font_width), 0.1, 4 },
+	{ GROUP_DRAW, 0, "countname", "UNIT", "the unit of the weights: us, ms, samples, ...", set_string, FIELD(waits.unit) },
+	{ GROUP_DRAW, 0, "nametype", "TEXT", "what the status line calls a frame", set_string, FIELD(draw.name_type) },
+	{ GROUP_DRAW, 0, "colors", "PALETTE", "reason (default for waits), hot, io, mem, java, ...", set_palette },
+	{ GROUP_DRAW, 0, "bgcolors", "COLOR", "yellow, blue, green, grey or #rrggbb", set_background },
+	{ GROUP_DRAW, 0, "hash", NULL, "shade similar names alike", set_shading, SHADING_BY_ENDS },
+	{ GROUP_DRAW, 0, "random", NULL, "shade at random", set_shading, SHADING_RANDOM },
+	{ GROUP_DRAW, 0, "cp", NULL, "keep colours in ./palette.map", set_flag, FIELD(draw.palette.remembers) },
+	{ GROUP_DRAW, 0, "negate", NULL, "swap the colours and signs of a diff", set_flag, FIELD(draw.negate) },
+	{ GROUP_DRAW, 0, "total", "WEIGHT", "a larger weight to count as 100%", set_number, FIELD(draw.reference_total), 0, 1e20 },
+	{ GROUP_DRAW, 0, "factor", "NUMBER", "multiply the weights shown", set_number, FIELD(scale.factor), 1e-12, 1e12 },
+	{ GROUP_DRAW, 0, "nameattr", "FILE", "titles, links and attributes by function", set_string, FIELD(attribute_file) },
+	{ GROUP_DRAW, 0, "notes", "TEXT", "a comment in the SVG's source", set_string, FIELD(draw.notes) },
+	{ GROUP_DRAW, 0, "encoding", "NAME", "of the SVG (default: UTF-8)", set_string, FIELD(draw.encoding) },
+
+	{ GROUP_OUTPUT, 'o', "output", "FILE", "write this file, in the format of its extension; repeatable", add_output },
+	{ GROUP_OUTPUT, 0, "format", "FORMAT", "svg, html, png, pdf, md, text, json, recording, folded", set_format },
+	{ GROUP_OUTPUT, 'f', "folded", NULL, "write recordings as plain lines, without details", set_flag, FIELD(plain) },
+	{ GROUP_OUTPUT, 'q', "quiet", NULL, "print only warnings and errors", set_flag, FIELD(quiet) },
+	{ GROUP_OUTPUT, 'v', "verbose", NULL, "print more, the kernel's verifier included", set_flag, FIELD(verbose) },
+	{ GROUP_OUTPUT, 'h', "help", NULL, "print this help", set_flag, FIELD(help) },
+	{ GROUP_OUTPUT, 'V', "version", NULL, "print the version", set_flag, FIELD(version) },
+};
+/* clang-format on */
+
+const size_t option_count = ARRAY_SIZE(option_specs);

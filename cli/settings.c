@@ -1,0 +1,153 @@
+#include "cli/settings.h"
+
+#include <getopt.h>
+
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "cli/options.h"
+
+enum {
+	OPERAND = 1, /* what getopt returns for an argument that is no option */
+	FIRST_LONG_OPTION = 256,
+};
+
+struct getopt_tables {
+	LIST(struct option) long_options;
+	struct text letters;
+};
+
+static void getopt_tables_free(struct getopt_tables *tables)
+{
+	free(tables->long_options.at);
+	text_free(&tables->letters);
+}
+
+static void build_tables(struct getopt_tables *tables, const struct command_spec *command)
+{
+	text_add_string(&tables->letters, "-:");
+	for (size_t i = 0; i < option_count; i++) {
+		const struct option_spec *option = &option_specs[i];
+
+		if (!(option->group & command->groups))
+			continue;
+		list_add(&tables->long_options,
+			 (struct option){ option->name,
+					  option->value ? required_argument : no_argument, NULL,
+					  FIRST_LONG_OPTION + (int)i });
+		if (option->letter)
+			text_printf(&tables->letters, "%c%s", option->letter,
+				    option->value ? ":" : "");
+	}
+	list_add(&tables->long_options, (struct option){});
+}
+
+static const struct option_spec *find_option(int code)
+{
+	if (code >= FIRST_LONG_OPTION)
+		return &option_specs[code - FIRST_LONG_OPTION];
+	for (size_t i = 0; code && i < option_count; i++)
+		if (option_specs[i].letter == code)
+			return &option_specs[i];
+	return NULL;
+}
+
+static bool refuse_option(const struct command_spec *command, int code, const char *typed,
+			  struct error *error)
+{
+	const struct option_spec *option = find_option(optopt);
+	AUTO_FREE char *name = optopt && optopt < FIRST_LONG_OPTION
+				       ? format_string("-%c", optopt)
+				       : must_have(strndup(typed, strcspn(typed, "=")));
+
+	if (code == ':')
+		return fail_as(error, ERROR_USAGE, "%s needs a value: %s", name, option->value);
+	if (optopt >= FIRST_LONG_OPTION)
+		return fail_as(error, ERROR_USAGE, "%s takes no value; leave it out", name);
+	return fail_as(error, ERROR_USAGE,
+		       "unknown or ambiguous option %s; `offcpu-flame %s%s--help` lists them", name,
+		       command->name, *command->name ? " " : "");
+}
+
+static bool apply_option(struct settings *settings, int code, struct error *error)
+{
+	const struct option_spec *option = find_option(code);
+
+	if (option->group == GROUP_RECORD)
+		settings->recording_option = settings->recording_option ?: option->name;
+	if (option->apply(settings, option, optarg, error))
+		return true;
+	if (code < FIRST_LONG_OPTION)
+		return fail_as(error, ERROR_USAGE, "bad value '%s' for -%c: %s", optarg, code,
+			       error->text);
+	if (!option->value)
+		return fail_as(error, ERROR_USAGE, "--%s: %s", option->name, error->text);
+	return fail_as(error, ERROR_USAGE, "bad value '%s' for --%s: %s", optarg, option->name,
+		       error->text);
+}
+
+static bool check_combination(const struct settings *settings, struct error *error)
+{
+	const struct collect_options *collect = &settings->collect;
+
+	if (collect->user_only && collect->kernel_only)
+		return fail_as(error, ERROR_USAGE,
+			       "-U and -K together leave no frames; give one of them");
+	if (collect->max_ns && collect->min_ns > collect->max_ns)
+		return fail_as(error, ERROR_USAGE,
+			       "-m is above -M, so no wait would be kept; swap them");
+	if (collect->command && (collect->pids.count || collect->tids.count))
+		return fail_as(error, ERROR_USAGE,
+			       "there are two kinds of target; give either ids or a command");
+	if (collect->command_user && !collect->command)
+		return fail_as(error, ERROR_USAGE,
+			       "--user is for a command that we launch; add -- COMMAND");
+	if (settings->inputs.count && (settings->recording_option || collect->command))
+		return fail_as(
+			error, ERROR_USAGE,
+			"unexpected argument '%s'; give a length with -d, and put -- before a command",
+			settings->inputs.at[0]);
+	return true;
+}
+
+bool settings_parse(struct settings *settings_ret, const struct command_spec *command, int count,
+		    char **arguments, struct error *error)
+{
+	CLEANUP(getopt_tables_free) struct getopt_tables tables = {};
+
+	*settings_ret = (struct settings){ .draw = draw_options_default() };
+	build_tables(&tables, command);
+	for (int code; (code = getopt_long(count, arguments, tables.letters.at,
+					   tables.long_options.at, NULL)) != -1;) {
+		if (code == '?' || code == ':')
+			return refuse_option(command, code, arguments[optind - 1], error);
+		if (code == OPERAND)
+			list_add(&settings_ret->inputs, optarg);
+		else if (!apply_option(settings_ret, code, error))
+			return false;
+	}
+	if (optind < count && command->groups & GROUP_RECORD)
+		settings_ret->collect.command = arguments + optind;
+	for (int i = optind; i < count && !settings_ret->collect.command; i++)
+		list_add(&settings_ret->inputs, arguments[i]);
+
+	settings_ret->listener = stderr_listener(settings_ret->verbose ? NOTE_DEBUG
+						 : settings_ret->quiet ? NOTE_WARNING
+								       : NOTE_INFO);
+	settings_ret->read.listener = &settings_ret->listener;
+	settings_ret->draw.separate_threads = settings_ret->collect.per_thread;
+	settings_ret->waits.keep_woken_whole =
+		settings_ret->draw.one_panel || settings_ret->draw.chart;
+	return check_combination(settings_ret, error);
+}
+
+void settings_free(struct settings *settings)
+{
+	free(settings->collect.pids.at);
+	free(settings->collect.tids.at);
+	free(settings->inputs.at);
+	free(settings->outputs.at);
+	patterns_free(&settings->waits.idle);
+	patterns_free(&settings->waits.stall);
+	filter_free(&settings->filter);
+	draw_options_free(&settings->draw);
+}

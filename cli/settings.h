@@ -1,0 +1,49 @@
+/* Everything that the command line can say. */
+#pragma once
+
+#include "cli/formats.h"
+#include "collect/collect.h"
+#include "core/filter.h"
+#include "core/read/read.h"
+
+/* A command takes the options of some of these. */
+enum option_group {
+	GROUP_RECORD = 1 << 0,
+	GROUP_READ = 1 << 1,
+	GROUP_COMPARE = 1 << 2,
+	GROUP_SELECT = 1 << 3,
+	GROUP_DRAW = 1 << 4,
+	GROUP_OUTPUT = 1 << 5,
+	GROUPS_OF_ALL = GROUP_SELECT | GROUP_DRAW | GROUP_OUTPUT,
+};
+
+struct settings {
+	struct collect_options collect;
+	struct read_options read;
+	struct wait_options waits;
+	struct filter filter;
+	struct scale_options scale;
+	struct gate gate;
+	struct draw_options draw;
+	const char *attribute_file;
+
+	LIST(const char *) inputs, outputs;
+	const struct format *format;
+	bool plain;
+	bool quiet, verbose, help, version;
+	const char *recording_option; /* the first that was given, if any */
+	struct listener listener;
+};
+
+struct command_spec;
+
+/* Parses the arguments after the command's name. Free the settings even if it fails. */
+bool settings_parse(struct settings *settings_ret, const struct command_spec *command, int count,
+		    char **arguments, struct error *error);
+void settings_free(struct settings *settings);
+
+static inline bool settings_have_target(const struct settings *settings)
+{
+	return settings->collect.pids.count || settings->collect.tids.count ||
+	       settings->collect.command;
+}

@@ -1,0 +1,161 @@
+/* How a profile was made, and how far to trust it. */
+#include <stdarg.h>
+
+#include "render/words.h"
+
+struct caveats {
+	struct lines *lines;
+	const char *prefix; /* names the side of a comparison */
+	const struct details *details;
+	bool brief;
+};
+
+PRINTF(2) static void add_caveat(struct caveats *caveats, const char *format, ...)
+{
+	char sentence[1024];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(sentence, sizeof(sentence), format, arguments);
+	va_end(arguments);
+	list_add(caveats->lines, format_string("%s%s", caveats->prefix, sentence));
+}
+
+static struct phrase time_at(const struct caveats *caveats, const char *path)
+{
+	return format_time((double)details_sum(caveats->details, path));
+}
+
+static void describe_stacks(struct caveats *caveats)
+{
+	const struct details *details = caveats->details;
+	double complete = (double)details_sum(details, "stacks.complete_ns");
+	double lost = (double)details_sum(details, "stacks.lost_ns");
+	double total = complete + lost + (double)details_sum(details, "stacks.truncated_ns");
+
+	if (total > 0)
+		add_caveat(caveats, "Stacks are complete for %s of the time.",
+			   format_rough_percent(complete / total).text);
+	if (lost > 0)
+		add_caveat(caveats, "The stacks of %s were lost; that time is under [stack lost].",
+			   format_time(lost).text);
+	if (details_sum(details, "losses.thread_totals") ||
+	    details_sum(details, "losses.threads_untraced") ||
+	    details_sum(details, "losses.backwards_clock"))
+		add_caveat(
+			caveats,
+			"Some time is missing: %s could not be traced, %s lost their totals, and %s had a negative length.",
+			format_counted(details_sum(details, "losses.threads_untraced"), "thread")
+				.text,
+			format_count(details_sum(details, "losses.thread_totals")).text,
+			format_counted(details_sum(details, "losses.backwards_clock"), "wait")
+				.text);
+}
+
+static void describe_sampling(struct caveats *caveats)
+{
+	uint64_t period = 0, from = UINT64_MAX;
+
+	list_for_each(recording, &caveats->details->recordings) {
+		if (json_at(*recording, "sampling")) {
+			period = MAX(period,
+				     json_count_at(*recording, "sampling.longest_period_ns"));
+			from = MIN(from, json_count_at(*recording, "sampling.from_ns"));
+		}
+	}
+	if (period)
+		add_caveat(
+			caveats,
+			"Under load, waits shorter than %s were sampled, for %s starting at %s. Totals are exact; %s of them is shared out among stacks by estimate (≈). --exact turns this off.",
+			format_time((double)period).text,
+			time_at(caveats, "sampling.active_ns").text, format_time((double)from).text,
+			time_at(caveats, "sampling.estimated_ns").text);
+	else if (!caveats->brief && details_sum(caveats->details, "waits"))
+		add_caveat(caveats, "Every one of the %s has its own stack; none was sampled.",
+			   format_counted(details_sum(caveats->details, "waits"), "wait").text);
+	if (details_sum(caveats->details, "stacks.not_sampled_ns"))
+		add_caveat(
+			caveats,
+			"%s is under [not sampled], in threads whose short waits drew no sample.",
+			time_at(caveats, "stacks.not_sampled_ns").text);
+}
+
+static void describe_filters(struct caveats *caveats, const json_t *recording)
+{
+	AUTO_TEXT struct text kept = {};
+
+	if (json_count_at(recording, "filters.min_ns"))
+		text_printf(&kept, ", of at least %s",
+			    format_time((double)json_count_at(recording, "filters.min_ns")).text);
+	if (json_count_at(recording, "filters.max_ns"))
+		text_printf(&kept, ", of at most %s",
+			    format_time((double)json_count_at(recording, "filters.max_ns")).text);
+	if (json_string_at(recording, "filters.state")) {
+		text_add_string(&kept, ", in state ");
+		add_quoted(&kept, json_string_at(recording, "filters.state"));
+	}
+	if (kept.length)
+		add_caveat(caveats, "It holds only waits%s.", kept.at + 1);
+}
+
+static void describe_origin(struct caveats *caveats)
+{
+	const char *kernel = details_common(caveats->details, "kernel");
+	const char *import = details_common(caveats->details, "imported_from");
+	AUTO_TEXT struct text quoted = {};
+
+	add_quoted(&quoted, kernel ?: import ?: "");
+	if (kernel)
+		add_caveat(
+			caveats,
+			"Recorded with eBPF on Linux %s, at a cost of %s of CPU in user space and %s for %s in the kernel.",
+			quoted.at, time_at(caveats, "cost.user_space_ns").text,
+			time_at(caveats, "cost.capture_ns").text,
+			format_counted(details_sum(caveats->details, "cost.captures"), "stack")
+				.text);
+	else if (import)
+		add_caveat(
+			caveats,
+			"Imported from %s, which leaves out waits that were open when it started or stopped.",
+			quoted.at);
+	else if (!caveats->details->recordings.count)
+		add_caveat(
+			caveats,
+			"The input holds only stacks and weights, so counts, lengths of waits and the length of the recording are left out.");
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+	return strcmp(json_string_at(*(json_t *const *)a, "id") ?: "",
+		      json_string_at(*(json_t *const *)b, "id") ?: "");
+}
+
+void list_caveats(struct lines *lines, const struct subject *subject, bool brief)
+{
+	const struct profile *profile = subject->waits->profile;
+
+	for (int side = (int)profile_side_count(profile) - 1; side >= AFTER; side--) {
+		struct caveats caveats = { lines,
+					   !profile->is_comparison ? ""
+					   : side == BEFORE	   ? "Before: "
+								   : "After: ",
+					   subject_details(subject, side), brief };
+		json_t *const *filtered = NULL;
+
+		if (!brief)
+			describe_origin(&caveats);
+		describe_stacks(&caveats);
+		describe_sampling(&caveats);
+		list_for_each(recording, &caveats.details->recordings)
+			if (json_object_size(json_at(*recording, "filters")) &&
+			    (!filtered || compare_ids(recording, filtered) < 0))
+				filtered = recording;
+		if (filtered)
+			describe_filters(&caveats, *filtered);
+		if (profile->sides[side].cut_off > 0)
+			add_caveat(
+				&caveats,
+				"The input was cut to fit a size: stacks under %g%% were merged into their callers.",
+				profile->sides[side].cut_off * 100);
+	}
+}

@@ -1,0 +1,59 @@
+/* Everything that is written for people: pictures, reports and summaries. */
+#pragma once
+
+#include "core/findings.h"
+#include "core/gate.h"
+#include "render/attributes.h"
+#include "render/palette.h"
+
+/* The defaults are in draw_options_default(). Sizes are in pixels. */
+struct draw_options {
+	const char *title, *subtitle, *notes, *name_type, *encoding;
+	double width, row_height;
+	bool width_is_fixed; /* else the page's script follows the window */
+	double min_width;
+	bool min_width_is_share;
+	const char *font; /* NULL for the monospace default */
+	double font_size, font_width;
+	bool inverted, reverse, chart, negate;
+	bool one_panel; /* draw idle time and stalls together */
+	bool separate_threads;
+	double reference_total; /* a larger 100%, or 0 */
+	size_t max_size;
+	struct palette palette;
+	struct attributes attributes;
+};
+
+struct draw_options draw_options_default(void);
+void draw_options_free(struct draw_options *options);
+
+struct subject {
+	const struct waits *waits;
+	struct scale scale;
+	struct findings findings;
+	const struct verdict *verdict; /* or NULL */
+	struct draw_options *options;
+	const struct listener *listener;
+};
+
+static inline bool subject_is_comparison(const struct subject *subject)
+{
+	return subject->waits->profile->is_comparison;
+}
+
+static inline const struct details *subject_details(const struct subject *subject,
+						    enum side_index side)
+{
+	return &subject->waits->profile->sides[side].details;
+}
+
+typedef bool render_fn(const struct subject *subject, struct text *out, struct error *error);
+
+render_fn render_svg, render_png, render_pdf;
+render_fn render_html, render_markdown, render_text, render_json;
+
+bool svg_knows_encoding(const char *name);
+
+/* A few lines for standard error: the top waits, and how far to trust them. */
+void render_closing_summary(const struct subject *subject, struct text *out);
+void warn_of_hidden_slowdowns(const struct subject *subject);

@@ -1,0 +1,144 @@
+/* known_waits PLUGIN: waits in many ways, and prints how long each call site did. */
+#include <dlfcn.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "clock.h"
+
+enum {
+	ROUNDS = 8,
+	NAP_US = 20000,
+};
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_barrier_t held;
+static int channel[2];
+static struct account slept, locked, piped, synced, handled, loaded, forked, deep, deeper, wide;
+
+FRAME static void site_sleep(void)
+{
+	TIMED(&slept, usleep(NAP_US));
+}
+
+FRAME static void site_mutex(void)
+{
+	TIMED(&locked, pthread_mutex_lock(&mutex));
+}
+
+FRAME static void site_pipe(void)
+{
+	TIMED(&piped, take_byte(channel[0]));
+}
+
+FRAME static void site_fsync(int file)
+{
+	static const char block[1 << 16];
+
+	TIMED(&synced, must(write(file, block, sizeof(block)) > 0 && !fsync(file), "fsync"));
+}
+
+FRAME static void site_handler(int signal)
+{
+	TIMED(&handled, usleep(NAP_US));
+}
+
+FRAME static void raise_signal(void)
+{
+	raise(SIGUSR1);
+}
+
+FRAME static void site_library(void (*nap)(int))
+{
+	TIMED(&loaded, nap(NAP_US));
+}
+
+FRAME static void site_child(void)
+{
+	TIMED(&forked, usleep(50000));
+}
+
+FRAME static void site_deep(void)
+{
+	TIMED(&deep, usleep(NAP_US));
+}
+
+FRAME static void site_deeper(void)
+{
+	TIMED(&deeper, usleep(NAP_US));
+}
+
+FRAME static void descend(int depth, void (*site)(void))
+{
+	if (depth > 1)
+		descend(depth - 1, site);
+	else
+		site();
+}
+
+/* Most of this frame's pages are never touched, and so cannot be copied. */
+FRAME static void site_wide_frame(void)
+{
+	volatile char buffer[200000];
+
+	buffer[0] = 1;
+	TIMED(&wide, usleep(NAP_US + buffer[0]));
+}
+
+FRAME static void *partner(void *unused)
+{
+	for (int round = 0; round < ROUNDS; round++) {
+		pthread_barrier_wait(&held);
+		pthread_mutex_lock(&mutex);
+		pthread_barrier_wait(&held);
+		usleep(NAP_US);
+		pthread_mutex_unlock(&mutex);
+		usleep(NAP_US);
+		pass_byte(channel[1]);
+	}
+	return NULL;
+}
+
+int main(int count, char **arguments)
+{
+	int file = scratch_file();
+
+	must(count == 2 && !pipe(channel), "usage");
+	pthread_barrier_init(&held, NULL, 2);
+	signal(SIGUSR1, site_handler);
+	spawn(partner, NULL, "partner");
+	for (int round = 0; round < ROUNDS; round++) {
+		pthread_barrier_wait(&held);
+		pthread_barrier_wait(&held);
+		site_mutex();
+		pthread_mutex_unlock(&mutex);
+		site_pipe();
+		site_sleep();
+		site_fsync(file);
+		raise_signal();
+		descend(200, site_deep);
+		descend(600, site_deeper);
+		site_wide_frame();
+	}
+
+	void *plugin = dlopen(arguments[1], RTLD_LAZY);
+
+	must(plugin, arguments[1]);
+	for (int round = 0; round < ROUNDS; round++)
+		site_library(dlsym(plugin, "plugin_entry"));
+	if (!fork()) {
+		site_child();
+		print_account("site_child", &forked);
+		_exit(0);
+	}
+	wait(NULL);
+	print_account("site_sleep", &slept);
+	print_account("site_mutex", &locked);
+	print_account("site_pipe", &piped);
+	print_account("site_fsync", &synced);
+	print_account("site_handler", &handled);
+	print_account("site_library", &loaded);
+	print_account("site_deep", &deep);
+	print_account("site_deeper", &deeper);
+	print_account("site_wide_frame", &wide);
+	return 0;
+}

@@ -1,0 +1,73 @@
+# The programs that the tests trace, the unit tests, and the checks.
+
+PROGRAM_FLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -fomit-frame-pointer -pthread
+PROGRAMS := $(patsubst tests/programs/%.c,build/programs/%,$(filter-out %/plugin.c,$(wildcard tests/programs/*.c))) \
+	build/programs/planted_scrambled build/programs/first.so build/programs/other.so
+UNIT_OBJECTS := $(patsubst %.c,build/sanitized/%.o,$(MODULES) $(wildcard tests/unit/*.c))
+C_FILES := $(wildcard bpf/* $(foreach folder,core core/* collect collect/* render cli samples tests/*,$(folder)/*.[ch]))
+SHELL_FILES := .ci/run $(wildcard scripts/*) tests/run
+
+.PHONY: test test-programs bench lint format
+
+build/programs/%: tests/programs/%.c tests/programs/clock.h
+	@mkdir -p $(@D)
+	$(CC) $(PROGRAM_FLAGS) -o $@ $<
+
+build/programs/planted_scrambled: tests/programs/planted.c tests/programs/clock.h
+	@mkdir -p $(@D)
+	$(CC) $(PROGRAM_FLAGS) -DSCRAMBLED -o $@ $<
+
+build/programs/%.so: tests/programs/plugin.c tests/programs/clock.h
+	@mkdir -p $(@D)
+	$(CC) $(PROGRAM_FLAGS) -DNAP=nap_in_$* -shared -fPIC -o $@ $<
+
+build/unit-tests: $(UNIT_OBJECTS)
+	$(CC) $(SANITIZERS) -o $@ $^ $(LDLIBS) $(shell pkg-config --libs check)
+
+build/offcpu-flame-sanitized: $(SOURCES:%.c=build/sanitized/%.o)
+	$(CC) $(SANITIZERS) -o $@ $^ $(LDLIBS)
+
+node_modules/.package-lock.json: package-lock.json
+	@echo "Installing the linters and the browser driver into node_modules."
+	npm ci --ignore-scripts --no-audit --no-fund --silent
+
+test-programs: all build/offcpu-flame-sanitized build/unit-tests $(PROGRAMS) build/samples/shop \
+	node_modules/.package-lock.json
+
+test:
+	@scripts/install-packages test
+	@$(MAKE) --no-print-directory -s -j$(JOBS) WERROR=1 test-programs
+	@tests/run
+
+bench:
+	@scripts/install-packages bench
+	@$(MAKE) --no-print-directory -s -j$(JOBS) all $(PROGRAMS) node_modules/.package-lock.json
+	@node tests/bench/run.js $(ONLY)
+
+TIDIED := $(patsubst %.c,build/tidied/%,$(filter %.c,$(C_FILES)))
+.PHONY: lint-format lint-tidy lint-scripts lint-types lint-shell
+
+lint: lint-format lint-tidy lint-scripts lint-types lint-shell
+
+lint-format: node_modules/.package-lock.json
+	clang-format --dry-run -Werror $(C_FILES)
+	npx prettier --check --log-level warn templates tests '*.js'
+
+lint-tidy: $(TIDIED)
+
+build/tidied/%: %.c .clang-tidy $(filter %.h,$(C_FILES)) build/offcpu.skel.h
+	clang-tidy --quiet $< -- $(if $(filter bpf/%,$<),$(BPF_FLAGS),$(LANGUAGE)) -fno-caret-diagnostics
+	@mkdir -p $(@D) && touch $@
+
+lint-scripts: node_modules/.package-lock.json
+	npx eslint --max-warnings 0 .
+
+lint-types: node_modules/.package-lock.json
+	npx tsc -p templates
+
+lint-shell:
+	shellcheck $(SHELL_FILES)
+
+format: node_modules/.package-lock.json
+	clang-format -i $(C_FILES)
+	npx prettier --write --log-level warn templates tests '*.js'
