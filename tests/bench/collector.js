@@ -1,0 +1,107 @@
+// What tracing costs the target and ourselves, beside libbpf-tools' offcputime.
+import fs from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+
+import { Background, withPostgres, withProgram, withRedis } from "../support/processes.js";
+import { BINARY, Folded, program, succeed } from "../support/product.js";
+import { interleave, median, medianOf, report } from "./measure.js";
+
+const ROUNDS = 11;
+
+/** Each starts tracing a process, and returns a function that stops it. */
+const tracers = {
+	untraced: async () => async () => ({}),
+	async ours(pid) {
+		const tracer = new Background(BINARY, ["record", "-p", pid]);
+		await tracer.says(/Tracing/);
+		return async () => {
+			await tracer.stop("SIGINT");
+			const { cost, duration_ns } = new Folded(tracer.stdout).recording;
+			return { userShare: cost.user_space_ns / duration_ns, captureShare: cost.capture_ns / duration_ns };
+		};
+	},
+	async offcputime(pid) {
+		const tracer = new Background("/usr/sbin/offcputime", ["-p", pid]);
+		await sleep(500);
+		return async () => (await tracer.stop("SIGINT"), {});
+	},
+};
+
+function underEachTracer(pid, measure) {
+	const contest = (start) => async () => {
+		const stop = await start(pid);
+		await sleep(500);
+		return { ...(await measure()), ...(await stop()) };
+	};
+	return interleave(ROUNDS, Object.fromEntries(Object.entries(tracers).map(([name, start]) => [name, contest(start)])));
+}
+
+/** Against the untraced figure of the same round. */
+const medianDifference = (results, name, field) => median(results[name].map((result, round) => result[field] - results.untraced[round][field]));
+
+function ownUse(results) {
+	const percent = (field) => `${(medianOf(results.ours, field) * 100).toFixed(2)}%`;
+	return `our CPU use: ${percent("userShare")} in user space, ${percent("captureShare")} taking stacks`;
+}
+
+export function switches() {
+	return withProgram(program("ping_pong"), [], async (game) => {
+		const play = async (milliseconds) => {
+			game.stdout = "";
+			game.child.stdin.write(`${milliseconds}\n`);
+			return Number((await game.says(/([\d.]+)\n/))[1]);
+		};
+		const results = await underEachTracer(game.pid, async () => ({ burst: await play(500), steady: await play(1500) }));
+		const line = (field) => {
+			const [ours, theirs] = ["ours", "offcputime"].map((name) => medianDifference(results, name, field));
+			return `${field}: ${medianOf(results.untraced, field).toFixed(0)} ns untraced; we add ${ours.toFixed(0)} ns, offcputime ${theirs.toFixed(0)} ns; ratio ${(ours / theirs).toFixed(2)}`;
+		};
+		report("Time added per context switch (the burst is half a second after idleness)", [line("steady"), line("burst"), ownUse(results)]);
+	});
+}
+
+export function redis() {
+	return withRedis([], async ({ pid, client }) => {
+		// On one CPU, all that tracing costs comes out of the throughput, and idle states add no noise.
+		succeed("taskset", ["-a", "-p", "1", pid]);
+		const results = await underEachTracer(pid, async () => {
+			const { stdout } = succeed("taskset", ["1", "redis-benchmark", ...client, "-c", 1, "-t", "get", "-n", 100000, "--csv"]);
+			return { rate: Number(/"GET","([\d.]+)"/.exec(stdout)[1]) };
+		});
+		const untraced = medianOf(results.untraced, "rate");
+		const [ours, theirs] = ["ours", "offcputime"].map((name) => (-100 * medianDifference(results, name, "rate")) / untraced);
+		report("Redis with one client", [
+			`${untraced.toFixed(0)} requests a second untraced; it loses ${ours.toFixed(1)}% to us, ${theirs.toFixed(1)}% to offcputime; ratio ${(ours / theirs).toFixed(2)}`,
+			ownUse(results),
+		]);
+	});
+}
+
+function mapMegabytes(pid) {
+	const descriptors = fs.readdirSync(`/proc/${pid}/fdinfo`).map((fd) => fs.readFileSync(`/proc/${pid}/fdinfo/${fd}`, "utf8"));
+	return descriptors.reduce((sum, info) => sum + Number(/memlock:\s*(\d+)/.exec(info)?.[1] ?? 0), 0) / 1e6;
+}
+
+async function traceOneSecond(pid) {
+	const start = performance.now();
+	const timed = new Background("/usr/bin/time", ["-f", "peak %M", BINARY, "-p", pid, "-d", 1]);
+	await timed.says(/Tracing/);
+	const tracing = (performance.now() - start) / 1000;
+	await sleep(500);
+	const maps = mapMegabytes(Number(succeed("pgrep", ["-P", timed.pid]).stdout));
+	await timed.ended;
+	return { tracing, ended: (performance.now() - start) / 1000, megabytes: maps + Number(/peak (\d+)/.exec(timed.stderr)[1]) / 1000 };
+}
+
+export async function startup() {
+	const line = async (name, pid) => {
+		const { runs } = await interleave(5, { runs: () => traceOneSecond(pid) });
+		return `${name}: tracing after ${medianOf(runs, "tracing").toFixed(2)} s, done after ${medianOf(runs, "ended").toFixed(2)} s, in ${medianOf(runs, "megabytes").toFixed(0)} MB with the BPF maps`;
+	};
+	const postgres = await withPostgres(async ({ pid, pgbench }) => {
+		const load = pgbench("-N", "-c", 4, "-R", 500, "-T", 60);
+		return line("PostgreSQL under pgbench", pid).finally(() => load.stop());
+	});
+	const library = /\/\S*libLLVM\S*/.exec(succeed("/sbin/ldconfig", ["-p"]).stdout)[0];
+	report("-p PID -d 1", [postgres, await withProgram(program("llvm_user"), [library], ({ pid }) => line("a program waiting in libLLVM", pid))]);
+}

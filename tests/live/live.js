@@ -1,0 +1,36 @@
+// What the live tests share.
+import test from "node:test";
+
+import { Background } from "../support/processes.js";
+import { BINARY, execute, Folded, scratch, succeed } from "../support/product.js";
+
+const refusal = execute(BINARY, ["record", "-q", "--", "true"]);
+
+export function live(name, body) {
+	return test(name, { skip: refusal.status === 77 && "tracing is not permitted" }, body);
+}
+
+/** A stack that begins where a process or a thread does, with libc's debug symbols or without. */
+export const FROM_ENTRY_POINT = /^[^;]*;([^;[]+;__libc_start_main|clone3;start_thread|libc\.so\.6\+0x\w+;libc\.so\.6\+0x\w+);/;
+
+/** Returns the recording, with its file and what a launched command printed. */
+export function record(args, binary = BINARY) {
+	const file = scratch(`recording-${record.count++}.folded`);
+	const { stdout } = succeed(binary, ["record", "-q", "-o", file, ...args]);
+	return Object.assign(new Folded(succeed("cat", [file]).stdout), { file, printed: stdout });
+}
+record.count = 0;
+
+/** Resolves once it is tracing. */
+export async function startRecording(args) {
+	const recorder = new Background(BINARY, ["record", ...args]);
+	await recorder.says(/Tracing/);
+	return recorder;
+}
+
+/** What a test program says of its own call sites: microseconds and calls. */
+export function ownAccounts(printed) {
+	return [...printed.matchAll(/^site (\w+) (\d+) (\d+)$/gm)].map(([, site, ns, calls]) => ({ site, us: ns / 1000, calls: Number(calls) }));
+}
+
+export const under = (name) => new RegExp(`;${name}(;|$)`);

@@ -1,0 +1,110 @@
+// Running the product, and reading what it writes.
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import { fileURLToPath } from "node:url";
+
+export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
+export const BINARY = path.join(ROOT, "build/offcpu-flame");
+/** What the tests of inputs run, so that every one of them also checks memory. */
+export const SANITIZED = path.join(ROOT, "build/offcpu-flame-sanitized");
+export const FLAMEGRAPH_PL = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl";
+
+export const program = (name) => path.join(ROOT, "build/programs", name);
+export const data = (name) => path.join(ROOT, "tests/data", name);
+
+const scratchFolder = fs.mkdtempSync(path.join(os.tmpdir(), "offcpu-flame-"));
+fs.chmodSync(scratchFolder, 0o755);
+process.on("exit", () => fs.rmSync(scratchFolder, { recursive: true, force: true }));
+
+export function scratch(name, content) {
+	const file = path.join(scratchFolder, name);
+	if (content !== undefined) fs.writeFileSync(file, content);
+	return file;
+}
+
+export function execute(command, args, options = {}) {
+	const env = {
+		...process.env,
+		ASAN_OPTIONS: "exitcode=99",
+		UBSAN_OPTIONS: "exitcode=99",
+		LSAN_OPTIONS: `suppressions=${ROOT}tests/support/leaks.txt:print_suppressions=0`,
+		...options.env,
+	};
+	const result = spawnSync(command, args.map(String), { maxBuffer: 1 << 30, timeout: 240000, ...options, env });
+	if (result.error && result.error.code !== "EPIPE") throw result.error;
+	return { status: result.status, bytes: result.stdout, stdout: String(result.stdout), stderr: String(result.stderr) };
+}
+
+export function succeed(command, args, options) {
+	const result = execute(command, args, options);
+	assert.equal(result.status, 0, `${command} ${args.join(" ")}: ${result.stderr}`);
+	return result;
+}
+
+export const attempt = (args, options) => execute(SANITIZED, args, options);
+export const run = (args, options) => succeed(SANITIZED, args, options);
+export const asFolded = (...args) => run(["render", "--format", "folded", ...args]).stdout;
+export const findingsOf = (...args) => JSON.parse(run(["report", "--format", "json", ...args]).stdout);
+
+export function assertRefused(result, status, message) {
+	assert.equal(result.status, status, result.stderr);
+	assert.equal(result.stdout, "");
+	assert.match(result.stderr, message);
+	assert.equal(result.stderr.trimEnd().split("\n").length, 1, result.stderr);
+}
+
+/** A folded file, read without the product. */
+export class Folded {
+	constructor(text) {
+		const lines = text.split("\n").filter(Boolean);
+		const prefix = "# offcpu-flame/1 ";
+		this.text = text;
+		this.details = lines.filter((line) => line.startsWith(prefix)).map((line) => JSON.parse(line.slice(prefix.length)));
+		this.recording = this.details.find((detail) => detail.type === "recording");
+		this.stacks = lines
+			.filter((line) => line[0] !== "#")
+			.map((line) => ({ text: line.slice(0, line.lastIndexOf(" ")), weight: Number(line.slice(line.lastIndexOf(" "))) }));
+	}
+
+	/** The weight of the stacks that match, or of all. */
+	sum(pattern = /^/) {
+		return this.stacks.reduce((sum, stack) => sum + (pattern.test(stack.text) ? stack.weight : 0), 0);
+	}
+
+	share(pattern) {
+		return this.sum(pattern) / this.sum();
+	}
+}
+
+export function assertNear(actual, expected, tolerance, what = "") {
+	assert.ok(Math.abs(actual - expected) <= tolerance, `${what}: ${actual} is not within ${tolerance} of ${expected}`);
+}
+
+/** A seeded source of numbers from 0 up to a limit. */
+export function randomSource(seed) {
+	let state = BigInt(seed);
+	return (limit = 1) => {
+		state = BigInt.asUintN(64, state * 6364136223846793005n + 1442695040888963407n);
+		const fraction = Number(state >> 32n) / 2 ** 32;
+		return limit === 1 ? fraction : Math.floor(fraction * limit);
+	};
+}
+
+/** The frames of a still picture. */
+export function framesOf(svg) {
+	const unescape = (text) => text.replace(/&(lt|gt|quot|amp);/g, (_, name) => ({ lt: "<", gt: ">", quot: '"', amp: "&" })[name]);
+	const pattern = /<title>([^<]*)<\/title><rect x="(.*?)" y="(.*?)" width="(.*?)" height="(.*?)" fill="(.*?)"\/>(?:<text[^>]*>([^<]*))?/g;
+	return [...svg.matchAll(pattern)].map(([, tooltip, x, y, width, height, fill, label]) => ({
+		tooltip: unescape(tooltip),
+		name: unescape(tooltip).replace(/ \([^(]*\)$/, ""),
+		x: Number(x),
+		y: Number(y),
+		width: Number(width),
+		height: Number(height),
+		fill,
+		label: unescape(label ?? ""),
+	}));
+}

@@ -1,0 +1,100 @@
+#include "core/frame.h"
+#include "core/profile.h"
+#include "render/label.h"
+#include "tests/unit/unit.h"
+
+START_TEST(symbols_are_demangled)
+{
+	static const char *const cases[][2] = {
+		{ "_ZN5store3WalIiE5flushEv", "store::Wal<int>::flush" },
+		{ "_ZN3app11lock_ledger17hf40c345cea654a9aE", "app::lock_ledger" },
+		{ "_RNvNtCs1234_3app5store5flush", "app::store::flush" },
+		{ "pthread_cond_wait@@GLIBC_2.3.2", "pthread_cond_wait" },
+		{ "_Znot_a_symbol", "_Znot_a_symbol" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		AUTO_TEXT struct text name = {};
+
+		add_demangled(&name, slice_of(cases[i][0]));
+		ck_assert_str_eq(name.at, cases[i][1]);
+	}
+}
+
+START_TEST(a_symbol_that_doubles_at_each_step_stays_mangled)
+{
+	AUTO_TEXT struct text symbol = {};
+	AUTO_TEXT struct text name = {};
+
+	text_add_string(&symbol, "_Z1fI1AIiE");
+	for (int i = 1; i < 35; i++) {
+		char previous = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"[i];
+
+		text_printf(&symbol, "S0_IS%c_S%c_E", previous, previous);
+	}
+	text_add_string(&symbol, "Evv");
+	add_demangled(&name, slice_of(symbol.at));
+	ck_assert_str_eq(name.at, symbol.at);
+}
+
+START_TEST(labels_keep_the_function_name_longest)
+{
+	static const struct {
+		size_t cells;
+		const char *label;
+	} cases[] = { { 60, "store::Table<std::pair<int, long>>::flush" },
+		      { 25, "store::Table<…>::flush" },
+		      { 16, "Table<…>::flush" },
+		      { 6, "flush" },
+		      { 4, "flu…" },
+		      { 2, "" } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		AUTO_TEXT struct text label = {};
+
+		add_label(&label, slice_of(cases[0].label), cases[i].cells);
+		ck_assert_str_eq(text_string(&label), cases[i].label);
+	}
+}
+
+static enum reason reason_of(const char *stack)
+{
+	AUTO_PROFILE struct profile *profile = profile_new();
+	CLEANUP(classifier_free) struct classifier classifier = { .names = &profile->names };
+	AUTO_FREE char *copy = copy_string(stack);
+	AUTO_FREE struct path path = {};
+
+	for (char *rest = copy, *frame; (frame = strsep(&rest, ";"));)
+		list_add(&path, profile_name(profile, slice_of(frame)));
+	return classify_stack(&classifier, &path).reason;
+}
+
+#define SYSCALL ";entry_SYSCALL_64_after_hwframe;do_syscall_64;"
+
+START_TEST(reasons_follow_their_order_of_precedence)
+{
+	static const struct {
+		enum reason reason;
+		const char *stack;
+	} cases[] = {
+		{ REASON_PREEMPTED, "t;write" SYSCALL "ext4_sync_file;__cond_resched;__schedule" },
+		{ REASON_PREEMPTED, "t;epoll_wait" SYSCALL "exit_to_user_mode_loop;schedule;__schedule" },
+		{ REASON_STOPPED, "t;f" SYSCALL "exit_to_user_mode_loop;get_signal;do_signal_stop;schedule" },
+		{ REASON_PAGE_FAULT, "t;f;asm_exc_page_fault;filemap_fault;io_schedule;schedule" },
+		{ REASON_RECLAIM, "t;write" SYSCALL "try_to_free_pages;io_schedule;schedule" },
+		{ REASON_LOCK, "t;f;pthread_mutex_lock;libc.so.6+0x10" SYSCALL "futex_wait;schedule" },
+		{ REASON_CHILD, "t;f;__pthread_clockjoin_ex" SYSCALL "futex_wait;schedule" },
+		{ REASON_CONDITION, "t;pthread_mutex_lock;handler;syscall" SYSCALL "futex_wait;schedule" },
+		{ REASON_PIPE, "t;tcp_proxy;read" SYSCALL "pipe_read;schedule" },
+		{ REASON_DISK, "t;f;__GI_fdatasync" },
+		{ REASON_SLEEP, "t;f;do_nanosleep;schedule;--;tcp_rcv;waker" },
+		{ REASON_OTHER, "t;compute" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		ck_assert_msg(reason_of(cases[i].stack) == cases[i].reason, "%s is %s", cases[i].stack,
+			      reason_name(reason_of(cases[i].stack)));
+}
+
+UNIT_SUITE("names", symbols_are_demangled, a_symbol_that_doubles_at_each_step_stays_mangled,
+	   labels_keep_the_function_name_longest, reasons_follow_their_order_of_precedence)
