@@ -150,6 +150,7 @@ struct task_struct {
 	struct signal_struct *signal;
 	__u64 start_time, self_exec_id;
 	char comm[16];
+	struct bpf_local_storage *bpf_storage;
 	struct thread_struct thread;
 };
 

@@ -20,7 +20,8 @@ enum {
 
 static __always_inline struct thread *thread_of(struct task_struct *task)
 {
-	return bpf_task_storage_get(&threads, task, NULL, 0);
+	/* Most tasks have no storage at all, and a load is cheaper than the call. */
+	return task->bpf_storage ? bpf_task_storage_get(&threads, task, NULL, 0) : NULL;
 }
 
 static __always_inline enum thread_state classify_state(__u32 bits)
@@ -224,7 +225,7 @@ SEC("tp_btf/sched_switch")
 int on_switch(__u64 *arguments)
 {
 	struct task_struct *previous = (void *)arguments[1], *next = (void *)arguments[2];
-	struct thread *leaving = previous->pid ? thread_of(previous) : NULL;
+	struct thread *leaving = thread_of(previous);
 	__u64 now = 0;
 
 	if (leaving && leaving->phase == THREAD_TRACED) {
@@ -235,7 +236,7 @@ int on_switch(__u64 *arguments)
 		switch_out(arguments, leaving, previous, preempted ? 0 : bits, now);
 	}
 
-	struct thread *arriving = next->pid ? thread_of(next) : NULL;
+	struct thread *arriving = thread_of(next);
 
 	if (arriving && arriving->phase == THREAD_TRACED)
 		switch_in(arriving, next, now ?: bpf_ktime_get_ns());

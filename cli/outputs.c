@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/messages.h"
+#include "core/write_folded.h"
 
 #define PALETTE_FILE "palette.map"
 
@@ -106,14 +107,20 @@ void outputs_close(struct outputs *outputs)
 
 struct streamed {
 	const struct format *format;
-	const struct profile *profile;
+	const struct subject *subject;
 };
 
 static void write_streamed(const void *content, FILE *out)
 {
 	const struct streamed *streamed = content;
+	const struct profile *profile = streamed->subject->waits->profile;
+	const struct scale *scale = &streamed->subject->scale;
 
-	streamed->format->write(streamed->profile, out);
+	/* Two counts stay as recorded unless another footing was asked for. */
+	if (scale->basis == BASIS_SHARE || scale->basis == BASIS_OPERATION)
+		write_folded_scaled(profile, scale->factors[BEFORE] / scale->factors[AFTER], out);
+	else
+		streamed->format->write(profile, out);
 }
 
 static bool write_output(struct output *output, const struct subject *subject, struct error *error)
@@ -121,9 +128,8 @@ static bool write_output(struct output *output, const struct subject *subject, s
 	AUTO_TEXT struct text rendered = {};
 
 	if (output->format->write)
-		return destination_commit(
-			&output->destination, write_streamed,
-			&(struct streamed){ output->format, subject->waits->profile }, error);
+		return destination_commit(&output->destination, write_streamed,
+					  &(struct streamed){ output->format, subject }, error);
 	return output->format->render(subject, &rendered, error) &&
 	       destination_commit(&output->destination, write_text_content, &rendered, error);
 }

@@ -9,6 +9,7 @@
 enum {
 	EXIT_PATIENCE_NS = 200000000,
 	EXIT_POLL_US = 500,
+	CAPTURES_PER_DRAIN = 8192,
 };
 
 static void take_stack(struct intake *intake, const void *record, size_t size)
@@ -88,6 +89,12 @@ bool intake_drain_ring(struct intake *intake, uint64_t until_ns)
 
 void intake_drain_sums(struct intake *intake)
 {
+	uint64_t captures = programs_counters(intake->programs)->captures;
+
+	/* Each capture adds at most one sum, and even an empty map takes a while to go through. */
+	if (captures - intake->captures_at_drain < CAPTURES_PER_DRAIN)
+		return;
+	intake->captures_at_drain = captures;
 	programs_drain_sums(intake->programs, ledger_add_sum, &intake->ledger);
 }
 
@@ -141,8 +148,8 @@ bool intake_finish(struct intake *intake, struct error *error)
 		usleep(EXIT_POLL_US);
 	programs_detach(intake->programs);
 	intake_drain_ring(intake, UINT64_MAX);
-	intake_drain_sums(intake);
-	intake_drain_sums(intake);
+	for (int side = 0; side < 2; side++)
+		programs_drain_sums(intake->programs, ledger_add_sum, &intake->ledger);
 	for (size_t at = 0; at + sizeof(thread) <= reports.length; at += sizeof(thread)) {
 		memcpy(&thread, reports.at + at, sizeof(thread));
 		ledger_add_thread(&intake->ledger, &thread);

@@ -11,6 +11,7 @@ struct intake {
 	struct stack_memory *memories; /* one for each scratch slot */
 	struct unwinder unwinder;
 	struct ledger ledger;
+	uint64_t captures_at_drain;
 	uint64_t yield_ns; /* when a long drain must give the caller a turn */
 };
 
@@ -20,6 +21,7 @@ void intake_free(struct intake *intake);
 
 /* Returns whether the ring is empty, rather than time up. */
 bool intake_drain_ring(struct intake *intake, uint64_t until_ns);
+/* Does nothing while the maps have plenty of room. */
 void intake_drain_sums(struct intake *intake);
 
 /* Finds the stacks of the threads that are waiting now, and whose waits have none. */

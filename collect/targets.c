@@ -12,6 +12,7 @@ enum {
 struct task_status {
 	char name[64];
 	pid_t process;
+	bool exited;
 };
 
 static bool read_status(pid_t id, struct task_status *status_ret)
@@ -25,6 +26,8 @@ static bool read_status(pid_t id, struct task_status *status_ret)
 		if (starts_with(line, "Name:\t"))
 			snprintf(status_ret->name, sizeof(status_ret->name), "%.*s",
 				 (int)strcspn(line + 6, "\n"), line + 6);
+		else if (starts_with(line, "State:\t"))
+			status_ret->exited = line[7] == 'Z' || line[7] == 'X';
 		else if (starts_with(line, "Tgid:"))
 			status_ret->process = (pid_t)strtol(line + 5, NULL, 10);
 	}
@@ -58,6 +61,9 @@ static bool open_target(struct targets *targets, pid_t id, bool is_thread, size_
 			    is_thread ? "ps -eLo tid,comm" : "pgrep NAME");
 	if (status.process == getpid())
 		return fail(error, "%d is offcpu-flame itself; give the id of another program", id);
+	if (is_thread && status.exited)
+		return fail(error, "thread %d has exited already; give the id of a running one",
+			    id);
 	if (!is_thread && status.process != id)
 		return fail(error,
 			    "%d is a thread; use -t %d for it alone, or -p %d for its process", id,

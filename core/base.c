@@ -1,7 +1,14 @@
 #include "core/base.h"
 
+#include <malloc.h>
 #include <stdarg.h>
+#include <sys/mman.h>
 #include <unistd.h>
+
+enum {
+	PAGE_BYTES = 4096,
+	HUGE_PAGE_BYTES = 2 << 20,
+};
 
 void error_set(struct error *error, enum error_kind kind, const char *format, ...)
 {
@@ -35,14 +42,26 @@ void *must_have(void *allocation)
 	return allocation;
 }
 
+/* Large profiles are walked at random, and with small pages each step misses the TLB. */
+static void *with_huge_pages(void *memory, size_t bytes)
+{
+	size_t into_page = (uintptr_t)memory % PAGE_BYTES;
+
+	if (bytes >= HUGE_PAGE_BYTES)
+		madvise((char *)memory - into_page, malloc_usable_size(memory) + into_page,
+			MADV_HUGEPAGE);
+	return memory;
+}
+
 void *allocate(size_t count, size_t size)
 {
-	return must_have(calloc(count ? count : 1, size));
+	return with_huge_pages(must_have(calloc(count ? count : 1, size)), count * size);
 }
 
 void *reallocate(void *memory, size_t count, size_t size)
 {
-	return must_have(reallocarray(memory, count ? count : 1, size));
+	return with_huge_pages(must_have(reallocarray(memory, count ? count : 1, size)),
+			       count * size);
 }
 
 char *copy_string(const char *string)

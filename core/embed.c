@@ -3,7 +3,8 @@
 #include "core/write_folded.h"
 
 struct placed_wait {
-	uint32_t place, class;
+	uint32_t previous; /* the number of another wait at its node, while sorting */
+	uint32_t class;
 	uint32_t node;
 	uint64_t weight;
 };
@@ -19,11 +20,11 @@ void embedded_free(struct embedded *embedded)
 	free(embedded->names.at);
 }
 
-static int by_place(const void *left, const void *right)
+static int by_class(const void *left, const void *right)
 {
 	const struct placed_wait *a = left, *b = right;
 
-	return COMPARE(a->place, b->place) ?: COMPARE(a->class, b->class) ?: COMPARE(a->weight, b->weight);
+	return COMPARE(a->class, b->class) ?: COMPARE(a->weight, b->weight);
 }
 
 /* In an order that depends on the names alone, so that the order of the input changes no byte. */
@@ -32,21 +33,32 @@ static void sort_waits(const struct profile *profile, struct placed_waits *place
 	const struct tree *tree = &profile->tree;
 	AUTO_FREE bool *wanted = allocate(tree->nodes.count, sizeof(*wanted));
 	AUTO_FREE uint32_t *ranks = names_rank(&profile->names);
-	AUTO_FREE struct visits visits = {};
+	AUTO_FREE struct path order = {};
 
 	list_for_each(wait, placed)
-		for (uint32_t node = wait->node; node && !wanted[node];
-		     node = tree_parent(tree, node))
-			wanted[node] = true;
-	tree_walk_in_order(tree, wanted, ranks, &visits);
+		wanted[wait->node] = true;
+	for (size_t node = tree->nodes.count - 1; node; node--)
+		wanted[tree_parent(tree, node)] |= wanted[node];
+	tree_walk_in_order(tree, wanted, ranks, &order);
 
-	AUTO_FREE uint32_t *places = allocate(tree->nodes.count, sizeof(*places));
+	AUTO_FREE uint32_t *last_at_node = allocate(tree->nodes.count, sizeof(*last_at_node));
+	AUTO_FREE struct placed_wait *unsorted = placed->at;
 
-	for (size_t i = 0; i < visits.count; i++)
-		places[visits.at[i].node] = i;
-	list_for_each(wait, placed)
-		wait->place = places[wait->node];
-	list_sort(placed, by_place);
+	for (size_t i = 0; i < placed->count; i++) {
+		unsorted[i].previous = last_at_node[unsorted[i].node];
+		last_at_node[unsorted[i].node] = i + 1;
+	}
+	*placed = (struct placed_waits){};
+	list_for_each(node, &order) {
+		size_t first = placed->count;
+
+		for (uint32_t number = last_at_node[*node]; number;
+		     number = unsorted[number - 1].previous)
+			list_add(placed, unsorted[number - 1]);
+		if (placed->count > first)
+			sort_items(placed->at + first, placed->count - first, sizeof(*placed->at),
+				   by_class);
+	}
 }
 
 static void add_token(struct text *text, char mark, uint64_t number, unsigned base)

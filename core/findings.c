@@ -18,6 +18,7 @@ struct draft {
 	struct finding finding;
 	uint64_t heaviest, heaviest_key;
 	uint64_t thread_weight;
+	bool above_cut_offs; /* it has a stack that no cut-off can have made or hidden */
 };
 
 struct gathering {
@@ -25,7 +26,10 @@ struct gathering {
 	struct classifier classifier;
 	uint32_t *towers;
 	uint64_t *keys;
+	const struct scale *scale;
+	struct wait_totals totals;
 	uint64_t durations[SIDE_COUNT];
+	uint64_t *subtree_weights[SIDE_COUNT]; /* of a side, if the other was cut */
 	LIST(struct draft) drafts;
 	struct table draft_of, seen_threads, tower_weight_of;
 	LIST(uint64_t) tower_weights;
@@ -37,6 +41,8 @@ static void gathering_free(struct gathering *gathering)
 	classifier_free(&gathering->classifier);
 	free(gathering->towers);
 	free(gathering->keys);
+	free(gathering->subtree_weights[AFTER]);
+	free(gathering->subtree_weights[BEFORE]);
 	free(gathering->drafts.at);
 	table_free(&gathering->draft_of);
 	table_free(&gathering->seen_threads);
@@ -163,6 +169,32 @@ static void add_stats(struct gathering *gathering, struct draft *draft, const st
 	side->counted_weight += counted ? wait->weight : 0;
 }
 
+static uint64_t *subtree_weights(const struct profile *profile, enum side_index side)
+{
+	if (!profile->is_comparison || profile->sides[!side].cut_off <= 0)
+		return NULL;
+
+	uint64_t *weights = allocate(profile->tree.nodes.count, sizeof(*weights));
+
+	for (size_t node = 0; node < profile->tree.nodes.count; node++)
+		weights[node] = profile_weight(profile, side, node);
+	tree_sum_upwards(&profile->tree, weights);
+	return weights;
+}
+
+static bool is_above_cut_offs(const struct gathering *gathering, const struct wait *wait)
+{
+	enum side_index other = !wait->side;
+	const uint64_t *beside = gathering->subtree_weights[other];
+	double floor = gathering->waits->profile->sides[other].cut_off *
+		       scaled(gathering->scale, other,
+			      gathering->totals.by_panel[other][wait_panel(wait)]);
+	bool may_be_merged =
+		beside && beside[wait->node] && (wait->merged || !gathering->waits->off_cpu);
+
+	return !may_be_merged && scaled(gathering->scale, wait->side, wait->weight) >= floor;
+}
+
 static void gather_wait(struct gathering *gathering, const struct wait *wait)
 {
 	tree_get_path(&gathering->waits->profile->tree, wait->node, &gathering->path);
@@ -193,6 +225,7 @@ static void gather_wait(struct gathering *gathering, const struct wait *wait)
 		draft->heaviest_key = key;
 		take_example(gathering, &draft->finding, wait, function);
 	}
+	draft->above_cut_offs |= is_above_cut_offs(gathering, wait);
 	add_tower(gathering, draft, wait->weight);
 	add_stats(gathering, draft, wait);
 }
@@ -230,18 +263,11 @@ static bool is_worth_naming(const struct gathering *gathering, const struct find
 	return false;
 }
 
-static void weigh(struct finding *finding, const struct findings *findings,
-		  const struct waits *waits, const struct scale *scale)
+static void weigh(struct finding *finding, const struct scale *scale)
 {
-	enum panel panel = kind_panel(finding->kind);
-	double floors[SIDE_COUNT];
-
-	for (enum side_index side = 0; side < SIDE_COUNT; side++) {
+	for (enum side_index side = 0; side < SIDE_COUNT; side++)
 		finding->figures[side] = scaled(scale, side, finding->sides[side].weight);
-		floors[side] = scaled(scale, side, findings->totals.by_panel[side][panel]) *
-			       waits->profile->sides[side].cut_off;
-	}
-	finding->presence = presence_of(finding->figures, floors);
+	finding->presence = presence_of(finding->figures, (const double[SIDE_COUNT]){});
 }
 
 void findings_gather(struct findings *findings_ret, const struct waits *waits,
@@ -254,23 +280,27 @@ void findings_gather(struct findings *findings_ret, const struct waits *waits,
 		.classifier.names = &profile->names,
 		.towers = tower_names(profile),
 		.keys = profile_stack_keys(profile),
+		.scale = scale,
+		.totals = waits_totals(waits),
+		.subtree_weights = { subtree_weights(profile, AFTER),
+				     subtree_weights(profile, BEFORE) },
 		.durations = { details_duration_ns(&profile->sides[AFTER].details),
 			       details_duration_ns(&profile->sides[BEFORE].details) },
 	};
 
-	*findings_ret = (struct findings){ .totals = waits_totals(waits) };
+	*findings_ret = (struct findings){ .totals = gathering.totals };
 	list_for_each(wait, &waits->list)
 		if (wait->weight)
 			gather_wait(&gathering, wait);
 	list_for_each(draft, &gathering.drafts)
-		weigh(&draft->finding, findings_ret, waits, scale);
+		weigh(&draft->finding, scale);
 	list_sort(&gathering.drafts, most_important_first);
 	list_for_each(draft, &gathering.drafts) {
 		struct finding *finding = &draft->finding;
 
-		if (kind_panel(finding->kind) == PANEL_IDLE) {
+		if (draft->above_cut_offs && kind_panel(finding->kind) == PANEL_IDLE) {
 			list_add(&findings_ret->idle, *finding);
-		} else if (is_worth_naming(&gathering, finding)) {
+		} else if (draft->above_cut_offs && is_worth_naming(&gathering, finding)) {
 			list_add(&findings_ret->stalls, *finding);
 		} else {
 			stats_free(&finding->sides[AFTER].stats);

@@ -12,35 +12,31 @@ void names_free(struct names *names)
 	*names = (struct names){};
 }
 
-static uint32_t find_in_chain(const struct names *names, uint32_t name, struct slice text)
-{
-	for (; name; name = names->list.at[name].next_with_hash) {
-		const struct name *known = &names->list.at[name];
-
-		if (known->length == text.length && !memcmp(known->text, text.at, text.length))
-			break;
-	}
-	return name;
-}
-
-static uint32_t first_with_hash(const struct names *names, struct slice text, uint64_t *hash_ret)
-{
-	*hash_ret = XXH3_64bits(text.at, text.length);
-	return table_get(&names->by_hash, *hash_ret);
-}
-
 uint32_t names_find(const struct names *names, struct slice text)
 {
-	uint64_t hash;
+	return table_get(&names->by_hash, XXH3_64bits(text.at, text.length));
+}
 
-	return find_in_chain(names, first_with_hash(names, text, &hash), text);
+void names_find_all(const struct names *names, const struct slice *texts, size_t count,
+		    uint32_t *names_ret)
+{
+	uint64_t hashes[64];
+
+	for (size_t done = 0, batch; done < count; done += batch) {
+		batch = MIN(count - done, ARRAY_SIZE(hashes));
+		for (size_t i = 0; i < batch; i++) {
+			hashes[i] = XXH3_64bits(texts[done + i].at, texts[done + i].length);
+			table_prefetch(&names->by_hash, hashes[i]);
+		}
+		for (size_t i = 0; i < batch; i++)
+			names_ret[done + i] = table_get(&names->by_hash, hashes[i]);
+	}
 }
 
 uint32_t names_add(struct names *names, struct slice text)
 {
-	uint64_t hash;
-	uint32_t first = first_with_hash(names, text, &hash);
-	uint32_t name = find_in_chain(names, first, text);
+	uint64_t hash = XXH3_64bits(text.at, text.length);
+	uint32_t name = table_get(&names->by_hash, hash);
 
 	if (name)
 		return name;
@@ -51,7 +47,7 @@ uint32_t names_add(struct names *names, struct slice text)
 
 	memcpy(copy, text.at, text.length);
 	name = names->list.count;
-	list_add(&names->list, (struct name){ copy, text.length, first });
+	list_add(&names->list, (struct name){ copy, text.length });
 	table_set(&names->by_hash, hash, name);
 	return name;
 }

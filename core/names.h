@@ -1,4 +1,9 @@
-/* Strings stored once and known by number. A zeroed set is empty, and no name is number 0. */
+/*
+ * Strings stored once and known by number. A zeroed set is empty, and no name is number 0.
+ *
+ * A string is recognised by its 64-bit hash alone. Comparing the text too would double the time
+ * to read a large profile, against a chance of one in 30 million among a million names.
+ */
 #pragma once
 
 #include "core/table.h"
@@ -7,7 +12,6 @@
 struct name {
 	char *text;
 	uint32_t length;
-	uint32_t next_with_hash;
 };
 
 struct names {
@@ -18,6 +22,9 @@ struct names {
 void names_free(struct names *names);
 
 uint32_t names_find(const struct names *names, struct slice text);
+/* Faster than one by one, because the lookups wait for memory together. */
+void names_find_all(const struct names *names, const struct slice *texts, size_t count,
+		    uint32_t *names_ret);
 uint32_t names_add(struct names *names, struct slice text);
 
 /* One more than the highest number: the size of an array with an item for each name. */

@@ -61,16 +61,6 @@ const char *profile_true_name(const struct profile *profile, uint32_t name)
 
 uint32_t profile_child(struct profile *profile, uint32_t parent, struct slice text)
 {
-	uint32_t first = profile->tree.nodes.at[parent].first_child;
-
-	/* Most frames repeat the first child, and comparing is cheaper than hashing. */
-	if (first) {
-		struct slice known = names_slice(&profile->names, tree_name(&profile->tree, first));
-
-		if (known.length == text.length && !memcmp(known.at, text.at, text.length))
-			return first;
-	}
-
 	uint32_t name = profile_name(profile, text);
 
 	return name ? tree_child(&profile->tree, parent, name) : parent;
@@ -225,7 +215,6 @@ bool profile_is_off_cpu(const struct profile *profile)
 
 	size_t limit = names_limit(&profile->names);
 	AUTO_FREE double *by_leaf = allocate(limit, sizeof(*by_leaf));
-	CLEANUP(classifier_free) struct classifier classifier = { .names = &profile->names };
 	double waiting = 0, total = 0;
 
 	/* With wakers, the wait is in the middle of the stack. */
@@ -240,7 +229,7 @@ bool profile_is_off_cpu(const struct profile *profile)
 					(double)profile->sides[side].weights.at[node];
 	for (size_t name = 1; name < limit; name++) {
 		total += by_leaf[name];
-		if (by_leaf[name] > 0 && classifier_is_waiting_leaf(&classifier, name))
+		if (by_leaf[name] > 0 && is_waiting_leaf(names_slice(&profile->names, name)))
 			waiting += by_leaf[name];
 	}
 	return waiting > total * 0.6;

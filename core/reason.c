@@ -174,21 +174,19 @@ struct traits classifier_traits(struct classifier *classifier, uint32_t name)
 	return classifier->traits.at[name];
 }
 
-bool classifier_is_waiting_leaf(struct classifier *classifier, uint32_t name)
+bool is_waiting_leaf(struct slice name)
 {
-	struct slice function = frame_function(names_slice(classifier->names, name));
+	struct slice function = frame_function(name);
 
-	/* Asked of every leaf of a large profile, so the cheap test comes first. */
-	if (!slice_starts(function, "[") && slice_find(function, "::"))
-		return false;
-
-	struct traits traits = classifier_traits(classifier, name);
-
-	return traits.scheduler || slice_is(function, FRAME_PREEMPTED) ||
-	       slice_is(function, FRAME_STACK_LOST) || slice_is(function, FRAME_NOT_SAMPLED) ||
+	/* A stack taken from outside, of a thread that is still blocked, stops short of the
+	 * scheduler. */
+	if (frame_suffix(name) == 'k' &&
+	    first_rule(kernel_rules, ARRAY_SIZE(kernel_rules), function))
+		return true;
+	return slice_matches(function, scheduler_frames) ||
 	       slice_matches(function, "schedule_* io_schedule*") ||
-	       (traits.user_rule && user_rules[traits.user_rule - 1].reason != REASON_LOCK) ||
-	       (traits.kernel && traits.kernel_rule);
+	       slice_is(name, FRAME_PREEMPTED) || slice_is(name, FRAME_STACK_LOST) ||
+	       slice_is(name, FRAME_NOT_SAMPLED);
 }
 
 static void find_parts(struct classifier *classifier, const struct path *path,

@@ -53,8 +53,8 @@ struct classifier {
 void classifier_free(struct classifier *classifier);
 struct traits classifier_traits(struct classifier *classifier, uint32_t name);
 
-/* The scheduler's or a blocking call's name: what a stack of a waiting thread ends in. */
-bool classifier_is_waiting_leaf(struct classifier *classifier, uint32_t name);
+/* Whether only the stack of a waiting thread would end in this name. */
+bool is_waiting_leaf(struct slice name);
 
 /* The parts of a stack, as indexes into its path. The thread's name is at 0. */
 struct stack_shape {

@@ -21,21 +21,18 @@ void stats_add_bin(struct wait_stats *stats, struct length_bin bin)
 
 	if (!bin.count)
 		return;
+	bin.total_ns = bin.total_ns ?: scale_rounded(bin.mean_ns, bin.count, 1);
 	while (place < stats->histogram.count &&
 	       bin_index(stats->histogram.at[place].mean_ns) < index)
 		place++;
 	if (place < stats->histogram.count &&
 	    bin_index(stats->histogram.at[place].mean_ns) == index) {
 		struct length_bin *known = &stats->histogram.at[place];
-		uint64_t count = add_saturated(known->count, bin.count);
 
-		if (bin.mean_ns > known->mean_ns)
-			known->mean_ns +=
-				scale_rounded(bin.mean_ns - known->mean_ns, bin.count, count);
-		else
-			known->mean_ns -=
-				scale_rounded(known->mean_ns - bin.mean_ns, bin.count, count);
-		known->count = count;
+		known->count = add_saturated(known->count, bin.count);
+		known->total_ns = add_saturated(known->total_ns, bin.total_ns);
+		if (known->total_ns < UINT64_MAX && known->count < UINT64_MAX)
+			known->mean_ns = known->total_ns / known->count;
 		return;
 	}
 	list_add(&stats->histogram, bin);

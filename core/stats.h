@@ -6,6 +6,7 @@
 /* Waits of about one length: there are four bins to each power of two. */
 struct length_bin {
 	uint64_t mean_ns, count;
+	uint64_t total_ns; /* set on adding: merging means would round, and so depend on order */
 };
 
 /* Zeroed stats hold no waits. */

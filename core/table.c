@@ -9,10 +9,10 @@ void table_free(struct table *table)
 static size_t home_of(const struct table *table, uint64_t key)
 {
 	/* The address varies from run to run, so an input cannot be made to collide. */
-	return hash_mix(hash_mix((uintptr_t)table->slots, key), 0) & (table->capacity - 1);
+	return hash_mix((uintptr_t)table->slots, key ^ key >> 32) & (table->capacity - 1);
 }
 
-static struct table_slot *find_slot(const struct table *table, uint64_t key)
+static inline struct table_slot *find_slot(const struct table *table, uint64_t key)
 {
 	size_t index = home_of(table, key);
 
@@ -24,6 +24,12 @@ static struct table_slot *find_slot(const struct table *table, uint64_t key)
 uint32_t table_get(const struct table *table, uint64_t key)
 {
 	return table->count ? find_slot(table, key)->value : 0;
+}
+
+void table_prefetch(const struct table *table, uint64_t key)
+{
+	if (table->count)
+		__builtin_prefetch(&table->slots[home_of(table, key)]);
 }
 
 static void grow(struct table *table)
@@ -40,7 +46,7 @@ static void grow(struct table *table)
 
 void table_set(struct table *table, uint64_t key, uint32_t value)
 {
-	if (table->count >= table->capacity / 4 * 3)
+	if (table->count >= table->capacity / 8 * 5)
 		grow(table);
 
 	struct table_slot *slot = find_slot(table, key);

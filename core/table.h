@@ -18,6 +18,8 @@ void table_free(struct table *table);
 
 /* Returns 0 for a key that is absent. */
 uint32_t table_get(const struct table *table, uint64_t key);
+/* A hint that the key will soon be looked up. */
+void table_prefetch(const struct table *table, uint64_t key);
 void table_set(struct table *table, uint64_t key, uint32_t value);
 void table_remove(struct table *table, uint64_t key);
 

@@ -41,6 +41,67 @@ uint32_t tree_add_path(struct tree *tree, const struct path *names_from_root)
 	return node;
 }
 
+static uint32_t find_child(const struct tree *tree, uint32_t parent, uint32_t name)
+{
+	uint32_t first = tree->nodes.at[parent].first_child;
+
+	if (!first || tree_name(tree, first) == name)
+		return first;
+	return table_get(&tree->later_children, key_pair(parent, name));
+}
+
+struct walker {
+	uint32_t node;
+	const uint32_t *name, *end;
+};
+
+/* Goes on for as long as that is likely to stay in the cache. Returns whether there is more to do.
+ */
+static bool advance(const struct tree *tree, struct walker *walker)
+{
+	while (walker->name < walker->end) {
+		uint32_t child = find_child(tree, walker->node, *walker->name);
+
+		if (!child)
+			return false;
+
+		bool adjacent = child == walker->node + 1;
+
+		walker->node = child;
+		walker->name++;
+		if (!adjacent) {
+			__builtin_prefetch(&tree->nodes.at[child]);
+			__builtin_prefetch(&tree->nodes.at[child] + 5);
+			if (walker->name < walker->end)
+				table_prefetch(&tree->later_children,
+					       key_pair(child, *walker->name));
+			return true;
+		}
+	}
+	return false;
+}
+
+void tree_add_paths(struct tree *tree, const struct path *paths, size_t count, uint32_t *nodes_ret)
+{
+	struct walker walkers[count + 1];
+	uint32_t active[count + 1];
+	size_t left = count;
+
+	for (size_t i = 0; i < count; i++) {
+		walkers[i] = (struct walker){ 0, paths[i].at, paths[i].at + paths[i].count };
+		active[i] = i;
+	}
+	while (left)
+		for (size_t i = left; i-- > 0;)
+			if (!advance(tree, &walkers[active[i]]))
+				active[i] = active[--left];
+	for (size_t i = 0; i < count; i++) {
+		for (const uint32_t *name = walkers[i].name; name < walkers[i].end; name++)
+			walkers[i].node = tree_child(tree, walkers[i].node, *name);
+		nodes_ret[i] = walkers[i].node;
+	}
+}
+
 void path_reverse(struct path *path, size_t from)
 {
 	for (size_t to = path->count; from + 1 < to; from++, to--) {
@@ -66,8 +127,7 @@ void tree_sum_upwards(const struct tree *tree, uint64_t *weights)
 }
 
 struct pending {
-	struct visit visit;
-	uint32_t rank;
+	uint32_t node, rank;
 };
 
 static int highest_rank_first(const void *a, const void *b)
@@ -76,7 +136,7 @@ static int highest_rank_first(const void *a, const void *b)
 }
 
 void tree_walk_in_order(const struct tree *tree, const bool *wanted, const uint32_t *name_ranks,
-			struct visits *visits_ret)
+			struct path *nodes_ret)
 {
 	size_t count = tree->nodes.count;
 	AUTO_FREE uint32_t *first = allocate(count, sizeof(*first));
@@ -89,16 +149,21 @@ void tree_walk_in_order(const struct tree *tree, const bool *wanted, const uint3
 			first[tree_parent(tree, node)] = node;
 		}
 	}
-	visits_ret->count = 0;
+	nodes_ret->count = 0;
 	list_add(&stack, (struct pending){});
 	while (stack.count) {
-		struct visit visit = stack.at[--stack.count].visit;
+		uint32_t node = stack.at[--stack.count].node;
+
+		/* Most nodes have one child, which needs no sorting. */
+		for (; first[node] && !next[first[node]]; node = first[node])
+			list_add(nodes_ret, node);
+		list_add(nodes_ret, node);
+
 		size_t siblings = stack.count;
 
-		list_add(visits_ret, visit);
-		for (uint32_t child = first[visit.node]; child; child = next[child])
-			list_add(&stack, (struct pending){ { child, visit.depth + 1 },
-							   name_ranks[tree_name(tree, child)] });
+		for (uint32_t child = first[node]; child; child = next[child])
+			list_add(&stack,
+				 (struct pending){ child, name_ranks[tree_name(tree, child)] });
 		sort_items(stack.at + siblings, stack.count - siblings, sizeof(*stack.at),
 			   highest_rank_first);
 	}

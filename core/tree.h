@@ -28,6 +28,9 @@ void tree_free(struct tree *tree);
 /* Finds or adds. */
 uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t name);
 uint32_t tree_add_path(struct tree *tree, const struct path *names_from_root);
+/* The same for several paths, and faster: they are followed in step, and wait for memory together.
+ */
+void tree_add_paths(struct tree *tree, const struct path *paths, size_t count, uint32_t *nodes_ret);
 void tree_get_path(const struct tree *tree, uint32_t node, struct path *names_from_root_ret);
 void path_reverse(struct path *path, size_t from);
 
@@ -44,18 +47,9 @@ static inline uint32_t tree_name(const struct tree *tree, uint32_t node)
 /* Turns each node's own weight into that of its whole subtree. */
 void tree_sum_upwards(const struct tree *tree, uint64_t *weights);
 
-struct visit {
-	uint32_t node, depth;
-};
-
-struct visits {
-	struct visit *at;
-	size_t count, capacity;
-};
-
 /*
  * Lists the wanted nodes, the root first, each before its children and with siblings in order of
  * rank. A wanted node's parent must be wanted too.
  */
 void tree_walk_in_order(const struct tree *tree, const bool *wanted, const uint32_t *name_ranks,
-			struct visits *visits_ret);
+			struct path *nodes_ret);

@@ -49,7 +49,7 @@ static void add_stack(struct text *line, const struct profile *profile, const st
 	}
 }
 
-void write_folded(const struct profile *profile, FILE *out)
+void write_folded_scaled(const struct profile *profile, double before_factor, FILE *out)
 {
 	CLEANUP(lines_free) struct lines lines = {};
 	AUTO_FREE struct path path = {};
@@ -61,6 +61,8 @@ void write_folded(const struct profile *profile, FILE *out)
 
 		if (!after && !before)
 			continue;
+		if (before_factor != 1)
+			before = (uint64_t)MIN((double)before * before_factor + 0.5, 0x1p63);
 		text_cut(&line, 0);
 		tree_get_path(&profile->tree, node, &path);
 		add_stack(&line, profile, &path);
@@ -72,6 +74,11 @@ void write_folded(const struct profile *profile, FILE *out)
 	list_sort(&lines, compare_strings);
 	list_for_each(sorted, &lines)
 		fprintf(out, "%s\n", *sorted);
+}
+
+void write_folded(const struct profile *profile, FILE *out)
+{
+	write_folded_scaled(profile, 1, out);
 }
 
 static void add_line(struct lines *lines, json_t *owned)

@@ -91,7 +91,7 @@ static void set_finding_side(json_t *object, const struct subject *subject,
 
 static json_t *finding_json(const struct subject *subject, const struct finding *finding)
 {
-	static const char *const statuses[] = { "changed", "new", "removed", "below-cut-off" };
+	static const char *const statuses[] = { "changed", "new", "removed" };
 	json_t *callers = json_array();
 	struct text text = {};
 

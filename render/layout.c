@@ -10,12 +10,15 @@
 /* A frame takes the colour of a reason that has this much of its time. */
 static const double dominant_share = 0.8;
 
+/* Small and self-contained: every level moves it and reads it again. */
 struct stack {
-	const struct wait *wait;
-	size_t first; /* of its frames, in drawing order */
-	uint32_t length;
-	uint32_t rank; /* of its frame at the level being split; 0 if it has ended */
-	double width;
+	uint64_t weight;
+	size_t first;  /* of its frames, in drawing order */
+	uint32_t next; /* its frame at the level being split; 0 if it has ended */
+	uint16_t length;
+	uint8_t reason;
+	uint8_t side : 1;
+	uint8_t takes_room : 1;
 };
 
 /* A box whose children are still to be placed. */
@@ -29,7 +32,10 @@ struct placing {
 	const struct scale *scale;
 	const struct layout_options *options;
 	LIST(struct stack) stacks;
+	struct stack *spare;
 	struct path frames;
+	struct path distinct; /* the names at the level being split */
+	size_t *places;	      /* for each name; all 0 between splits */
 	uint32_t *ranks;
 	uint32_t waker_mark;
 	double total_width;
@@ -39,9 +45,35 @@ struct placing {
 static void placing_free(struct placing *placing)
 {
 	free(placing->stacks.at);
+	free(placing->spare);
 	free(placing->frames.at);
+	free(placing->distinct.at);
+	free(placing->places);
 	free(placing->ranks);
 	free(placing->pending.at);
+}
+
+static bool is_in_panel(const struct layout_options *options, const struct wait *wait)
+{
+	return wait->weight && (!options->split || wait_panel(wait) == options->panel);
+}
+
+static size_t stack_index(const struct wait *wait)
+{
+	return (size_t)wait->node * 2 + (wait->kind == KIND_WOKEN);
+}
+
+/* Of the two sides of a stack, only the larger takes up room. */
+static double *growth_of_stacks(const struct placing *placing)
+{
+	double *growth = allocate(placing->waits->profile->tree.nodes.count * 2, sizeof(*growth));
+
+	list_for_each(wait, &placing->waits->list)
+		if (is_in_panel(placing->options, wait))
+			growth[stack_index(wait)] +=
+				scaled(placing->scale, wait->side, wait->weight) *
+				(wait->side == AFTER ? 1 : -1);
+	return growth;
 }
 
 static void gather_stacks(struct placing *placing)
@@ -51,9 +83,10 @@ static void gather_stacks(struct placing *placing)
 	uint32_t woken = profile_name(profile, slice_of(FRAME_WOKEN));
 	AUTO_FREE uint32_t *towers = options->separate_threads ? NULL : tower_names(profile);
 	AUTO_FREE struct path path = {};
+	AUTO_FREE double *growth = profile->is_comparison ? growth_of_stacks(placing) : NULL;
 
 	list_for_each(wait, &placing->waits->list) {
-		if (!wait->weight || (options->split && wait_panel(wait) != options->panel))
+		if (!is_in_panel(options, wait))
 			continue;
 		tree_get_path(&profile->tree, wait->node, &path);
 		if (towers)
@@ -65,39 +98,19 @@ static void gather_stacks(struct placing *placing)
 		/* One frame past the last row shows that the stack goes on. */
 		path.count = MIN(path.count, options->max_rows);
 		list_add(&placing->stacks,
-			 (struct stack){
-				 wait, placing->frames.count, path.count,
-				 .width = scaled(placing->scale, wait->side, wait->weight) });
+			 (struct stack){ wait->weight, placing->frames.count, .length = path.count,
+					 .reason = wait->reason, .side = wait->side,
+					 .takes_room = !growth ||
+						       wait->side == (growth[stack_index(wait)] < 0
+									      ? BEFORE
+									      : AFTER) });
 		list_for_each(name, &path)
 			list_add(&placing->frames, *name);
 	}
+	placing->spare = allocate(placing->stacks.count, sizeof(*placing->spare));
+	placing->places = allocate(names_limit(&profile->names), sizeof(*placing->places));
 	placing->ranks = names_rank(&profile->names);
 	placing->waker_mark = names_find(&profile->names, slice_of("--"));
-}
-
-static uint64_t stack_identity(const struct wait *wait)
-{
-	return key_pair(wait->node, wait->kind == KIND_WOKEN);
-}
-
-/* Of the two sides of each stack, only the larger takes up room. */
-static void overlap_sides(struct placing *placing)
-{
-	AUTO_TABLE struct table pair_of = {};
-	AUTO_FREE double(*sums)[SIDE_COUNT] = allocate(placing->stacks.count + 1, sizeof(*sums));
-
-	list_for_each(stack, &placing->stacks) {
-		if (!table_get(&pair_of, stack_identity(stack->wait)))
-			table_set(&pair_of, stack_identity(stack->wait), pair_of.count + 1);
-		sums[table_get(&pair_of, stack_identity(stack->wait))][stack->wait->side] +=
-			stack->width;
-	}
-	list_for_each(stack, &placing->stacks) {
-		const double *pair = sums[table_get(&pair_of, stack_identity(stack->wait))];
-
-		if (stack->wait->side != (pair[BEFORE] > pair[AFTER] ? BEFORE : AFTER))
-			stack->width = 0;
-	}
 }
 
 /* Widths come from integer sums, so that the order of the stacks cannot change a digit. */
@@ -108,12 +121,11 @@ static double measure(const struct placing *placing, struct group *group)
 
 	for (size_t i = group->first; i < group->end; i++) {
 		const struct stack *stack = &placing->stacks.at[i];
-		const struct wait *wait = stack->wait;
 
-		box->weights[wait->side] += wait->weight;
-		box->self[wait->side] += stack->length == box->depth ? wait->weight : 0;
-		drawn[wait->side] += stack->width > 0 ? wait->weight : 0;
-		by_reason[wait->reason] += wait->side == AFTER ? wait->weight : 0;
+		box->weights[stack->side] += stack->weight;
+		box->self[stack->side] += stack->length == box->depth ? stack->weight : 0;
+		drawn[stack->side] += stack->takes_room ? stack->weight : 0;
+		by_reason[stack->reason] += stack->side == AFTER ? stack->weight : 0;
 	}
 	box->reason = REASON_MIXED;
 	for (enum reason reason = 0; reason < REASON_COUNT; reason++)
@@ -125,39 +137,59 @@ static double measure(const struct placing *placing, struct group *group)
 }
 
 /* Stacks that have ended go last, where they leave a gap above their frame. */
-static int by_rank(const void *a, const void *b)
+static int by_rank(const void *a, const void *b, void *context)
 {
-	return COMPARE(((const struct stack *)a)->rank - 1, ((const struct stack *)b)->rank - 1);
+	const uint32_t *ranks = context;
+
+	return COMPARE(ranks[*(const uint32_t *)a] - 1, ranks[*(const uint32_t *)b] - 1);
+}
+
+/* A counting sort: a level has many stacks and few names. */
+static void sort_by_next(struct placing *placing, struct stack *stacks, size_t count)
+{
+	size_t *places = placing->places, place = 0;
+
+	placing->distinct.count = 0;
+	for (size_t i = 0; i < count; i++)
+		if (!places[stacks[i].next]++)
+			list_add(&placing->distinct, stacks[i].next);
+	if (placing->distinct.count > 1) {
+		qsort_r(placing->distinct.at, placing->distinct.count, sizeof(uint32_t), by_rank,
+			placing->ranks);
+		list_for_each(name, &placing->distinct) {
+			place += places[*name];
+			places[*name] = place - places[*name];
+		}
+		for (size_t i = 0; i < count; i++)
+			placing->spare[places[stacks[i].next]++] = stacks[i];
+		memcpy(stacks, placing->spare, count * sizeof(*stacks));
+	}
+	list_for_each(name, &placing->distinct)
+		places[*name] = 0;
 }
 
 static void split(struct placing *placing, const struct group *parent)
 {
 	struct stack *stacks = placing->stacks.at;
 	uint32_t depth = parent->box.depth;
-	bool mixed = false;
 	double start = parent->box.start;
 
-	for (size_t i = parent->first; i < parent->end; i++) {
-		stacks[i].rank =
-			stacks[i].length > depth
-				? placing->ranks[placing->frames.at[stacks[i].first + depth]]
-				: 0;
-		mixed |= stacks[i].rank != stacks[parent->first].rank;
-	}
-	if (mixed && !placing->options->chart)
-		sort_items(stacks + parent->first, parent->end - parent->first, sizeof(*stacks),
-			   by_rank);
+	for (size_t i = parent->first; i < parent->end; i++)
+		stacks[i].next =
+			stacks[i].length > depth ? placing->frames.at[stacks[i].first + depth] : 0;
+	if (!placing->options->chart)
+		sort_by_next(placing, stacks + parent->first, parent->end - parent->first);
 	for (size_t first = parent->first, end = first; first < parent->end; first = end) {
-		while (end < parent->end && stacks[end].rank == stacks[first].rank)
+		while (end < parent->end && stacks[end].next == stacks[first].next)
 			end++;
 
 		struct group child = { first, end, { .depth = depth + 1, .start = start } };
 
 		child.box.width = measure(placing, &child) / placing->total_width;
 		start += child.box.width;
-		if (!stacks[first].rank || child.box.width < placing->options->min_width)
+		if (!stacks[first].next || child.box.width < placing->options->min_width)
 			continue;
-		child.box.name = placing->frames.at[stacks[first].first + depth];
+		child.box.name = stacks[first].next;
 		child.box.in_waker =
 			parent->box.in_waker || (depth && parent->box.name == placing->waker_mark);
 		list_add(&placing->pending, child);
@@ -191,8 +223,6 @@ void layout_waits(struct layout *layout_ret, const struct waits *waits, const st
 
 	*layout_ret = (struct layout){};
 	gather_stacks(&placing);
-	if (waits->profile->is_comparison)
-		overlap_sides(&placing);
 
 	struct group root = { 0, placing.stacks.count, { .width = 1 } };
 

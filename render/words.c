@@ -132,8 +132,7 @@ static void add_change_sentence(struct text *text, const struct subject *subject
 		    format_figure(&subject->scale, after).text);
 	if (finding->presence == PRESENT_IN_BOTH)
 		text_printf(text, " (%s)", format_change(before, after).text);
-	else if (finding->presence == PRESENT_UNSURE)
-		text_add_string(text, " (below a cut-off, so perhaps unchanged)");
+
 	text_add_char(text, '.');
 }
 

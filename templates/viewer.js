@@ -263,8 +263,7 @@ export class Viewer {
 	/** A frame with a link follows it, unless Ctrl is held. @param {MouseEvent} event */
 	onClick(event) {
 		const frame = this.frameAt(event);
-		if (!frame || /** @type {Element} */ ((event.target).closest("a") && !event.ctrlKey))
-			return;
+		if (!frame || /** @type {Element} */ (event.target.closest("a") && !event.ctrlKey)) return;
 		event.preventDefault();
 		this.selected = frame;
 		this.zoomTo(frame);

@@ -47,7 +47,7 @@ static bool is_kernel_stack(const struct profile *profile, const struct path *st
 		struct slice text = names_slice(&profile->names, *name);
 
 		if (frame_is_kernel_entry(text) ||
-		    slice_matches(text, "__schedule finish_task_switch*"))
+		    slice_matches(text, "schedule __schedule finish_task_switch*"))
 			return true;
 	}
 	return false;

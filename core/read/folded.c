@@ -1,6 +1,10 @@
 /* Folded stacks with one count or two, and our detail lines. */
 #include "core/read/reader.h"
 
+enum {
+	BATCH_LINES = 32,
+};
+
 /* A line that reads either way: `a 1 2` is a comparison, or the stack `a 1`. */
 struct ambiguous_line {
 	uint32_t caller;
@@ -8,12 +12,18 @@ struct ambiguous_line {
 	struct decimal last_count;
 };
 
-/* Lines are held back for as long as all of them end in two numbers. */
 struct folded {
 	struct reader *reader;
+	/* Lines are held back for as long as all of them end in two numbers. */
 	bool may_be_two_count;
 	LIST(struct ambiguous_line) held;
 	struct names held_leaves;
+	/* Other lines enter the tree in batches. */
+	size_t batched;
+	struct path paths[BATCH_LINES];
+	struct decimal weights[BATCH_LINES];
+	size_t line_numbers[BATCH_LINES];
+	LIST(struct slice) frames;
 	struct text unescaped_root, unescaped_leaf;
 };
 
@@ -21,6 +31,9 @@ static void folded_free(struct folded *folded)
 {
 	free(folded->held.at);
 	names_free(&folded->held_leaves);
+	for (size_t i = 0; i < BATCH_LINES; i++)
+		free(folded->paths[i].at);
+	free(folded->frames.at);
 	text_free(&folded->unescaped_root);
 	text_free(&folded->unescaped_leaf);
 }
@@ -41,38 +54,69 @@ static struct slice unescape_root(struct folded *folded, struct slice name)
 	return name;
 }
 
-static uint32_t add_leaf(struct folded *folded, uint32_t caller, struct slice leaf)
+static struct slice unescape_leaf(struct folded *folded, struct slice leaf)
 {
-	if (!caller)
-		leaf = unescape_root(folded, leaf);
-
 	const char *escape = leaf.length ? memrchr(leaf.at, '\\', leaf.length) : NULL;
 	struct decimal number;
 
 	if (escape && slice_starts(slice_between(escape, slice_end(leaf)), "\\x20") &&
 	    (escape + 4 == slice_end(leaf) ||
 	     decimal_parse(slice_between(escape + 4, slice_end(leaf)), &number) != DECIMAL_INVALID))
-		leaf = unescape(&folded->unescaped_leaf, leaf, escape);
-	return profile_child(folded->reader->profile, caller, leaf);
+		return unescape(&folded->unescaped_leaf, leaf, escape);
+	return leaf;
 }
 
-/* Adds all frames but the last, which is left in `stack`. This loop is most of a large render. */
-static bool add_callers(struct folded *folded, struct slice *stack, uint32_t *caller_ret)
+static bool split_frames(struct folded *folded, struct slice stack)
+{
+	const char *at = stack.at, *end = slice_end(stack), *semicolon;
+
+	folded->frames.count = 0;
+	for (; folded->frames.count < MAX_STACK_DEPTH && (semicolon = memchr(at, ';', end - at));
+	     at = semicolon + 1)
+		list_add(&folded->frames, slice_between(at, semicolon));
+	list_add(&folded->frames, slice_between(at, end));
+	folded->frames.at[0] = unescape_root(folded, folded->frames.at[0]);
+	return reader_check_depth(folded->reader, folded->frames.count);
+}
+
+/* Fills the batch's next path. */
+static struct path *name_frames(struct folded *folded, size_t count)
 {
 	struct profile *profile = folded->reader->profile;
-	const char *at = stack->at, *end = slice_end(*stack), *semicolon;
-	uint32_t node = 0;
-	size_t depth = 1;
+	struct path *path = &folded->paths[folded->batched];
 
-	for (; depth <= MAX_STACK_DEPTH && (semicolon = memchr(at, ';', end - at)); depth++) {
-		struct slice frame = slice_between(at, semicolon);
-
-		node = profile_child(profile, node, node ? frame : unescape_root(folded, frame));
-		at = semicolon + 1;
+	while (path->capacity <= count)
+		path->at = list_grow(path->at, &path->capacity, sizeof(*path->at));
+	names_find_all(&profile->names, folded->frames.at, count, path->at);
+	path->count = 0;
+	for (size_t i = 0; i < count; i++) {
+		path->at[path->count] = path->at[i] ?: profile_name(profile, folded->frames.at[i]);
+		path->count += path->at[path->count] != 0;
 	}
-	*stack = slice_between(at, end);
-	*caller_ret = node;
-	return reader_check_depth(folded->reader, depth);
+	return path;
+}
+
+static bool flush_batch(struct folded *folded)
+{
+	struct reader *reader = folded->reader;
+	uint32_t nodes[BATCH_LINES];
+
+	tree_add_paths(&reader->profile->tree, folded->paths, folded->batched, nodes);
+	for (size_t i = 0; i < folded->batched; i++)
+		if (!profile_add(reader->profile, AFTER, nodes[i], folded->weights[i],
+				 reader->error))
+			return reader_locate_error_at(reader, folded->line_numbers[i]);
+	folded->batched = 0;
+	return true;
+}
+
+static bool add_to_batch(struct folded *folded, struct decimal weight)
+{
+	*list_last(&folded->frames) = unescape_leaf(folded, *list_last(&folded->frames));
+	name_frames(folded, folded->frames.count);
+	folded->weights[folded->batched] = weight;
+	folded->line_numbers[folded->batched] = source_line_number(folded->reader->source);
+	return ++folded->batched < BATCH_LINES || flush_batch(folded);
 }
 
 static struct slice trim_end(struct slice text)
@@ -104,7 +148,8 @@ static bool release_held(struct folded *folded, bool as_comparison)
 		if (as_comparison)
 			take_first_count(&leaf, &before);
 
-		uint32_t node = add_leaf(folded, line->caller, leaf);
+		uint32_t node =
+			profile_child(reader->profile, line->caller, unescape_leaf(folded, leaf));
 
 		if (!reader_add(reader, BEFORE, node, before) ||
 		    !reader_add(reader, AFTER, node, line->last_count))
@@ -120,7 +165,6 @@ static bool read_stack_line(struct folded *folded, struct slice line)
 	struct reader *reader = folded->reader;
 	struct slice stack = line, count = slice_take_last_word(&stack);
 	struct decimal weight, first_count;
-	uint32_t caller;
 
 	switch (decimal_parse(count, &weight)) {
 	case DECIMAL_INVALID:
@@ -136,22 +180,25 @@ static bool read_stack_line(struct folded *folded, struct slice line)
 	case DECIMAL_OK:
 		break;
 	}
-	stack = slice_trim(stack);
-	if (!add_callers(folded, &stack, &caller))
+	if (!split_frames(folded, slice_trim(stack)))
 		return false;
-	if (folded->may_be_two_count) {
-		if (take_first_count(&(struct slice){ stack.at, stack.length }, &first_count)) {
-			list_add(&folded->held,
-				 (struct ambiguous_line){
-					 caller, names_add(&folded->held_leaves, stack), weight });
-			return true;
-		}
-		if (reader->options->format == INPUT_TWO_COUNT)
-			return reader_skip_line(reader, "it has one count, not two");
-		if (!release_held(folded, false))
-			return false;
+	if (!folded->may_be_two_count)
+		return add_to_batch(folded, weight);
+
+	struct slice leaf = *list_last(&folded->frames), name = leaf;
+
+	if (take_first_count(&name, &first_count)) {
+		uint32_t caller = tree_add_path(&reader->profile->tree,
+						name_frames(folded, folded->frames.count - 1));
+
+		list_add(&folded->held,
+			 (struct ambiguous_line){ caller, names_add(&folded->held_leaves, leaf),
+						  weight });
+		return true;
 	}
-	return reader_add(reader, AFTER, add_leaf(folded, caller, stack), weight);
+	if (reader->options->format == INPUT_TWO_COUNT)
+		return reader_skip_line(reader, "it has one count, not two");
+	return release_held(folded, false) && add_to_batch(folded, weight);
 }
 
 static bool read_detail_line(struct reader *reader, struct slice line)
@@ -192,7 +239,7 @@ bool read_folded(struct reader *reader)
 			return false;
 	}
 	if (!folded.held.count)
-		return true;
+		return flush_batch(&folded);
 	if (format == INPUT_AUTOMATIC)
 		note(reader->options->listener, NOTE_INFO,
 		     "%s: every line ends in two numbers, so it is read as a diff of before and after; --input folded takes the first as part of the name",

@@ -10,8 +10,11 @@ enum {
 
 bool reader_locate_error(struct reader *reader)
 {
-	size_t line = source_line_number(reader->source);
+	return reader_locate_error_at(reader, source_line_number(reader->source));
+}
 
+bool reader_locate_error_at(struct reader *reader, size_t line)
+{
 	if (!line)
 		return fail(reader->error, "%s: %s", source_name(reader->source),
 			    reader->error->text);

@@ -16,6 +16,7 @@ struct reader {
 bool reader_skip_line(struct reader *reader, const char *format, ...) PRINTF(2);
 /* Puts the file and the line before the error's text. Returns false. */
 bool reader_locate_error(struct reader *reader);
+bool reader_locate_error_at(struct reader *reader, size_t line);
 bool reader_check_depth(struct reader *reader, size_t depth);
 
 bool reader_add(struct reader *reader, enum side_index side, uint32_t node, struct decimal weight);

@@ -6,7 +6,8 @@
 #include <zlib.h>
 
 enum {
-	BLOCK_BYTES = 256 << 10,
+	BLOCK_BYTES = 64 << 10,
+	HEAD_BYTES = 256 << 10,
 	/* Real profiles pack 10 to 100 times. Only past this size does a higher ratio matter. */
 	UNQUESTIONED_BYTES = 256 << 20,
 	MAX_PACKING_RATIO = 400,
@@ -151,7 +152,7 @@ static bool fill(struct source *source)
 
 static void fill_head(struct source *source)
 {
-	while (unread(&source->text).length < BLOCK_BYTES && fill(source))
+	while (unread(&source->text).length < HEAD_BYTES && fill(source))
 		;
 }
 

@@ -17,7 +17,10 @@ const tracers = {
 		return async () => {
 			await tracer.stop("SIGINT");
 			const { cost, duration_ns } = new Folded(tracer.stdout).recording;
-			return { userShare: cost.user_space_ns / duration_ns, captureShare: cost.capture_ns / duration_ns };
+			return {
+				userShare: cost.user_space_ns / duration_ns,
+				captureShare: cost.capture_ns / duration_ns,
+			};
 		};
 	},
 	async offcputime(pid) {
@@ -33,11 +36,15 @@ function underEachTracer(pid, measure) {
 		await sleep(500);
 		return { ...(await measure()), ...(await stop()) };
 	};
-	return interleave(ROUNDS, Object.fromEntries(Object.entries(tracers).map(([name, start]) => [name, contest(start)])));
+	return interleave(
+		ROUNDS,
+		Object.fromEntries(Object.entries(tracers).map(([name, start]) => [name, contest(start)])),
+	);
 }
 
 /** Against the untraced figure of the same round. */
-const medianDifference = (results, name, field) => median(results[name].map((result, round) => result[field] - results.untraced[round][field]));
+const medianDifference = (results, name, field) =>
+	median(results[name].map((result, round) => result[field] - results.untraced[round][field]));
 
 function ownUse(results) {
 	const percent = (field) => `${(medianOf(results.ours, field) * 100).toFixed(2)}%`;
@@ -51,12 +58,21 @@ export function switches() {
 			game.child.stdin.write(`${milliseconds}\n`);
 			return Number((await game.says(/([\d.]+)\n/))[1]);
 		};
-		const results = await underEachTracer(game.pid, async () => ({ burst: await play(500), steady: await play(1500) }));
+		const results = await underEachTracer(game.pid, async () => ({
+			burst: await play(500),
+			steady: await play(1500),
+		}));
 		const line = (field) => {
-			const [ours, theirs] = ["ours", "offcputime"].map((name) => medianDifference(results, name, field));
+			const [ours, theirs] = ["ours", "offcputime"].map((name) =>
+				medianDifference(results, name, field),
+			);
 			return `${field}: ${medianOf(results.untraced, field).toFixed(0)} ns untraced; we add ${ours.toFixed(0)} ns, offcputime ${theirs.toFixed(0)} ns; ratio ${(ours / theirs).toFixed(2)}`;
 		};
-		report("Time added per context switch (the burst is half a second after idleness)", [line("steady"), line("burst"), ownUse(results)]);
+		report("Time added per context switch (the burst is half a second after idleness)", [
+			line("steady"),
+			line("burst"),
+			ownUse(results),
+		]);
 	});
 }
 
@@ -65,11 +81,24 @@ export function redis() {
 		// On one CPU, all that tracing costs comes out of the throughput, and idle states add no noise.
 		succeed("taskset", ["-a", "-p", "1", pid]);
 		const results = await underEachTracer(pid, async () => {
-			const { stdout } = succeed("taskset", ["1", "redis-benchmark", ...client, "-c", 1, "-t", "get", "-n", 100000, "--csv"]);
+			const { stdout } = succeed("taskset", [
+				"1",
+				"redis-benchmark",
+				...client,
+				"-c",
+				1,
+				"-t",
+				"get",
+				"-n",
+				100000,
+				"--csv",
+			]);
 			return { rate: Number(/"GET","([\d.]+)"/.exec(stdout)[1]) };
 		});
 		const untraced = medianOf(results.untraced, "rate");
-		const [ours, theirs] = ["ours", "offcputime"].map((name) => (-100 * medianDifference(results, name, "rate")) / untraced);
+		const [ours, theirs] = ["ours", "offcputime"].map(
+			(name) => (-100 * medianDifference(results, name, "rate")) / untraced,
+		);
 		report("Redis with one client", [
 			`${untraced.toFixed(0)} requests a second untraced; it loses ${ours.toFixed(1)}% to us, ${theirs.toFixed(1)}% to offcputime; ratio ${(ours / theirs).toFixed(2)}`,
 			ownUse(results),
@@ -78,8 +107,15 @@ export function redis() {
 }
 
 function mapMegabytes(pid) {
-	const descriptors = fs.readdirSync(`/proc/${pid}/fdinfo`).map((fd) => fs.readFileSync(`/proc/${pid}/fdinfo/${fd}`, "utf8"));
-	return descriptors.reduce((sum, info) => sum + Number(/memlock:\s*(\d+)/.exec(info)?.[1] ?? 0), 0) / 1e6;
+	const descriptors = fs
+		.readdirSync(`/proc/${pid}/fdinfo`)
+		.map((fd) => fs.readFileSync(`/proc/${pid}/fdinfo/${fd}`, "utf8"));
+	return (
+		descriptors.reduce(
+			(sum, info) => sum + Number(/memlock:\s*(\d+)/.exec(info)?.[1] ?? 0),
+			0,
+		) / 1e6
+	);
 }
 
 async function traceOneSecond(pid) {
@@ -90,7 +126,11 @@ async function traceOneSecond(pid) {
 	await sleep(500);
 	const maps = mapMegabytes(Number(succeed("pgrep", ["-P", timed.pid]).stdout));
 	await timed.ended;
-	return { tracing, ended: (performance.now() - start) / 1000, megabytes: maps + Number(/peak (\d+)/.exec(timed.stderr)[1]) / 1000 };
+	return {
+		tracing,
+		ended: (performance.now() - start) / 1000,
+		megabytes: maps + Number(/peak (\d+)/.exec(timed.stderr)[1]) / 1000,
+	};
 }
 
 export async function startup() {
@@ -103,5 +143,10 @@ export async function startup() {
 		return line("PostgreSQL under pgbench", pid).finally(() => load.stop());
 	});
 	const library = /\/\S*libLLVM\S*/.exec(succeed("/sbin/ldconfig", ["-p"]).stdout)[0];
-	report("-p PID -d 1", [postgres, await withProgram(program("llvm_user"), [library], ({ pid }) => line("a program waiting in libLLVM", pid))]);
+	report("-p PID -d 1", [
+		postgres,
+		await withProgram(program("llvm_user"), [library], ({ pid }) =>
+			line("a program waiting in libLLVM", pid),
+		),
+	]);
 }

@@ -10,7 +10,8 @@ export function median(values) {
 export async function interleave(rounds, contestants) {
 	const results = Object.fromEntries(Object.keys(contestants).map((name) => [name, []]));
 	for (let round = 0; round < rounds; round++) {
-		for (const [name, measure] of Object.entries(contestants)) results[name].push(await measure());
+		for (const [name, measure] of Object.entries(contestants))
+			results[name].push(await measure());
 	}
 	return results;
 }
@@ -21,7 +22,9 @@ export const medianOf = (results, field) => median(results.map((result) => resul
 export function timeCommand(command, args) {
 	const output = fs.openSync(scratch("output"), "w");
 	const start = performance.now();
-	const { stderr } = succeed("/usr/bin/time", ["-f", "%M", command, ...args], { stdio: ["ignore", output, "pipe"] });
+	const { stderr } = succeed("/usr/bin/time", ["-f", "%M", command, ...args], {
+		stdio: ["ignore", output, "pipe"],
+	});
 	const seconds = (performance.now() - start) / 1000;
 	fs.closeSync(output);
 	return { seconds, megabytes: Number(stderr.trim().split("\n").at(-1)) / 1000 };

@@ -11,17 +11,22 @@ const peer = (name) => process.env.FLAMEGRAPH_DIR && path.join(process.env.FLAME
 
 function writeFolded(name, count) {
 	const file = fs.openSync(scratch(name), "w");
-	for (const { frames, weight } of largeStacks(count)) fs.writeSync(file, `${frames.join(";")} ${weight}\n`);
+	for (const { frames, weight } of largeStacks(count))
+		fs.writeSync(file, `${frames.join(";")} ${weight}\n`);
 	fs.closeSync(file);
 	return scratch(name);
 }
 
 const megabytesOf = (file) => `${(fs.statSync(file).size / 1e6).toFixed(0)} MB`;
-const describe = (runs) => `${medianOf(runs, "seconds").toFixed(2)} s and ${medianOf(runs, "megabytes").toFixed(0)} MB`;
+const describe = (runs) =>
+	`${medianOf(runs, "seconds").toFixed(2)} s and ${medianOf(runs, "megabytes").toFixed(0)} MB`;
 const ratio = (slow, fast) => (medianOf(slow, "seconds") / medianOf(fast, "seconds")).toFixed(1);
 
 export async function drawing() {
-	const [large, huge] = [writeFolded("large.folded", 200000), writeFolded("huge.folded", 2000000)];
+	const [large, huge] = [
+		writeFolded("large.folded", 200000),
+		writeFolded("huge.folded", 2000000),
+	];
 	const { ours, theirs, tenfold } = await interleave(3, {
 		ours: () => timeCommand(BINARY, ["render", large]),
 		theirs: () => timeCommand("perl", [peer("flamegraph.pl") ?? FLAMEGRAPH_PL, large]),

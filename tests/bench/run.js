@@ -7,7 +7,9 @@ const benchmarks = { ...tracing, drawing, collapsing };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(benchmarks);
 
 for (const name of chosen) {
-	if (!benchmarks[name]) throw new Error(`no benchmark ${name}; there are ${Object.keys(benchmarks).join(", ")}`);
-	if (tracing[name] && process.getuid()) console.log(`\n${name}: skipped, since tracing needs root`);
+	if (!benchmarks[name])
+		throw new Error(`no benchmark ${name}; there are ${Object.keys(benchmarks).join(", ")}`);
+	if (tracing[name] && process.getuid())
+		console.log(`\n${name}: skipped, since tracing needs root`);
 	else await benchmarks[name]();
 }

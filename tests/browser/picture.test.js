@@ -6,7 +6,9 @@ import { largeFolded } from "../support/inputs.js";
 import { assertNear, BINARY, data, scratch, succeed } from "../support/product.js";
 import { frameNamed, framesOn, inBrowser, press, rectOf, textOf, written } from "./browser.js";
 
-const [POSTGRES, FIXED] = ["before", "after"].map((side) => data(`captures/postgres-${side}.folded`));
+const [POSTGRES, FIXED] = ["before", "after"].map((side) =>
+	data(`captures/postgres-${side}.folded`),
+);
 const picture = (file, ...flags) => written("picture.svg", ["render", file, ...flags]);
 const ofCase = (name) => picture(data(`cases/${name}.folded`));
 
@@ -20,10 +22,16 @@ test("hover, zoom, breadcrumbs, search and reset; a reload keeps the view", () =
 	inBrowser(picture(POSTGRES), async (page) => {
 		const whole = (await frameNamed(page, "all stalls")).width;
 		await rectOf(page, "fdatasync").hover();
-		assert.match(await textOf(page, ".status"), /^Function: fdatasync \(181 ms, [\d.]+%\) · disk/);
+		assert.match(
+			await textOf(page, ".status"),
+			/^Function: fdatasync \(181 ms, [\d.]+%\) · disk/,
+		);
 		await rectOf(page, "XLogFlush").click();
 		assertNear((await frameNamed(page, "XLogFlush")).width, whole, 0.1);
-		assert.match(await search(page, "^fdatasync$"), /^Matched: 81.\d+% of XLogFlush, 64.\d+% of all stalls/);
+		assert.match(
+			await search(page, "^fdatasync$"),
+			/^Matched: 81.\d+% of XLogFlush, 64.\d+% of all stalls/,
+		);
 
 		const before = await framesOn(page);
 		await page.reload();
@@ -40,7 +48,8 @@ test("the keyboard moves, zooms, toggles case and copies", () =>
 	inBrowser(
 		written("keys.svg", ["render"], "app;Big;leaf 6\napp;small 3\n"),
 		async (page) => {
-			for (const key of ["ArrowUp", "ArrowUp", "ArrowUp", "ArrowRight", "Enter"]) await page.keyboard.press(key);
+			for (const key of ["ArrowUp", "ArrowUp", "ArrowUp", "ArrowRight", "Enter"])
+				await page.keyboard.press(key);
 			assert.equal(await frameNamed(page, "Big"), undefined);
 			await page.keyboard.press("c");
 			assert.equal(await page.evaluate(() => navigator.clipboard.readText()), "app;small");
@@ -79,7 +88,16 @@ test("the script draws what the still picture shows", async () => {
 		const url = written("same.svg", [...args, "--width=1200", "--minwidth=1"]);
 		const seen = [];
 		for (const javaScriptEnabled of [false, true]) {
-			await inBrowser(url, async (page) => seen.push((await framesOn(page)).map((frame) => [frame.tooltip, frame.label, frame.fill].join()).sort()), { javaScriptEnabled });
+			await inBrowser(
+				url,
+				async (page) =>
+					seen.push(
+						(await framesOn(page))
+							.map((frame) => [frame.tooltip, frame.label, frame.fill].join())
+							.sort(),
+					),
+				{ javaScriptEnabled },
+			);
 		}
 		assert.ok(seen[0].length >= 3);
 		assert.deepEqual(seen[1], seen[0], args.join(" "));
@@ -91,9 +109,16 @@ test("without script the picture is complete, has no controls, and keeps labels 
 		await inBrowser(
 			picture(file),
 			async (page) => {
-				for (const frame of await framesOn(page)) assert.ok(frame.overflow <= 0, frame.tooltip);
-				const prose = await page.evaluate(() => [...document.querySelectorAll(".still > text")].map((text) => [text.textContent, text.getBBox().x + text.getBBox().width]));
-				for (const [text, right] of prose) assert.ok(right <= 1200 && !/search|reset/i.test(text), text);
+				for (const frame of await framesOn(page))
+					assert.ok(frame.overflow <= 0, frame.tooltip);
+				const prose = await page.evaluate(() =>
+					[...document.querySelectorAll(".still > text")].map((text) => [
+						text.textContent,
+						text.getBBox().x + text.getBBox().width,
+					]),
+				);
+				for (const [text, right] of prose)
+					assert.ok(right <= 1200 && !/search|reset/i.test(text), text);
 				assert.equal(await page.locator("button, input").count(), 0);
 			},
 			{ javaScriptEnabled: false },
@@ -102,10 +127,35 @@ test("without script the picture is complete, has no controls, and keeps labels 
 });
 
 test("SVG, PNG and PDF look alike, and the PDF's text can be selected", async () => {
-	succeed(BINARY, ["render", POSTGRES, "-o", scratch("alike.png"), "-o", scratch("alike.pdf"), "-o", scratch("alike.svg")]);
-	succeed("pdftoppm", ["-r", 72, "-png", "-singlefile", scratch("alike.pdf"), scratch("from-pdf")]);
-	assert.match(succeed("pdftotext", [scratch("alike.pdf"), "-"]).stdout, /for the disk in XLogFlush → fdatasync/);
-	const sources = [["alike.svg", "svg+xml"], ["alike.png", "png"], ["from-pdf.png", "png"]].map(([name, type]) => `data:image/${type};base64,${fs.readFileSync(scratch(name), "base64")}`);
+	succeed(BINARY, [
+		"render",
+		POSTGRES,
+		"-o",
+		scratch("alike.png"),
+		"-o",
+		scratch("alike.pdf"),
+		"-o",
+		scratch("alike.svg"),
+	]);
+	succeed("pdftoppm", [
+		"-r",
+		72,
+		"-png",
+		"-singlefile",
+		scratch("alike.pdf"),
+		scratch("from-pdf"),
+	]);
+	assert.match(
+		succeed("pdftotext", [scratch("alike.pdf"), "-"]).stdout,
+		/for the disk in XLogFlush → fdatasync/,
+	);
+	const sources = [
+		["alike.svg", "svg+xml"],
+		["alike.png", "png"],
+		["from-pdf.png", "png"],
+	].map(
+		([name, type]) => `data:image/${type};base64,${fs.readFileSync(scratch(name), "base64")}`,
+	);
 	await inBrowser("about:blank", async (page) => {
 		const differences = await page.evaluate(async (addresses) => {
 			const pictures = [];
@@ -117,19 +167,33 @@ test("SVG, PNG and PDF look alike, and the PDF's text can be selected", async ()
 				canvas.drawImage(image, 0, 0);
 				pictures.push(canvas.getImageData(0, 0, image.width, image.height).data);
 			}
-			return pictures.map((pixels) => pixels.reduce((sum, value, i) => sum + Math.abs(value - pictures[0][i]), 0) / pixels.length);
+			return pictures.map(
+				(pixels) =>
+					pixels.reduce((sum, value, i) => sum + Math.abs(value - pictures[0][i]), 0) /
+					pixels.length,
+			);
 		}, sources);
-		assert.ok(differences.every((difference) => difference < 4), String(differences));
+		assert.ok(
+			differences.every((difference) => difference < 4),
+			String(differences),
+		);
 	});
 });
 
 test("it follows the window's width and the reader's theme", () =>
 	inBrowser(picture(POSTGRES), async (page) => {
-		const background = () => page.evaluate(() => getComputedStyle(document.querySelector(".picture")).backgroundColor);
+		const background = () =>
+			page.evaluate(
+				() => getComputedStyle(document.querySelector(".picture")).backgroundColor,
+			);
 		for (const width of [380, 1900]) {
 			await page.setViewportSize({ width, height: 900 });
-			await page.waitForFunction((wanted) => Math.abs(document.querySelector(".canvas").clientWidth - wanted) < 40, width);
-			for (const frame of await framesOn(page)) assert.ok(frame.overflow <= 0 && frame.x + frame.width <= width, frame.tooltip);
+			await page.waitForFunction(
+				(wanted) => Math.abs(document.querySelector(".canvas").clientWidth - wanted) < 40,
+				width,
+			);
+			for (const frame of await framesOn(page))
+				assert.ok(frame.overflow <= 0 && frame.x + frame.width <= width, frame.tooltip);
 		}
 		await page.emulateMedia({ colorScheme: "dark" });
 		assert.equal(await background(), "rgb(23, 25, 28)");
@@ -151,5 +215,9 @@ test("a large graph opens and zooms", () =>
 		const target = frames.find((frame) => frame.width > 20 && frame.width < 60);
 		await rectOf(page, target.tooltip.split(" ")[0]).click();
 		assert.ok(frames.length > 500 && new URL(page.url()).hash.includes("z="));
-		assert.ok((await framesOn(page)).some((frame) => !frames.some((old) => old.tooltip === frame.tooltip)));
+		assert.ok(
+			(await framesOn(page)).some(
+				(frame) => !frames.some((old) => old.tooltip === frame.tooltip),
+			),
+		);
 	}));

@@ -9,43 +9,72 @@ import { frameNamed, framesOn, inBrowser, press, rectOf, textOf, written } from 
 
 const RECORDING = data("versions/1/recording.folded");
 const report = () => written("report.html", ["report", RECORDING]);
-const diff = () => written("diff.html", ["diff", ...["before", "after"].map((side) => data(`captures/postgres-${side}.folded`))]);
+const diff = () =>
+	written("diff.html", [
+		"diff",
+		...["before", "after"].map((side) => data(`captures/postgres-${side}.folded`)),
+	]);
 
 test("a finding zooms the graph to itself, which can be redrawn as an icicle or reversed", () =>
 	inBrowser(report(), async (page) => {
 		const whole = (await frameNamed(page, "all stalls")).width;
-		await page.locator(".findings li", { hasText: "for the disk in sync_log" }).locator("button").click();
+		await page
+			.locator(".findings li", { hasText: "for the disk in sync_log" })
+			.locator("button")
+			.click();
 		assertNear((await frameNamed(page, "sync_log")).width, whole, 0.1);
 		assert.ok((await frameNamed(page, "fdatasync")).y < (await frameNamed(page, "sync_log")).y);
 		await press(page, "Icicle");
 		assert.ok((await frameNamed(page, "fdatasync")).y > (await frameNamed(page, "sync_log")).y);
 		await press(page, "Reversed");
-		assert.equal((await frameNamed(page, "all stalls")).y - (await frameNamed(page, "__schedule")).y, 16);
+		assert.equal(
+			(await frameNamed(page, "all stalls")).y - (await frameNamed(page, "__schedule")).y,
+			16,
+		);
 	}));
 
 test("the function table sorts, and opens to callers and callees", () =>
 	inBrowser(report(), async (page) => {
 		const table = page.getByRole("region", { name: "Functions" });
 		await table.getByRole("button", { name: "Idle" }).click();
-		const idle = await table.locator("td:last-child").evaluateAll((cells) => cells.map((cell) => Number(cell.dataset.value)));
-		assert.deepEqual(idle, [...idle].sort((a, b) => b - a));
+		const idle = await table
+			.locator("td:last-child")
+			.evaluateAll((cells) => cells.map((cell) => Number(cell.dataset.value)));
+		assert.deepEqual(
+			idle,
+			[...idle].sort((a, b) => b - a),
+		);
 		await table.locator("summary", { hasText: "record_sale" }).click();
-		assert.match(await table.locator("details[open] p").innerText(), /Callers: checkout.*Callees: .*sync_log/);
+		assert.match(
+			await table.locator("details[open] p").innerText(),
+			/Callers: checkout.*Callees: .*sync_log/,
+		);
 		assert.ok(await page.locator(".histogram").count());
 	}));
 
 test("the download is the recording", () =>
 	inBrowser(report(), async (page) => {
-		const [download] = await Promise.all([page.waitForEvent("download"), press(page, "Download")]);
-		assert.equal(run(["render", "--strict", "--format", "recording", await download.path()]).stdout, fs.readFileSync(RECORDING, "utf8"));
+		const [download] = await Promise.all([
+			page.waitForEvent("download"),
+			press(page, "Download"),
+		]);
+		assert.equal(
+			run(["render", "--strict", "--format", "recording", await download.path()]).stdout,
+			fs.readFileSync(RECORDING, "utf8"),
+		);
 	}));
 
 test("in a diff, before and after zoom together", () =>
 	inBrowser(diff(), async (page) => {
 		assert.match(await textOf(page, ".sentence"), /^Removed: .*XLogFlush/);
 		await rectOf(page, "PostgresMain").click();
-		const [before, after] = await Promise.all([1, 2].map((side) => framesOn(page, `.pair:nth-of-type(2) > :nth-child(${side}) .canvas`)));
-		const width = (frames, name) => frames.find((frame) => frame.tooltip.startsWith(`${name} (`))?.width;
+		const [before, after] = await Promise.all(
+			[1, 2].map((side) =>
+				framesOn(page, `.pair:nth-of-type(2) > :nth-child(${side}) .canvas`),
+			),
+		);
+		const width = (frames, name) =>
+			frames.find((frame) => frame.tooltip.startsWith(`${name} (`))?.width;
 		assertNear(width(before, "PostgresMain"), width(before, "all stalls"), 0.1);
 		assert.ok(width(after, "PostgresMain") < width(before, "PostgresMain") / 2);
 		assert.ok(width(before, "XLogFlush") && !width(after, "XLogFlush"));
@@ -58,7 +87,12 @@ for (const [name, make] of Object.entries({ report, diff })) {
 			for (const colorScheme of ["light", "dark"]) {
 				await page.emulateMedia({ colorScheme });
 				const { violations } = await page.evaluate("axe.run()");
-				assert.deepEqual(violations.filter(({ impact }) => /serious|critical/.test(impact)).map(({ id, nodes }) => [id, nodes[0].html]), []);
+				assert.deepEqual(
+					violations
+						.filter(({ impact }) => /serious|critical/.test(impact))
+						.map(({ id, nodes }) => [id, nodes[0].html]),
+					[],
+				);
 			}
 		}));
 
@@ -66,15 +100,23 @@ for (const [name, make] of Object.entries({ report, diff })) {
 		await inBrowser(
 			make(),
 			async (page) => {
-				assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
-				assert.match(succeed("pdftotext", ["-", "-"], { input: await page.pdf() }).stdout, /for the disk in[^]*all stalls[^]*how far to trust it/);
+				assert.ok(
+					await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth),
+				);
+				assert.match(
+					succeed("pdftotext", ["-", "-"], { input: await page.pdf() }).stdout,
+					/for the disk in[^]*all stalls[^]*how far to trust it/,
+				);
 			},
 			{ viewport: { width: 375, height: 700 } },
 		);
 		await inBrowser(
 			make(),
 			async (page) => {
-				assert.ok((await page.locator(".sentence").count()) && (await frameNamed(page, "all stalls")));
+				assert.ok(
+					(await page.locator(".sentence").count()) &&
+						(await frameNamed(page, "all stalls")),
+				);
 				assert.equal(await page.locator("button, input").count(), 0);
 			},
 			{ javaScriptEnabled: false },
@@ -85,11 +127,28 @@ for (const [name, make] of Object.entries({ report, diff })) {
 test("a name that is markup stays text, in pages and in pictures", async () => {
 	const name = `</script><img onerror=alert(1) src=x>]]><!--"'{{title}}`;
 	for (const file of ["hostile.html", "hostile.svg"]) {
-		await inBrowser(written(file, ["report", "--title", name, "--subtitle", name, "--countname", name, "--fonttype", name], `${name};${name};fsync 9\n`), async (page) => {
-			assert.equal(await textOf(page, "h1"), name);
-			await page.locator(".canvas rect").last().click();
-			assert.ok((await textOf(page, ".crumbs")).includes(name));
-			assert.equal(await page.locator("img").count(), 0);
-		});
+		await inBrowser(
+			written(
+				file,
+				[
+					"report",
+					"--title",
+					name,
+					"--subtitle",
+					name,
+					"--countname",
+					name,
+					"--fonttype",
+					name,
+				],
+				`${name};${name};fsync 9\n`,
+			),
+			async (page) => {
+				assert.equal(await textOf(page, "h1"), name);
+				await page.locator(".canvas rect").last().click();
+				assert.ok((await textOf(page, ".crumbs")).includes(name));
+				assert.equal(await page.locator("img").count(), 0);
+			},
+		);
 	}
 });

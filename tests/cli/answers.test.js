@@ -7,7 +7,16 @@ import Ajv from "ajv";
 import markdownIt from "markdown-it";
 
 import { largeFolded } from "../support/inputs.js";
-import { assertRefused, attempt, data, findingsOf, Folded, framesOf, run, scratch } from "../support/product.js";
+import {
+	assertRefused,
+	attempt,
+	data,
+	findingsOf,
+	Folded,
+	framesOf,
+	run,
+	scratch,
+} from "../support/product.js";
 
 const [BEFORE, AFTER] = ["before", "after"].map((side) => data(`captures/postgres-${side}.folded`));
 const RECORDING = data("versions/1/recording.folded");
@@ -16,48 +25,127 @@ const diffOf = (...args) => JSON.parse(run(["diff", "--format", "json", ...args]
 let files = 0;
 /** A recording from [stack, µs] pairs, with a length in seconds if one is given. */
 function recording(stacks, seconds, facts = {}) {
-	const detail = { type: "recording", id: `r${files}`, unit: "us", metric: "off-cpu", duration_ns: seconds * 1e9, ...facts };
-	return scratch(`made-${files++}.folded`, `${stacks.map((stack) => stack.join(" ")).join("\n")}\n${seconds ? `# offcpu-flame/1 ${JSON.stringify(detail)}\n` : ""}`);
+	const detail = {
+		type: "recording",
+		id: `r${files}`,
+		unit: "us",
+		metric: "off-cpu",
+		duration_ns: seconds * 1e9,
+		...facts,
+	};
+	return scratch(
+		`made-${files++}.folded`,
+		`${stacks.map((stack) => stack.join(" ")).join("\n")}\n${seconds ? `# offcpu-flame/1 ${JSON.stringify(detail)}\n` : ""}`,
+	);
 }
 
 test("PostgreSQL's first finding is the WAL flush", () => {
 	const [first] = findingsOf(BEFORE).findings;
 	assert.equal(first.sentence, "postgres waited 181 ms for the disk in XLogFlush → fdatasync.");
-	assert.equal(first.weight, new Folded(fs.readFileSync(BEFORE, "utf8")).sum(/;XLogFlush;.*;fdatasync;.*;io_schedule/));
+	assert.equal(
+		first.weight,
+		new Folded(fs.readFileSync(BEFORE, "utf8")).sum(/;XLogFlush;.*;fdatasync;.*;io_schedule/),
+	);
 	assert.equal(first.count, undefined);
 });
 
 test("the diff of two pictures lists XLogFlush first, as removed, and gates one way only", () => {
-	const [before, after] = [BEFORE, AFTER].map((file, side) => scratch(`${side}.svg`, run(["render", file]).stdout));
-	assert.match(run(["diff", before, after, "--format", "md", "--fail-above", "10%"]).stdout, /^1\. \*\*Removed: .*`XLogFlush`/m);
-	assert.ok(framesOf(run(["diff", before, after]).stdout).some((frame) => frame.label === "XLogFlush (removed)"));
-	assert.equal(attempt(["diff", after, before, "--fail-above", "10%", "-o", scratch("failed.md")]).status, 3);
-	assert.match(fs.readFileSync(scratch("failed.md"), "utf8"), /The gate failed[^]*New: .*`XLogFlush`/);
+	const [before, after] = [BEFORE, AFTER].map((file, side) =>
+		scratch(`${side}.svg`, run(["render", file]).stdout),
+	);
+	assert.match(
+		run(["diff", before, after, "--format", "md", "--fail-above", "10%"]).stdout,
+		/^1\. \*\*Removed: .*`XLogFlush`/m,
+	);
+	assert.ok(
+		framesOf(run(["diff", before, after]).stdout).some(
+			(frame) => frame.label === "XLogFlush (removed)",
+		),
+	);
+	assert.equal(
+		attempt(["diff", after, before, "--fail-above", "10%", "-o", scratch("failed.md")]).status,
+		3,
+	);
+	assert.match(
+		fs.readFileSync(scratch("failed.md"), "utf8"),
+		/The gate failed[^]*New: .*`XLogFlush`/,
+	);
 });
 
 test("stalls and idle time each get a panel, unless told otherwise", () => {
-	const roots = (...flags) => framesOf(run(["render", BEFORE, ...flags]).stdout).filter((frame) => /^all\b/.test(frame.name));
-	assert.deepEqual(roots().map((root) => [root.name, root.width]), [["all stalls", 1180], ["all idle time", 1180]]);
-	assert.deepEqual(roots("--idle", "show").map((root) => root.tooltip), ["all (21.5 s, 100.00%)"]);
+	const roots = (...flags) =>
+		framesOf(run(["render", BEFORE, ...flags]).stdout).filter((frame) =>
+			/^all\b/.test(frame.name),
+		);
+	assert.deepEqual(
+		roots().map((root) => [root.name, root.width]),
+		[
+			["all stalls", 1180],
+			["all idle time", 1180],
+		],
+	);
+	assert.deepEqual(
+		roots("--idle", "show").map((root) => root.tooltip),
+		["all (21.5 s, 100.00%)"],
+	);
 	assert.equal(roots("--idle", "hide")[0].tooltip, roots()[0].tooltip.replace(" stalls", ""));
-	assert.equal(findingsOf(BEFORE, "--stall-pattern", "^secure_read$").findings[0].function, "WaitEventSetWait");
-	assert.doesNotMatch(findingsOf(BEFORE, "--idle-pattern", "XLogFlush").findings[0].sentence, /XLogFlush/);
-	assert.deepEqual(Object.keys(findingsOf(BEFORE, "--reason", "disk,page-fault").reasons), ["disk", "page fault"]);
+	assert.equal(
+		findingsOf(BEFORE, "--stall-pattern", "^secure_read$").findings[0].function,
+		"WaitEventSetWait",
+	);
+	assert.doesNotMatch(
+		findingsOf(BEFORE, "--idle-pattern", "XLogFlush").findings[0].sentence,
+		/XLogFlush/,
+	);
+	assert.deepEqual(Object.keys(findingsOf(BEFORE, "--reason", "disk,page-fault").reasons), [
+		"disk",
+		"page fault",
+	]);
 });
 
 test("the resting place is found from the shape of the tree", () => {
-	const stallsOf = (stacks) => findingsOf(recording(stacks.map((stack) => [stack, 1e6]), 1)).findings.map((finding) => finding.function).sort();
-	assert.deepEqual(stallsOf(["t;main;loop;deep;deeper;epoll_wait", "t;main;loop;job;usleep"]), ["job"]);
+	const stallsOf = (stacks) =>
+		findingsOf(
+			recording(
+				stacks.map((stack) => [stack, 1e6]),
+				1,
+			),
+		)
+			.findings.map((finding) => finding.function)
+			.sort();
+	assert.deepEqual(stallsOf(["t;main;loop;deep;deeper;epoll_wait", "t;main;loop;job;usleep"]), [
+		"job",
+	]);
 	assert.deepEqual(stallsOf(["t;main;usleep", "t;main;query;recv"]), ["query"]);
-	assert.deepEqual(stallsOf(["t;run;take;pthread_cond_wait", "t;run;job;ask;poll", "t;run;job;pthread_mutex_lock"]), ["ask", "job"]);
+	assert.deepEqual(
+		stallsOf([
+			"t;run;take;pthread_cond_wait",
+			"t;run;job;ask;poll",
+			"t;run;job;pthread_mutex_lock",
+		]),
+		["ask", "job"],
+	);
 	assert.deepEqual(stallsOf(["t;main;sleep", "t;main;pthread_join"]), []);
-	assert.deepEqual(stallsOf(["pool;run;take;pthread_cond_wait", "ticker;run;tick;nap;usleep"]), []);
-	assert.deepEqual(stallsOf([..."12345"].map((n) => `w${n};run;pop;wait;pthread_cond_wait`).concat("w1;run;job;usleep")), ["job"]);
+	assert.deepEqual(
+		stallsOf(["pool;run;take;pthread_cond_wait", "ticker;run;tick;nap;usleep"]),
+		[],
+	);
+	assert.deepEqual(
+		stallsOf(
+			[..."12345"]
+				.map((n) => `w${n};run;pop;wait;pthread_cond_wait`)
+				.concat("w1;run;job;usleep"),
+		),
+		["job"],
+	);
 	assert.equal(findingsOf(recording([["t;main;recv", 1]], 1)).idle[0].guess, true);
 });
 
 test("diffs are per second, per operation, by share or raw, and say which", () => {
-	const [before, after] = [recording([["t;f;fsync", 100000]], 1), recording([["t;f;fsync", 300000]], 2)];
+	const [before, after] = [
+		recording([["t;f;fsync", 100000]], 1),
+		recording([["t;f;fsync", 300000]], 2),
+	];
 	for (const [flags, basis, headline] of [
 		[[], "per-second", /100 ms\/s to 150 ms\/s \(\+50%\), compared per second/],
 		[["--ops", "10,60"], "per-operation", /10.0 ms\/op to 5.00 ms\/op \(-50%\)/],
@@ -68,29 +156,70 @@ test("diffs are per second, per operation, by share or raw, and say which", () =
 		assert.match(diffOf(before, after, ...flags).headline, headline);
 	}
 	assert.equal(diffOf(recording([["t;f;fsync", 1]]), after).basis, "raw");
-	assert.equal(run(["diff", before, after, "--format", "folded"]).stdout, "t;f;fsync 100000 300000\n");
-	assert.equal(run(["diff", before, after, "--format", "folded", "--normalize"]).stdout, "t;f;fsync 300000 300000\n");
+	assert.equal(
+		run(["diff", before, after, "--format", "folded"]).stdout,
+		"t;f;fsync 100000 300000\n",
+	);
+	assert.equal(
+		run(["diff", before, after, "--format", "folded", "--normalize"]).stdout,
+		"t;f;fsync 300000 300000\n",
+	);
 });
 
 test("the gate takes a share or a time, and ignores growth under 1 ms a second", () => {
-	const status = (before, after, ...flags) => attempt(["diff", ...[before, after].map((us) => recording([["t;f;fsync", us], ["t;epoll_wait", us * 9]], 10)), "--fail-above", ...flags]).status;
+	const status = (before, after, ...flags) =>
+		attempt([
+			"diff",
+			...[before, after].map((us) =>
+				recording(
+					[
+						["t;f;fsync", us],
+						["t;epoll_wait", us * 9],
+					],
+					10,
+				),
+			),
+			"--fail-above",
+			...flags,
+		]).status;
 	assert.deepEqual([status(1e6, 1.1e6, "10%"), status(1e6, 1.11e6, "10%")], [0, 3]);
 	assert.deepEqual([status(1e6, 1.04e6, "5ms"), status(1e6, 1.06e6, "5ms")], [0, 3]);
 	assert.deepEqual([status(1000, 10000, "10%"), status(1000, 12000, "10%")], [0, 3]);
-	assert.deepEqual([status(1e6, 2e6, "10%", "--ops", "1,2"), status(1e6, 2e6, "10%", "--normalize")], [0, 3]);
+	assert.deepEqual(
+		[status(1e6, 2e6, "10%", "--ops", "1,2"), status(1e6, 2e6, "10%", "--normalize")],
+		[0, 3],
+	);
 });
 
 test("addresses, thread numbers, hashes and clone suffixes do not split a function", () => {
-	const before = recording([["w-1;app::run::h0123456789abcdef;flush.isra.0;lib.so+0x10;0x7f01;read@@GLIBC_2.2;schedule", 5]]);
-	const after = recording([["w-7;_ZN3app3run17hfedcba9876543210E;flush.part.1;lib.so+0x24;0x7f99;read;schedule_[k]", 7]]);
-	assert.equal(run(["diff", before, after, "--format", "folded"]).stdout, "w-*;app::run;flush;lib.so+0x…;0x…;read;schedule 5 7\n");
+	const before = recording([
+		[
+			"w-1;app::run::h0123456789abcdef;flush.isra.0;lib.so+0x10;0x7f01;read@@GLIBC_2.2;schedule",
+			5,
+		],
+	]);
+	const after = recording([
+		[
+			"w-7;_ZN3app3run17hfedcba9876543210E;flush.part.1;lib.so+0x24;0x7f99;read;schedule_[k]",
+			7,
+		],
+	]);
+	assert.equal(
+		run(["diff", before, after, "--format", "folded"]).stdout,
+		"w-*;app::run;flush;lib.so+0x…;0x…;read;schedule 5 7\n",
+	);
 });
 
 test("nothing below a cut-off is marked as new or removed", () => {
 	const whole = scratch("whole.folded", largeFolded(300));
 	const cut = scratch("cut.svg", run(["render", whole, "--max-size", "100k"]).stdout);
-	for (const pair of [[whole, cut], [cut, whole]]) {
-		const tooltips = framesOf(run(["diff", ...pair]).stdout).map((frame) => frame.tooltip).join("\n");
+	for (const pair of [
+		[whole, cut],
+		[cut, whole],
+	]) {
+		const tooltips = framesOf(run(["diff", ...pair]).stdout)
+			.map((frame) => frame.tooltip)
+			.join("\n");
 		assert.match(tooltips, /below the cut-off/);
 		assert.doesNotMatch(tooltips, /; (new|removed)/);
 		assert.doesNotMatch(run(["diff", ...pair, "--format", "md"]).stdout, /New:|Removed:/);
@@ -99,25 +228,67 @@ test("nothing below a cut-off is marked as new or removed", () => {
 
 test("inputs that cannot be compared are named", () => {
 	const stacks = [["t;f;fsync", 1]];
-	assertRefused(attempt(["diff", data("captures/perf-cpu-clock.txt"), RECORDING]), 1, /BEFORE is in ns and AFTER in us/);
-	assert.match(run(["diff", recording(stacks, 1, { filters: { min_ns: 5 } }), recording(stacks, 1)]).stderr, /filters differ.*"min_ns":5/);
+	assertRefused(
+		attempt(["diff", data("captures/perf-cpu-clock.txt"), RECORDING]),
+		1,
+		/BEFORE is in ns and AFTER in us/,
+	);
+	assert.match(
+		run(["diff", recording(stacks, 1, { filters: { min_ns: 5 } }), recording(stacks, 1)])
+			.stderr,
+		/filters differ.*"min_ns":5/,
+	);
 });
 
 test("the JSON follows its schema", () => {
-	const validate = new Ajv({ strict: false }).compile(JSON.parse(fs.readFileSync(data("../../docs/findings.schema.json"))));
-	for (const json of [findingsOf(RECORDING), findingsOf(BEFORE), findingsOf(data("cases/frac.folded")), diffOf(BEFORE, AFTER, "--fail-above", "1%"), diffOf(RECORDING, RECORDING)]) {
+	const validate = new Ajv({ strict: false }).compile(
+		JSON.parse(fs.readFileSync(data("../../docs/findings.schema.json"))),
+	);
+	for (const json of [
+		findingsOf(RECORDING),
+		findingsOf(BEFORE),
+		findingsOf(data("cases/frac.folded")),
+		diffOf(BEFORE, AFTER, "--fail-above", "1%"),
+		diffOf(RECORDING, RECORDING),
+	]) {
 		assert.ok(validate(json), JSON.stringify(validate.errors));
 	}
 	assert.equal(validate({ ...findingsOf(RECORDING), findings: [{}] }), false);
 });
 
 test("in Markdown, names stay text and the whole stays short", () => {
-	const names = ["</script><img onerror=alert(1) src=x>", "a|b`c``d", "[x](http://example.org) *y*", "`"];
-	const input = recording(names.map((name) => [`${name};${name};fsync`, 1e6]), 1, { target: "<b>@all" });
-	const html = markdownIt({ html: true }).render(run(["diff", input, recording([["t;f;fsync", 1]], 1), "--format", "md", "--title", "<i>_t_"]).stdout);
+	const names = [
+		"</script><img onerror=alert(1) src=x>",
+		"a|b`c``d",
+		"[x](http://example.org) *y*",
+		"`",
+	];
+	const input = recording(
+		names.map((name) => [`${name};${name};fsync`, 1e6]),
+		1,
+		{ target: "<b>@all" },
+	);
+	const html = markdownIt({ html: true }).render(
+		run([
+			"diff",
+			input,
+			recording([["t;f;fsync", 1]], 1),
+			"--format",
+			"md",
+			"--title",
+			"<i>_t_",
+		]).stdout,
+	);
 	assert.doesNotMatch(html, /<(img|a|b|i|em)\b/);
-	for (const name of names) assert.ok(html.includes(`<td><code>${markdownIt().utils.escapeHtml(name)}</code></td>`), name);
+	for (const name of names)
+		assert.ok(
+			html.includes(`<td><code>${markdownIt().utils.escapeHtml(name)}</code></td>`),
+			name,
+		);
 
-	const long = Array.from({ length: 500 }, (_, i) => [`${i}${"`".repeat(5000)};${[1, 2, 3, 4].map((n) => `${i}${n}${"`".repeat(5000)}`).join(";")};fsync`, 1e6]);
+	const long = Array.from({ length: 500 }, (_, i) => [
+		`${i}${"`".repeat(5000)};${[1, 2, 3, 4].map((n) => `${i}${n}${"`".repeat(5000)}`).join(";")};fsync`,
+		1e6,
+	]);
 	assert.ok(run(["diff", recording(long, 1), input, "--format", "md"]).stdout.length < 60000);
 });

@@ -3,7 +3,17 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import test from "node:test";
 
-import { asFolded, assertRefused, attempt, data, findingsOf, framesOf, run, scratch, succeed } from "../support/product.js";
+import {
+	asFolded,
+	assertRefused,
+	attempt,
+	data,
+	findingsOf,
+	framesOf,
+	run,
+	scratch,
+	succeed,
+} from "../support/product.js";
 
 const file = (name) => data(`cases/${name}`);
 const svgOf = (name, ...args) => run(["render", file(name), ...args]).stdout;
@@ -43,21 +53,30 @@ test("every case that can be drawn is well-formed XML", () => {
 });
 
 test("no control character reaches a terminal, not even in a warning", () => {
-	const { stdout, stderr } = run(["report", "--format", "text", file("ctrl.folded"), scratch("\x1b[2J.folded", "a \x1b[31m\n")]);
+	const { stdout, stderr } = run([
+		"report",
+		"--format",
+		"text",
+		file("ctrl.folded"),
+		scratch("\x1b[2J.folded", "a \x1b[31m\n"),
+	]);
 	assert.ok([...(stdout + stderr)].every((character) => character >= " " || character === "\n"));
 	assert.match(stderr, /\\x1b\[2J.folded:1: '\\x1b\[31m'/);
 });
 
 test("markup is shown as typed in every format", () => {
-	const output = (format) => run(["render", file("markup.folded"), "--title", "R&D <x>", "--format", format]);
-	const viaXml = (input, ...flags) => succeed("xmllint", [...flags, "--xpath", "string(/)", "-"], { input }).stdout;
+	const output = (format) =>
+		run(["render", file("markup.folded"), "--title", "R&D <x>", "--format", format]);
+	const viaXml = (input, ...flags) =>
+		succeed("xmllint", [...flags, "--xpath", "string(/)", "-"], { input }).stdout;
 	for (const text of [
 		viaXml(output("svg").stdout),
 		viaXml(output("html").stdout, "--html"),
 		output("text").stdout,
 		succeed("pdftotext", ["-", "-"], { input: output("pdf").bytes }).stdout,
 	]) {
-		for (const typed of ["R&D <x>", 'Q<A&B>::get"x"', "m<a[b[0]]>"]) assert.ok(text.includes(typed), typed);
+		for (const typed of ["R&D <x>", 'Q<A&B>::get"x"', "m<a[b[0]]>"])
+			assert.ok(text.includes(typed), typed);
 	}
 	assert.equal(findingsOf(file("markup.folded")).findings[0].function, 'Q<A&B>::get"x"');
 });
@@ -69,18 +88,30 @@ test("a wide label is cut between characters", () => {
 });
 
 test("fractions and huge weights are exact", () => {
-	assert.deepEqual(tooltipsOf(svgOf("frac.folded")).slice(2).sort(), ["a (0.4 samples, 53.33%)", "b (0.35 samples, 46.67%)"]);
-	assert.ok(tooltipsOf(svgOf("huge.folded")).includes("all (9,007,199,254,740,994 samples, 100.00%)"));
+	assert.deepEqual(tooltipsOf(svgOf("frac.folded")).slice(2).sort(), [
+		"a (0.4 samples, 53.33%)",
+		"b (0.35 samples, 46.67%)",
+	]);
+	assert.ok(
+		tooltipsOf(svgOf("huge.folded")).includes("all (9,007,199,254,740,994 samples, 100.00%)"),
+	);
 });
 
 test("overflow, nothing to draw and --strict fail with one line", () => {
 	assertRefused(attempt(["render", file("wrap.folded")]), 1, /wrap.folded:2: .*overflows/);
 	assertRefused(attempt(["render", file("empty.folded")]), 1, /nothing to draw/);
-	assertRefused(attempt(["render", "--strict", file("bad-lines.folded")]), 1, /bad-lines.folded:1:/);
+	assertRefused(
+		attempt(["render", "--strict", file("bad-lines.folded")]),
+		1,
+		/bad-lines.folded:1:/,
+	);
 });
 
 test("two counts are a diff, unless --input says otherwise", () => {
-	assert.match(tooltipsOf(svgOf("two-counts.folded")).join("\n"), /^b \(0 samples, 0.00%; removed, was 5 samples/m);
+	assert.match(
+		tooltipsOf(svgOf("two-counts.folded")).join("\n"),
+		/^b \(0 samples, 0.00%; removed, was 5 samples/m,
+	);
 	assert.equal(asFolded("--input", "folded", file("two-counts.folded")), "app;a\\x2010 30\n");
 });
 
@@ -88,22 +119,32 @@ test("a deep stack has a bounded height and exact totals", () => {
 	const svg = svgOf("deep.folded");
 	assert.ok(Number(/height="(\d+)"/.exec(svg)[1]) < 6000);
 	assert.equal(asFolded(scratch("deep.svg", svg)), fs.readFileSync(file("deep.folded"), "utf8"));
-	assert.ok(run(["render", "--format", "png", file("deep.folded")]).bytes.readUInt32BE(20) < 6000);
+	assert.ok(
+		run(["render", "--format", "png", file("deep.folded")]).bytes.readUInt32BE(20) < 6000,
+	);
 });
 
 test("pictures show a name's semicolons, also by way of a recording", () => {
-	const recording = scratch("semi.folded", run(["render", "--format", "recording", file("semi.perf")]).stdout);
+	const recording = scratch(
+		"semi.folded",
+		run(["render", "--format", "recording", file("semi.perf")]).stdout,
+	);
 	const names = framesOf(run(["render", recording]).stdout).map((frame) => frame.name);
 	assert.deepEqual(names, ["all", "java", "<[u8; 32] as Digest>::feed", "Lshop/Cart;::add"]);
 });
 
 test("a stack that went away is drawn as removed", () => {
-	const tooltips = tooltipsOf(run(["diff", file("gone.before"), file("gone.after")]).stdout).join("\n");
+	const tooltips = tooltipsOf(run(["diff", file("gone.before"), file("gone.after")]).stdout).join(
+		"\n",
+	);
 	assert.match(tooltips, /^fsync \(0 samples, 0.00%; removed, was 90 samples/m);
 	assert.match(tooltips, /^all \(10 samples, 100.00%; -90%, was 100 samples/m);
 });
 
 test("a change below a frame counts in it, but not as its own", () => {
 	const tooltips = tooltipsOf(run(["diff", file("parent.before"), file("parent.after")]).stdout);
-	assert.ok(tooltips.includes("db (50 samples, 71.43%; +150%, was 20 samples; self +0 samples)"), tooltips.join("\n"));
+	assert.ok(
+		tooltips.includes("db (50 samples, 71.43%; +150%, was 20 samples; self +0 samples)"),
+		tooltips.join("\n"),
+	);
 });

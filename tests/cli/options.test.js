@@ -3,12 +3,23 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import test from "node:test";
 
-import { assertNear, assertRefused, attempt, data, framesOf, run, scratch, succeed } from "../support/product.js";
+import {
+	assertNear,
+	assertRefused,
+	attempt,
+	data,
+	framesOf,
+	run,
+	scratch,
+	succeed,
+} from "../support/product.js";
 
 const INPUT = "w-1;main;b;b;lock 30\nw-2;main;a;lock 10\nio;main;a 60\n";
-const draw = (flags, input = INPUT, options = {}) => run(["render", ...flags], { input, ...options }).stdout;
+const draw = (flags, input = INPUT, options = {}) =>
+	run(["render", ...flags], { input, ...options }).stdout;
 const framesWith = (flags, input) => framesOf(draw(flags, input));
-const frameWith = (name, flags, input) => framesWith(flags, input).find((frame) => frame.name === name);
+const frameWith = (name, flags, input) =>
+	framesWith(flags, input).find((frame) => frame.name === name);
 const channels = ({ fill }) => [1, 3, 5].map((at) => parseInt(fill.slice(at, at + 2), 16));
 
 test("a bad command line gets one line and status 2", () => {
@@ -47,7 +58,10 @@ test("without a target it prints usage, and --help and --version succeed", () =>
 });
 
 test("the manual names every option", () => {
-	const manual = fs.readdirSync(data("../../docs")).map((page) => fs.readFileSync(data(`../../docs/${page}`), "utf8")).join();
+	const manual = fs
+		.readdirSync(data("../../docs"))
+		.map((page) => fs.readFileSync(data(`../../docs/${page}`), "utf8"))
+		.join();
 	const help = run(["report", "--help"]).stdout + run(["diff", "--help"]).stdout;
 	for (const [, letter, name] of help.matchAll(/^ {2}(?:(-\w),| {3}) (--[\w-]+)/gm)) {
 		assert.ok(manual.includes(`\`${letter ?? name}`), name);
@@ -69,7 +83,10 @@ test("filters choose and reshape stacks", () => {
 test("layouts: flame, icicle, reversed and chart", () => {
 	const firstRow = (flags, input) => {
 		const frames = framesWith(flags, input);
-		return frames.filter((frame) => Math.abs(frame.y - frames[0].y) === 16).sort((a, b) => a.x - b.x).map((frame) => frame.name);
+		return frames
+			.filter((frame) => Math.abs(frame.y - frames[0].y) === 16)
+			.sort((a, b) => a.x - b.x)
+			.map((frame) => frame.name);
 	};
 	assert.ok(frameWith("lock", []).y < frameWith("all", []).y);
 	assert.ok(frameWith("lock", ["--inverted"]).y > frameWith("all", ["--inverted"]).y);
@@ -82,16 +99,30 @@ test("layouts: flame, icicle, reversed and chart", () => {
 });
 
 test("sizes, units and scales mean what they do in flamegraph.pl", () => {
-	assert.deepEqual(["width", "height"].map((size) => frameWith("all", ["--width=500", "--height=30"])[size]), [480, 29]);
-	assert.equal(frameWith("io", ["--countname=bytes", "--factor=2.5"]).tooltip, "io (150 bytes, 60.00%)");
+	assert.deepEqual(
+		["width", "height"].map((size) => frameWith("all", ["--width=500", "--height=30"])[size]),
+		[480, 29],
+	);
+	assert.equal(
+		frameWith("io", ["--countname=bytes", "--factor=2.5"]).tooltip,
+		"io (150 bytes, 60.00%)",
+	);
 	assert.equal(frameWith("io", ["--countname=ms"]).tooltip, "io (60.0 ms, 60.00%)");
 	assert.equal(frameWith("all", ["--total=400"]).tooltip, "all (100 samples, 25.00%)");
 	assertNear(frameWith("all", ["--total=400"]).width, 295, 0.01);
 	assert.equal(frameWith("all", ["--total=4"]).width, 1180);
-	for (const limit of ["35%", "400"]) assert.equal(frameWith("b", ["--minwidth", limit]), undefined);
+	for (const limit of ["35%", "400"])
+		assert.equal(frameWith("b", ["--minwidth", limit]), undefined);
 	assert.equal(frameWith("io", ["--fontwidth=4", "--fontsize=15", "--width=200"]).label, "");
-	assert.match(draw(["--fonttype=Ver<dana", "--fontsize=9", "--subtitle=Sub"]), />Sub<[^]*font-family="Ver&lt;dana" font-size="9"/);
-	assert.match(succeed("xmllint", ["--xpath", "//comment()", "-"], { input: draw(["--notes=a-->b"]) }).stdout, /a- ->b/);
+	assert.match(
+		draw(["--fonttype=Ver<dana", "--fontsize=9", "--subtitle=Sub"]),
+		/>Sub<[^]*font-family="Ver&lt;dana" font-size="9"/,
+	);
+	assert.match(
+		succeed("xmllint", ["--xpath", "//comment()", "-"], { input: draw(["--notes=a-->b"]) })
+			.stdout,
+		/a- ->b/,
+	);
 });
 
 test("palettes colour by name, and --cp remembers", () => {
@@ -99,17 +130,32 @@ test("palettes colour by name, and --cp remembers", () => {
 		const values = channels(frameWith(name, [`--color=${palette}`], input));
 		return "rgb"[values.indexOf(Math.max(...values))];
 	};
-	assert.deepEqual(["hot", "mem", "io"].map((palette) => strongest("io", palette)), ["r", "g", "b"]);
-	assert.deepEqual(["f", "java/io/File"].map((name) => strongest(name, "java", "f;java/io/File 1")), ["r", "g"]);
-	assert.notEqual(...framesWith(["--colors=chain"], "t;f;--;f 1").filter((frame) => frame.name === "f").map((frame) => frame.fill));
+	assert.deepEqual(
+		["hot", "mem", "io"].map((palette) => strongest("io", palette)),
+		["r", "g", "b"],
+	);
+	assert.deepEqual(
+		["f", "java/io/File"].map((name) => strongest(name, "java", "f;java/io/File 1")),
+		["r", "g"],
+	);
+	assert.notEqual(
+		...framesWith(["--colors=chain"], "t;f;--;f 1")
+			.filter((frame) => frame.name === "f")
+			.map((frame) => frame.fill),
+	);
 	assert.equal(frameWith("-", [], "t;-;f 1").fill, "#c8c8c8");
 	assert.match(draw(["--bgcolors=#102030"]), /stop-color="#102030"/);
-	assert.equal(...["read_a_x", "read_b_x"].map((name) => frameWith(name, ["--hash"], `${name} 1`).fill));
+	assert.equal(
+		...["read_a_x", "read_b_x"].map((name) => frameWith(name, ["--hash"], `${name} 1`).fill),
+	);
 	assert.notEqual(draw(["--random"]), draw(["--random"]));
 
 	const cwd = scratch("");
 	fs.writeFileSync(`${cwd}/palette.map`, "io->rgb(1,2,3)\n");
-	assert.equal(framesOf(draw(["--cp"], INPUT, { cwd })).find((frame) => frame.name === "io").fill, "#010203");
+	assert.equal(
+		framesOf(draw(["--cp"], INPUT, { cwd })).find((frame) => frame.name === "io").fill,
+		"#010203",
+	);
 	assert.match(fs.readFileSync(`${cwd}/palette.map`, "utf8"), /^io->rgb\(1,2,3\)\nlock->rgb/m);
 });
 
@@ -120,9 +166,20 @@ test("--negate swaps the colours of a diff", () => {
 });
 
 test("--nameattr adds links and attributes, but nothing that runs or loads", () => {
-	const lines = ['io\thref=https://example.org/?a&b\ttitle=In <out>\tg_extra=data-x="1" onclick="alert(1)"', "a\thref=JavaScript:alert(1)", "b\thref= java\x01script:x", "lock\thref=docs/lock.html\ta_extra=style=\"x\""];
-	const { stdout, stderr } = run(["render", "--nameattr", scratch("attributes", lines.join("\r\n"))], { input: INPUT });
-	assert.match(stdout, /<a href="https:\/\/example.org\/\?a&amp;b" target="_top"><g data-x="1"><title>In &lt;out&gt;/);
+	const lines = [
+		'io\thref=https://example.org/?a&b\ttitle=In <out>\tg_extra=data-x="1" onclick="alert(1)"',
+		"a\thref=JavaScript:alert(1)",
+		"b\thref= java\x01script:x",
+		'lock\thref=docs/lock.html\ta_extra=style="x"',
+	];
+	const { stdout, stderr } = run(
+		["render", "--nameattr", scratch("attributes", lines.join("\r\n"))],
+		{ input: INPUT },
+	);
+	assert.match(
+		stdout,
+		/<a href="https:\/\/example.org\/\?a&amp;b" target="_top"><g data-x="1"><title>In &lt;out&gt;/,
+	);
 	assert.match(stdout, /<a href="docs\/lock.html" target="_top">/);
 	assert.doesNotMatch(stdout, /alert\(1\)|script:x/);
 	assert.equal(stderr.match(/was left out/g).length, 4);

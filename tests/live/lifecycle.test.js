@@ -4,7 +4,18 @@ import fs from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { Background, withProgram } from "../support/processes.js";
-import { asFolded, assertNear, assertRefused, BINARY, execute, Folded, program, ROOT, scratch, succeed } from "../support/product.js";
+import {
+	asFolded,
+	assertNear,
+	assertRefused,
+	BINARY,
+	execute,
+	Folded,
+	program,
+	ROOT,
+	scratch,
+	succeed,
+} from "../support/product.js";
 import { live, record, startRecording } from "./live.js";
 
 const attempt = (...args) => execute(BINARY, args);
@@ -24,7 +35,8 @@ live("the main job writes an SVG to standard output and a summary to standard er
 		assert.match(stderr, /in a sleep in planted_wait → usleep[^]*Stacks are complete for/);
 		assert.match(asFolded(scratch("main.svg", stdout)), /;planted_wait;usleep;/);
 		assert.equal(succeed(BINARY, ["-q", "-p", pid, "-d", 0.1]).stderr, "");
-	}));
+	}),
+);
 
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
 	live(`${signal} ends the recording early, with its true length`, () =>
@@ -37,7 +49,8 @@ for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
 			const length = recording.recording.duration_ns / 1000;
 			assert.ok(length >= 190000 && length < (performance.now() - began) * 1000);
 			assertNear(recording.sum(/^left;/), length, 2);
-		}));
+		}),
+	);
 }
 
 for (const flag of ["-p", "-t"]) {
@@ -57,17 +70,31 @@ for (const flag of ["-p", "-t"]) {
 }
 
 live("a command's output and failure are reported, and its profile still written", () => {
-	const { status, stdout, stderr } = attempt("record", "--", "sh", "-c", "echo hello; sleep 0.05; exit 7", "secret");
+	const { status, stdout, stderr } = attempt(
+		"record",
+		"--",
+		"sh",
+		"-c",
+		"echo hello; sleep 0.05; exit 7",
+		"secret",
+	);
 	assert.equal(status, 1);
 	assert.match(stderr, /hello[^]*sh failed with exit status 7/);
 	assert.ok(new Folded(stdout).sum(/^sleep;/) >= 50000);
 	assert.doesNotMatch(stdout, /hello|secret/);
-	assertRefused(attempt("--", "/no/such/program"), 1, /cannot run '\/no\/such\/program': No such file/);
+	assertRefused(
+		attempt("--", "/no/such/program"),
+		1,
+		/cannot run '\/no\/such\/program': No such file/,
+	);
 });
 
 live("a command keeps our limits, priority and signals, and can run as another user", () => {
 	const probe = "ulimit -Sn; nice; grep SigBlk /proc/self/status; id -un";
-	const { stdout } = succeed("sh", ["-c", `ulimit -Sn 500; ${BINARY} -q -o /dev/null --user nobody -- bash -c '${probe}'`]);
+	const { stdout } = succeed("sh", [
+		"-c",
+		`ulimit -Sn 500; ${BINARY} -q -o /dev/null --user nobody -- bash -c '${probe}'`,
+	]);
 	assert.equal(stdout, `500\n${succeed("nice", []).stdout}SigBlk:\t0000000000000000\nnobody\n`);
 });
 
@@ -80,9 +107,20 @@ live("after kill -9 nothing stays loaded or running, and the old file is whole",
 	const folder = scratch("killed");
 	fs.mkdirSync(folder);
 	fs.writeFileSync(`${folder}/old.svg`, "the old picture");
-	const recorder = await startRecording(["-o", `${folder}/old.svg`, "--", "sh", "-c", "echo $$; exec sleep 60"]);
+	const recorder = await startRecording([
+		"-o",
+		`${folder}/old.svg`,
+		"--",
+		"sh",
+		"-c",
+		"echo $$; exec sleep 60",
+	]);
 	const command = (await recorder.says(/^\d+$/m))[0];
-	const programs = [...succeed("sh", ["-c", `cat /proc/${recorder.pid}/fdinfo/*`]).stdout.matchAll(/prog_id:\s*(\d+)/g)];
+	const programs = [
+		...succeed("sh", ["-c", `cat /proc/${recorder.pid}/fdinfo/*`]).stdout.matchAll(
+			/prog_id:\s*(\d+)/g,
+		),
+	];
 	const isLoaded = ([, id]) => !execute("/usr/sbin/bpftool", ["prog", "show", "id", id]).status;
 	assert.ok(programs.length && programs.every(isLoaded));
 	await recorder.stop("SIGKILL");
@@ -95,7 +133,8 @@ live("a program that never waits gets a graph that says so", () =>
 	withProgram(program("odd_code"), ["busy"], ({ pid }) => {
 		const recording = record(["-p", pid, "-d", "100ms", "--state", "S,D"]);
 		assert.match(succeed(BINARY, ["render", recording.file]).stdout, />No waits were recorded/);
-	}));
+	}),
+);
 
 live("each obstacle gets one line, before any waiting", () =>
 	withProgram(program("planted"), ["join"], ({ pid }) => {
@@ -104,24 +143,50 @@ live("each obstacle gets one line, before any waiting", () =>
 		fs.copyFileSync(BINARY, scratch("for-nobody"));
 		assertRefused(attempt("-p", 2 ** 22 + 1), 1, /no such process: 4194305; find/);
 		assertRefused(attempt("-p", thread), 1, /is a thread; use -t/);
-		assertRefused(attempt(...target, "-o", "/no/such/folder/a.svg"), 1, /cannot write \/no\/such\/folder\/a.svg/);
-		assertRefused(execute(scratch("for-nobody"), target, { uid: 65534, gid: 65534 }), 77, /not permitted.*sudo/);
-		const hidden = 'for folder in /sys/kernel/btf /boot /lib/modules /usr/lib/debug; do [ ! -d $folder ] || mount -t tmpfs none $folder; done; exec "$@"';
-		assertRefused(execute("unshare", ["-m", "sh", "-c", hidden, "sh", BINARY, ...target]), 1, /no BTF.*CONFIG_DEBUG_INFO_BTF/);
-	}));
+		assertRefused(
+			attempt(...target, "-o", "/no/such/folder/a.svg"),
+			1,
+			/cannot write \/no\/such\/folder\/a.svg/,
+		);
+		assertRefused(
+			execute(scratch("for-nobody"), target, { uid: 65534, gid: 65534 }),
+			77,
+			/not permitted.*sudo/,
+		);
+		const hidden =
+			'for folder in /sys/kernel/btf /boot /lib/modules /usr/lib/debug; do [ ! -d $folder ] || mount -t tmpfs none $folder; done; exec "$@"';
+		assertRefused(
+			execute("unshare", ["-m", "sh", "-c", hidden, "sh", BINARY, ...target]),
+			1,
+			/no BTF.*CONFIG_DEBUG_INFO_BTF/,
+		);
+	}),
+);
 
 live("under sudo, new files belong to the user who ran it", () => {
-	succeed(BINARY, ["-q", "-o", scratch("theirs.svg"), "--", "true"], { env: { SUDO_UID: "1234", SUDO_GID: "4321" } });
+	succeed(BINARY, ["-q", "-o", scratch("theirs.svg"), "--", "true"], {
+		env: { SUDO_UID: "1234", SUDO_GID: "4321" },
+	});
 	const { uid, gid } = fs.statSync(scratch("theirs.svg"));
 	assert.deepEqual([uid, gid], [1234, 4321]);
 });
 
 live("it works inside a PID namespace", () => {
-	const { stdout } = succeed("unshare", ["--pid", "--fork", "--mount-proc", "sh", "-c", `sleep 5 & ${BINARY} record -q -p $! -d 0.1`]);
+	const { stdout } = succeed("unshare", [
+		"--pid",
+		"--fork",
+		"--mount-proc",
+		"sh",
+		"-c",
+		`sleep 5 & ${BINARY} record -q -p $! -d 0.1`,
+	]);
 	assert.equal(new Folded(stdout).sum(/^sleep;.*;__libc_start_main;.*;clock_nanosleep;/), 100000);
 });
 
 live("the demo records the shop, and its first finding is in the checkout", () => {
 	assert.match(succeed("scripts/demo", [], { cwd: ROOT }).stdout, /^Wrote .*build\/demo.svg/);
-	assert.match(succeed(BINARY, ["report", "--format", "text", `${ROOT}build/demo.svg`]).stdout, /record_sale → pthread_mutex_lock/);
+	assert.match(
+		succeed(BINARY, ["report", "--format", "text", `${ROOT}build/demo.svg`]).stdout,
+		/record_sale → pthread_mutex_lock/,
+	);
 });

@@ -11,7 +11,8 @@ export function live(name, body) {
 }
 
 /** A stack that begins where a process or a thread does, with libc's debug symbols or without. */
-export const FROM_ENTRY_POINT = /^[^;]*;([^;[]+;__libc_start_main|clone3;start_thread|libc\.so\.6\+0x\w+;libc\.so\.6\+0x\w+);/;
+export const FROM_ENTRY_POINT =
+	/^[^;]*;([^;[]+;__libc_start_main|clone3;start_thread|libc\.so\.6\+0x\w+;libc\.so\.6\+0x\w+);/;
 
 /** Returns the recording, with its file and what a launched command printed. */
 export function record(args, binary = BINARY) {
@@ -30,7 +31,11 @@ export async function startRecording(args) {
 
 /** What a test program says of its own call sites: microseconds and calls. */
 export function ownAccounts(printed) {
-	return [...printed.matchAll(/^site (\w+) (\d+) (\d+)$/gm)].map(([, site, ns, calls]) => ({ site, us: ns / 1000, calls: Number(calls) }));
+	return [...printed.matchAll(/^site (\w+) (\d+) (\d+)$/gm)].map(([, site, ns, calls]) => ({
+		site,
+		us: ns / 1000,
+		calls: Number(calls),
+	}));
 }
 
 export const under = (name) => new RegExp(`;${name}(;|$)`);

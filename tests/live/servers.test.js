@@ -6,7 +6,9 @@ import { findingsOf, Folded, scratch } from "../support/product.js";
 import { FROM_ENTRY_POINT, live, record, startRecording } from "./live.js";
 
 function assertComplete(t, recording) {
-	t.diagnostic(`${(recording.share(FROM_ENTRY_POINT) * 100).toFixed(3)}% of the time reaches an entry point`);
+	t.diagnostic(
+		`${(recording.share(FROM_ENTRY_POINT) * 100).toFixed(3)}% of the time reaches an entry point`,
+	);
 	assert.ok(recording.share(FROM_ENTRY_POINT) >= 0.99, recording.text);
 }
 
@@ -26,26 +28,36 @@ live("Redis has complete stacks under load, and no finding when idle", (t) =>
 		const recording = await underLoad(pid, client, ["-c", 4, "-t", "get,set"]);
 		assertComplete(t, recording);
 		assert.ok(recording.sum(/;main;aeMain;.*epoll_wait;/) > 0);
-	}));
+	}),
+);
 
 live("an fsync in Redis is the first finding", () =>
 	withRedis(["--appendonly", "yes", "--appendfsync", "always"], async ({ pid, client }) => {
-		const [first] = findingsOf((await underLoad(pid, client, ["-c", 1, "-t", "set"])).file).findings;
-		assert.deepEqual([first.reason, first.function, first.callee], ["disk", "flushAppendOnlyFile", "fdatasync"]);
-	}));
+		const [first] = findingsOf(
+			(await underLoad(pid, client, ["-c", 1, "-t", "set"])).file,
+		).findings;
+		assert.deepEqual(
+			[first.reason, first.function, first.callee],
+			["disk", "flushAppendOnlyFile", "fdatasync"],
+		);
+	}),
+);
 
-live("PostgreSQL's new backends have complete stacks, and the WAL flush is the first finding", (t) =>
-	withPostgres(async ({ pid, pgbench }) => {
-		const recorder = await startRecording(["-p", pid]);
-		assert.equal(await pgbench("-N", "-c", 4, "-R", 150, "-T", 3).ended, 0);
-		await recorder.stop("SIGINT");
-		const recording = new Folded(recorder.stdout);
-		assertComplete(t, recording);
-		assert.ok(recording.sum(/;PostmasterMain;.*;PostgresMain;/) > 4 * 2e6);
-		const [first] = findingsOf(scratch("postgres.folded", recording.text)).findings;
-		t.diagnostic(first.sentence);
-		assert.match([first.function, ...first.callers].join(), /XLogFlush/, first.sentence);
-	}));
+live(
+	"PostgreSQL's new backends have complete stacks, and the WAL flush is the first finding",
+	(t) =>
+		withPostgres(async ({ pid, pgbench }) => {
+			const recorder = await startRecording(["-p", pid]);
+			assert.equal(await pgbench("-N", "-c", 4, "-R", 150, "-T", 3).ended, 0);
+			await recorder.stop("SIGINT");
+			const recording = new Folded(recorder.stdout);
+			assertComplete(t, recording);
+			assert.ok(recording.sum(/;PostmasterMain;.*;PostgresMain;/) > 4 * 2e6);
+			const [first] = findingsOf(scratch("postgres.folded", recording.text)).findings;
+			t.diagnostic(first.sentence);
+			assert.match([first.function, ...first.callers].join(), /XLogFlush/, first.sentence);
+		}),
+);
 
 live("Python's threads have complete stacks", (t) => {
 	const script = `

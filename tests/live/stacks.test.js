@@ -3,18 +3,40 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 
 import { withProgram } from "../support/processes.js";
-import { assertNear, BINARY, execute, program, ROOT, SANITIZED, scratch, succeed } from "../support/product.js";
+import {
+	assertNear,
+	BINARY,
+	execute,
+	program,
+	ROOT,
+	SANITIZED,
+	scratch,
+	succeed,
+} from "../support/product.js";
 import { FROM_ENTRY_POINT, live, ownAccounts, record, under } from "./live.js";
 
-const hooks = ["resume-tp", "kprobe", "switch-out"].filter((hook) => !/lacks the/.test(execute(BINARY, ["--hook", hook, "--", "true"]).stderr));
+const hooks = ["resume-tp", "kprobe", "switch-out"].filter(
+	(hook) => !/lacks the/.test(execute(BINARY, ["--hook", hook, "--", "true"]).stderr),
+);
 
 for (const hook of hooks) {
 	live(`each call site agrees with the program's own clock, through ${hook}`, (t) => {
-		const recording = record(["--hook", hook, "--", program("known_waits"), program("first.so")]);
+		const recording = record([
+			"--hook",
+			hook,
+			"--",
+			program("known_waits"),
+			program("first.so"),
+		]);
 		const accounts = ownAccounts(recording.printed);
 		assert.equal(accounts.length, 10);
 		for (const { site, us } of accounts) {
-			const waits = site === "site_fsync" ? recording.details.filter((detail) => detail.reason === "disk").reduce((sum, detail) => sum + detail.count, 0) : 0;
+			const waits =
+				site === "site_fsync"
+					? recording.details
+							.filter((detail) => detail.reason === "disk")
+							.reduce((sum, detail) => sum + detail.count, 0)
+					: 0;
 			t.diagnostic(`${site}: ${recording.sum(under(site))} µs, and ${us} by its own clock`);
 			assertNear(recording.sum(under(site)), us, Math.max(us * 0.02, waits * 20), site);
 		}
@@ -23,20 +45,37 @@ for (const hook of hooks) {
 		assert.ok(recording.sum(/;main;(descend;){600}site_deeper;/) > 160000);
 		assert.ok(recording.sum(/;main;raise_signal;raise;.*\[signal\];site_handler;/) > 160000);
 		assert.ok(recording.sum(/;site_library;plugin_entry;nap_in_first;/) > 160000);
-		assert.doesNotMatch(recording.text, /bpf_|__traceiter|finish_task_switch|__nptl_death_event/);
+		assert.doesNotMatch(
+			recording.text,
+			/bpf_|__traceiter|finish_task_switch|__nptl_death_event/,
+		);
 	});
 
-	live(`threads that deadlocked before the recording show its whole length, through ${hook}`, () =>
-		withProgram(program("planted"), ["deadlock"], ({ pid }) => {
-			const recording = record(["--hook", hook, "-p", pid, "-d", "500ms"]);
-			assertNear(recording.sum(/^left;.*;lock_one_way;pthread_mutex_lock;.*futex/), 500000, 1);
-			assertNear(recording.sum(/^right;.*;lock_other_way;pthread_mutex_lock;.*futex/), 500000, 1);
-			assert.ok(recording.share(FROM_ENTRY_POINT) > 0.999);
-		}));
+	live(
+		`threads that deadlocked before the recording show its whole length, through ${hook}`,
+		() =>
+			withProgram(program("planted"), ["deadlock"], ({ pid }) => {
+				const recording = record(["--hook", hook, "-p", pid, "-d", "500ms"]);
+				assertNear(
+					recording.sum(/^left;.*;lock_one_way;pthread_mutex_lock;.*futex/),
+					500000,
+					1,
+				);
+				assertNear(
+					recording.sum(/^right;.*;lock_other_way;pthread_mutex_lock;.*futex/),
+					500000,
+					1,
+				);
+				assert.ok(recording.share(FROM_ENTRY_POINT) > 0.999);
+			}),
+	);
 }
 
 live("the collector has no memory errors", () => {
-	const recording = record(["--per-thread", "--", program("known_waits"), program("first.so")], SANITIZED);
+	const recording = record(
+		["--per-thread", "--", program("known_waits"), program("first.so")],
+		SANITIZED,
+	);
 	assert.ok(recording.sum(/^partner-\d+;/) > 300000);
 });
 
@@ -50,7 +89,11 @@ for (const [mode, what, stack] of [
 	["generated", "generated code", /;main;call_generated_code;\[anon\]\+0x\w+;nap;/],
 	["rbx", "a frame that no kernel rule can express", /;main;call_through_rbx;nap;/],
 	["vfork", "vfork", /;main;wait_in_vfork;vfork;/],
-	["altstack", "a handler on another stack", /;signal_on_other_stack;.*\[signal\];on_signal;nap;/],
+	[
+		"altstack",
+		"a handler on another stack",
+		/;signal_on_other_stack;.*\[signal\];on_signal;nap;/,
+	],
 	["vdso", "the vdso", /;spin_in_vdso;clock_gettime;.*\[preempted\]$/],
 ]) {
 	live(`a stack is complete through ${what}`, () => {
@@ -61,15 +104,30 @@ for (const [mode, what, stack] of [
 }
 
 live("a library loaded in the place of another gets its own names", () => {
-	const recording = record(["--", program("odd_code"), "reload", program("first.so"), program("other.so")]);
+	const recording = record([
+		"--",
+		program("odd_code"),
+		"reload",
+		program("first.so"),
+		program("other.so"),
+	]);
 	assert.equal(new Set(recording.printed.trim().split("\n")).size, 1);
 	assertNear(recording.share(under("nap_in_first")), 0.5, 0.1);
 	assertNear(recording.share(under("nap_in_other")), 0.5, 0.1);
 });
 
 live("programs that have gone before we hear of them keep their names", () => {
-	const recording = record(["--exact", "--", "sh", "-c", "for i in $(seq 100); do sleep 0.001; done"]);
-	assert.ok(recording.sum(/^sleep;[^;]+;__libc_start_main;.*;clock_nanosleep;/) >= 100000, recording.text);
+	const recording = record([
+		"--exact",
+		"--",
+		"sh",
+		"-c",
+		"for i in $(seq 100); do sleep 0.001; done",
+	]);
+	assert.ok(
+		recording.sum(/^sleep;[^;]+;__libc_start_main;.*;clock_nanosleep;/) >= 100000,
+		recording.text,
+	);
 });
 
 function copyOf(name, copy) {
@@ -83,23 +141,28 @@ const napping = (file, change = () => {}) =>
 		return record(["-p", pid, "-d", "200ms"]);
 	});
 
-live("a stripped file gives offsets, never a neighbour's name; a debug link gives names", async () => {
-	const file = copyOf("odd_code", "stripped");
-	const start = /^0*(\w+) t nap$/m.exec(succeed("nm", [file]).stdout)[1];
-	succeed("objcopy", ["--only-keep-debug", file, scratch("elsewhere.debug")]);
-	succeed("objcopy", ["--strip-all", "--keep-symbol=main", file]);
-	assert.ok((await napping(file)).share(new RegExp(`;main;stripped\\+0x${start};usleep;`)) > 0.9);
+live(
+	"a stripped file gives offsets, never a neighbour's name; a debug link gives names",
+	async () => {
+		const file = copyOf("odd_code", "stripped");
+		const start = /^0*(\w+) t nap$/m.exec(succeed("nm", [file]).stdout)[1];
+		succeed("objcopy", ["--only-keep-debug", file, scratch("elsewhere.debug")]);
+		succeed("objcopy", ["--strip-all", "--keep-symbol=main", file]);
+		assert.ok(
+			(await napping(file)).share(new RegExp(`;main;stripped\\+0x${start};usleep;`)) > 0.9,
+		);
 
-	succeed("objcopy", [`--add-gnu-debuglink=${scratch("elsewhere.debug")}`, file]);
-	assert.ok((await napping(file)).share(/;main;nap;usleep;/) > 0.9);
+		succeed("objcopy", [`--add-gnu-debuglink=${scratch("elsewhere.debug")}`, file]);
+		assert.ok((await napping(file)).share(/;main;nap;usleep;/) > 0.9);
 
-	fs.copyFileSync(program("lengths"), scratch("elsewhere.debug"));
-	assert.ok((await napping(file)).share(/;main;stripped\+0x/) > 0.9);
+		fs.copyFileSync(program("lengths"), scratch("elsewhere.debug"));
+		assert.ok((await napping(file)).share(/;main;stripped\+0x/) > 0.9);
 
-	fs.rmSync(scratch("elsewhere.debug"));
-	succeed("mkfifo", [scratch("elsewhere.debug")]);
-	assert.ok((await napping(file)).share(/;main;stripped\+0x/) > 0.9);
-});
+		fs.rmSync(scratch("elsewhere.debug"));
+		succeed("mkfifo", [scratch("elsewhere.debug")]);
+		assert.ok((await napping(file)).share(/;main;stripped\+0x/) > 0.9);
+	},
+);
 
 live("a deleted file keeps its names", async () => {
 	const file = copyOf("odd_code", "deleted");
@@ -123,9 +186,25 @@ for (const [what, offset, bytes] of [
 }
 
 live("C++ names are demangled, and tables in .debug_frame are followed", async () => {
-	const source = "#include <unistd.h>\nnamespace shop { template <class T> struct Till { [[gnu::noipa]] int wait(T t) { return usleep(t) + 1; } }; }\nint main() { return !shop::Till<int>().wait(50000); }";
-	succeed("g++", ["-O2", "-g", "-fno-exceptions", "-fno-asynchronous-unwind-tables", "-o", scratch("till"), scratch("till.cc", source)], { cwd: ROOT });
-	assert.ok(record(["--", scratch("till")]).sum(/^till;_start;.*;main;shop::Till<int>::wait;usleep;/) >= 50000);
+	const source =
+		"#include <unistd.h>\nnamespace shop { template <class T> struct Till { [[gnu::noipa]] int wait(T t) { return usleep(t) + 1; } }; }\nint main() { return !shop::Till<int>().wait(50000); }";
+	succeed(
+		"g++",
+		[
+			"-O2",
+			"-g",
+			"-fno-exceptions",
+			"-fno-asynchronous-unwind-tables",
+			"-o",
+			scratch("till"),
+			scratch("till.cc", source),
+		],
+		{ cwd: ROOT },
+	);
+	assert.ok(
+		record(["--", scratch("till")]).sum(/^till;_start;.*;main;shop::Till<int>::wait;usleep;/) >=
+			50000,
+	);
 });
 
 live("a hostile thread name stays one frame", () => {

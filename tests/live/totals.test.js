@@ -8,7 +8,8 @@ import { live, ownAccounts, record, under } from "./live.js";
 
 const lengths = (...args) => record([...args, "--", program("lengths"), "and sync"]);
 const SLEEPS = ["wait_1_ms", "wait_40_ms", "wait_120_ms"];
-const sleepsIn = (recording) => SLEEPS.filter((site) => recording.sum(new RegExp(`;${site};.*do_nanosleep`)));
+const sleepsIn = (recording) =>
+	SLEEPS.filter((site) => recording.sum(new RegExp(`;${site};.*do_nanosleep`)));
 
 for (const state of ["D", "2", "0x102", "uninterruptible"]) {
 	live(`--state ${state} keeps the fsync and drops the sleeps`, () => {
@@ -22,7 +23,10 @@ live("--state S,R keeps the sleeps and drops the fsync, and 0 keeps only preempt
 	const recording = lengths("--state", "S,R");
 	assert.deepEqual(sleepsIn(recording), SLEEPS);
 	assert.equal(recording.sum(/io_schedule/), 0);
-	assert.equal(record(["--state", 0, "--", program("odd_code"), "vdso"]).share(/;\[preempted\]$/), 1);
+	assert.equal(
+		record(["--state", 0, "--", program("odd_code"), "vdso"]).share(/;\[preempted\]$/),
+		1,
+	);
 });
 
 live("-m and -M keep exactly the waits between them", () => {
@@ -36,8 +40,12 @@ live("-m and -M keep exactly the waits between them", () => {
 live("-m and -M test the length of a wait within the recording", () =>
 	withProgram(program("planted"), ["deadlock"], ({ pid }) => {
 		assert.equal(record(["-p", pid, "-d", "200ms", "-m", 200001]).sum(), 0);
-		assert.equal(record(["-p", pid, "-d", "200ms", "-m", 200000, "-M", 200000]).sum(/^left;/), 200000);
-	}));
+		assert.equal(
+			record(["-p", pid, "-d", "200ms", "-m", 200000, "-M", 200000]).sum(/^left;/),
+			200000,
+		);
+	}),
+);
 
 live("-U and -K keep one half of each stack, and the reason", () => {
 	const [user, kernel] = [lengths("-U"), lengths("-K")];
@@ -48,36 +56,62 @@ live("-U and -K keep one half of each stack, and the reason", () => {
 
 live("-t traces its threads alone, and --per-thread names them", () =>
 	withProgram(program("planted"), ["deadlock"], ({ pid }) => {
-		const tid = fs.readdirSync(`/proc/${pid}/task`).find((id) => fs.readFileSync(`/proc/${pid}/task/${id}/comm`, "utf8") === "left\n");
+		const tid = fs
+			.readdirSync(`/proc/${pid}/task`)
+			.find((id) => fs.readFileSync(`/proc/${pid}/task/${id}/comm`, "utf8") === "left\n");
 		const recording = record(["-t", tid, "-d", "100ms", "--per-thread"]);
 		assert.equal(recording.sum(new RegExp(`^left-${tid};`)), 100000);
 		assert.equal(recording.sum(), 100000);
-	}));
+	}),
+);
 
 live("descendants are traced, present and future, unless --no-children", () =>
-	withProgram("sh", ["-c", "exec 3<&0; cat <&3 & echo ready; for i in $(seq 100); do sleep 0.05; done"], ({ pid, child }) => {
-		const [family, alone] = [record(["-p", pid, "-d", "300ms"]), record(["-p", pid, "-d", "100ms", "--no-children"])];
-		child.stdin.end();
-		assertNear(family.sum(/^cat;/), 300000, 1);
-		assert.ok(family.sum(/^sleep;/) > 200000);
-		assert.equal(alone.share(/^sh;/), 1);
-	}));
+	withProgram(
+		"sh",
+		["-c", "exec 3<&0; cat <&3 & echo ready; for i in $(seq 100); do sleep 0.05; done"],
+		({ pid, child }) => {
+			const [family, alone] = [
+				record(["-p", pid, "-d", "300ms"]),
+				record(["-p", pid, "-d", "100ms", "--no-children"]),
+			];
+			child.stdin.end();
+			assertNear(family.sum(/^cat;/), 300000, 1);
+			assert.ok(family.sum(/^sleep;/) > 200000);
+			assert.equal(alone.share(/^sh;/), 1);
+		},
+	),
+);
 
 for (const threads of [4, 2000]) {
-	live(`with ${threads} busy threads, each call site's share holds and totals stay exact`, (t) => {
-		const recording = record(["--", program("storm"), threads, 6]);
-		const accounts = ownAccounts(recording.printed);
-		const own = accounts.reduce((sum, { us }) => sum + us, 0);
-		const exact = recording.details.flatMap((detail) => Object.values(detail.states ?? {}));
-		t.diagnostic(`${Math.round(recording.recording.waits / 6)} switches a second, ${recording.recording.cost.captures} stacks`);
-		assert.ok(recording.recording.sampling && recording.recording.cost.captures < recording.recording.waits / 4);
-		assertNear(recording.sum(), exact.reduce((sum, { ns }) => sum + ns, 0) / 1000, 100, "the total");
-		for (const { site, us } of accounts) {
-			const share = recording.sum(under(site)) / recording.sum(/;site_/);
-			t.diagnostic(`${site}: ${(share * 100).toFixed(2)}%, and ${((us / own) * 100).toFixed(2)}% by its own clock`);
-			assertNear(share, us / own, 0.02, site);
-		}
-	});
+	live(
+		`with ${threads} busy threads, each call site's share holds and totals stay exact`,
+		(t) => {
+			const recording = record(["--", program("storm"), threads, 6]);
+			const accounts = ownAccounts(recording.printed);
+			const own = accounts.reduce((sum, { us }) => sum + us, 0);
+			const exact = recording.details.flatMap((detail) => Object.values(detail.states ?? {}));
+			t.diagnostic(
+				`${Math.round(recording.recording.waits / 6)} switches a second, ${recording.recording.cost.captures} stacks`,
+			);
+			assert.ok(
+				recording.recording.sampling &&
+					recording.recording.cost.captures < recording.recording.waits / 4,
+			);
+			assertNear(
+				recording.sum(),
+				exact.reduce((sum, { ns }) => sum + ns, 0) / 1000,
+				100,
+				"the total",
+			);
+			for (const { site, us } of accounts) {
+				const share = recording.sum(under(site)) / recording.sum(/;site_/);
+				t.diagnostic(
+					`${site}: ${(share * 100).toFixed(2)}%, and ${((us / own) * 100).toFixed(2)}% by its own clock`,
+				);
+				assertNear(share, us / own, 0.02, site);
+			}
+		},
+	);
 }
 
 live("--exact takes the stack of every wait, or shows its time as lost", () => {
@@ -89,6 +123,8 @@ live("--exact takes the stack of every wait, or shows its time as lost", () => {
 
 live("flamegraph.pl draws a recording with the same total", () => {
 	const recording = lengths();
-	const total = /<title>all \(([\d,]+) samples/.exec(succeed("perl", [FLAMEGRAPH_PL, recording.file]).stdout)[1];
+	const total = /<title>all \(([\d,]+) samples/.exec(
+		succeed("perl", [FLAMEGRAPH_PL, recording.file]).stdout,
+	)[1];
 	assert.equal(Number(total.replaceAll(",", "")), recording.sum());
 });

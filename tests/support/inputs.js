@@ -1,7 +1,9 @@
 // Large, seeded inputs.
 import { randomSource } from "./product.js";
 
-const AREAS = "store wal page lock queue net rpc cache index txn log sched pool buffer codec".split(" ");
+const AREAS = "store wal page lock queue net rpc cache index txn log sched pool buffer codec".split(
+	" ",
+);
 const ACTIONS = "read write flush wait acquire commit poll send apply scan".split(" ");
 const NAME_COUNT = 20000;
 
@@ -10,7 +12,10 @@ export function* largeStacks(count, seed = 1) {
 	const random = randomSource(seed);
 	const pick = (words) => words[random(words.length)];
 	const heavyTailed = (exponent) => (1 - random()) ** (-1 / exponent);
-	const names = Array.from({ length: NAME_COUNT }, (_, i) => `${pick(AREAS)}::${pick(AREAS).toUpperCase()}${i}::${pick(ACTIONS)}`);
+	const names = Array.from(
+		{ length: NAME_COUNT },
+		(_, i) => `${pick(AREAS)}::${pick(AREAS).toUpperCase()}${i}::${pick(ACTIONS)}`,
+	);
 	for (let i = 0; i < count; i++) {
 		let name = random(8);
 		const frames = [`worker-${name}`];
@@ -23,5 +28,8 @@ export function* largeStacks(count, seed = 1) {
 }
 
 export function largeFolded(count, seed) {
-	return Array.from(largeStacks(count, seed), ({ frames, weight }) => `${frames.join(";")} ${weight}\n`).join("");
+	return Array.from(
+		largeStacks(count, seed),
+		({ frames, weight }) => `${frames.join(";")} ${weight}\n`,
+	).join("");
 }

@@ -36,7 +36,8 @@ export class Background {
 		for (;;) {
 			const match = pattern.exec(this.stdout) ?? pattern.exec(this.stderr);
 			if (match) return match;
-			if (!running.has(this.child)) throw new Error(`it ended before ${pattern}: ${this.stderr}`);
+			if (!running.has(this.child))
+				throw new Error(`it ended before ${pattern}: ${this.stderr}`);
 			await once(this.child, "news");
 		}
 	}
@@ -79,7 +80,17 @@ async function withFolder(use) {
 export function withRedis(args, use) {
 	return withFolder(async (folder) => {
 		const port = await freePort();
-		const server = new Background("redis-server", ["--bind", "127.0.0.1", "--port", port, "--dir", folder, "--save", "", ...args]);
+		const server = new Background("redis-server", [
+			"--bind",
+			"127.0.0.1",
+			"--port",
+			port,
+			"--dir",
+			folder,
+			"--save",
+			"",
+			...args,
+		]);
 		try {
 			await server.says(/Ready to accept/);
 			return await use({ pid: server.pid, client: ["-h", "127.0.0.1", "-p", port] });
@@ -92,19 +103,27 @@ export function withRedis(args, use) {
 export function withPostgres(use) {
 	const versions = "/usr/lib/postgresql";
 	const tool = (name) => path.join(versions, fs.readdirSync(versions).sort().at(-1), "bin", name);
-	const id = (flag) => Number(succeed("id", [flag, process.getuid() ? os.userInfo().username : "nobody"]).stdout);
+	const id = (flag) =>
+		Number(succeed("id", [flag, process.getuid() ? os.userInfo().username : "nobody"]).stdout);
 	return withFolder(async (folder) => {
 		const owner = { uid: id("-u"), gid: id("-g"), cwd: folder };
 		const client = ["-h", folder, "-U", "tester", "postgres"];
 		fs.chownSync(folder, owner.uid, owner.gid);
 		succeed(tool("initdb"), ["-D", "data", "-U", "tester", "--no-sync", "--locale=C"], owner);
-		const server = new Background(tool("postgres"), ["-D", "data", "-k", folder, "-c", "listen_addresses="], owner);
+		const server = new Background(
+			tool("postgres"),
+			["-D", "data", "-k", folder, "-c", "listen_addresses="],
+			owner,
+		);
 		try {
 			await server.says(/ready to accept/);
 			succeed(tool("pgbench"), ["-i", "-s", "4", ...client]);
 			execute("sync", ["-f", folder]);
 			await sleep(200);
-			return await use({ pid: server.pid, pgbench: (...args) => new Background(tool("pgbench"), ["-n", ...args, ...client]) });
+			return await use({
+				pid: server.pid,
+				pgbench: (...args) => new Background(tool("pgbench"), ["-n", ...args, ...client]),
+			});
 		} finally {
 			await server.stop("SIGQUIT");
 		}

@@ -33,9 +33,19 @@ export function execute(command, args, options = {}) {
 		LSAN_OPTIONS: `suppressions=${ROOT}tests/support/leaks.txt:print_suppressions=0`,
 		...options.env,
 	};
-	const result = spawnSync(command, args.map(String), { maxBuffer: 1 << 30, timeout: 240000, ...options, env });
+	const result = spawnSync(command, args.map(String), {
+		maxBuffer: 1 << 30,
+		timeout: 240000,
+		...options,
+		env,
+	});
 	if (result.error && result.error.code !== "EPIPE") throw result.error;
-	return { status: result.status, bytes: result.stdout, stdout: String(result.stdout), stderr: String(result.stderr) };
+	return {
+		status: result.status,
+		bytes: result.stdout,
+		stdout: String(result.stdout),
+		stderr: String(result.stderr),
+	};
 }
 
 export function succeed(command, args, options) {
@@ -47,7 +57,8 @@ export function succeed(command, args, options) {
 export const attempt = (args, options) => execute(SANITIZED, args, options);
 export const run = (args, options) => succeed(SANITIZED, args, options);
 export const asFolded = (...args) => run(["render", "--format", "folded", ...args]).stdout;
-export const findingsOf = (...args) => JSON.parse(run(["report", "--format", "json", ...args]).stdout);
+export const findingsOf = (...args) =>
+	JSON.parse(run(["report", "--format", "json", ...args]).stdout);
 
 export function assertRefused(result, status, message) {
 	assert.equal(result.status, status, result.stderr);
@@ -62,16 +73,24 @@ export class Folded {
 		const lines = text.split("\n").filter(Boolean);
 		const prefix = "# offcpu-flame/1 ";
 		this.text = text;
-		this.details = lines.filter((line) => line.startsWith(prefix)).map((line) => JSON.parse(line.slice(prefix.length)));
+		this.details = lines
+			.filter((line) => line.startsWith(prefix))
+			.map((line) => JSON.parse(line.slice(prefix.length)));
 		this.recording = this.details.find((detail) => detail.type === "recording");
 		this.stacks = lines
 			.filter((line) => line[0] !== "#")
-			.map((line) => ({ text: line.slice(0, line.lastIndexOf(" ")), weight: Number(line.slice(line.lastIndexOf(" "))) }));
+			.map((line) => ({
+				text: line.slice(0, line.lastIndexOf(" ")),
+				weight: Number(line.slice(line.lastIndexOf(" "))),
+			}));
 	}
 
 	/** The weight of the stacks that match, or of all. */
 	sum(pattern = /^/) {
-		return this.stacks.reduce((sum, stack) => sum + (pattern.test(stack.text) ? stack.weight : 0), 0);
+		return this.stacks.reduce(
+			(sum, stack) => sum + (pattern.test(stack.text) ? stack.weight : 0),
+			0,
+		);
 	}
 
 	share(pattern) {
@@ -80,7 +99,10 @@ export class Folded {
 }
 
 export function assertNear(actual, expected, tolerance, what = "") {
-	assert.ok(Math.abs(actual - expected) <= tolerance, `${what}: ${actual} is not within ${tolerance} of ${expected}`);
+	assert.ok(
+		Math.abs(actual - expected) <= tolerance,
+		`${what}: ${actual} is not within ${tolerance} of ${expected}`,
+	);
 }
 
 /** A seeded source of numbers from 0 up to a limit. */
@@ -95,8 +117,13 @@ export function randomSource(seed) {
 
 /** The frames of a still picture. */
 export function framesOf(svg) {
-	const unescape = (text) => text.replace(/&(lt|gt|quot|amp);/g, (_, name) => ({ lt: "<", gt: ">", quot: '"', amp: "&" })[name]);
-	const pattern = /<title>([^<]*)<\/title><rect x="(.*?)" y="(.*?)" width="(.*?)" height="(.*?)" fill="(.*?)"\/>(?:<text[^>]*>([^<]*))?/g;
+	const unescape = (text) =>
+		text.replace(
+			/&(lt|gt|quot|amp);/g,
+			(_, name) => ({ lt: "<", gt: ">", quot: '"', amp: "&" })[name],
+		);
+	const pattern =
+		/<title>([^<]*)<\/title><rect x="(.*?)" y="(.*?)" width="(.*?)" height="(.*?)" fill="(.*?)"\/>(?:<text[^>]*>([^<]*))?/g;
 	return [...svg.matchAll(pattern)].map(([, tooltip, x, y, width, height, fill, label]) => ({
 		tooltip: unescape(tooltip),
 		name: unescape(tooltip).replace(/ \([^(]*\)$/, ""),

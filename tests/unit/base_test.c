@@ -9,7 +9,8 @@ START_TEST(table_agrees_with_an_array)
 	uint32_t expected[500] = {};
 
 	for (int step = 0; step < 50000; step++) {
-		uint64_t key = random_below(ARRAY_SIZE(expected)), probe = random_below(ARRAY_SIZE(expected));
+		uint64_t key = random_below(ARRAY_SIZE(expected)),
+			 probe = random_below(ARRAY_SIZE(expected));
 
 		expected[key] = random_below(3) ? 1 + random_below(1000) : 0;
 		if (expected[key])
@@ -32,7 +33,8 @@ START_TEST(any_bytes_become_valid_text_that_escaping_again_leaves_alone)
 		text_add_printable(&once, bytes, sizeof(bytes));
 		for (size_t at = 0, size; at < once.length; at += size) {
 			size = utf8_decode(once.at + at, once.length - at, &character);
-			ck_assert(size && character >= ' ' && (character < 0x7f || character >= 0xa0));
+			ck_assert(size && character >= ' ' &&
+				  (character < 0x7f || character >= 0xa0));
 		}
 
 		AUTO_FREE char *twice = printable_copy(once.at);
@@ -49,7 +51,9 @@ START_TEST(decimals_read_back_exactly)
 		uint64_t digits = random_below(UINT64_MAX) >> random_below(64);
 		unsigned decimals = random_below(MAX_DECIMALS + 1);
 
-		ck_assert_int_eq(decimal_parse(slice_of(format_decimal(digits, decimals).text), &read), DECIMAL_OK);
+		ck_assert_int_eq(
+			decimal_parse(slice_of(format_decimal(digits, decimals).text), &read),
+			DECIMAL_OK);
 		ck_assert_uint_eq(read.digits * power_of_ten(decimals - read.decimals), digits);
 	}
 	ck_assert_int_eq(decimal_parse(slice_of("18446744073709551616"), &read), DECIMAL_TOO_LARGE);
@@ -62,8 +66,8 @@ START_TEST(times_have_three_digits_and_the_right_unit)
 	static const struct {
 		double ns;
 		const char *text;
-	} cases[] = { { 0, "0 ns" },	       { 999.4, "999 ns" },	 { 999.6, "1.00 µs" },
-		      { 1234e6, "1.23 s" },    { 99.96e6, "100 ms" },	 { 12345e9, "12,345 s" } };
+	} cases[] = { { 0, "0 ns" },	    { 999.4, "999 ns" },   { 999.6, "1.00 µs" },
+		      { 1234e6, "1.23 s" }, { 99.96e6, "100 ms" }, { 12345e9, "12,345 s" } };
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		struct phrase phrase = format_time(cases[i].ns);
@@ -99,10 +103,12 @@ START_TEST(quantiles_are_within_a_quarter_of_the_truth)
 		}
 		sort_items(lengths, ARRAY_SIZE(lengths), sizeof(*lengths), compare_lengths);
 		ck_assert_double_eq_tol((double)stats_quantile(&stats, 0.5) / lengths[99], 1, 0.25);
-		ck_assert_double_eq_tol((double)stats_quantile(&stats, 0.99) / lengths[197], 1, 0.25);
+		ck_assert_double_eq_tol((double)stats_quantile(&stats, 0.99) / lengths[197], 1,
+					0.25);
 	}
 }
 
-UNIT_SUITE("base", table_agrees_with_an_array, any_bytes_become_valid_text_that_escaping_again_leaves_alone,
-	   decimals_read_back_exactly, times_have_three_digits_and_the_right_unit, lengths_of_time_parse,
+UNIT_SUITE("base", table_agrees_with_an_array,
+	   any_bytes_become_valid_text_that_escaping_again_leaves_alone, decimals_read_back_exactly,
+	   times_have_three_digits_and_the_right_unit, lengths_of_time_parse,
 	   quantiles_are_within_a_quarter_of_the_truth)

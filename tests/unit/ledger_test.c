@@ -10,7 +10,9 @@ enum {
 /* Plays the kernel: some waits are drawn, some are passed over, and some sums never arrive. */
 static struct thread_record play_thread(struct ledger *ledger, uint32_t serial, bool loses_sums)
 {
-	struct thread_record thread = { .serial = serial, .tid = serial, .comm = { (char)('a' + serial % 2) } };
+	struct thread_record thread = { .serial = serial,
+					.tid = serial,
+					.comm = { (char)('a' + serial % 2) } };
 
 	for (uint64_t waits = random_below(60); waits; waits--) {
 		struct sum_key key = { 1 + random_below(STACKS), serial, .state = random_below(2) };
@@ -52,12 +54,14 @@ START_TEST(settling_accounts_for_all_time)
 			struct thread_record thread = play_thread(&ledger, serial, loses_sums);
 
 			for (int state = 0; state < STATE_COUNT; state++)
-				owed[per_thread ? serial : serial % 2][state] += (int64_t)thread.totals[state].ns;
+				owed[per_thread ? serial : serial % 2][state] +=
+					(int64_t)thread.totals[state].ns;
 		}
 		ledger_settle(&ledger, per_thread, &entries);
 		list_for_each(entry, &entries) {
 			ck_assert(loses_sums || entry->kind != ENTRY_LOST);
-			owed[per_thread ? entry->thread->serial : entry->thread->serial % 2][entry->state] -= (int64_t)entry->ns;
+			owed[per_thread ? entry->thread->serial : entry->thread->serial % 2]
+			    [entry->state] -= (int64_t)entry->ns;
 		}
 		for (int i = 0; i < THREADS * STATE_COUNT; i++)
 			ck_assert_int_le(labs(owed[i / STATE_COUNT][i % STATE_COUNT]), 30);

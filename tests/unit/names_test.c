@@ -78,13 +78,17 @@ START_TEST(reasons_follow_their_order_of_precedence)
 		const char *stack;
 	} cases[] = {
 		{ REASON_PREEMPTED, "t;write" SYSCALL "ext4_sync_file;__cond_resched;__schedule" },
-		{ REASON_PREEMPTED, "t;epoll_wait" SYSCALL "exit_to_user_mode_loop;schedule;__schedule" },
-		{ REASON_STOPPED, "t;f" SYSCALL "exit_to_user_mode_loop;get_signal;do_signal_stop;schedule" },
+		{ REASON_PREEMPTED,
+		  "t;epoll_wait" SYSCALL "exit_to_user_mode_loop;schedule;__schedule" },
+		{ REASON_STOPPED,
+		  "t;f" SYSCALL "exit_to_user_mode_loop;get_signal;do_signal_stop;schedule" },
 		{ REASON_PAGE_FAULT, "t;f;asm_exc_page_fault;filemap_fault;io_schedule;schedule" },
 		{ REASON_RECLAIM, "t;write" SYSCALL "try_to_free_pages;io_schedule;schedule" },
-		{ REASON_LOCK, "t;f;pthread_mutex_lock;libc.so.6+0x10" SYSCALL "futex_wait;schedule" },
+		{ REASON_LOCK,
+		  "t;f;pthread_mutex_lock;libc.so.6+0x10" SYSCALL "futex_wait;schedule" },
 		{ REASON_CHILD, "t;f;__pthread_clockjoin_ex" SYSCALL "futex_wait;schedule" },
-		{ REASON_CONDITION, "t;pthread_mutex_lock;handler;syscall" SYSCALL "futex_wait;schedule" },
+		{ REASON_CONDITION,
+		  "t;pthread_mutex_lock;handler;syscall" SYSCALL "futex_wait;schedule" },
 		{ REASON_PIPE, "t;tcp_proxy;read" SYSCALL "pipe_read;schedule" },
 		{ REASON_DISK, "t;f;__GI_fdatasync" },
 		{ REASON_SLEEP, "t;f;do_nanosleep;schedule;--;tcp_rcv;waker" },
@@ -92,8 +96,8 @@ START_TEST(reasons_follow_their_order_of_precedence)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
-		ck_assert_msg(reason_of(cases[i].stack) == cases[i].reason, "%s is %s", cases[i].stack,
-			      reason_name(reason_of(cases[i].stack)));
+		ck_assert_msg(reason_of(cases[i].stack) == cases[i].reason, "%s is %s",
+			      cases[i].stack, reason_name(reason_of(cases[i].stack)));
 }
 
 UNIT_SUITE("names", symbols_are_demangled, a_symbol_that_doubles_at_each_step_stays_mangled,

@@ -13,14 +13,18 @@ static struct profile *random_profile(bool comparison)
 		uint32_t node = 0;
 
 		for (uint64_t depth = 1 + random_below(8); depth; depth--)
-			node = profile_child(profile, node, (struct slice){ &"abcd"[random_below(4)], 1 });
-		ck_assert(profile_add(profile, comparison && random_below(2), node,
-				      (struct decimal){ 1 + (random_below(100000) >> random_below(16)) }, &error));
+			node = profile_child(profile, node,
+					     (struct slice){ &"abcd"[random_below(4)], 1 });
+		ck_assert(profile_add(
+			profile, comparison && random_below(2), node,
+			(struct decimal){ 1 + (random_below(100000) >> random_below(16)) },
+			&error));
 	}
 	return profile;
 }
 
-static void assert_children_tile(const struct layout *layout, const struct box *parent, bool comparison)
+static void assert_children_tile(const struct layout *layout, const struct box *parent,
+				 bool comparison)
 {
 	const double slack = 1e-9;
 	uint64_t weight = parent->self[AFTER];
@@ -29,7 +33,8 @@ static void assert_children_tile(const struct layout *layout, const struct box *
 	list_for_each(box, &layout->boxes) {
 		double middle = box->start + box->width / 2;
 
-		if (box->depth != parent->depth + 1 || middle < parent->start || middle > parent->start + parent->width)
+		if (box->depth != parent->depth + 1 || middle < parent->start ||
+		    middle > parent->start + parent->width)
 			continue;
 		ck_assert(box->start > parent->start - slack);
 		weight += box->weights[AFTER];
@@ -40,7 +45,8 @@ static void assert_children_tile(const struct layout *layout, const struct box *
 	ck_assert_double_eq_tol(end - parent->start, covered, slack);
 	ck_assert(covered < parent->width + slack);
 	if (!comparison)
-		ck_assert_double_eq_tol(parent->width, (double)weight / layout->boxes.at[0].weights[AFTER], slack);
+		ck_assert_double_eq_tol(parent->width,
+					(double)weight / layout->boxes.at[0].weights[AFTER], slack);
 }
 
 START_TEST(children_tile_their_parent)
@@ -55,7 +61,9 @@ START_TEST(children_tile_their_parent)
 		struct scale scale = scale_for(&waits, &(struct scale_options){});
 
 		layout_waits(&layout, &waits, &scale,
-			     &(struct layout_options){ .reverse = round % 2, .max_boxes = SIZE_MAX, .max_rows = 100 });
+			     &(struct layout_options){ .reverse = round % 2,
+						       .max_boxes = SIZE_MAX,
+						       .max_rows = 100 });
 		ck_assert_uint_eq(layout.boxes.at[0].weights[AFTER], profile->sides[AFTER].total);
 		list_for_each(box, &layout.boxes)
 			assert_children_tile(&layout, box, profile->is_comparison);
@@ -85,7 +93,9 @@ START_TEST(pruning_keeps_every_frame_above_the_cut_off_exact)
 
 		size_t nodes = profile->tree.nodes.count;
 		AUTO_FREE uint64_t *whole = inclusive_weights(&waits);
-		double cut_off = prune_waits(&waits, &(struct prune_options){ .allowance = 100 + random_below(3000) }, &pruned);
+		double cut_off = prune_waits(
+			&waits, &(struct prune_options){ .allowance = 100 + random_below(3000) },
+			&pruned);
 		AUTO_FREE uint64_t *left = inclusive_weights(&pruned);
 
 		cut_profiles += cut_off > 0;

@@ -1,9 +1,11 @@
 /* Check suites. Each file registers its tests with UNIT_SUITE. */
 #pragma once
 
-#include <check.h>
-
 #include "core/base.h"
+
+/* Check has a macro of this name too. The tests use neither. */
+#undef fail
+#include <check.h>
 
 void unit_register(const char *name, const TTest *const *tests, size_t count);
 
