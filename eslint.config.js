@@ -7,5 +7,8 @@ export default [
 	{ rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" } },
 	{ files: ["templates/**"], languageOptions: { globals: globals.browser } },
 	{ files: ["tests/**"], languageOptions: { globals: globals.node } },
-	{ files: ["tests/browser/**"], languageOptions: { globals: globals.browser } },
+	{
+		files: ["tests/browser/**", "tests/bench/page.js"],
+		languageOptions: { globals: globals.browser },
+	},
 ];

@@ -217,6 +217,7 @@ OPTION(set_min_width)
 
 	if (!rest || (*rest && strcmp(rest, "%") != 0))
 		return expected("give pixels such as 0.5, or a share such as 0.1%%");
+	draw->min_width_is_given = true;
 	draw->min_width_is_share = *rest;
 	draw->min_width /= *rest ? 100 : 1;
 	return true;

@@ -38,8 +38,8 @@ static void survey_free(struct survey *survey)
 static int restfulness(enum reason reason)
 {
 	static const int ranks[REASON_COUNT] = {
-		[REASON_POLL] = 1,    [REASON_CONDITION] = 2, [REASON_PIPE] = 3,
-		[REASON_NETWORK] = 4, [REASON_SLEEP] = 5,     [REASON_CHILD] = 6
+		[REASON_POLL] = 1,  [REASON_CONDITION] = 2, [REASON_PIPE] = 3, [REASON_NETWORK] = 4,
+		[REASON_SLEEP] = 5, [REASON_CHILD] = 6,	    [REASON_OTHER] = 7
 	};
 
 	return ranks[reason];
@@ -194,12 +194,16 @@ void idle_decide(struct waits *waits, struct classifier *classifier)
 			continue;
 		tree_get_path(&waits->profile->tree, wait->node, &path);
 		wait->kind = KIND_STALL;
-		/* All that is known is the state, and most interruptible sleep is rest. */
-		if (lacks_stack(classifier->names, &path) && wait->detail_count &&
-		    wait_details(waits, wait)->state == 'S')
-			wait->kind = KIND_IDLE_GUESSED;
-		if (!restfulness(wait->reason))
+		/* Without a reason there is only the state, and most interruptible sleep is rest.
+		 */
+		if (!restfulness(wait->reason) ||
+		    (wait->reason == REASON_OTHER &&
+		     (!wait->detail_count || wait_details(waits, wait)->state != 'S')))
 			continue;
+		if (lacks_stack(classifier->names, &path)) {
+			wait->kind = KIND_IDLE_GUESSED;
+			continue;
+		}
 
 		struct site site = locate(classifier, &path, wait->reason), named = site;
 

@@ -39,11 +39,12 @@ static const struct reason_rule kernel_rules[] = {
 	{ REASON_NETWORK,
 	  "sk_wait_data sk_stream_wait_* tcp_* udp_* inet_* unix_* sock_* __sys_recv* "
 	  "__sys_send* __sys_accept* __sys_connect* __skb_wait_for_more_packets" },
-	{ REASON_PIPE, "pipe_read pipe_write anon_pipe_* pipe_wait* fifo_open n_tty_* eventfd_read "
-		       "do_msgrcv do_mq_timed* inotify_read" },
+	{ REASON_PIPE,
+	  "pipe_read pipe_write anon_pipe_* pipe_wait* fifo_open n_tty_* eventfd_read* "
+	  "do_msgrcv do_mq_timed* inotify_read" },
 	{ REASON_CHILD, "do_wait kernel_wait* *_sys_wait4 *_sys_waitid wait_for_vfork_done" },
 	{ REASON_SLEEP, "do_nanosleep hrtimer_nanosleep common_nsleep* *_nanosleep *_sys_pause "
-			"*sigsuspend *sigtimedwait timerfd_read signalfd_* msleep*" },
+			"*sigsuspend *sigtimedwait timerfd_read* signalfd_* msleep*" },
 };
 
 /*

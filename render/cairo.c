@@ -163,6 +163,11 @@ static void paint(cairo_surface_t *surface, const struct scene *scene)
 		if (*frame->label)
 			paint_label(&painter, scene, frame);
 	}
+	list_for_each(frame, &scene->frames)
+		if (frame->patch.width >= OUTLINED_WIDTH)
+			paint_patch(painter.cairo,
+				    &(struct patch){ frame->patch.x - 0.5, frame->patch.y, 1,
+						     frame->patch.height, PAPER_COLOR });
 	cairo_destroy(painter.cairo);
 	table_free(&painter.family_of);
 	names_free(&painter.families);

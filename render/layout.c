@@ -216,6 +216,19 @@ static void drop_thinnest(struct layout *layout, size_t limit)
 	layout->boxes.count = kept;
 }
 
+static void count_rows(struct layout *layout, double least_width)
+{
+	size_t kept = 0;
+
+	list_for_each(box, &layout->boxes)
+		if (box->width >= least_width)
+			layout->rows = MAX(layout->rows, box->depth + 1);
+	list_for_each(box, &layout->boxes)
+		if (box->depth < layout->rows)
+			layout->boxes.at[kept++] = *box;
+	layout->boxes.count = kept;
+}
+
 void layout_waits(struct layout *layout_ret, const struct waits *waits, const struct scale *scale,
 		  const struct layout_options *options)
 {
@@ -240,6 +253,5 @@ void layout_waits(struct layout *layout_ret, const struct waits *waits, const st
 	}
 	if (layout_ret->boxes.count > options->max_boxes)
 		drop_thinnest(layout_ret, options->max_boxes);
-	list_for_each(box, &layout_ret->boxes)
-		layout_ret->rows = MAX(layout_ret->rows, box->depth + 1);
+	count_rows(layout_ret, options->row_width);
 }

@@ -24,6 +24,7 @@ struct layout_options {
 	bool reverse, chart;
 	bool separate_threads; /* no towers, and the thread stays the root when reversed */
 	double min_width;      /* as a share */
+	double row_width;      /* rows end with the last that has a box this wide */
 	size_t max_boxes;      /* past this, the thinnest go */
 	uint32_t max_rows;
 };

@@ -12,7 +12,7 @@ struct draw_options {
 	double width, row_height;
 	bool width_is_fixed; /* else the page's script follows the window */
 	double min_width;
-	bool min_width_is_share;
+	bool min_width_is_share, min_width_is_given;
 	const char *font; /* NULL for the monospace default */
 	double font_size, font_width;
 	bool inverted, reverse, chart, negate;

@@ -38,6 +38,28 @@ double frame_font_width(const struct draw_options *options)
 	return options->font_width ?: options->font ? 0.59 : 0.603;
 }
 
+double least_row_width(const struct subject *subject)
+{
+	return subject->waits->off_cpu && !subject->options->min_width_is_given ? 1.5 : 0;
+}
+
+static void find_kernel_names(const struct waits *waits, struct table *kernel)
+{
+	const struct names *names = &waits->profile->names;
+	CLEANUP(classifier_free) struct classifier classifier = { .names = names };
+	AUTO_FREE struct path path = {};
+
+	for (size_t i = 0; waits->off_cpu && i < waits->list.count; i++) {
+		tree_get_path(&waits->profile->tree, waits->list.at[i].node, &path);
+
+		struct stack_shape shape = classify_stack(&classifier, &path);
+
+		for (size_t frame = shape.kernel_start; frame < shape.end; frame++)
+			if (!slice_is(names_slice(names, path.at[frame]), FRAME_PREEMPTED))
+				table_set(kernel, path.at[frame], true);
+	}
+}
+
 bool background_is_dark(struct background background)
 {
 	uint32_t color = background.top;
@@ -198,8 +220,8 @@ static void add_frame(struct composer *composer, const struct panel_view *view,
 	if (subject_coloring(subject) == COLORING_CHANGE)
 		frame.patch.color = color_of_figures(subject, figures, presence);
 	else if (subject_coloring(subject) == COLORING_REASON)
-		frame.patch.color =
-			color_of_reason(box->reason, frame_suffix(slice_of(name)) == 'k');
+		frame.patch.color = color_of_reason(
+			box->reason, table_get(&composer->scene->kernel_names, box->name));
 	else
 		frame.patch.color = color_of_name(&options->palette, name, box->in_waker);
 	frame.baseline = frame.patch.y + frame.patch.height / 2 + options->font_size * 0.35;
@@ -259,6 +281,7 @@ static void add_panel(struct composer *composer, const struct waits *waits,
 		.chart = options->chart,
 		.separate_threads = options->separate_threads,
 		.min_width = options->min_width / (options->min_width_is_share ? 1 : view.width),
+		.row_width = least_row_width(composer->subject) / view.width,
 		.max_boxes = max_frames,
 		.max_rows = (uint32_t)MIN(MAX_ROWS, MAX_PANEL_HEIGHT / options->row_height),
 	};
@@ -300,6 +323,7 @@ void scene_compose(struct scene *scene_ret, const struct subject *subject,
 				     .background = palette_background(&subject->options->palette),
 				     .font = subject->options->font ?: DEFAULT_FRAME_FONT,
 				     .font_size = subject->options->font_size };
+	find_kernel_names(waits, &scene_ret->kernel_names);
 	if (!options->graph_only)
 		add_header(&composer, caption);
 	add_legend(&composer, &caption->legend);
@@ -319,6 +343,7 @@ void scene_free(struct scene *scene)
 		free(frame->label);
 		free(frame->tooltip);
 	}
+	table_free(&scene->kernel_names);
 	free(scene->prose.at);
 	free(scene->swatches.at);
 	free(scene->frames.at);

@@ -12,6 +12,8 @@ enum {
 	LABEL_COLOR = 0x000000,
 	PAPER_COLOR = 0xffffff,
 	LABEL_INSET = 3,
+	/* Neighbours often share a colour, so a frame this wide has a line on its left. */
+	OUTLINED_WIDTH = 8,
 };
 
 struct prose {
@@ -41,6 +43,7 @@ struct scene {
 	LIST(struct prose) prose;
 	LIST(struct patch) swatches;
 	LIST(struct frame) frames;
+	struct table kernel_names; /* imports often lack the suffix */
 };
 
 struct scene_options {
@@ -56,6 +59,8 @@ void scene_free(struct scene *scene);
 
 /* The width of a character cell, over the size of the font. */
 double frame_font_width(const struct draw_options *options);
+/* A rare wait deep in the kernel must not add rows that hold only a hairline. In pixels. */
+double least_row_width(const struct subject *subject);
 /* The figure below which each side's stacks may have been merged away. */
 void panel_floors(const struct subject *subject, const struct caption *caption, enum panel panel,
 		  double floors_ret[SIDE_COUNT]);

@@ -147,6 +147,22 @@ static void write_prose(xmlTextWriter *writer, const struct prose *prose,
 	end_line(writer);
 }
 
+static void write_outlines(xmlTextWriter *writer, const struct scene *scene)
+{
+	AUTO_TEXT struct text lines = {};
+
+	list_for_each(frame, &scene->frames)
+		if (frame->patch.width >= OUTLINED_WIDTH)
+			text_printf(&lines, "M%s %sv%s", format_pixels(frame->patch.x).text,
+				    format_pixels(frame->patch.y).text,
+				    format_pixels(frame->patch.height).text);
+	begin(writer, "path");
+	set(writer, "class", "outlines");
+	set(writer, "d", text_string(&lines));
+	set_color(writer, "stroke", PAPER_COLOR);
+	end_line(writer);
+}
+
 /* Colours are attributes, so the picture survives a tracker that strips the style sheet. */
 static void write_still(xmlTextWriter *writer, const struct scene *scene)
 {
@@ -168,6 +184,7 @@ static void write_still(xmlTextWriter *writer, const struct scene *scene)
 	list_for_each(frame, &scene->frames)
 		write_frame(writer, frame);
 	end_line(writer);
+	write_outlines(writer, scene);
 	end_line(writer);
 }
 

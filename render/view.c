@@ -89,12 +89,13 @@ static json_t *colors_json(const struct subject *subject, const struct path *nam
 	return colors;
 }
 
-/* Towers and attributes, each by the index of an embedded name. */
-static void add_name_extras(json_t *view, const struct subject *subject, const struct path *names)
+/* Towers, attributes and kernel frames, each by the index of an embedded name. */
+static void add_name_extras(json_t *view, const struct subject *subject, const struct page *page)
 {
+	const struct path *names = &page->embedded.names;
 	struct profile *profile = subject->waits->profile;
 	AUTO_FREE uint32_t *tower_of = tower_names(profile);
-	json_t *towers = json_object(), *attributes = json_object();
+	json_t *towers = json_object(), *attributes = json_object(), *kernel = json_array();
 
 	for (size_t i = 0; i < names->count; i++) {
 		uint32_t name = names->at[i];
@@ -105,9 +106,12 @@ static void add_name_extras(json_t *view, const struct subject *subject, const s
 			json_object_set_new(
 				towers, format_decimal(i, 0).text,
 				json_string(profile_true_name(profile, tower_of[name])));
+		if (table_get(&page->scene.kernel_names, name))
+			json_array_append_new(kernel, json_count(i));
 		if (extras)
 			json_object_set(attributes, format_decimal(i, 0).text, extras);
 	}
+	json_object_set_new(view, "kernelNames", kernel);
 	json_object_set_new(view, "towers", towers);
 	json_object_set_new(view, "attributes", attributes);
 }
@@ -150,6 +154,8 @@ void page_add_view(struct page *page, const struct subject *subject)
 				    json_pack("{so so sb}", "top", color_json(background.top),
 					      "bottom", color_json(background.bottom), "dark",
 					      background_is_dark(background)));
-	add_name_extras(view, subject, &page->embedded.names);
+	json_object_set_new(json_object_get(view, "layout"), "leastRowWidth",
+			    json_real(least_row_width(subject)));
+	add_name_extras(view, subject, page);
 	text_add_json(&page->view, view);
 }

@@ -128,11 +128,14 @@ static void add_change_sentence(struct text *text, const struct subject *subject
 	} else {
 		add_name(text, subject->waits->profile, finding->thread);
 	}
-	text_printf(text, ", from %s to %s", format_figure(&subject->scale, before).text,
-		    format_figure(&subject->scale, after).text);
 	if (finding->presence == PRESENT_IN_BOTH)
-		text_printf(text, " (%s)", format_change(before, after).text);
-
+		text_printf(text, ", from %s to %s (%s)",
+			    format_figure(&subject->scale, before).text,
+			    format_figure(&subject->scale, after).text,
+			    format_change(before, after).text);
+	else
+		text_printf(text, ", %s %s", before > 0 ? "which was" : "now",
+			    format_figure(&subject->scale, before + after).text);
 	text_add_char(text, '.');
 }
 

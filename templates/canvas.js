@@ -11,8 +11,9 @@ const MATCH_COLOR = "#f26bf2";
 const MAX_ROWS = 300;
 const ANCESTORS_WHEN_DEEP = 10;
 /** More elements than this, and a click no longer feels instant. */
-const MAX_BOXES = 1500;
+const MAX_BOXES = 1200;
 const MIN_PIXELS = 0.25;
+const OUTLINED_WIDTH = 8;
 
 export class Canvas {
 	/** @param {import("./describe.js").Describer} describer @param {Side | null} side null draws the union of both */
@@ -131,9 +132,15 @@ export class Canvas {
 
 	/** @param {Frame} zoom @param {number} width @param {boolean} downwards @param {Search | null} search */
 	draw(zoom, width, downwards, search) {
+		if (zoom.parent && !this.leastRows) this.draw(zoom.root, width, downwards, null);
 		const firstDepth = zoom.depth > MAX_ROWS / 2 ? zoom.depth - ANCESTORS_WHEN_DEEP : 0;
 		const { boxes, thin } = this.place(zoom, width, firstDepth + MAX_ROWS - 1);
-		const deepest = boxes.reduce((depth, box) => Math.max(depth, box.frame.depth), 0);
+		const deepest = boxes.reduce(
+			(depth, box) =>
+				box.width < this.layout.leastRowWidth ? depth : Math.max(depth, box.frame.depth),
+			zoom.depth,
+		);
+		for (const box of boxes) if (box.frame.depth === deepest + 1) thin.push(box);
 		const needed =
 			deepest -
 			firstDepth +
@@ -152,7 +159,14 @@ export class Canvas {
 		for (let frame = zoom.parent; frame && frame.depth >= firstDepth; frame = frame.parent) {
 			ancestors.append(this.drawBox({ frame, x: 0, width }, top(frame.depth), search));
 		}
-		for (const box of boxes) frames.append(this.drawBox(box, top(box.frame.depth), search));
+		let outlines = "";
+		for (const box of boxes) {
+			if (box.frame.depth > deepest) continue;
+			frames.append(this.drawBox(box, top(box.frame.depth), search));
+			if (box.width >= OUTLINED_WIDTH)
+				outlines += `M${box.x} ${top(box.frame.depth)}v${this.layout.rowHeight}`;
+		}
+		frames.append(svg("path", { class: "outlines", d: outlines }));
 		if (search) frames.append(this.drawHiddenMatches(thin, search, top));
 		this.element.setAttribute("width", String(width));
 		this.element.setAttribute("height", String(rows * this.layout.rowHeight));

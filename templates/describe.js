@@ -20,6 +20,7 @@ export class Describer {
 	constructor(stacks, panel) {
 		this.view = stacks.view;
 		this.panel = panel;
+		this.kernelNames = new Set(stacks.view.kernelNames);
 		this.isComparison = stacks.isComparison;
 		this.scale = new Scale(stacks.view.scale, stacks.profile.decimals);
 	}
@@ -47,7 +48,7 @@ export class Describer {
 		const { colors, scale } = this.view;
 		if (colors.by === "reason") {
 			const shades = colors.reasons.at(frame.reason(0)) ?? colors.reasons[0];
-			return frame.text.endsWith("_[k]") ? shades.kernel : shades.user;
+			return this.kernelNames.has(frame.name) ? shades.kernel : shades.user;
 		}
 		if (colors.by === "name") {
 			const digits = ((frame.inWaker && colors.wakers) || colors.names || "").substr(
@@ -91,7 +92,7 @@ export class Describer {
 		const reason = this.view.offCpu
 			? this.view.colors.reasons.at(frame.reason(frame.weights[0] ? 0 : 1))?.name
 			: "";
-		const kernel = frame.text.endsWith("_[k]") ? "kernel" : "";
+		const kernel = this.kernelNames.has(frame.name) ? "kernel" : "";
 		return [`${this.view.nameType} ${this.tooltip(frame, null)}`, reason, kernel]
 			.filter(Boolean)
 			.join(" \u00b7 ");

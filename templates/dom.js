@@ -41,9 +41,7 @@ export function swatch(color) {
 	return element;
 }
 
-/** Parses the JSON that the elements of a class hold between them. @param {string} mark */
+/** The JSON text that the elements of a class hold between them. @param {string} mark */
 export function readData(mark) {
-	return JSON.parse(
-		[...document.getElementsByClassName(mark)].map((part) => part.textContent).join(""),
-	);
+	return [...document.getElementsByClassName(mark)].map((part) => part.textContent).join("");
 }

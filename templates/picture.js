@@ -22,7 +22,7 @@ function enlivenPicture() {
 	const root = document.documentElement;
 	const still = root.querySelector(".still");
 	/** @type {View} */
-	const view = readData("offcpu-flame-view");
+	const view = JSON.parse(readData("offcpu-flame-view"));
 	// Pasted into a page, the picture stays still: it must not take that page over.
 	if (root.localName !== "svg" || !still || !view.panels.length) return;
 

@@ -52,7 +52,10 @@ function download(stacks) {
 }
 
 function enlivenReport() {
-	const stacks = new Stacks(readData("offcpu-flame-profile"), readData("offcpu-flame-view"));
+	const stacks = new Stacks(
+		readData("offcpu-flame-profile"),
+		JSON.parse(readData("offcpu-flame-view")),
+	);
 	const graph = document.getElementById("graph");
 	const still = graph?.querySelector("svg");
 	for (const table of document.querySelectorAll("table")) makeSortable(table);

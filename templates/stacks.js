@@ -8,8 +8,15 @@ const KIND_WOKEN = 3;
 const WOKEN_FRAME = "[woken, waiting for a CPU]";
 
 export class Stacks {
-	/** @param {EmbeddedProfile} profile @param {View} view */
-	constructor(profile, view) {
+	/** @param {string} json @param {View} view */
+	constructor(json, view) {
+		/** @type {EmbeddedProfile} */
+		const profile = JSON.parse(json);
+		/** Kept as text, one to a line: a double cannot hold a time in nanoseconds. */
+		this.detailText = json.slice(
+			json.lastIndexOf('\n"details":[[') + '\n"details":[['.length,
+			-"]]}".length,
+		);
 		this.profile = profile;
 		this.view = view;
 		this.isComparison = profile.details.length === 2;
@@ -165,9 +172,11 @@ export class Stacks {
 		});
 		const trueNames = this.profile.names
 			.filter((name) => name.includes(";"))
-			.map((name) => ({ id: "", name, type: "name" }));
-		const details = this.isComparison ? [] : [...this.profile.details[0], ...trueNames];
-		return `${[...lines, ...details.map((detail) => `# offcpu-flame/1 ${JSON.stringify(detail)}`)].join("\n")}\n`;
+			.map((name) => JSON.stringify({ id: "", name, type: "name" }));
+		const details = this.isComparison
+			? []
+			: [...this.detailText.split(",\n").filter(Boolean), ...trueNames];
+		return `${[...lines, ...details.map((detail) => `# offcpu-flame/1 ${detail}`)].join("\n")}\n`;
 	}
 }
 

@@ -21,7 +21,7 @@ export class Toolbar {
 		);
 		this.matched = html("span", { class: "matched", role: "status" });
 		this.crumbs = html("nav", { class: "crumbs", "aria-label": "Zoom path" });
-		this.status = html("div", { class: "status", "aria-live": "polite" }, KEY_HELP);
+		this.status = html("div", { class: "status", "aria-live": "polite" });
 		this.reset = button("Reset zoom", "Esc", () => viewer.zoomTo(null));
 		this.steps = [
 			button("Previous", "Previous match (N)", () => viewer.stepMatch(-1)),
@@ -54,7 +54,7 @@ export class Toolbar {
 
 	/** @param {string} text */
 	say(text) {
-		this.status.textContent = text || KEY_HELP;
+		this.status.textContent = text || "Point at a frame for its details.";
 	}
 
 	/** @param {string} matched */
@@ -75,7 +75,8 @@ export class Toolbar {
 				),
 			),
 		);
-		this.crumbs.scrollLeft = this.crumbs.scrollWidth;
+		if (zoom) requestAnimationFrame(() => (this.crumbs.scrollLeft = this.crumbs.scrollWidth));
+		else this.crumbs.append(html("span", {}, KEY_HELP));
 	}
 
 	/** @param {KeyboardEvent} event @returns {(() => void) | undefined} */

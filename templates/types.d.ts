@@ -48,6 +48,8 @@ interface View {
 		rowHeight: number;
 		minWidth: number;
 		minWidthIsShare: boolean;
+		/** Rows end with the last that has a frame this wide. */
+		leastRowWidth: number;
 		font: string;
 		fontSize: number;
 		fontWidth: number;
@@ -70,6 +72,7 @@ interface View {
 		root?: string;
 	};
 	background?: { top: string; bottom: string; dark: boolean };
+	kernelNames: number[];
 	towers: Record<string, string>;
 	attributes: Record<string, NameAttributes>;
 	nameType: string;

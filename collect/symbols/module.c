@@ -12,6 +12,7 @@
 enum {
 	MAX_SECTIONS = 65000,
 	MAX_TABLE_BYTES = 1 << 30,
+	MAX_REPAIRED_FILE_BYTES = 64 << 20,
 	/* libdw reads every debug section to get at .debug_frame. */
 	MAX_DEBUG_FRAME_FILE_BYTES = 256 << 20,
 };
@@ -149,6 +150,24 @@ bool module_unchanged(const struct module *module)
 		now.st_mtim.tv_nsec == module->opened.st_mtim.tv_nsec);
 }
 
+/* The kernel runs a file by its program headers alone, and they lead to the unwind tables too. */
+static Elf *open_without_sections(struct module *module)
+{
+	size_t size = module->opened.st_size;
+
+	if (size < sizeof(Elf64_Ehdr) || size > MAX_REPAIRED_FILE_BYTES)
+		return NULL;
+
+	Elf64_Ehdr *header = allocate(size, 1);
+
+	module->image = (char *)header;
+	if (pread(module->fd, header, size, 0) != (ssize_t)size ||
+	    header->e_ident[EI_CLASS] != ELFCLASS64)
+		return NULL;
+	header->e_shoff = header->e_shnum = header->e_shstrndx = 0;
+	return elf_memory(module->image, size);
+}
+
 static void parse(struct module *module)
 {
 	GElf_Ehdr header;
@@ -158,9 +177,12 @@ static void parse(struct module *module)
 	if (module->image)
 		module->elf = elf_memory(module->image, module->opened.st_size);
 	else if (module_unchanged(module))
-		module->elf = elf_open_checked(module->fd);
-	if (!module->elf || !gelf_getehdr(module->elf, &header))
+		module->elf = elf_open_checked(module->fd) ?: open_without_sections(module);
+	if (!gelf_getehdr(module->elf, &header)) {
+		elf_end(module->elf);
+		module->elf = NULL;
 		return;
+	}
 	module->entry = header.e_entry;
 	for (int i = 0; i < header.e_phnum && gelf_getphdr(module->elf, i, &segment); i++) {
 		if (segment.p_type == PT_LOAD)

@@ -18,7 +18,7 @@ struct module {
 	int fd;	     /* -1 while the file could not be opened */
 	int root_fd; /* the process's root folder, or -1 */
 	struct stat opened;
-	char *image; /* the vdso, which has no file */
+	char *image; /* the vdso, which has no file, or a file whose header had to be mended */
 
 	bool parsed;
 	Elf *elf;

@@ -12,6 +12,8 @@ const [POSTGRES, FIXED] = ["before", "after"].map((side) =>
 const picture = (file, ...flags) => written("picture.svg", ["render", file, ...flags]);
 const ofCase = (name) => picture(data(`cases/${name}.folded`));
 
+const withoutScroll = (frame, _, frames) => ({ ...frame, y: frame.y - frames[0].y });
+
 async function search(page, pattern) {
 	await page.keyboard.press("/");
 	await page.keyboard.type(pattern);
@@ -35,7 +37,7 @@ test("hover, zoom, breadcrumbs, search and reset; a reload keeps the view", () =
 
 		const before = await framesOn(page);
 		await page.reload();
-		assert.deepEqual(await framesOn(page), before);
+		assert.deepEqual((await framesOn(page)).map(withoutScroll), before.map(withoutScroll));
 		assert.equal((await frameNamed(page, "fdatasync")).fill, "#f26bf2");
 
 		await press(page, "PostgresMain");
