@@ -20,7 +20,8 @@ enum {
 
 static __always_inline struct thread *thread_of(struct task_struct *task)
 {
-	/* Most tasks have no storage at all, and a load is cheaper than the call. */
+	/* Most tasks, and every idle task, have no storage at all, and a load is cheaper than the
+	 * call. */
 	return task->bpf_storage ? bpf_task_storage_get(&threads, task, NULL, 0) : NULL;
 }
 
@@ -57,20 +58,29 @@ static __always_inline __u8 length_bucket(__u64 ns)
 	return shift * 4 + (ns >> shift);
 }
 
+/* Without the barrier, Linux 6.1 loses the bound when the index is spilled and loaded again. */
+static __always_inline __u64 state_index(const struct thread *thread)
+{
+	__u64 state = *(const volatile __u8 *)&thread->state;
+
+	barrier_var(state);
+	return state < STATE_COUNT ? state : STATE_OTHER;
+}
+
 /* Adds a wait to the thread's totals. Returns whether its stack is wanted, for ended_wait. */
 static __always_inline bool count_wait(struct thread *thread, __u64 since, __u64 now)
 {
-	__u64 start = control.start_ns, end = control.end_ns, state = thread->state;
+	__u64 start = control.start_ns, end = control.end_ns;
 
 	if (now < since) {
 		COUNT(backwards_clock, 1);
 		return false;
 	}
 	__u64 from = since > start ? since : start, to = now < end ? now : end, ns = to - from;
-	if (to <= from || ns < settings.min_ns || ns > settings.max_ns || state >= STATE_COUNT)
+	if (to <= from || ns < settings.min_ns || ns > settings.max_ns)
 		return false;
 
-	struct state_total *total = &thread->totals[state];
+	struct state_total *total = &thread->totals[state_index(thread)];
 	__u64 weight = ns;
 	bool drawn = false;
 
@@ -83,14 +93,14 @@ static __always_inline bool count_wait(struct thread *thread, __u64 since, __u64
 		if (drawn) {
 			total->lottery_count++;
 			total->lottery_ns += ns;
-			weight = draw(&thread->lotteries[state], ns, period);
+			weight = draw(&thread->lotteries[state_index(thread)], ns, period);
 			if (!weight)
 				return false;
 			total->drawn_ns += weight;
 		}
 	}
 	thread->ended_key = (struct sum_key){ .thread = thread->serial,
-					      .state = state,
+					      .state = thread->state,
 					      .bucket = length_bucket(ns),
 					      .drawn = drawn };
 	thread->ended_wait =
@@ -259,8 +269,7 @@ static __always_inline int resume(void *context)
 	thread->capture_due = false;
 
 	/* No period can spare us the free captures, so they must not raise it. */
-	__u64 state = thread->state;
-	bool charged = state < STATE_COUNT && thread->totals[state].count > FREE_WAITS;
+	bool charged = thread->totals[state_index(thread)].count > FREE_WAITS;
 
 	set_run_queue_time(thread, task_run_delay(task));
 	sum_wait(thread, timed_capture(context, task, thread, charged));

@@ -22,6 +22,8 @@ enum {
 	DOUBLING_SHIFT = 26,
 	FIRST_PERIOD_NS = 1 << 15,
 	MAX_DOUBLINGS = 20,
+	/* A capture that seems to take longer was held up, as by a hypervisor. */
+	MAX_CAPTURE_COST_NS = 250000,
 	/* User space's work on a miss, and how much of it is forgiven while rules are few. */
 	MISS_COST_NS = 30000,
 	LEARNING_ALLOWANCE_NS = 5000000,
@@ -50,6 +52,8 @@ static __always_inline __s64 later(__s64 a, __s64 b)
 
 static __always_inline void charge_capture(__u64 cost, bool missed, __u64 now)
 {
+	if (cost > MAX_CAPTURE_COST_NS)
+		cost = MAX_CAPTURE_COST_NS;
 	if (missed) {
 		cost += MISS_COST_NS;
 		if (sampler.learning_ns < LEARNING_ALLOWANCE_NS) {

@@ -38,8 +38,8 @@ uint32_t ledger_add_stack(struct ledger *ledger, const struct stack_record *stac
 void ledger_bind_stack(struct ledger *ledger, uint64_t id, uint32_t number);
 const struct raw_stack *ledger_stack(const struct ledger *ledger, uint32_t number);
 
-/* A sum_fn. A sum whose stack never arrived is left out, and so settles as lost. */
-void ledger_add_sum(void *ledger, const struct sum_key *key, const struct sum *sum);
+/* A sum_fn, for a ledger. A sum whose stack never arrived is left out, and so settles as lost. */
+void ledger_add_sum(void *context, const struct sum_key *key, const struct sum *sum);
 void ledger_add_thread(struct ledger *ledger, const struct thread_record *thread);
 
 enum entry_kind {

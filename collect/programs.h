@@ -21,8 +21,8 @@ const volatile struct sampler *programs_sampler(const struct programs *programs)
 
 bool programs_add_target(struct programs *programs, uint32_t key, struct error *error);
 
-/* For struct unwinder. */
-void programs_teach(void *programs, const struct code_key *key, const struct rule *rule);
+/* For struct unwinder, with the programs as its pupil. */
+void programs_teach(void *pupil, const struct code_key *key, const struct rule *rule);
 size_t programs_rule_count(const struct programs *programs);
 
 enum iterator {

@@ -9,6 +9,7 @@
 enum {
 	/* A place where this many times more threads wait is the pool's, however deep it lies. */
 	CROWD_FACTOR = 4,
+	ONE_OFF_FACTOR = 10,
 };
 
 /* A place in the program's own code where the threads of one group wait for one reason. */
@@ -18,6 +19,7 @@ struct site {
 	enum reason reason;
 	bool event_loop;
 	uint32_t threads;
+	uint64_t visits; /* 0 if unknown */
 	double weight;
 	enum wait_kind kind;
 };
@@ -63,9 +65,13 @@ static uint32_t survey_add(struct survey *survey, struct site site, const struct
 
 	if (!wait->detail_count)
 		table_set(&survey->seen_threads, key_pair(number, ~root), 1);
-	for (size_t i = 0; i < wait->detail_count; i++)
-		list_for_each(tid, &wait_details(waits, wait)[i].stats.tids)
+	for (size_t i = 0; i < wait->detail_count; i++) {
+		const struct wait_stats *stats = &wait_details(waits, wait)[i].stats;
+
+		survey->sites.at[number - 1].visits += stats->count;
+		list_for_each(tid, &stats->tids)
 			table_set(&survey->seen_threads, key_pair(number, *tid), 1);
+	}
 	survey->sites.at[number - 1].threads += survey->seen_threads.count - seen;
 	survey->sites.at[number - 1].weight += (double)wait->weight;
 	return number - 1;
@@ -80,23 +86,36 @@ static int more_restful(const struct site *a, const struct site *b)
 										COMPARE(a->place, b->place);
 }
 
+/* Such as a barrier at start-up: passed once, and quickly. */
+static bool is_one_off(const struct site *site, double heaviest)
+{
+	return site->visits && site->visits <= site->threads &&
+	       site->weight * ONE_OFF_FACTOR < heaviest;
+}
+
 static const struct site *find_resting_place(struct site *const *sites, size_t count)
 {
 	const struct site *best = NULL;
 	bool has_event_loop = false;
+	double heaviest = 0;
 	uint32_t crowd = 0;
 
 	for (size_t i = 0; i < count; i++) {
 		has_event_loop |= sites[i]->event_loop;
-		crowd = MAX(crowd, sites[i]->reason == REASON_CHILD ? 0 : sites[i]->threads);
+		heaviest = MAX(heaviest, sites[i]->weight);
 	}
+	for (size_t i = 0; i < count; i++)
+		if (sites[i]->reason != REASON_CHILD && !is_one_off(sites[i], heaviest))
+			crowd = MAX(crowd, sites[i]->threads);
 	for (size_t i = 0; i < count; i++) {
-		bool eligible = has_event_loop ? sites[i]->event_loop
-					       : sites[i]->reason != REASON_CHILD &&
-							 sites[i]->threads * CROWD_FACTOR > crowd;
+		const struct site *site = sites[i];
+		bool eligible = has_event_loop ? site->event_loop
+					       : site->reason != REASON_CHILD &&
+							 !is_one_off(site, heaviest) &&
+							 site->threads * CROWD_FACTOR > crowd;
 
-		if (eligible && (!best || more_restful(sites[i], best) > 0))
-			best = sites[i];
+		if (eligible && (!best || more_restful(site, best) > 0))
+			best = site;
 	}
 	return best;
 }
@@ -104,6 +123,9 @@ static const struct site *find_resting_place(struct site *const *sites, size_t c
 static bool is_rest(const struct site *site, const struct site *resting)
 {
 	if (!resting || site == resting || site->event_loop)
+		return true;
+	/* Setting up, or winding down, in the function that also holds the loop or calls it. */
+	if (is_one_off(site, resting->weight) && site->depth <= resting->depth)
 		return true;
 	/* A thread that mostly waits for others to finish has nothing else to do. */
 	if (site->reason == REASON_CHILD)

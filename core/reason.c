@@ -130,14 +130,9 @@ static uint8_t first_rule(const struct reason_rule *rules, size_t count, struct 
 /* glibc's debug symbols know write as __GI___libc_write. */
 static struct slice public_name(struct slice name)
 {
-	for (;;) {
-		size_t skip = slice_starts(name, "GI_")	    ? 3
-			      : slice_starts(name, "libc_") ? 5
-							    : slice_starts(name, "_");
-		if (!skip)
-			return name;
-		name = slice_between(name.at + skip, slice_end(name));
-	}
+	while (slice_matches(name, "_* GI_* libc_*"))
+		name = slice_between(slice_find(name, "_") + 1, slice_end(name));
+	return name;
 }
 
 static struct traits traits_of(struct slice name)

@@ -55,7 +55,8 @@ static void find_kernel_names(const struct waits *waits, struct table *kernel)
 		struct stack_shape shape = classify_stack(&classifier, &path);
 
 		for (size_t frame = shape.kernel_start; frame < shape.end; frame++)
-			if (!slice_is(names_slice(names, path.at[frame]), FRAME_PREEMPTED))
+			if (!slice_matches(names_slice(names, path.at[frame]),
+					   FRAME_PREEMPTED " " FRAME_UNKNOWN))
 				table_set(kernel, path.at[frame], true);
 	}
 }

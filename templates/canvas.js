@@ -11,7 +11,7 @@ const MATCH_COLOR = "#f26bf2";
 const MAX_ROWS = 300;
 const ANCESTORS_WHEN_DEEP = 10;
 /** More elements than this, and a click no longer feels instant. */
-const MAX_BOXES = 1200;
+const MAX_BOXES = 900;
 const MIN_PIXELS = 0.25;
 const OUTLINED_WIDTH = 8;
 

@@ -141,6 +141,7 @@ export class Viewer {
 				: (canvas.element.parentElement?.clientWidth ?? 0),
 		);
 		this.toolbar.refresh(this.describeMatches());
+		this.graphs.classList.toggle("upwards", !this.state.shape.endsWith("icicle"));
 		this.roots.forEach((root, panel) => {
 			for (const canvas of this.canvases[panel]) {
 				canvas.draw(
@@ -263,7 +264,8 @@ export class Viewer {
 	/** A frame with a link follows it, unless Ctrl is held. @param {MouseEvent} event */
 	onClick(event) {
 		const frame = this.frameAt(event);
-		if (!frame || /** @type {Element} */ (event.target.closest("a") && !event.ctrlKey)) return;
+		const target = /** @type {Element} */ (event.target);
+		if (!frame || (target.closest("a") && !event.ctrlKey)) return;
 		event.preventDefault();
 		this.selected = frame;
 		this.zoomTo(frame);

@@ -56,6 +56,17 @@ live("a main thread that only joins has no finding", async () => {
 	assert.match(report.headline, /No stall is worth naming/);
 });
 
+live("a main thread that passes a barrier, sleeps and joins has no finding", () => {
+	const { file } = record(["--", program("storm"), 2, 1]);
+	const { findings } = JSON.parse(
+		succeed(BINARY, ["report", "--format", "json", "--thread", "storm", file]).stdout,
+	);
+	assert.deepEqual(
+		findings.filter((finding) => finding.reason !== "preempted"),
+		[],
+	);
+});
+
 live("each thread gets its right reason", () =>
 	withProgram(program("reasons"), [], ({ pid }) => {
 		const { file } = record(["-p", pid, "-d", 1, "--no-children"]);

@@ -104,7 +104,7 @@ int main(int count, char **arguments)
 
 	must(count == 2 && !pipe(channel), "usage");
 	pthread_barrier_init(&held, NULL, 2);
-	signal(SIGUSR1, site_handler);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = site_handler }, NULL);
 	spawn(partner, NULL, "partner");
 	for (int round = 0; round < ROUNDS; round++) {
 		pthread_barrier_wait(&held);

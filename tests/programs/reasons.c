@@ -61,9 +61,8 @@ static void wait_once(const char *way)
 	int ends[2];
 	sem_t never;
 
-	if (!strcmp(way, "pipe") && !pipe(ends))
-		take_byte(ends[0]);
-	else if (!strcmp(way, "unix") && !socketpair(AF_UNIX, SOCK_STREAM, 0, ends))
+	if ((!strcmp(way, "pipe") && !pipe(ends)) ||
+	    (!strcmp(way, "unix") && !socketpair(AF_UNIX, SOCK_STREAM, 0, ends)))
 		take_byte(ends[0]);
 	else if (!strcmp(way, "tcp"))
 		take_byte(silent_tcp_socket());
