@@ -12,7 +12,7 @@ JOBS := $(shell nproc)
 
 LIBRARIES := libbpf libdw libelf libxml-2.0 cairo fontconfig jansson libpcre2-8 zlib
 LIBRARY_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null))
-LDLIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -liberty -lm
+LDLIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -liberty -lm -pthread
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-unused-parameter \
 	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -isystem build $(LIBRARY_FLAGS)

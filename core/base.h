@@ -66,13 +66,14 @@ char *format_string(const char *format, ...) PRINTF(1) NEVER_NULL;
 
 void *list_grow(void *items, size_t *capacity, size_t item_size) NEVER_NULL;
 
-#define list_add(list, ...)                                                                    \
-	do {                                                                                   \
-		if ((list)->count == (list)->capacity)                                         \
-			(list)->at =                                                           \
-				list_grow((list)->at, &(list)->capacity, sizeof(*(list)->at)); \
-		(list)->at[(list)->count] = (__VA_ARGS__);                                     \
-		(list)->count++;                                                               \
+#define list_reserve(list, more)                          \
+	while ((list)->capacity - (list)->count < (more)) \
+	(list)->at = list_grow((list)->at, &(list)->capacity, sizeof(*(list)->at))
+#define list_add(list, ...)                                \
+	do {                                               \
+		list_reserve(list, 1);                     \
+		(list)->at[(list)->count] = (__VA_ARGS__); \
+		(list)->count++;                           \
 	} while (0)
 #define list_last(list) (&(list)->at[(list)->count - 1])
 #define list_for_each(item, list)                        \

@@ -162,7 +162,8 @@ static void add_filters(struct text *text, const struct profile *profile)
 static bool check_comparable(const struct profile *before, const struct profile *after,
 			     const struct listener *listener, struct error *error)
 {
-	struct unit was = profile_unit(before), is = profile_unit(after);
+	struct unit was = profile_unit(before, profile_is_off_cpu(before));
+	struct unit is = profile_unit(after, profile_is_off_cpu(after));
 	AUTO_TEXT struct text old_filters = {};
 	AUTO_TEXT struct text new_filters = {};
 

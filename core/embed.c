@@ -2,63 +2,10 @@
 
 #include "core/write_folded.h"
 
-struct placed_wait {
-	uint32_t previous; /* the number of another wait at its node, while sorting */
-	uint32_t class;
-	uint32_t node;
-	uint64_t weight;
-};
-
-struct placed_waits {
-	struct placed_wait *at;
-	size_t count, capacity;
-};
-
 void embedded_free(struct embedded *embedded)
 {
 	text_free(&embedded->json);
 	free(embedded->names.at);
-}
-
-static int by_class(const void *left, const void *right)
-{
-	const struct placed_wait *a = left, *b = right;
-
-	return COMPARE(a->class, b->class) ?: COMPARE(a->weight, b->weight);
-}
-
-/* In an order that depends on the names alone, so that the order of the input changes no byte. */
-static void sort_waits(const struct profile *profile, struct placed_waits *placed)
-{
-	const struct tree *tree = &profile->tree;
-	AUTO_FREE bool *wanted = allocate(tree->nodes.count, sizeof(*wanted));
-	AUTO_FREE uint32_t *ranks = names_rank(&profile->names);
-	AUTO_FREE struct path order = {};
-
-	list_for_each(wait, placed)
-		wanted[wait->node] = true;
-	for (size_t node = tree->nodes.count - 1; node; node--)
-		wanted[tree_parent(tree, node)] |= wanted[node];
-	tree_walk_in_order(tree, wanted, ranks, &order);
-
-	AUTO_FREE uint32_t *last_at_node = allocate(tree->nodes.count, sizeof(*last_at_node));
-	AUTO_FREE struct placed_wait *unsorted = placed->at;
-
-	for (size_t i = 0; i < placed->count; i++) {
-		unsorted[i].previous = last_at_node[unsorted[i].node];
-		last_at_node[unsorted[i].node] = i + 1;
-	}
-	*placed = (struct placed_waits){};
-	list_for_each(node, &order) {
-		size_t first = placed->count;
-
-		for (uint32_t number = last_at_node[*node]; number;
-		     number = unsorted[number - 1].previous)
-			list_add(placed, unsorted[number - 1]);
-		if (placed->count > first)
-			sort_items(placed->at + first, placed->count - first, sizeof(*placed->at),
-				   by_class);
-	}
 }
 
 static void add_token(struct text *text, char mark, uint64_t number, unsigned base)
@@ -75,17 +22,20 @@ static void add_token(struct text *text, char mark, uint64_t number, unsigned ba
 	text_add(text, first, digits + sizeof(digits) - first);
 }
 
-static void add_tree(const struct profile *profile, const struct placed_waits *placed,
-		     struct embedded *embedded)
+static void add_tree(const struct waits *waits, struct embedded *embedded)
 {
+	const struct profile *profile = waits->profile;
 	const struct tree *tree = &profile->tree;
 	AUTO_FREE uint32_t *index_of = allocate(names_limit(&profile->names), sizeof(*index_of));
 	AUTO_FREE struct path entering = {};
 	uint32_t current = 0;
 
-	list_for_each(wait, placed) {
+	list_for_each(wait, &waits->list) {
 		size_t left = 0;
 
+		waits_prefetch_ahead(waits, wait);
+		if (!wait->weight)
+			continue;
 		/* A node's number is higher than its parent's, so the higher one is not shared. */
 		entering.count = 0;
 		for (uint32_t next = wait->node; next != current;) {
@@ -110,8 +60,8 @@ static void add_tree(const struct profile *profile, const struct placed_waits *p
 			add_token(&embedded->json, 0, index_of[name] - 1, EMBED_INDEX_BASE);
 		}
 		add_token(&embedded->json, '=', wait->weight, 10);
-		if (wait->class != EMBED_DEFAULT_CLASS)
-			add_token(&embedded->json, ':', wait->class, 10);
+		if (wait_class(wait) != EMBED_DEFAULT_CLASS)
+			add_token(&embedded->json, ':', wait_class(wait), 10);
 	}
 }
 
@@ -154,17 +104,10 @@ void embed_waits(const struct waits *waits, const struct embed_options *options,
 {
 	const struct profile *profile = waits->profile;
 	struct text *json = &embedded_ret->json;
-	AUTO_FREE struct placed_waits placed = {};
 
-	list_for_each(wait, &waits->list)
-		if (wait->weight)
-			list_add(&placed, (struct placed_wait){ 0, wait_class(wait), wait->node,
-								wait->weight });
-	if (!options->ordered)
-		sort_waits(profile, &placed);
 	text_printf(json, "{\"offcpu-flame\":%d,\"decimals\":%u,\n\"tree\":\"", EMBED_VERSION,
 		    profile->decimals);
-	add_tree(profile, &placed, embedded_ret);
+	add_tree(waits, embedded_ret);
 	text_add_string(json, "\",\n\"names\":");
 	add_names(profile, embedded_ret);
 	text_add_string(json, ",\n\"details\":[");

@@ -28,7 +28,6 @@ static inline struct wait wait_of_class(uint64_t class)
 }
 
 struct embed_options {
-	bool ordered; /* keep the order of the waits, for a flame chart */
 	double cut_off;
 	bool without_threads; /* leave each thread's totals out, to save room */
 };
@@ -39,5 +38,6 @@ struct embedded {
 };
 
 void embedded_free(struct embedded *embedded);
+/* Keeps the order of the waits, so sort them first unless that order means something. */
 void embed_waits(const struct waits *waits, const struct embed_options *options,
 		 struct embedded *embedded_ret);

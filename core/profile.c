@@ -51,6 +51,20 @@ uint32_t profile_name(struct profile *profile, struct slice text)
 	return name;
 }
 
+void profile_add_names(struct profile *profile, const struct slice *texts, size_t count,
+		       struct path *path)
+{
+	list_reserve(path, count + 1);
+
+	uint32_t *found = path->at + path->count;
+
+	names_find_all(&profile->names, texts, count, found);
+	for (size_t i = 0; i < count; i++) {
+		path->at[path->count] = found[i] ?: profile_name(profile, texts[i]);
+		path->count += path->at[path->count] != 0;
+	}
+}
+
 const char *profile_true_name(const struct profile *profile, uint32_t name)
 {
 	uint32_t true_name = table_get(&profile->true_name_of, name);
@@ -117,8 +131,14 @@ bool profile_add(struct profile *profile, enum side_index side, uint32_t node,
 	if (!node || (!tree_parent(&profile->tree, node) &&
 		      !names_slice(&profile->names, tree_name(&profile->tree, node)).length))
 		node = profile_child(profile, 0, slice_of(FRAME_NO_STACK));
-	while (into->weights.count <= node)
-		list_add(&into->weights, 0);
+	if (into->weights.count <= node) {
+		size_t added = node + 1 - into->weights.count;
+
+		list_reserve(&into->weights, added);
+		memset(into->weights.at + into->weights.count, 0,
+		       added * sizeof(*into->weights.at));
+		into->weights.count += added;
+	}
 	into->weights.at[node] += weight.digits;
 	into->total += weight.digits;
 	if (profile->keeps_order && side == AFTER)
@@ -214,34 +234,29 @@ bool profile_is_off_cpu(const struct profile *profile)
 		return !strcmp(metric, METRIC_OFF_CPU);
 
 	size_t limit = names_limit(&profile->names);
-	AUTO_FREE double *by_leaf = allocate(limit, sizeof(*by_leaf));
-	double waiting = 0, total = 0;
+	AUTO_FREE bool *is_waiting = allocate(limit, sizeof(*is_waiting));
+	double waiting = 0;
+	bool any = false;
 
 	/* With wakers, the wait is in the middle of the stack. */
 	if (names_find(&profile->names, slice_of("--")) &&
 	    (names_find(&profile->names, slice_of("schedule")) ||
 	     names_find(&profile->names, slice_of("schedule" SUFFIX_KERNEL))))
 		return true;
-	for (enum side_index side = 0; side < SIDE_COUNT; side++)
+	for (size_t name = 1; name < limit; name++)
+		any |= is_waiting[name] = is_waiting_leaf(names_slice(&profile->names, name));
+	for (enum side_index side = 0; any && side < SIDE_COUNT; side++)
 		for (size_t node = 1; node < profile->sides[side].weights.count; node++)
-			if (profile->sides[side].weights.at[node])
-				by_leaf[tree_name(&profile->tree, node)] +=
-					(double)profile->sides[side].weights.at[node];
-	for (size_t name = 1; name < limit; name++) {
-		total += by_leaf[name];
-		if (by_leaf[name] > 0 && is_waiting_leaf(names_slice(&profile->names, name)))
-			waiting += by_leaf[name];
-	}
-	return waiting > total * 0.6;
+			if (is_waiting[tree_name(&profile->tree, node)])
+				waiting += (double)profile->sides[side].weights.at[node];
+	return waiting >
+	       ((double)profile->sides[AFTER].total + (double)profile->sides[BEFORE].total) * 0.6;
 }
 
-struct unit profile_unit(const struct profile *profile)
+struct unit profile_unit(const struct profile *profile, bool off_cpu)
 {
 	const char *name = common_fact(profile, "unit");
-	struct unit unit = unit_named(name
-					      ?: profile_is_off_cpu(profile) ? "us"
-									     : "samples",
-				      profile->decimals);
+	struct unit unit = unit_named(name ?: off_cpu ? "us" : "samples", profile->decimals);
 
 	unit.guessed = !name;
 	return unit;

@@ -48,6 +48,9 @@ void profile_free_indirect(struct profile **profile);
 
 /* Takes any bytes. Returns 0 for a tracer's own frame, which stacks leave out. */
 uint32_t profile_name(struct profile *profile, struct slice text);
+/* The same for many, and faster. Appends to the path all but the tracer's frames. */
+void profile_add_names(struct profile *profile, const struct slice *texts, size_t count,
+		       struct path *path);
 /* The name for people: with its semicolons, and still with its suffix. */
 const char *profile_true_name(const struct profile *profile, uint32_t name);
 
@@ -84,4 +87,4 @@ uint64_t *profile_stack_keys(const struct profile *profile);
 /* Whether the stacks are those of waiting threads, by the details or else by their leaves. */
 bool profile_is_off_cpu(const struct profile *profile);
 /* From the details, or else a guess. */
-struct unit profile_unit(const struct profile *profile);
+struct unit profile_unit(const struct profile *profile, bool off_cpu);

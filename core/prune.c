@@ -143,6 +143,18 @@ static unsigned choose_level(const struct cutting *cutting)
 	return total <= cutting->options->whole_allowance ? 0 : lowest;
 }
 
+/* For each node: itself if it survives, else the nearest node below it that does. */
+static uint32_t *find_survivors(const struct cutting *cutting, unsigned level)
+{
+	uint32_t *survivors = allocate(cutting->tree->nodes.count, sizeof(*survivors));
+
+	for (size_t node = 1; node < cutting->tree->nodes.count; node++)
+		survivors[node] = cutting->levels[node] >= level
+					  ? node
+					  : survivors[tree_parent(cutting->tree, node)];
+	return survivors;
+}
+
 /* The stack that is left of a reversed one, root first again. */
 static uint32_t restore_order(const struct cutting *cutting, uint32_t kept, struct path *path)
 {
@@ -183,19 +195,19 @@ double prune_waits(const struct waits *waits, const struct prune_options *option
 
 	find_ends(&cutting);
 	cutting.levels = allocate(cutting.tree->nodes.count, sizeof(*cutting.levels));
-	for (unsigned group = 0; group < SIDE_COUNT * PANEL_COUNT; group++)
-		raise_levels(&cutting, group);
+	for (enum side_index side = 0; side < profile_side_count(waits->profile); side++)
+		for (unsigned panel = 0; panel < (options->split ? PANEL_COUNT : 1); panel++)
+			raise_levels(&cutting, side * PANEL_COUNT + panel);
 
 	unsigned level = choose_level(&cutting);
+	AUTO_FREE uint32_t *survivors = find_survivors(&cutting, level);
 
 	*pruned_ret =
 		(struct waits){ waits->profile, .off_cpu = waits->off_cpu, .unit = waits->unit };
 	for (size_t i = 0; i < waits->list.count; i++) {
 		struct wait wait = waits->list.at[i];
-		uint32_t kept = cutting.ends[i];
+		uint32_t kept = survivors[cutting.ends[i]];
 
-		while (kept && cutting.levels[kept] < level)
-			kept = tree_parent(cutting.tree, kept);
 		if (kept == cutting.ends[i]) {
 			list_add(&pruned_ret->list, wait);
 			continue;

@@ -172,6 +172,10 @@ struct traits classifier_traits(struct classifier *classifier, uint32_t name)
 
 bool is_waiting_leaf(struct slice name)
 {
+	/* Asked of every name of a large profile, so the cheap test comes first. */
+	if (!slice_ends(name, "]") && !slice_find(name, "schedule") && !slice_find(name, "switch"))
+		return false;
+
 	struct slice function = frame_function(name);
 
 	/* A stack taken from outside, of a thread that is still blocked, stops short of the

@@ -9,6 +9,7 @@ void tree_init(struct tree *tree)
 void tree_free(struct tree *tree)
 {
 	free(tree->nodes.at);
+	free(tree->first_names.at);
 	table_free(&tree->later_children);
 	*tree = (struct tree){};
 }
@@ -28,6 +29,8 @@ uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t name)
 			return known;
 		table_set(&tree->later_children, key_pair(parent, name), child);
 	}
+	if (!parent)
+		list_add(&tree->first_names, name);
 	list_add(&tree->nodes, (struct node){ .parent = parent, .name = name });
 	return child;
 }
@@ -49,6 +52,10 @@ static uint32_t find_child(const struct tree *tree, uint32_t parent, uint32_t na
 		return first;
 	return table_get(&tree->later_children, key_pair(parent, name));
 }
+
+enum {
+	WALKERS = 32,
+};
 
 struct walker {
 	uint32_t node;
@@ -81,24 +88,36 @@ static bool advance(const struct tree *tree, struct walker *walker)
 	return false;
 }
 
-void tree_add_paths(struct tree *tree, const struct path *paths, size_t count, uint32_t *nodes_ret)
+static void walk_in_step(const struct tree *tree, struct walker *walkers, size_t count)
 {
-	struct walker walkers[count + 1];
-	uint32_t active[count + 1];
-	size_t left = count;
+	struct walker *active[WALKERS];
 
-	for (size_t i = 0; i < count; i++) {
-		walkers[i] = (struct walker){ 0, paths[i].at, paths[i].at + paths[i].count };
-		active[i] = i;
-	}
-	while (left)
-		for (size_t i = left; i-- > 0;)
-			if (!advance(tree, &walkers[active[i]]))
-				active[i] = active[--left];
-	for (size_t i = 0; i < count; i++) {
-		for (const uint32_t *name = walkers[i].name; name < walkers[i].end; name++)
-			walkers[i].node = tree_child(tree, walkers[i].node, *name);
-		nodes_ret[i] = walkers[i].node;
+	for (size_t i = 0; i < count; i++)
+		active[i] = &walkers[i];
+	while (count)
+		for (size_t i = count; i-- > 0;)
+			if (!advance(tree, active[i]))
+				active[i] = active[--count];
+}
+
+void tree_add_paths(struct tree *tree, const uint32_t *names, const uint32_t *ends, size_t count,
+		    uint32_t *nodes_ret)
+{
+	struct walker walkers[WALKERS];
+
+	for (size_t first = 0; first < count; first += WALKERS) {
+		size_t group = MIN(count - first, WALKERS);
+
+		for (size_t i = 0; i < group; i++)
+			walkers[i] =
+				(struct walker){ 0, names + (first + i ? ends[first + i - 1] : 0),
+						 names + ends[first + i] };
+		walk_in_step(tree, walkers, group);
+		for (size_t i = 0; i < group; i++) {
+			for (const uint32_t *name = walkers[i].name; name < walkers[i].end; name++)
+				walkers[i].node = tree_child(tree, walkers[i].node, *name);
+			nodes_ret[first + i] = walkers[i].node;
+		}
 	}
 }
 
@@ -126,6 +145,11 @@ void tree_sum_upwards(const struct tree *tree, uint64_t *weights)
 		weights[tree_parent(tree, node)] += weights[node];
 }
 
+/* All that the walk needs of a node, side by side, because it visits them in no order. */
+struct family {
+	uint32_t first_child, next_sibling;
+};
+
 struct pending {
 	uint32_t node, rank;
 };
@@ -138,30 +162,29 @@ static int highest_rank_first(const void *a, const void *b)
 void tree_walk_in_order(const struct tree *tree, const bool *wanted, const uint32_t *name_ranks,
 			struct path *nodes_ret)
 {
-	size_t count = tree->nodes.count;
-	AUTO_FREE uint32_t *first = allocate(count, sizeof(*first));
-	AUTO_FREE uint32_t *next = allocate(count, sizeof(*next));
+	AUTO_FREE struct family *families = allocate(tree->nodes.count, sizeof(*families));
 	AUTO_FREE LIST(struct pending) stack = {};
 
-	for (size_t node = 1; node < count; node++) {
+	for (size_t node = 1; node < tree->nodes.count; node++) {
 		if (wanted[node]) {
-			next[node] = first[tree_parent(tree, node)];
-			first[tree_parent(tree, node)] = node;
+			families[node].next_sibling = families[tree_parent(tree, node)].first_child;
+			families[tree_parent(tree, node)].first_child = node;
 		}
 	}
 	nodes_ret->count = 0;
 	list_add(&stack, (struct pending){});
 	while (stack.count) {
-		uint32_t node = stack.at[--stack.count].node;
+		uint32_t node = stack.at[--stack.count].node, child;
 
 		/* Most nodes have one child, which needs no sorting. */
-		for (; first[node] && !next[first[node]]; node = first[node])
+		for (; (child = families[node].first_child) && !families[child].next_sibling;
+		     node = child)
 			list_add(nodes_ret, node);
 		list_add(nodes_ret, node);
 
 		size_t siblings = stack.count;
 
-		for (uint32_t child = first[node]; child; child = next[child])
+		for (; child; child = families[child].next_sibling)
 			list_add(&stack,
 				 (struct pending){ child, name_ranks[tree_name(tree, child)] });
 		sort_items(stack.at + siblings, stack.count - siblings, sizeof(*stack.at),

@@ -11,15 +11,16 @@ struct node {
 	uint32_t first_child; /* most nodes have one child, and need no table entry for it */
 };
 
-struct tree {
-	LIST(struct node) nodes;
-	struct table later_children;
-};
-
 /* Names or nodes, in the order that their user states. */
 struct path {
 	uint32_t *at;
 	size_t count, capacity;
+};
+
+struct tree {
+	LIST(struct node) nodes;
+	struct table later_children;
+	struct path first_names; /* those of the root's children */
 };
 
 void tree_init(struct tree *tree);
@@ -28,9 +29,12 @@ void tree_free(struct tree *tree);
 /* Finds or adds. */
 uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t name);
 uint32_t tree_add_path(struct tree *tree, const struct path *names_from_root);
-/* The same for several paths, and faster: they are followed in step, and wait for memory together.
+/*
+ * The same for paths that lie one after the other in `names`, and faster: they are followed in
+ * step, and so wait for memory together.
  */
-void tree_add_paths(struct tree *tree, const struct path *paths, size_t count, uint32_t *nodes_ret);
+void tree_add_paths(struct tree *tree, const uint32_t *names, const uint32_t *ends, size_t count,
+		    uint32_t *nodes_ret);
 void tree_get_path(const struct tree *tree, uint32_t node, struct path *names_from_root_ret);
 void path_reverse(struct path *path, size_t from);
 

@@ -106,12 +106,9 @@ void waits_classify(struct waits *waits_ret, struct profile *profile,
 {
 	CLEANUP(classifier_free) struct classifier classifier = { .names = &profile->names };
 
-	*waits_ret = (struct waits){
-		.profile = profile,
-		.off_cpu = profile_is_off_cpu(profile),
-		.unit = options->unit ? unit_named(options->unit, profile->decimals)
-				      : profile_unit(profile),
-	};
+	*waits_ret = (struct waits){ .profile = profile, .off_cpu = profile_is_off_cpu(profile) };
+	waits_ret->unit = options->unit ? unit_named(options->unit, profile->decimals)
+					: profile_unit(profile, waits_ret->off_cpu);
 	for (enum side_index side = 0; side < profile_side_count(profile); side++)
 		add_side(waits_ret, side, &classifier);
 	if (waits_ret->off_cpu)
@@ -119,6 +116,47 @@ void waits_classify(struct waits *waits_ret, struct profile *profile,
 	apply_overrides(waits_ret, options);
 	if (!options->keep_woken_whole)
 		split_off_woken(waits_ret);
+}
+
+static int compare_at_one_node(const void *left, const void *right)
+{
+	const struct wait *a = left, *b = right;
+
+	return COMPARE(a->merged, b->merged) ?: COMPARE(a->side, b->side) ?: COMPARE(a->kind, b->kind) ?: COMPARE(a->reason, b->reason) ?: COMPARE(a->weight, b->weight);
+}
+
+void waits_sort(struct waits *waits)
+{
+	const struct tree *tree = &waits->profile->tree;
+	AUTO_FREE bool *wanted = allocate(tree->nodes.count, sizeof(*wanted));
+	AUTO_FREE uint32_t *ranks = names_rank(&waits->profile->names);
+	AUTO_FREE struct path order = {};
+
+	list_for_each(wait, &waits->list)
+		wanted[wait->node] = true;
+	for (size_t node = tree->nodes.count - 1; node; node--)
+		wanted[tree_parent(tree, node)] |= wanted[node];
+	tree_walk_in_order(tree, wanted, ranks, &order);
+
+	/* Chains of the waits at each node, by their numbers from 1. */
+	AUTO_FREE uint32_t *last = allocate(tree->nodes.count, sizeof(*last));
+	AUTO_FREE uint32_t *previous = allocate(waits->list.count + 1, sizeof(*previous));
+	AUTO_FREE struct wait *unsorted = waits->list.at;
+
+	for (size_t number = 1; number <= waits->list.count; number++) {
+		previous[number] = last[unsorted[number - 1].node];
+		last[unsorted[number - 1].node] = number;
+	}
+	memset(&waits->list, 0, sizeof(waits->list));
+	list_for_each(node, &order) {
+		size_t first = waits->list.count;
+
+		for (uint32_t number = last[*node]; number; number = previous[number])
+			list_add(&waits->list, unsorted[number - 1]);
+		if (waits->list.count > first)
+			sort_items(waits->list.at + first, waits->list.count - first,
+				   sizeof(struct wait), compare_at_one_node);
+	}
 }
 
 void waits_put_in_order(struct waits *waits)
@@ -155,11 +193,8 @@ uint32_t *tower_names(struct profile *profile)
 
 	for (size_t name = 0; name < limit; name++)
 		towers[name] = name;
-	for (size_t node = 1; node < profile->tree.nodes.count; node++) {
-		if (tree_parent(&profile->tree, node))
-			continue;
-
-		uint32_t name = tree_name(&profile->tree, node);
+	list_for_each(root, &profile->tree.first_names) {
+		uint32_t name = *root;
 		struct slice text = slice_of(profile_true_name(profile, name));
 		struct slice stem = thread_without_number(text);
 

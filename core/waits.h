@@ -37,6 +37,8 @@ void waits_classify(struct waits *waits_ret, struct profile *profile,
 void waits_free(struct waits *waits);
 #define AUTO_WAITS CLEANUP(waits_free)
 
+/* Into an order that depends on the names alone, so that the order of the input changes no byte. */
+void waits_sort(struct waits *waits);
 /* For a flame chart: a wait for each line of the input, in its order. */
 void waits_put_in_order(struct waits *waits);
 
@@ -56,6 +58,20 @@ static inline const struct stack_detail *wait_details(const struct waits *waits,
 	return wait->detail_count
 		       ? waits->profile->sides[wait->side].details.stacks.at + wait->first_detail
 		       : NULL;
+}
+
+/* For loops that follow each wait's path. Its last frames mostly lie right before its node. */
+static inline void waits_prefetch_ahead(const struct waits *waits, const struct wait *wait)
+{
+	const size_t waits_ahead = 8, nodes_per_line = 5;
+
+	if (waits->list.count - (wait - waits->list.at) <= waits_ahead)
+		return;
+
+	uint32_t node = wait[waits_ahead].node;
+
+	for (size_t back = 0; back <= 2 * nodes_per_line && back <= node; back += nodes_per_line)
+		__builtin_prefetch(&waits->profile->tree.nodes.at[node - back]);
 }
 
 struct wait_totals {

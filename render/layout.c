@@ -88,6 +88,7 @@ static void gather_stacks(struct placing *placing)
 	list_for_each(wait, &placing->waits->list) {
 		if (!is_in_panel(options, wait))
 			continue;
+		waits_prefetch_ahead(placing->waits, wait);
 		tree_get_path(&profile->tree, wait->node, &path);
 		if (towers)
 			path.at[0] = towers[path.at[0]];

@@ -35,8 +35,7 @@ static void page_build(struct page *page, const struct subject *subject, bool gr
 	const struct draw_options *options = subject->options;
 	double thread_bytes = (double)thread_detail_bytes(subject),
 	       allowance = room * profile_share;
-	struct embed_options embedding = { .ordered = options->chart,
-					   .without_threads = thread_bytes > room / 4 &&
+	struct embed_options embedding = { .without_threads = thread_bytes > room / 4 &&
 							      thread_bytes > whole_allowance / 2 };
 	struct prune_options pruning = {
 		.whole_allowance = (size_t)whole_allowance,
@@ -50,6 +49,8 @@ static void page_build(struct page *page, const struct subject *subject, bool gr
 	AUTO_WAITS struct waits pruned;
 
 	embedding.cut_off = prune_waits(subject->waits, &pruning, &pruned);
+	if (!options->chart)
+		waits_sort(&pruned);
 	embed_waits(&pruned, &embedding, &page->embedded);
 	caption_write(&page->caption, subject, embedding.cut_off);
 

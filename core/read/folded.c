@@ -1,9 +1,5 @@
 /* Folded stacks with one count or two, and our detail lines. */
-#include "core/read/reader.h"
-
-enum {
-	BATCH_LINES = 32,
-};
+#include "core/read/stack_queue.h"
 
 /* A line that reads either way: `a 1 2` is a comparison, or the stack `a 1`. */
 struct ambiguous_line {
@@ -18,11 +14,7 @@ struct folded {
 	bool may_be_two_count;
 	LIST(struct ambiguous_line) held;
 	struct names held_leaves;
-	/* Other lines enter the tree in batches. */
-	size_t batched;
-	struct path paths[BATCH_LINES];
-	struct decimal weights[BATCH_LINES];
-	size_t line_numbers[BATCH_LINES];
+	struct stack_queue queue;
 	LIST(struct slice) frames;
 	struct text unescaped_root, unescaped_leaf;
 };
@@ -31,8 +23,7 @@ static void folded_free(struct folded *folded)
 {
 	free(folded->held.at);
 	names_free(&folded->held_leaves);
-	for (size_t i = 0; i < BATCH_LINES; i++)
-		free(folded->paths[i].at);
+	stack_queue_free(&folded->queue);
 	free(folded->frames.at);
 	text_free(&folded->unescaped_root);
 	text_free(&folded->unescaped_leaf);
@@ -79,44 +70,22 @@ static bool split_frames(struct folded *folded, struct slice stack)
 	return reader_check_depth(folded->reader, folded->frames.count);
 }
 
-/* Fills the batch's next path. */
-static struct path *name_frames(struct folded *folded, size_t count)
-{
-	struct profile *profile = folded->reader->profile;
-	struct path *path = &folded->paths[folded->batched];
-
-	while (path->capacity <= count)
-		path->at = list_grow(path->at, &path->capacity, sizeof(*path->at));
-	names_find_all(&profile->names, folded->frames.at, count, path->at);
-	path->count = 0;
-	for (size_t i = 0; i < count; i++) {
-		path->at[path->count] = path->at[i] ?: profile_name(profile, folded->frames.at[i]);
-		path->count += path->at[path->count] != 0;
-	}
-	return path;
-}
-
-static bool flush_batch(struct folded *folded)
-{
-	struct reader *reader = folded->reader;
-	uint32_t nodes[BATCH_LINES];
-
-	tree_add_paths(&reader->profile->tree, folded->paths, folded->batched, nodes);
-	for (size_t i = 0; i < folded->batched; i++)
-		if (!profile_add(reader->profile, AFTER, nodes[i], folded->weights[i],
-				 reader->error))
-			return reader_locate_error_at(reader, folded->line_numbers[i]);
-	folded->batched = 0;
-	return true;
-}
-
-static bool add_to_batch(struct folded *folded, struct decimal weight)
+static bool add_stack(struct folded *folded, struct decimal weight)
 {
 	*list_last(&folded->frames) = unescape_leaf(folded, *list_last(&folded->frames));
-	name_frames(folded, folded->frames.count);
-	folded->weights[folded->batched] = weight;
-	folded->line_numbers[folded->batched] = source_line_number(folded->reader->source);
-	return ++folded->batched < BATCH_LINES || flush_batch(folded);
+	return stack_queue_add(&folded->queue, folded->frames.at, folded->frames.count, weight);
+}
+
+static void hold_line(struct folded *folded, struct decimal last_count)
+{
+	struct profile *profile = folded->reader->profile;
+	AUTO_FREE struct path callers = {};
+
+	profile_add_names(profile, folded->frames.at, folded->frames.count - 1, &callers);
+	list_add(&folded->held, (struct ambiguous_line){ tree_add_path(&profile->tree, &callers),
+							 names_add(&folded->held_leaves,
+								   *list_last(&folded->frames)),
+							 last_count });
 }
 
 static struct slice trim_end(struct slice text)
@@ -183,22 +152,17 @@ static bool read_stack_line(struct folded *folded, struct slice line)
 	if (!split_frames(folded, slice_trim(stack)))
 		return false;
 	if (!folded->may_be_two_count)
-		return add_to_batch(folded, weight);
+		return add_stack(folded, weight);
 
-	struct slice leaf = *list_last(&folded->frames), name = leaf;
+	struct slice leaf = *list_last(&folded->frames);
 
-	if (take_first_count(&name, &first_count)) {
-		uint32_t caller = tree_add_path(&reader->profile->tree,
-						name_frames(folded, folded->frames.count - 1));
-
-		list_add(&folded->held,
-			 (struct ambiguous_line){ caller, names_add(&folded->held_leaves, leaf),
-						  weight });
+	if (take_first_count(&leaf, &first_count)) {
+		hold_line(folded, weight);
 		return true;
 	}
 	if (reader->options->format == INPUT_TWO_COUNT)
 		return reader_skip_line(reader, "it has one count, not two");
-	return release_held(folded, false) && add_to_batch(folded, weight);
+	return release_held(folded, false) && add_stack(folded, weight);
 }
 
 static bool read_detail_line(struct reader *reader, struct slice line)
@@ -231,7 +195,8 @@ bool read_folded(struct reader *reader)
 {
 	enum input_format format = reader->options->format;
 	CLEANUP(folded_free)
-	struct folded folded = { reader, .may_be_two_count = format != INPUT_FOLDED };
+	struct folded folded = { reader, .queue.reader = reader,
+				 .may_be_two_count = format != INPUT_FOLDED };
 
 	for (struct slice line; source_next_line(reader->source, &line);) {
 		line = slice_trim(line);
@@ -239,7 +204,7 @@ bool read_folded(struct reader *reader)
 			return false;
 	}
 	if (!folded.held.count)
-		return flush_batch(&folded);
+		return stack_queue_flush(&folded.queue);
 	if (format == INPUT_AUTOMATIC)
 		note(reader->options->listener, NOTE_INFO,
 		     "%s: every line ends in two numbers, so it is read as a diff of before and after; --input folded takes the first as part of the name",

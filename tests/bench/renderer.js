@@ -13,6 +13,8 @@ function writeFolded(name, count) {
 	const file = fs.openSync(scratch(name), "w");
 	for (const { frames, weight } of largeStacks(count))
 		fs.writeSync(file, `${frames.join(";")} ${weight}\n`);
+	// Else writing it back to the disk would compete with the first rounds.
+	fs.fsyncSync(file);
 	fs.closeSync(file);
 	return scratch(name);
 }
@@ -27,7 +29,7 @@ export async function drawing() {
 		writeFolded("large.folded", 200000),
 		writeFolded("huge.folded", 2000000),
 	];
-	const { ours, theirs, tenfold } = await interleave(3, {
+	const { ours, theirs, tenfold } = await interleave(5, {
 		ours: () => timeCommand(BINARY, ["render", large]),
 		theirs: () => timeCommand("perl", [peer("flamegraph.pl") ?? FLAMEGRAPH_PL, large]),
 		tenfold: () => timeCommand(BINARY, ["render", huge]),
