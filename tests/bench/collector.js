@@ -3,10 +3,14 @@ import fs from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { Background, withPostgres, withProgram, withRedis } from "../support/processes.js";
-import { BINARY, Folded, program, succeed } from "../support/product.js";
+import { BINARY, execute, Folded, program, succeed } from "../support/product.js";
 import { interleave, median, medianOf, report } from "./measure.js";
 
-const ROUNDS = 11;
+/** offcputime prints nothing until it ends. */
+async function attached(pid) {
+	while (execute("sh", ["-c", `grep -qs ^link_type /proc/${pid}/fdinfo/*`]).status)
+		await sleep(50);
+}
 
 /** Each starts tracing a process, and returns a function that stops it. */
 const tracers = {
@@ -25,19 +29,18 @@ const tracers = {
 	},
 	async offcputime(pid) {
 		const tracer = new Background("/usr/sbin/offcputime", ["-p", pid]);
-		await sleep(500);
+		await attached(tracer.pid);
 		return async () => (await tracer.stop("SIGINT"), {});
 	},
 };
 
-function underEachTracer(pid, measure) {
+function underEachTracer(pid, rounds, measure) {
 	const contest = (start) => async () => {
 		const stop = await start(pid);
-		await sleep(500);
 		return { ...(await measure()), ...(await stop()) };
 	};
 	return interleave(
-		ROUNDS,
+		rounds,
 		Object.fromEntries(Object.entries(tracers).map(([name, start]) => [name, contest(start)])),
 	);
 }
@@ -58,8 +61,8 @@ export function switches() {
 			game.child.stdin.write(`${milliseconds}\n`);
 			return Number((await game.says(/([\d.]+)\n/))[1]);
 		};
-		const results = await underEachTracer(game.pid, async () => ({
-			burst: await play(500),
+		const results = await underEachTracer(game.pid, 11, async () => ({
+			burst: await sleep(500).then(() => play(500)),
 			steady: await play(1500),
 		}));
 		const line = (field) => {
@@ -80,7 +83,8 @@ export function redis() {
 	return withRedis([], async ({ pid, client }) => {
 		// On one CPU, all that tracing costs comes out of the throughput, and idle states add no noise.
 		succeed("taskset", ["-a", "-p", "1", pid]);
-		const results = await underEachTracer(pid, async () => {
+		// Many short rounds, because the speed of a shared machine drifts within seconds.
+		const results = await underEachTracer(pid, 81, async () => {
 			const { stdout } = succeed("taskset", [
 				"1",
 				"redis-benchmark",
@@ -90,7 +94,7 @@ export function redis() {
 				"-t",
 				"get",
 				"-n",
-				100000,
+				10000,
 				"--csv",
 			]);
 			return { rate: Number(/"GET","([\d.]+)"/.exec(stdout)[1]) };
