@@ -6,6 +6,8 @@ import { Background, withPostgres, withProgram, withRedis } from "../support/pro
 import { BINARY, execute, Folded, program, succeed } from "../support/product.js";
 import { interleave, median, medianOf, report } from "./measure.js";
 
+const WARM_UP_REQUESTS = 3000;
+
 /** offcputime prints nothing until it ends. */
 async function attached(pid) {
 	while (execute("sh", ["-c", `grep -qs ^link_type /proc/${pid}/fdinfo/*`]).status)
@@ -83,10 +85,8 @@ export function redis() {
 	return withRedis([], async ({ pid, client }) => {
 		// On one CPU, all that tracing costs comes out of the throughput, and idle states add no noise.
 		succeed("taskset", ["-a", "-p", "1", pid]);
-		// Many short rounds, because the speed of a shared machine drifts within seconds.
-		const results = await underEachTracer(pid, 81, async () => {
-			const { stdout } = succeed("taskset", [
-				"1",
+		const rateOf = (requests) => {
+			const load = [
 				"redis-benchmark",
 				...client,
 				"-c",
@@ -94,10 +94,15 @@ export function redis() {
 				"-t",
 				"get",
 				"-n",
-				10000,
+				requests,
 				"--csv",
-			]);
-			return { rate: Number(/"GET","([\d.]+)"/.exec(stdout)[1]) };
+			];
+			return Number(/"GET","([\d.]+)"/.exec(succeed("taskset", ["1", ...load]).stdout)[1]);
+		};
+		// Many short rounds, because the speed of a shared machine drifts within seconds.
+		const results = await underEachTracer(pid, 101, async () => {
+			rateOf(WARM_UP_REQUESTS);
+			return { rate: rateOf(8000) };
 		});
 		const untraced = medianOf(results.untraced, "rate");
 		const [ours, theirs] = ["ours", "offcputime"].map(
@@ -105,7 +110,7 @@ export function redis() {
 		);
 		report("Redis with one client", [
 			`${untraced.toFixed(0)} requests a second untraced; it loses ${ours.toFixed(1)}% to us, ${theirs.toFixed(1)}% to offcputime; ratio ${(ours / theirs).toFixed(2)}`,
-			ownUse(results),
+			`${ownUse(results)}, the start included`,
 		]);
 	});
 }
