@@ -137,22 +137,22 @@ static struct slice public_name(struct slice name)
 
 static struct traits traits_of(struct slice name)
 {
-	struct slice function = frame_function(name), public = public_name(function);
+	struct slice function = frame_function(name), bare = public_name(function);
 	struct traits traits = {
 		.known = true,
 		.kernel_rule = first_rule(kernel_rules, ARRAY_SIZE(kernel_rules), function),
-		.user_rule = first_rule(user_rules, ARRAY_SIZE(user_rules), public),
+		.user_rule = first_rule(user_rules, ARRAY_SIZE(user_rules), bare),
 		.kernel = frame_suffix(name) == 'k' || frame_is_kernel_entry(name) ||
 			  slice_matches(function, "do_syscall_64 -"),
 		.scheduler = slice_matches(function, scheduler_frames),
 		.preempts = slice_matches(function, preempting_frames),
-		.event_loop = slice_matches(public, event_loop_frames),
+		.event_loop = slice_matches(bare, event_loop_frames),
 		.unnamed = frame_is_unnamed(name),
 	};
 
-	if (slice_starts(public, "["))
-	public = slice_between(public.at + 1, slice_end(public));
-	traits.library = traits.user_rule || slice_matches(public, library_frames);
+	if (slice_starts(bare, "["))
+		bare = slice_between(bare.at + 1, slice_end(bare));
+	traits.library = traits.user_rule || slice_matches(bare, library_frames);
 	return traits;
 }
 

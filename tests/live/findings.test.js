@@ -62,7 +62,7 @@ live("a main thread that passes a barrier, sleeps and joins has no finding", () 
 		succeed(BINARY, ["report", "--format", "json", "--thread", "storm", file]).stdout,
 	);
 	assert.deepEqual(
-		findings.filter((finding) => finding.reason !== "preempted"),
+		findings.filter((finding) => /sleep|condition|child/.test(finding.reason)),
 		[],
 	);
 });

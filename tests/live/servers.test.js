@@ -1,5 +1,6 @@
 // Debian's own builds, which have no frame pointers and no symbol tables.
 import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
 
 import { Background, withPostgres, withProgram, withRedis } from "../support/processes.js";
 import { findingsOf, Folded, scratch } from "../support/product.js";
@@ -24,6 +25,8 @@ async function underLoad(pid, client, benchmark) {
 
 live("Redis has complete stacks under load, and no finding when idle", (t) =>
 	withRedis([], async ({ pid, client }) => {
+		// Its first timers may still read their code from the disk.
+		await sleep(1500);
 		assert.deepEqual(findingsOf(record(["-p", pid, "-d", 2]).file).findings, []);
 		const recording = await underLoad(pid, client, ["-c", 4, "-t", "get,set"]);
 		assertComplete(t, recording);
@@ -53,8 +56,9 @@ live(
 			const recording = new Folded(recorder.stdout);
 			assertComplete(t, recording);
 			assert.ok(recording.sum(/;PostmasterMain;.*;PostgresMain;/) > 4 * 2e6);
-			const [first] = findingsOf(scratch("postgres.folded", recording.text)).findings;
-			t.diagnostic(first.sentence);
+			const { findings } = findingsOf(scratch("postgres.folded", recording.text));
+			const [first] = findings;
+			for (const { sentence } of findings) t.diagnostic(sentence);
 			assert.match([first.function, ...first.callers].join(), /XLogFlush/, first.sentence);
 		}),
 );

@@ -86,12 +86,14 @@ for (const threads of [4, 2000]) {
 	live(
 		`with ${threads} busy threads, each call site's share holds and totals stay exact`,
 		(t) => {
-			const recording = record(["--", program("storm"), threads, 6]);
+			// Long enough for the tolerance to be about four times the sampling error.
+			const seconds = 24;
+			const recording = record(["--", program("storm"), threads, seconds]);
 			const accounts = ownAccounts(recording.printed);
 			const own = accounts.reduce((sum, { us }) => sum + us, 0);
 			const exact = recording.details.flatMap((detail) => Object.values(detail.states ?? {}));
 			t.diagnostic(
-				`${Math.round(recording.recording.waits / 6)} switches a second, ${recording.recording.cost.captures} stacks`,
+				`${Math.round(recording.recording.waits / seconds)} switches a second, ${recording.recording.cost.captures} stacks`,
 			);
 			assert.ok(
 				recording.recording.sampling &&
