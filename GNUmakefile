@@ -10,9 +10,9 @@ CLANG ?= clang
 BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool || echo bpftool)
 JOBS := $(shell nproc)
 
-LIBRARIES := libbpf libdw libelf libxml-2.0 cairo fontconfig jansson libpcre2-8 zlib
+LIBRARIES := libbpf libdw libelf libxml-2.0 cairo fontconfig jansson libpcre2-8 zlib liblzma
 LIBRARY_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null))
-LDLIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -liberty -lm -pthread
+LDLIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -liberty -lZydis -lm -pthread
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-unused-parameter \
 	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -isystem build $(LIBRARY_FLAGS)
@@ -38,11 +38,11 @@ build/offcpu-flame: $(OBJECTS)
 
 build/release/%.o: %.c
 	@mkdir -p $(@D)
-	$(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(CFLAGS) $(LTO) -Wa,-Ibuild -MMD -c -o $@ $<
+	$(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(CFLAGS) $(LTO) -Wa,-Ibuild -MMD -MP -c -o $@ $<
 
 build/sanitized/%.o: %.c
 	@mkdir -p $(@D)
-	$(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZERS) -Wa,-Ibuild -MMD -c -o $@ $<
+	$(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZERS) -Wa,-Ibuild -MMD -MP -c -o $@ $<
 
 # Reading a large file is a few small functions in several files. The embedded files must be
 # assembled where they are found.
@@ -63,7 +63,7 @@ build/%.bundle.js: $(SCRIPT_MODULES) templates/%.js
 	  sed -E '/^import /d; s/^export //; s/^[[:space:]]+//; /^(\/\/|\/\*\*.*\*\/$$|$$)/d' $^; \
 	  echo '})();'; } > $@
 
-build/release/collect/programs.o build/sanitized/collect/programs.o: build/offcpu.skel.h
+build/release/collect/kernel/programs.o build/sanitized/collect/kernel/programs.o: build/offcpu.skel.h
 build/release/render/templates.o build/sanitized/render/templates.o: build/picture.bundle.js \
 	build/report.bundle.js $(wildcard templates/*.css templates/*.html)
 

@@ -32,5 +32,4 @@ enum {
 
 enum {
 	SYSCALL_INSTRUCTION_SIZE = 2,
-	SYSCALL_FUTEX = 202,
 };

@@ -5,8 +5,9 @@
  */
 #pragma once
 
+#include "futex.h"
 #include "mappings.h"
-#include "registers_x86_64.h"
+#include "sampling.h"
 #include "state.h"
 
 enum {
@@ -20,41 +21,14 @@ enum {
 	WALK_ON = -1,
 };
 
-enum {
-	FUTEX_COMMAND_MASK = 0x7f,
-	FUTEX_PRIVATE = 0x80,
-	FUTEX_WAIT = 0,
-	FUTEX_LOCK_PI = 6,
-	FUTEX_WAIT_BITSET = 9,
-	FUTEX_LOCK_PI2 = 13,
-	FUTEX_CONTENDED = 2,
-	MAX_THREAD_ID = 1 << 22,
-};
-
-/*
- * Without debug symbols, libc's futex callers have no names. But a contended mutex waits on the
- * value 2, and a join waits, process-shared, on the other thread's id.
- */
-static __always_inline enum futex_use futex_use(const struct syscall *call)
-{
-	__u32 command = call->second & FUTEX_COMMAND_MASK, value = call->third;
-
-	if (call->number != SYSCALL_FUTEX)
-		return FUTEX_USE_UNKNOWN;
-	if (command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2 ||
-	    (command == FUTEX_WAIT && value == FUTEX_CONTENDED))
-		return FUTEX_USE_LOCK;
-	if (command == FUTEX_WAIT_BITSET && !(call->second & FUTEX_PRIVATE) &&
-	    value >= FUTEX_CONTENDED && value <= MAX_THREAD_ID)
-		return FUTEX_USE_JOIN;
-	return FUTEX_USE_UNKNOWN;
-}
-
+/* The thread is NULL for a task that is not traced. */
 static __always_inline bool has_user_stack(struct task_struct *task, const struct thread *thread)
 {
+	if (!task->mm || task->flags & (PF_KTHREAD | PF_IO_WORKER))
+		return false;
 	/* Within exec, the saved registers belong to the program that has gone. */
-	return task->mm && !(task->flags & (PF_KTHREAD | PF_IO_WORKER)) &&
-	       task->self_exec_id == thread->exec_id && !thread->newborn;
+	return thread ? task->self_exec_id == thread->exec_id && !thread->newborn
+		      : !BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
 }
 
 /* Fills in all of a stack's record but its id and its frames. */
@@ -62,25 +36,25 @@ static __always_inline void begin_stack(struct scratch *scratch, __u32 slot,
 					struct task_struct *task, const struct thread *thread)
 {
 	struct stack_head *head = &scratch->stack.head;
-	struct syscall call = {};
 
 	select_address_space(scratch, task);
 	head->type = RECORD_STACK;
 	head->slot = slot;
-	head->pid = thread->pid;
-	head->tid = thread->tid;
+	head->pid = thread ? thread->pid : scratch->pid;
+	head->tid = thread ? thread->tid : thread_id(task);
 	__builtin_memset(head->comm, 0, sizeof(head->comm));
 	bpf_core_read_str(head->comm, sizeof(head->comm), &task->comm);
 	head->kernel_count = head->user_count = 0;
 	head->at_instruction = true;
 	head->known_registers = ALL_REGISTERS;
-
-	bool readable = read_user_registers(task, head->registers, &call);
-	head->futex_use = futex_use(&call);
+	scratch->call.number = ~0ULL;
 	if (!has_user_stack(task, thread))
 		head->end = STACK_NO_USER;
+	else if (head->pid && read_user_registers(task, head->registers, &scratch->call))
+		head->end = STACK_UNFINISHED;
 	else
-		head->end = readable ? STACK_UNFINISHED : STACK_CUT;
+		head->end = STACK_CUT;
+	head->futex_use = futex_use(&scratch->call);
 }
 
 static __always_inline void set_kernel_frames(struct stack_head *head, long bytes)
@@ -240,11 +214,41 @@ __noinline int announce_stack(__u32 slot)
 	return true;
 }
 
-/* Takes the running task's stack. Returns its id, or 0 if it was lost. */
-static __always_inline __u64 capture_stack(void *context, struct task_struct *task,
-					   const struct thread *thread)
+/* Ends a stack at the entry of an interrupt, which is not the doing of the task beneath it. */
+__noinline int cut_at_interrupt(__u32 slot)
 {
-	__u32 slot = bpf_get_smp_processor_id();
+	struct scratch *scratch = scratch_at(slot);
+
+	if (!scratch)
+		return 0;
+
+	struct stack_head *head = &scratch->stack.head;
+
+	for (__u32 i = 0; i < MAX_KERNEL_FRAMES && i < head->kernel_count; i++) {
+		if (head->kernel[i] - settings.interrupt_code_start <
+		    settings.interrupt_code_end - settings.interrupt_code_start) {
+			head->kernel_count = i + 1;
+			head->end = STACK_INTERRUPT;
+			head->futex_use = FUTEX_USE_UNKNOWN;
+			head->tid = 0;
+			__builtin_memset(head->comm, 0, sizeof(head->comm));
+			break;
+		}
+	}
+	return 0;
+}
+
+enum capture_kind {
+	CAPTURE_WHOLE,
+	CAPTURE_WAKER,
+	CAPTURE_USER_SIDE,
+};
+
+/* Takes the running task's stack. Returns its id, or 0 if it was lost. */
+static __always_inline __u64 take_stack(void *context, __u32 slot, const struct thread *thread,
+					enum capture_kind kind)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
 	struct scratch *scratch = scratch_at(slot);
 
 	if (!scratch)
@@ -253,7 +257,11 @@ static __always_inline __u64 capture_stack(void *context, struct task_struct *ta
 	struct stack_head *head = &scratch->stack.head;
 
 	begin_stack(scratch, slot, task, thread);
-	set_kernel_frames(head, bpf_get_stack(context, head->kernel, sizeof(head->kernel), 0));
+	if (kind != CAPTURE_USER_SIDE)
+		set_kernel_frames(head,
+				  bpf_get_stack(context, head->kernel, sizeof(head->kernel), 0));
+	if (kind == CAPTURE_WAKER)
+		cut_at_interrupt(slot);
 	scratch->hash = 1;
 	if (head->end == STACK_UNFINISHED) {
 		scratch->cursor.pc = head->registers[REGISTER_PC];
@@ -265,4 +273,15 @@ static __always_inline __u64 capture_stack(void *context, struct task_struct *ta
 	if (head->end == STACK_UNFINISHED)
 		return hand_over_stack(scratch, slot, task);
 	return announce_stack(slot) ? head->id : 0;
+}
+
+/* Counts a capture that began at the given time. Without a sampler, it costs no budget. */
+static __always_inline void account_capture(struct sampler *charged, __u64 stack, __u64 began)
+{
+	__u64 cost = bpf_ktime_get_ns() - began;
+
+	COUNT(captures, 1);
+	COUNT(capture_ns, cost);
+	if (charged)
+		charge_capture(charged, cost, !stack || stack & STACK_TICKET, began + cost);
 }

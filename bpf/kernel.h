@@ -22,6 +22,12 @@ enum {
 	PF_IO_WORKER = 0x10,
 	PF_KTHREAD = 0x200000,
 	VM_EXEC = 0x4,
+	FILE_TYPE_MASK = 0170000,
+	FILE_TYPE_FIFO = 0010000,
+	FILE_TYPE_SOCKET = 0140000,
+	FAMILY_UNIX = 1,
+	FAMILY_INET = 2,
+	FAMILY_INET6 = 10,
 };
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -60,6 +66,7 @@ struct timespec64 {
 };
 
 struct inode {
+	unsigned short i_mode;
 	struct super_block *i_sb;
 	unsigned long i_ino;
 	long long i_size;
@@ -79,6 +86,74 @@ struct inode___before_6_7 {
 struct file {
 	struct path f_path;
 	struct inode *f_inode;
+	void *private_data;
+};
+
+struct fdtable {
+	unsigned int max_fds;
+	struct file **fd;
+};
+
+struct files_struct {
+	struct fdtable *fdt;
+};
+
+struct in6_addr {
+	__u8 bytes[16];
+};
+
+struct sock_common {
+	__u32 skc_daddr;
+	__u16 skc_dport;
+	unsigned short skc_family;
+	struct in6_addr skc_v6_daddr;
+};
+
+struct sock {
+	struct sock_common __sk_common;
+	struct pid *sk_peer_pid;
+};
+
+struct socket {
+	struct sock *sk;
+};
+
+struct sockaddr_un {
+	unsigned short sun_family;
+};
+
+struct unix_address {
+	int len;
+	struct sockaddr_un name[0];
+};
+
+struct unix_sock {
+	struct unix_address *addr;
+	struct sock *peer;
+};
+
+struct kernfs_node {
+	__u64 id;
+};
+
+struct cgroup_root {
+	int hierarchy_id;
+};
+
+struct cgroup_subsys_state {
+	struct cgroup *cgroup;
+	struct cgroup_subsys_state *parent;
+};
+
+struct cgroup {
+	struct cgroup_subsys_state self;
+	struct kernfs_node *kn;
+	struct cgroup_root *root;
+};
+
+struct css_set {
+	struct cgroup_subsys_state *subsys[1];
+	struct cgroup *dfl_cgrp;
 };
 
 struct vm_area_struct {
@@ -104,6 +179,7 @@ struct mm_struct {
 
 struct upid {
 	int nr;
+	struct pid_namespace *ns;
 };
 
 struct pid {
@@ -129,6 +205,8 @@ struct rq {
 
 struct cfs_rq {
 	struct rq *rq;
+	int throttle_count;
+	__u64 throttled_clock_pelt_time;
 };
 
 struct sched_entity {
@@ -142,12 +220,15 @@ struct thread_struct {
 struct task_struct {
 	unsigned int __state, flags;
 	int on_cpu, exit_state, pid, tgid;
+	unsigned int in_execve : 1;
 	struct sched_entity se;
 	struct sched_info sched_info;
 	struct mm_struct *mm;
 	struct task_struct *real_parent, *group_leader;
 	struct pid *thread_pid;
 	struct signal_struct *signal;
+	struct files_struct *files;
+	struct css_set *cgroups;
 	__u64 start_time, self_exec_id;
 	char comm[16];
 	struct bpf_local_storage *bpf_storage;
@@ -184,6 +265,15 @@ static __always_inline void inode_modified(struct inode *inode, struct file_time
 	}
 }
 
+/* As a plain number, which is all that a function that is not inlined can be given. */
+static __always_inline __u64 task_address(struct task_struct *task)
+{
+	__u64 address = 0;
+
+	bpf_probe_read_kernel(&address, sizeof(address), &task);
+	return address;
+}
+
 /* An int in older kernels and a byte in newer ones; uniprocessor kernels lack it. */
 static __always_inline bool task_on_cpu(struct task_struct *task)
 {
@@ -208,15 +298,49 @@ static __always_inline __u64 task_queued_time(struct task_struct *task)
 	return clock > queued ? clock - queued : 0;
 }
 
-/* The task's id in the PID namespace at this depth, or 0 where it has none. */
-static __always_inline __u32 task_id_at(struct task_struct *task, __u32 level)
-{
-	struct pid *pid = BPF_CORE_READ(task, thread_pid);
-	int id = 0;
+/* How CPU quota has held back the queue that a task is on. */
+struct throttling {
+	__u64 queue, total_ns;
+	bool now;
+};
 
-	if (pid && BPF_CORE_READ(pid, level) >= level)
-		bpf_probe_read_kernel(&id, sizeof(id),
-				      (char *)pid + bpf_core_field_offset(pid->numbers) +
-					      (__u64)level * bpf_core_type_size(struct upid));
-	return id;
+static __always_inline struct throttling task_throttling(struct task_struct *task)
+{
+	struct throttling throttling = {};
+
+	if (!bpf_core_field_exists(task->se.cfs_rq))
+		return throttling;
+
+	struct cfs_rq *queue = task->se.cfs_rq;
+
+	throttling.queue = (__u64)queue;
+	if (bpf_core_field_exists(queue->throttle_count))
+		throttling.now = queue->throttle_count;
+	if (bpf_core_field_exists(queue->throttled_clock_pelt_time))
+		throttling.total_ns = queue->throttled_clock_pelt_time;
+	return throttling;
+}
+
+/* A PID's number in the namespace at this depth, and that namespace. */
+static __always_inline __u32 pid_number_at(struct pid *pid, __u32 level, __u64 *namespace_ret)
+{
+	if (!pid || BPF_CORE_READ(pid, level) < level)
+		return 0;
+
+	struct upid *number = (void *)((char *)pid + bpf_core_field_offset(pid->numbers) +
+				       (__u64)level * bpf_core_type_size(struct upid));
+
+	*namespace_ret = (__u64)BPF_CORE_READ(number, ns);
+	return BPF_CORE_READ(number, nr);
+}
+
+/* NULL for a descriptor that is not open. */
+static __always_inline struct file *task_file(struct task_struct *task, __u32 descriptor)
+{
+	struct fdtable *table = BPF_CORE_READ(task, files, fdt);
+	struct file *file = NULL;
+
+	if (descriptor < BPF_CORE_READ(table, max_fds))
+		bpf_probe_read_kernel(&file, sizeof(file), BPF_CORE_READ(table, fd) + descriptor);
+	return file;
 }

@@ -93,19 +93,33 @@ __noinline int load_leaf(__u32 slot, __u64 address)
 	return false;
 }
 
+static __always_inline __u64 inode_identity(struct inode *inode)
+{
+	__u64 hash = hash_add(0, BPF_CORE_READ(inode, i_sb, s_dev));
+
+	hash = hash_add(hash, BPF_CORE_READ(inode, i_ino));
+	return hash_add(hash, BPF_CORE_READ(inode, i_generation));
+}
+
 /* A file that is rewritten in place becomes another origin. */
 static __always_inline __u64 file_origin(struct file *file)
 {
 	struct inode *inode = BPF_CORE_READ(file, f_inode);
+	__u64 hash = hash_add(inode_identity(inode), BPF_CORE_READ(inode, i_size));
 	struct file_time modified;
 
 	inode_modified(inode, &modified);
-	__u64 hash = hash_add(0, BPF_CORE_READ(inode, i_sb, s_dev));
-	hash = hash_add(hash, BPF_CORE_READ(inode, i_ino));
-	hash = hash_add(hash, BPF_CORE_READ(inode, i_generation));
-	hash = hash_add(hash, BPF_CORE_READ(inode, i_size));
 	hash = hash_add(hash, modified.seconds);
 	return hash_add(hash, modified.nanoseconds) & ~ORIGIN_ANONYMOUS;
+}
+
+/* The area that the tree has for an address, still to be checked. */
+static __always_inline struct vm_area_struct *area_for(struct scratch *scratch, __u32 slot,
+						       __u64 address)
+{
+	if (!load_leaf(slot, address))
+		return NULL;
+	return (void *)node_word(scratch, MAPLE_SLOTS + maple_slot_for(slot, address, MAPLE_SLOTS));
 }
 
 /* Fills `found` if the area holds code of this address space. */
@@ -155,10 +169,8 @@ __noinline int find_mapping(__u32 slot, __u64 address)
 			return true;
 		}
 	}
-	if (!load_leaf(slot, address))
-		return false;
-	__u64 area = node_word(scratch, MAPLE_SLOTS + maple_slot_for(slot, address, MAPLE_SLOTS));
-	if (!describe_area(slot, area) || !mapping_holds(&scratch->found, address))
+	if (!describe_area(slot, (__u64)area_for(scratch, slot, address)) ||
+	    !mapping_holds(&scratch->found, address))
 		return false;
 	scratch->recent[scratch->recent_count++ % RECENT_MAPPINGS] = scratch->found;
 	return true;
@@ -194,14 +206,36 @@ __noinline int add_path_part(__u32 slot)
 	return scratch->path_dentry != (__u64)dentry;
 }
 
-/* Announces the file of `found`, with a path that still serves once the process has gone. */
-__noinline int send_file(__u32 slot)
+/* Sends the file record, once its type and mapping are set, with a path that outlasts the process.
+ */
+__noinline int send_path(__u32 slot, __u64 file_address)
 {
 	struct scratch *scratch = scratch_at(slot);
 
 	if (!scratch)
-		return 0;
+		return false;
 
+	struct file *file = (void *)file_address;
+	struct file_record *record = &scratch->file;
+
+	record->path_size = 0;
+	scratch->path_dentry = (__u64)BPF_CORE_READ(file, f_path.dentry);
+	scratch->path_mount = (__u64)BPF_CORE_READ(file, f_path.mnt) -
+			      bpf_core_field_offset(((struct mount *)0)->mnt);
+	for (int part = 0; part < MAX_PATH_PARTS && add_path_part(slot); part++)
+		;
+
+	__u64 size = __builtin_offsetof(struct file_record, path) + record->path_size;
+	barrier_var(size);
+	if (size > sizeof(*record) || !send_record(record, size, false))
+		return false;
+	mark_sent(record->mapping.origin);
+	return true;
+}
+
+/* Announces the file of `found`. */
+static __always_inline void send_file(struct scratch *scratch, __u32 slot)
+{
 	struct file *file = (void *)scratch->found_file;
 	struct inode *inode = BPF_CORE_READ(file, f_inode);
 	struct file_record *record = &scratch->file;
@@ -214,18 +248,7 @@ __noinline int send_file(__u32 slot)
 	record->mapping = scratch->found;
 	record->size = BPF_CORE_READ(inode, i_size);
 	record->modified_s = modified.seconds;
-	record->path_size = 0;
-	scratch->path_dentry = (__u64)BPF_CORE_READ(file, f_path.dentry);
-	scratch->path_mount = (__u64)BPF_CORE_READ(file, f_path.mnt) -
-			      bpf_core_field_offset(((struct mount *)0)->mnt);
-	for (int part = 0; part < MAX_PATH_PARTS && add_path_part(slot); part++)
-		;
-
-	__u64 size = __builtin_offsetof(struct file_record, path) + record->path_size;
-	barrier_var(size);
-	if (size <= sizeof(*record) && send_record(record, size, false))
-		mark_sent(record->mapping.origin);
-	return 0;
+	send_path(slot, scratch->found_file);
 }
 
 __noinline int list_area(__u32 slot, __u64 area)
@@ -245,7 +268,7 @@ __noinline int list_area(__u32 slot, __u64 area)
 	scratch->hash = hash_add(hash_add(scratch->hash, found->start), found->end);
 	scratch->hash = hash_add(hash_add(scratch->hash, found->origin), found->offset);
 	if (scratch->found_file && !was_sent(found->origin))
-		send_file(slot);
+		send_file(scratch, slot);
 	return 0;
 }
 

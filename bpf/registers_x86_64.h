@@ -11,10 +11,6 @@ struct saved_registers {
 	__u64 syscall, ip, cs, flags, sp;
 };
 
-struct syscall {
-	__u64 number, second, third;
-};
-
 enum {
 	USER_CODE_SEGMENT_64 = 0x33,
 };
@@ -45,8 +41,16 @@ static __always_inline bool read_user_registers(struct task_struct *task, __u64 
 	registers_ret[14] = saved.r14;
 	registers_ret[15] = saved.r15;
 	registers_ret[REGISTER_PC] = saved.ip;
-	*syscall_ret = (struct syscall){ saved.syscall, saved.si, saved.dx };
+	*syscall_ret = (struct syscall){ saved.syscall, saved.di, saved.si, saved.dx };
 	return true;
+}
+
+static __always_inline void read_syscall(struct task_struct *task, struct syscall *syscall_ret)
+{
+	__u64 registers[REGISTER_COUNT];
+
+	if (!read_user_registers(task, registers, syscall_ret))
+		*syscall_ret = (struct syscall){ .number = ~0ULL };
 }
 
 static __always_inline __u64 task_thread_pointer(struct task_struct *task)

@@ -20,8 +20,8 @@ enum {
 	/* The debt is kept as the time that it takes to pay off. */
 	FREE_DEBT_NS = 2000000 * BUDGET_DIVISOR,
 	DOUBLING_SHIFT = 26,
-	FIRST_PERIOD_NS = 1 << 15,
-	MAX_DOUBLINGS = 20,
+	LAST_PERIOD_SHIFT = 35,
+
 	/* A capture that seems to take longer was held up, as by a hypervisor. */
 	MAX_CAPTURE_COST_NS = 250000,
 	/* User space's work on a miss, and how much of it is forgiven while rules are few. */
@@ -32,15 +32,15 @@ enum {
 	STRIDE = 1 << 28, /* one period, in the lottery's fixed point */
 };
 
-/* 0 while every wait is captured. */
-static __always_inline __u64 sampling_period(__u64 now)
+/* 0 while everything is captured. */
+static __always_inline __u64 sampling_period(const struct sampler *sampler, __u64 now)
 {
-	__s64 excess = (__s64)(sampler.until_ns - now);
+	__s64 excess = (__s64)(sampler->until_ns - now);
 
 	if (excess <= 0)
 		return 0;
 
-	__u64 period = (__u64)FIRST_PERIOD_NS << (excess >> DOUBLING_SHIFT);
+	__u64 period = 1ULL << (sampler->first_period_shift + (excess >> DOUBLING_SHIFT));
 
 	return period + (period * (excess & ((1 << DOUBLING_SHIFT) - 1)) >> DOUBLING_SHIFT);
 }
@@ -50,33 +50,35 @@ static __always_inline __s64 later(__s64 a, __s64 b)
 	return a > b ? a : b;
 }
 
-static __always_inline void charge_capture(__u64 cost, bool missed, __u64 now)
+static __always_inline void charge_capture(struct sampler *sampler, __u64 cost, bool missed,
+					   __u64 now)
 {
 	if (cost > MAX_CAPTURE_COST_NS)
 		cost = MAX_CAPTURE_COST_NS;
 	if (missed) {
 		cost += MISS_COST_NS;
-		if (sampler.learning_ns < LEARNING_ALLOWANCE_NS) {
-			sampler.learning_ns += cost;
+		if (sampler->learning_ns < LEARNING_ALLOWANCE_NS) {
+			sampler->learning_ns += cost;
 			return;
 		}
 	}
 
-	const __s64 most = ((__s64)MAX_DOUBLINGS << DOUBLING_SHIFT) - 1;
-	__s64 old = later((__s64)(sampler.until_ns - now), -FREE_DEBT_NS);
+	const __s64 most =
+		((__s64)(LAST_PERIOD_SHIFT - sampler->first_period_shift) << DOUBLING_SHIFT) - 1;
+	__s64 old = later((__s64)(sampler->until_ns - now), -FREE_DEBT_NS);
 	__s64 excess = -later(-(old + (__s64)cost * BUDGET_DIVISOR), -most);
 
-	sampler.until_ns = now + excess;
+	sampler->until_ns = now + excess;
 	if (excess <= 0)
 		return;
-	sampler.active_ns += excess - later(old, 0);
-	if (!sampler.first_ns)
-		sampler.first_ns = now;
+	sampler->active_ns += excess - later(old, 0);
+	if (!sampler->first_ns)
+		sampler->first_ns = now;
 
-	__u64 period = sampling_period(now);
+	__u64 period = sampling_period(sampler, now);
 
-	if (period > sampler.longest_period_ns)
-		sampler.longest_period_ns = period;
+	if (period > sampler->longest_period)
+		sampler->longest_period = period;
 }
 
 static __always_inline __s64 random_point(void)

@@ -15,6 +15,7 @@ enum {
 	PATH_PART_SIZE = 256,
 	PAGE_BYTES = 4096,
 	COMM_SIZE = 16,
+	NO_CPU = 0xffff,
 };
 
 enum thread_state {
@@ -30,38 +31,66 @@ enum thread_state {
 /* Keys of the target map: a process id, or a thread id with this bit. */
 #define TARGET_THREAD (1U << 31)
 
+enum scope {
+	SCOPE_LISTED, /* the target map */
+	SCOPE_CGROUP,
+	SCOPE_EVERYTHING,
+	SCOPE_USER_THREADS,
+	SCOPE_KERNEL_THREADS,
+};
+
 /* Fixed before the programs load, so the verifier drops the code that they rule out. */
 struct tracing_settings {
 	__u64 min_ns, max_ns;
+	__u64 cgroup_id;
+	__u64 interrupt_code_start, interrupt_code_end;
+	__u32 cgroup_hierarchy; /* 0 for version 2 */
+	__u32 scope;
 	__u32 kept_states;     /* a bit for each enum thread_state */
 	__u32 kept_state_mask; /* the kernel's own state bits, as bcc takes them */
 	__u32 own_pid;
-	__u32 iterator_slot; /* the scratch slot after those of the CPUs */
+	/*
+	 * Programs that can interrupt each other need scratch slots of their own. The scheduler's
+	 * hooks have the first, one for each CPU, and these follow.
+	 */
+	__u32 iterator_slot, first_waker_slot, first_event_slot;
 	bool follow_children;
 	bool wait_for_exec;
 	bool exact;
 	bool capture_at_switch_out;
 	bool switch_has_state; /* sched_switch passes the state since Linux 5.18 */
+	bool wakers, peers, timeline, stats;
+	bool without_stacks;
 };
 
 /* Written by the loader while the programs run. Waits are clipped to [start_ns, end_ns]. */
 struct control {
 	__u64 start_ns, end_ns;
-	__u32 sums_side; /* which of the two sum maps is being filled */
+	__u64 timeline_floor_ns; /* shorter waits stay out of the timeline */
+	__u32 sums_side;	 /* which of the two sum maps is being filled */
 };
 
 struct sampler {
 	__u64 until_ns; /* when sampling ends, if nothing more is captured */
 	__u64 learning_ns;
-	__u64 longest_period_ns, first_ns;
+	__u64 first_period_shift; /* set by the loader, to suit the unit */
+	__u64 longest_period, first_ns;
 	__u64 active_ns; /* counts up to until_ns */
 };
 
+/* Each CPU has its own. User space sums them as an array of words. */
 struct counters {
-	__u64 captures, capture_ns, misses;
+	__u64 captures, capture_ns, misses, records;
 	__u64 ring_full, sums_full, threads_untraced, reports_lost, backwards_clock;
+	__u64 single_waits_lost;
+	/* Only with settings.stats. */
+	__u64 switches, traced_switches, other_switches, switch_ns;
+	__u64 switch_ins, switch_in_ns, switch_outs, switch_out_ns;
+};
+
+struct census {
 	__u64 live_threads;
-	__u64 last_exit_ns;
+	__u64 arrivals; /* of processes in the traced cgroup, whose other threads await adoption */
 };
 
 struct state_total {
@@ -77,14 +106,31 @@ struct state_total {
 #define STACK_TICKET (1ULL << 63)
 /* A new task's first wait, where stacks are taken at switch-out: it never switched out. */
 #define STACK_NEWBORN 1ULL
+/* As a waker: there was one, but sampling passed it over, or its stack found no room. */
+#define STACK_NOT_SAMPLED 2ULL
+#define STACK_LOST 3ULL
+/* As a lock's owner, an id up to this is no stack but a thread id, as its own process sees it. */
+#define MAX_THREAD_ID (1 << 22)
 
 struct sum_key {
 	__u64 stack;
-	__u32 thread; /* a serial number: thread ids are reused */
+	union {
+		__u64 waker; /* of a wait */
+		__u64 part;  /* of another metric */
+	};
+	__u64 subject; /* what was waited on */
+	__u64 owner;   /* of a lock: where it waited while it held it */
+	__u32 thread;  /* a serial number: thread ids are reused */
 	__u8 state;
 	__u8 bucket; /* of the wait's length */
-	__u8 drawn;
-	__u8 padding;
+	__u8 flags;
+	__u8 metric; /* 0 for time off the CPU */
+};
+
+enum {
+	SUM_DRAWN = 1 << 0,
+	SUM_THROTTLED = 1 << 1,
+	SUM_NEWBORN = 1 << 2, /* runnable without having been preempted */
 };
 
 struct sum {
@@ -110,6 +156,12 @@ enum stack_end {
 	STACK_CUT,
 	STACK_NO_USER,	  /* there is no user side: a kernel thread, or one in exec or exit */
 	STACK_UNFINISHED, /* user space continues from the record's registers */
+	STACK_INTERRUPT,  /* a waker's stack, without the task that was interrupted */
+};
+
+struct syscall {
+	__u64 number; /* all ones outside a system call */
+	__u64 first, second, third;
 };
 
 enum futex_use {
@@ -124,6 +176,9 @@ enum record_type {
 	RECORD_LAYOUT,
 	RECORD_FILE,
 	RECORD_THREAD,
+	RECORD_SUBJECT,
+	RECORD_FILE_SUBJECT, /* a file_record, whose origin is the subject's id */
+	RECORD_WAIT,
 };
 
 struct stack_head {
@@ -177,15 +232,62 @@ struct file_record {
 	char path[(MAX_PATH_PARTS + 1) * PATH_PART_SIZE];
 };
 
+enum subject_kind {
+	SUBJECT_FILE,
+	SUBJECT_FUTEX,
+	SUBJECT_PEER,
+	SUBJECT_DEVICE,
+	SUBJECT_RIVAL, /* the program that had the CPU */
+};
+
+/* Sent before the first sum that names it. */
+struct subject_record {
+	__u32 type;
+	__u32 kind;
+	__u64 id;
+	__u64 address;
+	__u32 pid;
+	__u16 family, port;
+	char bytes[112]; /* a name, or an address of that family */
+};
+
+/* The start of glibc's pthread_mutex_t. */
+struct mutex_words {
+	__u32 lock, depth, owner, users, kind;
+};
+
+/* 0 unless it looks like a held mutex: other locks wait on the same value. */
+static inline __u32 mutex_owner(const struct mutex_words *mutex)
+{
+	const __u32 known_kind_bits = 0x3ff;
+
+	return mutex->lock && mutex->users && mutex->users <= MAX_THREAD_ID &&
+			       mutex->kind <= known_kind_bits && mutex->owner <= MAX_THREAD_ID
+		       ? mutex->owner
+		       : 0;
+}
+
+/* One wait, for the timeline. */
+struct wait_record {
+	__u32 type;
+	__u32 tid, waker_tid;
+	__u16 left_cpu, resumed_cpu;
+	__u64 end_ns, ns, run_queue_ns;
+	struct sum_key key;
+};
+
 /* A thread's totals, sent when it exits or the recording ends. */
 struct thread_record {
 	__u32 type;
 	__u32 pid, tid;
+	__u32 inner_tid; /* in its own PID namespace */
 	__u32 serial;
+	__u32 last_cpu;
 	char comm[COMM_SIZE];
 	bool last_in_process;
 	bool alive;
 	struct sum_key open_key; /* the wait that the end of the recording cut short */
 	struct sum open_wait;
+	__u64 open_mutex; /* its address, if that wait is for one */
 	struct state_total totals[STATE_COUNT];
 };

@@ -3,15 +3,18 @@
 #pragma once
 
 #include "kernel.h"
+#include "registers_x86_64.h"
 #include "shared.h"
 #include "step.h"
 
 const volatile struct tracing_settings settings = {};
 volatile struct control control = {};
-struct sampler sampler = {};
-struct counters counters = {};
+struct sampler wait_sampler = {};
+struct census census = {};
 
-__u32 pid_level = 0; /* the depth of the loader's PID namespace */
+/* The loader's PID namespace, and its depth. */
+__u64 pid_namespace = 0;
+__u32 pid_level = 0;
 __u32 last_serial = 0;
 __u64 last_ticket = 0;
 
@@ -28,35 +31,62 @@ struct lottery {
 	__s64 position, winning_point;
 };
 
+/* The lottery of a wait whose waker is wanted is held at the wake-up, on a guess of its length. */
+struct waking {
+	__u64 stack;
+	__u64 period_ns, guess_ns, weight_ns; /* a period of 0: there was no lottery */
+	__u32 tid;
+};
+
+enum {
+	WATCHED_MUTEXES = 4,
+};
+
+/* What every switch touches comes first. */
 struct thread {
 	__u64 since_ns; /* when the current wait began, or 0 */
 	__u64 run_delay_ns;
+	__u64 joined_ns; /* when it entered the traced cgroup, or 0 */
 	__u32 phase;
+	__u32 owner_tid; /* of the mutex that it waits for, when the wait began */
+	__u16 left_cpu;
 	__u8 state;
 	bool whole_process; /* its new threads and children are traced too */
 	bool newborn;	    /* has not run user code yet */
+	bool never_ran;
 	bool capture_due;
 	bool cut_short; /* ended_wait was open at the end */
-	__u32 serial;
-	__u32 pid, tid; /* a task that was reaped has no ids left by its last switch */
-	__u64 exec_id;
-	__u64 stack; /* of the current wait, where that is known before it ends */
-	__u64 peeked;
-	struct sum_key ended_key;
-	struct sum ended_wait;
+	struct throttling throttling;
 	struct state_total totals[STATE_COUNT];
 	struct lottery lotteries[STATE_COUNT];
+
+	__u32 serial;
+	__u32 pid, tid, inner_tid; /* a task that was reaped has no ids left by its last switch */
+	__u64 exec_id;
+	/* Of the current wait, where they are known before it ends. */
+	__u64 stack, subject, mutex;
+	__u64 held[WATCHED_MUTEXES]; /* as subjects */
+	__u64 peeked, peeked_since_ns;
+	struct waking waking;
+	__u64 last_queue_ns;
+	__u64 ended_ns;
+	struct sum_key ended_key;
+	struct sum ended_wait;
+	char rival[COMM_SIZE];
 };
 
 enum {
 	RECENT_MAPPINGS = 4,
 	MAPLE_NODE_WORDS = 32,
+	RING_BYTES = 8 << 20,
 };
 
-/* Too large for the BPF stack. Each CPU has a slot, and so do the iterators. */
+/* Too large for the BPF stack. */
 struct scratch {
 	bool capture_due; /* lets the resume hook leave without looking the thread up */
+	__u32 claimed;	  /* an event slot is in use */
 	__u64 mm, anonymous_origin, vdso;
+	struct syscall call;
 	__u32 pid, parent_pid;
 	__u64 hash;
 
@@ -72,6 +102,7 @@ struct scratch {
 
 	struct stack_record stack;
 	struct thread_record report;
+	struct subject_record subject;
 	struct layout_record layout;
 	struct file_record file;
 };
@@ -80,21 +111,21 @@ struct sent_layout {
 	__u64 summary, hash, checked_ns;
 };
 
-#define HASH_MAP(name, map_type, key_type, value_type, entries) \
-	struct {                                                \
-		__uint(type, map_type);                         \
-		__uint(max_entries, entries);                   \
-		__type(key, key_type);                          \
-		__type(value, value_type);                      \
+#define MAP(name, map_type, key_type, value_type, entries) \
+	struct {                                           \
+		__uint(type, map_type);                    \
+		__uint(max_entries, entries);              \
+		__type(key, key_type);                     \
+		__type(value, value_type);                 \
 	} name SEC(".maps")
 
-HASH_MAP(targets, BPF_MAP_TYPE_HASH, __u32, __u8, 1); /* sized by the loader */
-HASH_MAP(rules, BPF_MAP_TYPE_HASH, struct code_key, struct rule, 65536);
-HASH_MAP(sums_even, BPF_MAP_TYPE_HASH, struct sum_key, struct sum, 32768);
-HASH_MAP(sums_odd, BPF_MAP_TYPE_HASH, struct sum_key, struct sum, 32768);
+MAP(targets, BPF_MAP_TYPE_HASH, __u32, __u8, 1); /* sized by the loader */
+MAP(rules, BPF_MAP_TYPE_HASH, struct code_key, struct rule, 65536);
+MAP(sums_even, BPF_MAP_TYPE_HASH, struct sum_key, struct sum, 32768);
+MAP(sums_odd, BPF_MAP_TYPE_HASH, struct sum_key, struct sum, 32768);
 /* What user space has been told. Forgetting an entry only repeats a record. */
-HASH_MAP(sent_ids, BPF_MAP_TYPE_LRU_HASH, __u64, __u8, 32768);
-HASH_MAP(sent_layouts, BPF_MAP_TYPE_LRU_HASH, __u32, struct sent_layout, 4096);
+MAP(sent_ids, BPF_MAP_TYPE_LRU_HASH, __u64, __u8, 32768);
+MAP(sent_layouts, BPF_MAP_TYPE_LRU_HASH, __u32, struct sent_layout, 4096);
 
 struct {
 	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
@@ -112,10 +143,18 @@ struct {
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, 8 << 20);
+	__uint(max_entries, RING_BYTES);
 } records SEC(".maps");
 
-#define COUNT(counter, amount) __sync_fetch_and_add(&counters.counter, amount)
+MAP(cpu_counters, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, struct counters, 1);
+
+#define COUNT(counter, amount)                                                         \
+	do {                                                                           \
+		__u32 only = 0;                                                        \
+		struct counters *counters = bpf_map_lookup_elem(&cpu_counters, &only); \
+		if (counters)                                                          \
+			__sync_fetch_and_add(&counters->counter, amount);              \
+	} while (0)
 
 static __always_inline struct scratch *scratch_at(__u32 slot)
 {
@@ -130,11 +169,14 @@ static __always_inline __u64 hash_add(__u64 hash, __u64 value)
 
 static __always_inline bool send_record(void *record, __u64 size, bool urgent)
 {
-	if (!bpf_ringbuf_output(&records, record, size,
-				urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
-		return true;
-	COUNT(ring_full, 1);
-	return false;
+	urgent |= bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) > RING_BYTES / 4;
+	if (bpf_ringbuf_output(&records, record, size,
+			       urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP)) {
+		COUNT(ring_full, 1);
+		return false;
+	}
+	COUNT(records, 1);
+	return true;
 }
 
 static __always_inline bool was_sent(__u64 id)
@@ -154,7 +196,40 @@ static __always_inline __u64 new_ticket(void)
 	return STACK_TICKET | __sync_fetch_and_add(&last_ticket, 1);
 }
 
+/* The number that the loader knows a PID by, or 0 if it lies outside the loader's namespace. */
+__noinline int visible_id(__u64 pid)
+{
+	__u64 namespace = 0;
+	__u32 id = pid_number_at((void *)pid, pid_level, &namespace);
+
+	return namespace == pid_namespace ? id : 0;
+}
+
+static __always_inline __u32 thread_id(struct task_struct *task)
+{
+	return visible_id((__u64)BPF_CORE_READ(task, thread_pid));
+}
+
 static __always_inline __u32 process_id(struct task_struct *task)
 {
-	return task_id_at(BPF_CORE_READ(task, group_leader), pid_level);
+	return thread_id(BPF_CORE_READ(task, group_leader));
+}
+
+/* NULL unless the task is traced, or soon will be. */
+static __always_inline struct thread *thread_of(struct task_struct *task)
+{
+	/* Most tasks have no storage at all, and a load is cheaper than the call. */
+	return task->bpf_storage ? bpf_task_storage_get(&threads, task, NULL, 0) : NULL;
+}
+
+static __always_inline struct thread *traced_thread(struct task_struct *task)
+{
+	struct thread *thread = thread_of(task);
+
+	return thread && thread->phase == THREAD_TRACED ? thread : NULL;
+}
+
+static __always_inline bool is_recording(__u64 now)
+{
+	return now >= control.start_ns && now < control.end_ns;
 }

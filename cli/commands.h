@@ -11,11 +11,16 @@ struct command_spec {
 	const char *default_format;
 	/* Returns the exit status. */
 	int (*run)(const struct command_spec *command, struct settings *settings);
+	/* In place of that, for a command with another tool's options. */
+	int (*run_unparsed)(int count, char **arguments);
 };
 
 extern const struct command_spec main_command, record_command, render_command, report_command,
-	diff_command;
+	diff_command, offcputime_command, doctor_command;
 extern const struct command_spec *const commands[]; /* ends in NULL */
+
+/* Returns a signalfd. The signals stay blocked, so a second Ctrl-C cannot cut the result short. */
+int catch_stop_signals(void);
 
 int run_record(const struct command_spec *command, struct settings *settings);
 int run_render(const struct command_spec *command, struct settings *settings);

@@ -8,7 +8,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "core/text.h"
+#include "collect/files.h"
 
 static char *fresh_draft_path(const char *path)
 {
@@ -32,16 +32,12 @@ static int open_draft(struct destination *destination)
 	return open(destination->draft_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 }
 
-/* Some file systems have no owners, and the file is no worse for that. */
 static bool give_to_owner(int fd, const struct stat *replaced)
 {
-	const char *user = getenv("SUDO_UID"), *group = getenv("SUDO_GID");
-
-	if (replaced)
-		return !fchmod(fd, replaced->st_mode & ACCESSPERMS) &&
-		       !fchown(fd, replaced->st_uid, replaced->st_gid);
-	return user && group && !geteuid() &&
-	       !fchown(fd, strtoul(user, NULL, 10), strtoul(group, NULL, 10));
+	if (!replaced)
+		return give_to_invoking_user(fd);
+	return !fchmod(fd, replaced->st_mode & ACCESSPERMS) &&
+	       !fchown(fd, replaced->st_uid, replaced->st_gid);
 }
 
 bool destination_open(struct destination *destination_ret, const char *path, struct error *error)

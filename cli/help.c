@@ -14,8 +14,10 @@ static const char *group_title(enum option_group group)
 		return "Choosing stacks";
 	case GROUP_DRAW:
 		return "Drawing";
-	default:
+	case GROUP_OUTPUT:
 		return "Output";
+	default:
+		return "General";
 	}
 }
 
@@ -24,7 +26,7 @@ static void print_synopsis(FILE *out, const struct command_spec *command)
 	AUTO_FREE char *call = format_string("%s%s%s", command->name, *command->name ? " " : "",
 					     command->arguments);
 
-	fprintf(out, "  offcpu-flame %-26s %s\n", call, command->purpose);
+	fprintf(out, "  offcpu-flame %-30s %s\n", call, command->purpose);
 }
 
 void print_usage(FILE *out)
@@ -32,7 +34,7 @@ void print_usage(FILE *out)
 	fputs("Shows what a Linux program waits for.\n\nUsage:\n", out);
 	for (const struct command_spec *const *command = commands; *command; command++)
 		print_synopsis(out, *command);
-	fputs("\nTARGET is -p PID, -t TID, or -- COMMAND ARG...\n"
+	fputs("\nTARGET is -p PID, -t TID, -n NAME, --cgroup PATH, --container NAME, -a, or -- COMMAND ARG...\n"
 	      "\nExamples:\n"
 	      "  sudo offcpu-flame -p 1234 -d 30 > out.svg\n"
 	      "  sudo offcpu-flame report -o report.html -- ./server\n"

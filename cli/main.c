@@ -2,7 +2,8 @@
 #include "cli/messages.h"
 
 const struct command_spec *const commands[] = {
-	&main_command, &record_command, &render_command, &report_command, &diff_command, NULL,
+	&main_command, &record_command,	    &render_command, &report_command,
+	&diff_command, &offcputime_command, &doctor_command, NULL,
 };
 
 static const struct command_spec *find_command(const char *name)
@@ -18,6 +19,11 @@ int main(int count, char **arguments)
 {
 	const struct command_spec *command = find_command(count > 1 ? arguments[1] : NULL);
 	int skipped = command != &main_command;
+	if (count && starts_with(basename(arguments[0]), offcputime_command.name))
+		return offcputime_command.run_unparsed(count, arguments);
+	if (command->run_unparsed)
+		return command->run_unparsed(count - skipped, arguments + skipped);
+
 	CLEANUP(settings_free) struct settings settings;
 	struct error error;
 

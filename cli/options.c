@@ -75,6 +75,12 @@ OPTION(add_ids)
 	       expected("give ids such as 123 or 123,456");
 }
 
+OPTION(add_name)
+{
+	list_add(&settings->collect.names, value);
+	return *value || expected("give the name of a process");
+}
+
 OPTION(set_duration)
 {
 	return (parse_time(value, NS_PER_S, &settings->collect.duration_ns) &&
@@ -279,6 +285,12 @@ OPTION(set_format)
 const struct option_spec option_specs[] = {
 	{ GROUP_RECORD, 'p', "pid", "PID[,PID]", "these processes, with their descendants", add_ids },
 	{ GROUP_RECORD, 't', "tid", "TID[,TID]", "these threads alone", add_ids },
+	{ GROUP_RECORD, 'n', "name", "NAME", "the process with this name, with its descendants", add_name },
+	{ GROUP_RECORD, 0, "cgroup", "PATH", "all that is in this cgroup or below it", set_string, FIELD(collect.cgroup) },
+	{ GROUP_RECORD, 0, "container", "NAME|ID", "a container or a pod", set_string, FIELD(collect.container) },
+	{ GROUP_RECORD, 'a', "all", NULL, "every thread", set_flag, FIELD(collect.everything) },
+	{ GROUP_RECORD, 'u', "user-threads-only", NULL, "every thread but the kernel's", set_flag, FIELD(collect.user_threads) },
+	{ GROUP_RECORD, 'k', "kernel-threads-only", NULL, "every kernel thread", set_flag, FIELD(collect.kernel_threads) },
 	{ GROUP_RECORD, 0, "no-children", NULL, "leave descendants out", set_flag, FIELD(collect.no_children) },
 	{ GROUP_RECORD, 0, "user", "NAME", "run the command as this user", set_string, FIELD(collect.command_user) },
 	{ GROUP_RECORD, 'd', "duration", "TIME", "30, 0.5, 500ms, 2m (default: until exit or Ctrl-C)", set_duration },
@@ -287,8 +299,14 @@ const struct option_spec option_specs[] = {
 	{ GROUP_RECORD, 0, "state", "STATES", "keep waits in these states: D, S,R, or bcc's mask", set_state },
 	{ GROUP_RECORD, 'U', "user-stacks-only", NULL, "leave kernel frames out", set_flag, FIELD(collect.user_only) },
 	{ GROUP_RECORD, 'K', "kernel-stacks-only", NULL, "leave user frames out", set_flag, FIELD(collect.kernel_only) },
+	{ GROUP_RECORD, 0, "wakers", NULL, "add the stack of whoever ended each wait", set_flag, FIELD(collect.wakers) },
+	{ GROUP_RECORD, 0, "peers", NULL, "name the other end of each socket", set_flag, FIELD(collect.peers) },
+	{ GROUP_RECORD, 0, "inline", NULL, "add inlined functions, from DWARF", set_flag, FIELD(collect.style.inlined) },
+	{ GROUP_RECORD, 0, "lines", NULL, "add source files and lines, from DWARF", set_flag, FIELD(collect.style.lines) },
 	{ GROUP_RECORD, 0, "exact", NULL, "take every wait's stack, even under load", set_flag, FIELD(collect.exact) },
 	{ GROUP_RECORD, 0, "hook", "HOOK", "force resume-tp, kprobe or switch-out", set_hook },
+	{ GROUP_RECORD, 0, "stats", NULL, "print the collector's own statistics", set_flag, FIELD(collect.stats) },
+	{ GROUP_RECORD, 0, "stats-dir", "DIR", "keep them current in DIR/cpuN/METRIC", set_string, FIELD(collect.stats_folder) },
 
 	{ GROUP_READ, 0, "input", "FORMAT", "folded, diff, bcc, bpftrace, perf, svg or html", set_input },
 	{ GROUP_READ, 0, "strict", NULL, "fail on a line that cannot be read", set_flag, FIELD(read.strict) },
@@ -339,10 +357,11 @@ const struct option_spec option_specs[] = {
 	{ GROUP_OUTPUT, 'o', "output", "FILE", "write this file, in the format of its extension; repeatable", add_output },
 	{ GROUP_OUTPUT, 0, "format", "FORMAT", "svg, html, png, pdf, md, text, json, recording, folded", set_format },
 	{ GROUP_OUTPUT, 'f', "folded", NULL, "write recordings as plain lines, without details", set_flag, FIELD(plain) },
-	{ GROUP_OUTPUT, 'q', "quiet", NULL, "print only warnings and errors", set_flag, FIELD(quiet) },
-	{ GROUP_OUTPUT, 'v', "verbose", NULL, "print more, the kernel's verifier included", set_flag, FIELD(verbose) },
-	{ GROUP_OUTPUT, 'h', "help", NULL, "print this help", set_flag, FIELD(help) },
-	{ GROUP_OUTPUT, 'V', "version", NULL, "print the version", set_flag, FIELD(version) },
+
+	{ GROUP_GENERAL, 'q', "quiet", NULL, "print only warnings and errors", set_flag, FIELD(quiet) },
+	{ GROUP_GENERAL, 'v', "verbose", NULL, "print more, the kernel's verifier included", set_flag, FIELD(verbose) },
+	{ GROUP_GENERAL, 'h', "help", NULL, "print this help", set_flag, FIELD(help) },
+	{ GROUP_GENERAL, 'V', "version", NULL, "print the version", set_flag, FIELD(version) },
 };
 /* clang-format on */
 

@@ -6,8 +6,7 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 
-/* The signals stay blocked to the end, so a second Ctrl-C cannot cut the result short. */
-static int catch_stop_signals(void)
+int catch_stop_signals(void)
 {
 	struct sigaction hangup;
 	sigset_t signals;
@@ -41,7 +40,7 @@ static int report_command_failure(const char *name, int wait_status)
 int run_record(const struct command_spec *command, struct settings *settings)
 {
 	AUTO_OUTPUTS struct outputs outputs = {};
-	struct command_outcome outcome = {};
+	struct collect_outcome outcome = {};
 	struct error error;
 
 	if (settings->inputs.count) {
@@ -51,7 +50,7 @@ int run_record(const struct command_spec *command, struct settings *settings)
 			settings->inputs.at[0]);
 		return report_error(&error);
 	}
-	if (!settings_have_target(settings)) {
+	if (!target_kinds(&settings->collect)) {
 		print_usage(stderr);
 		return ERROR_USAGE;
 	}
@@ -71,9 +70,11 @@ int run_record(const struct command_spec *command, struct settings *settings)
 
 	int status = deliver(profile, settings, &outputs, true);
 
-	return outcome.failed
-		       ? report_command_failure(settings->collect.command[0], outcome.wait_status)
-		       : status;
+	fputs(text_string(&outcome.stats), stderr);
+	text_free(&outcome.stats);
+	return outcome.command.failed ? report_command_failure(settings->collect.command[0],
+							       outcome.command.wait_status)
+				      : status;
 }
 
 const struct command_spec main_command = {

@@ -95,9 +95,17 @@ static bool check_combination(const struct settings *settings, struct error *err
 	if (collect->max_ns && collect->min_ns > collect->max_ns)
 		return fail_as(error, ERROR_USAGE,
 			       "-m is above -M, so no wait would be kept; swap them");
-	if (collect->command && (collect->pids.count || collect->tids.count))
+	if (target_kinds(collect) > 1)
+		return fail_as(
+			error, ERROR_USAGE,
+			"there are two kinds of target; give either ids and names, a cgroup, a container, -a, or a command");
+	if (collect->user_threads && collect->kernel_threads)
+		return fail_as(
+			error, ERROR_USAGE,
+			"-u and -k together leave no threads; give one of them, or -a for both kinds");
+	if (collect->kernel_threads && collect->user_only)
 		return fail_as(error, ERROR_USAGE,
-			       "there are two kinds of target; give either ids or a command");
+			       "kernel threads have no user frames; leave out -k or -U");
 	if (collect->command_user && !collect->command)
 		return fail_as(error, ERROR_USAGE,
 			       "--user is for a command that we launch; add -- COMMAND");
@@ -142,8 +150,7 @@ bool settings_parse(struct settings *settings_ret, const struct command_spec *co
 
 void settings_free(struct settings *settings)
 {
-	free(settings->collect.pids.at);
-	free(settings->collect.tids.at);
+	collect_options_free(&settings->collect);
 	free(settings->inputs.at);
 	free(settings->outputs.at);
 	patterns_free(&settings->waits.idle);

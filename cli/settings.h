@@ -14,7 +14,8 @@ enum option_group {
 	GROUP_SELECT = 1 << 3,
 	GROUP_DRAW = 1 << 4,
 	GROUP_OUTPUT = 1 << 5,
-	GROUPS_OF_ALL = GROUP_SELECT | GROUP_DRAW | GROUP_OUTPUT,
+	GROUP_GENERAL = 1 << 6,
+	GROUPS_OF_ALL = GROUP_SELECT | GROUP_DRAW | GROUP_OUTPUT | GROUP_GENERAL,
 };
 
 struct settings {
@@ -41,9 +42,3 @@ struct command_spec;
 bool settings_parse(struct settings *settings_ret, const struct command_spec *command, int count,
 		    char **arguments, struct error *error);
 void settings_free(struct settings *settings);
-
-static inline bool settings_have_target(const struct settings *settings)
-{
-	return settings->collect.pids.count || settings->collect.tids.count ||
-	       settings->collect.command;
-}

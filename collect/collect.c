@@ -4,14 +4,14 @@
 #include <poll.h>
 #include <sys/random.h>
 #include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
 
+#include "collect/backend.h"
 #include "collect/clock.h"
-#include "collect/command.h"
-#include "collect/facts.h"
-#include "collect/targets.h"
+#include "collect/targets/command.h"
 
 enum {
-	DRAIN_INTERVAL_NS = 200000000,
 	/* We must keep up with a target that has thousands of runnable threads. */
 	COLLECTOR_NICENESS = -15,
 };
@@ -21,16 +21,25 @@ struct session {
 	const struct listener *listener;
 	struct targets targets;
 	struct command command;
-	struct programs *programs;
-	struct intake intake;
+	const struct backend *backend;
+	void *state; /* the back end's */
+	struct books books;
 	struct recording_facts facts;
 };
+
+void collect_options_free(struct collect_options *options)
+{
+	free(options->pids.at);
+	free(options->tids.at);
+	free(options->names.at);
+}
 
 static void session_free(struct session *session)
 {
 	command_end(&session->command, NULL, 0);
-	intake_free(&session->intake);
-	programs_free(session->programs);
+	if (session->state)
+		session->backend->close(session->state);
+	books_free(&session->books);
 	targets_free(&session->targets);
 }
 
@@ -46,106 +55,93 @@ static void take_resources(void)
 	setpriority(PRIO_PROCESS, 0, COLLECTOR_NICENESS);
 }
 
-static bool adopt_targets(struct session *session, struct error *error)
-{
-	const struct collect_options *options = session->options;
-	AUTO_TEXT struct text unused = {};
-
-	if (options->command &&
-	    !programs_add_target(session->programs, session->command.pid, error))
-		return false;
-	list_for_each(pid, &options->pids)
-		if (!programs_add_target(session->programs, *pid, error))
-			return false;
-	list_for_each(tid, &options->tids)
-		if (!programs_add_target(session->programs, *tid | TARGET_THREAD, error))
-			return false;
-	for (int pass = 0; pass < 2; pass++)
-		if (!programs_iterate(session->programs, ITERATOR_ADOPT, &unused, error))
-			return false;
-	/* This hook has missed the switch-out of the threads that are waiting already. */
-	return programs_hook(session->programs) != HOOK_SWITCH_OUT ||
-	       intake_snapshot(&session->intake, error);
-}
-
 static bool prepare(struct session *session, struct error *error)
 {
 	const struct collect_options *options = session->options;
+	struct assignment assignment = { options, &session->targets, session->listener,
+					 &session->books };
 
-	if (options->command && !(command_fork(&session->command, options, error) &&
-				  targets_watch(&session->targets, session->command.pid, error)))
+	if (options->command &&
+	    !(command_fork(&session->command, options, error) &&
+	      targets_add_process(&session->targets, session->command.pid, error)))
+		return false;
+	if (!targets_open(&session->targets, options, session->listener, error))
 		return false;
 	take_resources();
-	if (!targets_open(&session->targets, options, error))
-		return false;
-	session->programs = programs_load(options, session->listener, error);
-	return session->programs && intake_init(&session->intake, session->programs, error) &&
-	       adopt_targets(session, error);
+	session->backend = &bpf_backend;
+	session->state = session->backend->open(&assignment, error);
+	return session->state;
 }
 
 static bool start(struct session *session, struct error *error)
 {
 	const struct collect_options *options = session->options;
-	volatile struct control *control = programs_control(session->programs);
+
 	struct recording_facts *facts = &session->facts;
 	uint64_t id = 0;
 
 	facts->unix_start_ns = clock_ns(CLOCK_REALTIME);
 	facts->own_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 	facts->start_ns = monotonic_ns();
-	/* The kernel gets the end in advance, so that it holds even if we are woken late. */
+
 	facts->end_ns = options->duration_ns ? add_saturated(facts->start_ns, options->duration_ns)
 					     : UINT64_MAX;
-	control->end_ns = facts->end_ns;
-	control->start_ns = facts->start_ns;
+	session->backend->start(session->state, facts->start_ns, facts->end_ns);
 	if (getrandom(&id, sizeof(id), GRND_NONBLOCK) != sizeof(id))
 		id = facts->unix_start_ns;
 	snprintf(facts->id, sizeof(facts->id), "%016" PRIx64, id);
 	facts->target = text_string(&session->targets.description);
 	if (options->command && !command_release(&session->command, options->command[0], error))
 		return false;
+	if (options->on_start)
+		options->on_start(options);
 	if (options->duration_ns)
 		note(session->listener, NOTE_INFO, "Tracing %s for %s. Ctrl-C ends it early.",
 		     facts->target, format_time((double)options->duration_ns).text);
 	else
-		note(session->listener, NOTE_INFO, "Tracing %s until it exits or you press Ctrl-C.",
-		     facts->target);
+		note(session->listener, NOTE_INFO, "Tracing %s until %syou press Ctrl-C.",
+		     facts->target, collects_whole_system(options) ? "" : "it exits or ");
 	return true;
+}
+
+static bool has_ended(const struct session *session, const struct progress *progress)
+{
+	const struct targets *targets = &session->targets;
+
+	if (session->options->outlives_targets || collects_whole_system(session->options))
+		return false;
+	/* A cgroup that is empty so far may be about to get its service. */
+	if (targets->scope == SCOPE_CGROUP)
+		return !progress->has_threads && session->books.ledger.threads.count;
+	return !targets->handles.count && (!targets->tids.count || !progress->has_threads);
 }
 
 /* Returns what ended the recording. */
 static const char *record_until_end(struct session *session)
 {
-	uint64_t end = session->facts.end_ns, next_drain = monotonic_ns() + DRAIN_INTERVAL_NS;
+	uint64_t end = session->facts.end_ns;
+	struct signalfd_siginfo signal;
 
 	for (;;) {
+		struct progress progress = session->backend->work(session->state);
 		int handle = targets_next_handle(&session->targets);
-		uint64_t now = monotonic_ns(), wake = MIN(next_drain, end);
+		uint64_t now = monotonic_ns(), wake = MIN(progress.next_ns, end);
 
 		if (now >= end)
 			return "duration";
-		if (handle < 0 && (!session->targets.has_threads ||
-				   !programs_counters(session->programs)->live_threads))
+		if (has_ended(session, &progress))
 			return "exit";
 
 		uint64_t wait_ns = wake > now ? wake - now : 0;
 		struct timespec timeout = { (time_t)(wait_ns / NS_PER_S),
 					    (long)(wait_ns % NS_PER_S) };
 		struct pollfd events[] = { { session->options->stop_fd, POLLIN, 0 },
-					   { programs_ring_fd(session->programs), POLLIN, 0 },
+					   { progress.fd, POLLIN, 0 },
 					   { handle, POLLIN, 0 } };
 
 		ppoll(events, ARRAY_SIZE(events), &timeout, NULL);
-		if (events[0].revents)
+		if (events[0].revents && read(events[0].fd, &signal, sizeof(signal)))
 			return "signal";
-		if (events[2].revents)
-			continue;
-		/* A sum may only be read once the stack that it names has been. */
-		if (intake_drain_ring(&session->intake, monotonic_ns() + DRAIN_INTERVAL_NS / 10) &&
-		    monotonic_ns() >= next_drain) {
-			intake_drain_sums(&session->intake);
-			next_drain = monotonic_ns() + DRAIN_INTERVAL_NS;
-		}
 	}
 }
 
@@ -153,7 +149,7 @@ static struct command_outcome end_command(struct session *session)
 {
 	AUTO_FREE LIST(pid_t) descendants = {};
 
-	list_for_each(thread, &session->intake.ledger.threads)
+	list_for_each(thread, &session->books.ledger.threads)
 		if (thread->alive && thread->pid && thread->tid == thread->pid)
 			list_add(&descendants, (pid_t)thread->pid);
 
@@ -165,8 +161,33 @@ static struct command_outcome end_command(struct session *session)
 	return outcome;
 }
 
+static bool fill_profile(struct session *session, struct profile *profile,
+			 struct collect_outcome *outcome, struct error *error)
+{
+	const struct collect_options *options = session->options;
+	struct recording_facts *facts = &session->facts;
+	struct details *details = &profile->sides[AFTER].details;
+	CLEANUP(namer_free)
+	struct namer namer = { &session->books,
+			       { options->style, { session->listener, options->stop_fd } } };
+	struct naming_input input = { options, &namer, facts->id };
+
+	namer_init(&namer);
+	if (!namer_knows_kernel(&namer))
+		note(session->listener, NOTE_WARNING,
+		     "the kernel hides its addresses, so kernel frames have no names; run with CAP_SYSLOG, and kernel.kptr_restrict below 2");
+	if (!name_waits(&input, profile, &facts->coverage, error))
+		return false;
+
+	json_t *recording = describe_recording(details, facts, options, &namer);
+
+	session->backend->describe(session->state, facts, recording, outcome);
+	details_add_object(details, recording);
+	return true;
+}
+
 struct profile *collect(const struct collect_options *options, const struct listener *listener,
-			struct command_outcome *outcome_ret, struct error *error)
+			struct collect_outcome *outcome_ret, struct error *error)
 {
 	CLEANUP(session_free) struct session session = { .options = options, .listener = listener };
 	struct recording_facts *facts = &session.facts;
@@ -177,23 +198,16 @@ struct profile *collect(const struct collect_options *options, const struct list
 
 	uint64_t now = monotonic_ns();
 
-	programs_control(session.programs)->end_ns = facts->end_ns = MIN(facts->end_ns, now);
+	facts->end_ns = MIN(facts->end_ns, now);
 	facts->own_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - facts->own_cpu_ns;
-	if (!intake_finish(&session.intake, error))
+	if (!session.backend->finish(session.state, facts->end_ns, error))
 		return NULL;
-	*outcome_ret = end_command(&session);
+	outcome_ret->command = end_command(&session);
 
 	struct profile *profile = profile_new();
-	struct naming_input input = { options, &session.intake.ledger,
-				      &session.intake.unwinder.code, facts->id };
 
-	if (!name_stacks(&input, profile, &facts->coverage, error)) {
-		profile_free(profile);
-		return NULL;
-	}
-	if (facts->coverage.kernel_names_hidden)
-		note(listener, NOTE_WARNING,
-		     "the kernel hides its addresses, so kernel frames have no names; run with CAP_SYSLOG, and kernel.kptr_restrict below 2");
-	add_recording_details(&profile->sides[AFTER].details, facts, options, &session.intake);
-	return profile;
+	if (fill_profile(&session, profile, outcome_ret, error))
+		return profile;
+	profile_free(profile);
+	return NULL;
 }

@@ -1,8 +1,9 @@
 /* Recording: from a choice of targets to a profile. */
 #pragma once
 
-#include <sys/types.h>
-
+#include "bpf/shared.h"
+#include "collect/files.h"
+#include "collect/symbols/style.h"
 #include "core/profile.h"
 
 enum hook {
@@ -25,27 +26,57 @@ struct state_filter {
 bool state_filter_parse(const char *text, struct state_filter *filter_ret);
 
 struct collect_options {
-	LIST(pid_t) pids, tids;
+	struct ids pids, tids;
+	LIST(const char *) names;
+	const char *cgroup, *container;
+	bool everything, user_threads, kernel_threads;
 	char *const *command; /* NULL-terminated, or NULL */
 	const char *command_user;
 	bool command_output_to_stderr;
 	bool no_children;
+	bool outlives_targets; /* as bcc: a missing target is no error, and an exit no end */
 
 	uint64_t duration_ns; /* 0 for no limit */
-	int stop_fd;	      /* the recording ends when this is readable */
+	int stop_fd;	      /* a signalfd that ends the recording */
 
 	uint64_t min_ns, max_ns; /* a max_ns of 0 is no limit */
 	struct state_filter state;
 	bool user_only, kernel_only;
 	bool exact;
 	bool per_thread;
+	bool wakers, peers;
+	struct frame_style style;
 	enum hook hook;
+	bool stats;
+	const char *stats_folder;
+
+	void (*on_start)(const struct collect_options *options); /* optional */
 };
+
+void collect_options_free(struct collect_options *options);
+
+static inline bool collects_whole_system(const struct collect_options *options)
+{
+	return options->everything || options->user_threads || options->kernel_threads;
+}
+
+/* How many of the kinds of target that exclude each other are given. */
+static inline int target_kinds(const struct collect_options *options)
+{
+	return (options->pids.count || options->tids.count || options->names.count) +
+	       !!options->cgroup + !!options->container + !!options->command +
+	       collects_whole_system(options);
+}
 
 struct command_outcome {
 	bool failed; /* by itself, not because the recording ended it */
 	int wait_status;
 };
 
+struct collect_outcome {
+	struct command_outcome command;
+	struct text stats; /* a table, with options.stats; the caller frees it */
+};
+
 struct profile *collect(const struct collect_options *options, const struct listener *listener,
-			struct command_outcome *outcome_ret, struct error *error);
+			struct collect_outcome *outcome_ret, struct error *error);

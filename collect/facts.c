@@ -4,15 +4,10 @@
 
 #include "collect/states.h"
 
-static void set_count(json_t *object, const char *key, uint64_t count)
-{
-	json_object_set_new(object, key, json_count(count));
-}
-
 static void set_if_any(json_t *object, const char *key, uint64_t count)
 {
 	if (count)
-		set_count(object, key, count);
+		json_set_count(object, key, count);
 }
 
 static json_t *describe_filters(const struct collect_options *options)
@@ -28,6 +23,8 @@ static json_t *describe_filters(const struct collect_options *options)
 				    json_string(options->user_only ? "user" : "kernel"));
 	if (options->no_children)
 		json_object_set_new(filters, "no_children", json_true());
+	if (options->wakers)
+		json_object_set_new(filters, "wakers", json_true());
 	return filters;
 }
 
@@ -35,51 +32,11 @@ static json_t *describe_stacks(const struct coverage *coverage)
 {
 	json_t *stacks = json_object();
 
-	set_count(stacks, "complete_ns", coverage->complete_ns);
-	set_count(stacks, "truncated_ns", coverage->truncated_ns);
-	set_count(stacks, "lost_ns", coverage->lost_ns);
-	set_count(stacks, "not_sampled_ns", coverage->not_sampled_ns);
+	json_set_count(stacks, "complete_ns", coverage->complete_ns);
+	json_set_count(stacks, "truncated_ns", coverage->truncated_ns);
+	json_set_count(stacks, "lost_ns", coverage->lost_ns);
+	json_set_count(stacks, "not_sampled_ns", coverage->not_sampled_ns);
 	return stacks;
-}
-
-static json_t *describe_sampling(const struct recording_facts *facts,
-				 const volatile struct sampler *sampler)
-{
-	json_t *sampling = json_object();
-	uint64_t active = sampler->active_ns;
-
-	if (sampler->until_ns > facts->end_ns)
-		active -= MIN(active, sampler->until_ns - facts->end_ns);
-	set_count(sampling, "from_ns", MAX(sampler->first_ns, facts->start_ns) - facts->start_ns);
-	set_count(sampling, "active_ns", MIN(active, facts->end_ns - facts->start_ns));
-	set_count(sampling, "longest_period_ns", sampler->longest_period_ns);
-	set_count(sampling, "estimated_ns", facts->coverage.estimated_ns);
-	return sampling;
-}
-
-static json_t *describe_losses(const volatile struct counters *counters)
-{
-	json_t *losses = json_object();
-
-	set_count(losses, "ring_full", counters->ring_full);
-	set_count(losses, "sums_full", counters->sums_full);
-	set_count(losses, "threads_untraced", counters->threads_untraced);
-	set_count(losses, "thread_totals", counters->reports_lost + counters->live_threads);
-	set_count(losses, "backwards_clock", counters->backwards_clock);
-	return losses;
-}
-
-static json_t *describe_cost(const struct recording_facts *facts, const struct programs *programs)
-{
-	const volatile struct counters *counters = programs_counters(programs);
-	json_t *cost = json_object();
-
-	set_count(cost, "user_space_ns", facts->own_cpu_ns);
-	set_count(cost, "capture_ns", counters->capture_ns);
-	set_count(cost, "captures", counters->captures);
-	set_count(cost, "misses", counters->misses);
-	set_count(cost, "rules", programs_rule_count(programs));
-	return cost;
 }
 
 /* Returns the number of its waits. */
@@ -106,34 +63,33 @@ static uint64_t add_thread(struct details *details, const char *id,
 	return waits;
 }
 
-void add_recording_details(struct details *details, const struct recording_facts *facts,
-			   const struct collect_options *options, const struct intake *intake)
+json_t *describe_recording(struct details *details, const struct recording_facts *facts,
+			   const struct collect_options *options, const struct namer *namer)
 {
+	const struct ledger *ledger = &namer->books->ledger;
+	AUTO_JSON json_t *unnamed = namer_list_unnamed(namer);
 	struct utsname system;
 	uint64_t waits = 0;
 
 	uname(&system);
-	list_for_each(thread, &intake->ledger.threads)
+	list_for_each(thread, &ledger->threads)
 		waits += add_thread(details, facts->id, thread);
 
 	json_t *recording = must_have(json_pack(
-		"{ss ss ss ss ss ss ss so so sb}", "type", "recording", "id", facts->id, "metric",
+		"{ss ss ss ss ss ss so so sb}", "type", "recording", "id", facts->id, "metric",
 		METRIC_OFF_CPU, "unit", "us", "version", PROGRAM_VERSION, "ended_by",
-		facts->ended_by, "hook", hook_names[programs_hook(intake->programs)], "target",
-		json_printable(facts->target), "kernel", json_printable(system.release),
-		"per_thread", options->per_thread));
+		facts->ended_by, "target", json_printable(facts->target), "kernel",
+		json_printable(system.release), "per_thread", options->per_thread));
 
-	set_count(recording, "start_ns", facts->unix_start_ns);
-	set_count(recording, "duration_ns", facts->end_ns - facts->start_ns);
-	set_count(recording, "threads", intake->ledger.threads.count);
-	set_count(recording, "waits", waits);
+	json_set_count(recording, "start_ns", facts->unix_start_ns);
+	json_set_count(recording, "duration_ns", facts->end_ns - facts->start_ns);
+	json_set_count(recording, "threads", ledger->threads.count);
+	json_set_count(recording, "waits", waits);
 	json_object_set_new(recording, "filters", describe_filters(options));
 	json_object_set_new(recording, "stacks", describe_stacks(&facts->coverage));
-	json_object_set_new(recording, "losses",
-			    describe_losses(programs_counters(intake->programs)));
-	json_object_set_new(recording, "cost", describe_cost(facts, intake->programs));
-	if (facts->coverage.estimated_ns || facts->coverage.not_sampled_ns)
-		json_object_set_new(recording, "sampling",
-				    describe_sampling(facts, programs_sampler(intake->programs)));
-	details_add_object(details, recording);
+	json_object_set_new(recording, "cost",
+			    json_pack("{so}", "user_space_ns", json_count(facts->own_cpu_ns)));
+	if (json_array_size(unnamed))
+		json_object_set(recording, "unnamed", unnamed);
+	return recording;
 }

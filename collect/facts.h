@@ -1,7 +1,6 @@
 /* The details that describe a recording as a whole, and its threads. */
 #pragma once
 
-#include "collect/intake.h"
 #include "collect/naming.h"
 
 struct recording_facts {
@@ -13,5 +12,7 @@ struct recording_facts {
 	struct coverage coverage;
 };
 
-void add_recording_details(struct details *details, const struct recording_facts *facts,
-			   const struct collect_options *options, const struct intake *intake);
+/* Adds the threads to the details. Returns the detail of type `recording`, for the caller to add.
+ */
+json_t *describe_recording(struct details *details, const struct recording_facts *facts,
+			   const struct collect_options *options, const struct namer *namer);

@@ -7,7 +7,10 @@ void ledger_free(struct ledger *ledger)
 	names_free(&ledger->stacks);
 	table_free(&ledger->stack_of_id);
 	table_free(&ledger->tally_of);
+	free(ledger->spent_tickets[0].at);
+	free(ledger->spent_tickets[1].at);
 	free(ledger->tallies.at);
+	free(ledger->measured.at);
 	free(ledger->threads.at);
 }
 
@@ -40,29 +43,54 @@ const struct raw_stack *ledger_stack(const struct ledger *ledger, uint32_t numbe
 	return (const void *)names_text(&ledger->stacks, number);
 }
 
+bool ledger_resolve(const struct ledger *ledger, struct sum_key *key)
+{
+	key->stack = table_get(&ledger->stack_of_id, key->stack);
+	if (key->metric)
+		return key->stack;
+	if (key->waker)
+		key->waker = key->waker == STACK_NOT_SAMPLED ? WAKER_NOT_SAMPLED : table_get(&ledger->stack_of_id, key->waker) ?: WAKER_LOST;
+	if (key->owner > MAX_THREAD_ID) {
+		uint32_t number = table_get(&ledger->stack_of_id, key->owner);
+
+		key->owner = number ? OWNER_STACK | number : 0;
+	}
+	return key->stack;
+}
+
+void ledger_retire_tickets(struct ledger *ledger)
+{
+	__typeof__(*ledger->spent_tickets) older = ledger->spent_tickets[1];
+
+	list_for_each(ticket, &older)
+		table_remove(&ledger->stack_of_id, *ticket);
+	older.count = 0;
+	ledger->spent_tickets[1] = ledger->spent_tickets[0];
+	ledger->spent_tickets[0] = older;
+}
+
 void ledger_add_sum(void *context, const struct sum_key *key, const struct sum *sum)
 {
 	struct ledger *ledger = context;
+	struct tallies *tallies = key->metric ? &ledger->measured : &ledger->tallies;
 	struct tally fresh = { .key = *key };
 
-	fresh.key.stack = table_get(&ledger->stack_of_id, key->stack);
-	if (!fresh.key.stack)
+	if (!ledger_resolve(ledger, &fresh.key))
 		return;
-	/* A ticket stands for one wait. */
-	if (key->stack & STACK_TICKET)
-		table_remove(&ledger->stack_of_id, key->stack);
+	/* A block request's time may follow its bytes by any length of time. */
+	if (key->stack & STACK_TICKET && !key->metric)
+		list_add(&ledger->spent_tickets[0], key->stack);
 
-	uint64_t id = hash_mix(hash_mix(0, key_pair(fresh.key.stack, key->thread)),
-			       key->state << 16 | key->bucket << 8 | key->drawn);
+	uint64_t id = hash_fnv(FNV_START, (const char *)&fresh.key, sizeof(fresh.key));
 	uint32_t number = table_get(&ledger->tally_of, id);
 
 	if (!number) {
-		list_add(&ledger->tallies, fresh);
-		number = ledger->tallies.count;
+		list_add(tallies, fresh);
+		number = tallies->count;
 		table_set(&ledger->tally_of, id, number);
 	}
 
-	struct sum *total = &ledger->tallies.at[number - 1].sum;
+	struct sum *total = &tallies->at[number - 1].sum;
 
 	total->count += sum->count;
 	total->ns += sum->ns;
@@ -150,20 +178,19 @@ static void enter_tally(struct settlement *settlement, const struct tally *tally
 {
 	const struct sum *sum = &tally->sum;
 	struct ledger_entry entry = {
-		.stack = tally->key.stack,
-		.state = tally->key.state,
+		.key = tally->key,
 		.ns = sum->weight_ns,
 		.count = sum->count,
 		.longest_ns = sum->longest_ns,
 		.mean_ns = MAX(sum->ns / sum->count, 1),
-		.estimated = tally->key.drawn,
+		.estimated = tally->key.flags & SUM_DRAWN,
 	};
 	struct account *account = account_of(settlement, &tally->key, &entry.thread);
 
 	if (account && entry.estimated) {
 		account->drawn_ns += sum->weight_ns;
-		entry.ns = time_of_drawn(settlement, account, &entry.thread->totals[entry.state],
-					 sum->weight_ns);
+		entry.ns = time_of_drawn(settlement, account,
+					 &entry.thread->totals[entry.key.state], sum->weight_ns);
 		settlement->pools.at[account->pool].estimated_count +=
 			(double)entry.ns / (double)entry.mean_ns;
 	} else if (account) {
@@ -200,8 +227,8 @@ static void enter_remainders(struct settlement *settlement, size_t index)
 	struct ledger_entry entry = { .kind = ENTRY_LOST,
 				      .thread =
 					      &settlement->ledger->threads.at[index / STATE_COUNT],
-				      .state = index % STATE_COUNT };
-	const struct state_total *total = &entry.thread->totals[entry.state];
+				      .key.state = index % STATE_COUNT };
+	const struct state_total *total = &entry.thread->totals[entry.key.state];
 
 	entry.count = shortfall(total->count - total->lottery_count, account->exact_count);
 	entry.ns = shortfall(total->ns - total->lottery_ns, account->exact_ns) +

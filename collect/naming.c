@@ -1,126 +1,48 @@
 #include "collect/naming.h"
 
 #include "collect/states.h"
-#include "collect/symbols/kallsyms.h"
-#include "collect/symbols/symbols.h"
+#include "collect/wakers.h"
 #include "core/frame.h"
 
-struct namer {
+struct naming {
 	const struct naming_input *input;
+	struct namer *namer;
+	const struct ledger *ledger;
 	struct profile *profile;
-	struct kallsyms kallsyms;
 	struct classifier classifier;
-	uint32_t *name_of_location;
-	struct table name_of_kernel_address;
-	struct table detail_of_entry, detail_of_node;
+	struct table detail_of_entry, detail_of_node, thread_of_inner_tid, hold_up_of_serial;
 	struct path path;
-	struct text scratch;
 };
 
-static void namer_free(struct namer *namer)
+static void naming_free(struct naming *naming)
 {
-	kallsyms_free(&namer->kallsyms);
-	classifier_free(&namer->classifier);
-	free(namer->name_of_location);
-	table_free(&namer->name_of_kernel_address);
-	table_free(&namer->detail_of_entry);
-	table_free(&namer->detail_of_node);
-	free(namer->path.at);
-	text_free(&namer->scratch);
+	classifier_free(&naming->classifier);
+	table_free(&naming->detail_of_entry);
+	table_free(&naming->detail_of_node);
+	table_free(&naming->thread_of_inner_tid);
+	table_free(&naming->hold_up_of_serial);
+	free(naming->path.at);
 }
 
-static uint32_t take_scratch_name(struct namer *namer)
+void path_add_frames(struct path *path, struct profile *profile, const struct frames *frames)
 {
-	uint32_t name = profile_name(namer->profile, slice_of(text_string(&namer->scratch)));
+	list_for_each(frame, frames) {
+		struct slice text = slice_of(*frame);
 
-	text_cut(&namer->scratch, 0);
-	return name;
-}
-
-static void push(struct namer *namer, uint32_t name)
-{
-	if (name)
-		list_add(&namer->path, name);
-}
-
-static void push_label(struct namer *namer, const char *label)
-{
-	push(namer, profile_name(namer->profile, slice_of(label)));
-}
-
-static void push_thread(struct namer *namer, const struct raw_stack *stack,
-			const struct thread_record *thread)
-{
-	const char *comm = stack && stack->comm[0] ? stack->comm : thread ? thread->comm : "";
-
-	text_printf(&namer->scratch, "%.*s", COMM_SIZE, *comm ? comm : FRAME_UNKNOWN);
-	if (namer->input->options->per_thread && thread)
-		text_printf(&namer->scratch, "-%u", thread->tid);
-	/* A thread may call itself anything, even what a tracer's frame is called. */
-	if (frame_is_tracer(slice_of(namer->scratch.at))) {
-		AUTO_FREE char *name = text_take(&namer->scratch);
-
-		text_printf(&namer->scratch, "\\x%02x%s", name[0], name + 1);
-	}
-	push(namer, take_scratch_name(namer));
-}
-
-static uint32_t user_name(struct namer *namer, uint64_t number)
-{
-	const struct location *location = &namer->input->code->locations.at[number];
-
-	if (!namer->name_of_location[number]) {
-		if (location->rule.kind == RULE_SIGNAL)
-			text_add_string(&namer->scratch, FRAME_SIGNAL);
-		else
-			add_function_name(&namer->scratch, location->module, location->address);
-		namer->name_of_location[number] = take_scratch_name(namer);
-	}
-	return namer->name_of_location[number];
-}
-
-static uint32_t kernel_name(struct namer *namer, uint64_t return_address)
-{
-	uint32_t name = table_get(&namer->name_of_kernel_address, return_address);
-
-	if (name)
-		return name;
-	/* Never the address itself: that would give away where the kernel is loaded. */
-	text_printf(&namer->scratch, "%s" SUFFIX_KERNEL,
-		    kallsyms_name(&namer->kallsyms, return_address - 1) ?: FRAME_UNKNOWN);
-	name = take_scratch_name(namer);
-	if (name)
-		table_set(&namer->name_of_kernel_address, return_address, name);
-	return name;
-}
-
-static void push_kernel_frames(struct namer *namer, const struct raw_stack *stack)
-{
-	if (!namer->kallsyms.symbols.count && stack->kernel_count) {
-		push_label(namer, "[kernel]" SUFFIX_KERNEL);
-		return;
-	}
-	for (size_t i = stack->kernel_count; i-- > 0;) {
-		uint32_t name = kernel_name(namer, stack->frames[i]);
-
-		push(namer, name);
-		/* What lies beyond is the hook, which may have no name by now. */
-		if (name && slice_matches(frame_function(names_slice(&namer->profile->names, name)),
-					  "__schedule schedule_tail"))
-			break;
+		profile_add_names(profile, &text, 1, path);
 	}
 }
 
-static enum reason find_reason(struct namer *namer, const struct ledger_entry *entry,
+static enum reason find_reason(struct naming *naming, const struct sum_key *key,
 			       enum futex_use futex_use)
 {
-	struct stack_shape shape = classify_stack(&namer->classifier, &namer->path);
+	struct stack_shape shape = classify_stack(&naming->classifier, &naming->path);
 
-	if (shape.reason == REASON_THROTTLED)
-		return shape.reason;
-	if (entry->state == STATE_RUNNABLE)
+	if (shape.reason == REASON_THROTTLED || key->flags & SUM_THROTTLED)
+		return REASON_THROTTLED;
+	if (key->state == STATE_RUNNABLE)
 		return REASON_PREEMPTED;
-	if (entry->state == STATE_STOPPED)
+	if (key->state == STATE_STOPPED)
 		return REASON_STOPPED;
 	if ((shape.unidentified_futex || shape.reason == REASON_OTHER) &&
 	    futex_use != FUTEX_USE_UNKNOWN)
@@ -129,31 +51,33 @@ static enum reason find_reason(struct namer *namer, const struct ledger_entry *e
 }
 
 /* Leaves the entry's frames in the path. The reason is found before -U or -K hide any. */
-static enum reason build_path(struct namer *namer, const struct ledger_entry *entry)
+static enum reason build_path(struct naming *naming, const struct ledger_entry *entry)
 {
-	const struct collect_options *options = namer->input->options;
-	struct path *path = &namer->path;
+	const struct collect_options *options = naming->input->options;
+	const struct raw_stack *stack =
+		entry->kind == ENTRY_STACK ? ledger_stack(naming->ledger, entry->key.stack) : NULL;
+	struct path *path = &naming->path;
+	AUTO_FREE struct frames frames = {};
+	AUTO_TEXT struct text root = {};
 
 	path->count = 0;
-	if (entry->kind != ENTRY_STACK) {
-		push_thread(namer, NULL, entry->thread);
-		push_label(namer, entry->kind == ENTRY_LOST ? FRAME_STACK_LOST : FRAME_NOT_SAMPLED);
-		return find_reason(namer, entry, FUTEX_USE_UNKNOWN);
-	}
-
-	const struct raw_stack *stack = ledger_stack(namer->input->ledger, entry->stack);
-
-	push_thread(namer, stack, entry->thread);
-	if (stack->end == STACK_CUT)
-		push_label(namer, FRAME_TRUNCATED);
-	for (size_t i = stack->user_count; i-- > 0;)
-		push(namer, user_name(namer, stack->frames[stack->kernel_count + i]));
+	add_thread_frame(&root, stack, entry->thread, options->per_thread);
+	list_add(&frames, root.at);
+	if (stack)
+		add_user_frames(&frames, naming->namer, stack);
+	else
+		list_add(&frames, entry->kind == ENTRY_LOST ? FRAME_STACK_LOST : FRAME_NOT_SAMPLED);
+	path_add_frames(path, naming->profile, &frames);
+	if (!stack)
+		return find_reason(naming, &entry->key, FUTEX_USE_UNKNOWN);
 
 	size_t kernel_start = path->count;
 
-	push_kernel_frames(namer, stack);
+	frames.count = 0;
+	add_kernel_frames(&frames, naming->namer, stack);
+	path_add_frames(path, naming->profile, &frames);
 
-	enum reason reason = find_reason(namer, entry, stack->futex_use);
+	enum reason reason = find_reason(naming, &entry->key, stack->futex_use);
 
 	if (options->user_only) {
 		path->count = kernel_start;
@@ -166,38 +90,128 @@ static enum reason build_path(struct namer *namer, const struct ledger_entry *en
 }
 
 /* Until the weights are rounded, a detail's weight is in nanoseconds. */
-static struct stack_detail *detail_for(struct namer *namer, const struct ledger_entry *entry)
+static struct stack_detail *detail_for(struct naming *naming, const struct ledger_entry *entry)
 {
-	struct details *details = &namer->profile->sides[AFTER].details;
-	bool root_from_thread =
-		entry->thread && (namer->input->options->per_thread || entry->kind != ENTRY_STACK ||
-				  !ledger_stack(namer->input->ledger, entry->stack)->comm[0]);
+	const struct sum_key *key = &entry->key;
+	struct profile *profile = naming->profile;
+	struct details *details = &profile->sides[AFTER].details;
+	bool root_from_thread = entry->thread &&
+				(naming->input->options->per_thread || entry->kind != ENTRY_STACK ||
+				 !ledger_stack(naming->ledger, key->stack)->comm[0]);
 	uint64_t id = hash_mix(
-		hash_mix(0, key_pair(entry->stack, root_from_thread ? entry->thread->serial : 0)),
-		entry->state << 8 | entry->kind);
-	uint32_t number = table_get(&namer->detail_of_entry, id);
+		hash_mix(0, key_pair(key->stack, root_from_thread ? entry->thread->serial : 0)),
+		key_pair(key->waker,
+			 (key->flags & SUM_THROTTLED) << 16 | key->state << 8 | entry->kind));
+	uint32_t number = table_get(&naming->detail_of_entry, id);
 
 	if (number)
 		return &details->stacks.at[number - 1];
 
-	struct stack_detail detail = { .reason = build_path(namer, entry),
-				       .state = state_letter(entry->state),
+	struct stack_detail detail = { .reason = build_path(naming, entry),
+				       .state = state_letter(key->state),
 				       .kind = KIND_UNDECIDED };
 
-	if (entry->state == STATE_RUNNABLE)
-		push_label(namer, FRAME_PREEMPTED);
-	detail.node = tree_add_path(&namer->profile->tree, &namer->path);
+	if (key->state == STATE_RUNNABLE)
+		list_add(&naming->path, profile_name(profile, slice_of(FRAME_PREEMPTED)));
+	if (key->waker)
+		add_waker_names(&naming->path, profile, naming->namer, naming->input->options,
+				key->waker);
+	detail.node = tree_add_path(&profile->tree, &naming->path);
 
-	uint64_t identity = key_pair(detail.node, detail.reason << 8 | entry->state);
+	uint64_t identity = key_pair(detail.node, detail.reason << 8 | key->state);
 
-	number = table_get(&namer->detail_of_node, identity);
+	number = table_get(&naming->detail_of_node, identity);
 	if (!number) {
-		details_add_stack(details, namer->input->id, detail);
+		details_add_stack(details, naming->input->id, detail);
 		number = details->stacks.count;
-		table_set(&namer->detail_of_node, identity, number);
+		table_set(&naming->detail_of_node, identity, number);
 	}
-	table_set(&namer->detail_of_entry, id, number);
+	table_set(&naming->detail_of_entry, id, number);
 	return &details->stacks.at[number - 1];
+}
+
+/* As a plain line would spell it. */
+static void add_folded_frame(struct text *text, const char *frame)
+{
+	size_t start = text->length;
+
+	text_add_printable(text, frame, strlen(frame));
+	for (char *semicolon = text->at + start; (semicolon = strchr(semicolon, ';'));)
+		*semicolon = ':';
+}
+
+static void add_owner(struct naming *naming, struct causes *causes,
+		      const struct ledger_entry *entry)
+{
+	uint64_t owner = entry->key.owner;
+	uint32_t thread = owner & OWNER_STACK || !entry->thread
+				  ? 0
+				  : table_get(&naming->thread_of_inner_tid,
+					      key_pair(entry->thread->pid, owner));
+	const struct raw_stack *stack =
+		owner & OWNER_STACK ? ledger_stack(naming->ledger, (uint32_t)owner) : NULL;
+	AUTO_FREE struct frames frames = {};
+	AUTO_TEXT struct text root = {};
+	AUTO_TEXT struct text folded = {};
+
+	if (!stack && !thread)
+		return;
+	add_thread_frame(&root, stack, thread ? &naming->ledger->threads.at[thread - 1] : NULL,
+			 false);
+	add_folded_frame(&folded, root.at);
+	if (stack && !naming->input->options->kernel_only)
+		add_user_frames(&frames, naming->namer, stack);
+	list_for_each(frame, &frames) {
+		text_add_char(&folded, ';');
+		add_folded_frame(&folded, *frame);
+	}
+	causes_add(causes, CAUSE_OWNER, folded.at, entry->ns);
+}
+
+static const struct hold_up *hold_up_of(const struct naming *naming, uint32_t serial)
+{
+	uint32_t number = table_get(&naming->hold_up_of_serial, serial);
+
+	return number ? &naming->namer->books->hold_ups.at[number - 1] : NULL;
+}
+
+/* "left (TID 7) → right (TID 8) → left", from the thread that waits for the next. */
+static void add_deadlock(struct naming *naming, struct causes *causes,
+			 const struct ledger_entry *entry)
+{
+	const struct hold_up *first = hold_up_of(naming, entry->key.thread), *link = first;
+	const struct thread_record *threads = naming->ledger->threads.at;
+	AUTO_TEXT struct text cycle = {};
+
+	if (!first || !first->in_cycle ||
+	    threads[first->waiter].open_key.subject != entry->key.subject)
+		return;
+	do {
+		text_printf(&cycle, "%.*s (TID %u) → ", COMM_SIZE, threads[link->waiter].comm,
+			    threads[link->waiter].tid);
+		link = hold_up_of(naming, threads[link->owner].serial);
+	} while (link != first);
+	text_printf(&cycle, "%.*s", COMM_SIZE, threads[first->waiter].comm);
+
+	AUTO_FREE char *printable = printable_copy(cycle.at);
+
+	causes_add(causes, CAUSE_DEADLOCK, printable, entry->ns);
+}
+
+static void add_causes(struct naming *naming, struct stack_detail *detail,
+		       const struct ledger_entry *entry)
+{
+	struct namer *namer = naming->namer;
+	const struct known_subject *subject =
+		subjects_find(&namer->books->subjects, &namer->symbolizer, entry->key.subject);
+
+	/* Conditions and joins wait on futexes too. */
+	if (subject && (subject->kind != CAUSE_LOCK || detail->reason == REASON_LOCK))
+		causes_add(&detail->stats.causes, subject->kind, subject->name, entry->ns);
+	if (!entry->key.owner)
+		return;
+	add_owner(naming, &detail->stats.causes, entry);
+	add_deadlock(naming, &detail->stats.causes, entry);
 }
 
 static void add_entry(struct stack_detail *detail, const struct ledger_entry *entry)
@@ -222,7 +236,7 @@ static void add_coverage(struct coverage *coverage, const struct ledger *ledger,
 		coverage->lost_ns += entry->ns;
 	else if (entry->kind == ENTRY_NOT_SAMPLED)
 		coverage->not_sampled_ns += entry->ns;
-	else if (ledger_stack(ledger, entry->stack)->end == STACK_CUT)
+	else if (ledger_stack(ledger, entry->key.stack)->end == STACK_CUT)
 		coverage->truncated_ns += entry->ns;
 	else
 		coverage->complete_ns += entry->ns;
@@ -231,7 +245,7 @@ static void add_coverage(struct coverage *coverage, const struct ledger *ledger,
 }
 
 /* Each stack passes its remainder on to the next, so the total is right to a microsecond. */
-static bool round_to_microseconds(struct profile *profile, struct error *error)
+bool round_to_microseconds(struct profile *profile, struct error *error)
 {
 	uint64_t carried = NS_PER_US / 2;
 
@@ -247,24 +261,34 @@ static bool round_to_microseconds(struct profile *profile, struct error *error)
 	return true;
 }
 
-bool name_stacks(const struct naming_input *input, struct profile *profile,
-		 struct coverage *coverage_ret, struct error *error)
+bool name_waits(const struct naming_input *input, struct profile *profile,
+		struct coverage *coverage_ret, struct error *error)
 {
+	const struct books *books = input->namer->books;
+	const struct ledger *ledger = &books->ledger;
 	AUTO_FREE struct ledger_entries entries = {};
-	CLEANUP(namer_free)
-	struct namer namer = {
-		.input = input,
-		.profile = profile,
-		.classifier.names = &profile->names,
-		.name_of_location = allocate(input->code->locations.count, sizeof(uint32_t)),
-	};
+	CLEANUP(naming_free)
+	struct naming naming = { input, input->namer, ledger, profile,
+				 .classifier.names = &profile->names };
 
-	kallsyms_read(&namer.kallsyms, "/proc/kallsyms");
-	*coverage_ret = (struct coverage){ .kernel_names_hidden = !namer.kallsyms.symbols.count };
-	ledger_settle(input->ledger, input->options->per_thread, &entries);
+	for (size_t i = 0; i < ledger->threads.count; i++)
+		table_set(&naming.thread_of_inner_tid,
+			  key_pair(ledger->threads.at[i].pid, ledger->threads.at[i].inner_tid),
+			  i + 1);
+	for (size_t i = 0; i < books->hold_ups.count; i++)
+		table_set(&naming.hold_up_of_serial,
+			  ledger->threads.at[books->hold_ups.at[i].waiter].serial, i + 1);
+	*coverage_ret = (struct coverage){};
+	ledger_settle(ledger, input->options->per_thread, &entries);
 	list_for_each(entry, &entries) {
-		add_entry(detail_for(&namer, entry), entry);
-		add_coverage(coverage_ret, input->ledger, entry);
+		struct stack_detail *detail = detail_for(&naming, entry);
+
+		add_entry(detail, entry);
+		add_causes(&naming, detail, entry);
+		add_coverage(coverage_ret, ledger, entry);
+		if (entry->kind == ENTRY_STACK && !input->options->kernel_only)
+			namer_count_unnamed(input->namer, ledger_stack(ledger, entry->key.stack),
+					    entry->ns);
 	}
 	return round_to_microseconds(profile, error);
 }

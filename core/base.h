@@ -75,6 +75,13 @@ void *list_grow(void *items, size_t *capacity, size_t item_size) NEVER_NULL;
 		(list)->at[(list)->count] = (__VA_ARGS__); \
 		(list)->count++;                           \
 	} while (0)
+#define list_insert(list, place, ...)                                       \
+	do {                                                                \
+		list_reserve(list, 1);                                      \
+		memmove((list)->at + (place) + 1, (list)->at + (place),     \
+			((list)->count++ - (place)) * sizeof(*(list)->at)); \
+		(list)->at[place] = (__VA_ARGS__);                          \
+	} while (0)
 #define list_last(list) (&(list)->at[(list)->count - 1])
 #define list_for_each(item, list)                        \
 	for (__typeof__(*(list)->at) *item = (list)->at; \

@@ -5,6 +5,7 @@
 enum {
 	/* Keeps a line under 1 MB. */
 	MAX_LISTED_THREADS = 65536,
+	MAX_LISTED_CAUSES = 12, /* of each kind */
 };
 
 static const char *const kind_names[] = { "stall", "idle", "idle-guessed", "woken" };
@@ -114,6 +115,22 @@ static uint64_t count_of(const json_t *value)
 	return json_integer_value(value) > 0 ? json_integer_value(value) : 0;
 }
 
+static void read_causes(const json_t *array, struct causes *causes)
+{
+	const json_t *item;
+	size_t index;
+
+	json_array_foreach(array, index, item) {
+		const char *kind = json_string_value(json_array_get(item, 0)) ?: "";
+		AUTO_FREE char *name =
+			printable_copy(json_string_value(json_array_get(item, 1)) ?: "");
+
+		for (enum cause_kind known = 0; *name && known < CAUSE_COUNT; known++)
+			if (!strcmp(kind, cause_kind_names[known]))
+				causes_add(causes, known, name, count_of(json_array_get(item, 2)));
+	}
+}
+
 bool stack_detail_from_json(const json_t *object, struct stack_detail *detail_ret)
 {
 	const char *key = json_string_at(object, "key"), *state = json_string_at(object, "state");
@@ -147,7 +164,22 @@ bool stack_detail_from_json(const json_t *object, struct stack_detail *detail_re
 						   count_of(json_array_get(item, 1)) });
 	json_array_foreach(json_at(object, "threads"), index, item)
 		stats_add_thread(&detail_ret->stats, count_of(item));
+	read_causes(json_at(object, "causes"), &detail_ret->stats.causes);
 	return true;
+}
+
+static json_t *causes_json(const struct causes *causes)
+{
+	const struct cause *listed[MAX_LISTED_CAUSES];
+	json_t *array = json_array();
+
+	for (enum cause_kind kind = 0; kind < CAUSE_COUNT; kind++)
+		for (size_t i = 0, count = causes_heaviest(causes, kind, listed, MAX_LISTED_CAUSES);
+		     i < count; i++)
+			json_array_append_new(array, json_pack("[sso]", cause_kind_names[kind],
+							       listed[i]->name,
+							       json_count(listed[i]->amount)));
+	return array;
 }
 
 static void add_stats(json_t *object, const struct wait_stats *stats)
@@ -165,6 +197,8 @@ static void add_stats(json_t *object, const struct wait_stats *stats)
 	json_object_set_new(object, "threads", threads);
 	if (stats->run_queue_ns)
 		json_object_set_new(object, "run_queue_ns", json_count(stats->run_queue_ns));
+	if (stats->causes.count)
+		json_object_set_new(object, "causes", causes_json(&stats->causes));
 	if (stats->estimated)
 		json_object_set_new(object, "estimated", json_true());
 }
@@ -244,6 +278,11 @@ const char *json_string_at(const json_t *object, const char *path)
 json_t *json_count(uint64_t count)
 {
 	return json_integer((json_int_t)MIN(count, INT64_MAX));
+}
+
+void json_set_count(json_t *object, const char *key, uint64_t count)
+{
+	json_object_set_new(object, key, json_count(count));
 }
 
 struct time_range {

@@ -2,12 +2,7 @@
 
 #include <math.h>
 
-#include "core/frame.h"
-
-enum {
-	/* How far to look past frames without a name for one that has a name. */
-	MAX_UNNAMED_SKIPPED = 3,
-};
+#include "core/place.h"
 
 /* Worth naming, as a share of the recording's length. Every busy host adds some wait for a CPU. */
 static const double least_share = 0.001, least_cpu_share = 0.01;
@@ -51,55 +46,9 @@ static void gathering_free(struct gathering *gathering)
 	free(gathering->path.at);
 }
 
-static struct traits traits_at(struct gathering *gathering, size_t index)
+static bool is_named_program_code(struct traits traits)
 {
-	return classifier_traits(&gathering->classifier, gathering->path.at[index]);
-}
-
-/* The index of the nearest frame of the program's own code, or 0. */
-static size_t find_function(struct gathering *gathering, size_t user_end)
-{
-	size_t nearest = 0, skipped = 0;
-
-	for (size_t i = user_end; i-- > 1 && skipped <= MAX_UNNAMED_SKIPPED;) {
-		struct traits traits = traits_at(gathering, i);
-
-		if (traits.library || traits.preempts)
-			continue;
-		if (!traits.unnamed)
-			return i;
-		nearest = nearest ?: i;
-		skipped++;
-	}
-	return nearest;
-}
-
-/* What the function called: a library function by name, or else the system call. */
-static uint32_t find_callee(struct gathering *gathering, size_t function,
-			    const struct stack_shape *shape)
-{
-	for (size_t i = function + 1; function && i < shape->kernel_start; i++) {
-		struct traits traits = traits_at(gathering, i);
-
-		if (traits.library && !traits.unnamed)
-			return gathering->path.at[i];
-	}
-	for (size_t i = shape->kernel_start; i < shape->end; i++) {
-		struct slice name = names_slice(gathering->classifier.names, gathering->path.at[i]);
-		const char *call = slice_find(name, "sys_");
-
-		if (call &&
-		    slice_matches(name, "__x64_sys_* __se_sys_* __do_sys_* __arm64_sys_* ksys_*")) {
-			AUTO_FREE char *copy = copy_string(call + strlen("sys_"));
-
-			return profile_name(gathering->waits->profile,
-					    frame_function(slice_of(copy)));
-		}
-	}
-	for (size_t i = shape->kernel_start; !function && i-- > 1;)
-		if (!traits_at(gathering, i).unnamed)
-			return gathering->path.at[i];
-	return 0;
+	return !traits.library && !traits.unnamed;
 }
 
 static void take_example(struct gathering *gathering, struct finding *finding,
@@ -110,7 +59,8 @@ static void take_example(struct gathering *gathering, struct finding *finding,
 	finding->function = function ? gathering->path.at[function] : 0;
 	memset(finding->callers, 0, sizeof(finding->callers));
 	for (size_t i = function; i-- > 1 && callers < MAX_CALLERS;)
-		if (!traits_at(gathering, i).library && !traits_at(gathering, i).unnamed)
+		if (is_named_program_code(
+			    classifier_traits(&gathering->classifier, gathering->path.at[i])))
 			finding->callers[callers++] = gathering->path.at[i];
 	finding->node = wait->node;
 	for (size_t depth = gathering->path.count - 1; function && depth > function; depth--)
@@ -169,6 +119,18 @@ static void add_stats(struct gathering *gathering, struct draft *draft, const st
 	side->counted_weight += counted ? wait->weight : 0;
 }
 
+static void add_waker_cause(struct gathering *gathering, struct draft *draft,
+			    const struct wait *wait, const struct stack_shape *shape)
+{
+	AUTO_TEXT struct text waker = {};
+
+	add_waker(&waker, gathering->waits->profile, &gathering->classifier, &gathering->path,
+		  shape);
+	if (waker.length && wait->kind != KIND_WOKEN)
+		causes_add(&draft->finding.sides[wait->side].stats.causes, CAUSE_WAKER, waker.at,
+			   amount_of_weight(&gathering->waits->unit, wait->weight));
+}
+
 static uint64_t *subtree_weights(const struct profile *profile, enum side_index side)
 {
 	if (!profile->is_comparison || profile->sides[!side].cut_off <= 0)
@@ -199,11 +161,12 @@ static void gather_wait(struct gathering *gathering, const struct wait *wait)
 {
 	tree_get_path(&gathering->waits->profile->tree, wait->node, &gathering->path);
 
-	struct stack_shape shape = classify_stack(&gathering->classifier, &gathering->path);
-	size_t function = find_function(gathering, shape.kernel_start);
+	struct place place =
+		place_of(gathering->waits->profile, &gathering->classifier, &gathering->path);
+	size_t function = place.function;
 	/* Where a thread happens to be preempted says little, so all such waits are one finding. */
 	bool anywhere = reason_is_cpu_wait(wait->reason);
-	uint32_t callee = anywhere ? 0 : find_callee(gathering, function, &shape);
+	uint32_t callee = anywhere ? 0 : place.callee;
 	uint32_t owner =
 		function ? gathering->path.at[function] : gathering->towers[gathering->path.at[0]];
 	uint64_t id = hash_mix(hash_mix(0, anywhere ? 0 : key_pair(owner, callee)),
@@ -228,6 +191,7 @@ static void gather_wait(struct gathering *gathering, const struct wait *wait)
 	draft->above_cut_offs |= is_above_cut_offs(gathering, wait);
 	add_tower(gathering, draft, wait->weight);
 	add_stats(gathering, draft, wait);
+	add_waker_cause(gathering, draft, wait, &place.shape);
 }
 
 static double importance(const struct finding *finding)

@@ -62,6 +62,17 @@ struct slice frame_function(struct slice name)
 	return name;
 }
 
+struct slice frame_without_line(struct slice name)
+{
+	const char *open = slice_ends(name, ")") ? memrchr(name.at, '(', name.length) : NULL;
+
+	/* Python's profilers write the same, but a Python function is none of libc's. */
+	if (!open || open == name.at || open[-1] != ' ' || !is_digit(slice_end(name)[-2]) ||
+	    slice_find(name, ".py:"))
+		return name;
+	return slice_between(name.at, open - 1);
+}
+
 bool frame_is_tracer(struct slice name)
 {
 	return slice_matches(name, "bpf_prog_* bpf_trace_run* __traceiter_* __bpf_trace_*");

@@ -12,13 +12,24 @@
 #define FRAME_UNKNOWN "[unknown]"
 #define FRAME_WOKEN "[woken, waiting for a CPU]"
 
+/* A waker's frames follow this one, from its leaf to its name. */
+#define FRAME_WAKER_MARK "--"
+/* In the place of a waker's name. */
+#define FRAME_TIMER "[timer]"
+#define FRAME_INTERRUPT "[interrupt]"
+
 #define SUFFIX_KERNEL "_[k]"
+#define SUFFIX_INLINED "_[i]"
+#define SUFFIX_WAKER "_[w]"
 
 /* Returns the letter of a suffix such as _[k], or 0. */
 char frame_suffix(struct slice name);
 struct slice frame_without_suffix(struct slice name);
 /* Also drops what compilers and linkers append: .isra.0, .cold, @GLIBC_2.2.5. */
 struct slice frame_function(struct slice name);
+
+/* Drops what --lines adds: " (file.c:12)". */
+struct slice frame_without_line(struct slice name);
 
 bool frame_is_tracer(struct slice name);
 /* Where a stack crosses from user code into the kernel. */

@@ -65,6 +65,17 @@ void profile_add_names(struct profile *profile, const struct slice *texts, size_
 	}
 }
 
+void profile_add_folded_names(struct profile *profile, struct slice folded, struct path *path)
+{
+	for (const char *start = folded.at, *end; start < slice_end(folded); start = end + 1) {
+		end = memchr(start, ';', slice_end(folded) - start) ?: slice_end(folded);
+
+		struct slice frame = slice_between(start, end);
+
+		profile_add_names(profile, &frame, 1, path);
+	}
+}
+
 const char *profile_true_name(const struct profile *profile, uint32_t name)
 {
 	uint32_t true_name = table_get(&profile->true_name_of, name);
@@ -239,7 +250,7 @@ bool profile_is_off_cpu(const struct profile *profile)
 	bool any = false;
 
 	/* With wakers, the wait is in the middle of the stack. */
-	if (names_find(&profile->names, slice_of("--")) &&
+	if (names_find(&profile->names, slice_of(FRAME_WAKER_MARK)) &&
 	    (names_find(&profile->names, slice_of("schedule")) ||
 	     names_find(&profile->names, slice_of("schedule" SUFFIX_KERNEL))))
 		return true;

@@ -51,6 +51,8 @@ uint32_t profile_name(struct profile *profile, struct slice text);
 /* The same for many, and faster. Appends to the path all but the tracer's frames. */
 void profile_add_names(struct profile *profile, const struct slice *texts, size_t count,
 		       struct path *path);
+/* The same for frames joined by semicolons. */
+void profile_add_folded_names(struct profile *profile, struct slice folded, struct path *path);
 /* The name for people: with its semicolons, and still with its suffix. */
 const char *profile_true_name(const struct profile *profile, uint32_t name);
 

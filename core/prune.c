@@ -12,6 +12,7 @@ enum {
 	DETAIL_BYTES = 190,
 	BIN_BYTES = 14,
 	THREAD_BYTES = 7,
+	CAUSE_BYTES = 70,
 };
 
 /* Cut-offs come from a ladder of round shares: level 0 is 0, then 1e-9, 1.5e-9, ... up to 1. */
@@ -108,7 +109,8 @@ static size_t wait_bytes(const struct waits *waits, const struct wait *wait)
 		const struct wait_stats *stats = &wait_details(waits, wait)[i].stats;
 
 		bytes += DETAIL_BYTES + stats->histogram.count * BIN_BYTES +
-			 stats->tids.count * THREAD_BYTES;
+			 stats->tids.count * THREAD_BYTES +
+			 MIN(stats->causes.count, 16) * CAUSE_BYTES;
 	}
 	return bytes;
 }

@@ -51,5 +51,11 @@ struct unit {
 struct unit unit_named(const char *name, unsigned decimals);
 struct phrase format_weight(const struct unit *unit, uint64_t weight); /* 1.23 s, 1,234 samples */
 
+/* Details count time in nanoseconds, whatever the unit of the weights. */
+static inline uint64_t amount_of_weight(const struct unit *unit, uint64_t weight)
+{
+	return unit->ns > 0 ? (uint64_t)MIN((double)weight * unit->ns, 0x1p63) : weight;
+}
+
 /* Such as 30, 0.5, 500ms or 2m. A bare number counts in bare_ns. */
 bool parse_time(const char *text, uint64_t bare_ns, uint64_t *ns_ret);

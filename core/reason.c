@@ -137,7 +137,8 @@ static struct slice public_name(struct slice name)
 
 static struct traits traits_of(struct slice name)
 {
-	struct slice function = frame_function(name), bare = public_name(function);
+	struct slice function = frame_function(frame_without_line(frame_without_suffix(name))),
+		     bare = public_name(function);
 	struct traits traits = {
 		.known = true,
 		.kernel_rule = first_rule(kernel_rules, ARRAY_SIZE(kernel_rules), function),
@@ -194,7 +195,7 @@ static void find_parts(struct classifier *classifier, const struct path *path,
 {
 	shape->end = 0;
 	while (shape->end < path->count &&
-	       !slice_is(names_slice(classifier->names, path->at[shape->end]), "--"))
+	       !slice_is(names_slice(classifier->names, path->at[shape->end]), FRAME_WAKER_MARK))
 		shape->end++;
 	shape->kernel_start = MIN(1, shape->end);
 	while (shape->kernel_start < shape->end &&

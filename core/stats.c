@@ -4,6 +4,7 @@ void stats_free(struct wait_stats *stats)
 {
 	free(stats->histogram.at);
 	free(stats->tids.at);
+	causes_free(&stats->causes);
 	*stats = (struct wait_stats){};
 }
 
@@ -35,10 +36,7 @@ void stats_add_bin(struct wait_stats *stats, struct length_bin bin)
 			known->mean_ns = known->total_ns / known->count;
 		return;
 	}
-	list_add(&stats->histogram, bin);
-	memmove(&stats->histogram.at[place + 1], &stats->histogram.at[place],
-		(stats->histogram.count - 1 - place) * sizeof(bin));
-	stats->histogram.at[place] = bin;
+	list_insert(&stats->histogram, place, bin);
 }
 
 void stats_add_thread(struct wait_stats *stats, uint32_t tid)
@@ -55,10 +53,7 @@ void stats_add_thread(struct wait_stats *stats, uint32_t tid)
 		else
 			high = middle;
 	}
-	list_add(&stats->tids, tid);
-	memmove(&stats->tids.at[low + 1], &stats->tids.at[low],
-		(stats->tids.count - 1 - low) * sizeof(tid));
-	stats->tids.at[low] = tid;
+	list_insert(&stats->tids, low, tid);
 }
 
 void stats_add_wait(struct wait_stats *stats, uint64_t ns, uint32_t tid)
@@ -79,6 +74,7 @@ void stats_merge(struct wait_stats *into, const struct wait_stats *from)
 		stats_add_bin(into, *bin);
 	list_for_each(tid, &from->tids)
 		stats_add_thread(into, *tid);
+	causes_merge(&into->causes, &from->causes);
 }
 
 uint64_t stats_quantile(const struct wait_stats *stats, double quantile)

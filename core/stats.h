@@ -1,7 +1,7 @@
-/* How many waits there were, how long, and in which threads. */
+/* How many waits there were, how long, in which threads, and on what. */
 #pragma once
 
-#include "core/base.h"
+#include "core/causes.h"
 
 /* Waits of about one length: there are four bins to each power of two. */
 struct length_bin {
@@ -15,6 +15,7 @@ struct wait_stats {
 	bool estimated;
 	LIST(struct length_bin) histogram; /* in order of length */
 	LIST(uint32_t) tids;		   /* in order */
+	struct causes causes;
 };
 
 void stats_free(struct wait_stats *stats);

@@ -46,15 +46,6 @@ uint32_t color_of_finding(const struct subject *subject, const struct finding *f
 		       : color_of_reason(finding->reason, false);
 }
 
-static char *take_unmarked(struct text *marked)
-{
-	struct text plain = {};
-
-	add_unmarked(&plain, text_string(marked));
-	text_cut(marked, 0);
-	return text_take(&plain);
-}
-
 static char *default_title(const struct subject *subject)
 {
 	const struct draw_options *options = subject->options;

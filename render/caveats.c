@@ -52,6 +52,25 @@ static void describe_stacks(struct caveats *caveats)
 				.text);
 }
 
+static void describe_missing_names(struct caveats *caveats)
+{
+	AUTO_TEXT struct text files = {};
+	const json_t *file;
+	size_t index;
+
+	if (caveats->details->recordings.count != 1)
+		return;
+	json_array_foreach(json_at(caveats->details->recordings.at[0], "unnamed"), index, file) {
+		text_add_string(&files, index ? ", " : "");
+		add_quoted_path(&files, json_string_at(file, "file") ?: "");
+	}
+	if (files.length)
+		add_caveat(
+			caveats,
+			"Some frames have no name. Debug packages, or DEBUGINFOD_URLS, would help most for %s.",
+			files.at);
+}
+
 static void describe_sampling(struct caveats *caveats)
 {
 	uint64_t period = 0, from = UINT64_MAX;
@@ -145,6 +164,7 @@ void list_caveats(struct lines *lines, const struct subject *subject, bool brief
 		if (!brief)
 			describe_origin(&caveats);
 		describe_stacks(&caveats);
+		describe_missing_names(&caveats);
 		describe_sampling(&caveats);
 		list_for_each(recording, &caveats.details->recordings)
 			if (json_object_size(json_at(*recording, "filters")) &&

@@ -1,6 +1,7 @@
 /* The report: templates/report.html with its slots filled. */
 #include <math.h>
 
+#include "render/cause_words.h"
 #include "render/page.h"
 #include "render/sheets.h"
 #include "render/templates.h"
@@ -122,6 +123,8 @@ static void write_findings(struct report *report)
 		add_finding_sentence(&report->line, subject, finding);
 		flush(report, "<p class=\"sentence\">", "</p>\n");
 		add_finding_figures(&report->line, subject, finding);
+		flush(report, "<p class=\"aside\">", "</p>\n");
+		add_cause_figures(&report->line, subject, finding);
 		flush(report, "<p class=\"aside\">", "</p>\n");
 		add_slowdown_warning(&report->line, subject, finding);
 		flush(report, "<p class=\"warning\">", "</p>\n");

@@ -3,22 +3,23 @@
 
 #include "core/frame.h"
 #include "core/functions.h"
+#include "core/place.h"
+#include "render/cause_words.h"
 #include "render/words.h"
 
 enum {
 	SCHEMA_VERSION = 1,
 	MAX_ENTRIES = 100,
+	MAX_CAUSES = 5, /* of each kind */
 };
 
 static const char *const side_keys[SIDE_COUNT] = { "after", "before" };
 
 static json_t *take_string(struct text *marked)
 {
-	AUTO_TEXT struct text plain = {};
+	AUTO_FREE char *plain = take_unmarked(marked);
 
-	add_unmarked(&plain, text_string(marked));
-	text_free(marked);
-	return json_string(text_string(&plain));
+	return json_string(plain);
 }
 
 static json_t *number_json(double number)
@@ -89,6 +90,37 @@ static void set_finding_side(json_t *object, const struct subject *subject,
 	json_object_set_new(object, "estimated", json_boolean(side->stats.estimated));
 }
 
+static json_t *cause_json(const struct subject *subject, const struct finding *finding,
+			  const struct cause *cause)
+{
+	json_t *object = json_pack("{ss ss sf}", "kind", cause_kind_names[cause->kind], "name",
+				   cause->name, "share", cause_share(subject, finding, cause));
+
+	if (cause->kind != CAUSE_OWNER && cause->kind != CAUSE_WAKER)
+		return object;
+
+	struct party party = party_of(subject->waits->profile, cause->name);
+
+	set_name(object, "name", subject, party.thread);
+	set_name(object, "function", subject, party.function);
+	if (cause->kind == CAUSE_OWNER && strchr(cause->name, ';'))
+		json_object_set_new(object, "stack", json_string(cause->name));
+	return object;
+}
+
+static json_t *causes_json(const struct subject *subject, const struct finding *finding)
+{
+	const struct cause *causes[MAX_CAUSES];
+	json_t *array = json_array();
+
+	for (enum cause_kind kind = 0; kind < CAUSE_COUNT; kind++)
+		for (size_t i = 0, count = causes_heaviest(&finding->sides[AFTER].stats.causes,
+							   kind, causes, MAX_CAUSES);
+		     i < count; i++)
+			json_array_append_new(array, cause_json(subject, finding, causes[i]));
+	return array;
+}
+
 static json_t *finding_json(const struct subject *subject, const struct finding *finding)
 {
 	static const char *const statuses[] = { "changed", "new", "removed" };
@@ -106,6 +138,8 @@ static json_t *finding_json(const struct subject *subject, const struct finding 
 	set_name(object, "callee", subject, finding->callee);
 	for (size_t i = 0; i < MAX_CALLERS && finding->callers[i]; i++)
 		json_array_append_new(callers, name_json(subject, finding->callers[i]));
+	if (finding->sides[AFTER].stats.causes.count)
+		json_object_set_new(object, "causes", causes_json(subject, finding));
 	if (kind_panel(finding->kind) == PANEL_IDLE)
 		json_object_set_new(object, "guess",
 				    json_boolean(finding->kind == KIND_IDLE_GUESSED));

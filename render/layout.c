@@ -111,7 +111,7 @@ static void gather_stacks(struct placing *placing)
 	placing->spare = allocate(placing->stacks.count, sizeof(*placing->spare));
 	placing->places = allocate(names_limit(&profile->names), sizeof(*placing->places));
 	placing->ranks = names_rank(&profile->names);
-	placing->waker_mark = names_find(&profile->names, slice_of("--"));
+	placing->waker_mark = names_find(&profile->names, slice_of(FRAME_WAKER_MARK));
 }
 
 /* Widths come from integer sums, so that the order of the stacks cannot change a digit. */

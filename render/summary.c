@@ -1,4 +1,5 @@
 /* The findings as Markdown and as plain text: one outline in two styles. */
+#include "render/cause_words.h"
 #include "render/label.h"
 #include "render/sheets.h"
 
@@ -105,6 +106,8 @@ static void write_finding(struct writer *writer, const struct subject *subject,
 	add_finding_sentence(&writer->line, subject, finding);
 	flush(writer, bullet, writer->markdown ? "**\n" : "\n");
 	add_finding_figures(&writer->line, subject, finding);
+	flush(writer, indent, "\n");
+	add_cause_figures(&writer->line, subject, finding);
 	flush(writer, indent, "\n");
 	add_slowdown_warning(&writer->line, subject, finding);
 	flush(writer, indent, "\n");

@@ -1,6 +1,7 @@
 #include "render/words.h"
 
 #include "core/frame.h"
+#include "render/cause_words.h"
 #include "render/label.h"
 
 enum {
@@ -49,6 +50,18 @@ void add_quoted(struct text *text, const char *string)
 		    kept.at[kept.length] ? "…" : "");
 }
 
+void add_quoted_path(struct text *text, const char *path)
+{
+	const char *kept = path;
+
+	while (cell_count(slice_of(kept)) >= MAX_NAME_CELLS && strchr(kept + 1, '/'))
+		kept = strchr(kept + 1, '/');
+
+	AUTO_FREE char *shown = format_string("%s%s", kept > path ? "…" : "", kept);
+
+	add_quoted(text, shown);
+}
+
 void add_name(struct text *text, const struct profile *profile, uint32_t name)
 {
 	text_add_string(text, NAME_OPEN);
@@ -66,14 +79,28 @@ void add_unmarked(struct text *text, const char *marked)
 	}
 }
 
+char *take_unmarked(struct text *marked)
+{
+	struct text plain = {};
+
+	add_unmarked(&plain, text_string(marked));
+	free(text_take(marked));
+	return text_take(&plain);
+}
+
+void add_call(struct text *text, const struct profile *profile, uint32_t function, uint32_t callee)
+{
+	if (function)
+		add_name(text, profile, function);
+	if (function && callee)
+		text_add_string(text, " → ");
+	if (callee)
+		add_name(text, profile, callee);
+}
+
 void add_place(struct text *text, const struct subject *subject, const struct finding *finding)
 {
-	if (finding->function)
-		add_name(text, subject->waits->profile, finding->function);
-	if (finding->function && finding->callee)
-		text_add_string(text, " → ");
-	if (finding->callee)
-		add_name(text, subject->waits->profile, finding->callee);
+	add_call(text, subject->waits->profile, finding->function, finding->callee);
 }
 
 static void add_cause(struct text *text, const struct subject *subject,
@@ -163,6 +190,7 @@ void add_finding_sentence(struct text *text, const struct subject *subject,
 	text_printf(text, subject->waits->unit.ns > 0 ? " waited %s " : " waited (%s) ",
 		    weight.text);
 	add_cause(text, subject, finding);
+	add_main_causes(text, subject, finding);
 	text_add_char(text, '.');
 	if (is_stuck_on_lock(finding))
 		text_printf(text, " %s blocked for the whole recording.",
@@ -170,6 +198,11 @@ void add_finding_sentence(struct text *text, const struct subject *subject,
 			    : side->blocked_throughout == side->threads ? "All were"
 			    : side->blocked_throughout == 1		? "One was"
 									: "Several were");
+	if (finding_deadlock(finding)) {
+		text_add_string(text, " This is a deadlock: ");
+		add_quoted(text, finding_deadlock(finding)->name);
+		text_add_char(text, '.');
+	}
 }
 
 static void add_lengths(struct text *text, const struct finding_side *side)
@@ -229,6 +262,8 @@ const char *finding_advice(const struct subject *subject, const struct finding *
 {
 	if (!subject->waits->off_cpu || finding->figures[AFTER] <= finding->figures[BEFORE])
 		return NULL;
+	if (finding_deadlock(finding))
+		return "Each of these threads waits for a lock that the next one holds. Take the locks in one order everywhere.";
 	if (is_stuck_on_lock(finding))
 		return "This may be a deadlock. Compare the stacks of the blocked threads, and take locks in one order.";
 	return reason_words[finding->reason].advice;

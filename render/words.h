@@ -13,9 +13,14 @@
 void add_name(struct text *text, const struct profile *profile, uint32_t name);
 /* For foreign text that is no frame: a target, a filter. */
 void add_quoted(struct text *text, const char *string);
+/* The same, but a long path loses its first folders rather than its end. */
+void add_quoted_path(struct text *text, const char *path);
 void add_unmarked(struct text *text, const char *marked);
+/* Leaves the text empty. The caller frees the string. */
+char *take_unmarked(struct text *marked);
 
 /* "fsync_log → fdatasync". Adds nothing if neither is known. */
+void add_call(struct text *text, const struct profile *profile, uint32_t function, uint32_t callee);
 void add_place(struct text *text, const struct subject *subject, const struct finding *finding);
 /* "4 threads waited 221 ms for the disk in ...", or what changed. */
 void add_finding_sentence(struct text *text, const struct subject *subject,

@@ -2,23 +2,35 @@
 
 PROGRAM_FLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -fomit-frame-pointer -pthread
 PROGRAMS := $(patsubst tests/programs/%.c,build/programs/%,$(filter-out %/plugin.c,$(wildcard tests/programs/*.c))) \
-	build/programs/planted_scrambled build/programs/first.so build/programs/other.so
+	$(addprefix build/programs/,planted_scrambled known_waits_musl known_waits_bare first.so other.so first_musl.so)
 UNIT_OBJECTS := $(patsubst %.c,build/sanitized/%.o,$(MODULES) $(wildcard tests/unit/*.c))
 C_FILES := $(wildcard bpf/* $(foreach folder,core core/* collect collect/* render cli samples tests/*,$(folder)/*.[ch]))
-SHELL_FILES := .ci/run $(wildcard scripts/*) tests/run
+SHELL_FILES := .ci/run $(wildcard scripts/*) tests/run tests/vm/run tests/vm/init
 
-.PHONY: test test-programs bench lint format
+.PHONY: test test-vm test-programs bench lint format
+
+$(PROGRAMS): | build/programs
+build/programs:
+	@mkdir -p $@
 
 build/programs/%: tests/programs/%.c tests/programs/clock.h
-	@mkdir -p $(@D)
 	$(CC) $(PROGRAM_FLAGS) -o $@ $<
 
 build/programs/planted_scrambled: tests/programs/planted.c tests/programs/clock.h
-	@mkdir -p $(@D)
 	$(CC) $(PROGRAM_FLAGS) -DSCRAMBLED -o $@ $<
 
+build/programs/inlined: PROGRAM_FLAGS += -g
+
+build/programs/%_musl: tests/programs/%.c tests/programs/clock.h
+	musl-gcc $(PROGRAM_FLAGS) -o $@ $<
+
+build/programs/first_musl.so: tests/programs/plugin.c tests/programs/clock.h
+	musl-gcc $(PROGRAM_FLAGS) -DNAP=nap_in_first -shared -fPIC -o $@ $<
+
+build/programs/%_bare: tests/programs/%.c tests/programs/clock.h
+	$(CC) $(PROGRAM_FLAGS) -fno-asynchronous-unwind-tables -o $@ $<
+
 build/programs/%.so: tests/programs/plugin.c tests/programs/clock.h
-	@mkdir -p $(@D)
 	$(CC) $(PROGRAM_FLAGS) -DNAP=nap_in_$* -shared -fPIC -o $@ $<
 
 build/unit-tests: $(UNIT_OBJECTS)
@@ -38,6 +50,12 @@ test:
 	@scripts/install-packages test
 	@$(MAKE) --no-print-directory -s -j$(JOBS) WERROR=1 test-programs
 	@tests/run
+
+KERNELS ?= 6.1 6.12
+test-vm:
+	@scripts/install-packages test
+	@$(MAKE) --no-print-directory -s -j$(JOBS) WERROR=1 test-programs
+	@tests/run $(KERNELS)
 
 bench:
 	@scripts/install-packages bench

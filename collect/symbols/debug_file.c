@@ -2,10 +2,15 @@
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
+#include <lzma.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #define DEBUG_FOLDER "/usr/lib/debug"
+
+enum {
+	MAX_UNPACKED_BYTES = 256 << 20,
+};
 
 static const off_t max_checksummed_bytes = 4LL << 30;
 
@@ -14,7 +19,7 @@ struct wanted {
 	uint32_t checksum; /* decides only for a module without a build id */
 };
 
-static struct slice build_id_of(Elf *elf)
+struct slice build_id_of(Elf *elf)
 {
 	const void *bytes = NULL;
 	ssize_t length = elf ? dwelf_elf_gnu_build_id(elf, &bytes) : 0;
@@ -97,4 +102,37 @@ int debug_file_open(struct module *module)
 			      format_string("%s%.*s%s%s", places[i][0], folder_length, module->path,
 					    places[i][1], link));
 	return fd;
+}
+
+int debug_file_open_shared(const struct module *module, const char *path, struct slice build_id)
+{
+	struct wanted wanted = { .build_id = build_id };
+	int fd = try_path(module, &wanted, build_id_path(build_id));
+
+	return fd >= 0 ? fd : try_path(module, &wanted, copy_string(path));
+}
+
+bool debug_data_unpack(Elf *elf, struct text *image_ret)
+{
+	Elf_Scn *section = elf_section_named(elf, ".gnu_debugdata");
+	const Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+	CLEANUP(lzma_end) lzma_stream stream = LZMA_STREAM_INIT;
+	lzma_ret status =
+		data ? lzma_stream_decoder(&stream, MAX_UNPACKED_BYTES, 0) : LZMA_DATA_ERROR;
+	uint8_t block[65536];
+
+	stream.next_in = data ? data->d_buf : NULL;
+	stream.avail_in = data ? data->d_size : 0;
+	while (status == LZMA_OK && image_ret->length < MAX_UNPACKED_BYTES) {
+		stream.next_out = block;
+		stream.avail_out = sizeof(block);
+		status = lzma_code(&stream, LZMA_FINISH);
+		text_add(image_ret, (const char *)block, sizeof(block) - stream.avail_out);
+	}
+	return status == LZMA_STREAM_END;
+}
+
+bool debug_file_fits(int fd, struct slice build_id)
+{
+	return fits(fd, &(struct wanted){ .build_id = build_id });
 }

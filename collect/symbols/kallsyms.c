@@ -3,6 +3,8 @@
 #include "core/frame.h"
 
 enum {
+	MAX_GAP_BYTES =
+		32, /* room for the padding before a function, which has a symbol of its own */
 	/* The list has no sizes. No function is this long, so a wider gap is not code. */
 	MAX_FUNCTION_BYTES = 1 << 17,
 };
@@ -48,7 +50,7 @@ void kallsyms_free(struct kallsyms *kallsyms)
 	text_free(&kallsyms->names);
 }
 
-const char *kallsyms_name(const struct kallsyms *kallsyms, uint64_t address)
+const char *kallsyms_name(const struct kallsyms *kallsyms, uint64_t address, uint64_t *start_ret)
 {
 	const struct kernel_symbol *symbols = kallsyms->symbols.at;
 	size_t low = 0, high = kallsyms->symbols.count;
@@ -73,7 +75,26 @@ const char *kallsyms_name(const struct kallsyms *kallsyms, uint64_t address)
 	while (first + 1 < low &&
 	       ends_with(kallsyms->names.at + symbols[first].name, "_text_start"))
 		first++;
+	*start_ret = symbols[first].start;
 	return kallsyms->names.at + symbols[first].name;
+}
+
+struct address_range kallsyms_range(const struct kallsyms *kallsyms, const char *patterns)
+{
+	struct address_range range = {};
+
+	for (size_t i = 0; i + 1 < kallsyms->symbols.count; i++) {
+		const struct kernel_symbol *symbol = &kallsyms->symbols.at[i];
+
+		if (!slice_matches(slice_of(kallsyms->names.at + symbol->name), patterns))
+			continue;
+		if (!range.start)
+			range.start = symbol->start;
+		else if (symbol->start > range.end + MAX_GAP_BYTES)
+			break;
+		range.end = symbol[1].start;
+	}
+	return range;
 }
 
 const char *kallsyms_find_function(const char *name, char *found_ret, size_t size)

@@ -19,7 +19,14 @@ void kallsyms_read(struct kallsyms *kallsyms, const char *path);
 void kallsyms_free(struct kallsyms *kallsyms);
 
 /* NULL for an address in no function. */
-const char *kallsyms_name(const struct kallsyms *kallsyms, uint64_t address);
+const char *kallsyms_name(const struct kallsyms *kallsyms, uint64_t address, uint64_t *start_ret);
+
+struct address_range {
+	uint64_t start, end;
+};
+
+/* The first unbroken run of functions that match. Empty if there is none. */
+struct address_range kallsyms_range(const struct kallsyms *kallsyms, const char *patterns);
 
 /* Finds a function by its name or that of a clone, such as NAME.isra.0. */
 const char *kallsyms_find_function(const char *name, char *found_ret, size_t size);

@@ -122,6 +122,14 @@ static bool tables_are_modest(Elf *elf)
 	return true;
 }
 
+Elf *elf_if_modest(Elf *elf)
+{
+	if (elf_kind(elf) == ELF_K_ELF && tables_are_modest(elf))
+		return elf;
+	elf_end(elf);
+	return NULL;
+}
+
 Elf *elf_open_checked(int fd)
 {
 	Elf64_Ehdr header;
@@ -132,12 +140,7 @@ Elf *elf_open_checked(int fd)
 	    (!header.e_shnum && header.e_shoff) || header.e_phnum == PN_XNUM)
 		return NULL;
 
-	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-
-	if (elf_kind(elf) == ELF_K_ELF && tables_are_modest(elf))
-		return elf;
-	elf_end(elf);
-	return NULL;
+	return elf_if_modest(elf_begin(fd, ELF_C_READ, NULL));
 }
 
 bool module_unchanged(const struct module *module)
@@ -206,6 +209,29 @@ Elf *module_elf(struct module *module)
 	return module->elf;
 }
 
+bool module_is_go(struct module *module)
+{
+	return module_elf(module) && (elf_section_named(module->elf, ".gopclntab") ||
+				      elf_section_named(module->elf, ".go.buildinfo"));
+}
+
+size_t module_read_code(struct module *module, uint64_t address, void *bytes_ret, size_t size)
+{
+	list_for_each(segment, &module->segments) {
+		uint64_t distance = address - segment->p_vaddr;
+
+		if (!(segment->p_flags & PF_X) || distance >= segment->p_filesz)
+			continue;
+
+		ssize_t length =
+			pread(module->fd, bytes_ret, MIN(size, segment->p_filesz - distance),
+			      (off_t)(segment->p_offset + distance));
+
+		return MAX(length, 0);
+	}
+	return 0;
+}
+
 bool module_address_of_offset(struct module *module, uint64_t offset, uint64_t *address_ret)
 {
 	if (!module_elf(module))
@@ -219,12 +245,26 @@ bool module_address_of_offset(struct module *module, uint64_t offset, uint64_t *
 	return false;
 }
 
+bool module_address_of_page(struct module *module, uint64_t offset, uint64_t *address_ret)
+{
+	if (!module_elf(module))
+		return false;
+	list_for_each(segment, &module->segments) {
+		if (segment->p_flags & PF_X && offset + getpagesize() > segment->p_offset &&
+		    offset < segment->p_offset + segment->p_filesz) {
+			*address_ret = offset - segment->p_offset + segment->p_vaddr;
+			return true;
+		}
+	}
+	return false;
+}
+
 static Dwarf_CFI *debug_frame(struct module *module)
 {
 	/* Go's tables do not mark where a stack begins; its frame pointers serve better. */
 	if (!module->debug_frame_tried && module->opened.st_size <= MAX_DEBUG_FRAME_FILE_BYTES &&
-	    elf_section_named(module->elf, ".debug_frame") &&
-	    !elf_section_named(module->elf, ".gopclntab") && module_unchanged(module))
+	    elf_section_named(module->elf, ".debug_frame") && !module_is_go(module) &&
+	    module_unchanged(module))
 		module->dwarf = dwarf_begin_elf(module->elf, DWARF_C_READ, NULL);
 	module->debug_frame_tried = true;
 	return dwarf_getcfi(module->dwarf);

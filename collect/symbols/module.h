@@ -44,7 +44,12 @@ void module_attach(struct module *module, int fd, int root_fd);
 Elf *module_elf(struct module *module);
 bool module_unchanged(const struct module *module);
 
+bool module_is_go(struct module *module);
+/* Returns how many bytes of code it could read. */
+size_t module_read_code(struct module *module, uint64_t address, void *bytes_ret, size_t size);
 bool module_address_of_offset(struct module *module, uint64_t offset, uint64_t *address_ret);
+/* The same for the start of a mapping of code, which may lie a little before its segment. */
+bool module_address_of_page(struct module *module, uint64_t offset, uint64_t *address_ret);
 
 /* The unwind information for an address, for the caller to free, or NULL. */
 Dwarf_Frame *module_frame(struct module *module, uint64_t address);
@@ -59,4 +64,6 @@ int open_regular_in(int root_fd, const char *path);
 
 /* Returns NULL for a file whose tables are too large to be honest. */
 Elf *elf_open_checked(int fd);
+/* Takes ownership of an Elf, and returns it if it passes the same test. */
+Elf *elf_if_modest(Elf *elf);
 Elf_Scn *elf_section_named(Elf *elf, const char *name);

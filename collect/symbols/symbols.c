@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "collect/symbols/debug_file.h"
+#include "collect/symbols/source_map.h"
 #include "core/frame.h"
 
 enum {
@@ -17,19 +18,30 @@ struct symbol {
 	const char *name; /* owned by its Elf */
 };
 
+struct symbols {
+	struct symbol *at;
+	size_t count, capacity;
+};
+
 struct symbol_table {
-	LIST(struct symbol) symbols;
+	struct symbols functions, variables;
 	int debug_fd;
-	Elf *debug_elf;
+	Elf *debug_elf, *mini_elf;
+	struct text mini_image;
+	struct source_map *source;
 };
 
 void symbol_table_free(struct symbol_table *table)
 {
 	if (!table)
 		return;
+	source_map_free(table->source);
 	elf_end(table->debug_elf);
+	elf_end(table->mini_elf);
+	text_free(&table->mini_image);
 	close_indirect(&table->debug_fd);
-	free(table->symbols.at);
+	free(table->functions.at);
+	free(table->variables.at);
 	free(table);
 }
 
@@ -43,10 +55,13 @@ static void add_section(struct symbol_table *table, Elf *elf, Elf_Scn *section, 
 		/* Assembly often leaves the type out. */
 		bool is_code = type == STT_FUNC || type == STT_GNU_IFUNC ||
 			       (type == STT_NOTYPE && symbol.st_size);
-		const char *name = is_code ? elf_strptr(elf, strings, symbol.st_name) : NULL;
+		struct symbols *list = is_code				      ? &table->functions
+				       : type == STT_OBJECT && symbol.st_size ? &table->variables
+									      : NULL;
+		const char *name = list ? elf_strptr(elf, strings, symbol.st_name) : NULL;
 
 		if (name && *name && symbol.st_shndx != SHN_UNDEF)
-			list_add(&table->symbols,
+			list_add(list,
 				 (struct symbol){ symbol.st_value, MIN(symbol.st_size, UINT32_MAX),
 						  binding == STB_LOCAL, name });
 	}
@@ -76,57 +91,117 @@ static int compare_symbols(const void *left, const void *right)
 									       strcmp(b->name, a->name);
 }
 
-static struct symbol_table *load_symbols(struct module *module)
+static void open_debug_file(struct symbol_table *table, struct symbolizer *symbolizer,
+			    struct module *module)
 {
-	struct symbol_table *table = allocate(1, sizeof(*table));
+	bool wants_source = symbolizer->style.inlined || symbolizer->style.lines;
+
+	table->debug_fd = debug_file_open(module);
+	if (table->debug_fd < 0 && module->fd >= 0 &&
+	    !elf_section_named(module->elf, wants_source ? ".debug_info" : ".symtab"))
+		table->debug_fd = download_debug_file(&symbolizer->downloads,
+						      build_id_of(module->elf), module->name);
+	if (table->debug_fd >= 0)
+		table->debug_elf = elf_open_checked(table->debug_fd);
+	if (wants_source)
+		table->source = source_map_open(module, module->elf, &symbolizer->downloads)
+					?: source_map_open(module, table->debug_elf,
+							   &symbolizer->downloads);
+}
+
+static struct symbol_table *symbols_of(struct symbolizer *symbolizer, struct module *module)
+{
+	if (module->symbols)
+		return module->symbols;
+
+	struct symbol_table *table = module->symbols = allocate(1, sizeof(*table));
 
 	table->debug_fd = -1;
 	if (!module_elf(module) || !module_unchanged(module))
 		return table;
 	add_table(table, module->elf, SHT_DYNSYM);
 	add_table(table, module->elf, SHT_SYMTAB);
-	table->debug_fd = debug_file_open(module);
-	if (table->debug_fd >= 0)
-		table->debug_elf = elf_open_checked(table->debug_fd);
+	if (debug_data_unpack(module->elf, &table->mini_image))
+		table->mini_elf =
+			elf_if_modest(elf_memory(table->mini_image.at, table->mini_image.length));
+	add_table(table, table->mini_elf, SHT_SYMTAB);
+	open_debug_file(table, symbolizer, module);
 	add_table(table, table->debug_elf, SHT_SYMTAB);
-	list_sort(&table->symbols, compare_symbols);
+	list_sort(&table->functions, compare_symbols);
+	list_sort(&table->variables, compare_symbols);
 	return table;
 }
 
-static const char *find_symbol(const struct symbol_table *table, uint64_t address,
-			       uint64_t function_start)
+static const struct symbol *find_symbol(const struct symbols *symbols, uint64_t address,
+					uint64_t function_start)
 {
-	size_t low = 0, high = table->symbols.count;
+	size_t low = 0, high = symbols->count;
 
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 
-		if (table->symbols.at[middle].start <= address)
+		if (symbols->at[middle].start <= address)
 			low = middle + 1;
 		else
 			high = middle;
 	}
 	for (size_t i = low; i > 0 && low - i < MAX_NESTED_SYMBOLS; i--) {
-		const struct symbol *symbol = &table->symbols.at[i - 1];
+		const struct symbol *symbol = &symbols->at[i - 1];
 
 		/* A symbol without a size counts only where the unwind tables give it one. */
 		if (symbol->size ? address - symbol->start < symbol->size
 				 : symbol->start == function_start)
-			return symbol->name;
+			return symbol;
 	}
 	return NULL;
 }
 
-void add_function_name(struct text *text, struct module *module, uint64_t address)
+static void add_line(struct text *text, const struct frame_style *style,
+		     const struct source_frame *frame)
 {
-	if (!module->symbols)
-		module->symbols = load_symbols(module);
+	if (style->lines && frame->file && frame->line)
+		text_printf(text, " (%s:%" PRIu64 ")", basename(frame->file), frame->line);
+}
 
+bool add_code_frames(struct text *text, struct symbolizer *symbolizer, struct module *module,
+		     uint64_t address)
+{
+	const struct symbol_table *table = symbols_of(symbolizer, module);
+	const struct frame_style *style = &symbolizer->style;
 	uint64_t start = module_function_start(module, address);
-	const char *symbol = find_symbol(module->symbols, address, start);
+	const struct symbol *symbol = find_symbol(&table->functions, address, start);
+	AUTO_FREE struct source_frames frames = {};
 
 	if (symbol)
-		add_demangled(text, slice_of(symbol));
+		add_demangled(text, slice_of(symbol->name));
 	else
-		text_printf(text, "%s+0x%" PRIx64, module->name, start);
+		text_printf(text, "%s+0x%" PRIx64, module->name,
+			    style->offsets ? address + 1 : start);
+	/* Addresses are kept as one less than the return address, which is what other tools show.
+	 */
+	if (symbol && style->offsets)
+		text_printf(text, "+0x%" PRIx64, address + 1 - symbol->start);
+	source_map_find(table->source, address, &frames);
+	if (frames.count)
+		add_line(text, style, list_last(&frames));
+	text_add_char(text, '\0');
+	for (size_t i = frames.count; style->inlined && i-- > 1;) {
+		add_demangled(text, slice_of(frames.at[i - 1].function));
+		add_line(text, style, &frames.at[i - 1]);
+		text_add(text, SUFFIX_INLINED, sizeof(SUFFIX_INLINED));
+	}
+	return symbol;
+}
+
+bool add_variable_name(struct text *text, struct symbolizer *symbolizer, struct module *module,
+		       uint64_t address)
+{
+	const struct symbol *symbol =
+		find_symbol(&symbols_of(symbolizer, module)->variables, address, 0);
+
+	if (symbol)
+		add_demangled(text, slice_of(symbol->name));
+	if (symbol && address > symbol->start)
+		text_printf(text, "+0x%" PRIx64, address - symbol->start);
+	return symbol;
 }

@@ -1,9 +1,24 @@
-/* Function names, from a module's symbol tables and those of its debug file. */
+/* The names of functions and variables, from a module's own tables and those of its debug file. */
 #pragma once
 
+#include "collect/symbols/downloads.h"
 #include "collect/symbols/module.h"
+#include "collect/symbols/style.h"
+
+struct symbolizer {
+	struct frame_style style;
+	struct downloads downloads;
+};
 
 void symbol_table_free(struct symbol_table *table);
 
-/* Adds the name of the function that holds an address, or else file+0x and the function's start. */
-void add_function_name(struct text *text, struct module *module, uint64_t address);
+/*
+ * Adds the frames at an address, outermost first, each ending in NUL. Returns false for a function
+ * without a name, which is spelled as file+0x and its start.
+ */
+bool add_code_frames(struct text *text, struct symbolizer *symbolizer, struct module *module,
+		     uint64_t address);
+
+/* Adds `name` or `name+0x40`, and returns whether there is such a variable. */
+bool add_variable_name(struct text *text, struct symbolizer *symbolizer, struct module *module,
+		       uint64_t address);

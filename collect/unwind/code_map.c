@@ -4,6 +4,7 @@
 
 #include "collect/clock.h"
 #include "collect/unwind/cfi.h"
+#include "collect/unwind/epilogue.h"
 #include "collect/unwind/proc_maps.h"
 
 enum {
@@ -11,6 +12,7 @@ enum {
 	/* The dynamic loader's entry code has no unwind information, and is no longer than this. */
 	ENTRY_CODE_BYTES = 96,
 	MOVED_CODE_SAMPLE_BYTES = 256,
+	MAX_IMAGE_BYTES = INT32_MAX, /* from a file's code to its variables */
 };
 
 struct mapping {
@@ -108,7 +110,7 @@ static struct module *anonymous_module(struct code_map *map)
 		       ?: keep_module(map, ORIGIN_ANONYMOUS, module_new("[anon]"));
 }
 
-static char *recorded_path(const struct file_record *record)
+char *recorded_path(const struct file_record *record)
 {
 	struct text path = {};
 
@@ -149,6 +151,8 @@ void code_map_add_file(struct code_map *map, const struct file_record *record)
 	int fd = if_recorded_file(
 		open_mapped_file(record->pid, record->mapping.start, record->mapping.end), record);
 
+	if (fd < 0)
+		fd = if_recorded_file(open_executable(record->pid), record);
 	for (size_t i = 0; i < ARRAY_SIZE(viewers); i++) {
 		int root_fd = open_process_root(viewers[i]);
 
@@ -197,7 +201,7 @@ static struct module *module_of_area(struct code_map *map, uint32_t pid, const s
 	if (module && module_unchanged(module))
 		return module;
 
-	int fd = open_mapped_file(pid, area->start, area->end);
+	int fd = open_area_file(pid, area);
 
 	if (!module || module->fd >= 0)
 		module = keep_module(map, area->file_id, module_new(area->path));
@@ -258,7 +262,7 @@ static void resolve(struct code_map *map, struct process *process, struct mappin
 	if (mapping->module->fd < 0 && mapping->module->path[0] == '/') {
 		const struct area *area = area_at(process, mapping->kernel.start, false);
 		int fd = area && !strcmp(basename(area->path), mapping->module->name)
-				 ? open_mapped_file(process->pid, area->start, area->end)
+				 ? open_area_file(process->pid, area)
 				 : -1;
 
 		if (fd >= 0)
@@ -312,7 +316,8 @@ static void learn_rule(struct location *location, bool at_instruction)
 	else if (module->entry && location->address - module->entry < ENTRY_CODE_BYTES &&
 		 starts_with(module->name, "ld-"))
 		location->rule = (struct rule){ .kind = RULE_ROOT };
-	else
+	else if (module_is_go(module) || !epilogue_rule(module, location->address + !at_instruction,
+							!at_instruction, &location->rule))
 		location->rule = frame_pointer_rule();
 }
 
@@ -345,4 +350,28 @@ const struct location *code_map_locate(struct code_map *map, uint32_t pid,
 		table_set(&map->location_of, id, number);
 	}
 	return &map->locations.at[number - 1];
+}
+
+struct module *code_map_find_data(struct code_map *map, uint32_t pid, uint64_t address,
+				  uint64_t *address_ret)
+{
+	struct process *process = process_for(map, pid);
+
+	list_for_each(mapping, &process->mappings) {
+		uint64_t start;
+
+		if (mapping->kernel.start > address ||
+		    address - mapping->kernel.start > MAX_IMAGE_BYTES)
+			continue;
+		if (!mapping->resolved)
+			resolve(map, process, mapping);
+		if (!mapping->module ||
+		    !module_address_of_page(mapping->module, mapping->file_offset, &start))
+			continue;
+		*address_ret = address - mapping->kernel.start + start;
+		list_for_each(segment, &mapping->module->segments)
+			if (*address_ret - segment->p_vaddr < segment->p_memsz)
+				return mapping->module;
+	}
+	return NULL;
 }

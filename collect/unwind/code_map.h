@@ -27,6 +27,7 @@ struct code_map {
 
 void code_map_free(struct code_map *map);
 
+char *recorded_path(const struct file_record *record);
 /* Opens the file at once, while its process is likely to live. */
 void code_map_add_file(struct code_map *map, const struct file_record *record);
 void code_map_set_layout(struct code_map *map, const struct layout_record *record);
@@ -38,3 +39,7 @@ void code_map_forget_process(struct code_map *map, uint32_t pid);
  */
 const struct location *code_map_locate(struct code_map *map, uint32_t pid,
 				       const struct cursor *cursor, struct code_key *key_ret);
+
+/* The module whose variables hold an address, and the address as its symbols count; or NULL. */
+struct module *code_map_find_data(struct code_map *map, uint32_t pid, uint64_t address,
+				  uint64_t *address_ret);

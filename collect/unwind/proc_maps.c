@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <sys/uio.h>
 
+#include "collect/files.h"
 #include "collect/symbols/module.h"
 
 static struct area parse_area(const char *line)
@@ -18,10 +19,9 @@ static struct area parse_area(const char *line)
 	area.offset = strtoull(slice_take_word(&rest).at, NULL, 16);
 
 	struct slice device = slice_take_word(&rest);
-	uint64_t inode = strtoull(slice_take_word(&rest).at, NULL, 10);
-
-	if (inode)
-		area.file_id = hash_mix(hash_fnv(FNV_START, device.at, device.length), inode);
+	area.inode = strtoull(slice_take_word(&rest).at, NULL, 10);
+	if (area.inode)
+		area.file_id = hash_mix(hash_fnv(FNV_START, device.at, device.length), area.inode);
 	rest = slice_trim(rest);
 	if (slice_ends(rest, " (deleted)"))
 		rest.length -= strlen(" (deleted)");
@@ -65,6 +65,30 @@ int open_mapped_file(uint32_t pid, uint64_t start, uint64_t end)
 	return open_regular(path);
 }
 
+int open_area_file(uint32_t pid, const struct area *area)
+{
+	int fd = open_mapped_file(pid, area->start, area->end);
+
+	if (fd >= 0)
+		return fd;
+
+	AUTO_CLOSE int root = open_process_root(pid);
+	struct stat status;
+
+	fd = open_regular_in(root, area->path);
+	if (fd >= 0 && !fstat(fd, &status) && status.st_ino == area->inode)
+		return fd;
+	close_indirect(&fd);
+	return -1;
+}
+
+int open_executable(uint32_t pid)
+{
+	AUTO_FREE char *path = format_string("/proc/%u/exe", pid);
+
+	return open_regular(path);
+}
+
 int open_process_root(uint32_t pid)
 {
 	AUTO_FREE char *path = format_string("/proc/%u/root", pid);
@@ -77,4 +101,30 @@ bool read_process_memory(uint32_t pid, uint64_t address, void *bytes_ret, size_t
 	struct iovec local = { bytes_ret, size }, remote = { (void *)address, size };
 
 	return process_vm_readv((pid_t)pid, &local, 1, &remote, 1, 0) == (ssize_t)size;
+}
+
+bool read_blocked_call(uint32_t tid, struct blocked_call *call_ret)
+{
+	AUTO_FREE char *path = format_string("/proc/%u/syscall", tid);
+	AUTO_TEXT struct text line = {};
+
+	return read_small_file(path, &line) && parse_blocked_call(line.at, call_ret);
+}
+
+bool parse_blocked_call(const char *line, struct blocked_call *call_ret)
+{
+	struct slice rest = { line, strcspn(line, "\n") };
+
+	if (!is_digit(line[0]) && line[0] != '-')
+		return false;
+	*call_ret = (struct blocked_call){ .call.number =
+						   strtoll(slice_take_word(&rest).at, NULL, 10) };
+	call_ret->pc = strtoull(slice_take_last_word(&rest).at, NULL, 16);
+	call_ret->sp = strtoull(slice_take_last_word(&rest).at, NULL, 16);
+	if (rest.length) {
+		call_ret->call.first = strtoull(slice_take_word(&rest).at, NULL, 16);
+		call_ret->call.second = strtoull(slice_take_word(&rest).at, NULL, 16);
+		call_ret->call.third = strtoull(slice_take_word(&rest).at, NULL, 16);
+	}
+	return true;
 }

@@ -1,10 +1,11 @@
-/* /proc/PID/maps, for what the kernel programs cannot tell. */
+/* A process as /proc shows it, for what the kernel programs cannot tell. */
 #pragma once
 
+#include "bpf/shared.h"
 #include "core/base.h"
 
 struct area {
-	uint64_t start, end, offset;
+	uint64_t start, end, offset, inode;
 	uint64_t file_id; /* of the device and the inode; 0 without a file */
 	bool executable;
 	char *path;
@@ -21,8 +22,20 @@ void areas_free(struct areas *areas);
 
 const struct area *areas_find(const struct areas *areas, uint64_t address);
 
-/* Both return -1 on failure. The first works for a deleted file, but needs CAP_SYS_ADMIN. */
+/* These return -1 on failure. The first works for a deleted file, but needs CAP_SYS_ADMIN. */
 int open_mapped_file(uint32_t pid, uint64_t start, uint64_t end);
+/* The same, or else by its path. */
+int open_area_file(uint32_t pid, const struct area *area);
+int open_executable(uint32_t pid);
 int open_process_root(uint32_t pid);
 
 bool read_process_memory(uint32_t pid, uint64_t address, void *bytes_ret, size_t size);
+
+struct blocked_call {
+	struct syscall call;
+	uint64_t sp, pc;
+};
+
+/* From /proc/TID/syscall. They fail for a thread that is runnable. */
+bool read_blocked_call(uint32_t tid, struct blocked_call *call_ret);
+bool parse_blocked_call(const char *line, struct blocked_call *call_ret);

@@ -21,21 +21,12 @@ void stack_memory_add(struct stack_memory *memory, const struct page_record *pag
 	list_add(&memory->pages, *page);
 }
 
-/* For a blocked thread, the file ends in its stack pointer and program counter. */
 static bool waits_at_same_place(const struct stack_memory *memory)
 {
-	AUTO_FREE char *path = format_string("/proc/%u/syscall", memory->tid);
-	AUTO_FCLOSE FILE *file = fopen(path, "re");
-	char line[256];
+	struct blocked_call now;
 
-	if (!file || !fgets(line, sizeof(line), file))
-		return false;
-
-	struct slice rest = { line, strcspn(line, "\n") };
-	uint64_t pc = strtoull(slice_take_last_word(&rest).at, NULL, 16);
-	uint64_t sp = strtoull(slice_take_last_word(&rest).at, NULL, 16);
-
-	return pc == memory->waiting_pc && sp == memory->waiting_sp;
+	return read_blocked_call(memory->tid, &now) && now.pc == memory->waiting_pc &&
+	       now.sp == memory->waiting_sp;
 }
 
 static const struct page_record *page_at(struct stack_memory *memory, uint64_t address)

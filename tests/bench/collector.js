@@ -2,23 +2,22 @@
 import fs from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { Background, withPostgres, withProgram, withRedis } from "../support/processes.js";
-import { BINARY, execute, Folded, program, succeed } from "../support/product.js";
+import {
+	Background,
+	untilAttached,
+	withPostgres,
+	withProgram,
+	withRedis,
+} from "../support/processes.js";
+import { BINARY, Folded, program, succeed } from "../support/product.js";
 import { interleave, median, medianOf, report } from "./measure.js";
 
 const WARM_UP_REQUESTS = 3000;
 
-/** offcputime prints nothing until it ends. */
-async function attached(pid) {
-	while (execute("sh", ["-c", `grep -qs ^link_type /proc/${pid}/fdinfo/*`]).status)
-		await sleep(50);
-}
-
-/** Each starts tracing a process, and returns a function that stops it. */
-const tracers = {
-	untraced: async () => async () => ({}),
-	async ours(pid) {
-		const tracer = new Background(BINARY, ["record", "-p", pid]);
+const ours =
+	(...options) =>
+	async (pid) => {
+		const tracer = new Background(BINARY, ["record", "-p", pid, ...options]);
 		await tracer.says(/Tracing/);
 		return async () => {
 			await tracer.stop("SIGINT");
@@ -28,22 +27,29 @@ const tracers = {
 				captureShare: cost.capture_ns / duration_ns,
 			};
 		};
-	},
+	};
+
+/** Each starts tracing a process, and returns a function that stops it. */
+const tracers = {
+	untraced: async () => async () => ({}),
+	ours: ours(),
 	async offcputime(pid) {
 		const tracer = new Background("/usr/sbin/offcputime", ["-p", pid]);
-		await attached(tracer.pid);
+		await untilAttached(tracer.pid);
 		return async () => (await tracer.stop("SIGINT"), {});
 	},
 };
 
-function underEachTracer(pid, rounds, measure) {
+function underEachTracer(pid, rounds, measure, more = {}) {
 	const contest = (start) => async () => {
 		const stop = await start(pid);
 		return { ...(await measure()), ...(await stop()) };
 	};
 	return interleave(
 		rounds,
-		Object.fromEntries(Object.entries(tracers).map(([name, start]) => [name, contest(start)])),
+		Object.fromEntries(
+			Object.entries({ ...tracers, ...more }).map(([name, start]) => [name, contest(start)]),
+		),
 	);
 }
 
@@ -63,10 +69,15 @@ export function switches() {
 			game.child.stdin.write(`${milliseconds}\n`);
 			return Number((await game.says(/([\d.]+)\n/))[1]);
 		};
-		const results = await underEachTracer(game.pid, 11, async () => ({
-			burst: await sleep(500).then(() => play(500)),
-			steady: await play(1500),
-		}));
+		const results = await underEachTracer(
+			game.pid,
+			11,
+			async () => ({
+				burst: await sleep(500).then(() => play(500)),
+				steady: await play(1500),
+			}),
+			{ "--wakers": ours("--wakers"), "--stats": ours("--stats") },
+		);
 		const line = (field) => {
 			const [ours, theirs] = ["ours", "offcputime"].map((name) =>
 				medianDifference(results, name, field),
@@ -76,6 +87,10 @@ export function switches() {
 		report("Time added per context switch (the burst is half a second after idleness)", [
 			line("steady"),
 			line("burst"),
+			...["--wakers", "--stats"].map(
+				(name) =>
+					`steady, with ${name}: we add ${medianDifference(results, name, "steady").toFixed(0)} ns`,
+			),
 			ownUse(results),
 		]);
 	});

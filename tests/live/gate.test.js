@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 
 import { BINARY, execute, program } from "../support/product.js";
-import { live, record } from "./live.js";
+import { onHost, record } from "./live.js";
 
 const ROUNDS = Number(process.env.GATE_ROUNDS ?? 2);
 
@@ -24,7 +24,7 @@ const gate = (before, after, ...args) =>
 	]);
 
 for (const pace of ["fixed", "closed"]) {
-	live(`at a ${pace} pace, the same program passes and a 30% regression fails`, () => {
+	onHost(`at a ${pace} pace, the same program passes and a 30% regression fails`, () => {
 		for (let round = 0; round < ROUNDS; round++) {
 			const [base, same, slower] = [
 				timers(pace, 10000),

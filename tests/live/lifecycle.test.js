@@ -16,7 +16,7 @@ import {
 	scratch,
 	succeed,
 } from "../support/product.js";
-import { live, record, startRecording } from "./live.js";
+import { live, onHost, record, startRecording } from "./live.js";
 
 const attempt = (...args) => execute(BINARY, args);
 const isRunning = (pid) => /^[^Z]/.test(execute("ps", ["-o", "stat=", "-p", pid]).stdout);
@@ -183,7 +183,7 @@ live("it works inside a PID namespace", () => {
 	assert.equal(new Folded(stdout).sum(/^sleep;.*;__libc_start_main;.*;clock_nanosleep;/), 100000);
 });
 
-live("the demo records the shop, and its first finding is in the checkout", () => {
+onHost("the demo records the shop, and its first finding is in the checkout", () => {
 	assert.match(succeed("scripts/demo", [], { cwd: ROOT }).stdout, /^Wrote .*build\/demo.svg/);
 	assert.match(
 		succeed(BINARY, ["report", "--format", "text", `${ROOT}build/demo.svg`]).stdout,

@@ -1,4 +1,5 @@
 // What the live tests share.
+import assert from "node:assert/strict";
 import test from "node:test";
 
 import { Background } from "../support/processes.js";
@@ -9,6 +10,16 @@ const refusal = execute(BINARY, ["record", "-q", "--", "true"]);
 export function live(name, body) {
 	return test(name, { skip: refusal.status === 77 && "tracing is not permitted" }, body);
 }
+
+/** The series of the kernel, if this runs in a QEMU guest. */
+export const GUEST = process.env.GUEST;
+
+/** For rates and long loads, which mean nothing under emulation. */
+export const onHost = GUEST ? () => {} : live;
+
+export const HOOKS = ["resume-tp", "kprobe", "switch-out"].filter(
+	(hook) => !/lacks the/.test(execute(BINARY, ["--hook", hook, "--", "true"]).stderr),
+);
 
 /** A stack that begins where a process or a thread does, with libc's debug symbols or without. */
 export const FROM_ENTRY_POINT =
@@ -39,3 +50,17 @@ export function ownAccounts(printed) {
 }
 
 export const under = (name) => new RegExp(`;${name}(;|$)`);
+
+export const reportOf = (recording, ...args) =>
+	JSON.parse(succeed(BINARY, ["report", "--format", "json", ...args, recording.file]).stdout);
+
+/** The finding, stall or idle, in this function. */
+export function findingIn(report, name) {
+	const finding = [...report.findings, ...report.idle].find(
+		(each) => each.function === name && each.reason !== "preempted",
+	);
+	assert.ok(finding, `nothing in ${name}: ${report.findings.map((each) => each.sentence)}`);
+	return finding;
+}
+
+export const causeOf = (finding, kind) => finding.causes?.find((cause) => cause.kind === kind);

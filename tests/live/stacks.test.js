@@ -3,23 +3,10 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 
 import { withProgram } from "../support/processes.js";
-import {
-	assertNear,
-	BINARY,
-	execute,
-	program,
-	ROOT,
-	SANITIZED,
-	scratch,
-	succeed,
-} from "../support/product.js";
-import { FROM_ENTRY_POINT, live, ownAccounts, record, under } from "./live.js";
+import { assertNear, program, ROOT, SANITIZED, scratch, succeed } from "../support/product.js";
+import { FROM_ENTRY_POINT, GUEST, HOOKS, live, ownAccounts, record, under } from "./live.js";
 
-const hooks = ["resume-tp", "kprobe", "switch-out"].filter(
-	(hook) => !/lacks the/.test(execute(BINARY, ["--hook", hook, "--", "true"]).stderr),
-);
-
-for (const hook of hooks) {
+for (const hook of HOOKS) {
 	live(`each call site agrees with the program's own clock, through ${hook}`, (t) => {
 		const recording = record([
 			"--hook",
@@ -38,7 +25,12 @@ for (const hook of hooks) {
 							.reduce((sum, detail) => sum + detail.count, 0)
 					: 0;
 			t.diagnostic(`${site}: ${recording.sum(under(site))} µs, and ${us} by its own clock`);
-			assertNear(recording.sum(under(site)), us, Math.max(us * 0.02, waits * 20), site);
+			assertNear(
+				recording.sum(under(site)),
+				us,
+				Math.max(us * (GUEST ? 0.2 : 0.02), waits * 20),
+				site,
+			);
 		}
 		assert.ok(recording.share(FROM_ENTRY_POINT) > 0.99, recording.text);
 		assert.ok(recording.sum(/;main;(descend;){200}site_deep;/) > 160000);

@@ -4,7 +4,7 @@ import fs from "node:fs";
 
 import { withProgram } from "../support/processes.js";
 import { assertNear, FLAMEGRAPH_PL, program, succeed } from "../support/product.js";
-import { live, ownAccounts, record, under } from "./live.js";
+import { live, onHost, ownAccounts, record, under } from "./live.js";
 
 const lengths = (...args) => record([...args, "--", program("lengths"), "and sync"]);
 const SLEEPS = ["wait_1_ms", "wait_40_ms", "wait_120_ms"];
@@ -83,7 +83,7 @@ live("descendants are traced, present and future, unless --no-children", () =>
 );
 
 for (const threads of [4, 2000]) {
-	live(
+	onHost(
 		`with ${threads} busy threads, each call site's share holds and totals stay exact`,
 		(t) => {
 			// Long enough for the tolerance to be about four times the sampling error.

@@ -59,7 +59,13 @@ export async function withProgram(command, args, use) {
 	}
 }
 
-async function freePort() {
+/** For libbpf-tools' offcputime, which prints nothing until it ends. */
+export async function untilAttached(pid) {
+	while (execute("sh", ["-c", `grep -qs ^link_type /proc/${pid}/fdinfo/*`]).status)
+		await sleep(50);
+}
+
+export async function freePort() {
 	const server = net.createServer().listen(0, "127.0.0.1");
 	await once(server, "listening");
 	const { port } = server.address();
@@ -68,7 +74,7 @@ async function freePort() {
 }
 
 /** On a real file system: /tmp may be in memory, where a sync never waits. */
-async function withFolder(use) {
+export async function withFolder(use) {
 	const folder = fs.mkdtempSync("/var/tmp/offcpu-flame-");
 	try {
 		return await use(folder);

@@ -15,15 +15,16 @@ static struct thread_record play_thread(struct ledger *ledger, uint32_t serial, 
 					.comm = { (char)('a' + serial % 2) } };
 
 	for (uint64_t waits = random_below(60); waits; waits--) {
-		struct sum_key key = { 1 + random_below(STACKS), serial, .state = random_below(2) };
+		struct sum_key key = { 1 + random_below(STACKS), .thread = serial,
+				       .state = random_below(2) };
 		struct state_total *total = &thread.totals[key.state];
 		uint64_t ns = 1 + (random_below(PERIOD_NS * 2ULL) >> random_below(8));
 		struct sum sum = { .count = 1, .ns = ns, .longest_ns = ns, .weight_ns = ns };
 
 		total->count++;
 		total->ns += ns;
-		key.drawn = ns < PERIOD_NS;
-		if (key.drawn) {
+		key.flags = ns < PERIOD_NS ? SUM_DRAWN : 0;
+		if (key.flags) {
 			sum.weight_ns = random_below(PERIOD_NS) < ns ? PERIOD_NS : 0;
 			total->lottery_count++;
 			total->lottery_ns += ns;
@@ -61,7 +62,7 @@ START_TEST(settling_accounts_for_all_time)
 		list_for_each(entry, &entries) {
 			ck_assert(loses_sums || entry->kind != ENTRY_LOST);
 			owed[per_thread ? entry->thread->serial : entry->thread->serial % 2]
-			    [entry->state] -= (int64_t)entry->ns;
+			    [entry->key.state] -= (int64_t)entry->ns;
 		}
 		for (int i = 0; i < THREADS * STATE_COUNT; i++)
 			ck_assert_int_le(labs(owed[i / STATE_COUNT][i % STATE_COUNT]), 30);

@@ -31,7 +31,9 @@ __attribute__((noinline)) static void unwind_self(int signal)
 	for (size_t i = stack.head.user_count; i-- > 0;) {
 		const struct location *location = &unwinder.code.locations.at[stack.user[i]];
 
-		add_function_name(&own_stack, location->module, location->address);
+		add_code_frames(&own_stack, &(struct symbolizer){ .downloads.given_up = true },
+				location->module, location->address);
+		text_cut(&own_stack, strlen(own_stack.at));
 		text_add_char(&own_stack, ';');
 	}
 	code_map_free(&unwinder.code);
@@ -152,7 +154,10 @@ START_TEST(a_damaged_file_costs_only_names)
 
 			if (frame)
 				ck_assert_uint_le(cfi_reduce(frame).kind, RULE_COMPLEX);
-			add_function_name(&name, module, address);
+			add_code_frames(&name,
+					&(struct symbolizer){ .style = { true, true },
+							      .downloads.given_up = true },
+					module, address);
 			ck_assert_uint_gt(name.length, 0);
 		}
 		module_free(module);

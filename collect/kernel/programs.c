@@ -1,18 +1,19 @@
-#include "collect/programs.h"
+#include "collect/kernel/programs.h"
 
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <linux/capability.h>
-#include <sys/syscall.h>
+
 #include <unistd.h>
 
+#include "collect/capabilities.h"
 #include "collect/symbols/kallsyms.h"
 #include "offcpu.skel.h"
 
 enum {
 	SUMS_BATCH = 1024,
+	FIRST_PERIOD_SHIFT = 15, /* about 33 µs */
 };
 
 const char *const hook_names[HOOK_COUNT] = { "automatic", "resume-tp", "kprobe", "switch-out" };
@@ -26,6 +27,7 @@ struct programs {
 struct kernel_features {
 	bool resume_tracepoint;
 	bool switch_has_state;
+	struct address_range interrupt_code;
 };
 
 /* libbpf's callback takes no context. */
@@ -42,15 +44,6 @@ static int pass_on_libbpf_message(enum libbpf_print_level level, const char *for
 		if (*line)
 			note(libbpf_listener, NOTE_DEBUG, "%s", line);
 	return 0;
-}
-
-static bool has_capability(int capability)
-{
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
-
-	return !syscall(SYS_capget, &header, sets) &&
-	       sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
 }
 
 static bool check_capabilities(struct error *error)
@@ -89,34 +82,74 @@ static bool probe_kernel(struct kernel_features *features_ret, struct error *err
 	return true;
 }
 
-static void configure(struct offcpu_bpf *bpf, const struct collect_options *options,
+/* Knowing this spares the kernel from unwinding the tasks that interrupts hit. */
+static struct address_range find_interrupt_code(void)
+{
+	CLEANUP(kallsyms_free) struct kallsyms kallsyms = {};
+
+	kallsyms_read(&kallsyms, "/proc/kallsyms");
+	return kallsyms_range(&kallsyms,
+			      "asm_common_interrupt asm_spurious_interrupt asm_sysvec_*");
+}
+
+static void configure(struct offcpu_bpf *bpf, const struct assignment *assignment,
 		      const struct kernel_features *features, enum hook hook)
 {
-	uint32_t cpus = MAX(libbpf_num_possible_cpus(), 1);
+	const struct collect_options *options = assignment->options;
+	const struct targets *targets = assignment->targets;
+	uint32_t cpus = MAX(libbpf_num_possible_cpus(), 1),
+		 first_event_slot = cpus + 1 + cpus * options->wakers;
 
 	bpf->rodata->settings = (struct tracing_settings){
 		.min_ns = options->min_ns,
 		.max_ns = options->max_ns ?: UINT64_MAX,
+		.cgroup_id = targets->cgroup.id,
+		.interrupt_code_start = features->interrupt_code.start,
+		.interrupt_code_end = features->interrupt_code.end,
+		.cgroup_hierarchy = targets->cgroup.hierarchy,
+		.scope = targets->scope,
 		.kept_states = options->state.spelled ? options->state.states : UINT32_MAX,
 		.kept_state_mask = options->state.kernel_mask,
 		.own_pid = getpid(),
 		.iterator_slot = cpus,
+		.first_waker_slot = cpus + 1,
+		.first_event_slot = first_event_slot,
 		.follow_children = !options->no_children,
 		.wait_for_exec = options->command,
 		/* A stack taken before its wait's length is known leaves nothing to save. */
 		.exact = options->exact || hook == HOOK_SWITCH_OUT,
 		.capture_at_switch_out = hook == HOOK_SWITCH_OUT,
 		.switch_has_state = features->switch_has_state,
+		.wakers = options->wakers,
+		.peers = options->peers,
+		.stats = options->stats || options->stats_folder,
 	};
 	bpf->bss->control.start_ns = bpf->bss->control.end_ns = UINT64_MAX;
-	bpf_map__set_max_entries(bpf->maps.scratches, cpus + 1);
-	bpf_map__set_max_entries(bpf->maps.targets, options->pids.count + options->tids.count + 1);
+	bpf->bss->wait_sampler.first_period_shift = FIRST_PERIOD_SHIFT;
+	bpf_map__set_max_entries(bpf->maps.scratches, first_event_slot);
+	bpf_map__set_max_entries(bpf->maps.targets, targets->pids.count + targets->tids.count + 1);
 	bpf_program__set_autoload(bpf->progs.on_resume, hook == HOOK_RESUME_TRACEPOINT);
 	bpf_program__set_autoload(bpf->progs.on_resume_kprobe, hook == HOOK_KPROBE);
+	bpf_program__set_autoload(bpf->progs.on_waking, options->wakers);
+	bpf_program__set_autoload(bpf->progs.on_cgroup_move, targets->scope == SCOPE_CGROUP);
+}
+
+/* Returns 0 or a negative errno. */
+static int list_targets(struct offcpu_bpf *bpf, const struct ids *ids, uint32_t mark)
+{
+	uint8_t present = 1;
+	int result = 0;
+
+	list_for_each(id, ids)
+		result = result
+				 ?: bpf_map_update_elem(bpf_map__fd(bpf->maps.targets),
+							&(uint32_t){ *id | mark }, &present,
+							BPF_ANY);
+	return result;
 }
 
 /* Returns 0 or an errno. */
-static int try_hook(struct programs *programs, const struct collect_options *options,
+static int try_hook(struct programs *programs, const struct assignment *assignment,
 		    const struct kernel_features *features)
 {
 	char function[64];
@@ -132,9 +165,9 @@ static int try_hook(struct programs *programs, const struct collect_options *opt
 
 	if (!bpf)
 		return errno;
-	configure(bpf, options, features, programs->hook);
+	configure(bpf, assignment, features, programs->hook);
 
-	int result = offcpu_bpf__load(bpf) ?: offcpu_bpf__attach(bpf);
+	int result = offcpu_bpf__load(bpf) ?: list_targets(bpf, &assignment->targets->pids, 0) ?: list_targets(bpf, &assignment->targets->tids, TARGET_THREAD) ?: offcpu_bpf__attach(bpf);
 
 	if (result || programs->hook != HOOK_KPROBE)
 		return -result;
@@ -159,9 +192,10 @@ static void explain_refusal(int code, enum hook forced, struct error *error)
 			strerror(code));
 }
 
-struct programs *programs_load(const struct collect_options *options,
-			       const struct listener *listener, struct error *error)
+struct programs *programs_load(const struct assignment *assignment, struct error *error)
 {
+	const struct collect_options *options = assignment->options;
+	const struct listener *listener = assignment->listener;
 	struct kernel_features features;
 	int code = 0;
 
@@ -169,6 +203,8 @@ struct programs *programs_load(const struct collect_options *options,
 	libbpf_set_print(pass_on_libbpf_message);
 	if (!check_capabilities(error) || !probe_kernel(&features, error))
 		return NULL;
+	if (options->wakers)
+		features.interrupt_code = find_interrupt_code();
 	for (enum hook hook = HOOK_RESUME_TRACEPOINT; hook < HOOK_COUNT; hook++) {
 		if (options->hook != HOOK_AUTOMATIC && options->hook != hook)
 			continue;
@@ -176,7 +212,7 @@ struct programs *programs_load(const struct collect_options *options,
 		struct programs *programs = allocate(1, sizeof(*programs));
 
 		programs->hook = hook;
-		code = try_hook(programs, options, &features);
+		code = try_hook(programs, assignment, &features);
 		note(listener, NOTE_DEBUG, "hook %s: %s", hook_names[hook],
 		     code ? strerror(code) : "attached");
 		if (!code)
@@ -221,23 +257,34 @@ volatile struct control *programs_control(struct programs *programs)
 	return &programs->bpf->bss->control;
 }
 
-const volatile struct counters *programs_counters(const struct programs *programs)
+const volatile struct census *programs_census(const struct programs *programs)
 {
-	return &programs->bpf->bss->counters;
+	return &programs->bpf->bss->census;
 }
 
 const volatile struct sampler *programs_sampler(const struct programs *programs)
 {
-	return &programs->bpf->bss->sampler;
+	return &programs->bpf->bss->wait_sampler;
 }
 
-bool programs_add_target(struct programs *programs, uint32_t key, struct error *error)
+void programs_cpu_counters(const struct programs *programs, struct cpu_counters *cpus_ret)
 {
-	uint8_t present = 1;
+	cpus_ret->count = cpus_ret->capacity = MAX(libbpf_num_possible_cpus(), 1);
+	cpus_ret->at = allocate(cpus_ret->count, sizeof(*cpus_ret->at));
+	bpf_map_lookup_elem(bpf_map__fd(programs->bpf->maps.cpu_counters), &(uint32_t){ 0 },
+			    cpus_ret->at);
+}
 
-	return !bpf_map_update_elem(bpf_map__fd(programs->bpf->maps.targets), &key, &present,
-				    BPF_ANY) ||
-	       fail(error, "cannot pass a target to the kernel: %s", strerror(errno));
+struct counters programs_counters(const struct programs *programs)
+{
+	AUTO_FREE struct cpu_counters cpus = {};
+	struct counters sum = {};
+
+	programs_cpu_counters(programs, &cpus);
+	list_for_each(cpu, &cpus)
+		for (size_t i = 0; i < sizeof(sum) / sizeof(__u64); i++)
+			((__u64 *)&sum)[i] += ((const __u64 *)cpu)[i];
+	return sum;
 }
 
 /* The rules in use are learned again at one miss each, so a full map simply starts over. */

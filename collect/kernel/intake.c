@@ -1,4 +1,4 @@
-#include "collect/intake.h"
+#include "collect/kernel/intake.h"
 
 #include <bpf/libbpf.h>
 #include <errno.h>
@@ -26,9 +26,10 @@ static void take_stack(struct intake *intake, const void *record, size_t size)
 		memory->tid = head->tid;
 		memory->waiting_sp = head->waiting_sp;
 		memory->waiting_pc = head->waiting_pc;
-		unwinder_finish(&intake->unwinder, &stack, memory);
+		unwinder_finish(&intake->books->unwinder, &stack, memory);
 	}
-	ledger_bind_stack(&intake->ledger, head->id, ledger_add_stack(&intake->ledger, &stack));
+	ledger_bind_stack(&intake->books->ledger, head->id,
+			  ledger_add_stack(&intake->books->ledger, &stack));
 }
 
 static int take_record(void *context, void *record, size_t size)
@@ -44,29 +45,40 @@ static int take_record(void *context, void *record, size_t size)
 		stack_memory_add(&intake->memories[((struct page_record *)record)->slot], record);
 		break;
 	case RECORD_LAYOUT:
-		code_map_set_layout(&intake->unwinder.code, record);
+		code_map_set_layout(&intake->books->unwinder.code, record);
 		break;
 	case RECORD_FILE:
-		code_map_add_file(&intake->unwinder.code, record);
+		code_map_add_file(&intake->books->unwinder.code, record);
+		break;
+	case RECORD_SUBJECT:
+		subjects_add(&intake->books->subjects, &intake->books->unwinder.code, record);
+		break;
+	case RECORD_FILE_SUBJECT:
+		subjects_add_file(&intake->books->subjects, record);
+		break;
+	case RECORD_WAIT:
 		break;
 	case RECORD_THREAD:
-		ledger_add_thread(&intake->ledger, thread);
+		ledger_add_thread(&intake->books->ledger, thread);
 		if (thread->last_in_process)
-			code_map_forget_process(&intake->unwinder.code, thread->pid);
+			code_map_forget_process(&intake->books->unwinder.code, thread->pid);
 		break;
 	}
 	return 0;
 }
 
-bool intake_init(struct intake *intake, struct programs *programs, struct error *error)
+bool intake_init(struct intake *intake, struct programs *programs, struct books *books,
+		 struct error *error)
 {
 	const struct stack_record newborn = { .head.end = STACK_NO_USER };
 
 	intake->programs = programs;
-	intake->unwinder = (struct unwinder){ .teach = programs_teach, .pupil = programs };
+	intake->books = books;
+	books->unwinder.teach = programs_teach;
+	books->unwinder.pupil = programs;
 	intake->memories = allocate(programs_slot_count(programs), sizeof(*intake->memories));
-	ledger_bind_stack(&intake->ledger, STACK_NEWBORN,
-			  ledger_add_stack(&intake->ledger, &newborn));
+	ledger_bind_stack(&intake->books->ledger, STACK_NEWBORN,
+			  ledger_add_stack(&intake->books->ledger, &newborn));
 	intake->ring = ring_buffer__new(programs_ring_fd(programs), take_record, intake, NULL);
 	return intake->ring || fail(error, "cannot map the BPF ring buffer: %s", strerror(errno));
 }
@@ -77,8 +89,6 @@ void intake_free(struct intake *intake)
 		stack_memory_free(&intake->memories[i]);
 	free(intake->memories);
 	ring_buffer__free(intake->ring);
-	code_map_free(&intake->unwinder.code);
-	ledger_free(&intake->ledger);
 }
 
 bool intake_drain_ring(struct intake *intake, uint64_t until_ns)
@@ -89,13 +99,14 @@ bool intake_drain_ring(struct intake *intake, uint64_t until_ns)
 
 void intake_drain_sums(struct intake *intake)
 {
-	uint64_t captures = programs_counters(intake->programs)->captures;
+	uint64_t captures = programs_counters(intake->programs).captures;
 
 	/* Each capture adds at most one sum, and even an empty map takes a while to go through. */
 	if (captures - intake->captures_at_drain < CAPTURES_PER_DRAIN)
 		return;
 	intake->captures_at_drain = captures;
-	programs_drain_sums(intake->programs, ledger_add_sum, &intake->ledger);
+	ledger_retire_tickets(&intake->books->ledger);
+	programs_drain_sums(intake->programs, ledger_add_sum, &intake->books->ledger);
 }
 
 bool intake_snapshot(struct intake *intake, struct error *error)
@@ -114,9 +125,9 @@ bool intake_snapshot(struct intake *intake, struct error *error)
 		stack_memory_select(&memory, stack.head.id);
 		memory.tid = stack.head.tid;
 		if (stack.head.end == STACK_UNFINISHED)
-			unwinder_finish(&intake->unwinder, &stack, &memory);
+			unwinder_finish(&intake->books->unwinder, &stack, &memory);
 		table_set(&stack_of_ticket, stack.head.id,
-			  ledger_add_stack(&intake->ledger, &stack));
+			  ledger_add_stack(&intake->books->ledger, &stack));
 	}
 
 	if (!programs_iterate(intake->programs, ITERATOR_PEEK, &heads, error))
@@ -127,7 +138,7 @@ bool intake_snapshot(struct intake *intake, struct error *error)
 		uint32_t number = table_get(&stack_of_ticket, stack.head.id);
 
 		if (number)
-			ledger_bind_stack(&intake->ledger, stack.head.id, number);
+			ledger_bind_stack(&intake->books->ledger, stack.head.id, number);
 	}
 	return true;
 }
@@ -135,7 +146,6 @@ bool intake_snapshot(struct intake *intake, struct error *error)
 bool intake_finish(struct intake *intake, struct error *error)
 {
 	AUTO_TEXT struct text reports = {};
-	struct thread_record thread;
 
 	if (!intake_snapshot(intake, error) ||
 	    !programs_iterate(intake->programs, ITERATOR_FINISH, &reports, error))
@@ -144,15 +154,13 @@ bool intake_finish(struct intake *intake, struct error *error)
 	/* A thread that is being reaped escapes the iterator, and reports at its last switch. */
 	uint64_t deadline = monotonic_ns() + EXIT_PATIENCE_NS;
 
-	while (programs_counters(intake->programs)->live_threads && monotonic_ns() < deadline)
+	while (programs_census(intake->programs)->live_threads && monotonic_ns() < deadline)
 		usleep(EXIT_POLL_US);
 	programs_detach(intake->programs);
 	intake_drain_ring(intake, UINT64_MAX);
 	for (int side = 0; side < 2; side++)
-		programs_drain_sums(intake->programs, ledger_add_sum, &intake->ledger);
-	for (size_t at = 0; at + sizeof(thread) <= reports.length; at += sizeof(thread)) {
-		memcpy(&thread, reports.at + at, sizeof(thread));
-		ledger_add_thread(&intake->ledger, &thread);
-	}
+		programs_drain_sums(intake->programs, ledger_add_sum, &intake->books->ledger);
+	books_close(intake->books, (const void *)text_string(&reports),
+		    reports.length / sizeof(struct thread_record));
 	return true;
 }

@@ -1,4 +1,4 @@
-#include "collect/command.h"
+#include "collect/targets/command.h"
 
 #include <errno.h>
 #include <grp.h>

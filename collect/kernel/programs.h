@@ -2,13 +2,13 @@
 #pragma once
 
 #include "bpf/step.h"
-#include "collect/collect.h"
+#include "collect/backend.h"
 
 struct programs;
 
-/* Tries each hook that the options allow, and leaves the programs attached but with no targets. */
-struct programs *programs_load(const struct collect_options *options,
-			       const struct listener *listener, struct error *error);
+/* Tries each hook that the options allow, and leaves the programs attached, with no thread adopted
+ * yet. */
+struct programs *programs_load(const struct assignment *assignment, struct error *error);
 void programs_free(struct programs *programs);
 void programs_detach(struct programs *programs);
 
@@ -16,10 +16,17 @@ enum hook programs_hook(const struct programs *programs);
 int programs_ring_fd(const struct programs *programs);
 unsigned programs_slot_count(const struct programs *programs);
 volatile struct control *programs_control(struct programs *programs);
-const volatile struct counters *programs_counters(const struct programs *programs);
+const volatile struct census *programs_census(const struct programs *programs);
 const volatile struct sampler *programs_sampler(const struct programs *programs);
 
-bool programs_add_target(struct programs *programs, uint32_t key, struct error *error);
+struct cpu_counters {
+	struct counters *at;
+	size_t count, capacity;
+};
+
+void programs_cpu_counters(const struct programs *programs, struct cpu_counters *cpus_ret);
+/* Summed over the CPUs. */
+struct counters programs_counters(const struct programs *programs);
 
 /* For struct unwinder, with the programs as its pupil. */
 void programs_teach(void *pupil, const struct code_key *key, const struct rule *rule);

@@ -1,22 +1,20 @@
-/* Takes in what the kernel programs send, finishes their stacks, and keeps the ledger. */
+/* Takes in what the kernel programs send, finishes their stacks, and keeps the books. */
 #pragma once
 
-#include "collect/ledger.h"
-#include "collect/programs.h"
-#include "collect/unwind/unwinder.h"
+#include "collect/kernel/programs.h"
 
 struct intake {
 	struct programs *programs;
 	struct ring_buffer *ring;
 	struct stack_memory *memories; /* one for each scratch slot */
-	struct unwinder unwinder;
-	struct ledger ledger;
+	struct books *books;
 	uint64_t captures_at_drain;
 	uint64_t yield_ns; /* when a long drain must give the caller a turn */
 };
 
 /* The intake must stay where it is, and be freed before the programs. */
-bool intake_init(struct intake *intake, struct programs *programs, struct error *error);
+bool intake_init(struct intake *intake, struct programs *programs, struct books *books,
+		 struct error *error);
 void intake_free(struct intake *intake);
 
 /* Returns whether the ring is empty, rather than time up. */

@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* Which tasks are traced. A task is traced if it has task storage. */
+#pragma once
+
+#include "state.h"
+
+enum {
+	MAX_ANCESTORS = 256,
+	MAX_CGROUP_DEPTH = 32,
+	MAX_CONTROLLERS = 20,
+};
+
+/* Whether the process, or with follow_children one of its ancestors, is a target. */
+__noinline int in_target_family(__u64 address)
+{
+	struct task_struct *task = (void *)address;
+
+	for (int i = 0; i < MAX_ANCESTORS; i++) {
+		__u32 pid = process_id(task);
+
+		if (!pid || pid == settings.own_pid)
+			return false;
+		if (bpf_map_lookup_elem(&targets, &pid))
+			return true;
+		if (!settings.follow_children)
+			return false;
+		task = BPF_CORE_READ(task, real_parent);
+	}
+	return false;
+}
+
+/* The task's cgroup in the version 1 hierarchy that is traced, or NULL. */
+static __always_inline struct cgroup *controller_cgroup(struct css_set *set)
+{
+	__u32 count = bpf_core_field_size(set->subsys) / sizeof(void *);
+
+	for (__u32 i = 0; i < MAX_CONTROLLERS && i < count; i++) {
+		struct cgroup_subsys_state *state = NULL;
+
+		bpf_probe_read_kernel(&state, sizeof(state),
+				      (char *)set + bpf_core_field_offset(set->subsys) +
+					      i * sizeof(void *));
+		if (BPF_CORE_READ(state, cgroup, root, hierarchy_id) == settings.cgroup_hierarchy)
+			return BPF_CORE_READ(state, cgroup);
+	}
+	return NULL;
+}
+
+__noinline int in_target_cgroup(__u64 task)
+{
+	struct css_set *set = BPF_CORE_READ((struct task_struct *)task, cgroups);
+	struct cgroup *cgroup =
+		settings.cgroup_hierarchy ? controller_cgroup(set) : BPF_CORE_READ(set, dfl_cgrp);
+
+	for (int i = 0; i < MAX_CGROUP_DEPTH && cgroup; i++) {
+		if (BPF_CORE_READ(cgroup, kn, id) == settings.cgroup_id)
+			return true;
+		cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
+	}
+	return false;
+}
+
+/* For every scope but SCOPE_LISTED. */
+static __always_inline bool in_wide_scope(struct task_struct *task)
+{
+	__u32 pid = process_id(task);
+
+	if (!pid || pid == settings.own_pid)
+		return false;
+	if (settings.scope == SCOPE_CGROUP)
+		return in_target_cgroup(task_address(task));
+	return settings.scope !=
+	       (task->flags & PF_KTHREAD ? SCOPE_USER_THREADS : SCOPE_KERNEL_THREADS);
+}
+
+static __always_inline bool is_born_traced(struct task_struct *parent, struct task_struct *child)
+{
+	if (settings.scope != SCOPE_LISTED)
+		return in_wide_scope(child);
+
+	const struct thread *elder = traced_thread(parent);
+
+	return elder && elder->whole_process &&
+	       (parent->tgid == child->tgid || settings.follow_children);
+}
+
+static __always_inline void note_identity(struct thread *thread, struct task_struct *task)
+{
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	__u64 unused;
+
+	thread->pid = process_id(task);
+	thread->tid = thread_id(task);
+	thread->inner_tid = pid_number_at(pid, BPF_CORE_READ(pid, level), &unused);
+	thread->exec_id = task->self_exec_id;
+}
+
+static __always_inline struct thread *enrol(struct task_struct *task, bool whole_process)
+{
+	struct thread *thread =
+		bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+
+	if (!thread) {
+		COUNT(threads_untraced, 1);
+		return NULL;
+	}
+	/* The fork hook and `adopt` can meet on a new task. */
+	if (__sync_val_compare_and_swap(&thread->phase, THREAD_UNBORN, THREAD_BEFORE_EXEC) !=
+	    THREAD_UNBORN)
+		return NULL;
+	thread->serial = __sync_fetch_and_add(&last_serial, 1) + 1;
+	thread->whole_process = whole_process;
+	note_identity(thread, task);
+	return thread;
+}
+
+static __always_inline void begin_tracing(struct thread *thread)
+{
+	__sync_fetch_and_add(&census.live_threads, 1);
+	thread->phase = THREAD_TRACED;
+}

@@ -1,0 +1,204 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* One wait, from its start to its sum. */
+#pragma once
+
+#include "capture.h"
+#include "owners.h"
+#include "sums.h"
+
+static __always_inline enum thread_state classify_state(__u32 bits)
+{
+	if (!(bits & ~(TASK_WAKING | TASK_NEW)))
+		return STATE_RUNNABLE;
+	if (bits & TASK_INTERRUPTIBLE)
+		return STATE_SLEEPING;
+	if (bits & TASK_UNINTERRUPTIBLE)
+		return bits & TASK_NOLOAD ? STATE_IDLE : STATE_UNINTERRUPTIBLE;
+	return bits & TASK_STOPPED_OR_TRACED ? STATE_STOPPED : STATE_OTHER;
+}
+
+/* Prepares for a wait in the given state. Returns whether that state is recorded. */
+static __always_inline bool prepare_wait(struct thread *thread, struct task_struct *task,
+					 __u32 bits)
+{
+	thread->state = classify_state(bits);
+	thread->run_delay_ns = task_run_delay(task);
+	thread->owner_tid = 0;
+	if (thread->state == STATE_RUNNABLE)
+		thread->throttling = task_throttling(task);
+	return (settings.kept_states >> thread->state & 1) || (settings.kept_state_mask & bits);
+}
+
+/* Without the barrier, Linux 6.1 loses the bound when the index is spilled and loaded again. */
+static __always_inline __u64 state_index(const struct thread *thread)
+{
+	__u64 state = *(const volatile __u8 *)&thread->state;
+
+	barrier_var(state);
+	return state < STATE_COUNT ? state : STATE_OTHER;
+}
+
+static __always_inline bool is_for_timeline(__u64 ns)
+{
+	return settings.timeline && ns >= control.timeline_floor_ns;
+}
+
+/* No period can spare us these captures, so they must not raise it. */
+static __always_inline bool is_exempt(const struct thread *thread, __u64 count, __u64 ns)
+{
+	return count <= FREE_WAITS || is_for_timeline(ns);
+}
+
+/* Returns the time that a wait shorter than the period stands for. */
+static __always_inline __u64 hold_lottery(struct thread *thread, __u64 ns, __u64 period)
+{
+	const struct waking *waking = &thread->waking;
+
+	if (settings.wakers && waking->period_ns)
+		return (waking->weight_ns << 16) / waking->guess_ns * ns >> 16;
+	return draw(&thread->lotteries[state_index(thread)], ns, period);
+}
+
+/* Adds a wait to the thread's totals. Returns whether its stack is wanted, for ended_wait. */
+static __always_inline bool count_wait(struct thread *thread, __u64 since, __u64 now)
+{
+	__u64 start = control.start_ns, end = control.end_ns;
+
+	if (settings.scope == SCOPE_CGROUP && thread->joined_ns > start)
+		start = thread->joined_ns;
+
+	if (now < since) {
+		COUNT(backwards_clock, 1);
+		return false;
+	}
+	__u64 from = since > start ? since : start, to = now < end ? now : end, ns = to - from;
+	if (to <= from || ns < settings.min_ns || ns > settings.max_ns)
+		return false;
+
+	struct state_total *total = &thread->totals[state_index(thread)];
+	__u64 weight = ns;
+	bool drawn = false;
+
+	total->count++;
+	total->ns += ns;
+	if (settings.without_stacks) {
+		total->lottery_count++;
+		total->lottery_ns += ns;
+		return false;
+	}
+	if (!settings.exact && !is_exempt(thread, total->count, ns) && now < end) {
+		__u64 period = settings.wakers && thread->waking.stack
+				       ? thread->waking.period_ns
+				       : sampling_period(&wait_sampler, now);
+
+		drawn = ns < period;
+		if (drawn) {
+			total->lottery_count++;
+			total->lottery_ns += ns;
+			weight = hold_lottery(thread, ns, period);
+			if (!weight)
+				return false;
+			total->drawn_ns += weight;
+		}
+	}
+	thread->ended_ns = to;
+	thread->ended_key =
+		(struct sum_key){ .waker = thread->state == STATE_RUNNABLE ? 0
+									   : thread->waking.stack,
+				  .thread = thread->serial,
+				  .state = thread->state,
+				  .bucket = length_bucket(ns),
+				  .flags = drawn * SUM_DRAWN | thread->never_ran * SUM_NEWBORN };
+	thread->ended_wait =
+		(struct sum){ .count = 1, .ns = ns, .longest_ns = ns, .weight_ns = weight };
+	return true;
+}
+
+/* Quota can also run out while a task is queued already. */
+static __always_inline bool was_throttled(const struct thread *thread, struct task_struct *task)
+{
+	const struct throttling *before = &thread->throttling;
+	struct throttling after = task_throttling(task);
+
+	return before->now || after.now ||
+	       (after.queue == before->queue &&
+		(after.total_ns - before->total_ns) * 2 > thread->ended_wait.ns);
+}
+
+/* Says how much of the wait that has ended was for a CPU, and why. */
+static __always_inline void note_queueing(struct thread *thread, struct task_struct *task,
+					  __u64 run_delay)
+{
+	struct sum *wait = &thread->ended_wait;
+	__u64 ns = run_delay - thread->run_delay_ns;
+
+	if (thread->state != STATE_RUNNABLE) {
+		thread->last_queue_ns = wait->run_queue_ns = ns > wait->ns ? wait->ns : ns;
+		return;
+	}
+	wait->run_queue_ns = wait->ns;
+	if (was_throttled(thread, task))
+		thread->ended_key.flags |= SUM_THROTTLED;
+}
+
+/* From the system call in the slot, where a stack of this thread was just begun. */
+static __always_inline void note_subject(struct thread *thread, struct task_struct *task,
+					 struct scratch *scratch, __u32 slot)
+{
+	thread->subject = thread->mutex = 0;
+	if (thread->state == STATE_RUNNABLE)
+		return;
+	find_syscall_subject(slot, task_address(task));
+	thread->subject = scratch->subject.id;
+	thread->mutex = watch_awaited_mutex(thread, &scratch->call);
+}
+
+/* Takes all that is to be known of the running task's wait. */
+static __always_inline void capture_wait(void *context, struct thread *thread,
+					 struct task_struct *task, bool charged)
+{
+	__u32 slot = bpf_get_smp_processor_id();
+	struct scratch *scratch = scratch_at(slot);
+	__u64 began = bpf_ktime_get_ns();
+
+	if (!scratch)
+		return;
+	thread->stack = take_stack(context, slot, thread, CAPTURE_WHOLE);
+	note_subject(thread, task, scratch, slot);
+	find_held_mutexes(thread, scratch);
+	account_capture(charged ? &wait_sampler : NULL, thread->stack, began);
+}
+
+static __always_inline void send_single_wait(const struct thread *thread, __u32 cpu)
+{
+	struct wait_record record = {
+		.type = RECORD_WAIT,
+		.tid = thread->tid,
+		.waker_tid = thread->ended_key.waker ? thread->waking.tid : 0,
+		.left_cpu = thread->left_cpu,
+		.resumed_cpu = cpu,
+		.end_ns = thread->ended_ns,
+		.ns = thread->ended_wait.ns,
+		.run_queue_ns = thread->ended_wait.run_queue_ns,
+		.key = thread->ended_key,
+	};
+
+	if (!send_record(&record, sizeof(record), false))
+		COUNT(single_waits_lost, 1);
+}
+
+static __always_inline void sum_wait(struct thread *thread, struct scratch *scratch, __u32 cpu)
+{
+	struct sum_key *key = &thread->ended_key;
+
+	key->stack = thread->stack;
+	key->subject = thread->subject;
+	if (thread->state == STATE_RUNNABLE && thread->rival[0])
+		key->subject = named_subject(scratch, cpu, SUBJECT_RIVAL, thread->rival);
+	if (key->stack) {
+		key->owner = exchange_holdings(thread);
+		add_to_sum(key, &thread->ended_wait);
+	}
+	if (is_for_timeline(thread->ended_wait.ns))
+		send_single_wait(thread, cpu);
+}

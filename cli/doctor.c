@@ -1,0 +1,33 @@
+/* `offcpu-flame doctor`. */
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "collect/checkup.h"
+
+static int run_doctor(const struct command_spec *command, struct settings *settings)
+{
+	static const char *const labels[] = { "ok", "limited", "blocked" };
+	CLEANUP(checkup_free) struct checkup checkup = {};
+	struct error error;
+
+	if (settings->inputs.count) {
+		error_set(&error, ERROR_USAGE, "doctor takes no argument; leave '%s' out",
+			  settings->inputs.at[0]);
+		return report_error(&error);
+	}
+	checkup_run(&checkup, &settings->listener);
+	list_for_each(check, &checkup.checks) {
+		AUTO_FREE char *found = printable_copy(check->found);
+
+		printf("%-8s %-27s %s\n", labels[check->health], check->topic, found);
+		if (check->cost)
+			printf("%9sCost: %s.\n%9sMend: %s\n", "", check->cost, "", check->mend);
+	}
+	printf("\nRecording with BPF %s. No setting was changed.\n",
+	       checkup.obstacle ? "does not work" : "works");
+	return checkup.obstacle;
+}
+
+const struct command_spec doctor_command = {
+	"doctor",      "",   "what this machine allows, and how to mend the rest",
+	GROUP_GENERAL, NULL, run_doctor
+};

@@ -1,0 +1,27 @@
+/* All that a back end gathers while it records. Zeroed books are empty. */
+#pragma once
+
+#include "collect/ledger.h"
+#include "collect/subjects.h"
+#include "collect/unwind/unwinder.h"
+
+/* The mutex that a thread still waited for at the end. */
+struct hold_up {
+	uint32_t waiter, owner; /* indexes among the ledger's threads */
+	bool in_cycle;
+};
+
+struct books {
+	struct ledger ledger;
+	struct unwinder unwinder;
+	struct subjects subjects;
+	LIST(struct hold_up) hold_ups;
+};
+
+void books_free(struct books *books);
+
+/*
+ * Takes the threads that were alive at the end, whose waits are still open. While those still
+ * wait, it finds the owners of their mutexes, and any cycle among them.
+ */
+void books_close(struct books *books, const struct thread_record *threads, size_t count);

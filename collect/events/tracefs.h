@@ -1,0 +1,8 @@
+/* The kernel's list of tracepoints. */
+#pragma once
+
+#include "core/text.h"
+
+/* Returns its `events` folder, or -1. If tracefs is not mounted, it makes a mount that no one else
+ * sees. */
+int tracefs_open(const char **how_ret);

@@ -1,0 +1,149 @@
+#include "collect/namer.h"
+
+#include <inttypes.h>
+
+#include "core/frame.h"
+
+enum {
+	MAX_UNNAMED_FILES = 3,
+};
+
+struct located_frames {
+	struct text names; /* each ends in NUL */
+	bool named;
+	uint64_t ns;
+};
+
+void namer_init(struct namer *namer)
+{
+	namer->locations =
+		allocate(namer->books->unwinder.code.locations.count, sizeof(*namer->locations));
+	kallsyms_read(&namer->kallsyms, "/proc/kallsyms");
+}
+
+void namer_free(struct namer *namer)
+{
+	for (size_t i = 0; namer->locations && i < namer->books->unwinder.code.locations.count; i++)
+		text_free(&namer->locations[i].names);
+	free(namer->locations);
+	downloads_free(&namer->symbolizer.downloads);
+	kallsyms_free(&namer->kallsyms);
+	names_free(&namer->kernel_names);
+	table_free(&namer->kernel_name_of);
+}
+
+static struct located_frames *frames_at(struct namer *namer, uint64_t number)
+{
+	const struct location *location = &namer->books->unwinder.code.locations.at[number];
+	struct located_frames *located = &namer->locations[number];
+
+	if (located->names.length)
+		return located;
+	located->named = location->rule.kind == RULE_SIGNAL;
+	if (located->named)
+		text_add(&located->names, FRAME_SIGNAL, sizeof(FRAME_SIGNAL));
+	else
+		located->named = add_code_frames(&located->names, &namer->symbolizer,
+						 location->module, location->address);
+	return located;
+}
+
+void add_user_frames(struct frames *frames, struct namer *namer, const struct raw_stack *stack)
+{
+	if (stack->end == STACK_CUT)
+		list_add(frames, FRAME_TRUNCATED);
+	for (size_t i = stack->user_count; i-- > 0;) {
+		const struct text *names =
+			&frames_at(namer, stack->frames[stack->kernel_count + i])->names;
+
+		for (const char *name = names->at; name < names->at + names->length;
+		     name += strlen(name) + 1)
+			list_add(frames, name);
+	}
+}
+
+static const char *kernel_name(struct namer *namer, uint64_t return_address)
+{
+	uint32_t name = table_get(&namer->kernel_name_of, return_address);
+	AUTO_TEXT struct text text = {};
+	uint64_t start = 0;
+
+	if (name)
+		return names_text(&namer->kernel_names, name);
+	/* Never the address itself: that would give away where the kernel is loaded. */
+	text_add_string(&text, kallsyms_name(&namer->kallsyms, return_address - 1, &start)
+				       ?: FRAME_UNKNOWN);
+	if (start && namer->symbolizer.style.offsets)
+		text_printf(&text, "+0x%" PRIx64, return_address - start);
+	text_add_string(&text, SUFFIX_KERNEL);
+	name = names_add(&namer->kernel_names, slice_of(text.at));
+	table_set(&namer->kernel_name_of, return_address, name);
+	return names_text(&namer->kernel_names, name);
+}
+
+void add_kernel_frames(struct frames *frames, struct namer *namer, const struct raw_stack *stack)
+{
+	if (!namer_knows_kernel(namer) && stack->kernel_count) {
+		list_add(frames, "[kernel]" SUFFIX_KERNEL);
+		return;
+	}
+	for (size_t i = stack->kernel_count; i-- > 0;) {
+		const char *name = kernel_name(namer, stack->frames[i]);
+		struct slice function = frame_function((struct slice){ name, strcspn(name, "+") });
+
+		/* What lies beyond is the hook, which may have no name by now. */
+		if (frame_is_tracer(function) ||
+		    slice_matches(function, "perf_trace_* trace_call_bpf"))
+			break;
+		list_add(frames, name);
+		if (slice_matches(function, "__schedule schedule_tail"))
+			break;
+	}
+}
+
+void add_thread_frame(struct text *text, const struct raw_stack *stack,
+		      const struct thread_record *thread, bool with_tid)
+{
+	const char *comm = stack && stack->comm[0]     ? stack->comm
+			   : thread && thread->comm[0] ? thread->comm
+						       : FRAME_UNKNOWN;
+	struct slice name = { comm, strnlen(comm, COMM_SIZE) };
+
+	/* A thread may call itself anything, even what a tracer's frame is called. */
+	if (frame_is_tracer(name) || slice_is(name, FRAME_WAKER_MARK)) {
+		text_printf(text, "\\x%02x", name.at[0]);
+		name = slice_between(name.at + 1, slice_end(name));
+	}
+	text_add(text, name.at, name.length);
+	if (with_tid && thread)
+		text_printf(text, "-%u", thread->tid);
+}
+
+void namer_count_unnamed(struct namer *namer, const struct raw_stack *stack, uint64_t ns)
+{
+	for (size_t i = 0; i < stack->user_count; i++) {
+		struct located_frames *located =
+			frames_at(namer, stack->frames[stack->kernel_count + i]);
+
+		located->ns = add_saturated(located->ns, located->named ? 0 : ns);
+	}
+}
+
+json_t *namer_list_unnamed(const struct namer *namer)
+{
+	const struct code_map *code = &namer->books->unwinder.code;
+	CLEANUP(causes_free) struct causes files = {};
+	const struct cause *heaviest[MAX_UNNAMED_FILES];
+	json_t *array = json_array();
+
+	for (size_t i = 0; i < code->locations.count; i++)
+		if (namer->locations[i].ns && code->locations.at[i].module->path[0] == '/')
+			causes_add(&files, CAUSE_FILE, code->locations.at[i].module->path,
+				   namer->locations[i].ns);
+	for (size_t i = 0, count = causes_heaviest(&files, CAUSE_FILE, heaviest, MAX_UNNAMED_FILES);
+	     i < count; i++)
+		json_array_append_new(
+			array, json_pack("{so so}", "file", json_printable(heaviest[i]->name),
+					 "frame_ns", json_count(heaviest[i]->amount)));
+	return array;
+}

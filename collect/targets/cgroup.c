@@ -1,0 +1,123 @@
+#include "collect/targets/cgroup.h"
+
+#include <fts.h>
+#include <mntent.h>
+#include <sys/stat.h>
+
+/* A mounted hierarchy: `folder` is its root. Version 2 comes first. */
+static void list_hierarchies(struct cgroups *roots_ret)
+{
+	AUTO_FCLOSE FILE *mounts = setmntent("/proc/self/mounts", "re");
+	AUTO_TEXT struct text own = {};
+
+	read_small_file("/proc/self/cgroup", &own);
+	for (const struct mntent *mount; mounts && (mount = getmntent(mounts));) {
+		if (!strcmp(mount->mnt_type, "cgroup2"))
+			list_insert(roots_ret, 0, (struct cgroup){ copy_string(mount->mnt_dir) });
+		if (strcmp(mount->mnt_type, "cgroup") != 0)
+			continue;
+		/* Each line is ID:CONTROLLERS:PATH. A hierarchy with only a name has no state that
+		 * BPF can find. */
+		for (struct slice rest = slice_of(text_string(&own)); rest.length;) {
+			char *end;
+			unsigned long id = strtoul(slice_take_line(&rest).at, &end, 10);
+			AUTO_FREE char *controller =
+				must_have(strndup(end + 1, strcspn(end + 1, ",:")));
+
+			if (id && !starts_with(controller, "name=") && hasmntopt(mount, controller))
+				list_add(roots_ret, (struct cgroup){ copy_string(mount->mnt_dir),
+								     .hierarchy = id });
+		}
+	}
+}
+
+void cgroups_free(struct cgroups *cgroups)
+{
+	list_for_each(cgroup, cgroups)
+		free(cgroup->folder);
+	free(cgroups->at);
+	*cgroups = (struct cgroups){};
+}
+
+static bool open_within(const struct cgroup *root, const char *folder, struct cgroup *cgroup_ret)
+{
+	struct stat status, root_status;
+
+	if (stat(folder, &status) || !S_ISDIR(status.st_mode) || stat(root->folder, &root_status) ||
+	    status.st_dev != root_status.st_dev)
+		return false;
+	*cgroup_ret = (struct cgroup){ copy_string(folder), status.st_ino, root->hierarchy };
+	return true;
+}
+
+bool cgroup_open(const char *path, struct cgroup *cgroup_ret, struct error *error)
+{
+	CLEANUP(cgroups_free) struct cgroups roots = {};
+
+	list_hierarchies(&roots);
+	list_for_each(root, &roots)
+		if (open_within(root, path, cgroup_ret))
+			return true;
+	list_for_each(root, &roots) {
+		AUTO_FREE char *folder = format_string("%s/%s", root->folder, path);
+
+		if (*path && open_within(root, folder, cgroup_ret))
+			return true;
+	}
+	return fail(
+		error,
+		"there is no cgroup %s; give a folder under /sys/fs/cgroup, in version 1 one of a controller, or a path from /proc/PID/cgroup",
+		path);
+}
+
+static FTS *walk_folders(const char *root)
+{
+	return must_have(
+		fts_open((char *const[]){ (char *)root, NULL },
+			 FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_XDEV | FTS_NOSTAT, NULL));
+}
+
+void cgroup_list_processes(const char *folder, struct ids *pids)
+{
+	FTS *walk = walk_folders(folder);
+	AUTO_TEXT struct text listed = {};
+	uint64_t pid;
+
+	for (const FTSENT *entry; (entry = fts_read(walk));) {
+		if (strcmp(entry->fts_name, "cgroup.procs") != 0 ||
+		    !read_small_file(entry->fts_path, &listed))
+			continue;
+		for (struct slice rest = slice_of(listed.at); rest.length;)
+			if (slice_to_number(slice_take_line(&rest), &pid) && pid)
+				list_add(pids, (pid_t)pid);
+	}
+	fts_close(walk);
+}
+
+static void search_hierarchy(const struct cgroup *root, cgroup_test_fn *test, const char *wanted,
+			     struct cgroups *found)
+{
+	FTS *walk = walk_folders(root->folder);
+	struct cgroup cgroup;
+
+	for (FTSENT *entry; (entry = fts_read(walk));) {
+		AUTO_FREE struct ids pids = {};
+
+		if (entry->fts_info != FTS_D || !entry->fts_level || !test(entry->fts_name, wanted))
+			continue;
+		fts_set(walk, entry, FTS_SKIP);
+		cgroup_list_processes(entry->fts_path, &pids);
+		if (pids.count && open_within(root, entry->fts_path, &cgroup))
+			list_add(found, cgroup);
+	}
+	fts_close(walk);
+}
+
+void cgroups_search(cgroup_test_fn *test, const char *wanted, struct cgroups *found_ret)
+{
+	CLEANUP(cgroups_free) struct cgroups roots = {};
+
+	list_hierarchies(&roots);
+	for (size_t i = 0; i < roots.count && !found_ret->count; i++)
+		search_hierarchy(&roots.at[i], test, wanted, found_ret);
+}

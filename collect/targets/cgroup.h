@@ -1,0 +1,30 @@
+/* Finding a cgroup, by its path or by the container that it holds. */
+#pragma once
+
+#include "collect/files.h"
+
+struct cgroup {
+	char *folder; /* the caller frees it */
+	uint64_t id;
+	uint32_t hierarchy; /* 0 for version 2 */
+};
+
+/* Takes a folder, or a path as /proc/PID/cgroup shows it. */
+bool cgroup_open(const char *path, struct cgroup *cgroup_ret, struct error *error);
+
+typedef bool cgroup_test_fn(const char *name, const char *wanted);
+
+struct cgroups {
+	struct cgroup *at;
+	size_t count, capacity;
+};
+
+void cgroups_free(struct cgroups *cgroups);
+/* Lists the outermost cgroups that pass and have processes, in the first hierarchy that has any. */
+void cgroups_search(cgroup_test_fn *test, const char *wanted, struct cgroups *found_ret);
+
+/* Adds its processes, and those of the cgroups below it. */
+void cgroup_list_processes(const char *folder, struct ids *pids);
+
+/* Takes the id of a container or a pod, the start of one, or a name that a runtime knows. */
+bool container_find(const char *name, struct cgroup *cgroup_ret, struct error *error);
