@@ -28,6 +28,8 @@ OBJECTS := $(SOURCES:%.c=build/release/%.o)
 SCRIPT_MODULES := $(patsubst %,templates/%.js,dom numbers labels stacks frames search describe \
 	canvas address toolbar viewer)
 
+GENERATED_HEADERS := build/offcpu.skel.h build/syscall_list.h
+
 .DELETE_ON_ERROR:
 .PHONY: all clean demo pictures
 
@@ -63,7 +65,14 @@ build/%.bundle.js: $(SCRIPT_MODULES) templates/%.js
 	  sed -E '/^import /d; s/^export //; s/^[[:space:]]+//; /^(\/\/|\/\*\*.*\*\/$$|$$)/d' $^; \
 	  echo '})();'; } > $@
 
-build/release/collect/kernel/programs.o build/sanitized/collect/kernel/programs.o: build/offcpu.skel.h
+build/syscall_list.h:
+	@mkdir -p $(@D)
+	$(CC) -dM -E -include sys/syscall.h - </dev/null | sed -nE 's/^#define SYS_(\w+) .*/SYSCALL(\1)/p' | sort > $@
+
+# The compiler leaves generated headers out of its lists of dependencies.
+objects_of = $(foreach variant,release sanitized,$(1:%=build/$(variant)/%.o))
+$(call objects_of,collect/kernel/programs collect/kernel/probes): build/offcpu.skel.h
+$(call objects_of,collect/events/syscalls): build/syscall_list.h
 build/release/render/templates.o build/sanitized/render/templates.o: build/picture.bundle.js \
 	build/report.bundle.js $(wildcard templates/*.css templates/*.html)
 

@@ -24,6 +24,8 @@ enum {
 	VM_EXEC = 0x4,
 	FILE_TYPE_MASK = 0170000,
 	FILE_TYPE_FIFO = 0010000,
+	FILE_TYPE_BLOCK = 0060000,
+	FILE_TYPE_REGULAR = 0100000,
 	FILE_TYPE_SOCKET = 0140000,
 	FAMILY_UNIX = 1,
 	FAMILY_INET = 2,
@@ -130,6 +132,28 @@ struct unix_address {
 struct unix_sock {
 	struct unix_address *addr;
 	struct sock *peer;
+};
+
+struct gendisk {
+	char disk_name[32];
+};
+
+struct block_device {
+	struct gendisk *bd_disk;
+};
+
+struct bvec_iter {
+	unsigned int bi_size;
+};
+
+struct bio {
+	struct block_device *bi_bdev;
+	unsigned int bi_opf;
+	struct bvec_iter bi_iter;
+};
+
+struct request {
+	struct bio *bio;
 };
 
 struct kernfs_node {

@@ -6,13 +6,15 @@
  * passes tracing on. A stack is taken when its thread resumes, because by then the wait's length
  * is known. `peek` and `finish` deal with the waits that are still open at the end.
  */
+#include "block.h"
+#include "probes.h"
 #include "scope.h"
+#include "syscalls.h"
 #include "waits.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 enum {
-	LONG_AGO = 1,
 	LEAST_GUESS_NS = 1000,
 };
 
@@ -98,6 +100,8 @@ static __always_inline void switch_in(struct thread *thread, struct task_struct 
 
 	if (settings.wakers)
 		thread->waking.stack = thread->waking.period_ns = 0;
+	/* Unless it has yet to run when its stack is taken, it has a user side from now on. */
+	thread->newborn &= wanted && !settings.capture_at_switch_out;
 	if (!wanted)
 		return;
 
@@ -188,6 +192,7 @@ static __always_inline int resume(void *context)
 		     !is_exempt(thread, thread->totals[state_index(thread)].count,
 				thread->ended_wait.ns));
 	sum_wait(thread, scratch, cpu);
+	thread->newborn = false;
 	return 0;
 }
 
@@ -303,6 +308,7 @@ static __always_inline void adopt_task(struct task_struct *task)
 		if (!thread || settings.wait_for_exec)
 			return;
 		thread->joined_ns = bpf_ktime_get_ns();
+		thread->call_since_ns = LONG_AGO;
 		begin_tracing(thread);
 	} else if (control.start_ns != ~0ULL) {
 		return;
@@ -403,6 +409,8 @@ int finish(struct bpf_iter__task *context)
 		thread->cut_short = since && count_wait(thread, since, control.end_ns);
 		if (thread->cut_short)
 			note_queueing(thread, task, thread->run_delay_ns);
+		if (since && settings.has_events)
+			close_open_call(thread, task);
 		__sync_fetch_and_add(&census.live_threads, -1);
 	}
 	if (thread->phase != THREAD_CLOSED)

@@ -57,3 +57,19 @@ static __always_inline __u64 task_thread_pointer(struct task_struct *task)
 {
 	return task->thread.fsbase;
 }
+
+/* For pointers that the verifier knows, through which a load is far cheaper than a helper. */
+struct pt_regs___syscall {
+	unsigned long orig_ax, di, si, cs;
+} __attribute__((preserve_access_index));
+
+/* All ones for a call from 32-bit code, which numbers them differently. */
+static __always_inline __u64 syscall_number(const struct pt_regs___syscall *registers)
+{
+	return (__u16)registers->cs == USER_CODE_SEGMENT_64 ? registers->orig_ax : ~0ULL;
+}
+
+static __always_inline struct syscall syscall_of(const struct pt_regs___syscall *registers)
+{
+	return (struct syscall){ registers->orig_ax, registers->di, registers->si };
+}

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 
 #include "arch_x86_64.h"
+#include "meter_kinds.h"
 
 enum {
 	MAX_KERNEL_FRAMES = 127,
@@ -60,7 +61,9 @@ struct tracing_settings {
 	bool capture_at_switch_out;
 	bool switch_has_state; /* sched_switch passes the state since Linux 5.18 */
 	bool wakers, peers, timeline, stats;
+	bool has_events, exact_events;
 	bool without_stacks;
+	__u8 syscall_meters[MAX_SYSCALLS]; /* the first of a pair, or METER_NONE */
 };
 
 /* Written by the loader while the programs run. Waits are clipped to [start_ns, end_ns]. */
@@ -99,6 +102,18 @@ struct state_total {
 	__u64 drawn_ns;			 /* the weight given to the waits that were drawn */
 };
 
+/* Sampling works through an amount, such as a thread's time in a state, in strides of one period.
+ */
+struct lottery {
+	__s64 position, winning_point;
+};
+
+/* The exact total of one part of a meter, on one CPU. Its `ns` are in the meter's own unit. */
+struct gauge {
+	struct state_total total;
+	struct lottery lottery;
+};
+
 /*
  * A stack id is a hash of the whole stack, or else a ticket: the number of one stack that
  * user space has to finish.
@@ -124,7 +139,7 @@ struct sum_key {
 	__u8 state;
 	__u8 bucket; /* of the wait's length */
 	__u8 flags;
-	__u8 metric; /* 0 for time off the CPU */
+	__u8 metric; /* an enum meter */
 };
 
 enum {

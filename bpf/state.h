@@ -26,11 +26,6 @@ enum thread_phase {
 	THREAD_CLOSED,
 };
 
-/* Sampling works through each thread's time in a state in strides of one period. */
-struct lottery {
-	__s64 position, winning_point;
-};
-
 /* The lottery of a wait whose waker is wanted is held at the wake-up, on a guess of its length. */
 struct waking {
 	__u64 stack;
@@ -40,6 +35,7 @@ struct waking {
 
 enum {
 	WATCHED_MUTEXES = 4,
+	LONG_AGO = 1, /* as the start of what was under way before we looked */
 };
 
 /* What every switch touches comes first. */
@@ -73,6 +69,9 @@ struct thread {
 	struct sum_key ended_key;
 	struct sum ended_wait;
 	char rival[COMM_SIZE];
+
+	/* When each timed event began, or 0. */
+	__u64 call_since_ns, fault_since_ns, pair_since_ns[MAX_PAIRS];
 };
 
 enum {

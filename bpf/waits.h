@@ -160,8 +160,7 @@ static __always_inline void capture_wait(void *context, struct thread *thread,
 	__u32 slot = bpf_get_smp_processor_id();
 	struct scratch *scratch = scratch_at(slot);
 	__u64 began = bpf_ktime_get_ns();
-
-	if (!scratch)
+	if (!scratch || settings.without_stacks)
 		return;
 	thread->stack = take_stack(context, slot, thread, CAPTURE_WHOLE);
 	note_subject(thread, task, scratch, slot);

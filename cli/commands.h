@@ -29,9 +29,12 @@ int run_render(const struct command_spec *command, struct settings *settings);
 struct profile *read_inputs(const char *const *paths, size_t count, struct settings *settings,
 			    struct error *error);
 
-/* Classifies and filters the profile, and writes every output. Returns the exit status. */
-int deliver(struct profile *profile, struct settings *settings, struct outputs *outputs,
+/* Picks the metric, classifies and filters it, and writes every output. Returns the exit status. */
+int deliver(struct profile **whole, struct settings *settings, struct outputs *outputs,
 	    bool with_summary);
+
+bool asks_about_events(const struct settings *settings);
+int tell_about_events(const struct settings *settings);
 
 void print_usage(FILE *out);
 void print_help(const struct command_spec *command);

@@ -1,13 +1,15 @@
 /* From a profile to its outputs: the last steps of every command. */
 #include "cli/commands.h"
 #include "cli/messages.h"
+#include "core/metrics.h"
 
 static bool needs_findings(const struct waits *waits, const struct outputs *outputs,
 			   bool with_summary)
 {
 	list_for_each(output, &outputs->list)
 		if (output->format->needs_findings ||
-		    (output->format->render && (waits->off_cpu || waits->profile->is_comparison)))
+		    (output->format->render &&
+		     (waits->off_cpu || waits->metric || waits->profile->is_comparison)))
 			return true;
 	return with_summary || waits->profile->is_comparison;
 }
@@ -20,13 +22,56 @@ static void print_summary(const struct subject *subject)
 	fputs(text_string(&summary), stderr);
 }
 
-int deliver(struct profile *profile, struct settings *settings, struct outputs *outputs,
+struct metric_subject {
+	struct waits waits;
+	struct subject subject;
+};
+
+/* The caller frees the array with free_metric_subjects(). */
+static struct metric_subject *add_metric_subjects(struct subject *subject,
+						  const struct settings *settings)
+{
+	const struct profile *profile = subject->waits->profile;
+	struct metric_subject *metrics = allocate(profile->metrics.count, sizeof(*metrics));
+	struct scale_options scale = settings->scale;
+
+	scale.factor = 0;
+	if (subject->waits->metric)
+		list_add(&subject->metrics, subject);
+	for (size_t i = 0; i < profile->metrics.count; i++) {
+		struct metric_subject *metric = &metrics[i];
+		waits_classify(&metric->waits, profile->metrics.at[i], &(struct wait_options){});
+		if (metric->waits.off_cpu)
+			continue;
+		metric->subject =
+			(struct subject){ &metric->waits, scale_for(&metric->waits, &scale),
+					  .options = subject->options };
+		findings_gather(&metric->subject.findings, &metric->waits, &metric->subject.scale);
+		list_add(&subject->metrics, &metric->subject);
+	}
+	return metrics;
+}
+
+static void free_metric_subjects(struct subject *subject, struct metric_subject *metrics)
+{
+	for (size_t i = 0; i < subject->waits->profile->metrics.count; i++) {
+		findings_free(&metrics[i].subject.findings);
+		waits_free(&metrics[i].waits);
+	}
+	free(metrics);
+	free(subject->metrics.at);
+}
+
+int deliver(struct profile **whole, struct settings *settings, struct outputs *outputs,
 	    bool with_summary)
 {
-	AUTO_WAITS struct waits waits;
+	AUTO_WAITS struct waits waits = {};
 	struct verdict verdict = {};
 	struct error error;
 
+	if (settings->collect.metric && !metric_select(whole, settings->collect.metric, &error))
+		return report_error(&error);
+	struct profile *profile = *whole;
 	waits_classify(&waits, profile, &settings->waits);
 
 	AUTO_PROFILE struct profile *filtered =
@@ -53,11 +98,13 @@ int deliver(struct profile *profile, struct settings *settings, struct outputs *
 	if (settings->draw.chart && waits.profile->keeps_order)
 		waits_put_in_order(&waits);
 
+	struct metric_subject *metrics = add_metric_subjects(&subject, settings);
 	int status = outputs_write(outputs, &subject);
 
 	if (with_summary)
 		print_summary(&subject);
 	warn_of_hidden_slowdowns(&subject);
+	free_metric_subjects(&subject, metrics);
 	findings_free(&subject.findings);
 	if (settings->gate.is_set)
 		note(&settings->listener, verdict.exceeded ? NOTE_WARNING : NOTE_INFO, "%s",

@@ -27,7 +27,7 @@ static int run_diff(const struct command_spec *command, struct settings *setting
 
 	AUTO_PROFILE struct profile *both = read_both(settings, &error);
 
-	return both ? deliver(both, settings, &outputs, false) : report_error(&error);
+	return both ? deliver(&both, settings, &outputs, false) : report_error(&error);
 }
 
 const struct command_spec diff_command = {

@@ -81,6 +81,15 @@ OPTION(add_name)
 	return *value || expected("give the name of a process");
 }
 
+OPTION(add_events)
+{
+	if (option->letter == 'e')
+		list_add(&settings->collect.events, value);
+	else
+		list_add(&settings->collect.event_lists, value);
+	return *value || expected("give a name; `offcpu-flame --events list` has the presets");
+}
+
 OPTION(set_duration)
 {
 	return (parse_time(value, NS_PER_S, &settings->collect.duration_ns) &&
@@ -301,6 +310,10 @@ const struct option_spec option_specs[] = {
 	{ GROUP_RECORD, 'K', "kernel-stacks-only", NULL, "leave user frames out", set_flag, FIELD(collect.kernel_only) },
 	{ GROUP_RECORD, 0, "wakers", NULL, "add the stack of whoever ended each wait", set_flag, FIELD(collect.wakers) },
 	{ GROUP_RECORD, 0, "peers", NULL, "name the other end of each socket", set_flag, FIELD(collect.peers) },
+	{ GROUP_RECORD, 0, "events", "NAME|FILE", "also measure a preset's or a file's events; `list` lists", add_events },
+	{ GROUP_RECORD, 'e', "event", "EVENT", "also measure this tracepoint or software event", add_events },
+	{ GROUP_RECORD, 0, "print", NULL, "print the presets of --events, as a file to edit", set_flag, FIELD(print_events) },
+	{ GROUP_RECORD, 0, "summary", NULL, "exact totals only, with no stacks", set_flag, FIELD(collect.summary) },
 	{ GROUP_RECORD, 0, "inline", NULL, "add inlined functions, from DWARF", set_flag, FIELD(collect.style.inlined) },
 	{ GROUP_RECORD, 0, "lines", NULL, "add source files and lines, from DWARF", set_flag, FIELD(collect.style.lines) },
 	{ GROUP_RECORD, 0, "exact", NULL, "take every wait's stack, even under load", set_flag, FIELD(collect.exact) },
@@ -317,6 +330,7 @@ const struct option_spec option_specs[] = {
 	{ GROUP_COMPARE, 0, "raw", NULL, "compare totals as they are, not per second", set_basis, BASIS_RAW },
 	{ GROUP_COMPARE, 0, "fail-above", "LIMIT", "exit 3 if stall time grew by more: 10%, 5ms", set_gate },
 
+	{ GROUP_SELECT, 0, "metric", "NAME", "draw or fold this one: read-bytes, futex-time, ...", set_string, FIELD(collect.metric) },
 	{ GROUP_SELECT, 0, "idle", "MODE", "split (default), show in one graph, or hide", set_idle },
 	{ GROUP_SELECT, 0, "idle-pattern", "REGEX", "count stacks with such a frame as idle", add_pattern, FIELD(waits.idle) },
 	{ GROUP_SELECT, 0, "stall-pattern", "REGEX", "count stacks with such a frame as stalls", add_pattern, FIELD(waits.stall) },

@@ -43,6 +43,8 @@ int run_record(const struct command_spec *command, struct settings *settings)
 	struct collect_outcome outcome = {};
 	struct error error;
 
+	if (asks_about_events(settings))
+		return tell_about_events(settings);
 	if (settings->inputs.count) {
 		error_set(
 			&error, ERROR_USAGE,
@@ -68,7 +70,7 @@ int run_record(const struct command_spec *command, struct settings *settings)
 	if (!profile)
 		return report_error(&error);
 
-	int status = deliver(profile, settings, &outputs, true);
+	int status = deliver(&profile, settings, &outputs, true);
 
 	fputs(text_string(&outcome.stats), stderr);
 	text_free(&outcome.stats);

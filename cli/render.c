@@ -78,7 +78,7 @@ int run_render(const struct command_spec *command, struct settings *settings)
 	AUTO_PROFILE struct profile *profile =
 		read_inputs(settings->inputs.at, settings->inputs.count, settings, &error);
 
-	return profile ? deliver(profile, settings, &outputs, false) : report_error(&error);
+	return profile ? deliver(&profile, settings, &outputs, false) : report_error(&error);
 }
 
 const struct command_spec render_command = {

@@ -30,7 +30,7 @@ struct settings {
 
 	LIST(const char *) inputs, outputs;
 	const struct format *format;
-	bool plain;
+	bool plain, print_events;
 	bool quiet, verbose, help, version;
 	const char *recording_option; /* the first that was given, if any */
 	struct listener listener;

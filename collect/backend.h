@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/books.h"
+#include "collect/events/plan.h"
 #include "collect/facts.h"
 #include "collect/targets/targets.h"
 
@@ -11,6 +12,7 @@ struct assignment {
 	const struct targets *targets;
 	const struct listener *listener;
 	struct books *books;
+	struct event_plan *plan; /* the back end switches off the meters that it cannot feed */
 };
 
 struct progress {

@@ -10,6 +10,7 @@ void books_free(struct books *books)
 	code_map_free(&books->unwinder.code);
 	subjects_free(&books->subjects);
 	free(books->hold_ups.at);
+	free(books->gauges.at);
 }
 
 /* The owner's id in its own namespace, or 0 if the thread no longer waits for that mutex. */

@@ -11,11 +11,19 @@ struct hold_up {
 	bool in_cycle;
 };
 
+/* The exact total of one part of a meter. */
+struct gauge_total {
+	enum meter meter;
+	unsigned part;
+	struct state_total total;
+};
+
 struct books {
 	struct ledger ledger;
 	struct unwinder unwinder;
 	struct subjects subjects;
 	LIST(struct hold_up) hold_ups;
+	LIST(struct gauge_total) gauges;
 };
 
 void books_free(struct books *books);

@@ -163,7 +163,7 @@ static void check_tracefs(struct checkup *checkup)
 		checkup, fd >= 0,
 		(struct check){
 			HEALTH_LIMITED, "tracefs", copy_string(how),
-			"--events cannot count tracepoints beyond those of its presets",
+			"--events has system calls, block requests, switches and faults, and no other tracepoint",
 			"run with sudo, or: sudo mount -t tracefs -o mode=755 tracefs /sys/kernel/tracing" });
 }
 

@@ -9,6 +9,7 @@
 
 #include "collect/backend.h"
 #include "collect/clock.h"
+#include "collect/measures.h"
 #include "collect/targets/command.h"
 
 enum {
@@ -19,6 +20,7 @@ enum {
 struct session {
 	const struct collect_options *options;
 	const struct listener *listener;
+	struct event_plan plan;
 	struct targets targets;
 	struct command command;
 	const struct backend *backend;
@@ -32,6 +34,8 @@ void collect_options_free(struct collect_options *options)
 	free(options->pids.at);
 	free(options->tids.at);
 	free(options->names.at);
+	free(options->event_lists.at);
+	free(options->events.at);
 }
 
 static void session_free(struct session *session)
@@ -41,6 +45,7 @@ static void session_free(struct session *session)
 		session->backend->close(session->state);
 	books_free(&session->books);
 	targets_free(&session->targets);
+	event_plan_free(&session->plan);
 }
 
 /* Comes after the command's fork, which keeps the old settings. Failure only lowers our limits. */
@@ -55,12 +60,35 @@ static void take_resources(void)
 	setpriority(PRIO_PROCESS, 0, COLLECTOR_NICENESS);
 }
 
+/* A wrong name must not come to light only after the recording. */
+static bool check_metric(const struct event_plan *plan, const char *metric, struct error *error)
+{
+	AUTO_TEXT struct text names = {};
+	bool found = !metric || !strcmp(metric, METRIC_OFF_CPU);
+
+	for (const struct meter_spec *meter = plan->meters; meter < plan->meters + MAX_METERS;
+	     meter++) {
+		if (meter->name) {
+			found = found || !strcmp(meter->name, metric);
+			text_printf(&names, ", %s", meter->name);
+		}
+	}
+	return found ||
+	       fail(error,
+		    "this recording would lack the metric '%s'; add its event with --events or -e, or choose from " METRIC_OFF_CPU
+		    "%s",
+		    metric, text_string(&names));
+}
+
 static bool prepare(struct session *session, struct error *error)
 {
 	const struct collect_options *options = session->options;
 	struct assignment assignment = { options, &session->targets, session->listener,
-					 &session->books };
+					 &session->books, &session->plan };
 
+	if (!event_plan_make(&session->plan, options, session->listener, error) ||
+	    !check_metric(&session->plan, options->metric, error))
+		return false;
 	if (options->command &&
 	    !(command_fork(&session->command, options, error) &&
 	      targets_add_process(&session->targets, session->command.pid, error)))
@@ -183,7 +211,7 @@ static bool fill_profile(struct session *session, struct profile *profile,
 
 	session->backend->describe(session->state, facts, recording, outcome);
 	details_add_object(details, recording);
-	return true;
+	return name_measures(&input, &session->plan, recording, profile, error);
 }
 
 struct profile *collect(const struct collect_options *options, const struct listener *listener,

@@ -45,6 +45,9 @@ struct collect_options {
 	bool exact;
 	bool per_thread;
 	bool wakers, peers;
+	LIST(const char *) event_lists, events; /* presets and files; single events */
+	const char *metric; /* to be drawn, so it must be among those recorded */
+	bool summary;	    /* totals only, with no stacks */
 	struct frame_style style;
 	enum hook hook;
 	bool stats;
@@ -58,6 +61,11 @@ void collect_options_free(struct collect_options *options);
 static inline bool collects_whole_system(const struct collect_options *options)
 {
 	return options->everything || options->user_threads || options->kernel_threads;
+}
+
+static inline bool collects_events(const struct collect_options *options)
+{
+	return options->event_lists.count || options->events.count;
 }
 
 /* How many of the kinds of target that exclude each other are given. */

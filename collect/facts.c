@@ -25,6 +25,8 @@ static json_t *describe_filters(const struct collect_options *options)
 		json_object_set_new(filters, "no_children", json_true());
 	if (options->wakers)
 		json_object_set_new(filters, "wakers", json_true());
+	if (options->summary)
+		json_object_set_new(filters, "summary", json_true());
 	return filters;
 }
 

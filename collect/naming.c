@@ -244,15 +244,15 @@ static void add_coverage(struct coverage *coverage, const struct ledger *ledger,
 		coverage->estimated_ns += entry->ns;
 }
 
-/* Each stack passes its remainder on to the next, so the total is right to a microsecond. */
-bool round_to_microseconds(struct profile *profile, struct error *error)
+/* Each stack passes its remainder on to the next, so the total is right to one unit. */
+bool weigh_by_details(struct profile *profile, uint64_t divisor, struct error *error)
 {
-	uint64_t carried = NS_PER_US / 2;
+	uint64_t carried = divisor / 2;
 
 	list_for_each(detail, &profile->sides[AFTER].details.stacks) {
 		carried += detail->weight;
-		detail->weight = carried / NS_PER_US;
-		carried %= NS_PER_US;
+		detail->weight = carried / divisor;
+		carried %= divisor;
 		if (!profile_add(profile, AFTER, detail->node,
 				 (struct decimal){ detail->weight, 0 }, error))
 			return false;
@@ -290,5 +290,5 @@ bool name_waits(const struct naming_input *input, struct profile *profile,
 			namer_count_unnamed(input->namer, ledger_stack(ledger, entry->key.stack),
 					    entry->ns);
 	}
-	return round_to_microseconds(profile, error);
+	return weigh_by_details(profile, NS_PER_US, error);
 }

@@ -20,7 +20,7 @@ struct naming_input {
 bool name_waits(const struct naming_input *input, struct profile *profile,
 		struct coverage *coverage_ret, struct error *error);
 
-/* Makes the stack details, whose weights are still nanoseconds, the profile's microseconds. */
-bool round_to_microseconds(struct profile *profile, struct error *error);
+/* Divides the weights of the stack details, as from nanoseconds, and makes them the profile's. */
+bool weigh_by_details(struct profile *profile, uint64_t divisor, struct error *error);
 
 void path_add_frames(struct path *path, struct profile *profile, const struct frames *frames);

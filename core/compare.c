@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "core/frame.h"
+#include "core/metrics.h"
 
 enum {
 	RUST_HASH_DIGITS = 16,
@@ -217,5 +218,17 @@ struct profile *compare_profiles(const struct profile *before, const struct prof
 		return NULL;
 	}
 	profile_link_details(both);
+	list_for_each(metric, &after->metrics) {
+		const struct profile *old = metric_find(before, (*metric)->metric_name);
+		struct profile *pair = old ? compare_profiles(old, *metric, NULL, error) : NULL;
+		if (!pair) {
+			note(listener, NOTE_WARNING,
+			     "BEFORE has no %s to compare with, so it is left out",
+			     (*metric)->metric_name);
+			continue;
+		}
+		pair->metric_name = copy_string((*metric)->metric_name);
+		list_add(&both->metrics, pair);
+	}
 	return both;
 }

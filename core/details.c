@@ -140,7 +140,8 @@ bool stack_detail_from_json(const json_t *object, struct stack_detail *detail_re
 	const json_t *item;
 	size_t index;
 
-	/* A stack of another metric is kept as it is, like a type that we do not know. */
+	/* A stack of another metric that lacks its frames is kept, like a type that we do not know.
+	 */
 	if (!key || strlen(key) != 16 || !slice_is_hex(slice_of(key)) || json_at(object, "metric"))
 		return false;
 	if (reason)
@@ -203,12 +204,16 @@ static void add_stats(json_t *object, const struct wait_stats *stats)
 		json_object_set_new(object, "estimated", json_true());
 }
 
+json_t *json_weight(uint64_t weight, unsigned decimals)
+{
+	return decimals || weight > INT64_MAX ? json_string(format_decimal(weight, decimals).text)
+					      : json_count(weight);
+}
+
 json_t *stack_detail_to_json(const struct details *details, const struct stack_detail *detail,
 			     unsigned decimals)
 {
-	json_t *weight = decimals || detail->weight > INT64_MAX
-				 ? json_string(format_decimal(detail->weight, decimals).text)
-				 : json_count(detail->weight);
+	json_t *weight = json_weight(detail->weight, decimals);
 	json_t *object = must_have(json_pack("{ss ss so so ss}", "type", "stack", "id",
 					     names_text(&details->ids, detail->recording), "key",
 					     json_sprintf("%016" PRIx64, detail->key), "weight",

@@ -65,6 +65,7 @@ const json_t *json_at(const json_t *object, const char *path);
 uint64_t json_count_at(const json_t *object, const char *path);
 const char *json_string_at(const json_t *object, const char *path);
 json_t *json_count(uint64_t count);
+json_t *json_weight(uint64_t weight, unsigned decimals);
 void json_set_count(json_t *object, const char *key, uint64_t count);
 
 /* Over all recordings: the length of their union, a sum, and a value that they all share. */

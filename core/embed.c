@@ -88,7 +88,10 @@ static void add_details(const struct waits *waits, enum side_index side,
 		for (size_t i = 0; wait->side == side && !wait->merged && i < wait->detail_count;
 		     i++)
 			wanted[wait->first_detail + i] = true;
-	list_details(waits->profile, side, wanted, MAX(options->cut_off, from->cut_off), &lines);
+	list_details(waits->profile, side,
+		     &(struct detail_choice){ wanted, MAX(options->cut_off, from->cut_off),
+					      options->metric_room, options->timeline_room },
+		     &lines);
 	text_add_char(json, '[');
 	list_for_each(line, &lines) {
 		if (options->without_threads && ends_with(*line, "\"type\":\"thread\"}"))

@@ -29,7 +29,8 @@ static inline struct wait wait_of_class(uint64_t class)
 
 struct embed_options {
 	double cut_off;
-	bool without_threads; /* leave each thread's totals out, to save room */
+	size_t metric_room, timeline_room; /* in bytes, for each side */
+	bool without_threads;		   /* leave each thread's totals out, to save room */
 };
 
 struct embedded {

@@ -104,6 +104,21 @@ static void move_details(struct sieve *sieve, const struct waits *waits, struct 
 	}
 }
 
+/* Reasons and idle time are a matter of waits. */
+static void filter_metrics(const struct filter *filter, const struct profile *from,
+			   struct profile *to)
+{
+	list_for_each(metric, &from->metrics) {
+		struct filter by_frames = *filter;
+		AUTO_WAITS struct waits waits;
+
+		waits_classify(&waits, *metric, &(struct wait_options){});
+		by_frames.reasons = waits.off_cpu ? filter->reasons : 0;
+		list_add(&to->metrics, filter_apply(&by_frames, &waits));
+		(*list_last(&to->metrics))->metric_name = copy_string((*metric)->metric_name);
+	}
+}
+
 struct profile *filter_apply(const struct filter *filter, struct waits *waits)
 {
 	const struct profile *from = waits->profile;
@@ -145,6 +160,7 @@ struct profile *filter_apply(const struct filter *filter, struct waits *waits)
 			list_add(&to->order, (struct occurrence){ sieve.new_node[occurrence->node],
 								  occurrence->weight });
 	to->keeps_order = from->keeps_order;
+	filter_metrics(filter, from, to);
 	waits->list.count = kept;
 	waits->profile = to;
 

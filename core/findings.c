@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "core/metrics.h"
 #include "core/place.h"
 
 /* Worth naming, as a share of the recording's length. Every busy host adds some wait for a CPU. */
@@ -51,6 +52,14 @@ static bool is_named_program_code(struct traits traits)
 	return !traits.library && !traits.unnamed;
 }
 
+/* A metric's leaf may be the kind of its events, which is no function. */
+static uint32_t last_frame(const struct waits *waits, const struct wait *wait)
+{
+	return waits->metric && metric_kind(waits->profile, wait->node).length
+		       ? tree_parent(&waits->profile->tree, wait->node)
+		       : wait->node;
+}
+
 static void take_example(struct gathering *gathering, struct finding *finding,
 			 const struct wait *wait, size_t function)
 {
@@ -62,7 +71,7 @@ static void take_example(struct gathering *gathering, struct finding *finding,
 		if (is_named_program_code(
 			    classifier_traits(&gathering->classifier, gathering->path.at[i])))
 			finding->callers[callers++] = gathering->path.at[i];
-	finding->node = wait->node;
+	finding->node = last_frame(gathering->waits, wait);
 	for (size_t depth = gathering->path.count - 1; function && depth > function; depth--)
 		finding->node = tree_parent(&gathering->waits->profile->tree, finding->node);
 }
@@ -159,8 +168,8 @@ static bool is_above_cut_offs(const struct gathering *gathering, const struct wa
 
 static void gather_wait(struct gathering *gathering, const struct wait *wait)
 {
-	tree_get_path(&gathering->waits->profile->tree, wait->node, &gathering->path);
-
+	tree_get_path(&gathering->waits->profile->tree, last_frame(gathering->waits, wait),
+		      &gathering->path);
 	struct place place =
 		place_of(gathering->waits->profile, &gathering->classifier, &gathering->path);
 	size_t function = place.function;
@@ -213,6 +222,8 @@ static bool is_worth_naming(const struct gathering *gathering, const struct find
 {
 	const struct waits *waits = gathering->waits;
 
+	if (waits->metric)
+		return true;
 	for (enum side_index side = 0; side < SIDE_COUNT; side++) {
 		double weight = (double)finding->sides[side].weight;
 		double least = (double)waits->profile->sides[side].total * least_share_of_total;

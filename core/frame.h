@@ -7,6 +7,8 @@
 #define FRAME_STACK_LOST "[stack lost]"
 #define FRAME_NOT_SAMPLED "[not sampled]"
 #define FRAME_NO_STACK "[no stack]"
+#define FRAME_MACHINE_WIDE "[machine-wide]"
+#define FRAME_THIN "[thin stacks]"
 #define FRAME_PREEMPTED "[preempted]"
 #define FRAME_SIGNAL "[signal]"
 #define FRAME_UNKNOWN "[unknown]"

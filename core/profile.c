@@ -1,6 +1,7 @@
 #include "core/profile.h"
 
 #include "core/frame.h"
+#include "core/metrics.h"
 
 struct profile *profile_new(void)
 {
@@ -22,6 +23,10 @@ void profile_free(struct profile *profile)
 	names_free(&profile->true_names);
 	table_free(&profile->true_name_of);
 	tree_free(&profile->tree);
+	list_for_each(metric, &profile->metrics)
+		profile_free(*metric);
+	free(profile->metrics.at);
+	free(profile->metric_name);
 	free(profile->order.at);
 	free(profile);
 }
@@ -181,6 +186,8 @@ bool profile_add_detail(struct profile *profile, enum side_index side, json_t *o
 	const char *type = json_string_at(object, "type") ?: "";
 	struct stack_detail detail;
 
+	if (is_metric_detail(object) && !profile->metric_name)
+		return metrics_add_detail(profile, side, object, error);
 	if (!strcmp(type, "stack") && stack_detail_from_json(object, &detail))
 		return add_stack_detail(profile, &into->details, object, detail, error);
 	if (!strcmp(type, "name") && json_string_at(object, "name"))
@@ -229,9 +236,11 @@ void profile_link_details(struct profile *profile)
 		}
 		details_tidy(details);
 	}
+	list_for_each(metric, &profile->metrics)
+		profile_link_details(*metric);
 }
 
-static const char *common_fact(const struct profile *profile, const char *path)
+const char *profile_fact(const struct profile *profile, const char *path)
 {
 	return details_common(&profile->sides[AFTER].details, path)
 		       ?: details_common(&profile->sides[BEFORE].details, path);
@@ -239,7 +248,7 @@ static const char *common_fact(const struct profile *profile, const char *path)
 
 bool profile_is_off_cpu(const struct profile *profile)
 {
-	const char *metric = common_fact(profile, "metric");
+	const char *metric = profile_fact(profile, "metric");
 
 	if (metric)
 		return !strcmp(metric, METRIC_OFF_CPU);
@@ -266,7 +275,7 @@ bool profile_is_off_cpu(const struct profile *profile)
 
 struct unit profile_unit(const struct profile *profile, bool off_cpu)
 {
-	const char *name = common_fact(profile, "unit");
+	const char *name = profile_fact(profile, "unit");
 	struct unit unit = unit_named(name ?: off_cpu ? "us" : "samples", profile->decimals);
 
 	unit.guessed = !name;

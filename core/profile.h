@@ -39,6 +39,10 @@ struct profile {
 	bool is_comparison;
 	bool keeps_order; /* set before reading, for a flame chart */
 	LIST(struct occurrence) order;
+
+	/* The other measures of the same recording. They have no metrics of their own. */
+	LIST(struct profile *) metrics;
+	char *metric_name; /* of one of those */
 };
 
 struct profile *profile_new(void) NEVER_NULL;
@@ -85,6 +89,9 @@ void profile_link_details(struct profile *profile);
 
 /* The key of each node's stack, for the caller to free. */
 uint64_t *profile_stack_keys(const struct profile *profile);
+
+/* A string that all its recordings agree on, or NULL. */
+const char *profile_fact(const struct profile *profile, const char *path);
 
 /* Whether the stacks are those of waiting threads, by the details or else by their leaves. */
 bool profile_is_off_cpu(const struct profile *profile);

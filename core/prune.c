@@ -2,8 +2,6 @@
 
 #include "core/frame.h"
 
-#define FRAME_THIN "[thin stacks]"
-
 /* Estimated bytes in the embedded profile. */
 enum {
 	FRAME_BYTES = 5,
@@ -204,8 +202,8 @@ double prune_waits(const struct waits *waits, const struct prune_options *option
 	unsigned level = choose_level(&cutting);
 	AUTO_FREE uint32_t *survivors = find_survivors(&cutting, level);
 
-	*pruned_ret =
-		(struct waits){ waits->profile, .off_cpu = waits->off_cpu, .unit = waits->unit };
+	*pruned_ret = (struct waits){ waits->profile, .off_cpu = waits->off_cpu,
+				      .metric = waits->metric, .unit = waits->unit };
 	for (size_t i = 0; i < waits->list.count; i++) {
 		struct wait wait = waits->list.at[i];
 		uint32_t kept = survivors[cutting.ends[i]];

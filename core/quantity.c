@@ -93,6 +93,22 @@ struct phrase format_time(double ns)
 	return phrase;
 }
 
+struct phrase format_bytes(double bytes)
+{
+	static const char *const units[] = { "B", "kB", "MB", "GB", "TB" };
+	struct phrase phrase;
+	size_t unit = 0;
+
+	for (; unit + 1 < ARRAY_SIZE(units) && bytes >= 999.5; unit++)
+		bytes /= 1000;
+	snprintf(phrase.text, sizeof(phrase.text), "%.*f %s",
+		 !unit || bytes >= 99.95 ? 0
+		 : bytes >= 9.995	 ? 1
+					 : 2,
+		 bytes, units[unit]);
+	return phrase;
+}
+
 struct phrase format_percent(double share)
 {
 	struct phrase phrase;

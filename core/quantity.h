@@ -35,6 +35,7 @@ struct phrase {
 struct phrase format_decimal(uint64_t digits, unsigned decimals); /* 1234.5 */
 struct phrase format_count(uint64_t count);			  /* 1,234 */
 struct phrase format_time(double ns);				  /* 1.23 s */
+struct phrase format_bytes(double bytes);			  /* 1.23 MB, in powers of 1,000 */
 struct phrase format_percent(double share);			  /* 4.56% */
 struct phrase format_rough_percent(double share);		  /* 4.6%, 46% */
 /* "1 thread", "2 threads". The noun must take a plain -s. */

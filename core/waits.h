@@ -22,7 +22,8 @@ struct wait {
 struct waits {
 	struct profile *profile; /* borrowed */
 	LIST(struct wait) list;
-	bool off_cpu; /* else all kinds stay undecided, and reasons mean nothing */
+	bool off_cpu;	    /* else all kinds stay undecided, and reasons mean nothing */
+	const char *metric; /* its name, if it is one that --events records */
 	struct unit unit;
 };
 

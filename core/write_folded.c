@@ -1,4 +1,5 @@
 #include "core/write_folded.h"
+#include "core/metrics.h"
 
 void lines_free(struct lines *lines)
 {
@@ -81,7 +82,7 @@ void write_folded(const struct profile *profile, FILE *out)
 	write_folded_scaled(profile, 1, out);
 }
 
-static void add_line(struct lines *lines, json_t *owned)
+void lines_add_json(struct lines *lines, json_t *owned)
 {
 	struct text text = {};
 
@@ -97,13 +98,13 @@ static void sort_from(struct lines *lines, size_t first)
 			   compare_strings);
 }
 
-void list_details(const struct profile *profile, enum side_index side, const bool *wanted,
-		  double cut_off, struct lines *lines_ret)
+void list_details(const struct profile *profile, enum side_index side,
+		  const struct detail_choice *choice, struct lines *lines_ret)
 {
 	const struct details *details = &profile->sides[side].details;
 
 	list_for_each(recording, &details->recordings)
-		add_line(lines_ret, json_incref(*recording));
+		lines_add_json(lines_ret, json_incref(*recording));
 	sort_from(lines_ret, 0);
 
 	size_t recordings = lines_ret->count;
@@ -111,13 +112,14 @@ void list_details(const struct profile *profile, enum side_index side, const boo
 	for (size_t i = 1; i < names_limit(&details->others); i++)
 		list_add(lines_ret, copy_string(names_text(&details->others, i)));
 	list_for_each(detail, &details->stacks)
-		if (!wanted || wanted[detail - details->stacks.at])
-			add_line(lines_ret,
-				 stack_detail_to_json(details, detail, profile->decimals));
-	if (cut_off > 0)
-		add_line(lines_ret,
-			 json_pack("{ss ss sf}", "type", "cut-off", "id",
-				   details_common(details, "id") ?: "", "share", cut_off));
+		if (!choice->wanted || choice->wanted[detail - details->stacks.at])
+			lines_add_json(lines_ret,
+				       stack_detail_to_json(details, detail, profile->decimals));
+	metrics_list_details(profile, side, choice->metric_room, lines_ret);
+	if (choice->cut_off > 0)
+		lines_add_json(lines_ret, json_pack("{ss ss sf}", "type", "cut-off", "id",
+						    details_common(details, "id") ?: "", "share",
+						    choice->cut_off));
 	sort_from(lines_ret, recordings);
 }
 
@@ -129,13 +131,16 @@ void write_recording(const struct profile *profile, FILE *out)
 	write_folded(profile, out);
 	if (profile->is_comparison)
 		return;
-	list_details(profile, AFTER, NULL, profile->sides[AFTER].cut_off, &lines);
+	list_details(
+		profile, AFTER,
+		&(struct detail_choice){ NULL, profile->sides[AFTER].cut_off, SIZE_MAX, SIZE_MAX },
+		&lines);
 
 	size_t listed = lines.count;
 
 	for (size_t i = 1; i < names_limit(&profile->true_names); i++)
-		add_line(&lines, json_pack("{ss ss ss}", "type", "name", "id", id, "name",
-					   names_text(&profile->true_names, i)));
+		lines_add_json(&lines, json_pack("{ss ss ss}", "type", "name", "id", id, "name",
+						 names_text(&profile->true_names, i)));
 	sort_from(&lines, listed);
 	list_for_each(line, &lines)
 		fprintf(out, DETAIL_PREFIX "%s\n", *line);

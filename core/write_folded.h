@@ -18,10 +18,14 @@ struct lines {
 };
 
 void lines_free(struct lines *lines);
+void lines_add_json(struct lines *lines, json_t *owned);
 
-/*
- * The JSON text of a side's details, in a stable order. `wanted`, which may be NULL, says which of
- * its stack details to list.
- */
-void list_details(const struct profile *profile, enum side_index side, const bool *wanted,
-		  double cut_off, struct lines *lines_ret);
+struct detail_choice {
+	const bool *wanted; /* which stack details; NULL for all */
+	double cut_off;
+	size_t metric_room, timeline_room; /* in bytes, or SIZE_MAX */
+};
+
+/* The JSON text of a side's details, in a stable order. */
+void list_details(const struct profile *profile, enum side_index side,
+		  const struct detail_choice *choice, struct lines *lines_ret);

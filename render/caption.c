@@ -50,8 +50,9 @@ static char *default_title(const struct subject *subject)
 {
 	const struct draw_options *options = subject->options;
 
-	return format_string("%s%s%s", subject_is_comparison(subject) ? "Differential " : "",
-			     subject->waits->off_cpu ? "Off-CPU " : "",
+	AUTO_FREE char *metric = printable_copy(subject->waits->off_cpu ? "Off-CPU" : subject->waits->metric ?: "");
+	return format_string("%s%.80s%s%s", subject_is_comparison(subject) ? "Differential " : "",
+			     metric, *metric ? " " : "",
 			     options->chart	 ? "Flame Chart"
 			     : options->inverted ? "Icicle Graph"
 						 : "Flame Graph");
@@ -62,7 +63,7 @@ static void write_answers(struct caption *caption, const struct subject *subject
 	const struct finding_list *stalls = &subject->findings.stalls;
 	AUTO_TEXT struct text text = {};
 
-	if (!subject->waits->off_cpu && !subject_is_comparison(subject))
+	if (!subject->waits->off_cpu && !subject->waits->metric && !subject_is_comparison(subject))
 		return;
 	for (size_t i = 0; i < MIN(stalls->count, MAX_ANSWERS); i++) {
 		const struct finding *finding = &stalls->at[i];

@@ -143,6 +143,53 @@ static void describe_origin(struct caveats *caveats)
 			"The input holds only stacks and weights, so counts, lengths of waits and the length of the recording are left out.");
 }
 
+void add_metric_caveats(struct text *text, const struct subject *metric)
+{
+	static const char *const kinds[][2] = {
+		{ "amounts.estimated",
+		  "was shared out among stacks by sampling (≈); the total is exact" },
+		{ "amounts.lost", "is under [stack lost]" },
+		{ "amounts.truncated", "has a truncated stack" },
+	};
+	const struct side *side = &metric->waits->profile->sides[AFTER];
+	double total = (double)amount_of_weight(&metric->waits->unit, side->total);
+
+	for (size_t i = 0; total > 0 && i < ARRAY_SIZE(kinds); i++)
+		if (details_sum(&side->details, kinds[i][0]))
+			text_printf(text, " %s %s.",
+				    format_rough_percent(
+					    MIN((double)details_sum(&side->details, kinds[i][0]) /
+							total,
+						1))
+					    .text,
+				    kinds[i][1]);
+}
+
+static void describe_events(struct caveats *caveats, const struct subject *subject)
+{
+	AUTO_TEXT struct text text = {};
+
+	if (subject->waits->metric && caveats->details == subject_details(subject, AFTER))
+		add_metric_caveats(&text, subject);
+	if (text.length)
+		add_caveat(caveats, "%s", text.at + 1);
+	if (details_sum(caveats->details, "losses.events_missed"))
+		add_caveat(
+			caveats,
+			"The kernel skipped %s, which came while the same program was running on their CPU.",
+			format_counted(details_sum(caveats->details, "losses.events_missed"),
+				       "event")
+				.text);
+}
+
+static bool is_summary(const struct details *details)
+{
+	list_for_each(recording, &details->recordings)
+		if (json_is_true(json_at(*recording, "filters.summary")))
+			return true;
+	return false;
+}
+
 static int compare_ids(const void *a, const void *b)
 {
 	return strcmp(json_string_at(*(json_t *const *)a, "id") ?: "",
@@ -165,7 +212,13 @@ void list_caveats(struct lines *lines, const struct subject *subject, bool brief
 			describe_origin(&caveats);
 		describe_stacks(&caveats);
 		describe_missing_names(&caveats);
-		describe_sampling(&caveats);
+		if (is_summary(caveats.details))
+			add_caveat(
+				&caveats,
+				"Recorded with --summary: totals are exact, and there are no stacks.");
+		else
+			describe_sampling(&caveats);
+		describe_events(&caveats, subject);
 		list_for_each(recording, &caveats.details->recordings)
 			if (json_object_size(json_at(*recording, "filters")) &&
 			    (!filtered || compare_ids(recording, filtered) < 0))

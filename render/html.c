@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "render/cause_words.h"
-#include "render/page.h"
+#include "render/html_parts.h"
 #include "render/sheets.h"
 #include "render/templates.h"
 
@@ -11,52 +11,12 @@ enum {
 	MAX_THREADS = 30,
 	MAX_FUNCTIONS = 200,
 	MAX_IDLE = 10,
-	OCTAVES = 64,
 };
-
-struct report {
-	const struct subject *subject;
-	const struct page *page;
-	struct text *out;
-	struct text line; /* marked text, on its way out */
-};
-
-/* Safe between tags and within a quoted attribute. Names become code where `with_tags`. */
-static void add_escaped(struct text *out, const char *marked, bool with_tags)
-{
-	for (const char *at = marked; *at; at++) {
-		if (*at == *NAME_OPEN || *at == *NAME_CLOSE)
-			text_add_string(out, !with_tags		 ? ""
-					     : *at == *NAME_OPEN ? "<code>"
-								 : "</code>");
-		else if (strchr("<>&\"'", *at))
-			text_printf(out, "&#%d;", *at);
-		else
-			text_add_char(out, *at);
-	}
-}
-
-/* Writes the pending line, if there is one, between two pieces of markup. */
-static void flush(struct report *report, const char *before, const char *after)
-{
-	if (!report->line.length)
-		return;
-	text_add_string(report->out, before);
-	add_escaped(report->out, report->line.at, true);
-	text_add_string(report->out, after);
-	text_cut(&report->line, 0);
-}
-
-static void write_swatch(struct text *out, uint32_t color)
-{
-	text_printf(out, "<span class=\"swatch\" style=\"background:%s\"></span>",
-		    format_color(color).text);
-}
 
 static void write_title(struct report *report)
 {
 	add_report_title(&report->line, report->subject);
-	add_escaped(report->out, text_string(&report->line), false);
+	html_escape(report->out, text_string(&report->line), false);
 	text_cut(&report->line, 0);
 }
 
@@ -68,15 +28,15 @@ static void write_header(struct report *report)
 	write_title(report);
 	text_add_string(report->out, "</h1>\n");
 	text_add_string(&report->line, report->page->caption.subtitle ?: "");
-	flush(report, "<p>", "</p>\n");
+	html_flush(report, "<p>", "</p>\n");
 	text_add_string(&report->line, report->page->caption.facts);
-	flush(report, "<p class=\"aside\">", "</p>\n");
+	html_flush(report, "<p class=\"aside\">", "</p>\n");
 	add_headline(&report->line, subject);
-	flush(report, "<p class=\"headline\">", "</p>\n");
+	html_flush(report, "<p class=\"headline\">", "</p>\n");
 	text_add_string(&report->line, subject->verdict ? subject->verdict->text : "");
-	flush(report,
-	      subject->verdict && subject->verdict->exceeded ? "<p class=\"warning\">" : "<p>",
-	      "</p>\n");
+	html_flush(report,
+		   subject->verdict && subject->verdict->exceeded ? "<p class=\"warning\">" : "<p>",
+		   "</p>\n");
 }
 
 /* Where the script takes the graph: the path to the finding's function, or else a search. */
@@ -96,7 +56,7 @@ static void write_target(struct report *report, const struct finding *finding)
 		json_array_append_new(names, json_string(profile_true_name(profile, *name)));
 	text_add_json(&json, names);
 	text_add_string(report->out, " data-path=\"");
-	add_escaped(report->out, json.at, false);
+	html_escape(report->out, json.at, false);
 	text_add_char(report->out, '"');
 }
 
@@ -121,15 +81,15 @@ static void write_findings(struct report *report)
 		write_target(report, finding);
 		text_add_char(report->out, '>');
 		add_finding_sentence(&report->line, subject, finding);
-		flush(report, "<p class=\"sentence\">", "</p>\n");
+		html_flush(report, "<p class=\"sentence\">", "</p>\n");
 		add_finding_figures(&report->line, subject, finding);
-		flush(report, "<p class=\"aside\">", "</p>\n");
+		html_flush(report, "<p class=\"aside\">", "</p>\n");
 		add_cause_figures(&report->line, subject, finding);
-		flush(report, "<p class=\"aside\">", "</p>\n");
+		html_flush(report, "<p class=\"aside\">", "</p>\n");
 		add_slowdown_warning(&report->line, subject, finding);
-		flush(report, "<p class=\"warning\">", "</p>\n");
+		html_flush(report, "<p class=\"warning\">", "</p>\n");
 		text_add_string(&report->line, advice ?: "");
-		flush(report, "<p><b>Try:</b> ", "</p>\n");
+		html_flush(report, "<p><b>Try:</b> ", "</p>\n");
 		text_add_string(report->out, "</li>\n");
 	}
 	text_add_string(report->out, "</ol>\n");
@@ -137,92 +97,22 @@ static void write_findings(struct report *report)
 
 static void write_graph(struct report *report)
 {
-	svg_write_inline(report->page, report->out);
-}
-
-static void write_row(struct report *report, const struct sheet_row *row)
-{
-	struct text *out = report->out;
-
-	text_add_string(out, row->more ? "<tr><th scope=\"row\"><details><summary>"
-				       : "<tr><th scope=\"row\">");
-	if (row->color >= 0)
-		write_swatch(out, row->color);
-	add_escaped(out, row->cells.at[0].text, true);
-	if (row->more) {
-		text_add_string(&report->line, row->more);
-		flush(report, "</summary><p class=\"aside\">", "</p></details>");
-	}
-	text_add_string(out, "</th>");
-	for (size_t i = 1; i < row->cells.count; i++) {
-		text_printf(out, "<td data-value=\"%.9g\">", row->cells.at[i].value);
-		add_escaped(out, row->cells.at[i].text, true);
-		text_add_string(out, "</td>");
-	}
-	text_add_string(out, "</tr>\n");
-}
-
-static void write_sheet(struct report *report, struct sheet owned, const char *aside)
-{
-	AUTO_SHEET struct sheet sheet = owned;
-	struct text *out = report->out;
-
-	if (!sheet.rows.count)
-		return;
-	text_printf(out, "<section><h2>%s</h2>\n", sheet.title);
-	text_add_string(&report->line, aside);
-	flush(report, "<p class=\"aside\">", "</p>\n");
-	text_printf(
-		out,
-		"<div class=\"sheet\" role=\"region\" aria-label=\"%s\" tabindex=\"0\"><table><thead><tr>",
-		sheet.title);
-	list_for_each(column, &sheet.columns)
-		text_printf(out, "<th scope=\"col\">%s</th>", *column);
-	text_add_string(out, "</tr></thead><tbody>\n");
-	list_for_each(row, &sheet.rows)
-		write_row(report, row);
-	text_add_string(out, "</tbody></table></div></section>\n");
+	svg_write_inline(&report->page->scene, report->page->caption.title, true, report->out);
 }
 
 static void write_totals(struct report *report)
 {
-	write_sheet(report, sheet_of_reasons(report->subject), "");
-	write_sheet(report, sheet_of_threads(report->subject, MAX_THREADS), "");
+	html_sheet(report, sheet_of_reasons(report->subject), "");
+	html_sheet(report, sheet_of_threads(report->subject, MAX_THREADS), "");
 }
 
 static void write_functions(struct report *report)
 {
-	write_sheet(
+	html_sheet(
 		report, sheet_of_functions(report->subject, MAX_FUNCTIONS),
 		"Self counts the stacks in which it is the innermost function. Open a name for its callers and callees.");
-	write_sheet(report, sheet_of_idle(report->subject, MAX_IDLE),
-		    subject_has_idle_guess(report->subject) ? IDLE_GUESS_NOTE : "");
-}
-
-static void write_histogram(struct report *report, const struct wait_stats *stats, uint32_t color)
-{
-	uint64_t counts[OCTAVES] = {}, most = 0;
-	int first = OCTAVES, last = 0;
-
-	/* Octaves of a microsecond, so that the bounds are round. */
-	list_for_each(bin, &stats->histogram) {
-		int octave = 63 - __builtin_clzll(bin->mean_ns / NS_PER_US * 2 + 1);
-
-		counts[octave] = add_saturated(counts[octave], bin->count);
-		most = MAX(most, counts[octave]);
-		first = MIN(first, octave);
-		last = MAX(last, octave);
-	}
-	text_add_string(report->out, "<table class=\"histogram\"><tbody>\n");
-	for (int octave = first; octave <= last; octave++)
-		text_printf(
-			report->out,
-			"<tr><th scope=\"row\">under %s</th><td>%s%s</td><td><span style=\"width:%.1f%%;background:%s\"></span></td></tr>\n",
-			format_time(ldexp(NS_PER_US, octave)).text,
-			stats->estimated && counts[octave] ? "≈" : "",
-			format_count(counts[octave]).text,
-			100.0 * (double)counts[octave] / (double)most, format_color(color).text);
-	text_add_string(report->out, "</tbody></table>");
+	html_sheet(report, sheet_of_idle(report->subject, MAX_IDLE),
+		   subject_has_idle_guess(report->subject) ? IDLE_GUESS_NOTE : "");
 }
 
 static void write_histograms(struct report *report)
@@ -246,9 +136,9 @@ static void write_histograms(struct report *report)
 			    reason_name(finding->reason));
 		if (!reason_is_cpu_wait(finding->reason))
 			add_place(&report->line, subject, finding);
-		flush(report, "<figure><figcaption>", "</figcaption>");
-		write_histogram(report, &finding->sides[side].stats,
-				color_of_reason(finding->reason, false));
+		html_flush(report, "<figure><figcaption>", "</figcaption>");
+		html_histogram(report, &finding->sides[side].stats,
+			       color_of_reason(finding->reason, false));
 		text_add_string(report->out, "</figure>\n");
 	}
 	if (!*opening)
@@ -267,7 +157,7 @@ static void write_caveats(struct report *report)
 			". This page carries its profile, so render and diff take it as an input."));
 	list_for_each(caveat, &caveats) {
 		text_add_string(&report->line, *caveat);
-		flush(report, "<li>", "</li>\n");
+		html_flush(report, "<li>", "</li>\n");
 	}
 }
 
@@ -294,7 +184,8 @@ static const struct {
 	{ "header", write_header },	    { "findings", write_findings },
 	{ "graph", write_graph },	    { "totals", write_totals },
 	{ "histograms", write_histograms }, { "functions", write_functions },
-	{ "caveats", write_caveats },	    { "scripts", write_scripts },
+	{ "metrics", html_write_metrics },  { "caveats", write_caveats },
+	{ "scripts", write_scripts },
 };
 
 static void write_report(const struct subject *subject, const struct page *page, struct text *out)

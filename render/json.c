@@ -3,8 +3,10 @@
 
 #include "core/frame.h"
 #include "core/functions.h"
+#include "core/metrics.h"
 #include "core/place.h"
 #include "render/cause_words.h"
+#include "render/section_sheets.h"
 #include "render/words.h"
 
 enum {
@@ -224,6 +226,45 @@ static void set_totals(json_t *object, const struct subject *subject, enum side_
 	json_object_set_new(object, "reasons", reasons);
 }
 
+static json_t *shares_json(const struct subject *metric, enum breakdown breakdown)
+{
+	CLEANUP(shares_free) struct shares shares = {};
+	json_t *array = json_array();
+
+	shares_gather(&shares, &(struct section){ .metrics = { metric }, 1 }, breakdown);
+	for (size_t i = 0; i < MIN(shares.list.count, MAX_ENTRIES); i++) {
+		struct text name = {};
+		text_add_string(&name, names_text(&shares.names, shares.list.at[i].name));
+		json_t *object = json_pack("{so}", "name", take_string(&name));
+		for (enum side_index side = 0; side < profile_side_count(metric->waits->profile);
+		     side++)
+			json_object_set_new(
+				side_object(object, metric, side), "weight",
+				figure_json(metric, shares.list.at[i].figures[0][side]));
+		json_array_append_new(array, object);
+	}
+	return array;
+}
+
+static json_t *metrics_json(const struct subject *subject)
+{
+	json_t *metrics = json_object();
+
+	list_for_each(each, &subject->metrics) {
+		const struct subject *metric = *each;
+		json_t *object = json_pack(
+			"{ss sb so so so}", "unit", metric->scale.unit.name, "machine_wide",
+			metric_is_machine_wide(metric), "findings",
+			findings_json(metric, &metric->findings.stalls), "kinds",
+			shares_json(metric, BY_KIND), "subjects", shares_json(metric, BY_SUBJECT));
+		for (enum side_index side = 0; side < profile_side_count(metric->waits->profile);
+		     side++)
+			set_totals(side_object(object, metric, side), metric, side);
+		json_object_set_new(metrics, metric_name(metric->waits->profile), object);
+	}
+	return metrics;
+}
+
 static json_t *caveats_json(const struct subject *subject)
 {
 	CLEANUP(lines_free) struct lines caveats = {};
@@ -262,6 +303,10 @@ bool render_json(const struct subject *subject, struct text *out, struct error *
 	for (enum side_index side = 0; side < profile_side_count(subject->waits->profile); side++)
 		set_totals(side_object(root, subject, side), subject, side);
 	json_object_set_new(root, "functions", functions_json(subject));
+	if (subject->waits->metric)
+		json_object_set_new(root, "metric", json_string(subject->waits->metric));
+	if (subject->metrics.count)
+		json_object_set_new(root, "metrics", metrics_json(subject));
 	json_object_set_new(root, "caveats", caveats_json(subject));
 
 	AUTO_FREE char *json =

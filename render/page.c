@@ -12,6 +12,8 @@ enum {
 
 /* Once something has to go, this is how the room is shared. */
 static const double profile_share = 0.62, still_share = 0.35;
+/* These come off the top, where there are other metrics. */
+static const double metrics_share = 0.3, metric_graphs_share = 0.15;
 
 static void page_free(struct page *page)
 {
@@ -33,10 +35,17 @@ static void page_build(struct page *page, const struct subject *subject, bool gr
 		       double room, double whole_allowance)
 {
 	const struct draw_options *options = subject->options;
+	double metric_room = subject->waits->profile->metrics.count ? room * metrics_share : 0;
+	double graphs_room = graph_only && metric_room > 0 ? room * metric_graphs_share : 0;
+
+	page->metric_frames = (size_t)(graphs_room / FRAME_BYTES);
+	room -= metric_room + graphs_room;
 	double thread_bytes = (double)thread_detail_bytes(subject),
 	       allowance = room * profile_share;
-	struct embed_options embedding = { .without_threads = thread_bytes > room / 4 &&
-							      thread_bytes > whole_allowance / 2 };
+	struct embed_options embedding = {
+		.metric_room = (size_t)metric_room / profile_side_count(subject->waits->profile),
+		.without_threads = thread_bytes > room / 4 && thread_bytes > whole_allowance / 2
+	};
 	struct prune_options pruning = {
 		.whole_allowance = (size_t)whole_allowance,
 		.allowance =

@@ -10,6 +10,7 @@ struct page {
 	struct caption caption;
 	struct scene scene;
 	struct embedded embedded;
+	size_t metric_frames; /* how many the graphs of the other metrics may have between them */
 	struct text
 		view; /* JSON: the caption and the options. templates/types.d.ts describes it. */
 };
@@ -24,4 +25,4 @@ bool page_write_within_budget(const struct subject *subject, bool graph_only, pa
 void page_add_view(struct page *page, const struct subject *subject);
 
 /* The still picture alone, for use inside HTML. */
-void svg_write_inline(const struct page *page, struct text *out);
+void svg_write_inline(const struct scene *scene, const char *title, bool is_main, struct text *out);

@@ -34,6 +34,9 @@ struct subject {
 	const struct verdict *verdict; /* or NULL */
 	struct draw_options *options;
 	const struct listener *listener;
+
+	/* One for each metric beside off-CPU time, this subject's own included. */
+	LIST(const struct subject *) metrics;
 };
 
 static inline bool subject_is_comparison(const struct subject *subject)

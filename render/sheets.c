@@ -14,6 +14,7 @@ void sheet_free(struct sheet *sheet)
 	}
 	free(sheet->rows.at);
 	free(sheet->columns.at);
+	lines_free(&sheet->strings);
 }
 
 static void add_columns(struct sheet *sheet, const char *const *names)
@@ -24,32 +25,33 @@ static void add_columns(struct sheet *sheet, const char *const *names)
 
 #define ADD_COLUMNS(sheet, ...) add_columns(sheet, (const char *const[]){ __VA_ARGS__, NULL })
 
-static struct sheet_row *begin_row(struct sheet *sheet, struct text *name, int color)
+struct sheet_row *sheet_begin_row(struct sheet *sheet, struct text *name, int color)
 {
 	list_add(&sheet->rows, (struct sheet_row){ .color = color });
 	list_add(&list_last(&sheet->rows)->cells, (struct cell){ text_take(name) });
 	return list_last(&sheet->rows);
 }
 
-static void add_cell(struct sheet_row *row, struct phrase phrase, double value)
+void sheet_add_cell(struct sheet_row *row, struct phrase phrase, double value)
 {
 	list_add(&row->cells, (struct cell){ copy_string(phrase.text), value });
 }
 
 static void add_figure(struct sheet_row *row, const struct subject *subject, double figure)
 {
-	add_cell(row, figure > 0 ? format_figure(&subject->scale, figure) : (struct phrase){ "0" },
-		 figure);
+	sheet_add_cell(row,
+		       figure > 0 ? format_figure(&subject->scale, figure) : (struct phrase){ "0" },
+		       figure);
 }
 
 static void add_difference(struct sheet_row *row, const struct subject *subject,
 			   const double *figures)
 {
-	add_cell(row,
-		 figures[AFTER] != figures[BEFORE]
-			 ? format_difference(&subject->scale, figures[BEFORE], figures[AFTER])
-			 : (struct phrase){ "0" },
-		 figures[AFTER] - figures[BEFORE]);
+	sheet_add_cell(row,
+		       figures[AFTER] != figures[BEFORE]
+			       ? format_difference(&subject->scale, figures[BEFORE], figures[AFTER])
+			       : (struct phrase){ "0" },
+		       figures[AFTER] - figures[BEFORE]);
 }
 
 static void add_before_and_after(struct sheet_row *row, const struct subject *subject,
@@ -91,7 +93,7 @@ static void add_split_cells(struct sheet_row *row, const struct subject *subject
 		return;
 	}
 	add_figure(row, subject, time->stalls[AFTER]);
-	add_cell(row, format_rough_percent(share), share);
+	sheet_add_cell(row, format_rough_percent(share), share);
 	if (subject->waits->off_cpu)
 		add_figure(row, subject, time->idle[AFTER]);
 }
@@ -144,11 +146,12 @@ struct sheet sheet_of_reasons(const struct subject *subject)
 		if (!has_any(&times[i]))
 			continue;
 		text_add_string(&name, reason_name(times[i].name));
-		add_split_cells(begin_row(&sheet, &name,
-					  subject_is_comparison(subject)
-						  ? -1
-						  : (int)color_of_reason(times[i].name, false)),
-				subject, &times[i]);
+		add_split_cells(
+			sheet_begin_row(&sheet, &name,
+					subject_is_comparison(subject)
+						? -1
+						: (int)color_of_reason(times[i].name, false)),
+			subject, &times[i]);
 	}
 	return sheet;
 }
@@ -189,7 +192,7 @@ struct sheet sheet_of_threads(const struct subject *subject, size_t limit)
 		struct text name = {};
 
 		add_quoted(&name, profile_true_name(profile, name_at_rank[times.at[i].name]));
-		add_split_cells(begin_row(&sheet, &name, -1), subject, &times.at[i]);
+		add_split_cells(sheet_begin_row(&sheet, &name, -1), subject, &times.at[i]);
 	}
 	return sheet;
 }
@@ -225,7 +228,7 @@ struct sheet sheet_of_functions(const struct subject *subject, size_t limit)
 
 		add_name(&text, subject->waits->profile, function->name);
 
-		struct sheet_row *row = begin_row(&sheet, &text, -1);
+		struct sheet_row *row = sheet_begin_row(&sheet, &text, -1);
 
 		if (comparison) {
 			add_before_and_after(row, subject, function->total);
@@ -262,10 +265,10 @@ struct sheet sheet_of_idle(const struct subject *subject, size_t limit)
 		text_add_string(&text, finding->kind == KIND_IDLE_GUESSED ? " (a guess)" : "");
 
 		struct sheet_row *row =
-			begin_row(&sheet, &text,
-				  subject_is_comparison(subject)
-					  ? -1
-					  : (int)color_of_reason(finding->reason, false));
+			sheet_begin_row(&sheet, &text,
+					subject_is_comparison(subject)
+						? -1
+						: (int)color_of_reason(finding->reason, false));
 
 		if (subject_is_comparison(subject))
 			add_before_and_after(row, subject, finding->figures);

@@ -1,6 +1,7 @@
 /* The tables of a report, apart from any format. Cells hold marked text, as in words.h. */
 #pragma once
 
+#include "core/write_folded.h"
 #include "render/words.h"
 
 struct cell {
@@ -19,10 +20,15 @@ struct sheet {
 	const char *title;
 	LIST(const char *) columns;
 	LIST(struct sheet_row) rows;
+	struct lines strings; /* those of its columns that it owns */
 };
 
 void sheet_free(struct sheet *sheet);
 #define AUTO_SHEET CLEANUP(sheet_free)
+
+/* Takes the name, and leaves it empty. */
+struct sheet_row *sheet_begin_row(struct sheet *sheet, struct text *name, int color);
+void sheet_add_cell(struct sheet_row *row, struct phrase phrase, double value);
 
 struct sheet sheet_of_reasons(const struct subject *subject);
 struct sheet sheet_of_threads(const struct subject *subject, size_t limit);

@@ -1,12 +1,16 @@
 /* The findings as Markdown and as plain text: one outline in two styles. */
 #include "render/cause_words.h"
 #include "render/label.h"
+#include "render/section_sheets.h"
 #include "render/sheets.h"
 
 enum {
 	MAX_FINDINGS = 10,
 	MAX_CLOSING_FINDINGS = 3,
 	MAX_ROWS = 10,
+	MAX_SECTION_ROWS = 5,
+	/* Leaves room for one more section and the caveats in a comment of 60,000 characters. */
+	MAX_BYTES_BEFORE_SECTION = 45000,
 	MAX_TITLE_CELLS = 300,
 	TEXT_COLUMNS = 100,
 };
@@ -123,8 +127,11 @@ static void write_heading(struct writer *writer, const char *title)
 
 static void write_markdown_sheet(struct text *out, const struct sheet *sheet)
 {
-	list_for_each(column, &sheet->columns)
-		text_printf(out, "| %s ", *column);
+	list_for_each(column, &sheet->columns) {
+		text_add_string(out, "| ");
+		add_markdown(out, *column, true);
+		text_add_char(out, ' ');
+	}
 	text_add_string(out, "|\n|---");
 	for (size_t i = 1; i < sheet->columns.count; i++)
 		text_add_string(out, "|--:");
@@ -174,6 +181,41 @@ static void write_sheet(struct writer *writer, struct sheet sheet)
 	sheet_free(&sheet);
 }
 
+static void write_section(struct writer *writer, const struct section *section,
+			  const struct subject *subject)
+{
+	CLEANUP(lines_free) struct lines sentences = {};
+
+	write_heading(writer, section->title);
+	section_list_sentences(&sentences, section, subject);
+	list_for_each(sentence, &sentences) {
+		text_add_string(&writer->line, *sentence);
+		flush(writer, writer->markdown ? "- " : "  ", "\n");
+	}
+	for (enum breakdown breakdown = 0; breakdown < BREAKDOWN_COUNT; breakdown++) {
+		AUTO_SHEET struct sheet sheet =
+			sheet_of_section(section, breakdown, MAX_SECTION_ROWS);
+		if (!sheet.rows.count)
+			continue;
+		text_add_char(writer->out, '\n');
+		(writer->markdown ? write_markdown_sheet : write_text_sheet)(writer->out, &sheet);
+	}
+}
+
+static void write_sections(struct writer *writer, const struct subject *subject)
+{
+	AUTO_FREE struct sections sections = {};
+	size_t written = 0;
+
+	sections_gather(&sections, subject);
+	while (written < sections.count &&
+	       (!writer->markdown || writer->out->length < MAX_BYTES_BEFORE_SECTION))
+		write_section(writer, &sections.at[written++], subject);
+	if (written < sections.count)
+		text_printf(writer->out, "\nThe HTML report has %s more.\n",
+			    format_counted(sections.count - written, "section").text);
+}
+
 static void write_opening(struct writer *writer, const struct subject *subject)
 {
 	const char *subtitle = subject->options->subtitle;
@@ -208,6 +250,7 @@ static void write_summary(const struct subject *subject, bool markdown, struct t
 	if (subject_is_comparison(subject) || !subject->waits->off_cpu)
 		write_sheet(&writer, sheet_of_functions(subject, MAX_ROWS));
 	write_sheet(&writer, sheet_of_idle(subject, MAX_ROWS / 2));
+	write_sections(&writer, subject);
 	list_caveats(&caveats, subject, false);
 	if (subject_has_idle_guess(subject))
 		list_add(&caveats, copy_string(IDLE_GUESS_NOTE));
@@ -243,6 +286,10 @@ void render_closing_summary(const struct subject *subject, struct text *out)
 		add_finding_sentence(&writer.line, subject, &stalls->at[i]);
 		flush(&writer, "  - ", "\n");
 	}
+	AUTO_FREE struct sections sections = {};
+	sections_gather(&sections, subject);
+	list_for_each(section, &sections)
+		section_list_sentences(&caveats, section, subject);
 	list_caveats(&caveats, subject, true);
 	list_for_each(caveat, &caveats) {
 		text_add_string(&writer.line, *caveat);

@@ -164,7 +164,7 @@ static void write_outlines(xmlTextWriter *writer, const struct scene *scene)
 }
 
 /* Colours are attributes, so the picture survives a tracker that strips the style sheet. */
-static void write_still(xmlTextWriter *writer, const struct scene *scene)
+static void write_still(xmlTextWriter *writer, const struct scene *scene, bool is_main)
 {
 	AUTO_FREE char *font = printable_copy(scene->font);
 
@@ -177,7 +177,8 @@ static void write_still(xmlTextWriter *writer, const struct scene *scene)
 	list_for_each(prose, &scene->prose)
 		write_prose(writer, prose, scene->background);
 	begin(writer, "g");
-	set(writer, "id", "frames");
+	if (is_main)
+		set(writer, "id", "frames");
 	set(writer, "font-family", font);
 	set_pixels(writer, "font-size", scene->font_size);
 	set_color(writer, "fill", LABEL_COLOR);
@@ -188,16 +189,16 @@ static void write_still(xmlTextWriter *writer, const struct scene *scene)
 	end_line(writer);
 }
 
-static void begin_svg(xmlTextWriter *writer, const struct page *page)
+static void begin_svg(xmlTextWriter *writer, const struct scene *scene)
 {
-	AUTO_FREE char *box = format_string("0 0 %s %s", format_pixels(page->scene.width).text,
-					    format_pixels(page->scene.height).text);
+	AUTO_FREE char *box = format_string("0 0 %s %s", format_pixels(scene->width).text,
+					    format_pixels(scene->height).text);
 
 	begin(writer, "svg");
 	set(writer, "xmlns", "http://www.w3.org/2000/svg");
 	set(writer, "version", "1.1");
-	set_pixels(writer, "width", page->scene.width);
-	set_pixels(writer, "height", page->scene.height);
+	set_pixels(writer, "width", scene->width);
+	set_pixels(writer, "height", scene->height);
 	set(writer, "viewBox", box);
 }
 
@@ -238,11 +239,11 @@ static void write_document(const struct subject *subject, const struct page *pag
 	xmlTextWriter *writer = open_writer(out);
 
 	xmlTextWriterStartDocument(writer, NULL, subject->options->encoding ?: "UTF-8", NULL);
-	begin_svg(writer, page);
+	begin_svg(writer, &page->scene);
 	if (subject->options->notes)
 		write_notes(writer, subject->options->notes);
 	write_source(writer, "style", template_graph_style);
-	write_still(writer, &page->scene);
+	write_still(writer, &page->scene, true);
 	write_data(writer, EMBED_MARK, &page->embedded.json);
 	write_data(writer, VIEW_MARK, &page->view);
 	write_source(writer, "script", template_picture_script);
@@ -263,14 +264,14 @@ bool render_svg(const struct subject *subject, struct text *out, struct error *e
 	return page_write_within_budget(subject, false, write_document, out, error);
 }
 
-void svg_write_inline(const struct page *page, struct text *out)
+void svg_write_inline(const struct scene *scene, const char *title, bool is_main, struct text *out)
 {
 	xmlTextWriter *writer = open_writer(out);
 
-	begin_svg(writer, page);
+	begin_svg(writer, scene);
 	set(writer, "role", "group");
-	set(writer, "aria-label", page->caption.title);
-	write_still(writer, &page->scene);
+	set(writer, "aria-label", title);
+	write_still(writer, scene, is_main);
 	end(writer);
 	xmlFreeTextWriter(writer);
 }

@@ -183,7 +183,9 @@ void add_finding_sentence(struct text *text, const struct subject *subject,
 	}
 	if (!subject->waits->off_cpu) {
 		add_name(text, subject->waits->profile, finding->function ?: finding->callee ?: finding->thread);
-		text_printf(text, " has %s.", weight.text);
+		text_printf(text, " has %s", weight.text);
+		add_main_causes(text, subject, finding);
+		text_add_char(text, '.');
 		return;
 	}
 	add_threads(text, subject, finding);
@@ -205,12 +207,12 @@ void add_finding_sentence(struct text *text, const struct subject *subject,
 	}
 }
 
-static void add_lengths(struct text *text, const struct finding_side *side)
+static void add_lengths(struct text *text, const struct finding_side *side, const char *noun)
 {
 	const struct wait_stats *stats = &side->stats;
 	const char *about = stats->estimated ? "≈" : "";
 
-	text_printf(text, "%s%s", about, format_counted(stats->count, "wait").text);
+	text_printf(text, "%s%s", about, format_counted(stats->count, noun).text);
 	if (stats->count > 1 && stats->histogram.count)
 		text_printf(text, ", median %s%s, p99 %s%s, longest %s%s", about,
 			    format_time((double)stats_quantile(stats, 0.5)).text, about,
@@ -244,7 +246,7 @@ void add_finding_figures(struct text *text, const struct subject *subject,
 		text_add_string(text, !comparison      ? " "
 				      : side == BEFORE ? " Before: "
 						       : " After: ");
-		add_lengths(text, &finding->sides[side]);
+		add_lengths(text, &finding->sides[side], subject->waits->metric ? "event" : "wait");
 		text_add_char(text, '.');
 	}
 	for (size_t i = MAX_CALLERS; i-- > 0 && finding->kind != KIND_WOKEN;) {
@@ -305,6 +307,8 @@ void add_headline(struct text *text, const struct subject *subject)
 					  scaled(scale, AFTER, after[PANEL_STALLS]))
 				    .text,
 			    basis_words(scale->basis));
+	} else if (subject->waits->metric && !after[PANEL_STALLS]) {
+		text_add_string(text, "No such event was recorded, or the filters kept none.");
 	} else if (!after[PANEL_STALLS] && !after[PANEL_IDLE]) {
 		text_add_string(
 			text,
@@ -363,6 +367,10 @@ void add_facts_line(struct text *text, const struct subject *subject)
 								    : "after: ",
 				    facts.at);
 	}
+	if (subject->waits->metric) {
+		add_quoted(text, subject->waits->metric);
+		text_add_string(text, " · ");
+	}
 	if (unit->ns > 0)
 		text_printf(text, "%s, in %s",
 			    subject->waits->off_cpu ? "time off the CPU" : "time",
@@ -384,6 +392,9 @@ void add_report_title(struct text *text, const struct subject *subject)
 		text_add_printable(text, title, strlen(title));
 	} else if (subject_is_comparison(subject)) {
 		text_add_string(text, "What changed between before and after");
+	} else if (subject->waits->metric) {
+		add_quoted(text, subject->waits->metric);
+		text_add_string(text, ", by function");
 	} else if (!subject->waits->off_cpu) {
 		text_add_string(text, "Where the weight of this profile lies");
 	} else {

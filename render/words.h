@@ -40,6 +40,8 @@ void add_facts_line(struct text *text, const struct subject *subject);
 
 /* What a reader must know to trust the figures. The brief list leaves out what went well. */
 void list_caveats(struct lines *lines, const struct subject *subject, bool brief);
+/* The same for one of the other metrics, as sentences that each begin with a space. */
+void add_metric_caveats(struct text *text, const struct subject *metric);
 
 /* "What redis-server waits for", unless there is a --title. */
 void add_report_title(struct text *text, const struct subject *subject);

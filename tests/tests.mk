@@ -73,7 +73,7 @@ lint-format: node_modules/.package-lock.json
 
 lint-tidy: $(TIDIED)
 
-build/tidied/%: %.c .clang-tidy $(filter %.h,$(C_FILES)) build/offcpu.skel.h
+build/tidied/%: %.c .clang-tidy $(filter %.h,$(C_FILES)) $(GENERATED_HEADERS)
 	clang-tidy --quiet $< -- $(if $(filter bpf/%,$<),$(BPF_FLAGS),$(LANGUAGE)) -fno-caret-diagnostics
 	@mkdir -p $(@D) && touch $@
 

@@ -115,6 +115,24 @@ static struct progress keep_tracing(void *state)
 				  drained ? tracing->next_drain_ns : 0, census->live_threads };
 }
 
+static void read_gauges(struct tracing *tracing)
+{
+	const struct event_plan *plan = tracing->assignment.plan;
+
+	for (enum meter meter = 0; meter < MAX_METERS; meter++) {
+		for (unsigned part = 0; plan->meters[meter].name && part < meter_part_count(meter);
+		     part++) {
+			if (parts_are_syscalls(meter) && meter - plan->syscall_meters[part] > 1)
+				continue;
+			struct gauge_total gauge = {
+				meter, part, programs_meter_total(tracing->programs, meter, part)
+			};
+			if (gauge.total.count)
+				list_add(&tracing->assignment.books->gauges, gauge);
+		}
+	}
+}
+
 static bool finish_tracing(void *state, uint64_t end_ns, struct error *error)
 {
 	struct tracing *tracing = state;
@@ -122,6 +140,7 @@ static bool finish_tracing(void *state, uint64_t end_ns, struct error *error)
 	programs_control(tracing->programs)->end_ns = end_ns;
 	if (!intake_finish(&tracing->intake, error))
 		return false;
+	read_gauges(tracing);
 	refresh_statistics(tracing);
 	return true;
 }
@@ -166,6 +185,8 @@ static void describe_tracing(void *state, const struct recording_facts *facts, j
 	json_object_set_new(recording, "hook", json_string(hook_names[programs_hook(programs)]));
 	json_object_set_new(recording, "losses",
 			    describe_losses(&counters, programs_census(programs)->live_threads));
+	json_set_count(json_object_get(recording, "losses"), "events_missed",
+		       programs_missed_events(programs));
 	json_set_count(cost, "capture_ns", counters.capture_ns);
 	json_set_count(cost, "captures", counters.captures);
 	json_set_count(cost, "misses", counters.misses);

@@ -8,11 +8,13 @@
 #include <unistd.h>
 
 #include "collect/capabilities.h"
+#include "collect/kernel/probes.h"
 #include "collect/symbols/kallsyms.h"
 #include "offcpu.skel.h"
 
 enum {
 	SUMS_BATCH = 1024,
+	EXACT_EVENTS_RING_BYTES = 64 << 20,
 	FIRST_PERIOD_SHIFT = 15, /* about 33 µs */
 };
 
@@ -22,6 +24,7 @@ struct programs {
 	struct offcpu_bpf *bpf;
 	enum hook hook;
 	struct table taught;
+	struct probe_links probes;
 };
 
 struct kernel_features {
@@ -123,10 +126,20 @@ static void configure(struct offcpu_bpf *bpf, const struct assignment *assignmen
 		.wakers = options->wakers,
 		.peers = options->peers,
 		.stats = options->stats || options->stats_folder,
+		.has_events = collects_events(options),
+		.exact_events = options->exact,
+		.without_stacks = options->summary,
 	};
 	bpf->bss->control.start_ns = bpf->bss->control.end_ns = UINT64_MAX;
 	bpf->bss->wait_sampler.first_period_shift = FIRST_PERIOD_SHIFT;
-	bpf_map__set_max_entries(bpf->maps.scratches, first_event_slot);
+	bpf_map__set_max_entries(
+		bpf->maps.scratches,
+		first_event_slot + (collects_events(options) ? cpus * EVENT_SLOTS_PER_CPU : 0));
+	if (collects_events(options))
+		probes_configure(bpf, assignment->plan);
+	/* Until a new stack's rules are learned, each of a burst of events sends its memory. */
+	if (collects_events(options) && options->exact)
+		bpf_map__set_max_entries(bpf->maps.records, EXACT_EVENTS_RING_BYTES);
 	bpf_map__set_max_entries(bpf->maps.targets, targets->pids.count + targets->tids.count + 1);
 	bpf_program__set_autoload(bpf->progs.on_resume, hook == HOOK_RESUME_TRACEPOINT);
 	bpf_program__set_autoload(bpf->progs.on_resume_kprobe, hook == HOOK_KPROBE);
@@ -215,6 +228,8 @@ struct programs *programs_load(const struct assignment *assignment, struct error
 		code = try_hook(programs, assignment, &features);
 		note(listener, NOTE_DEBUG, "hook %s: %s", hook_names[hook],
 		     code ? strerror(code) : "attached");
+		if (!code && assignment->plan)
+			probes_attach(&programs->probes, programs->bpf, assignment->plan, listener);
 		if (!code)
 			return programs;
 		programs_free(programs);
@@ -227,6 +242,7 @@ void programs_free(struct programs *programs)
 {
 	if (!programs)
 		return;
+	probes_detach(&programs->probes);
 	offcpu_bpf__destroy(programs->bpf);
 	table_free(&programs->taught);
 	free(programs);
@@ -234,7 +250,19 @@ void programs_free(struct programs *programs)
 
 void programs_detach(struct programs *programs)
 {
+	probes_detach(&programs->probes);
 	offcpu_bpf__detach(programs->bpf);
+}
+
+struct state_total programs_meter_total(const struct programs *programs, enum meter meter,
+					unsigned part)
+{
+	return probes_total(programs->bpf, meter, part);
+}
+
+uint64_t programs_missed_events(const struct programs *programs)
+{
+	return probes_missed(programs->bpf);
 }
 
 enum hook programs_hook(const struct programs *programs)

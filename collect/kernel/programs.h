@@ -27,6 +27,9 @@ struct cpu_counters {
 void programs_cpu_counters(const struct programs *programs, struct cpu_counters *cpus_ret);
 /* Summed over the CPUs. */
 struct counters programs_counters(const struct programs *programs);
+struct state_total programs_meter_total(const struct programs *programs, enum meter meter,
+					unsigned part);
+uint64_t programs_missed_events(const struct programs *programs);
 
 /* For struct unwinder, with the programs as its pupil. */
 void programs_teach(void *pupil, const struct code_key *key, const struct rule *rule);

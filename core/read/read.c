@@ -1,5 +1,6 @@
 #include "core/read/read.h"
 
+#include "core/metrics.h"
 #include "core/read/reader.h"
 
 enum {
@@ -79,6 +80,15 @@ static bool check_units(const struct profile *profile, const char *name, struct 
 				name, unit, first);
 		first = unit ?: first;
 	}
+	if (profile->metrics.count && profile->sides[AFTER].details.recordings.count &&
+	    metric_find(
+		    profile,
+		    json_string_at(*list_last(&profile->sides[AFTER].details.recordings), "metric")
+			    ?: ""))
+		return fail(
+			error,
+			"%s: its plain lines are of another metric than those before it; convert it first, with render --metric",
+			name);
 	return true;
 }
 

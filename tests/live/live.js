@@ -64,3 +64,7 @@ export function findingIn(report, name) {
 }
 
 export const causeOf = (finding, kind) => finding.causes?.find((cause) => cause.kind === kind);
+
+/** The plain lines of one of a recording's metrics. */
+export const metricOf = (recording, name) =>
+	new Folded(succeed(BINARY, ["render", "-f", "--metric", name, recording.file]).stdout);

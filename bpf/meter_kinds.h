@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The measures beside off-CPU time. A meter sums one of them, in a few parts. */
+#pragma once
+
+#include <linux/types.h>
+#include <stdbool.h>
+
+enum meter {
+	METER_NONE,
+	/* Pairs: an amount, then the number of events that made it up. */
+	METER_FUTEX_TIME,
+	METER_FUTEX_CALLS,
+	METER_SYNC_TIME,
+	METER_SYNC_CALLS,
+	METER_SYSCALL_TIME,
+	METER_SYSCALL_CALLS,
+	METER_READ_BYTES,
+	METER_READ_CALLS,
+	METER_WRITE_BYTES,
+	METER_WRITE_CALLS,
+	METER_RECLAIM_TIME,
+	METER_RECLAIMS,
+
+	METER_BLOCK_BYTES,
+	METER_BLOCK_TIME,
+	METER_SWITCHES,
+	METER_MAJOR_FAULTS,
+	METER_MINOR_FAULTS,
+	METER_FAULT_TIME,
+	FIRST_NAMED_METER, /* from here on, each is named after its event */
+	MAX_METERS = 128,
+};
+
+enum {
+	MAX_PARTS = 8,
+	MAX_SYSCALLS = 512,
+	MAX_PAIRS = 16,
+	MAX_GAUGES = MAX_METERS * MAX_PARTS + MAX_SYSCALLS * 2,
+	/* An event can come while a task on its CPU is preempted, or interrupted, in another. */
+	EVENT_SLOTS_PER_CPU = 3,
+};
+
+/* Newer than some systems' headers, and the same on every architecture. */
+enum {
+	SYSCALL_FUTEX_WAITV = 449,
+	SYSCALL_FUTEX_WAKE = 454,
+	SYSCALL_FUTEX_WAIT = 455,
+	SYSCALL_FUTEX_REQUEUE = 456,
+};
+
+enum futex_part {
+	PART_FUTEX_WAIT,
+	PART_FUTEX_WAKE,
+};
+
+enum file_part {
+	PART_FILE,
+	PART_SOCKET,
+	PART_PIPE,
+	PART_OTHER_FILE,
+	PART_FAILED, /* added to one of those */
+};
+
+enum block_part {
+	PART_BLOCK_READ,
+	PART_BLOCK_WRITE,
+	PART_BLOCK_FLUSH,
+	PART_BLOCK_OTHER,
+};
+
+enum switch_part {
+	PART_VOLUNTARY,
+	PART_INVOLUNTARY,
+};
+
+enum fault_part {
+	PART_ANONYMOUS_PAGE,
+	PART_FILE_PAGE,
+};
+
+enum reclaim_part {
+	PART_DIRECT_RECLAIM,
+	PART_CGROUP_RECLAIM,
+};
+
+static inline bool parts_are_syscalls(__u32 meter)
+{
+	return meter >= METER_SYNC_TIME && meter <= METER_SYSCALL_CALLS;
+}
+
+/* A system call belongs to one pair of meters only, so they can share its two gauges. */
+static inline __u32 gauge_index(__u32 meter, __u32 part)
+{
+	return parts_are_syscalls(meter) ? MAX_METERS * MAX_PARTS + part * 2 + meter % 2
+					 : meter * MAX_PARTS + part;
+}
+
+enum probe_role {
+	PROBE_COUNT,
+	PROBE_COUNT_MACHINE, /* whatever task it fires in, and with no stack */
+	PROBE_BEGIN,
+	PROBE_END,
+	PROBE_CLOCK, /* each sample stands for CLOCK_PERIOD_NS */
+	PROBE_FAULT_BEGIN,
+	PROBE_FAULT_END,
+};
+
+enum {
+	CLOCK_PERIOD_NS = 1001001, /* out of step with anything that runs each millisecond */
+};
+
+/* What a perf event is for. It reaches the program as the attachment's cookie. */
+union probe_cookie {
+	__u64 word;
+	struct {
+		__u8 role, meter, part, pair;
+	};
+};

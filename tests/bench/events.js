@@ -1,0 +1,42 @@
+// From the start of a program that reads to its finished graph, beside perf's pipeline.
+import { BINARY, FLAMEGRAPH_PL, program, scratch, succeed } from "../support/product.js";
+import { interleave, medianOf, report } from "./measure.js";
+
+const TARGET = `${program("known_io")} reads 500000`;
+
+function timePipeline(script) {
+	const start = performance.now();
+	// perf mounts tracefs by itself.
+	const { stdout } = succeed("unshare", ["--mount", "sh", "-ec", script], {
+		cwd: scratch(""),
+		timeout: 0,
+	});
+	return {
+		seconds: (performance.now() - start) / 1000,
+		target: Number(/took (\d+)/.exec(stdout)[1]) / 1e9,
+	};
+}
+
+export async function events() {
+	const collapse = process.env.FLAMEGRAPH_DIR
+		? `${process.env.FLAMEGRAPH_DIR}/stackcollapse-perf.pl`
+		: `${BINARY} render -f`;
+	const results = await interleave(3, {
+		untraced: () => timePipeline(TARGET),
+		ours: () =>
+			timePipeline(
+				`${BINARY} -e syscalls:sys_exit_read --metric read-bytes -o out.svg -- ${TARGET}`,
+			),
+		perf: () =>
+			timePipeline(`perf record -N -m 8192 --call-graph dwarf -e syscalls:sys_enter_read -o perf.data ${TARGET}
+			perf script --no-inline -i perf.data | ${collapse} | perl ${FLAMEGRAPH_PL} > out.svg; rm perf.data`),
+	});
+	const figure = (name, field) => medianOf(results[name], field);
+	report("500,000 reads, to a finished graph", [
+		...Object.keys(results).map(
+			(name) =>
+				`${name}: the reads take ${figure(name, "target").toFixed(2)} s, and all is done after ${figure(name, "seconds").toFixed(2)} s`,
+		),
+		`we finish ${(figure("perf", "seconds") / figure("ours", "seconds")).toFixed(0)} times sooner`,
+	]);
+}
