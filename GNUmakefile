@@ -10,9 +10,9 @@ CLANG ?= clang
 BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool || echo bpftool)
 JOBS := $(shell nproc)
 
-LIBRARIES := libbpf libdw libelf libxml-2.0 cairo fontconfig jansson libpcre2-8 zlib liblzma
+LIBRARIES := libbpf libdw libelf libxml-2.0 cairo fontconfig jansson libpcre2-8 zlib liblzma libprotobuf-c
 LIBRARY_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null))
-LDLIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -liberty -lZydis -lm -pthread
+LDLIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -liberty -lZydis -lotf2 -lm -pthread
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-unused-parameter \
 	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -isystem build $(LIBRARY_FLAGS)
@@ -20,7 +20,8 @@ HARDENING := -fstack-protector-strong -D_FORTIFY_SOURCE=2
 SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -idirafter /usr/include/$(shell uname -m)-linux-gnu
 
-MODULES := $(wildcard core/*.c core/*/*.c collect/*.c collect/*/*.c render/*.c)
+MODULES := $(wildcard core/*.c core/*/*.c collect/*.c collect/*/*.c render/*.c render/*/*.c) \
+	build/pprof.pb-c.c
 SOURCES := $(MODULES) $(wildcard cli/*.c)
 OBJECTS := $(SOURCES:%.c=build/release/%.o)
 
@@ -28,7 +29,7 @@ OBJECTS := $(SOURCES:%.c=build/release/%.o)
 SCRIPT_MODULES := $(patsubst %,templates/%.js,dom numbers labels stacks frames search describe \
 	canvas address toolbar viewer)
 
-GENERATED_HEADERS := build/offcpu.skel.h build/syscall_list.h
+GENERATED_HEADERS := build/offcpu.skel.h build/syscall_list.h build/pprof.pb-c.h
 
 .DELETE_ON_ERROR:
 .PHONY: all clean demo pictures
@@ -62,17 +63,25 @@ build/offcpu.skel.h: build/offcpu.bpf.o
 build/%.bundle.js: $(SCRIPT_MODULES) templates/%.js
 	@mkdir -p $(@D)
 	{ echo '(() => {"use strict";'; \
-	  sed -E '/^import /d; s/^export //; s/^[[:space:]]+//; /^(\/\/|\/\*\*.*\*\/$$|$$)/d' $^; \
+	  sed -E '/^import /d; s/^export //; s/^[[:space:]]+//; /^(\/\/|\/\*\*.*\*\/$$|$$)/d' \
+		$(filter-out templates/$*.js,$^) templates/$*.js; \
 	  echo '})();'; } > $@
+
+build/report.bundle.js: templates/timeline.js
 
 build/syscall_list.h:
 	@mkdir -p $(@D)
 	$(CC) -dM -E -include sys/syscall.h - </dev/null | sed -nE 's/^#define SYS_(\w+) .*/SYSCALL(\1)/p' | sort > $@
 
+build/pprof.pb-c.c build/pprof.pb-c.h &: core/pprof.proto
+	@mkdir -p build
+	protoc-c --proto_path=core --c_out=build pprof.proto
+
 # The compiler leaves generated headers out of its lists of dependencies.
 objects_of = $(foreach variant,release sanitized,$(1:%=build/$(variant)/%.o))
 $(call objects_of,collect/kernel/programs collect/kernel/probes): build/offcpu.skel.h
 $(call objects_of,collect/events/syscalls): build/syscall_list.h
+$(call objects_of,core/read/pprof render/export/pprof): build/pprof.pb-c.h
 build/release/render/templates.o build/sanitized/render/templates.o: build/picture.bundle.js \
 	build/report.bundle.js $(wildcard templates/*.css templates/*.html)
 

@@ -148,6 +148,19 @@ enum {
 	SUM_NEWBORN = 1 << 2, /* runnable without having been preempted */
 };
 
+/* Four buckets to each power of two. */
+static inline __u8 length_bucket(__u64 ns)
+{
+	__u32 shift = 0;
+
+	for (__u32 step = 32; step; step /= 2) {
+		/* Without a branch, each of which would double the verifier's work. */
+		__u64 above = ns >> (shift + step + 2);
+		shift += step * ((above | -above) >> 63);
+	}
+	return shift * 4 + (ns >> shift);
+}
+
 struct sum {
 	__u64 count, ns, longest_ns, run_queue_ns;
 	__u64 weight_ns; /* the time that these waits stand for */

@@ -4,19 +4,6 @@
 
 #include "state.h"
 
-/* Four buckets to each power of two. */
-static __always_inline __u8 length_bucket(__u64 ns)
-{
-	__u32 shift = 0;
-
-	for (__u32 step = 32; step; step /= 2) {
-		/* Without a branch, each of which would double the verifier's work. */
-		__u64 above = ns >> (shift + step + 2);
-		shift += step * ((above | -above) >> 63);
-	}
-	return shift * 4 + (ns >> shift);
-}
-
 /*
  * Only one thread touches a key at a time, so no atomics are needed. What is not summed here stays
  * in the exact totals, and user space shows the difference as lost.

@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "core/metrics.h"
+#include "core/range.h"
 
 static bool needs_findings(const struct waits *waits, const struct outputs *outputs,
 			   bool with_summary)
@@ -72,6 +73,12 @@ int deliver(struct profile **whole, struct settings *settings, struct outputs *o
 	if (settings->collect.metric && !metric_select(whole, settings->collect.metric, &error))
 		return report_error(&error);
 	struct profile *profile = *whole;
+	if (range_is_set(settings->waits.range) &&
+	    !range_check(profile, settings->waits.range, &error))
+		return report_error(&error);
+	if (range_is_set(settings->waits.range) && profile->metrics.count)
+		note(&settings->listener, NOTE_INFO,
+		     "Only off-CPU time has a timeline, so the other metrics are left out.");
 	waits_classify(&waits, profile, &settings->waits);
 
 	AUTO_PROFILE struct profile *filtered =

@@ -99,7 +99,7 @@ static FILE *open_stream(const struct destination *destination)
 
 	if (fd < 0)
 		return NULL;
-	if (!destination->path || !ends_with(destination->path, ".gz"))
+	if (!destination->is_packed && (!destination->path || !ends_with(destination->path, ".gz")))
 		return fdopen(fd, "w");
 	return fopencookie(must_have(gzdopen(fd, "wb")), "w",
 			   (cookie_io_functions_t){ .write = write_packed, .close = close_packed });

@@ -7,6 +7,7 @@ struct destination {
 	char *path; /* NULL for standard output */
 	int fd;
 	bool in_place;	  /* a pipe or a device, which cannot be replaced */
+	bool is_packed;	  /* with gzip, as it is anyway if its name ends in .gz */
 	char *draft_path; /* NULL while the draft has no name */
 };
 
@@ -17,7 +18,6 @@ void destination_close(struct destination *destination);
 
 typedef void content_fn(const void *content, FILE *out);
 
-/* Packs the content with gzip if the name ends in .gz. */
 bool destination_commit(struct destination *destination, content_fn *write, const void *content,
 			struct error *error);
 

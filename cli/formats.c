@@ -1,6 +1,7 @@
 #include "cli/formats.h"
 
 #include "core/write_folded.h"
+#include "render/export/export.h"
 
 static const struct format formats[] = {
 	{ "svg", "*.svg", "svg", .render = render_svg },
@@ -9,6 +10,11 @@ static const struct format formats[] = {
 	{ "pdf", "*.pdf", "pdf", .render = render_pdf },
 	{ "md", "*.md", "md", true, true, render_markdown },
 	{ "text", "*.txt", "txt", true, true, render_text },
+	{ "pprof", "*.pb.gz *.pprof", "pb.gz", .render = export_pprof, .is_packed = true },
+	{ "speedscope", "*.speedscope.json", "speedscope.json", .render = export_speedscope },
+	{ "trace", "*.trace.json *.trace.json.gz", "trace.json", .render = export_trace,
+	  .needs_timeline = true },
+	{ "otf2", "*.otf2", "otf2", .needs_timeline = true },
 	{ "json", "*.json", "json", true, true, render_json },
 	{ "recording", "*.folded *.folded.gz", "folded", true, .write = write_recording },
 	{ "folded", "", "folded", true, .write = write_folded },
@@ -24,9 +30,6 @@ const struct format *format_named(const char *name)
 
 const struct format *format_of_file(const char *path)
 {
-	/* These names belong to other tools' formats, and must not get our findings. */
-	if (slice_matches(slice_of(path), "*.speedscope.json *.trace.json"))
-		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
 		if (slice_matches(slice_of(path), formats[i].endings))
 			return &formats[i];

@@ -9,9 +9,10 @@ struct format {
 	const char *extension; /* for a file that we name ourselves */
 	bool suits_terminal;
 	bool needs_findings;
-	/* One of the two. Profiles can be large, so they are streamed. */
+	/* Profiles can be large, so they are streamed. An OTF2 archive has neither of the two. */
 	render_fn *render;
 	void (*write)(const struct profile *profile, FILE *out);
+	bool needs_timeline, is_packed;
 };
 
 /* Both return NULL if there is none. */

@@ -220,7 +220,8 @@ static int trace(struct bcc_command *command)
 
 static int run_offcputime(int count, char **arguments)
 {
-	struct bcc_command command = { { .no_children = true,
+	struct bcc_command command = { { .backend = BACKEND_BPF,
+					 .no_children = true,
 					 .outlives_targets = true,
 					 .per_thread = true,
 					 .min_ns = NS_PER_US } };

@@ -97,6 +97,13 @@ OPTION(set_duration)
 	       expected("give a length above zero, such as 30, 0.5, 500ms or 2m");
 }
 
+OPTION(set_time)
+{
+	uint64_t *ns = field_of(settings, option);
+	return (parse_time(value, NS_PER_S, ns) && (*ns || ns == &settings->waits.range.start)) ||
+	       expected("give a time from the start of the recording, such as 12.5 or 800ms");
+}
+
 OPTION(set_wait_length)
 {
 	uint64_t *ns = field_of(settings, option);
@@ -132,6 +139,13 @@ OPTION(set_hook)
 
 	settings->collect.hook = MAX(hook, 0);
 	return hook >= 0;
+}
+
+OPTION(set_backend)
+{
+	int backend = choose(value, backend_names, BACKEND_COUNT, error);
+	settings->collect.backend = MAX(backend, 0);
+	return backend >= 0;
 }
 
 OPTION(set_input)
@@ -310,6 +324,7 @@ const struct option_spec option_specs[] = {
 	{ GROUP_RECORD, 'K', "kernel-stacks-only", NULL, "leave user frames out", set_flag, FIELD(collect.kernel_only) },
 	{ GROUP_RECORD, 0, "wakers", NULL, "add the stack of whoever ended each wait", set_flag, FIELD(collect.wakers) },
 	{ GROUP_RECORD, 0, "peers", NULL, "name the other end of each socket", set_flag, FIELD(collect.peers) },
+	{ GROUP_RECORD, 0, "timeline", NULL, "also keep single waits, with their times", set_flag, FIELD(collect.timeline) },
 	{ GROUP_RECORD, 0, "events", "NAME|FILE", "also measure a preset's or a file's events; `list` lists", add_events },
 	{ GROUP_RECORD, 'e', "event", "EVENT", "also measure this tracepoint or software event", add_events },
 	{ GROUP_RECORD, 0, "print", NULL, "print the presets of --events, as a file to edit", set_flag, FIELD(print_events) },
@@ -317,11 +332,12 @@ const struct option_spec option_specs[] = {
 	{ GROUP_RECORD, 0, "inline", NULL, "add inlined functions, from DWARF", set_flag, FIELD(collect.style.inlined) },
 	{ GROUP_RECORD, 0, "lines", NULL, "add source files and lines, from DWARF", set_flag, FIELD(collect.style.lines) },
 	{ GROUP_RECORD, 0, "exact", NULL, "take every wait's stack, even under load", set_flag, FIELD(collect.exact) },
+	{ GROUP_RECORD, 0, "backend", "NAME", "force bpf, or perf or proc, which need no root", set_backend },
 	{ GROUP_RECORD, 0, "hook", "HOOK", "force resume-tp, kprobe or switch-out", set_hook },
 	{ GROUP_RECORD, 0, "stats", NULL, "print the collector's own statistics", set_flag, FIELD(collect.stats) },
 	{ GROUP_RECORD, 0, "stats-dir", "DIR", "keep them current in DIR/cpuN/METRIC", set_string, FIELD(collect.stats_folder) },
 
-	{ GROUP_READ, 0, "input", "FORMAT", "folded, diff, bcc, bpftrace, perf, svg or html", set_input },
+	{ GROUP_READ, 0, "input", "FORMAT", "folded, diff, bcc, bpftrace, perf, pprof, svg or html", set_input },
 	{ GROUP_READ, 0, "strict", NULL, "fail on a line that cannot be read", set_flag, FIELD(read.strict) },
 	{ GROUP_READ, 0, "event-filter", "EVENT", "the event to read from perf script's text", set_string, FIELD(read.perf_event) },
 
@@ -331,6 +347,8 @@ const struct option_spec option_specs[] = {
 	{ GROUP_COMPARE, 0, "fail-above", "LIMIT", "exit 3 if stall time grew by more: 10%, 5ms", set_gate },
 
 	{ GROUP_SELECT, 0, "metric", "NAME", "draw or fold this one: read-bytes, futex-time, ...", set_string, FIELD(collect.metric) },
+	{ GROUP_SELECT, 0, "from", "TIME", "keep what came after this, given a timeline", set_time, FIELD(waits.range.start) },
+	{ GROUP_SELECT, 0, "to", "TIME", "keep what came before this", set_time, FIELD(waits.range.end) },
 	{ GROUP_SELECT, 0, "idle", "MODE", "split (default), show in one graph, or hide", set_idle },
 	{ GROUP_SELECT, 0, "idle-pattern", "REGEX", "count stacks with such a frame as idle", add_pattern, FIELD(waits.idle) },
 	{ GROUP_SELECT, 0, "stall-pattern", "REGEX", "count stacks with such a frame as stalls", add_pattern, FIELD(waits.stall) },
@@ -369,7 +387,7 @@ const struct option_spec option_specs[] = {
 	{ GROUP_DRAW, 0, "encoding", "NAME", "of the SVG (default: UTF-8)", set_string, FIELD(draw.encoding) },
 
 	{ GROUP_OUTPUT, 'o', "output", "FILE", "write this file, in the format of its extension; repeatable", add_output },
-	{ GROUP_OUTPUT, 0, "format", "FORMAT", "svg, html, png, pdf, md, text, json, recording, folded", set_format },
+	{ GROUP_OUTPUT, 0, "format", "FORMAT", "svg, html, png, pdf, md, text, json, recording, folded, pprof, speedscope, trace", set_format },
 	{ GROUP_OUTPUT, 'f', "folded", NULL, "write recordings as plain lines, without details", set_flag, FIELD(plain) },
 
 	{ GROUP_GENERAL, 'q', "quiet", NULL, "print only warnings and errors", set_flag, FIELD(quiet) },

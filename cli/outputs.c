@@ -3,6 +3,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "cli/archive.h"
 #include "cli/messages.h"
 #include "core/write_folded.h"
 
@@ -13,8 +14,15 @@ static bool add_output(struct outputs *outputs, const char *path, const struct f
 {
 	if (format == format_named("recording") && settings->plain)
 		format = format_named("folded");
-	list_add(&outputs->list, (struct output){ format });
-	return destination_open(&list_last(&outputs->list)->destination, path, error);
+	if (!format->render && !format->write && !archive_check(path, error))
+		return false;
+	outputs->needs_timeline |= format->needs_timeline;
+	list_add(&outputs->list, (struct output){ format, .path = path });
+
+	struct destination *destination = &list_last(&outputs->list)->destination;
+	bool opened = destination_open(destination, path, error);
+	destination->is_packed = format->is_packed;
+	return opened;
 }
 
 static char *fresh_file_name(const char *extension)
@@ -39,7 +47,8 @@ static bool add_stdout(struct outputs *outputs, const struct format *format,
 {
 	bool asked_for_text = format->suits_terminal && (settings->format || settings->plain);
 
-	outputs->uses_stdout = !isatty(STDOUT_FILENO) || asked_for_text;
+	outputs->uses_stdout =
+		!isatty(STDOUT_FILENO) || asked_for_text || (!format->render && !format->write);
 	if (outputs->uses_stdout)
 		return add_output(outputs, "-", format, settings, error);
 
@@ -127,7 +136,10 @@ static bool write_output(struct output *output, const struct subject *subject, s
 {
 	AUTO_TEXT struct text rendered = {};
 
+	if (!output->format->render && !output->format->write)
+		return archive_write(subject, output->path, error);
 	if (output->format->write)
+
 		return destination_commit(&output->destination, write_streamed,
 					  &(struct streamed){ output->format, subject }, error);
 	return output->format->render(subject, &rendered, error) &&

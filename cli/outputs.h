@@ -7,12 +7,13 @@
 struct output {
 	const struct format *format;
 	struct destination destination;
-	bool announce; /* we chose its name */
+	const char *path; /* as it was given; only an archive needs it after opening */
+	bool announce;	  /* we chose its name */
 };
 
 struct outputs {
 	LIST(struct output) list; /* standard output last: its reader may go away */
-	bool uses_stdout;
+	bool uses_stdout, needs_timeline;
 	bool prints_summary; /* standard output is a terminal, and gets the text summary */
 };
 

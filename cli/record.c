@@ -5,6 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/messages.h"
+#include "core/range.h"
 
 int catch_stop_signals(void)
 {
@@ -58,6 +59,13 @@ int run_record(const struct command_spec *command, struct settings *settings)
 	}
 	if (!outputs_open(&outputs, settings, command->default_format, &error))
 		return report_error(&error);
+
+	if (!settings->collect.timeline &&
+	    (outputs.needs_timeline || range_is_set(settings->waits.range))) {
+		error_set(&error, ERROR_USAGE, "%s needs single waits; add --timeline",
+			  outputs.needs_timeline ? "a trace" : "a range");
+		return report_error(&error);
+	}
 
 	AUTO_CLOSE int stop_fd = catch_stop_signals();
 

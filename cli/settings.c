@@ -95,6 +95,12 @@ static bool check_combination(const struct settings *settings, struct error *err
 	if (collect->max_ns && collect->min_ns > collect->max_ns)
 		return fail_as(error, ERROR_USAGE,
 			       "-m is above -M, so no wait would be kept; swap them");
+	if (settings->waits.range.end && settings->waits.range.start >= settings->waits.range.end)
+		return fail_as(error, ERROR_USAGE,
+			       "--from is not before --to, so no time would be kept; swap them");
+	if (collect->timeline && collect->summary)
+		return fail_as(error, ERROR_USAGE,
+			       "--summary keeps no single wait; give either it or --timeline");
 	if (target_kinds(collect) > 1)
 		return fail_as(
 			error, ERROR_USAGE,

@@ -34,4 +34,9 @@ struct backend {
 	void (*close)(void *state);
 };
 
-extern const struct backend bpf_backend;
+extern const struct backend bpf_backend, perf_backend, proc_backend;
+extern const struct backend *const backends[BACKEND_COUNT];
+
+/* Opens the one that was asked for, or else the first that is permitted. Returns its state. */
+void *backend_open(const struct assignment *assignment, enum backend_kind *kind_ret,
+		   struct error *error);

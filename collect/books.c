@@ -11,6 +11,8 @@ void books_free(struct books *books)
 	subjects_free(&books->subjects);
 	free(books->hold_ups.at);
 	free(books->gauges.at);
+	free(books->singles.list.at);
+	names_free(&books->wait_channels);
 }
 
 /* The owner's id in its own namespace, or 0 if the thread no longer waits for that mutex. */
@@ -44,7 +46,8 @@ static bool is_in_cycle(const struct thread_record *threads, const size_t *owner
 	return true;
 }
 
-void books_close(struct books *books, const struct thread_record *threads, size_t count)
+void books_close(struct books *books, const struct thread_record *threads, size_t count,
+		 uint64_t end_ns)
 {
 	struct ledger *ledger = &books->ledger;
 	AUTO_TABLE struct table number_of = {};
@@ -71,5 +74,15 @@ void books_close(struct books *books, const struct thread_record *threads, size_
 						   is_in_cycle(threads, owners, count, i) });
 		}
 		ledger_add_thread(ledger, &thread);
+		if (thread.open_wait.count)
+			single_waits_add(
+				&books->singles, ledger,
+				(struct wait_record){ .tid = thread.tid,
+						      .left_cpu = thread.last_cpu,
+						      .resumed_cpu = NO_CPU,
+						      .end_ns = end_ns,
+						      .ns = thread.open_wait.ns,
+						      .run_queue_ns = thread.open_wait.run_queue_ns,
+						      .key = thread.open_key });
 	}
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/ledger.h"
+#include "collect/single_waits.h"
 #include "collect/subjects.h"
 #include "collect/unwind/unwinder.h"
 
@@ -24,6 +25,11 @@ struct books {
 	struct subjects subjects;
 	LIST(struct hold_up) hold_ups;
 	LIST(struct gauge_total) gauges;
+	struct single_waits singles;
+
+	/* Without BPF, a stack's kernel frame is no address but a number among these. */
+	struct names wait_channels;
+	bool without_bpf;
 };
 
 void books_free(struct books *books);
@@ -32,4 +38,5 @@ void books_free(struct books *books);
  * Takes the threads that were alive at the end, whose waits are still open. While those still
  * wait, it finds the owners of their mutexes, and any cycle among them.
  */
-void books_close(struct books *books, const struct thread_record *threads, size_t count);
+void books_close(struct books *books, const struct thread_record *threads, size_t count,
+		 uint64_t end_ns);

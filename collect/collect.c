@@ -23,6 +23,7 @@ struct session {
 	struct event_plan plan;
 	struct targets targets;
 	struct command command;
+	enum backend_kind backend_kind;
 	const struct backend *backend;
 	void *state; /* the back end's */
 	struct books books;
@@ -96,8 +97,9 @@ static bool prepare(struct session *session, struct error *error)
 	if (!targets_open(&session->targets, options, session->listener, error))
 		return false;
 	take_resources();
-	session->backend = &bpf_backend;
-	session->state = session->backend->open(&assignment, error);
+	session->books.singles.wanted = options->timeline;
+	session->state = backend_open(&assignment, &session->backend_kind, error);
+	session->backend = backends[session->backend_kind];
 	return session->state;
 }
 
@@ -198,10 +200,10 @@ static bool fill_profile(struct session *session, struct profile *profile,
 	CLEANUP(namer_free)
 	struct namer namer = { &session->books,
 			       { options->style, { session->listener, options->stop_fd } } };
-	struct naming_input input = { options, &namer, facts->id };
+	struct naming_input input = { options, &namer, facts->id, facts->start_ns };
 
 	namer_init(&namer);
-	if (!namer_knows_kernel(&namer))
+	if (!namer_knows_kernel(&namer) && !session->books.without_bpf)
 		note(session->listener, NOTE_WARNING,
 		     "the kernel hides its addresses, so kernel frames have no names; run with CAP_SYSLOG, and kernel.kptr_restrict below 2");
 	if (!name_waits(&input, profile, &facts->coverage, error))
@@ -209,6 +211,8 @@ static bool fill_profile(struct session *session, struct profile *profile,
 
 	json_t *recording = describe_recording(details, facts, options, &namer);
 
+	json_object_set_new(recording, "backend",
+			    json_string(backend_names[session->backend_kind]));
 	session->backend->describe(session->state, facts, recording, outcome);
 	details_add_object(details, recording);
 	return name_measures(&input, &session->plan, recording, profile, error);

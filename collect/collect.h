@@ -16,6 +16,16 @@ enum hook {
 
 extern const char *const hook_names[HOOK_COUNT];
 
+enum backend_kind {
+	BACKEND_AUTOMATIC, /* the first of the others that is permitted */
+	BACKEND_BPF,
+	BACKEND_PERF,
+	BACKEND_PROC,
+	BACKEND_COUNT,
+};
+
+extern const char *const backend_names[BACKEND_COUNT];
+
 struct state_filter {
 	uint32_t states; /* a bit for each of the collector's states */
 	uint32_t kernel_mask;
@@ -44,11 +54,12 @@ struct collect_options {
 	bool user_only, kernel_only;
 	bool exact;
 	bool per_thread;
-	bool wakers, peers;
+	bool wakers, peers, timeline;
 	LIST(const char *) event_lists, events; /* presets and files; single events */
 	const char *metric; /* to be drawn, so it must be among those recorded */
 	bool summary;	    /* totals only, with no stacks */
 	struct frame_style style;
+	enum backend_kind backend;
 	enum hook hook;
 	bool stats;
 	const char *stats_folder;

@@ -91,6 +91,15 @@ json_t *describe_recording(struct details *details, const struct recording_facts
 	json_object_set_new(recording, "stacks", describe_stacks(&facts->coverage));
 	json_object_set_new(recording, "cost",
 			    json_pack("{so}", "user_space_ns", json_count(facts->own_cpu_ns)));
+	if (options->timeline)
+		json_object_set_new(
+			recording, "timeline",
+			json_pack(
+				"{so so}", "floor_ns", json_count(namer->books->singles.floor_ns),
+				"left_out",
+				json_count(waits - MIN(waits, namer->books->singles.list.count))));
+	if (collects_whole_system(options))
+		json_object_set_new(recording, "whole_system", json_true());
 	if (json_array_size(unnamed))
 		json_object_set(recording, "unnamed", unnamed);
 	return recording;

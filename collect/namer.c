@@ -18,7 +18,8 @@ void namer_init(struct namer *namer)
 {
 	namer->locations =
 		allocate(namer->books->unwinder.code.locations.count, sizeof(*namer->locations));
-	kallsyms_read(&namer->kallsyms, "/proc/kallsyms");
+	if (!namer->books->without_bpf)
+		kallsyms_read(&namer->kallsyms, "/proc/kallsyms");
 }
 
 void namer_free(struct namer *namer)
@@ -83,6 +84,10 @@ static const char *kernel_name(struct namer *namer, uint64_t return_address)
 
 void add_kernel_frames(struct frames *frames, struct namer *namer, const struct raw_stack *stack)
 {
+	if (namer->books->without_bpf && stack->kernel_count) {
+		list_add(frames, names_text(&namer->books->wait_channels, stack->frames[0]));
+		return;
+	}
 	if (!namer_knows_kernel(namer) && stack->kernel_count) {
 		list_add(frames, "[kernel]" SUFFIX_KERNEL);
 		return;

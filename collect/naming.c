@@ -41,7 +41,7 @@ static enum reason find_reason(struct naming *naming, const struct sum_key *key,
 	if (shape.reason == REASON_THROTTLED || key->flags & SUM_THROTTLED)
 		return REASON_THROTTLED;
 	if (key->state == STATE_RUNNABLE)
-		return REASON_PREEMPTED;
+		return shape.reason == REASON_YIELDED ? REASON_YIELDED : REASON_PREEMPTED;
 	if (key->state == STATE_STOPPED)
 		return REASON_STOPPED;
 	if ((shape.unidentified_futex || shape.reason == REASON_OTHER) &&
@@ -229,6 +229,31 @@ static void add_entry(struct stack_detail *detail, const struct ledger_entry *en
 		stats_add_thread(stats, entry->thread->tid);
 }
 
+static void add_single_waits(struct naming *naming)
+{
+	const struct ledger *ledger = naming->ledger;
+	AUTO_TABLE struct table thread_of_serial = {};
+
+	for (size_t i = 0; i < ledger->threads.count; i++)
+		table_set(&thread_of_serial, ledger->threads.at[i].serial, i + 1);
+	list_for_each(wait, &naming->namer->books->singles.list) {
+		uint32_t thread = table_get(&thread_of_serial, wait->key.thread);
+		struct ledger_entry entry = { ENTRY_STACK, wait->key,
+					      thread ? &ledger->threads.at[thread - 1] : NULL };
+		if (!wait->key.stack || wait->key.stack == SINGLE_NOT_SAMPLED) {
+			entry.kind = wait->key.stack ? ENTRY_NOT_SAMPLED : ENTRY_LOST;
+			entry.key = (struct sum_key){ .state = wait->key.state };
+		}
+		struct wait_stats *stats = &detail_for(naming, &entry)->stats;
+		list_add(&stats->singles,
+			 (struct single_wait){ wait->end_ns - wait->ns - naming->input->start_ns,
+					       wait->ns, wait->run_queue_ns, wait->tid,
+					       wait->waker_tid, wait->left_cpu, wait->resumed_cpu,
+					       wait->key.state == STATE_RUNNABLE &&
+						       !(wait->key.flags & SUM_NEWBORN) });
+	}
+}
+
 static void add_coverage(struct coverage *coverage, const struct ledger *ledger,
 			 const struct ledger_entry *entry)
 {
@@ -290,5 +315,6 @@ bool name_waits(const struct naming_input *input, struct profile *profile,
 			namer_count_unnamed(input->namer, ledger_stack(ledger, entry->key.stack),
 					    entry->ns);
 	}
+	add_single_waits(&naming);
 	return weigh_by_details(profile, NS_PER_US, error);
 }

@@ -15,6 +15,7 @@ struct naming_input {
 	const struct collect_options *options;
 	struct namer *namer;
 	const char *id;
+	uint64_t start_ns;
 };
 
 bool name_waits(const struct naming_input *input, struct profile *profile,

@@ -1,4 +1,5 @@
 #include "core/details.h"
+#include "core/singles.h"
 
 #include <inttypes.h>
 
@@ -68,6 +69,11 @@ void details_copy_objects(struct details *into, const struct details *from)
 		names_add(&into->others, names_slice(&from->others, i));
 }
 
+static bool is_counted(const struct stack_detail *detail)
+{
+	return detail->stats.count || detail->stats.singles.count;
+}
+
 static int compare_identity(const struct stack_detail *a, const struct stack_detail *b,
 			    const struct names *ids)
 {
@@ -75,7 +81,7 @@ static int compare_identity(const struct stack_detail *a, const struct stack_det
 		       COMPARE(a->reason, b->reason)  ?:
 		       COMPARE(a->kind, b->kind)      ?:
 		       COMPARE(a->state, b->state)    ?:
-		       COMPARE(!a->stats.count, !b->stats.count) ?:
+		       COMPARE(is_counted(a), is_counted(b)) ?:
 		       strcmp(names_text(ids, a->recording), names_text(ids, b->recording));
 }
 
@@ -166,6 +172,7 @@ bool stack_detail_from_json(const json_t *object, struct stack_detail *detail_re
 	json_array_foreach(json_at(object, "threads"), index, item)
 		stats_add_thread(&detail_ret->stats, count_of(item));
 	read_causes(json_at(object, "causes"), &detail_ret->stats.causes);
+	singles_from_json(object, &detail_ret->stats);
 	return true;
 }
 
@@ -289,10 +296,6 @@ void json_set_count(json_t *object, const char *key, uint64_t count)
 {
 	json_object_set_new(object, key, json_count(count));
 }
-
-struct time_range {
-	uint64_t start, end;
-};
 
 static int compare_ranges(const void *a, const void *b)
 {

@@ -32,6 +32,10 @@ struct stack_detail {
 	struct wait_stats stats;
 };
 
+struct time_range {
+	uint64_t start, end;
+};
+
 struct details {
 	struct names ids;
 	LIST(struct stack_detail) stacks;

@@ -2,6 +2,7 @@
 
 #include "core/frame.h"
 #include "core/reason.h"
+#include "core/singles.h"
 
 const char *metric_name(const struct profile *profile)
 {
@@ -267,6 +268,9 @@ void metrics_list_details(const struct profile *profile, enum side_index side, s
 				   must_have(json_loads(names_text(&details->others, other), 0,
 							NULL)));
 		list_stacks(&listing, room / (metrics.count - i));
+		if (room == SIZE_MAX)
+			singles_list_details(details, NULL, room, metrics.at[i]->metric_name,
+					     lines);
 		room -= room == SIZE_MAX ? 0 : MIN(room, listing.bytes);
 	}
 }

@@ -188,7 +188,7 @@ bool profile_add_detail(struct profile *profile, enum side_index side, json_t *o
 
 	if (is_metric_detail(object) && !profile->metric_name)
 		return metrics_add_detail(profile, side, object, error);
-	if (!strcmp(type, "stack") && stack_detail_from_json(object, &detail))
+	if (slice_matches(slice_of(type), "stack waits") && stack_detail_from_json(object, &detail))
 		return add_stack_detail(profile, &into->details, object, detail, error);
 	if (!strcmp(type, "name") && json_string_at(object, "name"))
 		profile_name(profile, slice_of(json_string_at(object, "name")));

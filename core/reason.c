@@ -3,8 +3,9 @@
 #include "core/frame.h"
 
 static const char *const reason_names[REASON_COUNT] = {
-	"other", "lock", "condition", "disk",  "page fault", "memory reclaim", "network",
-	"pipe",	 "poll", "sleep",     "child", "preempted",  "throttled",      "stopped",
+	"other",	  "lock",      "condition", "disk",    "page fault",
+	"memory reclaim", "network",   "pipe",	    "poll",    "sleep",
+	"child",	  "preempted", "throttled", "stopped", "yielded",
 };
 
 /* Stands for whichever of lock, condition or child the caller shows it to be. */
@@ -18,6 +19,7 @@ struct reason_rule {
 /* The first rule that matches any kernel frame wins. */
 static const struct reason_rule kernel_rules[] = {
 	{ REASON_THROTTLED, "throttle_cfs_rq_work" },
+	{ REASON_YIELDED, "*_sched_yield" },
 	{ REASON_STOPPED, "do_signal_stop ptrace_stop do_freezer_trap __refrigerator" },
 	{ REASON_PAGE_FAULT, "asm_exc_page_fault exc_page_fault do_user_addr_fault handle_mm_fault "
 			     "do_page_fault __do_page_fault filemap_fault do_swap_page" },
@@ -33,9 +35,10 @@ static const struct reason_rule kernel_rules[] = {
 	{ REASON_LOCK, "rwsem_down_* __mutex_lock* mutex_lock* down_read* down_write* "
 		       "percpu_rwsem_wait futex_lock_pi *_sys_flock locks_lock_inode_wait "
 		       "fcntl_setlk __lock_sock *do_semtimedop" },
-	{ REASON_FUTEX, "futex_wait* __futex_wait do_futex *_sys_futex*" },
-	{ REASON_POLL, "ep_poll do_epoll_wait *_sys_epoll_* do_sys_poll do_select core_sys_select "
-		       "*_sys_poll *_sys_ppoll *_sys_select *_sys_pselect6 io_cqring_wait" },
+	{ REASON_FUTEX, "futex_wait* futex_do_wait __futex_wait do_futex *_sys_futex*" },
+	{ REASON_POLL,
+	  "ep_poll do_epoll_wait *_sys_epoll_* do_sys_poll do_select core_sys_select "
+	  "*_sys_poll *_sys_ppoll *_sys_select *_sys_pselect6 io_cqring_wait poll_schedule_timeout" },
 	{ REASON_NETWORK,
 	  "sk_wait_data sk_stream_wait_* tcp_* udp_* inet_* unix_* sock_* __sys_recv* "
 	  "__sys_send* __sys_accept* __sys_connect* __skb_wait_for_more_packets" },
@@ -261,15 +264,16 @@ struct stack_shape classify_stack(struct classifier *classifier, const struct pa
 
 	find_parts(classifier, path, &shape);
 	shape.reason = kernel_reason(classifier, path, &shape);
-	if (shape.reason != REASON_THROTTLED && was_preempted(classifier, path, shape.end)) {
+	if (!reason_is_cpu_wait(shape.reason) && was_preempted(classifier, path, shape.end)) {
 		shape.reason = REASON_PREEMPTED;
 	} else if (shape.reason == REASON_FUTEX) {
 		shape.reason = user_reason(classifier, path, shape.kernel_start);
 		shape.unidentified_futex = shape.reason == REASON_OTHER;
 		if (shape.reason != REASON_LOCK && shape.reason != REASON_CHILD)
 			shape.reason = REASON_CONDITION;
-	} else if (shape.kernel_start == shape.end) {
-		shape.reason = user_reason(classifier, path, shape.end);
+	} else if (shape.reason == REASON_OTHER && shape.end - shape.kernel_start <= 1) {
+		/* Without BPF, all that is known of the kernel's side is one frame. */
+		shape.reason = user_reason(classifier, path, shape.kernel_start);
 	}
 	for (size_t i = 1; i < shape.end && shape.reason == REASON_POLL; i++)
 		shape.event_loop |= classifier_traits(classifier, path->at[i]).event_loop;

@@ -20,6 +20,7 @@ enum reason {
 	REASON_PREEMPTED,
 	REASON_THROTTLED,
 	REASON_STOPPED,
+	REASON_YIELDED,
 	REASON_COUNT,
 };
 
@@ -29,7 +30,7 @@ bool reason_parse(struct slice name, enum reason *reason_ret);
 
 static inline bool reason_is_cpu_wait(enum reason reason)
 {
-	return reason == REASON_PREEMPTED || reason == REASON_THROTTLED;
+	return reason == REASON_PREEMPTED || reason == REASON_THROTTLED || reason == REASON_YIELDED;
 }
 
 /* What a name says about a stack that holds it. */

@@ -9,6 +9,19 @@ struct length_bin {
 	uint64_t total_ns; /* set on adding: merging means would round, and so depend on order */
 };
 
+enum {
+	UNKNOWN_CPU = 0xffff,
+};
+
+/* One wait, as --timeline keeps it. */
+struct single_wait {
+	uint64_t start_ns; /* from the start of its recording */
+	uint64_t ns, run_queue_ns;
+	uint32_t tid, waker_tid; /* 0 if no thread is known to have woken it */
+	uint16_t left_cpu, resumed_cpu;
+	bool preempted; /* it left the CPU while still runnable */
+};
+
 /* Zeroed stats hold no waits. */
 struct wait_stats {
 	uint64_t count, longest_ns, run_queue_ns;
@@ -16,6 +29,7 @@ struct wait_stats {
 	LIST(struct length_bin) histogram; /* in order of length */
 	LIST(uint32_t) tids;		   /* in order */
 	struct causes causes;
+	LIST(struct single_wait) singles;
 };
 
 void stats_free(struct wait_stats *stats);

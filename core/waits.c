@@ -2,6 +2,7 @@
 
 #include "core/frame.h"
 #include "core/idle.h"
+#include "core/range.h"
 
 void waits_free(struct waits *waits)
 {
@@ -115,6 +116,8 @@ void waits_classify(struct waits *waits_ret, struct profile *profile,
 	if (waits_ret->off_cpu)
 		idle_decide(waits_ret, &classifier);
 	apply_overrides(waits_ret, options);
+	if (range_is_set(options->range))
+		range_narrow(waits_ret, options->range);
 	if (!options->keep_woken_whole)
 		split_off_woken(waits_ret);
 }

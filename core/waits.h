@@ -30,6 +30,7 @@ struct waits {
 struct wait_options {
 	const char *unit;	     /* overrides the profile's */
 	struct patterns idle, stall; /* override the guess */
+	struct time_range range;     /* in nanoseconds; an end of 0 is the recording's */
 	bool keep_woken_whole;	     /* leave an idle wait's time on the run queue with it */
 };
 

@@ -1,5 +1,6 @@
 #include "core/write_folded.h"
 #include "core/metrics.h"
+#include "core/singles.h"
 
 void lines_free(struct lines *lines)
 {
@@ -112,9 +113,11 @@ void list_details(const struct profile *profile, enum side_index side,
 	for (size_t i = 1; i < names_limit(&details->others); i++)
 		list_add(lines_ret, copy_string(names_text(&details->others, i)));
 	list_for_each(detail, &details->stacks)
-		if (!choice->wanted || choice->wanted[detail - details->stacks.at])
+		if ((!choice->wanted || choice->wanted[detail - details->stacks.at]) &&
+		    (detail->weight || detail->stats.count))
 			lines_add_json(lines_ret,
 				       stack_detail_to_json(details, detail, profile->decimals));
+	singles_list_details(details, choice->wanted, choice->timeline_room, NULL, lines_ret);
 	metrics_list_details(profile, side, choice->metric_room, lines_ret);
 	if (choice->cut_off > 0)
 		lines_add_json(lines_ret, json_pack("{ss ss sf}", "type", "cut-off", "id",

@@ -1,4 +1,5 @@
 #include "render/caption.h"
+#include "core/frame.h"
 
 enum {
 	MAX_ANSWERS = 3,
@@ -105,6 +106,8 @@ static void write_legend(struct caption *caption, const struct subject *subject)
 	}
 	if (caption->legend.count > 1)
 		add_key(caption, "several reasons", color_of_reason(REASON_MIXED, false));
+	if (names_find(&subject->waits->profile->names, slice_of(FRAME_WAKER_MARK)))
+		add_key(caption, "the waker, from its leaf up to its name", WAKER_COLOR);
 }
 
 static struct panel_caption caption_panel(const struct subject *subject, enum panel panel)

@@ -18,7 +18,7 @@ static const struct {
 	[CAUSE_LOCK] = { ", on ", "Locks: " },
 	[CAUSE_PEER] = { ", to ", "Peers: " },
 	[CAUSE_DEVICE] = { ", on ", "Devices: " },
-	[CAUSE_RIVAL] = { NULL, "Ran in its place: " },
+	[CAUSE_RIVAL] = { ", behind ", "Ran in its place: " },
 	[CAUSE_OWNER] = { ", held by ", "Held by " },
 	[CAUSE_WAKER] = { ", woken by ", "Woken by " },
 };

@@ -1,6 +1,7 @@
 /* How a profile was made, and how far to trust it. */
 #include <stdarg.h>
 
+#include "core/timeline.h"
 #include "render/words.h"
 
 struct caveats {
@@ -24,6 +25,11 @@ PRINTF(2) static void add_caveat(struct caveats *caveats, const char *format, ..
 static struct phrase time_at(const struct caveats *caveats, const char *path)
 {
 	return format_time((double)details_sum(caveats->details, path));
+}
+
+static bool is_bpf(const struct details *details)
+{
+	return !strcmp(details_common(details, "backend") ?: "bpf", "bpf");
 }
 
 static void describe_stacks(struct caveats *caveats)
@@ -89,14 +95,15 @@ static void describe_sampling(struct caveats *caveats)
 			format_time((double)period).text,
 			time_at(caveats, "sampling.active_ns").text, format_time((double)from).text,
 			time_at(caveats, "sampling.estimated_ns").text);
-	else if (!caveats->brief && details_sum(caveats->details, "waits"))
+	else if (!caveats->brief && details_sum(caveats->details, "waits") &&
+		 is_bpf(caveats->details))
 		add_caveat(caveats, "Every one of the %s has its own stack; none was sampled.",
 			   format_counted(details_sum(caveats->details, "waits"), "wait").text);
 	if (details_sum(caveats->details, "stacks.not_sampled_ns"))
-		add_caveat(
-			caveats,
-			"%s is under [not sampled], in threads whose short waits drew no sample.",
-			time_at(caveats, "stacks.not_sampled_ns").text);
+		add_caveat(caveats, "%s is under [not sampled], in %s.",
+			   time_at(caveats, "stacks.not_sampled_ns").text,
+			   is_bpf(caveats->details) ? "threads whose short waits drew no sample"
+						    : "waits whose stacks were not seen");
 }
 
 static void describe_filters(struct caveats *caveats, const json_t *recording)
@@ -124,7 +131,10 @@ static void describe_origin(struct caveats *caveats)
 	AUTO_TEXT struct text quoted = {};
 
 	add_quoted(&quoted, kernel ?: import ?: "");
-	if (kernel)
+	if (kernel && !is_bpf(caveats->details))
+		add_caveat(caveats, "Recorded on Linux %s, at a cost of %s of CPU.", quoted.at,
+			   time_at(caveats, "cost.user_space_ns").text);
+	else if (kernel)
 		add_caveat(
 			caveats,
 			"Recorded with eBPF on Linux %s, at a cost of %s of CPU in user space and %s for %s in the kernel.",
@@ -132,6 +142,10 @@ static void describe_origin(struct caveats *caveats)
 			time_at(caveats, "cost.capture_ns").text,
 			format_counted(details_sum(caveats->details, "cost.captures"), "stack")
 				.text);
+	else if (import && !strcmp(import, "pprof"))
+		add_caveat(
+			caveats,
+			"Imported from a pprof profile, which holds no lengths of single waits.");
 	else if (import)
 		add_caveat(
 			caveats,
@@ -182,6 +196,57 @@ static void describe_events(struct caveats *caveats, const struct subject *subje
 				.text);
 }
 
+static void describe_timeline(struct caveats *caveats, const struct profile *profile,
+			      enum side_index side)
+{
+	const struct details *details = caveats->details;
+
+	if (details->recordings.count == 1 && json_at(details->recordings.at[0], "range"))
+		add_caveat(caveats, "It holds only the time from %s to %s of the recording.",
+			   time_at(caveats, "range.from_ns").text,
+			   time_at(caveats, "range.to_ns").text);
+	if (details_sum(details, "range.untimed_ns"))
+		add_caveat(
+			caveats,
+			"Waits too short for the timeline have no times, and are left out: %s in the whole recording.",
+			format_time((double)json_count_at(details->recordings.at[0],
+							  "range.untimed_ns"))
+				.text);
+	if (!has_timeline(details) || profile->is_comparison)
+		return;
+
+	struct timeline_coverage coverage = timeline_coverage(profile, side);
+	if (coverage.left_out && coverage.kept)
+		add_caveat(
+			caveats,
+			"The timeline holds the longest %s, from %s up. The other %s is in the sums only.",
+			format_counted(coverage.kept, "wait").text,
+			format_time((double)coverage.shortest_ns).text,
+			format_time((double)coverage.left_out_ns).text);
+}
+
+static void describe_backend(struct caveats *caveats)
+{
+	const char *backend = details_common(caveats->details, "backend") ?: "";
+
+	if (!strcmp(backend, "perf"))
+		add_caveat(
+			caveats,
+			"Recorded without BPF: times are exact, but only waits of a few milliseconds or more have stacks, with one kernel frame.");
+	if (!strcmp(backend, "proc"))
+		add_caveat(
+			caveats,
+			"Sampled from /proc every %s or so, without BPF: lengths and counts of waits are rough, and stacks have one kernel frame.",
+			format_time((double)json_count_at(caveats->details->recordings.at[0],
+							  "poll_interval_ns"))
+				.text);
+	if (details_sum(caveats->details, "losses.perf_records"))
+		add_caveat(caveats, "Some time is missing: perf lost %s.",
+			   format_counted(details_sum(caveats->details, "losses.perf_records"),
+					  "record")
+				   .text);
+}
+
 static bool is_summary(const struct details *details)
 {
 	list_for_each(recording, &details->recordings)
@@ -219,6 +284,8 @@ void list_caveats(struct lines *lines, const struct subject *subject, bool brief
 		else
 			describe_sampling(&caveats);
 		describe_events(&caveats, subject);
+		describe_timeline(&caveats, profile, side);
+		describe_backend(&caveats);
 		list_for_each(recording, &caveats.details->recordings)
 			if (json_object_size(json_at(*recording, "filters")) &&
 			    (!filtered || compare_ids(recording, filtered) < 0))

@@ -184,8 +184,8 @@ static const struct {
 	{ "header", write_header },	    { "findings", write_findings },
 	{ "graph", write_graph },	    { "totals", write_totals },
 	{ "histograms", write_histograms }, { "functions", write_functions },
-	{ "metrics", html_write_metrics },  { "caveats", write_caveats },
-	{ "scripts", write_scripts },
+	{ "metrics", html_write_metrics },  { "timeline", html_write_timeline },
+	{ "caveats", write_caveats },	    { "scripts", write_scripts },
 };
 
 static void write_report(const struct subject *subject, const struct page *page, struct text *out)

@@ -24,3 +24,4 @@ void html_histogram(struct report *report, const struct wait_stats *stats, uint3
 
 /* The parts that have files of their own. */
 void html_write_metrics(struct report *report);
+void html_write_timeline(struct report *report);

@@ -89,6 +89,8 @@ static void set_finding_side(json_t *object, const struct subject *subject,
 	set_count(object, "median_ns", stats_quantile(&side->stats, 0.5));
 	set_count(object, "p99_ns", stats_quantile(&side->stats, 0.99));
 	set_count(object, "longest_ns", side->stats.longest_ns);
+	if (finding->kind == KIND_STALL)
+		set_count(object, "run_queue_ns", side->stats.run_queue_ns);
 	json_object_set_new(object, "estimated", json_boolean(side->stats.estimated));
 }
 

@@ -1,6 +1,7 @@
 #include "render/page.h"
 
 #include "core/prune.h"
+#include "core/timeline.h"
 
 enum {
 	FRAME_BYTES = 170, /* of a drawn frame, with its tooltip */
@@ -12,8 +13,9 @@ enum {
 
 /* Once something has to go, this is how the room is shared. */
 static const double profile_share = 0.62, still_share = 0.35;
-/* These come off the top, where there are other metrics. */
+/* These come off the top, where there are other metrics or a timeline. */
 static const double metrics_share = 0.3, metric_graphs_share = 0.15;
+static const double timeline_share = 0.5, lanes_share = 0.1;
 
 static void page_free(struct page *page)
 {
@@ -40,9 +42,16 @@ static void page_build(struct page *page, const struct subject *subject, bool gr
 
 	page->metric_frames = (size_t)(graphs_room / FRAME_BYTES);
 	room -= metric_room + graphs_room;
+	bool timed =
+		has_timeline(subject_details(subject, AFTER)) && !subject_is_comparison(subject);
+	double timeline_room = timed ? room * timeline_share : 0;
+	page->timeline_bytes = timed && graph_only ? (size_t)(room * lanes_share) : 0;
+	room -= timeline_room + (double)page->timeline_bytes;
+
 	double thread_bytes = (double)thread_detail_bytes(subject),
 	       allowance = room * profile_share;
 	struct embed_options embedding = {
+		.timeline_room = (size_t)timeline_room,
 		.metric_room = (size_t)metric_room / profile_side_count(subject->waits->profile),
 		.without_threads = thread_bytes > room / 4 && thread_bytes > whole_allowance / 2
 	};
@@ -69,7 +78,7 @@ static void page_build(struct page *page, const struct subject *subject, bool gr
 					   graph_only };
 
 	scene_compose(&page->scene, subject, &pruned, &page->caption, &composing);
-	page_add_view(page, subject);
+	page_add_view(page, subject, &pruned);
 }
 
 bool page_write_within_budget(const struct subject *subject, bool graph_only, page_writer_fn *write,

@@ -6,6 +6,9 @@
 /* Of a frame whose stacks wait for several reasons. */
 #define REASON_MIXED REASON_COUNT
 
+/* Where colour means reason, a waker's frames have none. */
+#define WAKER_COLOR 0x9fdede
+
 enum shading {
 	SHADING_BY_NAME,
 	SHADING_BY_ENDS, /* similar names look alike */

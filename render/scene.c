@@ -220,6 +220,8 @@ static void add_frame(struct composer *composer, const struct panel_view *view,
 
 	if (subject_coloring(subject) == COLORING_CHANGE)
 		frame.patch.color = color_of_figures(subject, figures, presence);
+	else if (subject_coloring(subject) == COLORING_REASON && box->in_waker)
+		frame.patch.color = WAKER_COLOR;
 	else if (subject_coloring(subject) == COLORING_REASON)
 		frame.patch.color = color_of_reason(
 			box->reason, table_get(&composer->scene->kernel_names, box->name));

@@ -1,5 +1,7 @@
 /* Tells the page's script how the picture was drawn, so that it can draw it again. */
+#include "core/timeline.h"
 #include "render/page.h"
+#include <inttypes.h>
 
 static json_t *color_json(uint32_t color)
 {
@@ -72,6 +74,7 @@ static json_t *colors_json(const struct subject *subject, const struct path *nam
 				   "reasons", reasons, "change", color_json(color_of_change(-1)),
 				   color_json(color_of_change(0)), color_json(color_of_change(1)));
 
+	json_object_set_new(colors, "waker", color_json(WAKER_COLOR));
 	for (enum reason reason = 0; reason <= REASON_MIXED; reason++)
 		json_array_append_new(
 			reasons, json_pack("{ss so so}", "name",
@@ -139,7 +142,29 @@ static json_t *scale_json(const struct subject *subject)
 			 "negate", subject->options->negate);
 }
 
-void page_add_view(struct page *page, const struct subject *subject)
+/* Leads from the key of a stack with single waits to its places among the embedded weights. */
+static json_t *timeline_json(const struct waits *waits)
+{
+	const struct details *details = &waits->profile->sides[AFTER].details;
+	AUTO_FREE uint64_t *keys = profile_stack_keys(waits->profile);
+	json_t *stacks = json_object(), *offsets = json_object();
+	size_t index = 0;
+
+	list_for_each(wait, &waits->list) {
+		AUTO_FREE char *key = format_string("%016" PRIx64, keys[wait->node]);
+		if (!wait->weight)
+			continue;
+		if (!json_object_get(stacks, key))
+			json_object_set_new(stacks, key, json_array());
+		json_array_append_new(json_object_get(stacks, key), json_count(index++));
+	}
+	for (size_t i = 1; i < names_limit(&details->ids); i++)
+		json_set_count(offsets, names_text(&details->ids, i),
+			       recording_offset_ns(details, names_text(&details->ids, i)));
+	return json_pack("{so so}", "stacks", stacks, "offsets", offsets);
+}
+
+void page_add_view(struct page *page, const struct subject *subject, const struct waits *waits)
 {
 	struct background background = page->scene.background;
 	AUTO_JSON json_t *view = must_have(json_pack(
@@ -156,6 +181,8 @@ void page_add_view(struct page *page, const struct subject *subject)
 					      background_is_dark(background)));
 	json_object_set_new(json_object_get(view, "layout"), "leastRowWidth",
 			    json_real(least_row_width(subject)));
+	if (page->timeline_bytes && !subject->options->chart)
+		json_object_set_new(view, "timeline", timeline_json(waits));
 	add_name_extras(view, subject, page);
 	text_add_json(&page->view, view);
 }

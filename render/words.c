@@ -37,6 +37,8 @@ static const struct {
 			       "More threads are runnable than there are CPUs. Run fewer, move other work away, or add CPUs." },
 	[REASON_THROTTLED] = { "for CPU quota",
 			       "Raise the cgroup's CPU limit, or run fewer threads." },
+	[REASON_YIELDED] = { "for a CPU that it had yielded",
+			     "It calls sched_yield() in a loop. Block on a futex or a condition variable instead." },
 	[REASON_STOPPED] = { "while stopped",
 			     "A signal, a debugger or the freezer held it. Find out which." },
 };
@@ -220,6 +222,19 @@ static void add_lengths(struct text *text, const struct finding_side *side, cons
 			    format_time((double)stats->longest_ns).text);
 }
 
+static void add_queueing(struct text *text, const struct subject *subject,
+			 const struct finding *finding)
+{
+	const struct finding_side *side = &finding->sides[AFTER];
+	double queued = (double)side->stats.run_queue_ns,
+	       whole = (double)side->weight * subject->waits->unit.ns;
+
+	if (finding->kind == KIND_STALL && !reason_is_cpu_wait(finding->reason) &&
+	    queued > whole / 20 && queued <= whole)
+		text_printf(text, " It was blocked for %s, and then waited %s for a CPU.",
+			    format_time(whole - queued).text, format_time(queued).text);
+}
+
 void add_finding_figures(struct text *text, const struct subject *subject,
 			 const struct finding *finding)
 {
@@ -249,6 +264,8 @@ void add_finding_figures(struct text *text, const struct subject *subject,
 		add_lengths(text, &finding->sides[side], subject->waits->metric ? "event" : "wait");
 		text_add_char(text, '.');
 	}
+	if (!comparison)
+		add_queueing(text, subject, finding);
 	for (size_t i = MAX_CALLERS; i-- > 0 && finding->kind != KIND_WOKEN;) {
 		if (!finding->callers[i])
 			continue;
@@ -292,6 +309,20 @@ void add_slowdown_warning(struct text *text, const struct subject *subject,
 			.text);
 }
 
+static void add_lack_of_cpu(struct text *text, const struct wait_totals *totals)
+{
+	const uint64_t *stalls = totals->by_reason[AFTER][PANEL_STALLS];
+	double share = ((double)stalls[REASON_PREEMPTED] + (double)stalls[REASON_THROTTLED]) /
+		       (double)totals->by_panel[AFTER][PANEL_STALLS];
+
+	if (share > 0.5)
+		text_printf(
+			text,
+			" The main cause is a lack of CPU%s: for %s of the stall time, threads were ready to run.",
+			stalls[REASON_THROTTLED] > stalls[REASON_PREEMPTED] ? " quota" : "",
+			format_rough_percent(share).text);
+}
+
 void add_headline(struct text *text, const struct subject *subject)
 {
 	const struct scale *scale = &subject->scale;
@@ -330,6 +361,7 @@ void add_headline(struct text *text, const struct subject *subject)
 			text_printf(text, ", and were idle for %s",
 				    format_scaled(scale, AFTER, after[PANEL_IDLE]).text);
 		text_add_char(text, '.');
+		add_lack_of_cpu(text, &subject->findings.totals);
 	}
 }
 

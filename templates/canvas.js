@@ -43,7 +43,7 @@ export class Canvas {
 	pixelsPerUnit(zoom, width) {
 		const { reference, factors } = this.describer.view.scale;
 		const whole = this.side === null ? zoom.width : Math.max(...this.describer.figures(zoom));
-		return width / Math.max(whole, zoom.parent ? 0 : reference * factors[0]);
+		return width / (Math.max(whole, zoom.parent ? 0 : reference * factors[0]) || 1);
 	}
 
 	/** Takes the widest frames first: in passes, each of which admits half the width of the last.

@@ -47,6 +47,7 @@ export class Describer {
 	color(frame) {
 		const { colors, scale } = this.view;
 		if (colors.by === "reason") {
+			if (frame.inWaker) return colors.waker;
 			const shades = colors.reasons.at(frame.reason(0)) ?? colors.reasons[0];
 			return this.kernelNames.has(frame.name) ? shades.kernel : shades.user;
 		}

@@ -38,6 +38,7 @@ export class Frame {
 	static root(stacks, panel, reversed) {
 		const members = [];
 		for (let stack = 0; stack < stacks.count; stack++) {
+			if (!stacks.weights[stack]) continue;
 			if (panel.holds === "all" || stacks.isIdle(stack) === (panel.holds === "idle"))
 				members.push(stack);
 		}

@@ -12,7 +12,7 @@ export function formatDigits(digits, decimals, grouped) {
 }
 
 /** @param {number} ns */
-function formatTime(ns) {
+export function formatTime(ns) {
 	const units = ["ns", "\u00b5s", "ms", "s"];
 	let unit = 0;
 	for (; unit + 1 < units.length && ns >= 999.5; unit++) ns /= 1000;

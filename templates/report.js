@@ -1,6 +1,7 @@
 // The script of a report: the interactive graph, findings that zoom it, sorting, and the download.
 import { button, html, readData } from "./dom.js";
 import { Stacks } from "./stacks.js";
+import { Timeline } from "./timeline.js";
 import { Viewer } from "./viewer.js";
 
 /** @param {Viewer} viewer @param {HTMLElement} finding */
@@ -71,6 +72,10 @@ function enlivenReport() {
 	const viewer = new Viewer(stacks, { ownsPage: false, sideBySide: stacks.isComparison });
 	still.replaceWith(viewer.element);
 	viewer.start();
+
+	const lanes = /** @type {SVGSVGElement | null} */ (document.querySelector(".lanes"));
+	if (lanes && stacks.view.timeline) new Timeline(viewer, lanes, stacks.view.timeline);
+
 	// The still picture scales to the paper, and the live one does not.
 	addEventListener("beforeprint", () => viewer.element.replaceWith(still));
 	addEventListener("afterprint", () => still.replaceWith(viewer.element));

@@ -38,6 +38,13 @@ export class Stacks {
 		this.unpack();
 		this.count = this.weights.length;
 		this.widths = this.measure();
+		this.recordedWeights = this.weights;
+	}
+
+	/** Shows other weights, such as those of a range of time. @param {number[]} weights */
+	reweigh(weights) {
+		this.weights = weights;
+		this.widths = this.measure();
 	}
 
 	/** @param {string} name */
@@ -129,13 +136,18 @@ export class Stacks {
 	}
 
 	/** @param {number} stack */
+	isWoken(stack) {
+		return this.kind(stack) === KIND_WOKEN;
+	}
+
+	/** @param {number} stack */
 	length(stack) {
 		return this.offsets[stack + 1] - this.offsets[stack];
 	}
 
 	/** @param {number} stack */
-	exactWeight(stack) {
-		return this.hugeWeights.get(stack) ?? BigInt(this.weights[stack]);
+	exactWeight(stack, weights = this.weights) {
+		return this.hugeWeights.get(stack) ?? BigInt(weights[stack]);
 	}
 
 	/** The name at a level of a stack, or -1 past its end. @param {number} stack @param {number} level @param {boolean} reversed */
@@ -160,7 +172,7 @@ export class Stacks {
 			];
 			const text = foldNames(names.map((name) => this.names[name]));
 			const sum = sums.get(text) ?? [0n, 0n];
-			sum[this.side(stack)] += this.exactWeight(stack);
+			sum[this.side(stack)] += this.exactWeight(stack, this.recordedWeights);
 			sums.set(text, sum);
 		}
 		const lines = [...sums].map(([text, [after, before]]) => {

@@ -3,7 +3,19 @@ interface EmbeddedProfile {
 	decimals: number;
 	tree: string;
 	names: string[];
-	details: object[][];
+	details: Detail[][];
+}
+
+/** Of a detail, the keys that the timeline reads. */
+interface Detail {
+	type: string;
+	id: string;
+	metric?: string;
+	key: string;
+	reason: string;
+	tid: number;
+	/** Each begins with a wait's start, its length and its time on the run queue. */
+	rows: number[][];
 }
 
 interface KeyedLine {
@@ -67,12 +79,15 @@ interface View {
 		/** The last is for frames with several reasons. */
 		reasons: { name: string; user: string; kernel: string }[];
 		change: [string, string, string];
+		waker: string;
 		names?: string;
 		wakers?: string;
 		root?: string;
 	};
 	background?: { top: string; bottom: string; dark: boolean };
 	kernelNames: number[];
+	/** The stacks that have each key, and when each recording began. */
+	timeline?: { stacks: Record<string, number[]>; offsets: Record<string, number> };
 	towers: Record<string, string>;
 	attributes: Record<string, NameAttributes>;
 	nameType: string;

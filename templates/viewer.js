@@ -132,6 +132,17 @@ export class Viewer {
 		writeAddress(this.view, state);
 	}
 
+	/** Draws other weights for the same stacks. @param {number[]} weights */
+	reweigh(weights) {
+		this.stacks.reweigh(weights);
+		this.roots = [];
+		this.update({ path: [], panel: 0 });
+		this.graphs.querySelectorAll(".heading b").forEach((heading, panel) => {
+			const total = this.describers[panel].scale.weight(0, this.roots[panel].exactWeight(0));
+			heading.textContent = (heading.textContent ?? "").replace(/: .*/, `: ${total}`);
+		});
+	}
+
 	draw() {
 		const all = this.canvases.flat();
 		// Widths are all read before anything is drawn, so that the page is laid out only once.

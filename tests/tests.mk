@@ -4,7 +4,7 @@ PROGRAM_FLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -fomit-frame-pointer -
 PROGRAMS := $(patsubst tests/programs/%.c,build/programs/%,$(filter-out %/plugin.c,$(wildcard tests/programs/*.c))) \
 	$(addprefix build/programs/,planted_scrambled known_waits_musl known_waits_bare first.so other.so first_musl.so)
 UNIT_OBJECTS := $(patsubst %.c,build/sanitized/%.o,$(MODULES) $(wildcard tests/unit/*.c))
-C_FILES := $(wildcard bpf/* $(foreach folder,core core/* collect collect/* render cli samples tests/*,$(folder)/*.[ch]))
+C_FILES := $(wildcard bpf/* $(foreach folder,core core/* collect collect/* render render/* cli samples tests/*,$(folder)/*.[ch]))
 SHELL_FILES := .ci/run $(wildcard scripts/*) tests/run tests/vm/run tests/vm/init
 
 .PHONY: test test-vm test-programs bench lint format

@@ -57,6 +57,10 @@ static int take_record(void *context, void *record, size_t size)
 		subjects_add_file(&intake->books->subjects, record);
 		break;
 	case RECORD_WAIT:
+		single_waits_add(&intake->books->singles, &intake->books->ledger,
+				 *(const struct wait_record *)record);
+		programs_control(intake->programs)->timeline_floor_ns =
+			intake->books->singles.floor_ns;
 		break;
 	case RECORD_THREAD:
 		ledger_add_thread(&intake->books->ledger, thread);
@@ -161,6 +165,7 @@ bool intake_finish(struct intake *intake, struct error *error)
 	for (int side = 0; side < 2; side++)
 		programs_drain_sums(intake->programs, ledger_add_sum, &intake->books->ledger);
 	books_close(intake->books, (const void *)text_string(&reports),
-		    reports.length / sizeof(struct thread_record));
+		    reports.length / sizeof(struct thread_record),
+		    programs_control(intake->programs)->end_ns);
 	return true;
 }

@@ -125,6 +125,7 @@ static void configure(struct offcpu_bpf *bpf, const struct assignment *assignmen
 		.switch_has_state = features->switch_has_state,
 		.wakers = options->wakers,
 		.peers = options->peers,
+		.timeline = options->timeline,
 		.stats = options->stats || options->stats_folder,
 		.has_events = collects_events(options),
 		.exact_events = options->exact,

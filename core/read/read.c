@@ -7,8 +7,8 @@ enum {
 	LINES_TO_GUESS_BY = 2000,
 };
 
-const char *const input_format_names[INPUT_COUNT] = { "auto",	  "folded", "diff", "bcc",
-						      "bpftrace", "perf",   "svg",  "html" };
+const char *const input_format_names[INPUT_COUNT] = { "auto", "folded", "diff", "bcc",	"bpftrace",
+						      "perf", "svg",	"html", "pprof" };
 
 static const char *binary_kind(struct slice head)
 {
@@ -98,15 +98,17 @@ static bool read_format(struct reader *reader)
 		[INPUT_FOLDED] = read_folded, [INPUT_TWO_COUNT] = read_folded,
 		[INPUT_BCC] = read_bcc,	      [INPUT_BPFTRACE] = read_bpftrace,
 		[INPUT_PERF] = read_perf,     [INPUT_SVG] = read_svg,
-		[INPUT_HTML] = read_html,
+		[INPUT_HTML] = read_html,     [INPUT_PPROF] = read_pprof,
 	};
 	struct slice head = source_head(reader->source);
-	const char *name = source_name(reader->source), *kind = binary_kind(head);
+	const char *name = source_name(reader->source);
+	enum input_format format = reader->options->format
+					   ?: looks_like_pprof(head) ? INPUT_PPROF
+								     : guess_format(head);
+	const char *kind = format == INPUT_PPROF ? NULL : binary_kind(head);
 
 	if (kind)
 		return fail(reader->error, "%s: this is %s", name, kind);
-
-	enum input_format format = reader->options->format ?: guess_format(head);
 
 	note(reader->options->listener, NOTE_DEBUG, "%s: read as %s", name,
 	     input_format_names[format]);

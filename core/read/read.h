@@ -12,6 +12,7 @@ enum input_format {
 	INPUT_PERF,
 	INPUT_SVG,
 	INPUT_HTML,
+	INPUT_PPROF,
 	INPUT_COUNT,
 };
 

@@ -35,11 +35,13 @@ void reader_mark_kernel(struct reader *reader, struct path *names, size_t first)
 bool looks_like_bcc(struct slice line);
 bool looks_like_bpftrace(struct slice line);
 bool looks_like_perf(struct slice line);
+bool looks_like_pprof(struct slice head);
 
 bool read_folded(struct reader *reader);
 bool read_bcc(struct reader *reader);
 bool read_bpftrace(struct reader *reader);
 bool read_perf(struct reader *reader);
+bool read_pprof(struct reader *reader);
 bool read_svg(struct reader *reader);
 bool read_html(struct reader *reader);
 /* The JSON that our own pictures and reports carry. */

@@ -16,10 +16,10 @@ export function written(name, args, input) {
 	return pathToFileURL(scratch(name)).href;
 }
 
-export async function inBrowser(url, use, options = {}) {
+export async function inBrowser(url, use, { webgl, ...options } = {}) {
 	const browser = await chromium.launch({
 		executablePath,
-		args: ["--disable-gpu", "--disable-quic"],
+		args: [webgl ? "--enable-unsafe-swiftshader" : "--disable-gpu", "--disable-quic"],
 	});
 	try {
 		const page = await browser.newPage({ viewport: { width: 1280, height: 1000 }, ...options });

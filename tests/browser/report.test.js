@@ -9,6 +9,7 @@ import { frameNamed, framesOn, inBrowser, press, rectOf, textOf, written } from 
 
 const RECORDING = data("versions/1/recording.folded");
 const report = () => written("report.html", ["report", RECORDING]);
+const metrics = () => written("metrics.html", ["report", data("versions/1/metrics.folded")]);
 const diff = () =>
 	written("diff.html", [
 		"diff",
@@ -80,7 +81,7 @@ test("in a diff, before and after zoom together", () =>
 		assert.ok(width(before, "XLogFlush") && !width(after, "XLogFlush"));
 	}));
 
-for (const [name, make] of Object.entries({ report, diff })) {
+for (const [name, make] of Object.entries({ report, diff, metrics })) {
 	test(`axe-core finds no serious fault in the ${name}, light or dark`, () =>
 		inBrowser(make(), async (page) => {
 			await page.evaluate(axe.source);

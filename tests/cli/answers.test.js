@@ -250,6 +250,8 @@ test("the JSON follows its schema", () => {
 		findingsOf(data("cases/frac.folded")),
 		diffOf(BEFORE, AFTER, "--fail-above", "1%"),
 		diffOf(RECORDING, RECORDING),
+		findingsOf(data("versions/1/metrics.folded")),
+		diffOf(data("versions/1/metrics.folded"), data("versions/1/metrics.svg")),
 	]) {
 		assert.ok(validate(json), JSON.stringify(validate.errors));
 	}

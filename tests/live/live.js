@@ -5,7 +5,7 @@ import test from "node:test";
 import { Background } from "../support/processes.js";
 import { BINARY, execute, Folded, scratch, succeed } from "../support/product.js";
 
-const refusal = execute(BINARY, ["record", "-q", "--", "true"]);
+const refusal = execute(BINARY, ["record", "-q", "--backend", "bpf", "--", "true"]);
 
 export function live(name, body) {
 	return test(name, { skip: refusal.status === 77 && "tracing is not permitted" }, body);

@@ -1,0 +1,159 @@
+/* Chrome's trace events, for Perfetto: a slice for each wait, arrows from wakers, and a counter. */
+#include <inttypes.h>
+
+#include "core/place.h"
+#include "core/timeline.h"
+#include "render/export/export.h"
+#include "render/words.h"
+
+struct tracing {
+	struct profile *profile;
+	struct text *out;
+	struct timeline timeline;
+	struct table pid_of, stack_written;
+	char **names; /* of each stack detail's slices, as JSON */
+	uint64_t arrows;
+};
+
+static struct phrase microseconds(uint64_t ns)
+{
+	return format_decimal(ns, 3);
+}
+
+/* Leaves the event open for more keys. */
+static void begin_event(struct tracing *tracing, char phase, uint32_t tid, uint64_t ns,
+			const char *name_json)
+{
+	text_printf(tracing->out, ",\n{\"ph\":\"%c\",\"pid\":%u,\"tid\":%u,\"ts\":%s,\"name\":%s",
+		    phase, table_get(&tracing->pid_of, tid) ?: tid, tid, microseconds(ns).text,
+		    name_json);
+}
+
+static char *json_text(const char *string)
+{
+	AUTO_JSON json_t *json = json_printable(string);
+	struct text text = {};
+	text_add_json(&text, json);
+	return text_take(&text);
+}
+
+static void name_slices(struct tracing *tracing)
+{
+	const struct details *details = &tracing->profile->sides[AFTER].details;
+	CLEANUP(classifier_free)
+	struct classifier classifier = { .names = &tracing->profile->names };
+	AUTO_FREE struct path path = {};
+
+	tracing->names = allocate(details->stacks.count, sizeof(*tracing->names));
+	list_for_each(detail, &details->stacks) {
+		struct text name = {};
+		tree_get_path(&tracing->profile->tree, detail->node, &path);
+		struct place place = place_of(tracing->profile, &classifier, &path);
+		text_printf(&name, "%s%s", reason_name(detail->reason),
+			    place.function || place.callee ? ": " : "");
+		add_call(&name, tracing->profile, place.function ? path.at[place.function] : 0,
+			 place.callee);
+		AUTO_FREE char *plain = take_unmarked(&name);
+		tracing->names[detail - details->stacks.at] = json_text(plain);
+	}
+}
+
+/* An arrow must begin inside a slice, and the waker was running, so it has none. */
+static void add_arrow(struct tracing *tracing, const struct single_wait *wait)
+{
+	uint64_t woken = single_end_ns(wait) - MAX(wait->run_queue_ns, 1), id = ++tracing->arrows;
+
+	begin_event(tracing, 'X', wait->waker_tid, woken, "\"wakes\"");
+	text_printf(tracing->out, ",\"cat\":\"wake-up\",\"dur\":0,\"args\":{\"woken\":%u}}",
+		    wait->tid);
+	begin_event(tracing, 's', wait->waker_tid, woken, "\"wake-up\"");
+	text_printf(tracing->out, ",\"cat\":\"wake-up\",\"id\":%" PRIu64 "}", id);
+	begin_event(tracing, 'f', wait->tid, single_end_ns(wait) - 1, "\"wake-up\"");
+	text_printf(tracing->out, ",\"cat\":\"wake-up\",\"id\":%" PRIu64 ",\"bp\":\"e\"}", id);
+}
+
+/* Perfetto ignores the format's own table of stack frames, so the stack is an argument. */
+static void add_stack(struct tracing *tracing, uint32_t node)
+{
+	AUTO_FREE struct path path = {};
+	AUTO_TEXT struct text stack = {};
+
+	tree_get_path(&tracing->profile->tree, node, &path);
+	list_for_each(name, &path)
+		text_printf(&stack, "%s%s", name > path.at ? ";" : "",
+			    names_text(&tracing->profile->names, *name));
+	AUTO_FREE char *json = json_text(text_string(&stack));
+	text_printf(tracing->out, ",\"stack\":%s", json);
+}
+
+static void add_wait(struct tracing *tracing, const struct timed_wait *timed)
+{
+	const struct single_wait *wait = &timed->wait;
+	uint32_t node = timed->detail->node;
+
+	begin_event(
+		tracing, 'X', wait->tid, wait->start_ns,
+		tracing->names[timed->detail - tracing->profile->sides[AFTER].details.stacks.at]);
+	text_printf(
+		tracing->out,
+		",\"cat\":\"off-cpu\",\"dur\":%s,\"args\":{\"preempted\":%s,\"run_queue_us\":%s,\"stack_id\":%u",
+		microseconds(wait->ns).text, wait->preempted ? "true" : "false",
+		microseconds(wait->run_queue_ns).text, node);
+	if (wait->left_cpu != UNKNOWN_CPU)
+		text_printf(tracing->out, ",\"cpu\":%u", wait->left_cpu);
+	if (wait->ns >= NS_PER_MS || !table_get(&tracing->stack_written, node))
+		add_stack(tracing, node);
+	table_set(&tracing->stack_written, node, true);
+	text_add_string(tracing->out, "}}");
+	if (wait->waker_tid && wait->ns)
+		add_arrow(tracing, wait);
+}
+
+static void add_counter(struct tracing *tracing)
+{
+	AUTO_FREE struct count_steps steps = {};
+
+	timeline_count_preempted(&tracing->timeline, &steps);
+	list_for_each(step, &steps) {
+		begin_event(tracing, 'C', 0, step->ns, "\"preempted\"");
+		text_printf(tracing->out, ",\"args\":{\"threads\":%" PRId64 "}}", step->count);
+	}
+}
+
+bool export_trace(const struct subject *subject, struct text *out, struct error *error)
+{
+	struct tracing tracing = { subject->waits->profile, out };
+
+	if (!require_one_profile(subject, "a trace", error) ||
+	    !require_timeline(tracing.profile, "a trace", error))
+		return false;
+	timeline_build(&tracing.timeline, tracing.profile);
+	name_slices(&tracing);
+	list_for_each(lane, &tracing.timeline.lanes)
+		table_set(&tracing.pid_of, lane->tid, lane->pid ?: 1);
+
+	text_add_string(
+		out,
+		"{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n"
+		"{\"ph\":\"M\",\"pid\":0,\"tid\":0,\"name\":\"process_name\",\"args\":{\"name\":\"all traced threads\"}}");
+	list_for_each(lane, &tracing.timeline.lanes) {
+		AUTO_FREE char *name = json_text(lane->name);
+		for (int kind = 0; kind <= (lane->pid == lane->tid); kind++) {
+			begin_event(&tracing, 'M', lane->tid, 0,
+				    kind ? "\"process_name\"" : "\"thread_name\"");
+			text_printf(out, ",\"args\":{\"name\":%s}}", name);
+		}
+		list_for_each(timed, lane)
+			add_wait(&tracing, timed);
+	}
+	add_counter(&tracing);
+	text_add_string(out, "\n]}\n");
+
+	for (size_t i = 0; i < tracing.profile->sides[AFTER].details.stacks.count; i++)
+		free(tracing.names[i]);
+	free(tracing.names);
+	table_free(&tracing.pid_of);
+	table_free(&tracing.stack_written);
+	timeline_free(&tracing.timeline);
+	return true;
+}
