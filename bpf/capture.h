@@ -88,6 +88,14 @@ __noinline int walk_frame(__u32 slot)
 	enum step_result result = step_to_caller(&scratch->cursor, rule, read_user_word, NULL);
 	if (result == STEP_UNREADABLE)
 		return STACK_UNFINISHED;
+	if (settings.live) {
+		__u64 words[PRINT_WORDS] = {};
+		if (result == STEP_MOVED)
+			bpf_probe_read_user(words, sizeof(words),
+					    (void *)(scratch->cursor.sp - sizeof(words)));
+		scratch->observation.prints[scratch->stack.head.user_count % MAX_PRINTS] =
+			call_print(words, rule);
+	}
 	scratch->stack.user[scratch->stack.head.user_count++ % MAX_USER_FRAMES] = rule->location;
 	scratch->hash = hash_add(scratch->hash, rule->location);
 	if (result == STEP_MOVED)

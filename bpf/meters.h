@@ -37,14 +37,6 @@ static __always_inline struct thread *measured_thread(__u64 *now_ret)
 	return is_recording(*now_ret) ? thread : NULL;
 }
 
-/* The part of an interval that lies within the recording. */
-static __always_inline __u64 recorded_time(__u64 since, __u64 now)
-{
-	__u64 from = since > control.start_ns ? since : control.start_ns;
-	__u64 to = now < control.end_ns ? now : control.end_ns;
-	return since && to > from ? to - from : 0;
-}
-
 static __always_inline struct gauge *gauge_of(__u32 meter, __u32 part)
 {
 	__u32 index = gauge_index(meter, part);
@@ -136,7 +128,8 @@ struct capture {
 static __always_inline bool claim_slot(struct capture *capture)
 {
 	__u32 first = settings.first_event_slot + bpf_get_smp_processor_id() * EVENT_SLOTS_PER_CPU;
-	for (capture->slot = first; capture->slot < first + EVENT_SLOTS_PER_CPU; capture->slot++) {
+	for (int i = 0; i < EVENT_SLOTS_PER_CPU; i++) {
+		capture->slot = first + i;
 		capture->scratch = scratch_at(capture->slot);
 		if (capture->scratch && !__sync_lock_test_and_set(&capture->scratch->claimed, 1))
 			return true;

@@ -7,6 +7,7 @@
  * is known. `peek` and `finish` deal with the waits that are still open at the end.
  */
 #include "block.h"
+#include "live.h"
 #include "probes.h"
 #include "scope.h"
 #include "syscalls.h"
@@ -70,15 +71,18 @@ static __always_inline void switch_out(void *context, struct thread *thread,
 {
 	thread->newborn = thread->never_ran = false;
 	thread->since_ns = 0;
+	if (settings.wall)
+		end_turn(thread, now);
 	if (bits & TASK_DEAD) {
 		report_exit(thread, task);
 		return;
 	}
 	if (now >= control.end_ns || !prepare_wait(thread, task, bits))
 		return;
-	if (settings.timeline)
+	if (settings.timeline || settings.live)
 		thread->left_cpu = bpf_get_smp_processor_id();
-	if (thread->state == STATE_SLEEPING && (settings.exact || now > wait_sampler.until_ns))
+	if (!settings.live && thread->state == STATE_SLEEPING &&
+	    (settings.exact || now > wait_sampler.until_ns))
 		look_at_mutex(thread, task);
 	if (settings.capture_at_switch_out)
 		capture_wait(context, thread, task, false);
@@ -96,6 +100,8 @@ static __always_inline void switch_in(struct thread *thread, struct task_struct 
 	else
 		thread->since_ns = 0;
 
+	if (settings.wall)
+		thread->running_since_ns = now;
 	bool wanted = since && count_wait(thread, since, now);
 
 	if (settings.wakers)
@@ -285,8 +291,10 @@ int on_exec(__u64 *arguments)
 	if (!thread)
 		return 0;
 	note_identity(thread, task);
-	if (settings.wait_for_exec && thread->phase == THREAD_BEFORE_EXEC)
+	if (settings.wait_for_exec && thread->phase == THREAD_BEFORE_EXEC) {
+		thread->running_since_ns = bpf_ktime_get_ns();
 		begin_tracing(thread);
+	}
 	return 0;
 }
 
@@ -309,6 +317,7 @@ static __always_inline void adopt_task(struct task_struct *task)
 			return;
 		thread->joined_ns = bpf_ktime_get_ns();
 		thread->call_since_ns = LONG_AGO;
+		thread->running_since_ns = task_on_cpu(task) ? thread->joined_ns : 0;
 		begin_tracing(thread);
 	} else if (control.start_ns != ~0ULL) {
 		return;
@@ -409,6 +418,8 @@ int finish(struct bpf_iter__task *context)
 		thread->cut_short = since && count_wait(thread, since, control.end_ns);
 		if (thread->cut_short)
 			note_queueing(thread, task, thread->run_delay_ns);
+		if (settings.wall && !thread->cut_short)
+			end_turn(thread, control.end_ns);
 		if (since && settings.has_events)
 			close_open_call(thread, task);
 		__sync_fetch_and_add(&census.live_threads, -1);

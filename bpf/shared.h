@@ -17,6 +17,8 @@ enum {
 	PAGE_BYTES = 4096,
 	COMM_SIZE = 16,
 	NO_CPU = 0xffff,
+	MAX_PRINTS = 128,
+	SAMPLE_PERIOD_NS = 2004008, /* 499 a second, out of step with timers */
 };
 
 enum thread_state {
@@ -26,6 +28,7 @@ enum thread_state {
 	STATE_STOPPED,
 	STATE_IDLE,
 	STATE_OTHER,
+	STATE_RUNNING, /* only with settings.wall */
 	STATE_COUNT,
 };
 
@@ -62,6 +65,8 @@ struct tracing_settings {
 	bool switch_has_state; /* sched_switch passes the state since Linux 5.18 */
 	bool wakers, peers, timeline, stats;
 	bool has_events, exact_events;
+	bool wall; /* time on the CPU counts too */
+	bool live; /* observations take the place of sums */
 	bool without_stacks;
 	__u8 syscall_meters[MAX_SYSCALLS]; /* the first of a pair, or METER_NONE */
 };
@@ -70,6 +75,7 @@ struct tracing_settings {
 struct control {
 	__u64 start_ns, end_ns;
 	__u64 timeline_floor_ns; /* shorter waits stay out of the timeline */
+	__u32 generation;	 /* rises when user space has forgotten what it was told */
 	__u32 sums_side;	 /* which of the two sum maps is being filled */
 };
 
@@ -207,6 +213,7 @@ enum record_type {
 	RECORD_SUBJECT,
 	RECORD_FILE_SUBJECT, /* a file_record, whose origin is the subject's id */
 	RECORD_WAIT,
+	RECORD_OBSERVATION,
 };
 
 struct stack_head {
@@ -302,6 +309,26 @@ struct wait_record {
 	__u16 left_cpu, resumed_cpu;
 	__u64 end_ns, ns, run_queue_ns;
 	struct sum_key key;
+};
+
+/* For the live view: a wait, a sample on the CPU, or a thread's first entry into its loop's poll.
+ */
+struct observation {
+	struct wait_record wait;
+	__u32 pid, slot;
+	__u32 rests; /* how often the thread has polled, or slept too briefly to be seen */
+	bool enters_poll, has_prints;
+	/* A print for each frame, from the leaf. Of a deeper stack the outermost are left, wrapped
+	 * around. */
+	__u16 prints[MAX_PRINTS];
+};
+
+/* A wait that goes on. The first time that it is listed, its stack's head follows. */
+struct open_wait {
+	__u64 since_ns;
+	__u32 pid, tid, serial;
+	__u8 state;
+	bool has_head;
 };
 
 /* A thread's totals, sent when it exits or the recording ends. */

@@ -42,7 +42,8 @@ enum {
 struct thread {
 	__u64 since_ns; /* when the current wait began, or 0 */
 	__u64 run_delay_ns;
-	__u64 joined_ns; /* when it entered the traced cgroup, or 0 */
+	__u64 running_since_ns; /* with settings.wall */
+	__u64 joined_ns;	/* when it entered the traced cgroup, or 0 */
 	__u32 phase;
 	__u32 owner_tid; /* of the mutex that it waits for, when the wait began */
 	__u16 left_cpu;
@@ -69,6 +70,10 @@ struct thread {
 	struct sum_key ended_key;
 	struct sum ended_wait;
 	char rival[COMM_SIZE];
+
+	/* For the live view. */
+	__u32 rests, poll_generation, listed_generation;
+	__u64 listed_since_ns;
 
 	/* When each timed event began, or 0. */
 	__u64 call_since_ns, fault_since_ns, pair_since_ns[MAX_PAIRS];
@@ -102,6 +107,7 @@ struct scratch {
 	struct stack_record stack;
 	struct thread_record report;
 	struct subject_record subject;
+	struct observation observation;
 	struct layout_record layout;
 	struct file_record file;
 };
@@ -231,4 +237,12 @@ static __always_inline struct thread *traced_thread(struct task_struct *task)
 static __always_inline bool is_recording(__u64 now)
 {
 	return now >= control.start_ns && now < control.end_ns;
+}
+
+/* The part of an interval that lies within the recording. */
+static __always_inline __u64 recorded_time(__u64 since, __u64 now)
+{
+	__u64 from = since > control.start_ns ? since : control.start_ns;
+	__u64 to = now < control.end_ns ? now : control.end_ns;
+	return since && to > from ? to - from : 0;
 }

@@ -16,7 +16,8 @@ struct rule {
 	__u32 location;
 	__s32 cfa_offset;		/* from the register to the caller's stack pointer */
 	__s32 return_offset, fp_offset; /* from there; an fp_offset of 0 leaves it unchanged */
-	__u32 kind;
+	__u16 kind;
+	__u16 saved_words; /* callee-saved registers, right below the return address */
 };
 
 struct cursor {
@@ -71,4 +72,24 @@ step_to_caller(struct cursor *cursor, const struct rule *rule, read_word_fn *rea
 		return STEP_STUCK;
 	*cursor = caller;
 	return STEP_MOVED;
+}
+
+enum {
+	PRINT_WORDS = 7,
+};
+
+/*
+ * Tells one call of a function from the next. Its return address and the registers that it saved
+ * stay the same until it returns, and hold its callers' pointers and counters. The words are those
+ * right below the caller's stack pointer.
+ */
+static inline __u16 call_print(const __u64 words[PRINT_WORDS], const struct rule *rule)
+{
+	__u64 hash = 0;
+	for (int i = 0; i < PRINT_WORDS; i++) {
+		__u64 is_saved = (__s64)(i - rule->saved_words - 1) >>
+				 63; /* a branch would tax the verifier */
+		hash = (hash ^ (words[PRINT_WORDS - 1 - i] & is_saved)) * 0x9e3779b97f4a7c15ULL;
+	}
+	return hash >> 48;
 }

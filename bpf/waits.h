@@ -40,7 +40,7 @@ static __always_inline __u64 state_index(const struct thread *thread)
 
 static __always_inline bool is_for_timeline(__u64 ns)
 {
-	return settings.timeline && ns >= control.timeline_floor_ns;
+	return (settings.timeline || settings.live) && ns >= control.timeline_floor_ns;
 }
 
 /* No period can spare us these captures, so they must not raise it. */
@@ -57,6 +57,19 @@ static __always_inline __u64 hold_lottery(struct thread *thread, __u64 ns, __u64
 	if (settings.wakers && waking->period_ns)
 		return (waking->weight_ns << 16) / waking->guess_ns * ns >> 16;
 	return draw(&thread->lotteries[state_index(thread)], ns, period);
+}
+
+/*
+ * In the live view the floor is the threshold. Shorter waits can add up to a stall within one call,
+ * as those of a sync do, so they are observed too while the budget lasts.
+ */
+static __always_inline bool is_observed(struct thread *thread, __u64 ns, __u64 now)
+{
+	__u64 least = control.timeline_floor_ns / (thread->state == STATE_UNINTERRUPTIBLE ? 40 : 5);
+	if (is_for_timeline(ns) || (ns >= least && ns >= sampling_period(&wait_sampler, now)))
+		return true;
+	thread->rests += thread->state == STATE_SLEEPING;
+	return false;
 }
 
 /* Adds a wait to the thread's totals. Returns whether its stack is wanted, for ended_wait. */
@@ -86,7 +99,10 @@ static __always_inline bool count_wait(struct thread *thread, __u64 since, __u64
 		total->lottery_ns += ns;
 		return false;
 	}
-	if (!settings.exact && !is_exempt(thread, total->count, ns) && now < end) {
+	if (settings.live && !is_observed(thread, ns, now))
+		return false;
+	if (!settings.exact && !settings.live && !is_exempt(thread, total->count, ns) &&
+	    now < end) {
 		__u64 period = settings.wakers && thread->waking.stack
 				       ? thread->waking.period_ns
 				       : sampling_period(&wait_sampler, now);
@@ -146,7 +162,7 @@ static __always_inline void note_subject(struct thread *thread, struct task_stru
 					 struct scratch *scratch, __u32 slot)
 {
 	thread->subject = thread->mutex = 0;
-	if (thread->state == STATE_RUNNABLE)
+	if (thread->state == STATE_RUNNABLE || settings.live)
 		return;
 	find_syscall_subject(slot, task_address(task));
 	thread->subject = scratch->subject.id;
@@ -168,9 +184,9 @@ static __always_inline void capture_wait(void *context, struct thread *thread,
 	account_capture(charged ? &wait_sampler : NULL, thread->stack, began);
 }
 
-static __always_inline void send_single_wait(const struct thread *thread, __u32 cpu)
+static __always_inline struct wait_record single_wait(const struct thread *thread, __u32 cpu)
 {
-	struct wait_record record = {
+	return (struct wait_record){
 		.type = RECORD_WAIT,
 		.tid = thread->tid,
 		.waker_tid = thread->ended_key.waker ? thread->waking.tid : 0,
@@ -181,8 +197,21 @@ static __always_inline void send_single_wait(const struct thread *thread, __u32 
 		.run_queue_ns = thread->ended_wait.run_queue_ns,
 		.key = thread->ended_key,
 	};
+}
 
-	if (!send_record(&record, sizeof(record), false))
+/* The slot has the observation's wait, and the prints of the stack that was just taken there. */
+static __always_inline void send_observation(struct scratch *scratch, __u32 slot,
+					     const struct thread *thread, bool has_prints,
+					     bool enters_poll)
+{
+	struct observation *observation = &scratch->observation;
+	observation->wait.type = RECORD_OBSERVATION;
+	observation->pid = thread->pid;
+	observation->slot = slot;
+	observation->rests = thread->rests;
+	observation->has_prints = has_prints;
+	observation->enters_poll = enters_poll;
+	if (!send_record(observation, sizeof(*observation), false))
 		COUNT(single_waits_lost, 1);
 }
 
@@ -192,12 +221,20 @@ static __always_inline void sum_wait(struct thread *thread, struct scratch *scra
 
 	key->stack = thread->stack;
 	key->subject = thread->subject;
-	if (thread->state == STATE_RUNNABLE && thread->rival[0])
+	if (thread->state == STATE_RUNNABLE && thread->rival[0] && !settings.live)
 		key->subject = named_subject(scratch, cpu, SUBJECT_RIVAL, thread->rival);
+	if (settings.live) {
+		scratch->observation.wait = single_wait(thread, cpu);
+		send_observation(scratch, cpu, thread, !settings.capture_at_switch_out, false);
+		return;
+	}
 	if (key->stack) {
 		key->owner = exchange_holdings(thread);
 		add_to_sum(key, &thread->ended_wait);
 	}
-	if (is_for_timeline(thread->ended_wait.ns))
-		send_single_wait(thread, cpu);
+	if (!is_for_timeline(thread->ended_wait.ns))
+		return;
+	struct wait_record record = single_wait(thread, cpu);
+	if (!send_record(&record, sizeof(record), false))
+		COUNT(single_waits_lost, 1);
 }

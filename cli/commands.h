@@ -16,7 +16,7 @@ struct command_spec {
 };
 
 extern const struct command_spec main_command, record_command, render_command, report_command,
-	diff_command, offcputime_command, doctor_command;
+	diff_command, top_command, offcputime_command, doctor_command;
 extern const struct command_spec *const commands[]; /* ends in NULL */
 
 /* Returns a signalfd. The signals stay blocked, so a second Ctrl-C cannot cut the result short. */

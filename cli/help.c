@@ -4,6 +4,10 @@
 static const char *group_title(enum option_group group)
 {
 	switch (group) {
+	case GROUP_TRACE:
+		return "Tracing";
+	case GROUP_TOP:
+		return "Watching";
 	case GROUP_RECORD:
 		return "Recording";
 	case GROUP_READ:

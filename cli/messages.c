@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "core/text.h"
+#include "render/terminal/screen.h"
 
 #define RED "\033[1;31m"
 #define YELLOW "\033[1;33m"
@@ -42,6 +43,7 @@ int report_error(const struct error *error)
 
 void out_of_memory(void)
 {
+	screen_rescue();
 	fputs("offcpu-flame: out of memory; filter or split the input, or record for less long\n",
 	      stderr);
 	_exit(ERROR_FAILED);

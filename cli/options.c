@@ -97,6 +97,19 @@ OPTION(set_duration)
 	       expected("give a length above zero, such as 30, 0.5, 500ms or 2m");
 }
 
+OPTION(set_threshold)
+{
+	return (parse_time(value, NS_PER_MS, &settings->collect.threshold_ns) &&
+		settings->collect.threshold_ns >= NS_PER_MS / 10) ||
+	       expected("give milliseconds from 0.1 up, or a length such as 2s");
+}
+
+OPTION(set_window)
+{
+	return parse_time(value, NS_PER_S, &settings->window_ns) ||
+	       expected("give seconds, or a length such as 2m; 0 keeps all");
+}
+
 OPTION(set_time)
 {
 	uint64_t *ns = field_of(settings, option);
@@ -306,17 +319,26 @@ OPTION(set_format)
 
 /* clang-format off */
 const struct option_spec option_specs[] = {
-	{ GROUP_RECORD, 'p', "pid", "PID[,PID]", "these processes, with their descendants", add_ids },
-	{ GROUP_RECORD, 't', "tid", "TID[,TID]", "these threads alone", add_ids },
-	{ GROUP_RECORD, 'n', "name", "NAME", "the process with this name, with its descendants", add_name },
-	{ GROUP_RECORD, 0, "cgroup", "PATH", "all that is in this cgroup or below it", set_string, FIELD(collect.cgroup) },
-	{ GROUP_RECORD, 0, "container", "NAME|ID", "a container or a pod", set_string, FIELD(collect.container) },
-	{ GROUP_RECORD, 'a', "all", NULL, "every thread", set_flag, FIELD(collect.everything) },
-	{ GROUP_RECORD, 'u', "user-threads-only", NULL, "every thread but the kernel's", set_flag, FIELD(collect.user_threads) },
-	{ GROUP_RECORD, 'k', "kernel-threads-only", NULL, "every kernel thread", set_flag, FIELD(collect.kernel_threads) },
-	{ GROUP_RECORD, 0, "no-children", NULL, "leave descendants out", set_flag, FIELD(collect.no_children) },
-	{ GROUP_RECORD, 0, "user", "NAME", "run the command as this user", set_string, FIELD(collect.command_user) },
-	{ GROUP_RECORD, 'd', "duration", "TIME", "30, 0.5, 500ms, 2m (default: until exit or Ctrl-C)", set_duration },
+	{ GROUP_TRACE, 'p', "pid", "PID[,PID]", "these processes, with their descendants", add_ids },
+	{ GROUP_TRACE, 't', "tid", "TID[,TID]", "these threads alone", add_ids },
+	{ GROUP_TRACE, 'n', "name", "NAME", "the process with this name, with its descendants", add_name },
+	{ GROUP_TRACE, 0, "cgroup", "PATH", "all that is in this cgroup or below it", set_string, FIELD(collect.cgroup) },
+	{ GROUP_TRACE, 0, "container", "NAME|ID", "a container or a pod", set_string, FIELD(collect.container) },
+	{ GROUP_TRACE, 'a', "all", NULL, "every thread", set_flag, FIELD(collect.everything) },
+	{ GROUP_TRACE, 'u', "user-threads-only", NULL, "every thread but the kernel's", set_flag, FIELD(collect.user_threads) },
+	{ GROUP_TRACE, 'k', "kernel-threads-only", NULL, "every kernel thread", set_flag, FIELD(collect.kernel_threads) },
+	{ GROUP_TRACE, 0, "no-children", NULL, "leave descendants out", set_flag, FIELD(collect.no_children) },
+	{ GROUP_TRACE, 0, "user", "NAME", "run the command as this user", set_string, FIELD(collect.command_user) },
+	{ GROUP_TRACE, 'd', "duration", "TIME", "30, 0.5, 500ms, 2m (default: until exit or Ctrl-C)", set_duration },
+	{ GROUP_TRACE, 0, "inline", NULL, "add inlined functions, from DWARF", set_flag, FIELD(collect.style.inlined) },
+	{ GROUP_TRACE, 0, "hook", "HOOK", "force resume-tp, kprobe or switch-out", set_hook },
+
+	{ GROUP_TOP, 0, "threshold", "MS", "the least that is a stall (default: 5)", set_threshold },
+	{ GROUP_TOP, 0, "window", "SECS", "show only this much of the past (default: all)", set_window },
+	{ GROUP_TOP, 0, "workers", "PREFIX", "the threads to watch (default: an event loop's)", set_string, FIELD(collect.worker_prefix) },
+	{ GROUP_TOP, 0, "headless", NULL, "print a line for each stall, and need no terminal", set_flag, FIELD(headless) },
+	{ GROUP_TOP, 0, "export", "FILE", "write every stall as hud's trace JSON", set_string, FIELD(export_file) },
+
 	{ GROUP_RECORD, 'm', "min-block-time", "TIME", "keep waits at least this long (µs, or with a unit)", set_wait_length, FIELD(collect.min_ns) },
 	{ GROUP_RECORD, 'M', "max-block-time", "TIME", "keep waits at most this long", set_wait_length, FIELD(collect.max_ns) },
 	{ GROUP_RECORD, 0, "state", "STATES", "keep waits in these states: D, S,R, or bcc's mask", set_state },
@@ -324,20 +346,19 @@ const struct option_spec option_specs[] = {
 	{ GROUP_RECORD, 'K', "kernel-stacks-only", NULL, "leave user frames out", set_flag, FIELD(collect.kernel_only) },
 	{ GROUP_RECORD, 0, "wakers", NULL, "add the stack of whoever ended each wait", set_flag, FIELD(collect.wakers) },
 	{ GROUP_RECORD, 0, "peers", NULL, "name the other end of each socket", set_flag, FIELD(collect.peers) },
+	{ GROUP_RECORD, 0, "wall", NULL, "add time on the CPU, so that threads have their whole width", set_flag, FIELD(collect.wall) },
 	{ GROUP_RECORD, 0, "timeline", NULL, "also keep single waits, with their times", set_flag, FIELD(collect.timeline) },
 	{ GROUP_RECORD, 0, "events", "NAME|FILE", "also measure a preset's or a file's events; `list` lists", add_events },
 	{ GROUP_RECORD, 'e', "event", "EVENT", "also measure this tracepoint or software event", add_events },
 	{ GROUP_RECORD, 0, "print", NULL, "print the presets of --events, as a file to edit", set_flag, FIELD(print_events) },
 	{ GROUP_RECORD, 0, "summary", NULL, "exact totals only, with no stacks", set_flag, FIELD(collect.summary) },
-	{ GROUP_RECORD, 0, "inline", NULL, "add inlined functions, from DWARF", set_flag, FIELD(collect.style.inlined) },
 	{ GROUP_RECORD, 0, "lines", NULL, "add source files and lines, from DWARF", set_flag, FIELD(collect.style.lines) },
 	{ GROUP_RECORD, 0, "exact", NULL, "take every wait's stack, even under load", set_flag, FIELD(collect.exact) },
 	{ GROUP_RECORD, 0, "backend", "NAME", "force bpf, or perf or proc, which need no root", set_backend },
-	{ GROUP_RECORD, 0, "hook", "HOOK", "force resume-tp, kprobe or switch-out", set_hook },
 	{ GROUP_RECORD, 0, "stats", NULL, "print the collector's own statistics", set_flag, FIELD(collect.stats) },
 	{ GROUP_RECORD, 0, "stats-dir", "DIR", "keep them current in DIR/cpuN/METRIC", set_string, FIELD(collect.stats_folder) },
 
-	{ GROUP_READ, 0, "input", "FORMAT", "folded, diff, bcc, bpftrace, perf, pprof, svg or html", set_input },
+	{ GROUP_READ, 0, "input", "FORMAT", "folded, diff, bcc, bpftrace, perf, pprof, trace, svg or html", set_input },
 	{ GROUP_READ, 0, "strict", NULL, "fail on a line that cannot be read", set_flag, FIELD(read.strict) },
 	{ GROUP_READ, 0, "event-filter", "EVENT", "the event to read from perf script's text", set_string, FIELD(read.perf_event) },
 

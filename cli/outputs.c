@@ -25,7 +25,7 @@ static bool add_output(struct outputs *outputs, const char *path, const struct f
 	return opened;
 }
 
-static char *fresh_file_name(const char *extension)
+char *fresh_file_name(const char *extension)
 {
 	time_t now = time(NULL);
 	char stamp[32];

@@ -24,3 +24,6 @@ void outputs_close(struct outputs *outputs);
 
 /* Writes all that it can, and reports each that fails. Returns the exit status. */
 int outputs_write(struct outputs *outputs, const struct subject *subject);
+
+/* A name with the time in it, that no file has yet. */
+char *fresh_file_name(const char *extension);

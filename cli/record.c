@@ -88,11 +88,15 @@ int run_record(const struct command_spec *command, struct settings *settings)
 }
 
 const struct command_spec main_command = {
-	"",    "TARGET [-d TIME]", "record, then draw", GROUP_RECORD | GROUPS_OF_ALL,
+	"",    "TARGET [-d TIME]", "record, then draw", GROUPS_OF_RECORDING | GROUPS_OF_ALL,
 	"svg", run_record,
 };
 
 const struct command_spec record_command = {
-	"record",    "TARGET [-d TIME]", "record into a folded file", GROUP_RECORD | GROUPS_OF_ALL,
-	"recording", run_record,
+	"record",
+	"TARGET [-d TIME]",
+	"record into a folded file",
+	GROUPS_OF_RECORDING | GROUPS_OF_ALL,
+	"recording",
+	run_record,
 };

@@ -12,7 +12,7 @@ const struct command_spec report_command = {
 	"report",
 	"[FILE...|TARGET]",
 	"the report for a ticket",
-	GROUP_RECORD | GROUP_READ | GROUPS_OF_ALL,
+	GROUPS_OF_RECORDING | GROUP_READ | GROUPS_OF_ALL,
 	"html",
 	run_report,
 };

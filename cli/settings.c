@@ -7,6 +7,7 @@
 #include "cli/options.h"
 
 enum {
+	DEFAULT_THRESHOLD_NS = 5 * NS_PER_MS,
 	OPERAND = 1, /* what getopt returns for an argument that is no option */
 	FIRST_LONG_OPTION = 256,
 };
@@ -72,7 +73,7 @@ static bool apply_option(struct settings *settings, int code, struct error *erro
 {
 	const struct option_spec *option = find_option(code);
 
-	if (option->group == GROUP_RECORD)
+	if (option->group & GROUPS_OF_RECORDING)
 		settings->recording_option = settings->recording_option ?: option->name;
 	if (option->apply(settings, option, optarg, error))
 		return true;
@@ -128,18 +129,21 @@ bool settings_parse(struct settings *settings_ret, const struct command_spec *co
 {
 	CLEANUP(getopt_tables_free) struct getopt_tables tables = {};
 
-	*settings_ret = (struct settings){ .draw = draw_options_default() };
+	*settings_ret = (struct settings){ .collect.threshold_ns = DEFAULT_THRESHOLD_NS,
+					   .draw = draw_options_default() };
 	build_tables(&tables, command);
 	for (int code; (code = getopt_long(count, arguments, tables.letters.at,
 					   tables.long_options.at, NULL)) != -1;) {
 		if (code == '?' || code == ':')
 			return refuse_option(command, code, arguments[optind - 1], error);
-		if (code == OPERAND)
+		if (code == OPERAND && command->groups & GROUP_TOP)
+			list_add(&settings_ret->collect.names, optarg);
+		else if (code == OPERAND)
 			list_add(&settings_ret->inputs, optarg);
 		else if (!apply_option(settings_ret, code, error))
 			return false;
 	}
-	if (optind < count && command->groups & GROUP_RECORD)
+	if (optind < count && command->groups & GROUP_TRACE)
 		settings_ret->collect.command = arguments + optind;
 	for (int i = optind; i < count && !settings_ret->collect.command; i++)
 		list_add(&settings_ret->inputs, arguments[i]);

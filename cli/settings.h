@@ -15,6 +15,9 @@ enum option_group {
 	GROUP_DRAW = 1 << 4,
 	GROUP_OUTPUT = 1 << 5,
 	GROUP_GENERAL = 1 << 6,
+	GROUP_TRACE = 1 << 7,
+	GROUP_TOP = 1 << 8,
+	GROUPS_OF_RECORDING = GROUP_TRACE | GROUP_RECORD,
 	GROUPS_OF_ALL = GROUP_SELECT | GROUP_DRAW | GROUP_OUTPUT | GROUP_GENERAL,
 };
 
@@ -27,6 +30,10 @@ struct settings {
 	struct gate gate;
 	struct draw_options draw;
 	const char *attribute_file;
+
+	uint64_t window_ns;
+	const char *export_file;
+	bool headless;
 
 	LIST(const char *) inputs, outputs;
 	const struct format *format;

@@ -19,6 +19,8 @@ static const char *beyond(enum backend_kind kind, const struct collect_options *
 	return collects_whole_system(options)		   ? "a whole system"
 	       : options->cgroup || options->container	   ? "a cgroup"
 	       : collects_events(options)		   ? "events"
+	       : options->wall				   ? "--wall"
+	       : options->live				   ? "a live view"
 	       : options->wakers			   ? "--wakers"
 	       : options->peers				   ? "--peers"
 	       : options->exact				   ? "--exact"

@@ -32,6 +32,11 @@ struct backend {
 	void (*describe)(void *state, const struct recording_facts *facts, json_t *recording,
 			 struct collect_outcome *outcome);
 	void (*close)(void *state);
+
+	/* For the live view, which only BPF can feed. The first lists the open waits in the books.
+	 */
+	bool (*glance)(void *state, uint64_t threshold_ns, uint64_t *lost_ret, struct error *error);
+	void (*start_over)(void *state); /* once the books have been emptied */
 };
 
 extern const struct backend bpf_backend, perf_backend, proc_backend;

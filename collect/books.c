@@ -11,6 +11,8 @@ void books_free(struct books *books)
 	subjects_free(&books->subjects);
 	free(books->hold_ups.at);
 	free(books->gauges.at);
+	free(books->observations.at);
+	free(books->open_waits.at);
 	free(books->singles.list.at);
 	names_free(&books->wait_channels);
 }

@@ -19,6 +19,11 @@ struct gauge_total {
 	struct state_total total;
 };
 
+struct glimpsed_wait {
+	struct open_wait wait;
+	uint32_t stack; /* only where it has a head */
+};
+
 struct books {
 	struct ledger ledger;
 	struct unwinder unwinder;
@@ -26,6 +31,10 @@ struct books {
 	LIST(struct hold_up) hold_ups;
 	LIST(struct gauge_total) gauges;
 	struct single_waits singles;
+
+	/* For the live view, which empties them. Their stacks are numbers in the ledger, or 0. */
+	LIST(struct observation) observations;
+	LIST(struct glimpsed_wait) open_waits;
 
 	/* Without BPF, a stack's kernel frame is no address but a number among these. */
 	struct names wait_channels;

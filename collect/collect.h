@@ -43,6 +43,7 @@ struct collect_options {
 	char *const *command; /* NULL-terminated, or NULL */
 	const char *command_user;
 	bool command_output_to_stderr;
+	bool command_is_detached; /* from the terminal, which a view needs for itself */
 	bool no_children;
 	bool outlives_targets; /* as bcc: a missing target is no error, and an exit no end */
 
@@ -54,7 +55,10 @@ struct collect_options {
 	bool user_only, kernel_only;
 	bool exact;
 	bool per_thread;
-	bool wakers, peers, timeline;
+	bool wakers, peers, timeline, wall;
+	bool live; /* for `top`: stalls as they happen, in the place of sums */
+	uint64_t threshold_ns;
+	const char *worker_prefix;
 	LIST(const char *) event_lists, events; /* presets and files; single events */
 	const char *metric; /* to be drawn, so it must be among those recorded */
 	bool summary;	    /* totals only, with no stacks */

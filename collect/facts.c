@@ -25,6 +25,8 @@ static json_t *describe_filters(const struct collect_options *options)
 		json_object_set_new(filters, "no_children", json_true());
 	if (options->wakers)
 		json_object_set_new(filters, "wakers", json_true());
+	if (options->wall)
+		json_object_set_new(filters, "wall", json_true());
 	if (options->summary)
 		json_object_set_new(filters, "summary", json_true());
 	return filters;
@@ -55,7 +57,7 @@ static uint64_t add_thread(struct details *details, const char *id,
 			json_object_set_new(states, (char[]){ state_letter(state), '\0' },
 					    json_pack("{so so}", "count", json_count(total->count),
 						      "ns", json_count(total->ns)));
-		waits += total->count;
+		waits += state == STATE_RUNNING ? 0 : total->count;
 	}
 	details_add_object(
 		details,
@@ -98,6 +100,8 @@ json_t *describe_recording(struct details *details, const struct recording_facts
 				"{so so}", "floor_ns", json_count(namer->books->singles.floor_ns),
 				"left_out",
 				json_count(waits - MIN(waits, namer->books->singles.list.count))));
+	if (options->wall)
+		json_set_count(recording, "sample_period_ns", SAMPLE_PERIOD_NS);
 	if (collects_whole_system(options))
 		json_object_set_new(recording, "whole_system", json_true());
 	if (json_array_size(unnamed))

@@ -16,17 +16,16 @@ struct located_frames {
 
 void namer_init(struct namer *namer)
 {
-	namer->locations =
-		allocate(namer->books->unwinder.code.locations.count, sizeof(*namer->locations));
+
 	if (!namer->books->without_bpf)
 		kallsyms_read(&namer->kallsyms, "/proc/kallsyms");
 }
 
 void namer_free(struct namer *namer)
 {
-	for (size_t i = 0; namer->locations && i < namer->books->unwinder.code.locations.count; i++)
-		text_free(&namer->locations[i].names);
-	free(namer->locations);
+	list_for_each(located, &namer->locations)
+		text_free(&located->names);
+	free(namer->locations.at);
 	downloads_free(&namer->symbolizer.downloads);
 	kallsyms_free(&namer->kallsyms);
 	names_free(&namer->kernel_names);
@@ -36,7 +35,10 @@ void namer_free(struct namer *namer)
 static struct located_frames *frames_at(struct namer *namer, uint64_t number)
 {
 	const struct location *location = &namer->books->unwinder.code.locations.at[number];
-	struct located_frames *located = &namer->locations[number];
+	while (namer->locations.count <= number)
+		list_add(&namer->locations, (struct located_frames){});
+
+	struct located_frames *located = &namer->locations.at[number];
 
 	if (located->names.length)
 		return located;
@@ -49,18 +51,20 @@ static struct located_frames *frames_at(struct namer *namer, uint64_t number)
 	return located;
 }
 
+void add_location_frames(struct frames *frames, struct namer *namer, uint64_t location)
+{
+	const struct text *names = &frames_at(namer, location)->names;
+	for (const char *name = names->at; name < names->at + names->length;
+	     name += strlen(name) + 1)
+		list_add(frames, name);
+}
+
 void add_user_frames(struct frames *frames, struct namer *namer, const struct raw_stack *stack)
 {
 	if (stack->end == STACK_CUT)
 		list_add(frames, FRAME_TRUNCATED);
-	for (size_t i = stack->user_count; i-- > 0;) {
-		const struct text *names =
-			&frames_at(namer, stack->frames[stack->kernel_count + i])->names;
-
-		for (const char *name = names->at; name < names->at + names->length;
-		     name += strlen(name) + 1)
-			list_add(frames, name);
-	}
+	for (size_t i = stack->user_count; i-- > 0;)
+		add_location_frames(frames, namer, stack->frames[stack->kernel_count + i]);
 }
 
 static const char *kernel_name(struct namer *namer, uint64_t return_address)
@@ -141,10 +145,10 @@ json_t *namer_list_unnamed(const struct namer *namer)
 	const struct cause *heaviest[MAX_UNNAMED_FILES];
 	json_t *array = json_array();
 
-	for (size_t i = 0; i < code->locations.count; i++)
-		if (namer->locations[i].ns && code->locations.at[i].module->path[0] == '/')
+	for (size_t i = 0; i < namer->locations.count; i++)
+		if (namer->locations.at[i].ns && code->locations.at[i].module->path[0] == '/')
 			causes_add(&files, CAUSE_FILE, code->locations.at[i].module->path,
-				   namer->locations[i].ns);
+				   namer->locations.at[i].ns);
 	for (size_t i = 0, count = causes_heaviest(&files, CAUSE_FILE, heaviest, MAX_UNNAMED_FILES);
 	     i < count; i++)
 		json_array_append_new(

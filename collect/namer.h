@@ -11,7 +11,7 @@ struct namer {
 	struct books *books;
 	struct symbolizer symbolizer;
 	struct kallsyms kallsyms;
-	struct located_frames *locations;
+	LIST(struct located_frames) locations;
 	struct names kernel_names;
 	struct table kernel_name_of;
 };
@@ -31,7 +31,8 @@ static inline bool namer_knows_kernel(const struct namer *namer)
 	return namer->kallsyms.symbols.count;
 }
 
-/* Both add from the outermost frame. */
+/* These add from the outermost frame. One location has several where functions were inlined. */
+void add_location_frames(struct frames *frames, struct namer *namer, uint64_t location);
 void add_user_frames(struct frames *frames, struct namer *namer, const struct raw_stack *stack);
 void add_kernel_frames(struct frames *frames, struct namer *namer, const struct raw_stack *stack);
 

@@ -33,10 +33,11 @@ void path_add_frames(struct path *path, struct profile *profile, const struct fr
 	}
 }
 
-static enum reason find_reason(struct naming *naming, const struct sum_key *key,
-			       enum futex_use futex_use)
+enum reason reason_of_wait(struct stack_shape shape, const struct sum_key *key,
+			   enum futex_use futex_use)
 {
-	struct stack_shape shape = classify_stack(&naming->classifier, &naming->path);
+	if (key->state == STATE_RUNNING)
+		return REASON_RUNNING;
 
 	if (shape.reason == REASON_THROTTLED || key->flags & SUM_THROTTLED)
 		return REASON_THROTTLED;
@@ -69,7 +70,8 @@ static enum reason build_path(struct naming *naming, const struct ledger_entry *
 		list_add(&frames, entry->kind == ENTRY_LOST ? FRAME_STACK_LOST : FRAME_NOT_SAMPLED);
 	path_add_frames(path, naming->profile, &frames);
 	if (!stack)
-		return find_reason(naming, &entry->key, FUTEX_USE_UNKNOWN);
+		return reason_of_wait(classify_stack(&naming->classifier, path), &entry->key,
+				      FUTEX_USE_UNKNOWN);
 
 	size_t kernel_start = path->count;
 
@@ -77,7 +79,8 @@ static enum reason build_path(struct naming *naming, const struct ledger_entry *
 	add_kernel_frames(&frames, naming->namer, stack);
 	path_add_frames(path, naming->profile, &frames);
 
-	enum reason reason = find_reason(naming, &entry->key, stack->futex_use);
+	enum reason reason = reason_of_wait(classify_stack(&naming->classifier, path), &entry->key,
+					    stack->futex_use);
 
 	if (options->user_only) {
 		path->count = kernel_start;
@@ -113,6 +116,8 @@ static struct stack_detail *detail_for(struct naming *naming, const struct ledge
 
 	if (key->state == STATE_RUNNABLE)
 		list_add(&naming->path, profile_name(profile, slice_of(FRAME_PREEMPTED)));
+	if (key->state == STATE_RUNNING)
+		list_add(&naming->path, profile_name(profile, slice_of(FRAME_RUNNING)));
 	if (key->waker)
 		add_waker_names(&naming->path, profile, naming->namer, naming->input->options,
 				key->waker);
@@ -219,6 +224,9 @@ static void add_entry(struct stack_detail *detail, const struct ledger_entry *en
 	struct wait_stats *stats = &detail->stats;
 
 	detail->weight += entry->ns;
+	/* Samples say nothing of how long each turn on a CPU was. */
+	if (entry->key.state == STATE_RUNNING)
+		return;
 	stats->count += entry->count;
 	stats->run_queue_ns += entry->run_queue_ns;
 	stats->longest_ns = MAX(stats->longest_ns, entry->longest_ns);
@@ -265,7 +273,7 @@ static void add_coverage(struct coverage *coverage, const struct ledger *ledger,
 		coverage->truncated_ns += entry->ns;
 	else
 		coverage->complete_ns += entry->ns;
-	if (entry->estimated)
+	if (entry->estimated && entry->key.state != STATE_RUNNING)
 		coverage->estimated_ns += entry->ns;
 }
 
@@ -310,7 +318,8 @@ bool name_waits(const struct naming_input *input, struct profile *profile,
 
 		add_entry(detail, entry);
 		add_causes(&naming, detail, entry);
-		add_coverage(coverage_ret, ledger, entry);
+		if (entry->key.state != STATE_RUNNING || entry->kind != ENTRY_NOT_SAMPLED)
+			add_coverage(coverage_ret, ledger, entry);
 		if (entry->kind == ENTRY_STACK && !input->options->kernel_only)
 			namer_count_unnamed(input->namer, ledger_stack(ledger, entry->key.stack),
 					    entry->ns);

@@ -4,6 +4,7 @@
 
 #include "collect/collect.h"
 #include "collect/namer.h"
+#include "core/reason.h"
 
 /* How much of the time has which kind of stack. */
 struct coverage {
@@ -25,3 +26,7 @@ bool name_waits(const struct naming_input *input, struct profile *profile,
 bool weigh_by_details(struct profile *profile, uint64_t divisor, struct error *error);
 
 void path_add_frames(struct path *path, struct profile *profile, const struct frames *frames);
+
+/* From what the kernel said of it, and the shape of its stack. */
+enum reason reason_of_wait(struct stack_shape shape, const struct sum_key *key,
+			   enum futex_use futex_use);

@@ -14,6 +14,7 @@ static const struct {
 	[STATE_STOPPED] = { 'T', "t stopped traced" },
 	[STATE_IDLE] = { 'I', "i idle" },
 	[STATE_OTHER] = { '?', "other" },
+	[STATE_RUNNING] = { 'C', "" },
 };
 
 char state_letter(enum thread_state state)

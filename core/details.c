@@ -9,7 +9,7 @@ enum {
 	MAX_LISTED_CAUSES = 12, /* of each kind */
 };
 
-static const char *const kind_names[] = { "stall", "idle", "idle-guessed", "woken" };
+static const char *const kind_names[] = { "stall", "idle", "idle-guessed", "woken", "", "running" };
 
 void details_free(struct details *details)
 {

@@ -18,6 +18,7 @@ enum wait_kind {
 	KIND_IDLE_GUESSED,
 	KIND_WOKEN, /* the end of an idle wait, from wake-up to running: a stall */
 	KIND_UNDECIDED,
+	KIND_RUNNING,
 };
 
 /* The waits of one stack in one recording that share a state and a reason. */

@@ -22,7 +22,8 @@ static inline unsigned wait_class(const struct wait *wait)
 static inline struct wait wait_of_class(uint64_t class)
 {
 	return (struct wait){ .reason = (class & 31) < REASON_COUNT ? class & 31 : REASON_OTHER,
-			      .kind = MIN(class >> 5 & 7, KIND_UNDECIDED),
+			      .kind = (class >> 5 & 7) <= KIND_RUNNING ? class >> 5 & 7
+								       : KIND_UNDECIDED,
 			      .side = class >> 8 & 1,
 			      .merged = class >> 9 & 1 };
 }

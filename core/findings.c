@@ -76,6 +76,34 @@ static void take_example(struct gathering *gathering, struct finding *finding,
 		finding->node = tree_parent(&gathering->waits->profile->tree, finding->node);
 }
 
+static struct slice crate_of(const struct gathering *gathering, size_t index)
+{
+	struct slice name = names_slice(gathering->classifier.names, gathering->path.at[index]);
+	const char *end = slice_find(name, "::");
+	return end ? slice_between(name.at + (name.at[0] == '<'), end) : slice_of("");
+}
+
+/* The outermost crate, or namespace, is taken for the program's. Returns its last frame if the
+ * function is in another. */
+static uint32_t find_dependency_caller(struct gathering *gathering, size_t function)
+{
+	struct slice own = {};
+	size_t last = 0;
+
+	for (size_t i = 1; i <= function; i++) {
+		struct slice crate = crate_of(gathering, i);
+		if (!crate.length || !is_named_program_code(classifier_traits(
+					     &gathering->classifier, gathering->path.at[i])))
+			continue;
+		own = own.length ? own : crate;
+		if (crate.length == own.length && !memcmp(crate.at, own.at, own.length))
+			last = i;
+	}
+	return last && last != function && crate_of(gathering, function).length
+		       ? gathering->path.at[last]
+		       : 0;
+}
+
 static void add_tower(struct gathering *gathering, struct draft *draft, uint64_t weight)
 {
 	const struct names *names = gathering->classifier.names;
@@ -196,6 +224,8 @@ static void gather_wait(struct gathering *gathering, const struct wait *wait)
 		draft->heaviest = wait->weight;
 		draft->heaviest_key = key;
 		take_example(gathering, &draft->finding, wait, function);
+		draft->finding.loop = place.shape.loop;
+		draft->finding.dependency_caller = find_dependency_caller(gathering, function);
 	}
 	draft->above_cut_offs |= is_above_cut_offs(gathering, wait);
 	add_tower(gathering, draft, wait->weight);
@@ -222,7 +252,7 @@ static bool is_worth_naming(const struct gathering *gathering, const struct find
 {
 	const struct waits *waits = gathering->waits;
 
-	if (waits->metric)
+	if (waits->metric || waits->workers)
 		return true;
 	for (enum side_index side = 0; side < SIDE_COUNT; side++) {
 		double weight = (double)finding->sides[side].weight;
@@ -275,6 +305,8 @@ void findings_gather(struct findings *findings_ret, const struct waits *waits,
 
 		if (draft->above_cut_offs && kind_panel(finding->kind) == PANEL_IDLE) {
 			list_add(&findings_ret->idle, *finding);
+		} else if (draft->above_cut_offs && finding->kind == KIND_RUNNING) {
+			list_add(&findings_ret->running, *finding);
 		} else if (draft->above_cut_offs && is_worth_naming(&gathering, finding)) {
 			list_add(&findings_ret->stalls, *finding);
 		} else {
@@ -296,6 +328,7 @@ void findings_free(struct findings *findings)
 {
 	finding_list_free(&findings->stalls);
 	finding_list_free(&findings->idle);
+	finding_list_free(&findings->running);
 }
 
 bool finding_hides_slowdown(const struct finding *finding, const struct scale *scale)

@@ -24,7 +24,9 @@ struct finding {
 	uint32_t callers[MAX_CALLERS]; /* of the heaviest stack, from the nearest */
 	uint32_t thread;	       /* the tower with the most weight */
 	size_t other_towers;
-	uint32_t node; /* the function's, in the heaviest stack */
+	enum loop loop;
+	uint32_t dependency_caller; /* the program's own frame, if the function is a dependency's */
+	uint32_t node;		    /* the function's, in the heaviest stack */
 	struct finding_side sides[SIDE_COUNT];
 	double figures[SIDE_COUNT];
 	enum presence presence;
@@ -38,7 +40,7 @@ struct finding_list {
 /* Each list is in order of weight or, for a comparison, of change. */
 struct findings {
 	struct finding_list stalls; /* those worth naming */
-	struct finding_list idle;
+	struct finding_list idle, running;
 	struct wait_totals totals;
 };
 

@@ -10,6 +10,7 @@
 #define FRAME_MACHINE_WIDE "[machine-wide]"
 #define FRAME_THIN "[thin stacks]"
 #define FRAME_PREEMPTED "[preempted]"
+#define FRAME_RUNNING "[on CPU]"
 #define FRAME_SIGNAL "[signal]"
 #define FRAME_UNKNOWN "[unknown]"
 #define FRAME_WOKEN "[woken, waiting for a CPU]"

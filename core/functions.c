@@ -44,6 +44,9 @@ static size_t load_functions(struct census *census, const struct wait *wait, siz
 
 static void tally_wait(struct census *census, const struct wait *wait, size_t number)
 {
+	if (wait->kind == KIND_RUNNING)
+		return;
+
 	size_t first, end = load_functions(census, wait, &first);
 	bool idle = wait_panel(wait) == PANEL_IDLE;
 

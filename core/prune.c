@@ -202,8 +202,9 @@ double prune_waits(const struct waits *waits, const struct prune_options *option
 	unsigned level = choose_level(&cutting);
 	AUTO_FREE uint32_t *survivors = find_survivors(&cutting, level);
 
-	*pruned_ret = (struct waits){ waits->profile, .off_cpu = waits->off_cpu,
-				      .metric = waits->metric, .unit = waits->unit };
+	*pruned_ret =
+		(struct waits){ waits->profile, .off_cpu = waits->off_cpu, .metric = waits->metric,
+				.workers = waits->workers, .unit = waits->unit };
 	for (size_t i = 0; i < waits->list.count; i++) {
 		struct wait wait = waits->list.at[i];
 		uint32_t kept = survivors[cutting.ends[i]];

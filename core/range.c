@@ -65,7 +65,7 @@ static uint64_t narrow_stats(struct wait_stats *stats, uint64_t whole_ns, struct
 static void narrow_recordings(struct details *details, struct time_range range,
 			      uint64_t left_out_ns)
 {
-	static const char *const outdated[] = { "stacks", "sampling", "waits" };
+	static const char *const outdated[] = { "stacks", "sampling", "waits", "sample_period_ns" };
 	struct details narrowed = {};
 
 	list_for_each(recording, &details->recordings) {

@@ -3,10 +3,12 @@
 #include "core/frame.h"
 
 static const char *const reason_names[REASON_COUNT] = {
-	"other",	  "lock",      "condition", "disk",    "page fault",
-	"memory reclaim", "network",   "pipe",	    "poll",    "sleep",
-	"child",	  "preempted", "throttled", "stopped", "yielded",
+	"other",     "lock",	"condition", "disk",	"page fault", "memory reclaim",
+	"network",   "pipe",	"poll",	     "sleep",	"child",      "preempted",
+	"throttled", "stopped", "yielded",   "running",
 };
+
+const char *const loop_names[LOOP_COUNT] = { "none", "Tokio", "libuv", "epoll" };
 
 /* Stands for whichever of lock, condition or child the caller shows it to be. */
 #define REASON_FUTEX REASON_COUNT
@@ -87,6 +89,13 @@ static const char preempting_frames[] =
 static const char event_loop_frames[] =
 	"ep_poll do_epoll_wait *_sys_epoll_* io_cqring_wait epoll_wait epoll_pwait*";
 
+/* Not in the threads of its blocking pool. */
+static const char tokio_worker_frames[] =
+	"tokio::runtime::scheduler::multi_thread::worker::run* tokio::runtime::scheduler::multi_thread::worker::Context::* "
+	"tokio::runtime::scheduler::current_thread::CoreGuard::* tokio::runtime::scheduler::current_thread::Context::* "
+	"tokio::runtime::thread_pool::worker::run* tokio::runtime::thread_pool::worker::Context::* "
+	"tokio::runtime::basic_scheduler::CoreGuard::*";
+
 /* With the user rules, the code between a program and its waits, or below its entry points. */
 static const char library_frames[] =
 	"start start_thread clone clone3 start_main* start_call_main thread_start restore_rt "
@@ -100,7 +109,8 @@ static const char library_frames[] =
 	"dlopen* getaddrinfo gaih_* res_* nss_* *_nocancel internal_syscall* "
 	"libc.so* libc-2* libpthread* ld-linux* ld-musl* libstdc++* libgcc_s* vdso* "
 	"execute_native_thread_routine gthread_* gnu_cxx::* std::* <std::* core::* <core::* "
-	"alloc::* <alloc::* rust_* runtime.* syscall.* internal/* os.* time.Sleep sync.*";
+	"alloc::* <alloc::* rust_* runtime.* syscall.* internal/* os.* time.Sleep sync.* "
+	"tokio::* <tokio::* mio::* <mio::* parking_lot* futures_* <futures_* <F* <T* <&* uv_*";
 
 const char *reason_name(enum reason reason)
 {
@@ -152,6 +162,9 @@ static struct traits traits_of(struct slice name)
 		.preempts = slice_matches(function, preempting_frames),
 		.event_loop = slice_matches(bare, event_loop_frames),
 		.unnamed = frame_is_unnamed(name),
+		.loop = slice_matches(function, tokio_worker_frames)	? LOOP_TOKIO
+			: slice_matches(function, "uv_run uv__io_poll") ? LOOP_LIBUV
+									: LOOP_NONE,
 	};
 
 	if (slice_starts(bare, "["))
@@ -189,8 +202,8 @@ bool is_waiting_leaf(struct slice name)
 		return true;
 	return slice_matches(function, scheduler_frames) ||
 	       slice_matches(function, "schedule_* io_schedule*") ||
-	       slice_is(name, FRAME_PREEMPTED) || slice_is(name, FRAME_STACK_LOST) ||
-	       slice_is(name, FRAME_NOT_SAMPLED);
+	       slice_is(name, FRAME_PREEMPTED) || slice_is(name, FRAME_RUNNING) ||
+	       slice_is(name, FRAME_STACK_LOST) || slice_is(name, FRAME_NOT_SAMPLED);
 }
 
 static void find_parts(struct classifier *classifier, const struct path *path,
@@ -264,7 +277,12 @@ struct stack_shape classify_stack(struct classifier *classifier, const struct pa
 
 	find_parts(classifier, path, &shape);
 	shape.reason = kernel_reason(classifier, path, &shape);
-	if (!reason_is_cpu_wait(shape.reason) && was_preempted(classifier, path, shape.end)) {
+	if (shape.end &&
+	    slice_is(names_slice(classifier->names, path->at[shape.end - 1]), FRAME_RUNNING)) {
+		shape.reason = REASON_RUNNING;
+		shape.kernel_start = MIN(shape.kernel_start, shape.end - 1);
+	} else if (!reason_is_cpu_wait(shape.reason) &&
+		   was_preempted(classifier, path, shape.end)) {
 		shape.reason = REASON_PREEMPTED;
 	} else if (shape.reason == REASON_FUTEX) {
 		shape.reason = user_reason(classifier, path, shape.kernel_start);
@@ -275,6 +293,8 @@ struct stack_shape classify_stack(struct classifier *classifier, const struct pa
 		/* Without BPF, all that is known of the kernel's side is one frame. */
 		shape.reason = user_reason(classifier, path, shape.kernel_start);
 	}
+	for (size_t i = 1; i < shape.kernel_start && !shape.loop; i++)
+		shape.loop = classifier_traits(classifier, path->at[i]).loop;
 	for (size_t i = 1; i < shape.end && shape.reason == REASON_POLL; i++)
 		shape.event_loop |= classifier_traits(classifier, path->at[i]).event_loop;
 	return shape;

@@ -21,6 +21,7 @@ enum reason {
 	REASON_THROTTLED,
 	REASON_STOPPED,
 	REASON_YIELDED,
+	REASON_RUNNING, /* no wait, but time on the CPU */
 	REASON_COUNT,
 };
 
@@ -33,6 +34,17 @@ static inline bool reason_is_cpu_wait(enum reason reason)
 	return reason == REASON_PREEMPTED || reason == REASON_THROTTLED || reason == REASON_YIELDED;
 }
 
+/* The event loop that a thread works for. */
+enum loop {
+	LOOP_NONE,
+	LOOP_TOKIO,
+	LOOP_LIBUV,
+	LOOP_EPOLL, /* no frame tells of this one */
+	LOOP_COUNT,
+};
+
+extern const char *const loop_names[LOOP_COUNT];
+
 /* What a name says about a stack that holds it. */
 struct traits {
 	uint8_t kernel_rule, user_rule; /* the first that matches, counting from 1 */
@@ -43,6 +55,7 @@ struct traits {
 	bool event_loop : 1;
 	bool library : 1; /* part of libc or a language's runtime, not of the program */
 	bool unnamed : 1;
+	uint8_t loop : 2;
 };
 
 /* Works the traits of each name out when they are first needed. */
@@ -62,7 +75,8 @@ struct stack_shape {
 	size_t kernel_start, end; /* a waker's frames lie past the end */
 	enum reason reason;
 	bool unidentified_futex;
-	bool event_loop;
+	bool event_loop; /* it waits in the poll of one */
+	enum loop loop;
 };
 
 struct stack_shape classify_stack(struct classifier *classifier, const struct path *path);

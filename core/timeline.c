@@ -166,6 +166,8 @@ struct timeline_coverage timeline_coverage(const struct profile *profile, enum s
 		 total_ns = amount_of_weight(&unit, profile->sides[side].total);
 
 	list_for_each(detail, &profile->sides[side].details.stacks) {
+		if (detail->reason == REASON_RUNNING)
+			total_ns -= MIN(total_ns, amount_of_weight(&unit, detail->weight));
 		count += detail->stats.count;
 		coverage.kept += detail->stats.singles.count;
 		list_for_each(wait, &detail->stats.singles) {

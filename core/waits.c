@@ -74,6 +74,8 @@ static void apply_overrides(struct waits *waits, const struct wait_options *opti
 
 	list_for_each(wait, &waits->list) {
 		tree_get_path(&waits->profile->tree, wait->node, &path);
+		if (wait->kind == KIND_RUNNING)
+			continue;
 		if (path_has_any(&path, stall))
 			wait->kind = KIND_STALL;
 		else if (path_has_any(&path, idle))
@@ -113,6 +115,11 @@ void waits_classify(struct waits *waits_ret, struct profile *profile,
 					: profile_unit(profile, waits_ret->off_cpu);
 	for (enum side_index side = 0; side < profile_side_count(profile); side++)
 		add_side(waits_ret, side, &classifier);
+	waits_ret->workers = profile_fact(profile, "workers");
+	list_for_each(wait, &waits_ret->list)
+		if (wait->kind == KIND_UNDECIDED &&
+		    (waits_ret->workers || wait->reason == REASON_RUNNING))
+			wait->kind = waits_ret->workers ? KIND_STALL : KIND_RUNNING;
 	if (waits_ret->off_cpu)
 		idle_decide(waits_ret, &classifier);
 	apply_overrides(waits_ret, options);

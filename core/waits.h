@@ -6,6 +6,7 @@
 enum panel {
 	PANEL_STALLS,
 	PANEL_IDLE,
+	PANEL_RUNNING, /* a place in the report; the picture then has only one panel */
 	PANEL_COUNT,
 };
 
@@ -22,8 +23,9 @@ struct wait {
 struct waits {
 	struct profile *profile; /* borrowed */
 	LIST(struct wait) list;
-	bool off_cpu;	    /* else all kinds stay undecided, and reasons mean nothing */
-	const char *metric; /* its name, if it is one that --events records */
+	bool off_cpu;	     /* else all kinds stay undecided, and reasons mean nothing */
+	const char *workers; /* of a profile that holds only stalls: their loop's name */
+	const char *metric;  /* its name, if it is one that --events records */
 	struct unit unit;
 };
 
@@ -46,7 +48,9 @@ void waits_put_in_order(struct waits *waits);
 
 static inline enum panel kind_panel(enum wait_kind kind)
 {
-	return kind == KIND_IDLE || kind == KIND_IDLE_GUESSED ? PANEL_IDLE : PANEL_STALLS;
+	return kind == KIND_IDLE || kind == KIND_IDLE_GUESSED ? PANEL_IDLE
+	       : kind == KIND_RUNNING			      ? PANEL_RUNNING
+							      : PANEL_STALLS;
 }
 
 static inline enum panel wait_panel(const struct wait *wait)

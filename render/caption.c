@@ -26,7 +26,8 @@ static bool has_time(const struct subject *subject, enum panel panel)
 bool subject_is_split(const struct subject *subject)
 {
 	return !subject->options->one_panel && !subject->options->chart &&
-	       has_time(subject, PANEL_STALLS) && has_time(subject, PANEL_IDLE);
+	       !has_time(subject, PANEL_RUNNING) && has_time(subject, PANEL_STALLS) &&
+	       has_time(subject, PANEL_IDLE);
 }
 
 uint32_t color_of_figures(const struct subject *subject, const double figures[SIDE_COUNT],
@@ -51,7 +52,7 @@ static char *default_title(const struct subject *subject)
 {
 	const struct draw_options *options = subject->options;
 
-	AUTO_FREE char *metric = printable_copy(subject->waits->off_cpu ? "Off-CPU" : subject->waits->metric ?: "");
+	AUTO_FREE char *metric = printable_copy(has_time(subject, PANEL_RUNNING) ? "Wall-Clock" : subject->waits->workers ? "Stall" : subject->waits->off_cpu ? "Off-CPU" : subject->waits->metric ?: "");
 	return format_string("%s%.80s%s%s", subject_is_comparison(subject) ? "Differential " : "",
 			     metric, *metric ? " " : "",
 			     options->chart	 ? "Flame Chart"
@@ -101,7 +102,8 @@ static void write_legend(struct caption *caption, const struct subject *subject)
 		enum reason reason = i % REASON_COUNT;
 
 		if (subject->findings.totals.by_reason[AFTER][PANEL_STALLS][reason] ||
-		    subject->findings.totals.by_reason[AFTER][PANEL_IDLE][reason])
+		    subject->findings.totals.by_reason[AFTER][PANEL_IDLE][reason] ||
+		    subject->findings.totals.by_reason[AFTER][PANEL_RUNNING][reason])
 			add_key(caption, reason_name(reason), color_of_reason(reason, false));
 	}
 	if (caption->legend.count > 1)
@@ -142,7 +144,9 @@ static void write_panels(struct caption *caption, const struct subject *subject)
 	bool stalls = has_time(subject, PANEL_STALLS), idle = has_time(subject, PANEL_IDLE);
 
 	caption->split = subject_is_split(subject);
-	if (caption->split || (subject->waits->off_cpu && stalls != idle)) {
+	if (has_time(subject, PANEL_RUNNING)) {
+		list_add(&caption->panels, (struct panel_caption){ PANEL_STALLS, "all" });
+	} else if (caption->split || (subject->waits->off_cpu && stalls != idle)) {
 		for (enum panel panel = 0; panel < PANEL_COUNT; panel++)
 			if (has_time(subject, panel))
 				list_add(&caption->panels, caption_panel(subject, panel));
@@ -160,7 +164,9 @@ static void write_notes(struct caption *caption, const struct subject *subject, 
 		text_add_string(
 			&text,
 			"Each stack is as wide as the larger of its two sides, so what went away is drawn too. ");
-	if (subject->waits->off_cpu && subject->waits->unit.ns > 0 && caption->panels.count)
+	if (has_time(subject, PANEL_RUNNING))
+		text_add_string(&text, "Each thread is as wide as its lifetime in the recording. ");
+	else if (subject->waits->off_cpu && subject->waits->unit.ns > 0 && caption->panels.count)
 		text_add_string(
 			&text,
 			"Threads wait side by side, so their waiting can add up to more than the length of the recording. ");

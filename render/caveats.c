@@ -146,7 +146,7 @@ static void describe_origin(struct caveats *caveats)
 		add_caveat(
 			caveats,
 			"Imported from a pprof profile, which holds no lengths of single waits.");
-	else if (import)
+	else if (import && !details_common(caveats->details, "workers"))
 		add_caveat(
 			caveats,
 			"Imported from %s, which leaves out waits that were open when it started or stopped.",
@@ -229,6 +229,18 @@ static void describe_backend(struct caveats *caveats)
 {
 	const char *backend = details_common(caveats->details, "backend") ?: "";
 
+	if (details_sum(caveats->details, "filters.threshold_ns"))
+		add_caveat(caveats, "It holds only stalls of at least %s.",
+			   format_time((double)json_count_at(caveats->details->recordings.at[0],
+							     "filters.threshold_ns"))
+				   .text);
+	else if (details_sum(caveats->details, "sample_period_ns"))
+		add_caveat(
+			caveats,
+			"Each thread's time on the CPU is exact, and is shared out among stacks by a sample every %s.",
+			format_time((double)json_count_at(caveats->details->recordings.at[0],
+							  "sample_period_ns"))
+				.text);
 	if (!strcmp(backend, "perf"))
 		add_caveat(
 			caveats,

@@ -108,6 +108,7 @@ static void write_totals(struct report *report)
 
 static void write_functions(struct report *report)
 {
+	html_sheet(report, sheet_of_running(report->subject, MAX_THREADS), "");
 	html_sheet(
 		report, sheet_of_functions(report->subject, MAX_FUNCTIONS),
 		"Self counts the stacks in which it is the innermost function. Open a name for its callers and callees.");

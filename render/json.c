@@ -225,6 +225,9 @@ static void set_totals(json_t *object, const struct subject *subject, enum side_
 			    weight_json(subject, totals->by_panel[side][PANEL_STALLS]));
 	json_object_set_new(object, "idle_total",
 			    weight_json(subject, totals->by_panel[side][PANEL_IDLE]));
+	if (subject->findings.running.count)
+		json_object_set_new(object, "running_total",
+				    weight_json(subject, totals->by_panel[side][PANEL_RUNNING]));
 	json_object_set_new(object, "reasons", reasons);
 }
 
@@ -302,6 +305,9 @@ bool render_json(const struct subject *subject, struct text *out, struct error *
 					      "sentence", subject->verdict->text));
 	json_object_set_new(root, "findings", findings_json(subject, &subject->findings.stalls));
 	json_object_set_new(root, "idle", findings_json(subject, &subject->findings.idle));
+	if (subject->findings.running.count)
+		json_object_set_new(root, "running",
+				    findings_json(subject, &subject->findings.running));
 	for (enum side_index side = 0; side < profile_side_count(subject->waits->profile); side++)
 		set_totals(side_object(root, subject, side), subject, side);
 	json_object_set_new(root, "functions", functions_json(subject));

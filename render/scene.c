@@ -56,7 +56,7 @@ static void find_kernel_names(const struct waits *waits, struct table *kernel)
 
 		for (size_t frame = shape.kernel_start; frame < shape.end; frame++)
 			if (!slice_matches(names_slice(names, path.at[frame]),
-					   FRAME_PREEMPTED " " FRAME_UNKNOWN))
+					   FRAME_PREEMPTED " [on* " FRAME_UNKNOWN))
 				table_set(kernel, path.at[frame], true);
 	}
 }

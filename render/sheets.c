@@ -65,8 +65,13 @@ static void add_before_and_after(struct sheet_row *row, const struct subject *su
 /* Time by side and by panel, for one reason or one thread. */
 struct split_time {
 	uint32_t name;
-	double stalls[SIDE_COUNT], idle[SIDE_COUNT];
+	double stalls[SIDE_COUNT], idle[SIDE_COUNT], running[SIDE_COUNT];
 };
+
+static bool has_running(const struct subject *subject)
+{
+	return subject->findings.running.count;
+}
 
 static void add_split_columns(struct sheet *sheet, const struct subject *subject, const char *first)
 {
@@ -77,6 +82,8 @@ static void add_split_columns(struct sheet *sheet, const struct subject *subject
 		ADD_COLUMNS(sheet, first, subject->waits->off_cpu ? "Stalls" : "Total", "Share");
 	if (subject->waits->off_cpu)
 		ADD_COLUMNS(sheet, subject_is_comparison(subject) ? "Change in idle" : "Idle");
+	if (has_running(subject))
+		ADD_COLUMNS(sheet, subject_is_comparison(subject) ? "Change on CPU" : "On CPU");
 }
 
 static void add_split_cells(struct sheet_row *row, const struct subject *subject,
@@ -90,12 +97,16 @@ static void add_split_cells(struct sheet_row *row, const struct subject *subject
 		add_before_and_after(row, subject, time->stalls);
 		if (subject->waits->off_cpu)
 			add_difference(row, subject, time->idle);
+		if (has_running(subject))
+			add_difference(row, subject, time->running);
 		return;
 	}
 	add_figure(row, subject, time->stalls[AFTER]);
 	sheet_add_cell(row, format_rough_percent(share), share);
 	if (subject->waits->off_cpu)
 		add_figure(row, subject, time->idle[AFTER]);
+	if (has_running(subject))
+		add_figure(row, subject, time->running[AFTER]);
 }
 
 static int most_important_first(const void *left, const void *right)
@@ -114,13 +125,15 @@ static struct split_time scale_split(const struct subject *subject, uint32_t nam
 	for (enum side_index side = 0; side < SIDE_COUNT; side++) {
 		time.stalls[side] = scaled(&subject->scale, side, weights[side][PANEL_STALLS]);
 		time.idle[side] = scaled(&subject->scale, side, weights[side][PANEL_IDLE]);
+		time.running[side] = scaled(&subject->scale, side, weights[side][PANEL_RUNNING]);
 	}
 	return time;
 }
 
 static bool has_any(const struct split_time *time)
 {
-	return time->stalls[AFTER] + time->stalls[BEFORE] + time->idle[AFTER] + time->idle[BEFORE] >
+	return time->stalls[AFTER] + time->stalls[BEFORE] + time->idle[AFTER] + time->idle[BEFORE] +
+		       time->running[AFTER] + time->running[BEFORE] >
 	       0;
 }
 
@@ -246,17 +259,18 @@ struct sheet sheet_of_functions(const struct subject *subject, size_t limit)
 	return sheet;
 }
 
-struct sheet sheet_of_idle(const struct subject *subject, size_t limit)
+static struct sheet sheet_of_places(const struct subject *subject,
+				    const struct finding_list *places,
+				    const char *const headings[3], size_t limit)
 {
-	const struct finding_list *idle = &subject->findings.idle;
-	struct sheet sheet = { "Taken as idle" };
+	struct sheet sheet = { headings[0] };
 
 	if (subject_is_comparison(subject))
-		ADD_COLUMNS(&sheet, "Resting place", "Before", "After", "Change");
+		ADD_COLUMNS(&sheet, headings[1], "Before", "After", "Change");
 	else
-		ADD_COLUMNS(&sheet, "Resting place", "Idle");
-	for (size_t i = 0; i < MIN(idle->count, limit); i++) {
-		const struct finding *finding = &idle->at[i];
+		ADD_COLUMNS(&sheet, headings[1], headings[2]);
+	for (size_t i = 0; i < MIN(places->count, limit); i++) {
+		const struct finding *finding = &places->at[i];
 		struct text text = {};
 
 		add_name(&text, subject->waits->profile, finding->thread);
@@ -276,4 +290,16 @@ struct sheet sheet_of_idle(const struct subject *subject, size_t limit)
 			add_figure(row, subject, finding->figures[AFTER]);
 	}
 	return sheet;
+}
+
+struct sheet sheet_of_idle(const struct subject *subject, size_t limit)
+{
+	return sheet_of_places(subject, &subject->findings.idle,
+			       (const char *[]){ "Taken as idle", "Resting place", "Idle" }, limit);
+}
+
+struct sheet sheet_of_running(const struct subject *subject, size_t limit)
+{
+	return sheet_of_places(subject, &subject->findings.running,
+			       (const char *[]){ "On the CPU", "Place", "Time" }, limit);
 }

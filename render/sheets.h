@@ -35,3 +35,5 @@ struct sheet sheet_of_threads(const struct subject *subject, size_t limit);
 struct sheet sheet_of_functions(const struct subject *subject, size_t limit);
 /* The largest idle waits, with those marked that are only a guess. */
 struct sheet sheet_of_idle(const struct subject *subject, size_t limit);
+/* Where the time of --wall's samples went. */
+struct sheet sheet_of_running(const struct subject *subject, size_t limit);

@@ -249,6 +249,7 @@ static void write_summary(const struct subject *subject, bool markdown, struct t
 	write_sheet(&writer, sheet_of_threads(subject, MAX_ROWS));
 	if (subject_is_comparison(subject) || !subject->waits->off_cpu)
 		write_sheet(&writer, sheet_of_functions(subject, MAX_ROWS));
+	write_sheet(&writer, sheet_of_running(subject, MAX_ROWS));
 	write_sheet(&writer, sheet_of_idle(subject, MAX_ROWS / 2));
 	write_sections(&writer, subject);
 	list_caveats(&caveats, subject, false);

@@ -1,6 +1,7 @@
 #include "render/words.h"
 
 #include "core/frame.h"
+#include "render/async_words.h"
 #include "render/cause_words.h"
 #include "render/label.h"
 
@@ -39,6 +40,8 @@ static const struct {
 			       "Raise the cgroup's CPU limit, or run fewer threads." },
 	[REASON_YIELDED] = { "for a CPU that it had yielded",
 			     "It calls sched_yield() in a loop. Block on a futex or a condition variable instead." },
+	[REASON_RUNNING] = { "on the CPU",
+			     "It computes for this long without a break. Split the work up, or move it to another thread." },
 	[REASON_STOPPED] = { "while stopped",
 			     "A signal, a debugger or the freezer held it. Find out which." },
 };
@@ -150,7 +153,7 @@ static void add_change_sentence(struct text *text, const struct subject *subject
 			      : after < before			   ? "Shrank: "
 								   : "Unchanged: ");
 	if (subject->waits->off_cpu) {
-		text_add_string(text, "waiting ");
+		text_add_string(text, finding->reason == REASON_RUNNING ? "time " : "waiting ");
 		add_cause(text, subject, finding);
 	} else if (finding->function || finding->callee) {
 		add_place(text, subject, finding);
@@ -191,8 +194,8 @@ void add_finding_sentence(struct text *text, const struct subject *subject,
 		return;
 	}
 	add_threads(text, subject, finding);
-	text_printf(text, subject->waits->unit.ns > 0 ? " waited %s " : " waited (%s) ",
-		    weight.text);
+	text_printf(text, subject->waits->unit.ns > 0 ? " %s %s " : " %s (%s) ",
+		    finding->reason == REASON_RUNNING ? "spent" : "waited", weight.text);
 	add_cause(text, subject, finding);
 	add_main_causes(text, subject, finding);
 	text_add_char(text, '.');
@@ -253,6 +256,7 @@ void add_finding_figures(struct text *text, const struct subject *subject,
 				    (double)subject->findings.totals.by_panel[AFTER][panel])
 				    .text,
 			    !subject->waits->off_cpu ? "the total"
+			    : panel == PANEL_RUNNING ? "time on the CPU"
 			    : panel == PANEL_IDLE    ? "idle time"
 						     : "stall time");
 	for (int side = BEFORE; side >= AFTER; side--) {
@@ -261,11 +265,16 @@ void add_finding_figures(struct text *text, const struct subject *subject,
 		text_add_string(text, !comparison      ? " "
 				      : side == BEFORE ? " Before: "
 						       : " After: ");
-		add_lengths(text, &finding->sides[side], subject->waits->metric ? "event" : "wait");
+		add_lengths(text, &finding->sides[side],
+			    subject->waits->metric    ? "event"
+			    : subject->waits->workers ? "stall"
+						      : "wait");
 		text_add_char(text, '.');
 	}
-	if (!comparison)
+	if (!comparison) {
 		add_queueing(text, subject, finding);
+		add_async_figures(text, subject, finding);
+	}
 	for (size_t i = MAX_CALLERS; i-- > 0 && finding->kind != KIND_WOKEN;) {
 		if (!finding->callers[i])
 			continue;
@@ -279,13 +288,14 @@ void add_finding_figures(struct text *text, const struct subject *subject,
 
 const char *finding_advice(const struct subject *subject, const struct finding *finding)
 {
-	if (!subject->waits->off_cpu || finding->figures[AFTER] <= finding->figures[BEFORE])
+	if (!subject->waits->off_cpu || finding->kind == KIND_RUNNING ||
+	    finding->figures[AFTER] <= finding->figures[BEFORE])
 		return NULL;
 	if (finding_deadlock(finding))
 		return "Each of these threads waits for a lock that the next one holds. Take the locks in one order everywhere.";
 	if (is_stuck_on_lock(finding))
 		return "This may be a deadlock. Compare the stacks of the blocked threads, and take locks in one order.";
-	return reason_words[finding->reason].advice;
+	return async_advice(subject, finding) ?: reason_words[finding->reason].advice;
 }
 
 void add_slowdown_warning(struct text *text, const struct subject *subject,
@@ -340,6 +350,13 @@ void add_headline(struct text *text, const struct subject *subject)
 			    basis_words(scale->basis));
 	} else if (subject->waits->metric && !after[PANEL_STALLS]) {
 		text_add_string(text, "No such event was recorded, or the filters kept none.");
+	} else if (subject->waits->workers && !after[PANEL_STALLS]) {
+		text_add_string(text, "No stall passed the threshold.");
+	} else if (after[PANEL_RUNNING]) {
+		text_printf(text, "Threads ran for %s, stalled for %s, and were idle for %s.",
+			    format_scaled(scale, AFTER, after[PANEL_RUNNING]).text,
+			    format_scaled(scale, AFTER, after[PANEL_STALLS]).text,
+			    format_scaled(scale, AFTER, after[PANEL_IDLE]).text);
 	} else if (!after[PANEL_STALLS] && !after[PANEL_IDLE]) {
 		text_add_string(
 			text,
@@ -405,7 +422,11 @@ void add_facts_line(struct text *text, const struct subject *subject)
 	}
 	if (unit->ns > 0)
 		text_printf(text, "%s, in %s",
-			    subject->waits->off_cpu ? "time off the CPU" : "time",
+			    subject->findings.totals.by_panel[AFTER][PANEL_RUNNING]
+				    ? "time on and off the CPU"
+			    : subject->waits->workers ? "time in stalls"
+			    : subject->waits->off_cpu ? "time off the CPU"
+						      : "time",
 			    !strcmp(unit->name, "us")	? "microseconds"
 			    : !strcmp(unit->name, "ns") ? "nanoseconds"
 							: unit->name);

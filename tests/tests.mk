@@ -2,7 +2,7 @@
 
 PROGRAM_FLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -fomit-frame-pointer -pthread
 PROGRAMS := $(patsubst tests/programs/%.c,build/programs/%,$(filter-out %/plugin.c,$(wildcard tests/programs/*.c))) \
-	$(addprefix build/programs/,planted_scrambled known_waits_musl known_waits_bare first.so other.so first_musl.so)
+	$(addprefix build/programs/,planted_scrambled known_waits_musl known_waits_bare first.so other.so first_musl.so tokio_shop)
 UNIT_OBJECTS := $(patsubst %.c,build/sanitized/%.o,$(MODULES) $(wildcard tests/unit/*.c))
 C_FILES := $(wildcard bpf/* $(foreach folder,core core/* collect collect/* render render/* cli samples tests/*,$(folder)/*.[ch]))
 SHELL_FILES := .ci/run $(wildcard scripts/*) tests/run tests/vm/run tests/vm/init
@@ -32,6 +32,13 @@ build/programs/%_bare: tests/programs/%.c tests/programs/clock.h
 
 build/programs/%.so: tests/programs/plugin.c tests/programs/clock.h
 	$(CC) $(PROGRAM_FLAGS) -DNAP=nap_in_$* -shared -fPIC -o $@ $<
+
+# With Debian's crates, and from a copy, so that the lock file stays out of the source.
+build/programs/tokio_shop: $(wildcard tests/programs/tokio/*)
+	@mkdir -p build/tokio && cp $^ build/tokio
+	cd build/tokio && CARGO_HOME=$$PWD/home RUSTC=/usr/bin/rustc /usr/bin/cargo build --quiet --release --offline \
+		--config 'source.crates-io.replace-with="debian"' --config 'source.debian.directory="/usr/share/cargo/registry"'
+	cp build/tokio/target/release/tokio_shop $@
 
 build/unit-tests: $(UNIT_OBJECTS)
 	$(CC) $(SANITIZERS) -o $@ $^ $(LDLIBS) $(shell pkg-config --libs check)

@@ -101,7 +101,8 @@ static struct progress keep_tracing(void *state)
 	bool drained = intake_drain_ring(&tracing->intake, monotonic_ns() + DRAIN_INTERVAL_NS / 10);
 
 	if (drained && monotonic_ns() >= tracing->next_drain_ns) {
-		intake_drain_sums(&tracing->intake);
+		if (!tracing->assignment.options->live)
+			intake_drain_sums(&tracing->intake);
 		tracing->next_drain_ns = monotonic_ns() + DRAIN_INTERVAL_NS;
 	}
 	if (census->arrivals != tracing->arrivals) {
@@ -201,5 +202,19 @@ static void describe_tracing(void *state, const struct recording_facts *facts, j
 	}
 }
 
-const struct backend bpf_backend = { open_tracing,   start_tracing,    keep_tracing,
-				     finish_tracing, describe_tracing, close_tracing };
+static bool glance(void *state, uint64_t threshold_ns, uint64_t *lost_ret, struct error *error)
+{
+	struct tracing *tracing = state;
+
+	programs_control(tracing->programs)->timeline_floor_ns = threshold_ns;
+	*lost_ret = programs_counters(tracing->programs).single_waits_lost;
+	return intake_glance(&tracing->intake, error);
+}
+
+static void start_over(void *state)
+{
+	programs_start_over(((struct tracing *)state)->programs);
+}
+
+const struct backend bpf_backend = { open_tracing,     start_tracing, keep_tracing, finish_tracing,
+				     describe_tracing, close_tracing, glance,	    start_over };

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "collect/clock.h"
+#include "collect/unwind/proc_maps.h"
 
 enum {
 	EXIT_PATIENCE_NS = 200000000,
@@ -30,6 +31,21 @@ static void take_stack(struct intake *intake, const void *record, size_t size)
 	}
 	ledger_bind_stack(&intake->books->ledger, head->id,
 			  ledger_add_stack(&intake->books->ledger, &stack));
+}
+
+static void take_observation(struct intake *intake, struct observation observation)
+{
+	struct ledger *ledger = &intake->books->ledger;
+	uint64_t id = observation.wait.key.stack;
+
+	ledger_resolve(ledger, &observation.wait.key);
+	if (id & STACK_TICKET) {
+		observation.has_prints &= intake->memories[observation.slot].id == id;
+		memcpy(observation.prints, intake->memories[observation.slot].prints,
+		       sizeof(observation.prints));
+		table_remove(&ledger->stack_of_id, id);
+	}
+	list_add(&intake->books->observations, observation);
 }
 
 static int take_record(void *context, void *record, size_t size)
@@ -61,6 +77,9 @@ static int take_record(void *context, void *record, size_t size)
 				 *(const struct wait_record *)record);
 		programs_control(intake->programs)->timeline_floor_ns =
 			intake->books->singles.floor_ns;
+		break;
+	case RECORD_OBSERVATION:
+		take_observation(intake, *(const struct observation *)record);
 		break;
 	case RECORD_THREAD:
 		ledger_add_thread(&intake->books->ledger, thread);
@@ -143,6 +162,45 @@ bool intake_snapshot(struct intake *intake, struct error *error)
 
 		if (number)
 			ledger_bind_stack(&intake->books->ledger, stack.head.id, number);
+	}
+	return true;
+}
+
+/* Whether the thread's memory, read after its registers, was still that of the same wait. */
+static bool still_waits(const struct stack_head *head, enum thread_state state)
+{
+	struct blocked_call now;
+	return head->end == STACK_NO_USER ||
+	       (state != STATE_RUNNABLE && read_blocked_call(head->tid, &now) &&
+		now.sp == head->registers[REGISTER_SP] && now.pc == head->registers[REGISTER_PC]);
+}
+
+bool intake_glance(struct intake *intake, struct error *error)
+{
+	AUTO_TEXT struct text listed = {};
+	CLEANUP(stack_memory_free) struct stack_memory memory = { .live_reads = LIVE_FREELY };
+	struct glimpsed_wait glimpsed;
+	struct stack_record stack;
+
+	if (!programs_iterate(intake->programs, ITERATOR_GLANCE, &listed, error))
+		return false;
+	intake_drain_ring(intake, monotonic_ns() + NS_PER_S / 10);
+	intake->books->open_waits.count = 0;
+	for (size_t at = 0; at + sizeof(glimpsed.wait) <= listed.length;) {
+		memcpy(&glimpsed.wait, listed.at + at, sizeof(glimpsed.wait));
+		at += sizeof(glimpsed.wait);
+		glimpsed.stack = 0;
+		if (glimpsed.wait.has_head && at + sizeof(stack.head) <= listed.length) {
+			memcpy(&stack.head, listed.at + at, sizeof(stack.head));
+			at += sizeof(stack.head);
+			stack_memory_select(&memory, at);
+			memory.tid = stack.head.tid;
+			if (stack.head.end == STACK_UNFINISHED)
+				unwinder_finish(&intake->books->unwinder, &stack, &memory);
+			if (still_waits(&stack.head, glimpsed.wait.state))
+				glimpsed.stack = ledger_add_stack(&intake->books->ledger, &stack);
+		}
+		list_add(&intake->books->open_waits, glimpsed);
 	}
 	return true;
 }

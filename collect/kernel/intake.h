@@ -25,5 +25,8 @@ void intake_drain_sums(struct intake *intake);
 /* Finds the stacks of the threads that are waiting now, and whose waits have none. */
 bool intake_snapshot(struct intake *intake, struct error *error);
 
+/* Replaces the books' list of open waits. */
+bool intake_glance(struct intake *intake, struct error *error);
+
 /* Closes the open waits, detaches the programs, and takes in all that is left. */
 bool intake_finish(struct intake *intake, struct error *error);

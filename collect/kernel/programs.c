@@ -130,12 +130,18 @@ static void configure(struct offcpu_bpf *bpf, const struct assignment *assignmen
 		.has_events = collects_events(options),
 		.exact_events = options->exact,
 		.without_stacks = options->summary,
+		.wall = options->wall,
+		.live = options->live,
 	};
 	bpf->bss->control.start_ns = bpf->bss->control.end_ns = UINT64_MAX;
+	bpf->bss->control.generation = 1;
+	bpf->bss->control.timeline_floor_ns = options->live ? options->threshold_ns : 0;
 	bpf->bss->wait_sampler.first_period_shift = FIRST_PERIOD_SHIFT;
-	bpf_map__set_max_entries(
-		bpf->maps.scratches,
-		first_event_slot + (collects_events(options) ? cpus * EVENT_SLOTS_PER_CPU : 0));
+	bpf_map__set_max_entries(bpf->maps.scratches,
+				 first_event_slot +
+					 (collects_events(options) || options->wall || options->live
+						  ? cpus * EVENT_SLOTS_PER_CPU
+						  : 0));
 	if (collects_events(options))
 		probes_configure(bpf, assignment->plan);
 	/* Until a new stack's rules are learned, each of a burst of events sends its memory. */
@@ -145,6 +151,9 @@ static void configure(struct offcpu_bpf *bpf, const struct assignment *assignmen
 	bpf_program__set_autoload(bpf->progs.on_resume, hook == HOOK_RESUME_TRACEPOINT);
 	bpf_program__set_autoload(bpf->progs.on_resume_kprobe, hook == HOOK_KPROBE);
 	bpf_program__set_autoload(bpf->progs.on_waking, options->wakers);
+	bpf_program__set_autoload(bpf->progs.on_sample, options->wall || options->live);
+	bpf_program__set_autoload(bpf->progs.on_poll, options->live);
+	bpf_program__set_autoload(bpf->progs.glance, options->live);
 	bpf_program__set_autoload(bpf->progs.on_cgroup_move, targets->scope == SCOPE_CGROUP);
 }
 
@@ -190,6 +199,29 @@ static int try_hook(struct programs *programs, const struct assignment *assignme
 	return bpf->links.on_resume_kprobe ? 0 : errno;
 }
 
+static bool attach_perf_events(struct programs *programs, const struct assignment *assignment,
+			       struct error *error)
+{
+	const struct perf_event_attr clock = { PERF_TYPE_SOFTWARE,
+					       .config = PERF_COUNT_SW_CPU_CLOCK,
+					       .sample_period = SAMPLE_PERIOD_NS,
+					       .exclude_idle = true };
+	struct bpf_program *sampler = programs->bpf->progs.on_sample;
+	int code = bpf_program__autoload(sampler)
+			   ? probes_attach_event(&programs->probes, sampler, &clock, 0)
+			   : 0;
+
+	if (code)
+		return fail(
+			error,
+			"the kernel refuses a timer for samples on the CPU (%s); `offcpu-flame doctor` may have the mend",
+			strerror(code));
+	if (assignment->plan)
+		probes_attach(&programs->probes, programs->bpf, assignment->plan,
+			      assignment->listener);
+	return true;
+}
+
 static void explain_refusal(int code, enum hook forced, struct error *error)
 {
 	if (code == EPERM)
@@ -229,11 +261,11 @@ struct programs *programs_load(const struct assignment *assignment, struct error
 		code = try_hook(programs, assignment, &features);
 		note(listener, NOTE_DEBUG, "hook %s: %s", hook_names[hook],
 		     code ? strerror(code) : "attached");
-		if (!code && assignment->plan)
-			probes_attach(&programs->probes, programs->bpf, assignment->plan, listener);
-		if (!code)
+		if (!code && attach_perf_events(programs, assignment, error))
 			return programs;
 		programs_free(programs);
+		if (!code)
+			return NULL;
 	}
 	explain_refusal(code, options->hook, error);
 	return NULL;
@@ -316,17 +348,22 @@ struct counters programs_counters(const struct programs *programs)
 	return sum;
 }
 
-/* The rules in use are learned again at one miss each, so a full map simply starts over. */
-static void forget_rules(struct programs *programs, int rules)
+static void empty_map(const struct bpf_map *map)
 {
-	struct code_key key, next;
+	struct code_key key, next; /* as large as any of the keys */
+	int fd = bpf_map__fd(map);
 
-	for (int done = bpf_map_get_next_key(rules, NULL, &next); !done;) {
+	for (int done = bpf_map_get_next_key(fd, NULL, &next); !done;) {
 		key = next;
-		done = bpf_map_get_next_key(rules, &key, &next);
-		bpf_map_delete_elem(rules, &key);
+		done = bpf_map_get_next_key(fd, &key, &next);
+		bpf_map_delete_elem(fd, &key);
 	}
-	table_free(&programs->taught);
+}
+
+void programs_start_over(struct programs *programs)
+{
+	empty_map(programs->bpf->maps.sent_ids);
+	programs_control(programs)->generation++;
 }
 
 void programs_teach(void *pupil, const struct code_key *key, const struct rule *rule)
@@ -337,8 +374,11 @@ void programs_teach(void *pupil, const struct code_key *key, const struct rule *
 
 	if (table_get(&programs->taught, id) == rule->location + 1)
 		return;
-	if (programs->taught.count >= bpf_map__max_entries(rules))
-		forget_rules(programs, bpf_map__fd(rules));
+	/* The rules in use are learned again at one miss each, so a full map simply starts over. */
+	if (programs->taught.count >= bpf_map__max_entries(rules)) {
+		empty_map(rules);
+		table_free(&programs->taught);
+	}
 	if (!bpf_map_update_elem(bpf_map__fd(rules), key, rule, BPF_ANY))
 		table_set(&programs->taught, id, rule->location + 1);
 }
@@ -353,7 +393,8 @@ bool programs_iterate(struct programs *programs, enum iterator iterator, struct 
 {
 	const struct bpf_link *links[ITERATOR_COUNT] = { programs->bpf->links.adopt,
 							 programs->bpf->links.peek,
-							 programs->bpf->links.finish };
+							 programs->bpf->links.finish,
+							 programs->bpf->links.glance };
 	AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(links[iterator]));
 	char block[65536];
 

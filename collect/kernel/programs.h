@@ -35,10 +35,14 @@ uint64_t programs_missed_events(const struct programs *programs);
 void programs_teach(void *pupil, const struct code_key *key, const struct rule *rule);
 size_t programs_rule_count(const struct programs *programs);
 
+/* Has the kernel describe each stack anew, the next time that it sees it. */
+void programs_start_over(struct programs *programs);
+
 enum iterator {
 	ITERATOR_ADOPT,
 	ITERATOR_PEEK,
 	ITERATOR_FINISH,
+	ITERATOR_GLANCE,
 	ITERATOR_COUNT,
 };
 

@@ -94,7 +94,8 @@ static int compare_symbols(const void *left, const void *right)
 static void open_debug_file(struct symbol_table *table, struct symbolizer *symbolizer,
 			    struct module *module)
 {
-	bool wants_source = symbolizer->style.inlined || symbolizer->style.lines;
+	bool wants_source =
+		symbolizer->style.inlined || symbolizer->style.lines || symbolizer->wants_files;
 
 	table->debug_fd = debug_file_open(module);
 	if (table->debug_fd < 0 && module->fd >= 0 &&
@@ -181,7 +182,8 @@ bool add_code_frames(struct text *text, struct symbolizer *symbolizer, struct mo
 	 */
 	if (symbol && style->offsets)
 		text_printf(text, "+0x%" PRIx64, address + 1 - symbol->start);
-	source_map_find(table->source, address, &frames);
+	if (style->lines || style->inlined)
+		source_map_find(table->source, address, &frames);
 	if (frames.count)
 		add_line(text, style, list_last(&frames));
 	text_add_char(text, '\0');
@@ -191,6 +193,18 @@ bool add_code_frames(struct text *text, struct symbolizer *symbolizer, struct mo
 		text_add(text, SUFFIX_INLINED, sizeof(SUFFIX_INLINED));
 	}
 	return symbol;
+}
+
+const char *file_of_code(struct symbolizer *symbolizer, struct module *module, uint64_t address,
+			 uint32_t *line_ret)
+{
+	AUTO_FREE struct source_frames frames = {};
+
+	source_map_find(symbols_of(symbolizer, module)->source, address, &frames);
+	const struct source_frame *frame =
+		frames.count && list_last(&frames)->file ? list_last(&frames) : NULL;
+	*line_ret = frame ? frame->line : 0;
+	return frame ? frame->file : module->name;
 }
 
 bool add_variable_name(struct text *text, struct symbolizer *symbolizer, struct module *module,

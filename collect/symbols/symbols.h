@@ -8,6 +8,7 @@
 struct symbolizer {
 	struct frame_style style;
 	struct downloads downloads;
+	bool wants_files;
 };
 
 void symbol_table_free(struct symbol_table *table);
@@ -18,6 +19,10 @@ void symbol_table_free(struct symbol_table *table);
  */
 bool add_code_frames(struct text *text, struct symbolizer *symbolizer, struct module *module,
 		     uint64_t address);
+
+/* With wants_files and DWARF, the source file. Otherwise the module's name, and a line of 0. */
+const char *file_of_code(struct symbolizer *symbolizer, struct module *module, uint64_t address,
+			 uint32_t *line_ret);
 
 /* Adds `name` or `name+0x40`, and returns whether there is such a variable. */
 bool add_variable_name(struct text *text, struct symbolizer *symbolizer, struct module *module,

@@ -1,6 +1,7 @@
 #include "collect/targets/command.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <grp.h>
 #include <poll.h>
 #include <pwd.h>
@@ -22,6 +23,13 @@ static bool become(const struct passwd *user)
 	       !setenv("USER", user->pw_name, 1) && !setenv("LOGNAME", user->pw_name, 1);
 }
 
+static bool detach(void)
+{
+	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+	return dup2(null, STDIN_FILENO) >= 0 && dup2(null, STDOUT_FILENO) >= 0 &&
+	       dup2(null, STDERR_FILENO) >= 0;
+}
+
 static _Noreturn void run_child(int channel, const struct collect_options *options,
 				const struct passwd *user)
 {
@@ -32,6 +40,7 @@ static _Noreturn void run_child(int channel, const struct collect_options *optio
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	/* Changing user clears the signal on our death, so that comes second. */
 	if ((!user || become(user)) && !prctl(PR_SET_PDEATHSIG, SIGKILL) &&
+	    (!options->command_is_detached || detach()) &&
 	    (!options->command_output_to_stderr || dup2(STDERR_FILENO, STDOUT_FILENO) >= 0) &&
 	    read(channel, &go, 1) == 1)
 		execvp(options->command[0], options->command);

@@ -34,6 +34,21 @@ static bool offset_from_cfa(const struct saved_register *saved, __s32 *offset_re
 	return true;
 }
 
+/* Only an unbroken run counts: a gap may hold a variable. */
+static unsigned count_saved_words(Dwarf_Frame *frame)
+{
+	unsigned slots = 0;
+
+	for (int number = 0; number < REGISTER_COUNT; number++) {
+		struct saved_register saved;
+		__s32 offset;
+		if (CALLEE_SAVED_REGISTERS >> number & 1 && find_saved(frame, number, &saved) &&
+		    offset_from_cfa(&saved, &offset) && offset <= -16 && offset >= -8 * PRINT_WORDS)
+			slots |= 1U << (-offset / 8 - 2);
+	}
+	return __builtin_ctz(~slots);
+}
+
 struct rule frame_pointer_rule(void)
 {
 	return (struct rule){ .kind = RULE_FROM_FP,
@@ -71,6 +86,7 @@ struct rule cfi_reduce(Dwarf_Frame *frame)
 		return rule;
 	rule.kind = cfa->number == REGISTER_SP ? RULE_FROM_SP : RULE_FROM_FP;
 	rule.cfa_offset = (int32_t)cfa->number2;
+	rule.saved_words = count_saved_words(frame);
 	return rule;
 }
 

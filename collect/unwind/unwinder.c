@@ -34,6 +34,16 @@ static enum step_result step(const struct location *location, struct registers *
 	return result;
 }
 
+static uint16_t print_of(const struct rule *rule, uint64_t caller_sp, struct stack_memory *memory)
+{
+	__u64 words[PRINT_WORDS] = {};
+
+	for (int i = 0; caller_sp && i <= rule->saved_words; i++)
+		stack_memory_read(memory, caller_sp - (i + 1) * sizeof(*words),
+				  &words[PRINT_WORDS - 1 - i]);
+	return call_print(words, rule);
+}
+
 /* Without all_registers, gives up as STACK_UNFINISHED at a frame that needs them. */
 static enum stack_end walk(struct unwinder *unwinder, struct stack_record *stack,
 			   struct stack_memory *memory, bool all_registers)
@@ -58,6 +68,10 @@ static enum stack_end walk(struct unwinder *unwinder, struct stack_record *stack
 			unwinder->teach(unwinder->pupil, &key, &location->rule);
 		stack->user[head->user_count++] = location->rule.location;
 		result = step(location, &registers, memory, all_registers);
+		if (unwinder->takes_prints)
+			memory->prints[(head->user_count - 1) % MAX_PRINTS] = print_of(
+				&location->rule,
+				result == STEP_MOVED ? registers.values[REGISTER_SP] : 0, memory);
 	}
 	return result == STEP_ROOT ? STACK_ROOT : STACK_CUT;
 }

@@ -9,6 +9,7 @@ struct unwinder {
 	/* Optional. Called for each rule that is used and that the kernel can follow. */
 	void (*teach)(void *pupil, const struct code_key *key, const struct rule *rule);
 	void *pupil;
+	bool takes_prints;
 };
 
 /* Adds the remaining frames to an unfinished stack, and sets how it ends. */

@@ -7,8 +7,8 @@ enum {
 	LINES_TO_GUESS_BY = 2000,
 };
 
-const char *const input_format_names[INPUT_COUNT] = { "auto", "folded", "diff", "bcc",	"bpftrace",
-						      "perf", "svg",	"html", "pprof" };
+const char *const input_format_names[INPUT_COUNT] = { "auto", "folded", "diff", "bcc",	 "bpftrace",
+						      "perf", "svg",	"html", "pprof", "trace" };
 
 static const char *binary_kind(struct slice head)
 {
@@ -39,6 +39,11 @@ static enum input_format guess_format(struct slice head)
 {
 	size_t folded_lines = 0;
 	bool first = true;
+
+	if (looks_like_pprof(head))
+		return INPUT_PPROF;
+	if (looks_like_trace(head))
+		return INPUT_TRACE;
 
 	for (size_t i = 0; head.length && i < LINES_TO_GUESS_BY && folded_lines < 5; i++) {
 		struct slice line = slice_trim(slice_take_line(&head)), rest = line;
@@ -99,12 +104,11 @@ static bool read_format(struct reader *reader)
 		[INPUT_BCC] = read_bcc,	      [INPUT_BPFTRACE] = read_bpftrace,
 		[INPUT_PERF] = read_perf,     [INPUT_SVG] = read_svg,
 		[INPUT_HTML] = read_html,     [INPUT_PPROF] = read_pprof,
+		[INPUT_TRACE] = read_trace,
 	};
 	struct slice head = source_head(reader->source);
 	const char *name = source_name(reader->source);
-	enum input_format format = reader->options->format
-					   ?: looks_like_pprof(head) ? INPUT_PPROF
-								     : guess_format(head);
+	enum input_format format = reader->options->format ?: guess_format(head);
 	const char *kind = format == INPUT_PPROF ? NULL : binary_kind(head);
 
 	if (kind)

@@ -13,6 +13,7 @@ enum input_format {
 	INPUT_SVG,
 	INPUT_HTML,
 	INPUT_PPROF,
+	INPUT_TRACE,
 	INPUT_COUNT,
 };
 

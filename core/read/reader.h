@@ -36,12 +36,14 @@ bool looks_like_bcc(struct slice line);
 bool looks_like_bpftrace(struct slice line);
 bool looks_like_perf(struct slice line);
 bool looks_like_pprof(struct slice head);
+bool looks_like_trace(struct slice head);
 
 bool read_folded(struct reader *reader);
 bool read_bcc(struct reader *reader);
 bool read_bpftrace(struct reader *reader);
 bool read_perf(struct reader *reader);
 bool read_pprof(struct reader *reader);
+bool read_trace(struct reader *reader);
 bool read_svg(struct reader *reader);
 bool read_html(struct reader *reader);
 /* The JSON that our own pictures and reports carry. */

@@ -117,7 +117,8 @@ static void add_sample(struct packing *packing, const struct wait *wait, bool *n
 
 	Pprof__Label labels[] = {
 		label(packing, "reason", reason_name(wait->reason)),
-		label(packing, "kind", wait_panel(wait) == PANEL_IDLE ? "idle" : "stall"),
+		label(packing, "kind",
+		      (const char *[]){ "stall", "idle", "running" }[wait_panel(wait)]),
 		label(packing, "state", (char[]){ details ? details->state : '\0', '\0' })
 	};
 	sample.n_locations = locations.count;

@@ -72,7 +72,7 @@ bool export_speedscope(const struct subject *subject, struct text *out, struct e
 	}
 	text_add_string(out, "]},\n\"profiles\":[");
 	add_profile(out, subject->waits, metric_name(profile), PANEL_COUNT);
-	for (enum panel panel = 0; subject_is_split(subject) && panel < PANEL_COUNT; panel++) {
+	for (enum panel panel = 0; subject_is_split(subject) && panel <= PANEL_IDLE; panel++) {
 		text_add_string(out, ",\n");
 		add_profile(out, subject->waits, panel == PANEL_IDLE ? "idle" : "stalls", panel);
 	}

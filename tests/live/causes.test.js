@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 
 import { withFolder, withProgram } from "../support/processes.js";
 import { assertNear, BINARY, program, SANITIZED, scratch, succeed } from "../support/product.js";
-import { causeOf, findingIn, GUEST, GUEST, HOOKS, live, onHost, record, reportOf } from "./live.js";
+import { causeOf, findingIn, GUEST, HOOKS, live, onHost, record, reportOf } from "./live.js";
 
 const recordHeld = (args, binary) =>
 	withFolder((folder) =>

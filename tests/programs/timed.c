@@ -1,4 +1,4 @@
-/* timed spin|yield|stall|naps SECONDS: waits whose times are known. */
+/* timed spin|yield|stall|naps|mixed SECONDS: waits whose times are known. */
 #include <sched.h>
 #include <string.h>
 
@@ -67,6 +67,21 @@ FRAME static void *work_and_nap(void *unused)
 	return NULL;
 }
 
+FRAME static void compute(void)
+{
+	for (int64_t end = read_clock(CLOCK_THREAD_CPUTIME_ID) + 30000000;
+	     read_clock(CLOCK_THREAD_CPUTIME_ID) < end;)
+		spin(100000);
+}
+
+FRAME static void compute_and_nap(void)
+{
+	while (goes_on()) {
+		compute();
+		nap(70000);
+	}
+}
+
 int main(int count, char **arguments)
 {
 	must(count == 3, "usage");
@@ -81,6 +96,10 @@ int main(int count, char **arguments)
 		sched_setaffinity(0, sizeof(one), &one);
 	length_ns = (int64_t)(strtod(arguments[2], NULL) * 1e9);
 	end_ns = read_clock(CLOCK_MONOTONIC) + length_ns;
+	if (!strcmp(mode, "mixed")) {
+		compute_and_nap();
+		return 0;
+	}
 	for (int i = 0; i < 3; i++)
 		threads[i] = spins ? spawn(burn, mode[0] == 'y' ? &one : NULL, "spinner")
 			     : !strcmp(mode, "stall")

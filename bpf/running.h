@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* Time on the CPU: exact totals from the switches, and stacks from a timer. */
+#pragma once
+
+#include "meters.h"
+#include "waits.h"
+
+/* The exchange is for `finish`, which competes for the last turn. */
+static __always_inline void end_turn(struct thread *thread, __u64 now)
+{
+	struct state_total *total = &thread->totals[STATE_RUNNING];
+	__u64 ns = recorded_time(__sync_lock_test_and_set(&thread->running_since_ns, 0), now);
+	if (!ns)
+		return;
+	total->count++;
+	total->lottery_count++;
+	total->ns += ns;
+	total->lottery_ns += ns;
+}
+
+/* Takes the running thread's stack, and sends it with no length. */
+static __always_inline void observe_now(void *context, const struct thread *thread, __u64 now,
+					bool enters_poll)
+{
+	struct capture capture;
+	if (!claim_slot(&capture))
+		return;
+	capture_site(&capture, context, thread, CAPTURE_USER_SIDE);
+	capture.scratch->observation.wait = (struct wait_record){
+		.tid = thread->tid,
+		.resumed_cpu = bpf_get_smp_processor_id(),
+		.end_ns = now,
+		.key = { .stack = capture.site.stack,
+			 .thread = thread->serial,
+			 .state = enters_poll ? STATE_SLEEPING : STATE_RUNNING },
+	};
+	send_observation(capture.scratch, capture.slot, thread, true, enters_poll);
+	release_slot(&capture);
+	account_capture(NULL, capture.site.stack, capture.began_ns);
+}
+
+static __always_inline void sum_sample(void *context, struct thread *thread)
+{
+	struct capture capture;
+	thread->totals[STATE_RUNNING].drawn_ns += SAMPLE_PERIOD_NS;
+	if (!claim_slot(&capture))
+		return;
+	capture_site(&capture, context, thread, CAPTURE_WHOLE);
+	release_slot(&capture);
+	account_capture(NULL, capture.site.stack, capture.began_ns);
+
+	struct sum_key key = { capture.site.stack, .thread = thread->serial, .state = STATE_RUNNING,
+			       .flags = SUM_DRAWN };
+	if (key.stack)
+		add_to_sum(&key, &(struct sum){ .count = 1,
+						.ns = SAMPLE_PERIOD_NS,
+						.weight_ns = SAMPLE_PERIOD_NS });
+}
+
+SEC("?perf_event")
+int on_sample(void *context)
+{
+	__u64 now;
+	struct thread *thread = measured_thread(&now);
+	if (thread && settings.live)
+		observe_now(context, thread, now, false);
+	else if (thread && !settings.without_stacks)
+		sum_sample(context, thread);
+	return 0;
+}

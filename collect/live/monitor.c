@@ -1,0 +1,356 @@
+#include "collect/live/monitor.h"
+
+#include "collect/clock.h"
+#include "collect/live/run.h"
+#include "collect/session.h"
+
+enum {
+	/* Past either of these, all that is known of stacks is forgotten and learned again. */
+	MAX_KNOWN_STACKS = 8000,
+	MAX_KNOWN_CALLS = 200000,
+};
+
+/* Resting places are worked out again at this interval, even if no wait was new. */
+static const uint64_t judging_interval_ns = 5 * NS_PER_S;
+
+struct watched_thread {
+	uint32_t serial;
+	struct worker worker;
+	enum loop loop;
+	struct run run;
+	struct sum_key open_key; /* of the wait that it was last found in */
+	uint64_t open_since_ns;
+};
+
+struct monitor {
+	struct session session;
+	struct monitor_options options;
+	struct namer namer;
+	struct sightings sightings;
+	struct stall_log log;
+	LIST(struct watched_thread) threads;
+	struct table thread_of_serial;
+	struct found_stalls found;
+	uint64_t judged_ns, lost;
+	bool stopped;
+};
+
+static struct judging judging_of(struct monitor *monitor)
+{
+	return (struct judging){ &monitor->sightings, monitor->session.options->threshold_ns,
+				 &monitor->found };
+}
+
+static void begin_sightings(struct monitor *monitor)
+{
+	monitor->sightings = (struct sightings){ &monitor->namer,
+						 monitor->log.stacks,
+						 { &monitor->log.stacks->names } };
+}
+
+struct monitor *monitor_open(const struct collect_options *options,
+			     const struct monitor_options *more, const struct listener *listener,
+			     struct error *error)
+{
+	struct monitor *monitor = allocate(1, sizeof(*monitor));
+
+	monitor->session = (struct session){ .options = options, .listener = listener };
+	monitor->options = *more;
+	/* Nothing is downloaded: the view would freeze meanwhile. */
+	monitor->namer = (struct namer){ &monitor->session.books,
+					 { options->style, { .given_up = true }, true } };
+	monitor->log.stacks = profile_new();
+	begin_sightings(monitor);
+	namer_init(&monitor->namer);
+	if (!session_start(&monitor->session, error)) {
+		monitor_close(monitor);
+		return NULL;
+	}
+	monitor->log.target = printable_copy(monitor->session.facts.target);
+	monitor->log.unix_start_ns = monitor->session.facts.unix_start_ns;
+	return monitor;
+}
+
+void monitor_close(struct monitor *monitor)
+{
+
+	list_for_each(thread, &monitor->threads)
+		run_free(&thread->run);
+	free(monitor->threads.at);
+	free(monitor->found.at);
+	table_free(&monitor->thread_of_serial);
+	sightings_free(&monitor->sightings);
+	namer_free(&monitor->namer);
+	stall_log_free(&monitor->log);
+	session_free(&monitor->session);
+	free(monitor);
+}
+
+static struct watched_thread *thread_seen(struct monitor *monitor, const struct sum_key *key,
+					  uint32_t pid, uint32_t tid)
+{
+	if (!table_get(&monitor->thread_of_serial, key->thread)) {
+		list_add(&monitor->threads, (struct watched_thread){ key->thread, { pid, tid } });
+		table_set(&monitor->thread_of_serial, key->thread, monitor->threads.count);
+	}
+	struct watched_thread *thread =
+		&monitor->threads.at[table_get(&monitor->thread_of_serial, key->thread) - 1];
+	if (!key->stack)
+		return thread;
+
+	const char *comm = ledger_stack(&monitor->session.books.ledger, key->stack)->comm;
+	const struct sighting *sighting = sighting_of(&monitor->sightings, key);
+	AUTO_TEXT struct text name = {};
+	text_add_printable(&name, comm, strnlen(comm, COMM_SIZE));
+	snprintf(thread->worker.name, sizeof(thread->worker.name), "%s", text_string(&name));
+	thread->loop = sighting->in_blocking_pool && thread->loop != LOOP_EPOLL && sighting->reason != REASON_RUNNING &&
+			       !reason_is_cpu_wait(sighting->reason) ? LOOP_NONE : sighting->loop ?: thread->loop;
+	return thread;
+}
+
+static bool is_worker(const struct monitor *monitor, const struct watched_thread *thread)
+{
+	const char *prefix = monitor->session.options->worker_prefix;
+
+	/* The kernel keeps only the start of a long name. */
+	if (prefix)
+		return !strncmp(thread->worker.name, prefix, MIN(strlen(prefix), COMM_SIZE - 1));
+	return thread->loop || !monitor->log.loop;
+}
+
+static void log_stall(struct monitor *monitor, const struct watched_thread *thread,
+		      const struct found_stall *found, bool is_open)
+{
+	struct stall_log *log = &monitor->log;
+	struct stall stall = { found->end_ns - monitor->session.facts.start_ns,
+			       .pid = thread->worker.pid,
+			       thread->worker.tid,
+			       found->cpu,
+			       found->node,
+			       .reason = found->reason,
+			       is_open };
+
+	if (!is_worker(monitor, thread))
+		return;
+	stall.ns = MIN(found->ns, stall.end_ns);
+	if (found->location) {
+		const struct location *location =
+			&monitor->session.books.unwinder.code.locations.at[found->location - 1];
+		stall.file = profile_name(
+			log->stacks,
+			slice_of(file_of_code(&monitor->namer.symbolizer, location->module,
+					      location->address, &stall.line)));
+	}
+	stall_log_add(log, stall);
+	if (monitor->options.on_stall && (!is_open || monitor->stopped))
+		monitor->options.on_stall(monitor->options.context, log, list_last(&log->stalls));
+}
+
+static void log_found(struct monitor *monitor, const struct watched_thread *thread)
+{
+	list_for_each(found, &monitor->found)
+		log_stall(monitor, thread, found, false);
+	monitor->found.count = 0;
+}
+
+/* All are counted before any is judged, so that a new stack is not taken for a stall too soon. */
+static void survey(struct monitor *monitor, uint64_t now)
+{
+	struct books *books = &monitor->session.books;
+
+	list_for_each(seen, &books->observations) {
+		struct watched_thread *thread =
+			thread_seen(monitor, &seen->wait.key, seen->pid, seen->wait.tid);
+		if (seen->enters_poll && !thread->loop)
+			thread->loop = LOOP_EPOLL;
+		sightings_count_wait(&monitor->sightings, &seen->wait.key, seen->wait.tid,
+				     seen->wait.ns);
+	}
+	list_for_each(open, &books->open_waits) {
+		struct sum_key key = { open->stack, .thread = open->wait.serial,
+				       .state = open->wait.state };
+		struct watched_thread *thread =
+			thread_seen(monitor, &key, open->wait.pid, open->wait.tid);
+		if (!open->wait.has_head)
+			continue;
+		thread->open_key = key;
+		thread->open_since_ns = open->wait.since_ns;
+		if (key.stack && !thread->loop && sighting_of(&monitor->sightings, &key)->parks)
+			thread->loop = LOOP_EPOLL;
+		sightings_count_wait(
+			&monitor->sightings, &key, open->wait.tid,
+			now - MAX(open->wait.since_ns, monitor->session.facts.start_ns));
+	}
+	if (monitor->sightings.has_new_haunt || now - monitor->judged_ns > judging_interval_ns) {
+		sightings_find_resting_places(&monitor->sightings);
+		monitor->judged_ns = now;
+	}
+}
+
+/* Once the first loop is in sight, the stalls of other threads no longer count. */
+static void list_workers(struct monitor *monitor)
+{
+	struct stall_log *log = &monitor->log;
+	bool had_loop = log->loop;
+
+	list_for_each(thread, &monitor->threads)
+		if (thread->loop && (!log->loop || thread->loop < log->loop))
+			log->loop = thread->loop;
+	log->workers.count = 0;
+	list_for_each(thread, &monitor->threads)
+		if (is_worker(monitor, thread))
+			list_add(&log->workers, thread->worker);
+	if (had_loop || !log->loop)
+		return;
+
+	size_t kept = 0;
+	list_for_each(stall, &log->stalls)
+		list_for_each(worker, &log->workers)
+			if (worker->tid == stall->tid)
+				log->stalls.at[kept++] = *stall;
+	log->stalls.count = kept;
+}
+
+static struct watched_thread *thread_of(struct monitor *monitor, uint32_t serial)
+{
+	uint32_t number = table_get(&monitor->thread_of_serial, serial);
+	return number ? &monitor->threads.at[number - 1] : NULL;
+}
+
+static void end_run(struct monitor *monitor, struct watched_thread *thread)
+{
+	struct judging judging = judging_of(monitor);
+	run_check(&thread->run, UINT64_MAX, &judging, &(struct found_stall){});
+	log_found(monitor, thread);
+}
+
+static void forget_exited(struct monitor *monitor)
+{
+	struct ledger *ledger = &monitor->session.books.ledger;
+
+	list_for_each(exited, &ledger->threads) {
+		struct watched_thread *thread = thread_of(monitor, exited->serial);
+		if (!thread)
+			continue;
+		end_run(monitor, thread);
+		run_free(&thread->run);
+		*thread = monitor->threads.at[--monitor->threads.count];
+		table_set(&monitor->thread_of_serial, thread->serial,
+			  thread - monitor->threads.at + 1);
+		table_remove(&monitor->thread_of_serial, exited->serial);
+	}
+	/* One stays, as the sign that a cgroup has had threads. */
+	ledger->threads.count = MIN(ledger->threads.count, 1);
+}
+
+static void log_open_stalls(struct monitor *monitor, uint64_t now)
+{
+	struct judging judging = judging_of(monitor);
+	AUTO_FREE struct found_stalls open = {};
+	struct found_stall stall;
+
+	/* Those that have ended come first, as adding one may merge the list. */
+	list_for_each(thread, &monitor->threads) {
+		list_add(&open, run_check(&thread->run, now, &judging, &stall)
+					? stall
+					: (struct found_stall){});
+		log_found(monitor, thread);
+	}
+	for (size_t i = 0; i < open.count; i++)
+		if (open.at[i].ns)
+			log_stall(monitor, &monitor->threads.at[i], &open.at[i], true);
+
+	list_for_each(listed, &monitor->session.books.open_waits) {
+		const struct watched_thread *thread = thread_of(monitor, listed->wait.serial);
+		uint64_t since = MAX(listed->wait.since_ns, monitor->session.facts.start_ns);
+		if (!thread || !thread->open_key.stack ||
+		    thread->open_since_ns != listed->wait.since_ns || thread->run.last_ns > since ||
+		    now - MIN(now, since) < judging.threshold_ns)
+			continue;
+		const struct sighting *sighting =
+			sighting_of(&monitor->sightings, &thread->open_key);
+		stall = stall_of_wait(&monitor->sightings, sighting, now, now - since);
+		if (!sighting_is_rest(&monitor->sightings, sighting))
+			log_stall(monitor, thread, &stall, true);
+	}
+}
+
+static void start_over(struct monitor *monitor)
+{
+	struct ledger *ledger = &monitor->session.books.ledger;
+	struct stall_log kept = {};
+
+	list_for_each(thread, &monitor->threads) {
+		end_run(monitor, thread);
+		thread->run.resting_calls.count = thread->open_key.stack = 0;
+	}
+	stall_log_copy(&kept, &monitor->log, 0, "");
+	stall_log_free(&monitor->log);
+	monitor->log = kept;
+	sightings_free(&monitor->sightings);
+	begin_sightings(monitor);
+
+	monitor->session.backend->start_over(monitor->session.state);
+	names_free(&ledger->stacks);
+	table_free(&ledger->stack_of_id);
+}
+
+static void update(struct monitor *monitor)
+{
+	struct session *session = &monitor->session;
+	struct stall_log *log = &monitor->log;
+	struct judging judging = judging_of(monitor);
+	uint64_t now = MIN(monotonic_ns(), session->facts.end_ns), lost = monitor->lost;
+	struct error error;
+
+	if (!session->backend->glance(session->state, judging.threshold_ns, &monitor->lost, &error))
+		note(session->listener, NOTE_WARNING, "%s", error.text);
+	log->lost += monitor->lost - lost;
+	log->threshold_ns = judging.threshold_ns;
+	log->now_ns = now - session->facts.start_ns;
+	stall_log_age(log, monitor->options.window_ns
+				   ? log->now_ns - MIN(log->now_ns, monitor->options.window_ns)
+				   : 0);
+
+	survey(monitor, now);
+	list_workers(monitor);
+	list_for_each(seen, &session->books.observations) {
+		struct watched_thread *thread = thread_of(monitor, seen->wait.key.thread);
+		run_observe(&thread->run, seen, &judging);
+		log_found(monitor, thread);
+	}
+	session->books.observations.count = 0;
+	forget_exited(monitor);
+	if (names_limit(&session->books.ledger.stacks) > MAX_KNOWN_STACKS ||
+	    monitor->sightings.calls.count > MAX_KNOWN_CALLS)
+		start_over(monitor);
+	log_open_stalls(monitor, now);
+}
+
+void monitor_stop(struct monitor *monitor)
+{
+	if (monitor->stopped)
+		return;
+	monitor->stopped = true;
+	monitor->session.facts.ended_by = monitor->session.facts.ended_by ?: "signal";
+	update(monitor);
+	monitor->session.backend->close(monitor->session.state);
+	monitor->session.state = NULL;
+}
+
+const char *monitor_run(struct monitor *monitor, uint64_t for_ns, int fd)
+{
+	struct recording_facts *facts = &monitor->session.facts;
+
+	if (!monitor->stopped &&
+	    (facts->ended_by = session_run(&monitor->session, monotonic_ns() + for_ns, fd)))
+		monitor_stop(monitor);
+	return facts->ended_by;
+}
+
+const struct stall_log *monitor_log(struct monitor *monitor)
+{
+	if (!monitor->stopped)
+		update(monitor);
+	return &monitor->log;
+}

@@ -1,0 +1,180 @@
+#include "collect/session.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "collect/backend.h"
+#include "collect/clock.h"
+#include "collect/targets/command.h"
+
+enum {
+	/* We must keep up with a target that has thousands of runnable threads. */
+	COLLECTOR_NICENESS = -15,
+};
+
+void session_free(struct session *session)
+{
+	command_end(&session->command, NULL, 0);
+	if (session->state)
+		session->backend->close(session->state);
+	books_free(&session->books);
+	targets_free(&session->targets);
+	event_plan_free(&session->plan);
+}
+
+/* Comes after the command's fork, which keeps the old settings. Failure only lowers our limits. */
+static void take_resources(const struct collect_options *options)
+{
+	struct rlimit files;
+
+	if (!getrlimit(RLIMIT_NOFILE, &files)) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+	/* The live view reads symbols as it goes, and would cause stalls of its own. */
+	if (!options->live)
+		setpriority(PRIO_PROCESS, 0, COLLECTOR_NICENESS);
+}
+
+/* A wrong name must not come to light only after the recording. */
+static bool check_metric(const struct event_plan *plan, const char *metric, struct error *error)
+{
+	AUTO_TEXT struct text names = {};
+	bool found = !metric || !strcmp(metric, METRIC_OFF_CPU);
+
+	for (const struct meter_spec *meter = plan->meters; meter < plan->meters + MAX_METERS;
+	     meter++) {
+		if (meter->name) {
+			found = found || !strcmp(meter->name, metric);
+			text_printf(&names, ", %s", meter->name);
+		}
+	}
+	return found ||
+	       fail(error,
+		    "this recording would lack the metric '%s'; add its event with --events or -e, or choose from " METRIC_OFF_CPU
+		    "%s",
+		    metric, text_string(&names));
+}
+
+static bool prepare(struct session *session, struct error *error)
+{
+	const struct collect_options *options = session->options;
+	struct assignment assignment = { options, &session->targets, session->listener,
+					 &session->books, &session->plan };
+
+	if (!event_plan_make(&session->plan, options, session->listener, error) ||
+	    !check_metric(&session->plan, options->metric, error))
+		return false;
+	if (options->command &&
+	    !(command_fork(&session->command, options, error) &&
+	      targets_add_process(&session->targets, session->command.pid, error)))
+		return false;
+	if (!targets_open(&session->targets, options, session->listener, error))
+		return false;
+	take_resources(options);
+	session->books.singles.wanted = options->timeline;
+	session->books.unwinder.takes_prints = options->live;
+	session->state = backend_open(&assignment, &session->backend_kind, error);
+	session->backend = backends[session->backend_kind];
+	return session->state;
+}
+
+static bool start(struct session *session, struct error *error)
+{
+	const struct collect_options *options = session->options;
+
+	struct recording_facts *facts = &session->facts;
+	uint64_t id = 0;
+
+	facts->unix_start_ns = clock_ns(CLOCK_REALTIME);
+	facts->own_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+	facts->start_ns = monotonic_ns();
+
+	facts->end_ns = options->duration_ns ? add_saturated(facts->start_ns, options->duration_ns)
+					     : UINT64_MAX;
+	session->backend->start(session->state, facts->start_ns, facts->end_ns);
+	if (getrandom(&id, sizeof(id), GRND_NONBLOCK) != sizeof(id))
+		id = facts->unix_start_ns;
+	snprintf(facts->id, sizeof(facts->id), "%016" PRIx64, id);
+	facts->target = text_string(&session->targets.description);
+	if (options->command && !command_release(&session->command, options->command[0], error))
+		return false;
+	if (options->on_start)
+		options->on_start(options);
+	if (options->duration_ns)
+		note(session->listener, NOTE_INFO, "Tracing %s for %s. Ctrl-C ends it early.",
+		     facts->target, format_time((double)options->duration_ns).text);
+	else
+		note(session->listener, NOTE_INFO, "Tracing %s until %syou press Ctrl-C.",
+		     facts->target, collects_whole_system(options) ? "" : "it exits or ");
+	return true;
+}
+
+static bool has_ended(const struct session *session, const struct progress *progress)
+{
+	const struct targets *targets = &session->targets;
+
+	if (session->options->outlives_targets || collects_whole_system(session->options))
+		return false;
+	/* A cgroup that is empty so far may be about to get its service. */
+	if (targets->scope == SCOPE_CGROUP)
+		return !progress->has_threads && session->books.ledger.threads.count;
+	return !targets->handles.count && (!targets->tids.count || !progress->has_threads);
+}
+
+bool session_start(struct session *session, struct error *error)
+{
+	return prepare(session, error) && start(session, error);
+}
+
+const char *session_run(struct session *session, uint64_t until_ns, int fd)
+{
+	uint64_t end = session->facts.end_ns;
+	struct signalfd_siginfo signal;
+
+	for (;;) {
+		struct progress progress = session->backend->work(session->state);
+		int handle = targets_next_handle(&session->targets);
+		uint64_t now = monotonic_ns(), wake = MIN(MIN(progress.next_ns, until_ns), end);
+
+		if (now >= end)
+			return "duration";
+		if (has_ended(session, &progress))
+			return "exit";
+		if (now >= until_ns)
+			return NULL;
+
+		uint64_t wait_ns = wake > now ? wake - now : 0;
+		struct timespec timeout = { (time_t)(wait_ns / NS_PER_S),
+					    (long)(wait_ns % NS_PER_S) };
+		struct pollfd events[] = { { session->options->stop_fd, POLLIN, 0 },
+					   { fd, POLLIN, 0 },
+					   { progress.fd, POLLIN, 0 },
+					   { handle, POLLIN, 0 } };
+		bool interrupted = ppoll(events, ARRAY_SIZE(events), &timeout, NULL) < 0;
+		if (events[0].revents && read(events[0].fd, &signal, sizeof(signal)))
+			return "signal";
+		if (fd >= 0 && (interrupted || events[1].revents))
+			return NULL;
+	}
+}
+
+struct command_outcome session_end_command(struct session *session)
+{
+	AUTO_FREE LIST(pid_t) descendants = {};
+
+	list_for_each(thread, &session->books.ledger.threads)
+		if (thread->alive && thread->pid && thread->tid == thread->pid)
+			list_add(&descendants, (pid_t)thread->pid);
+
+	struct command_outcome outcome =
+		command_end(&session->command, descendants.at, descendants.count);
+
+	/* Ctrl-C reaches the command too, and that is no failure of its own. */
+	outcome.failed &= strcmp(session->facts.ended_by, "signal") != 0;
+	return outcome;
+}

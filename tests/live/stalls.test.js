@@ -1,0 +1,189 @@
+// What blocks an event loop, and wall-clock profiles.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+
+import { Background, withRedis } from "../support/processes.js";
+import { assertNear, BINARY, program, SANITIZED, scratch, succeed } from "../support/product.js";
+import { GUEST, HOOKS, live, onHost, record, reportOf } from "./live.js";
+
+const SHOP = program("tokio_shop");
+
+/** The stalls of the code: a shared machine preempts any thread. */
+function watch(name, args, binary = BINARY) {
+	const file = scratch(name);
+	const { stdout } = succeed(binary, ["top", "--headless", "--export", file, ...args]);
+	const events = JSON.parse(fs.readFileSync(file)).traceEvents;
+	return {
+		file,
+		stdout,
+		events,
+		stalls: events.filter(({ ph, args }) => ph === "B" && args.kind !== "preempted"),
+	};
+}
+
+for (const hook of HOOKS) {
+	live(`Tokio's four faults are named by their own functions, through ${hook}`, () => {
+		const { file, stdout, events, stalls } = watch(
+			`${hook}.json`,
+			["--hook", hook, "--", SHOP, "faulty", GUEST ? 3 : 1.2],
+			GUEST ? BINARY : SANITIZED,
+		);
+		const { findings } = reportOf({ file });
+		for (const [name, kind, advice] of [
+			["save_order", "disk", /synchronous I\/O on a worker/],
+			["back_off", "sleep", /tokio::time::sleep/],
+			["read_stock", "lock", /tokio::sync::Mutex/],
+			["price_basket", "computing", /without yielding/],
+		]) {
+			const found = stalls.filter(
+				(stall) => stall.name === `tokio_shop::${name}` && stall.args.kind === kind,
+			);
+			assert.ok(found.length >= 2, `${name}: ${stdout}`);
+			assert.ok(
+				findings.some(
+					(finding) =>
+						finding.function === `tokio_shop::${name}` && advice.test(finding.advice),
+				),
+				name,
+			);
+			assert.match(
+				stdout,
+				new RegExp(
+					`^\\[BLOCK\\] [\\d.]+ms pid=\\d+ tid=\\d+ ${kind} in tokio_shop::${name}`,
+					"m",
+				),
+			);
+		}
+		const lengths = stalls
+			.filter(({ args }) => args.kind === "computing")
+			.map(({ args }) => args.duration_ns / 1e6)
+			.sort((a, b) => a - b);
+		assertNear(lengths.at(-1), 30, GUEST ? 30 : 8);
+		assert.equal(
+			events.filter(({ ph }) => ph === "B").length,
+			events.filter(({ ph }) => ph === "E").length,
+		);
+		assert.ok(
+			events
+				.filter(({ ph }) => ph === "M")
+				.every(({ args }) => /^Worker [01]$/.test(args.name)),
+		);
+	});
+}
+
+onHost("the same work where it belongs gives no stall, and a diff of the exports says so", () => {
+	const mended = watch("mended.json", ["--", SHOP, "mended", 1.2]);
+	assert.deepEqual(
+		mended.stalls.filter(({ name }) =>
+			/save_order|back_off|read_stock|price_basket/.test(name),
+		),
+		[],
+	);
+	const { findings } = JSON.parse(
+		succeed(BINARY, ["diff", scratch(`${HOOKS[0]}.json`), mended.file, "--format", "json"])
+			.stdout,
+	);
+	assert.equal(
+		findings.find((finding) => finding.function === "tokio_shop::back_off").status,
+		"removed",
+	);
+});
+
+onHost("stalls of 20 ms do not pass a threshold of 100", () => {
+	assert.deepEqual(
+		watch("high.json", ["--threshold", 100, "--", SHOP, "faulty", 1]).stalls.filter(
+			({ args }) => args.kind !== "disk",
+		),
+		[],
+	);
+});
+
+const computing = ({ stalls }) => stalls.filter(({ args }) => args.kind === "computing");
+
+onHost("Tokio, saturated with tasks of 100 µs, has no computing stall", () => {
+	assert.deepEqual(
+		computing(watch("busy.json", ["--", SHOP, "busy", 3])).filter(({ name }) =>
+			name.includes("price_basket"),
+		),
+		[],
+	);
+});
+
+onHost("a saturated Redis has no computing stall", () =>
+	withRedis([], async ({ pid, client }) => {
+		const load = new Background("redis-benchmark", [
+			...client,
+			"-l",
+			"-q",
+			"-c",
+			50,
+			"-P",
+			16,
+			"-t",
+			"set,get",
+		]);
+		await load.says(/SET/);
+		const watched = watch("redis.json", ["-p", pid, "-d", 3]);
+		await load.stop();
+		assert.deepEqual(computing(watched), []);
+		assert.equal(JSON.parse(fs.readFileSync(watched.file)).otherData.workers, "epoll");
+	}),
+);
+
+live("libuv's loop is found, and its pool is left out", () => {
+	const script =
+		"const { pbkdf2, pbkdf2Sync } = require('crypto'); let left = 6; const go = () => pbkdf2('a', 'b', 5e4, 8, 'sha1', () => { pbkdf2Sync('a', 'b', 5e4, 8, 'sha1'); if (left--) go(); }); setTimeout(go, 600)";
+	const watched = watch("node.json", ["--", process.execPath, "-e", script]);
+	const hashing = watched.stalls.filter(
+		({ args, ts }) => ts > 600000 && /PBKDF2/i.test(args.stack),
+	);
+	assert.equal(JSON.parse(fs.readFileSync(watched.file)).otherData.workers, "libuv");
+	assert.ok(hashing.length >= 3 && hashing.every(({ pid, tid }) => pid === tid));
+});
+
+live("with no event loop in sight all threads count, and a stall that has not ended shows", () => {
+	const { stdout } = watch("deadlock.json", [
+		"-d",
+		GUEST ? 3 : 0.8,
+		"--",
+		program("planted"),
+		"deadlock",
+	]);
+	assert.equal(stdout.match(/ lock in .* \(not ended\)$/gm).length, 2, stdout);
+});
+
+for (const hook of HOOKS) {
+	live(
+		`with --wall a thread is as wide as its life, 30% of it computing, through ${hook}`,
+		(t) => {
+			const recording = record([
+				"--wall",
+				"--hook",
+				hook,
+				"--",
+				program("timed"),
+				"mixed",
+				2,
+			]);
+			const [running, asleep] = [/;compute;.*\[on CPU\]$/, /;nap;/].map((pattern) =>
+				recording.sum(pattern),
+			);
+			t.diagnostic(
+				`${running / (running + asleep)} computing; ${recording.sum()} µs in ${recording.recording.duration_ns} ns`,
+			);
+			assertNear(running / (running + asleep), 0.3, GUEST ? 0.06 : 0.03);
+			assertNear(
+				recording.sum() / (recording.recording.duration_ns / 1000),
+				1,
+				GUEST ? 0.2 : 0.02,
+			);
+
+			const report = reportOf(recording);
+			assert.equal(report.running[0].function, "compute");
+			assert.equal(
+				report.running_total + report.stall_total + report.idle_total,
+				recording.sum(),
+			);
+		},
+	);
+}

@@ -1,0 +1,136 @@
+// The live view, in a real terminal.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+
+import { withProgram } from "../support/processes.js";
+import {
+	assertRefused,
+	BINARY,
+	execute,
+	program,
+	SANITIZED,
+	scratch,
+	succeed,
+} from "../support/product.js";
+import { inTerminal } from "../support/terminal.js";
+import { GUEST, live, reportOf } from "./live.js";
+
+const TOP = `${GUEST ? BINARY : SANITIZED} top`;
+const withLoop = (name, use) =>
+	withProgram(program("event_loop"), [name], (loop) =>
+		use(loop, (keys) => loop.child.stdin.write(keys)),
+	);
+
+live("hot spots open, filter, regroup, follow a new size, and are saved", () =>
+	withLoop("loop", ({ pid }, ask) =>
+		inTerminal(`${TOP} -p ${pid}; echo status $?`, async ({ shows, press, screen, tmux }) => {
+			await shows(/1 worker \(epoll\)/);
+			ask("sssc");
+			await shows(
+				/ 3 +2\d\.\d ms +sleep +look_up_price → usleep\n.* 1 +\d\d\.\d ms +computing +render_page/,
+			);
+			assert.doesNotMatch(screen(), /tidy_up/);
+
+			press("Enter");
+			await shows(/sleep: .* in 3 stalls.*\n(.*\n)+ +look_up_price\n +handle\n +run_loop\n/);
+			press("q", "/", "RENDER", "Enter");
+			assert.doesNotMatch(await shows(/filter: RENDER/), /look_up_price/);
+			press("c", "g");
+			await shows(/File\n.* event_loop\n/);
+			press("g");
+			await shows(/Reason\n.* sleep +sleep\n/);
+			press("2");
+			await shows(/Thread\n.* loop \d+\n/);
+			press("?");
+			await shows(/Any key closes this help/);
+			press("x", "4");
+			await shows(/^\|look_up_price +\|render_page/m);
+			tmux("resize-window", "-x", 160, "-y", 40);
+			await shows(/^\|look_up_price {70,}\|render_page/m);
+			tmux("resize-window", "-x", 10, "-y", 3);
+			await shows(/^event_loo…\n/);
+			tmux("resize-window", "-x", 80, "-y", 24);
+
+			ask("h");
+			press("3");
+			await shows(/now +\S+ m?s\+ sleep +ask_dead_server/);
+			press("r");
+			const [, name] = /Wrote (\S+\.html)/.exec(await shows(/Wrote/));
+			assert.match(
+				reportOf({ file: scratch(name) }).findings.find(
+					(finding) => finding.function === "look_up_price",
+				).advice,
+				/holds the whole event loop/,
+			);
+			press("q");
+			await shows(/status 0/);
+		}),
+	),
+);
+
+live(
+	"stalls of 20 ms pass a threshold of 5 and not one of 100, and shares reach 0 a window after the load",
+	() =>
+		withLoop("loop", ({ pid }, ask) =>
+			inTerminal(
+				`${TOP} -p ${pid} --window 2 --workers lo`,
+				async ({ shows, press, screen }) => {
+					await shows(/\(epoll\)/);
+					ask("l");
+					await shows(/stalled [23]\d% of the time(.*\n)+.*look_up_price/);
+					press("+", "+", "+", "+");
+					assert.doesNotMatch(await shows(/stalls? ≥ 100 ms/), /look_up_price/);
+					press("-", "-", "-", "-");
+					await shows(/≥ 5.00 ms(.*\n)+.*look_up_price/);
+					press("p");
+					const paused = await shows(/paused/);
+					ask("l");
+					await sleep(2600);
+					assert.equal(screen(), paused);
+					press("p");
+					await sleep(600);
+					assert.doesNotMatch(screen(), /look_up_price/);
+					await shows(/0 stalls .* stalled 0% of the time/);
+				},
+			),
+		),
+);
+
+live("a hostile name stays text, NO_COLOR has no colour, and the last view stays", () =>
+	withLoop("\x1b[2J\x1b[31m中\n", ({ pid }, ask) =>
+		inTerminal(`NO_COLOR=1 ${TOP} -p ${pid}`, async ({ shows, press, screen }) => {
+			await shows(/\(epoll\)/);
+			ask("sq");
+			await shows(/ended\n(.*\n)+.*look_up_price(.*\n)+The target has exited/);
+			press("4");
+			await shows(/\\x1b\[2J\\x1b\[31m中\\x0a/);
+			assert.doesNotMatch(screen("-e").replaceAll("\x1b", "ESC"), /ESC\[[\d;]*\b[34][0-8]\b/);
+		}),
+	),
+);
+
+for (const signal of ["INT", "TERM", "QUIT", "SEGV"]) {
+	live(`the terminal is restored after SIG${signal}`, () =>
+		withLoop("loop", ({ pid }) =>
+			inTerminal(
+				`ulimit -c 0; was=$(stty -g); sh -c 'echo $$ > pid; exec ${BINARY} top -p ${pid}'; [ "$was" = "$(stty -g)" ] && echo restored`,
+				async ({ shows, tmux }) => {
+					await shows(/Hot spots/);
+					process.kill(Number(fs.readFileSync(scratch("pid"))), `SIG${signal}`);
+					await shows(/restored/);
+					assert.equal(tmux("display", "-p", "#{alternate_on} #{cursor_flag}"), "0 1\n");
+				},
+			),
+		),
+	);
+}
+
+live("without a terminal it says what to use, and a bare word is a name", () => {
+	assertRefused(execute(BINARY, ["top", "-p", process.pid]), 2, /use --headless/);
+	assertRefused(execute(BINARY, ["top", "--headless", "no-such-name"]), 1, /no process is named/);
+	assert.match(
+		succeed(BINARY, ["top", "--headless", "--duration", 0.2, "--", "sleep", 5]).stderr,
+		/No stall passed/,
+	);
+});
