@@ -50,7 +50,7 @@ static __always_inline void begin_stack(struct scratch *scratch, __u32 slot,
 	scratch->call.number = ~0ULL;
 	if (!has_user_stack(task, thread))
 		head->end = STACK_NO_USER;
-	else if (head->pid && read_user_registers(task, head->registers, &scratch->call))
+	else if (head->pid && read_user_registers(task, &scratch->saved, head->registers, &scratch->call))
 		head->end = STACK_UNFINISHED;
 	else
 		head->end = STACK_CUT;
@@ -89,10 +89,10 @@ __noinline int walk_frame(__u32 slot)
 	if (result == STEP_UNREADABLE)
 		return STACK_UNFINISHED;
 	if (settings.live) {
-		__u64 words[PRINT_WORDS] = {};
-		if (result == STEP_MOVED)
-			bpf_probe_read_user(words, sizeof(words),
-					    (void *)(scratch->cursor.sp - sizeof(words)));
+		__u64 *words = scratch->print_words;
+		/* A read that fails leaves zeros. */
+		bpf_probe_read_user(words, sizeof(scratch->print_words),
+				    result == STEP_MOVED ? (void *)(scratch->cursor.sp - sizeof(scratch->print_words)) : NULL);
 		scratch->observation.prints[scratch->stack.head.user_count % MAX_PRINTS] =
 			call_print(words, rule);
 	}

@@ -15,42 +15,44 @@ enum {
 	USER_CODE_SEGMENT_64 = 0x33,
 };
 
-/* Fails for a task that runs 32-bit code, whose frames we cannot step through. */
-static __always_inline bool read_user_registers(struct task_struct *task, __u64 *registers_ret,
+/* Fails for 32-bit code, whose frames we cannot step through. `saved` is room off the BPF stack. */
+static __always_inline bool read_user_registers(struct task_struct *task, struct saved_registers *saved, __u64 *registers_ret,
 						struct syscall *syscall_ret)
 {
-	struct saved_registers saved;
+	
 
-	if (bpf_probe_read_kernel(&saved, sizeof(saved), (void *)bpf_task_pt_regs(task)) ||
-	    (__u16)saved.cs != USER_CODE_SEGMENT_64)
+	if (bpf_probe_read_kernel(saved, sizeof(*saved), (void *)bpf_task_pt_regs(task)) ||
+	    (__u16)saved->cs != USER_CODE_SEGMENT_64)
 		return false;
-	registers_ret[0] = saved.ax;
-	registers_ret[1] = saved.dx;
-	registers_ret[2] = saved.cx;
-	registers_ret[3] = saved.bx;
-	registers_ret[4] = saved.si;
-	registers_ret[5] = saved.di;
-	registers_ret[REGISTER_FP] = saved.bp;
-	registers_ret[REGISTER_SP] = saved.sp;
-	registers_ret[8] = saved.r8;
-	registers_ret[9] = saved.r9;
-	registers_ret[10] = saved.r10;
-	registers_ret[11] = saved.r11;
-	registers_ret[12] = saved.r12;
-	registers_ret[13] = saved.r13;
-	registers_ret[14] = saved.r14;
-	registers_ret[15] = saved.r15;
-	registers_ret[REGISTER_PC] = saved.ip;
-	*syscall_ret = (struct syscall){ saved.syscall, saved.di, saved.si, saved.dx };
+	registers_ret[0] = saved->ax;
+	registers_ret[1] = saved->dx;
+	registers_ret[2] = saved->cx;
+	registers_ret[3] = saved->bx;
+	registers_ret[4] = saved->si;
+	registers_ret[5] = saved->di;
+	registers_ret[REGISTER_FP] = saved->bp;
+	registers_ret[REGISTER_SP] = saved->sp;
+	registers_ret[8] = saved->r8;
+	registers_ret[9] = saved->r9;
+	registers_ret[10] = saved->r10;
+	registers_ret[11] = saved->r11;
+	registers_ret[12] = saved->r12;
+	registers_ret[13] = saved->r13;
+	registers_ret[14] = saved->r14;
+	registers_ret[15] = saved->r15;
+	registers_ret[REGISTER_PC] = saved->ip;
+	*syscall_ret = (struct syscall){ saved->syscall, saved->di, saved->si, saved->dx };
 	return true;
 }
 
 static __always_inline void read_syscall(struct task_struct *task, struct syscall *syscall_ret)
 {
-	__u64 registers[REGISTER_COUNT];
+	struct {
+		__u64 dx, si, di, syscall, ip, cs;
+	} saved;
 
-	if (!read_user_registers(task, registers, syscall_ret))
-		*syscall_ret = (struct syscall){ .number = ~0ULL };
+	bpf_probe_read_kernel(&saved, sizeof(saved), (char *)bpf_task_pt_regs(task) + __builtin_offsetof(struct saved_registers, dx));
+	*syscall_ret = (struct syscall){ (__u16)saved.cs == USER_CODE_SEGMENT_64 ? saved.syscall : ~0ULL, saved.di, saved.si, saved.dx };
 }
 
 static __always_inline __u64 task_thread_pointer(struct task_struct *task)

@@ -85,12 +85,14 @@ enum {
 	RING_BYTES = 8 << 20,
 };
 
-/* Too large for the BPF stack. */
+/* Too large for the BPF stack, of which Linux 6.1 allows 512 bytes for a whole chain of calls. */
 struct scratch {
 	bool capture_due; /* lets the resume hook leave without looking the thread up */
 	__u32 claimed;	  /* an event slot is in use */
 	__u64 mm, anonymous_origin, vdso;
+	struct saved_registers saved;
 	struct syscall call;
+	__u64 print_words[PRINT_WORDS];
 	__u32 pid, parent_pid;
 	__u64 hash;
 

@@ -12,6 +12,7 @@ struct level {
 	uint32_t function;
 	uint16_t print;
 	bool has_print;
+	bool is_library; /* short calls of these look alike, so only their waits are stalls */
 	bool counts;	   /* it is work, not the loop around the work */
 	uint64_t since_ns; /* 0 until the next observation */
 	uint64_t computing_ns, waiting_ns;
@@ -43,7 +44,8 @@ struct found_stall stall_of_wait(const struct sightings *sightings, const struct
 
 static bool is_stall(const struct run *run, const struct level *level, uint64_t threshold_ns)
 {
-	return level->counts && level->since_ns && run->last_ns - level->since_ns >= threshold_ns;
+	return level->counts && level->since_ns && run->last_ns - level->since_ns >= threshold_ns &&
+(!level->is_library || level->waiting_ns >= level->computing_ns);
 }
 
 static struct found_stall stall_of_level(const struct run *run, const struct level *level,
@@ -100,7 +102,7 @@ static struct level level_at(const struct observation *observation, const struct
 {
 	return (struct level){ calls[depth].function,
 			       observation->prints[(sighting->depth - 1 - depth) % MAX_PRINTS],
-			       observation->has_prints, depth >= counted };
+			       observation->has_prints, !calls[depth].is_own && !calls[depth].is_task, depth >= counted };
 }
 
 static bool is_same_call(const struct level *a, const struct level *b)
@@ -116,6 +118,8 @@ static void extend_level(struct level *level, const struct found_stall *seen,
 		level->since_ns = seen->end_ns - seen->ns;
 		level->computing_ns = level->waiting_ns = level->longest_wait.ns = 0;
 	}
+	/* A sample can come between the end of a wait and the word of it. */
+	level->since_ns = MIN(level->since_ns, seen->end_ns - seen->ns);
 	if (seen->reason == REASON_RUNNING) {
 		level->computing_ns += SAMPLE_PERIOD_NS;
 		level->sample = *seen;
