@@ -7,6 +7,7 @@
 
 #include "futex.h"
 #include "mappings.h"
+#include "python.h"
 #include "sampling.h"
 #include "state.h"
 
@@ -44,13 +45,17 @@ static __always_inline void begin_stack(struct scratch *scratch, __u32 slot,
 	head->tid = thread ? thread->tid : thread_id(task);
 	__builtin_memset(head->comm, 0, sizeof(head->comm));
 	bpf_core_read_str(head->comm, sizeof(head->comm), &task->comm);
-	head->kernel_count = head->user_count = 0;
+	head->kernel_count = head->user_count = head->script_count = 0;
+	head->is_python = false;
+	head->thread_pointer = task_thread_pointer(task);
+	head->inner_tid = thread ? thread->inner_tid : 0;
 	head->at_instruction = true;
 	head->known_registers = ALL_REGISTERS;
 	scratch->call.number = ~0ULL;
 	if (!has_user_stack(task, thread))
 		head->end = STACK_NO_USER;
-	else if (head->pid && read_user_registers(task, &scratch->saved, head->registers, &scratch->call))
+	else if (head->pid &&
+		 read_user_registers(task, &scratch->saved, head->registers, &scratch->call))
 		head->end = STACK_UNFINISHED;
 	else
 		head->end = STACK_CUT;
@@ -60,11 +65,6 @@ static __always_inline void begin_stack(struct scratch *scratch, __u32 slot,
 static __always_inline void set_kernel_frames(struct stack_head *head, long bytes)
 {
 	head->kernel_count = bytes > 0 ? (__u64)bytes / sizeof(head->kernel[0]) : 0;
-}
-
-static __always_inline bool read_user_word(void *unused, __u64 address, __u64 *word_ret)
-{
-	return !bpf_probe_read_user(word_ret, sizeof(*word_ret), (void *)address);
 }
 
 /* Returns WALK_ON, or how the stack ends. */
@@ -85,14 +85,21 @@ __noinline int walk_frame(__u32 slot)
 	if (!rule)
 		return STACK_UNFINISHED;
 
+	__u64 tag = 0;
+	if (rule->tag_offset && !read_user_word(NULL, scratch->cursor.fp + rule->tag_offset, &tag))
+		return STACK_UNFINISHED;
 	enum step_result result = step_to_caller(&scratch->cursor, rule, read_user_word, NULL);
 	if (result == STEP_UNREADABLE)
 		return STACK_UNFINISHED;
+	if (rule->tag_offset)
+		add_tag(&scratch->stack.head, tag);
 	if (settings.live) {
 		__u64 *words = scratch->print_words;
 		/* A read that fails leaves zeros. */
 		bpf_probe_read_user(words, sizeof(scratch->print_words),
-				    result == STEP_MOVED ? (void *)(scratch->cursor.sp - sizeof(scratch->print_words)) : NULL);
+				    result == STEP_MOVED ? (void *)(scratch->cursor.sp -
+								    sizeof(scratch->print_words))
+							 : NULL);
 		scratch->observation.prints[scratch->stack.head.user_count % MAX_PRINTS] =
 			call_print(words, rule);
 	}
@@ -182,6 +189,7 @@ static __always_inline __u64 hand_over_stack(struct scratch *scratch, __u32 slot
 	head->waiting_pc = head->registers[REGISTER_PC];
 	if (cursor->sp - head->registers[REGISTER_SP] <= REDO_BYTES) {
 		head->user_count = 0;
+		head->script_count *= head->is_python;
 	} else {
 		head->registers[REGISTER_PC] = cursor->pc;
 		head->registers[REGISTER_SP] = cursor->sp;
@@ -213,10 +221,13 @@ __noinline int announce_stack(__u32 slot)
 	hash = hash_add(hash, head->end << 8 | head->futex_use);
 	for (__u32 i = 0; i < MAX_KERNEL_FRAMES && i < head->kernel_count; i++)
 		hash = hash_add(hash, head->kernel[i]);
+	for (__u32 i = 0; i < MAX_SCRIPT_FRAMES && i < head->script_count; i++)
+		hash = hash_add(hash, head->script[i]);
 	head->id = hash & ~STACK_TICKET;
 	if (was_sent(head->id))
 		return true;
-	if (!send_stack(&scratch->stack, false))
+	/* A tag can be named only while its process lives. */
+	if (!send_stack(&scratch->stack, head->script_count && !head->is_python))
 		return false;
 	mark_sent(head->id);
 	return true;
@@ -276,6 +287,8 @@ static __always_inline __u64 take_stack(void *context, __u32 slot, const struct 
 		scratch->cursor.sp = head->registers[REGISTER_SP];
 		scratch->cursor.fp = head->registers[REGISTER_FP];
 		scratch->cursor.at_instruction = true;
+		if (control.has_python)
+			add_python_frames(slot);
 		head->end = walk_stack(slot);
 	}
 	if (head->end == STACK_UNFINISHED)

@@ -273,6 +273,8 @@ int on_fork(__u64 *arguments)
 	/* Its first wait is for a CPU. A forked process has a stack by then, a thread has none. */
 	thread->newborn = parent->tgid == child->tgid;
 	thread->never_ran = true;
+	if (!thread->newborn)
+		inherit_python(process_id(parent), thread->pid);
 	thread->left_cpu = bpf_get_smp_processor_id();
 	if (prepare_wait(thread, child, 0))
 		thread->since_ns = now;
@@ -291,6 +293,7 @@ int on_exec(__u64 *arguments)
 	if (!thread)
 		return 0;
 	note_identity(thread, task);
+	announce_process(thread->pid, task);
 	if (settings.wait_for_exec && thread->phase == THREAD_BEFORE_EXEC) {
 		thread->running_since_ns = bpf_ktime_get_ns();
 		begin_tracing(thread);
@@ -317,6 +320,8 @@ static __always_inline void adopt_task(struct task_struct *task)
 			return;
 		thread->joined_ns = bpf_ktime_get_ns();
 		thread->call_since_ns = LONG_AGO;
+		if (task->mm && (thread->pid == thread->tid || !whole_process))
+			announce_process(thread->pid, task);
 		thread->running_since_ns = task_on_cpu(task) ? thread->joined_ns : 0;
 		begin_tracing(thread);
 	} else if (control.start_ns != ~0ULL) {

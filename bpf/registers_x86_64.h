@@ -16,10 +16,10 @@ enum {
 };
 
 /* Fails for 32-bit code, whose frames we cannot step through. `saved` is room off the BPF stack. */
-static __always_inline bool read_user_registers(struct task_struct *task, struct saved_registers *saved, __u64 *registers_ret,
+static __always_inline bool read_user_registers(struct task_struct *task,
+						struct saved_registers *saved, __u64 *registers_ret,
 						struct syscall *syscall_ret)
 {
-	
 
 	if (bpf_probe_read_kernel(saved, sizeof(*saved), (void *)bpf_task_pt_regs(task)) ||
 	    (__u16)saved->cs != USER_CODE_SEGMENT_64)
@@ -51,8 +51,12 @@ static __always_inline void read_syscall(struct task_struct *task, struct syscal
 		__u64 dx, si, di, syscall, ip, cs;
 	} saved;
 
-	bpf_probe_read_kernel(&saved, sizeof(saved), (char *)bpf_task_pt_regs(task) + __builtin_offsetof(struct saved_registers, dx));
-	*syscall_ret = (struct syscall){ (__u16)saved.cs == USER_CODE_SEGMENT_64 ? saved.syscall : ~0ULL, saved.di, saved.si, saved.dx };
+	bpf_probe_read_kernel(&saved, sizeof(saved),
+			      (char *)bpf_task_pt_regs(task) +
+				      __builtin_offsetof(struct saved_registers, dx));
+	*syscall_ret =
+		(struct syscall){ (__u16)saved.cs == USER_CODE_SEGMENT_64 ? saved.syscall : ~0ULL,
+				  saved.di, saved.si, saved.dx };
 }
 
 static __always_inline __u64 task_thread_pointer(struct task_struct *task)

@@ -18,6 +18,7 @@ enum {
 	COMM_SIZE = 16,
 	NO_CPU = 0xffff,
 	MAX_PRINTS = 128,
+	MAX_SCRIPT_FRAMES = 128,
 	SAMPLE_PERIOD_NS = 2004008, /* 499 a second, out of step with timers */
 };
 
@@ -76,6 +77,7 @@ struct control {
 	__u64 start_ns, end_ns;
 	__u64 timeline_floor_ns; /* shorter waits stay out of the timeline */
 	__u32 generation;	 /* rises when user space has forgotten what it was told */
+	__u32 has_python;	 /* until then, no stack pays for looking */
 	__u32 sums_side;	 /* which of the two sum maps is being filled */
 };
 
@@ -202,6 +204,7 @@ enum futex_use {
 	FUTEX_USE_UNKNOWN,
 	FUTEX_USE_LOCK,
 	FUTEX_USE_JOIN,
+	FUTEX_USE_GIL,
 };
 
 enum record_type {
@@ -214,6 +217,8 @@ enum record_type {
 	RECORD_FILE_SUBJECT, /* a file_record, whose origin is the subject's id */
 	RECORD_WAIT,
 	RECORD_OBSERVATION,
+	RECORD_PROCESS,
+	RECORD_PYTHON_CODE,
 };
 
 struct stack_head {
@@ -229,6 +234,15 @@ struct stack_head {
 	__u32 known_registers;
 	__u64 registers[REGISTER_COUNT];
 	__u64 waiting_sp, waiting_pc; /* at the leaf, wherever the registers have got to */
+	__u64 thread_pointer;
+	__u32 inner_tid;
+	/*
+	 * The functions that an interpreter runs, from the leaf, as ids. Python's come from its own
+	 * list of frames. Otherwise there is one for each native frame whose rule has a tag.
+	 */
+	__u16 script_count;
+	bool is_python;
+	__u64 script[MAX_SCRIPT_FRAMES];
 	__u64 kernel[MAX_KERNEL_FRAMES];
 };
 
@@ -237,6 +251,13 @@ struct stack_record {
 	struct stack_head head;
 	__u32 user[MAX_USER_FRAMES];
 };
+
+/* The innermost are kept. */
+static inline void add_tag(struct stack_head *head, __u64 tag)
+{
+	if (!head->is_python && head->script_count < MAX_SCRIPT_FRAMES)
+		head->script[head->script_count++ % MAX_SCRIPT_FRAMES] = tag;
+}
 
 /* Stack memory. The pages of a stack precede its record. */
 struct page_record {
@@ -301,6 +322,12 @@ static inline __u32 mutex_owner(const struct mutex_words *mutex)
 		       ? mutex->owner
 		       : 0;
 }
+
+/* A traced process has a new program, or is new to us. */
+struct process_record {
+	__u32 type;
+	__u32 pid;
+};
 
 /* One wait, for the timeline. */
 struct wait_record {

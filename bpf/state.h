@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernel.h"
+#include "python_frames.h"
 #include "registers_x86_64.h"
 #include "shared.h"
 #include "step.h"
@@ -105,6 +106,10 @@ struct scratch {
 	struct code_mapping found;
 	__u64 found_file;
 	__u64 path_dentry, path_mount;
+
+	struct python python;
+	__u64 python_state, python_frame;
+	struct python_code_record python_code;
 
 	struct stack_record stack;
 	struct thread_record report;

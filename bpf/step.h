@@ -7,6 +7,7 @@
 enum rule_kind {
 	RULE_FROM_SP,
 	RULE_FROM_FP,
+	RULE_SWITCH, /* from the frame pointer, to a caller on another stack */
 	RULE_SIGNAL,
 	RULE_ROOT,
 	RULE_COMPLEX, /* needs more registers or an expression; never given to the kernel */
@@ -16,8 +17,10 @@ struct rule {
 	__u32 location;
 	__s32 cfa_offset;		/* from the register to the caller's stack pointer */
 	__s32 return_offset, fp_offset; /* from there; an fp_offset of 0 leaves it unchanged */
-	__u16 kind;
-	__u16 saved_words; /* callee-saved registers, right below the return address */
+	__s16 tag_offset; /* from the frame pointer to a word that tells what an interpreter runs;
+			     or 0 */
+	__u8 kind;
+	__u8 saved_words; /* callee-saved registers, right below the return address */
 };
 
 struct cursor {
@@ -54,15 +57,16 @@ step_to_caller(struct cursor *cursor, const struct rule *rule, read_word_fn *rea
 		    !read(memory, cursor->sp + SIGNAL_SP_OFFSET, &caller.sp) ||
 		    !read(memory, cursor->sp + SIGNAL_PC_OFFSET, &caller.pc))
 			return STEP_UNREADABLE;
-	} else if (rule->kind == RULE_FROM_SP || rule->kind == RULE_FROM_FP) {
+	} else if (rule->kind <= RULE_SWITCH) {
 		caller.sp =
 			(rule->kind == RULE_FROM_SP ? cursor->sp : cursor->fp) + rule->cfa_offset;
-		if (caller.sp <= cursor->sp)
+		if (caller.sp <= cursor->sp && rule->kind != RULE_SWITCH)
 			return STEP_STUCK;
 		if (!read(memory, caller.sp + rule->return_offset, &caller.pc))
 			return STEP_UNREADABLE;
 		/* In an epilogue the rule may still name a slot that was popped already. */
-		if (rule->fp_offset && caller.sp + rule->fp_offset >= cursor->sp &&
+		if (rule->fp_offset &&
+		    (caller.sp + rule->fp_offset >= cursor->sp || rule->kind == RULE_SWITCH) &&
 		    !read(memory, caller.sp + rule->fp_offset, &caller.fp))
 			return STEP_UNREADABLE;
 	} else {

@@ -27,7 +27,11 @@ static __always_inline __u32 timed_call_part(__u32 meter, const struct syscall *
 
 __noinline int descriptor_part(__u32 descriptor)
 {
-	struct file *file = task_file(bpf_get_current_task_btf(), descriptor);
+	struct fdtable *table =
+		bpf_get_current_task_btf()->files->fdt; /* plain loads, unlike task_file() */
+	struct file *file = NULL;
+	if (descriptor < table->max_fds)
+		bpf_probe_read_kernel(&file, sizeof(file), table->fd + descriptor);
 	switch (BPF_CORE_READ(file, f_inode, i_mode) & FILE_TYPE_MASK) {
 	case FILE_TYPE_REGULAR:
 	case FILE_TYPE_BLOCK:

@@ -353,6 +353,7 @@ const struct option_spec option_specs[] = {
 	{ GROUP_RECORD, 0, "print", NULL, "print the presets of --events, as a file to edit", set_flag, FIELD(print_events) },
 	{ GROUP_RECORD, 0, "summary", NULL, "exact totals only, with no stacks", set_flag, FIELD(collect.summary) },
 	{ GROUP_RECORD, 0, "lines", NULL, "add source files and lines, from DWARF", set_flag, FIELD(collect.style.lines) },
+	{ GROUP_RECORD, 0, "jit-map", NULL, "ask each JVM for the names of its compiled code", set_flag, FIELD(collect.jit_map) },
 	{ GROUP_RECORD, 0, "exact", NULL, "take every wait's stack, even under load", set_flag, FIELD(collect.exact) },
 	{ GROUP_RECORD, 0, "backend", "NAME", "force bpf, or perf or proc, which need no root", set_backend },
 	{ GROUP_RECORD, 0, "stats", NULL, "print the collector's own statistics", set_flag, FIELD(collect.stats) },

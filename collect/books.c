@@ -9,12 +9,36 @@ void books_free(struct books *books)
 	ledger_free(&books->ledger);
 	code_map_free(&books->unwinder.code);
 	subjects_free(&books->subjects);
+	scripts_free(&books->scripts);
 	free(books->hold_ups.at);
 	free(books->gauges.at);
 	free(books->observations.at);
 	free(books->open_waits.at);
 	free(books->singles.list.at);
 	names_free(&books->wait_channels);
+}
+
+uint32_t books_add_stack(struct books *books, struct stack_record *stack)
+{
+	scripts_name_tags(&books->scripts, &books->unwinder.code, stack);
+	return ledger_add_stack(&books->ledger, stack);
+}
+
+void books_unwind_blocked(struct books *books, struct stack_record *stack)
+{
+	CLEANUP(stack_memory_free)
+	struct stack_memory memory = { .live_reads = LIVE_FREELY, .tid = stack->head.tid };
+
+	if (stack->head.end != STACK_UNFINISHED)
+		return;
+	scripts_read_frames(&books->scripts, &books->unwinder.code, &stack->head);
+	unwinder_finish(&books->unwinder, stack, &memory);
+}
+
+void books_forget_process(struct books *books, uint32_t pid)
+{
+	code_map_forget_process(&books->unwinder.code, pid);
+	scripts_forget(&books->scripts, pid);
 }
 
 /* The owner's id in its own namespace, or 0 if the thread no longer waits for that mutex. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/ledger.h"
+#include "collect/runtimes/scripts.h"
 #include "collect/single_waits.h"
 #include "collect/subjects.h"
 #include "collect/unwind/unwinder.h"
@@ -28,6 +29,7 @@ struct books {
 	struct ledger ledger;
 	struct unwinder unwinder;
 	struct subjects subjects;
+	struct scripts scripts;
 	LIST(struct hold_up) hold_ups;
 	LIST(struct gauge_total) gauges;
 	struct single_waits singles;
@@ -42,6 +44,14 @@ struct books {
 };
 
 void books_free(struct books *books);
+
+/* Takes a stack that is whole. Returns its number in the ledger. */
+uint32_t books_add_stack(struct books *books, struct stack_record *stack);
+/* Finishes the stack of a thread from its own memory. The caller checks afterwards that it has not
+ * run. */
+void books_unwind_blocked(struct books *books, struct stack_record *stack);
+/* For one that has ended, or has a new program. */
+void books_forget_process(struct books *books, uint32_t pid);
 
 /*
  * Takes the threads that were alive at the end, whose waits are still open. While those still

@@ -31,6 +31,8 @@ static bool fill_profile(struct session *session, struct profile *profile,
 	if (!name_waits(&input, profile, &facts->coverage, error))
 		return false;
 
+	runtimes_warn(&session->books.scripts, &session->books.unwinder.code, session->listener);
+
 	json_t *recording = describe_recording(details, facts, options, &namer);
 
 	json_object_set_new(recording, "backend",
@@ -56,6 +58,7 @@ struct profile *collect(const struct collect_options *options, const struct list
 	facts->own_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - facts->own_cpu_ns;
 	if (!session.backend->finish(session.state, facts->end_ns, error))
 		return NULL;
+	runtimes_find_maps(&session.books.unwinder.code, options->jit_map, listener);
 	outcome_ret->command = session_end_command(&session);
 
 	struct profile *profile = profile_new();

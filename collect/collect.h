@@ -55,7 +55,7 @@ struct collect_options {
 	bool user_only, kernel_only;
 	bool exact;
 	bool per_thread;
-	bool wakers, peers, timeline, wall;
+	bool wakers, peers, timeline, wall, jit_map;
 	bool live; /* for `top`: stalls as they happen, in the place of sums */
 	uint64_t threshold_ns;
 	const char *worker_prefix;

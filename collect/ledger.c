@@ -17,8 +17,9 @@ void ledger_free(struct ledger *ledger)
 uint32_t ledger_add_stack(struct ledger *ledger, const struct stack_record *stack)
 {
 	const struct stack_head *head = &stack->head;
-	size_t size = sizeof(struct raw_stack) +
-		      (head->kernel_count + head->user_count) * sizeof(uint64_t);
+	size_t size =
+		sizeof(struct raw_stack) +
+		(head->kernel_count + head->user_count + head->script_count) * sizeof(uint64_t);
 	AUTO_FREE struct raw_stack *raw = allocate(1, size);
 
 	memcpy(raw->comm, head->comm, sizeof(raw->comm));
@@ -26,6 +27,10 @@ uint32_t ledger_add_stack(struct ledger *ledger, const struct stack_record *stac
 	raw->user_count = head->user_count;
 	raw->end = head->end;
 	raw->futex_use = head->futex_use;
+	raw->script_count = head->script_count;
+	raw->is_python = head->is_python;
+	for (size_t i = 0; i < head->script_count; i++)
+		raw->frames[head->kernel_count + head->user_count + i] = head->script[i];
 	for (size_t i = 0; i < head->kernel_count; i++)
 		raw->frames[i] = head->kernel[i];
 	for (size_t i = 0; i < head->user_count; i++)

@@ -13,8 +13,9 @@ struct raw_stack {
 	char comm[COMM_SIZE];
 	uint16_t kernel_count, user_count;
 	uint8_t end, futex_use;
-	uint8_t padding[2];
-	uint64_t frames[]; /* kernel addresses, then location numbers */
+	uint8_t script_count;
+	bool is_python;
+	uint64_t frames[]; /* kernel addresses, location numbers, then script ids */
 };
 
 /* In place of a stack's number. */

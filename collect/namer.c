@@ -51,12 +51,80 @@ static struct located_frames *frames_at(struct namer *namer, uint64_t number)
 	return located;
 }
 
-void add_location_frames(struct frames *frames, struct namer *namer, uint64_t location)
+static const struct location *location_of(const struct namer *namer, const struct raw_stack *stack,
+					  size_t index)
 {
-	const struct text *names = &frames_at(namer, location)->names;
+	return &namer->books->unwinder.code.locations
+			.at[stack->frames[stack->kernel_count + index]];
+}
+
+static bool is_evaluator(struct namer *namer, const struct raw_stack *stack, size_t index)
+{
+	return python_is_evaluator(
+		frames_at(namer, stack->frames[stack->kernel_count + index])->names.at);
+}
+
+/*
+ * Each native call of the evaluator runs the Python frames up to an entry. If the two do not pair
+ * off, as where part of the evaluator has no name, the innermost call gets them all.
+ */
+static void add_python_frames(struct frames *frames, struct namer *namer,
+			      const struct raw_stack *stack, size_t index)
+{
+	const uint64_t *script = stack->frames + stack->kernel_count + stack->user_count;
+	size_t evaluators = 0, inner = 0, groups = 0;
+
+	if (!stack->script_count ||
+	    (!is_evaluator(namer, stack, index) && index + 1 < stack->user_count))
+		return;
+	for (size_t i = 0; i < stack->user_count; i++) {
+		evaluators += is_evaluator(namer, stack, i);
+		inner = i < index ? evaluators : inner;
+	}
+	if (evaluators && !is_evaluator(namer, stack, index))
+		return;
+	for (size_t i = 0; i < stack->script_count; i++)
+		groups += script[i] & SCRIPT_ENTRY || i + 1 == stack->script_count;
+
+	bool paired = groups == evaluators;
+	for (size_t i = stack->script_count; i-- > 0;) {
+		groups -= script[i] & SCRIPT_ENTRY || i + 1 == stack->script_count;
+		if (inner == (paired ? groups : 0))
+			list_add(frames, scripts_name(&namer->books->scripts, script[i])
+						 ?: FRAME_TRUNCATED);
+	}
+}
+
+/* NULL unless the frame has a tag with a name. */
+static const char *tag_name(const struct namer *namer, const struct raw_stack *stack, size_t index)
+{
+	size_t tag = 0;
+
+	if (stack->is_python || !location_of(namer, stack, index)->rule.tag_offset)
+		return NULL;
+	for (size_t i = 0; i < index; i++)
+		tag += location_of(namer, stack, i)->rule.tag_offset != 0;
+	return tag < stack->script_count
+		       ? scripts_name(&namer->books->scripts,
+				      stack->frames[stack->kernel_count + stack->user_count + tag])
+		       : NULL;
+}
+
+void add_call_frames(struct frames *frames, struct namer *namer, const struct raw_stack *stack,
+		     size_t index)
+{
+	if (tag_name(namer, stack, index)) {
+		list_add(frames, tag_name(namer, stack, index));
+		return;
+	}
+
+	const struct text *names =
+		&frames_at(namer, stack->frames[stack->kernel_count + index])->names;
 	for (const char *name = names->at; name < names->at + names->length;
 	     name += strlen(name) + 1)
 		list_add(frames, name);
+	if (stack->is_python)
+		add_python_frames(frames, namer, stack, index);
 }
 
 void add_user_frames(struct frames *frames, struct namer *namer, const struct raw_stack *stack)
@@ -64,7 +132,7 @@ void add_user_frames(struct frames *frames, struct namer *namer, const struct ra
 	if (stack->end == STACK_CUT)
 		list_add(frames, FRAME_TRUNCATED);
 	for (size_t i = stack->user_count; i-- > 0;)
-		add_location_frames(frames, namer, stack->frames[stack->kernel_count + i]);
+		add_call_frames(frames, namer, stack, i);
 }
 
 static const char *kernel_name(struct namer *namer, uint64_t return_address)
@@ -130,7 +198,8 @@ void add_thread_frame(struct text *text, const struct raw_stack *stack,
 
 void namer_count_unnamed(struct namer *namer, const struct raw_stack *stack, uint64_t ns)
 {
-	for (size_t i = 0; i < stack->user_count; i++) {
+	/* An interpreter's own insides matter little once its script has names. */
+	for (size_t i = 0; i < stack->user_count && !stack->script_count; i++) {
 		struct located_frames *located =
 			frames_at(namer, stack->frames[stack->kernel_count + i]);
 

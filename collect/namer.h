@@ -31,8 +31,10 @@ static inline bool namer_knows_kernel(const struct namer *namer)
 	return namer->kallsyms.symbols.count;
 }
 
-/* These add from the outermost frame. One location has several where functions were inlined. */
-void add_location_frames(struct frames *frames, struct namer *namer, uint64_t location);
+/* These add from the outermost frame. One call, counted from the leaf, may have inlined or
+ * interpreted ones. */
+void add_call_frames(struct frames *frames, struct namer *namer, const struct raw_stack *stack,
+		     size_t index);
 void add_user_frames(struct frames *frames, struct namer *namer, const struct raw_stack *stack);
 void add_kernel_frames(struct frames *frames, struct namer *namer, const struct raw_stack *stack);
 

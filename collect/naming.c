@@ -45,6 +45,8 @@ enum reason reason_of_wait(struct stack_shape shape, const struct sum_key *key,
 		return shape.reason == REASON_YIELDED ? REASON_YIELDED : REASON_PREEMPTED;
 	if (key->state == STATE_STOPPED)
 		return REASON_STOPPED;
+	if (futex_use == FUTEX_USE_GIL)
+		return REASON_GIL;
 	if ((shape.unidentified_futex || shape.reason == REASON_OTHER) &&
 	    futex_use != FUTEX_USE_UNKNOWN)
 		return futex_use == FUTEX_USE_LOCK ? REASON_LOCK : REASON_CHILD;

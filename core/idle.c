@@ -181,7 +181,8 @@ static struct site locate(struct classifier *classifier, const struct path *path
 	struct site site = { .reason = reason, .event_loop = shape.event_loop };
 
 	for (size_t i = 1; i < shape.kernel_start; i++) {
-		if (classifier_traits(classifier, path->at[i]).library)
+		struct traits traits = classifier_traits(classifier, path->at[i]);
+		if (traits.library || (shape.has_script && !traits.script))
 			continue;
 		site.place = hash_name(site.place,
 				       frame_function(names_slice(classifier->names, path->at[i])));
@@ -224,6 +225,11 @@ void idle_decide(struct waits *waits, struct classifier *classifier)
 			continue;
 		if (lacks_stack(classifier->names, &path)) {
 			wait->kind = KIND_IDLE_GUESSED;
+			continue;
+		}
+
+		if (classify_stack(classifier, &path).rests) {
+			wait->kind = KIND_IDLE;
 			continue;
 		}
 

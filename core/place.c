@@ -11,6 +11,13 @@ static size_t find_function(struct classifier *classifier, const struct path *pa
 {
 	size_t nearest = 0, skipped = 0;
 
+	/* Above a script's own function lie its interpreter's insides, whose names are countless.
+	 */
+	for (size_t i = user_end; i-- > 1;)
+		if (classifier_traits(classifier, path->at[i]).script &&
+		    !classifier_traits(classifier, path->at[i]).library)
+			return i;
+
 	for (size_t i = user_end; i-- > 1 && skipped <= MAX_UNNAMED_SKIPPED;) {
 		struct traits traits = classifier_traits(classifier, path->at[i]);
 
@@ -32,7 +39,8 @@ static uint32_t find_callee(struct profile *profile, struct classifier *classifi
 	for (size_t i = function + 1; function && i < shape->kernel_start; i++) {
 		struct traits traits = classifier_traits(classifier, path->at[i]);
 
-		if (traits.library && !traits.unnamed)
+		if (traits.library && !traits.unnamed &&
+		    (!shape->has_script || traits.script || traits.user_rule))
 			return path->at[i];
 	}
 	for (size_t i = shape->kernel_start; i < shape->end; i++) {

@@ -1,11 +1,12 @@
 #include "core/reason.h"
 
 #include "core/frame.h"
+#include "core/runtimes.h"
 
 static const char *const reason_names[REASON_COUNT] = {
 	"other",     "lock",	"condition", "disk",	"page fault", "memory reclaim",
 	"network",   "pipe",	"poll",	     "sleep",	"child",      "preempted",
-	"throttled", "stopped", "yielded",   "running",
+	"throttled", "stopped", "yielded",   "running", "gil",
 };
 
 const char *const loop_names[LOOP_COUNT] = { "none", "Tokio", "libuv", "epoll" };
@@ -109,8 +110,7 @@ static const char library_frames[] =
 	"dlopen* getaddrinfo gaih_* res_* nss_* *_nocancel internal_syscall* "
 	"libc.so* libc-2* libpthread* ld-linux* ld-musl* libstdc++* libgcc_s* vdso* "
 	"execute_native_thread_routine gthread_* gnu_cxx::* std::* <std::* core::* <core::* "
-	"alloc::* <alloc::* rust_* runtime.* syscall.* internal/* os.* time.Sleep sync.* "
-	"tokio::* <tokio::* mio::* <mio::* parking_lot* futures_* <futures_* <F* <T* <&* uv_*";
+	"alloc::* <alloc::* rust_* ";
 
 const char *reason_name(enum reason reason)
 {
@@ -169,7 +169,14 @@ static struct traits traits_of(struct slice name)
 
 	if (slice_starts(bare, "["))
 		bare = slice_between(bare.at + 1, slice_end(bare));
-	traits.library = traits.user_rule || slice_matches(bare, library_frames);
+	traits.script = is_script_frame(name);
+	traits.rests = is_runtime_resting_place(function);
+	traits.refined = runtime_wait_reason(function);
+	if (traits.script)
+		traits.user_rule = traits.event_loop = 0;
+	traits.library = traits.script ? is_script_library(function)
+				       : traits.user_rule || slice_matches(bare, library_frames) ||
+						 is_runtime_code(function);
 	return traits;
 }
 
@@ -293,8 +300,14 @@ struct stack_shape classify_stack(struct classifier *classifier, const struct pa
 		/* Without BPF, all that is known of the kernel's side is one frame. */
 		shape.reason = user_reason(classifier, path, shape.kernel_start);
 	}
-	for (size_t i = 1; i < shape.kernel_start && !shape.loop; i++)
-		shape.loop = classifier_traits(classifier, path->at[i]).loop;
+	for (size_t i = 1; i < shape.kernel_start; i++) {
+		struct traits traits = classifier_traits(classifier, path->at[i]);
+		shape.loop = shape.loop ?: traits.loop;
+		shape.has_script |= traits.script;
+		shape.rests |= traits.rests;
+		if (traits.refined && shape.reason == REASON_CONDITION)
+			shape.reason = traits.refined;
+	}
 	for (size_t i = 1; i < shape.end && shape.reason == REASON_POLL; i++)
 		shape.event_loop |= classifier_traits(classifier, path->at[i]).event_loop;
 	return shape;

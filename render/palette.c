@@ -12,7 +12,7 @@ static const uint32_t reason_colors[REASON_COUNT + 1] = {
 	[REASON_CHILD] = 0xcfae8e,	[REASON_PREEMPTED] = 0xffbccb,
 	[REASON_THROTTLED] = 0xf7b32b,	[REASON_STOPPED] = 0x9ba7b4,
 	[REASON_YIELDED] = 0xf7dcae,	[REASON_RUNNING] = 0xff9f43,
-	[REASON_MIXED] = 0xe6e1d8,
+	[REASON_GIL] = 0xe58fa6,	[REASON_MIXED] = 0xe6e1d8,
 };
 
 enum {

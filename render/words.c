@@ -42,6 +42,8 @@ static const struct {
 			     "It calls sched_yield() in a loop. Block on a futex or a condition variable instead." },
 	[REASON_RUNNING] = { "on the CPU",
 			     "It computes for this long without a break. Split the work up, or move it to another thread." },
+	[REASON_GIL] = { "for Python's GIL",
+			 "Only one thread runs Python at a time. Compute in other processes, or in native code that lets go of the GIL." },
 	[REASON_STOPPED] = { "while stopped",
 			     "A signal, a debugger or the freezer held it. Find out which." },
 };

@@ -2,7 +2,8 @@
 
 PROGRAM_FLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -fomit-frame-pointer -pthread
 PROGRAMS := $(patsubst tests/programs/%.c,build/programs/%,$(filter-out %/plugin.c,$(wildcard tests/programs/*.c))) \
-	$(addprefix build/programs/,planted_scrambled known_waits_musl known_waits_bare first.so other.so first_musl.so tokio_shop)
+	$(addprefix build/programs/,planted_scrambled known_waits_musl known_waits_bare first.so other.so first_musl.so tokio_shop \
+	journal_go journal_rust journal_cxx Journal.class)
 UNIT_OBJECTS := $(patsubst %.c,build/sanitized/%.o,$(MODULES) $(wildcard tests/unit/*.c))
 C_FILES := $(wildcard bpf/* $(foreach folder,core core/* collect collect/* render render/* cli samples tests/*,$(folder)/*.[ch]))
 SHELL_FILES := .ci/run $(wildcard scripts/*) tests/run tests/vm/run tests/vm/init
@@ -32,6 +33,18 @@ build/programs/%_bare: tests/programs/%.c tests/programs/clock.h
 
 build/programs/%.so: tests/programs/plugin.c tests/programs/clock.h
 	$(CC) $(PROGRAM_FLAGS) -DNAP=nap_in_$* -shared -fPIC -o $@ $<
+
+build/programs/journal_go: tests/programs/runtimes/journal.go
+	GOCACHE=$$PWD/build/go GOFLAGS= go build -ldflags='-s -w' -o $@ $<
+
+build/programs/journal_rust: tests/programs/runtimes/journal.rs
+	/usr/bin/rustc --edition 2021 -O -o $@ $<
+
+build/programs/journal_cxx: tests/programs/runtimes/journal.cc
+	$(CXX) -O2 -fomit-frame-pointer -pthread -o $@ $<
+
+build/programs/Journal.class: tests/programs/runtimes/Journal.java
+	javac -d $(@D) $<
 
 # With Debian's crates, and from a copy, so that the lock file stays out of the source.
 build/programs/tokio_shop: $(wildcard tests/programs/tokio/*)

@@ -36,6 +36,8 @@ static bool adopt_targets(struct tracing *tracing, struct error *error)
 	for (int pass = 0; pass < 2; pass++)
 		if (!programs_iterate(tracing->programs, ITERATOR_ADOPT, &unused, error))
 			return false;
+	intake_drain_ring(&tracing->intake, monotonic_ns() + NS_PER_S);
+
 	/* This hook has missed the switch-out of the threads that are waiting already. */
 	return programs_hook(tracing->programs) != HOOK_SWITCH_OUT ||
 	       intake_snapshot(&tracing->intake, error);
@@ -113,7 +115,12 @@ static struct progress keep_tracing(void *state)
 	if (monotonic_ns() >= tracing->next_statistics_ns)
 		refresh_statistics(tracing);
 	return (struct progress){ programs_ring_fd(tracing->programs),
-				  drained ? tracing->next_drain_ns : 0, census->live_threads };
+				  !drained ? 0
+					   : MIN(tracing->next_drain_ns,
+						 tracing->intake.young.count
+							 ? tracing->intake.young.at[0].due_ns
+							 : UINT64_MAX),
+				  census->live_threads };
 }
 
 static void read_gauges(struct tracing *tracing)

@@ -2,6 +2,7 @@
 
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "collect/clock.h"
@@ -11,6 +12,7 @@ enum {
 	EXIT_PATIENCE_NS = 200000000,
 	EXIT_POLL_US = 500,
 	CAPTURES_PER_DRAIN = 8192,
+	LOADING_NS = 60000000,
 };
 
 static void take_stack(struct intake *intake, const void *record, size_t size)
@@ -29,8 +31,7 @@ static void take_stack(struct intake *intake, const void *record, size_t size)
 		memory->waiting_pc = head->waiting_pc;
 		unwinder_finish(&intake->books->unwinder, &stack, memory);
 	}
-	ledger_bind_stack(&intake->books->ledger, head->id,
-			  ledger_add_stack(&intake->books->ledger, &stack));
+	ledger_bind_stack(&intake->books->ledger, head->id, books_add_stack(intake->books, &stack));
 }
 
 static void take_observation(struct intake *intake, struct observation observation)
@@ -46,6 +47,39 @@ static void take_observation(struct intake *intake, struct observation observati
 		table_remove(&ledger->stack_of_id, id);
 	}
 	list_add(&intake->books->observations, observation);
+}
+
+static bool look_for_python(struct intake *intake, uint32_t pid)
+{
+	const struct python *python =
+		scripts_find_python(&intake->books->scripts, &intake->books->unwinder.code, pid);
+	if (python)
+		programs_add_python(intake->programs, pid, python);
+	return python;
+}
+
+static void take_process(struct intake *intake, uint32_t pid)
+{
+	books_forget_process(intake->books, pid);
+	if (!look_for_python(intake, pid))
+		list_add(&intake->young,
+			 (struct young_process){ pid, monotonic_ns() + LOADING_NS });
+}
+
+/* Right after exec, a process has not loaded its libraries yet. */
+static void look_again(struct intake *intake)
+{
+	size_t kept = 0;
+
+	list_for_each(process, &intake->young) {
+		if (monotonic_ns() < process->due_ns) {
+			intake->young.at[kept++] = *process;
+		} else if (!kill((pid_t)process->pid, 0) || errno != ESRCH) {
+			scripts_forget(&intake->books->scripts, process->pid);
+			look_for_python(intake, process->pid);
+		}
+	}
+	intake->young.count = kept;
 }
 
 static int take_record(void *context, void *record, size_t size)
@@ -81,10 +115,16 @@ static int take_record(void *context, void *record, size_t size)
 	case RECORD_OBSERVATION:
 		take_observation(intake, *(const struct observation *)record);
 		break;
+	case RECORD_PROCESS:
+		take_process(intake, ((const struct process_record *)record)->pid);
+		break;
+	case RECORD_PYTHON_CODE:
+		scripts_add_python_code(&intake->books->scripts, record);
+		break;
 	case RECORD_THREAD:
 		ledger_add_thread(&intake->books->ledger, thread);
 		if (thread->last_in_process)
-			code_map_forget_process(&intake->books->unwinder.code, thread->pid);
+			books_forget_process(intake->books, thread->pid);
 		break;
 	}
 	return 0;
@@ -111,11 +151,13 @@ void intake_free(struct intake *intake)
 	for (size_t i = 0; intake->memories && i < programs_slot_count(intake->programs); i++)
 		stack_memory_free(&intake->memories[i]);
 	free(intake->memories);
+	free(intake->young.at);
 	ring_buffer__free(intake->ring);
 }
 
 bool intake_drain_ring(struct intake *intake, uint64_t until_ns)
 {
+	look_again(intake);
 	intake->yield_ns = until_ns;
 	return ring_buffer__consume(intake->ring) >= 0;
 }
@@ -136,7 +178,7 @@ bool intake_snapshot(struct intake *intake, struct error *error)
 {
 	AUTO_TEXT struct text heads = {};
 	AUTO_TABLE struct table stack_of_ticket = {};
-	CLEANUP(stack_memory_free) struct stack_memory memory = { .live_reads = LIVE_FREELY };
+
 	struct stack_record stack;
 
 	if (!programs_iterate(intake->programs, ITERATOR_PEEK, &heads, error))
@@ -145,12 +187,8 @@ bool intake_snapshot(struct intake *intake, struct error *error)
 	intake_drain_ring(intake, monotonic_ns() + NS_PER_S);
 	for (size_t at = 0; at + sizeof(stack.head) <= heads.length; at += sizeof(stack.head)) {
 		memcpy(&stack.head, heads.at + at, sizeof(stack.head));
-		stack_memory_select(&memory, stack.head.id);
-		memory.tid = stack.head.tid;
-		if (stack.head.end == STACK_UNFINISHED)
-			unwinder_finish(&intake->books->unwinder, &stack, &memory);
-		table_set(&stack_of_ticket, stack.head.id,
-			  ledger_add_stack(&intake->books->ledger, &stack));
+		books_unwind_blocked(intake->books, &stack);
+		table_set(&stack_of_ticket, stack.head.id, books_add_stack(intake->books, &stack));
 	}
 
 	if (!programs_iterate(intake->programs, ITERATOR_PEEK, &heads, error))
@@ -178,7 +216,7 @@ static bool still_waits(const struct stack_head *head, enum thread_state state)
 bool intake_glance(struct intake *intake, struct error *error)
 {
 	AUTO_TEXT struct text listed = {};
-	CLEANUP(stack_memory_free) struct stack_memory memory = { .live_reads = LIVE_FREELY };
+
 	struct glimpsed_wait glimpsed;
 	struct stack_record stack;
 
@@ -193,12 +231,9 @@ bool intake_glance(struct intake *intake, struct error *error)
 		if (glimpsed.wait.has_head && at + sizeof(stack.head) <= listed.length) {
 			memcpy(&stack.head, listed.at + at, sizeof(stack.head));
 			at += sizeof(stack.head);
-			stack_memory_select(&memory, at);
-			memory.tid = stack.head.tid;
-			if (stack.head.end == STACK_UNFINISHED)
-				unwinder_finish(&intake->books->unwinder, &stack, &memory);
+			books_unwind_blocked(intake->books, &stack);
 			if (still_waits(&stack.head, glimpsed.wait.state))
-				glimpsed.stack = ledger_add_stack(&intake->books->ledger, &stack);
+				glimpsed.stack = books_add_stack(intake->books, &stack);
 		}
 		list_add(&intake->books->open_waits, glimpsed);
 	}

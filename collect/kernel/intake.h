@@ -3,11 +3,17 @@
 
 #include "collect/kernel/programs.h"
 
+struct young_process {
+	uint32_t pid;
+	uint64_t due_ns;
+};
+
 struct intake {
 	struct programs *programs;
 	struct ring_buffer *ring;
 	struct stack_memory *memories; /* one for each scratch slot */
 	struct books *books;
+	LIST(struct young_process) young; /* in order of when they are due */
 	uint64_t captures_at_drain;
 	uint64_t yield_ns; /* when a long drain must give the caller a turn */
 };

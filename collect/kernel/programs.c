@@ -360,6 +360,12 @@ static void empty_map(const struct bpf_map *map)
 	}
 }
 
+void programs_add_python(struct programs *programs, uint32_t pid, const struct python *python)
+{
+	bpf_map_update_elem(bpf_map__fd(programs->bpf->maps.pythons), &pid, python, BPF_ANY);
+	programs_control(programs)->has_python = true;
+}
+
 void programs_start_over(struct programs *programs)
 {
 	empty_map(programs->bpf->maps.sent_ids);

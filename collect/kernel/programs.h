@@ -35,6 +35,8 @@ uint64_t programs_missed_events(const struct programs *programs);
 void programs_teach(void *pupil, const struct code_key *key, const struct rule *rule);
 size_t programs_rule_count(const struct programs *programs);
 
+void programs_add_python(struct programs *programs, uint32_t pid, const struct python *python);
+
 /* Has the kernel describe each stack anew, the next time that it sees it. */
 void programs_start_over(struct programs *programs);
 

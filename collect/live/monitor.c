@@ -74,6 +74,8 @@ struct monitor *monitor_open(const struct collect_options *options,
 void monitor_close(struct monitor *monitor)
 {
 
+	runtimes_warn(&monitor->session.books.scripts, &monitor->session.books.unwinder.code,
+		      monitor->session.listener);
 	list_for_each(thread, &monitor->threads)
 		run_free(&thread->run);
 	free(monitor->threads.at);

@@ -12,7 +12,7 @@ struct level {
 	uint32_t function;
 	uint16_t print;
 	bool has_print;
-	bool is_library; /* short calls of these look alike, so only their waits are stalls */
+	bool is_library;   /* short calls of these look alike, so only their waits are stalls */
 	bool counts;	   /* it is work, not the loop around the work */
 	uint64_t since_ns; /* 0 until the next observation */
 	uint64_t computing_ns, waiting_ns;
@@ -45,7 +45,7 @@ struct found_stall stall_of_wait(const struct sightings *sightings, const struct
 static bool is_stall(const struct run *run, const struct level *level, uint64_t threshold_ns)
 {
 	return level->counts && level->since_ns && run->last_ns - level->since_ns >= threshold_ns &&
-(!level->is_library || level->waiting_ns >= level->computing_ns);
+	       (!level->is_library || level->waiting_ns >= level->computing_ns);
 }
 
 static struct found_stall stall_of_level(const struct run *run, const struct level *level,
@@ -102,7 +102,8 @@ static struct level level_at(const struct observation *observation, const struct
 {
 	return (struct level){ calls[depth].function,
 			       observation->prints[(sighting->depth - 1 - depth) % MAX_PRINTS],
-			       observation->has_prints, !calls[depth].is_own && !calls[depth].is_task, depth >= counted };
+			       observation->has_prints,
+			       !calls[depth].is_own && !calls[depth].is_task, depth >= counted };
 }
 
 static bool is_same_call(const struct level *a, const struct level *b)

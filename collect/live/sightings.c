@@ -29,18 +29,19 @@ void sightings_free(struct sightings *sightings)
 }
 
 static void add_call(struct sightings *sightings, struct sighting *sighting, struct path *path,
-		     uint32_t location)
+		     const struct raw_stack *stack, size_t index)
 {
 	AUTO_FREE struct frames frames = {};
-	struct call call = { .location = location };
+	struct call call = { .location = stack->frames[stack->kernel_count + index] };
 	size_t first = path->count;
 
-	add_location_frames(&frames, sightings->namer, location);
+	add_call_frames(&frames, sightings->namer, stack, index);
 	path_add_frames(path, sightings->stacks, &frames);
 	for (size_t i = first; i < path->count; i++) {
 		struct slice name = names_slice(&sightings->stacks->names, path->at[i]);
-		call.function = call.function ?: path->at[i];
-		call.is_own |= !classifier_traits(&sightings->classifier, path->at[i]).library;
+		struct traits traits = classifier_traits(&sightings->classifier, path->at[i]);
+		call.function = traits.script || !call.function ? path->at[i] : call.function;
+		call.is_own |= !traits.library && (traits.script || !stack->script_count);
 		call.is_task |= slice_matches(name, "tokio::runtime::task::*") &&
 				(sighting->loop || !sighting->in_blocking_pool);
 		sighting->parks |= slice_matches(name, parking_frames);
@@ -70,7 +71,7 @@ static struct sighting describe(struct sightings *sightings, const struct sum_ke
 	path_add_frames(&path, sightings->stacks, &frames);
 	frames.count = 0;
 	for (size_t i = stack ? stack->user_count : 0; i-- > 0;)
-		add_call(sightings, &sighting, &path, stack->frames[stack->kernel_count + i]);
+		add_call(sightings, &sighting, &path, stack, i);
 	if (stack)
 		add_kernel_frames(&frames, sightings->namer, stack);
 	if (key->state == STATE_RUNNABLE)

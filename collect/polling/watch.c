@@ -140,7 +140,8 @@ void watch_rename(struct watch *watch, struct watched *thread, const char *name)
 	memset(thread->record.comm, 0, COMM_SIZE);
 	memcpy(thread->record.comm, name, strnlen(name, COMM_SIZE - 1));
 	/* It may be the sign of an exec. */
-	code_map_forget_process(&watch->assignment.books->unwinder.code, thread->record.pid);
+	if (thread->record.tid == thread->record.pid)
+		books_forget_process(watch->assignment.books, thread->record.pid);
 }
 
 bool watch_read_file(const struct watched *thread, const char *name, struct text *text_ret)
@@ -184,8 +185,7 @@ static void add_wait_channel(struct watch *watch, const struct watched *thread,
 void watch_glimpse(struct watch *watch, struct watched *thread)
 {
 	struct books *books = watch->assignment.books;
-	CLEANUP(stack_memory_free)
-	struct stack_memory memory = { .live_reads = LIVE_FREELY, .tid = thread->record.tid };
+
 	struct blocked_call before, after;
 	struct stack_record stack;
 
@@ -194,6 +194,9 @@ void watch_glimpse(struct watch *watch, struct watched *thread)
 		return;
 	stack.head = (struct stack_head){
 		.pid = thread->record.pid,
+		.tid = thread->record.tid,
+		.inner_tid = thread->record.inner_tid,
+		.end = STACK_UNFINISHED,
 		.futex_use = futex_use(&before.call),
 		.at_instruction = true,
 		.known_registers = 1 << REGISTER_SP | 1 << REGISTER_PC,
@@ -201,12 +204,12 @@ void watch_glimpse(struct watch *watch, struct watched *thread)
 	};
 	memcpy(stack.head.comm, thread->record.comm, COMM_SIZE);
 	add_wait_channel(watch, thread, &stack.head);
-	unwinder_finish(&books->unwinder, &stack, &memory);
+	books_unwind_blocked(books, &stack);
 	if (!read_blocked_call(thread->record.tid, &after) ||
 	    memcmp(&before, &after, sizeof(after)) != 0)
 		return;
 
-	uint32_t number = ledger_add_stack(&books->ledger, &stack);
+	uint32_t number = books_add_stack(books, &stack);
 	thread->glimpse.stack = (uint64_t)MAX_THREAD_ID + number;
 	thread->glimpse.mutex = stack.head.futex_use == FUTEX_USE_LOCK ? before.call.first : 0;
 	thread->glimpse.to_ns = monotonic_ns();
@@ -276,8 +279,7 @@ void watch_sweep(struct watch *watch)
 		}
 		ledger_add_thread(&watch->assignment.books->ledger, &thread->record);
 		if (thread->record.tid == thread->record.pid)
-			code_map_forget_process(&watch->assignment.books->unwinder.code,
-						thread->record.pid);
+			books_forget_process(watch->assignment.books, thread->record.pid);
 		table_remove(&watch->thread_of_tid, thread->record.tid);
 		free(thread);
 	}

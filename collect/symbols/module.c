@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "collect/runtimes/generated.h"
 #include "collect/symbols/symbols.h"
 
 enum {
@@ -46,6 +47,7 @@ void module_free(struct module *module)
 	if (!module)
 		return;
 	symbol_table_free(module->symbols);
+	generated_code_free(module->generated);
 	dwarf_end(module->dwarf);
 	dwarf_cfi_end(module->eh_frame);
 	elf_end(module->elf);
@@ -209,10 +211,20 @@ Elf *module_elf(struct module *module)
 	return module->elf;
 }
 
-bool module_is_go(struct module *module)
+uint64_t module_export(struct module *module, const char *name)
 {
-	return module_elf(module) && (elf_section_named(module->elf, ".gopclntab") ||
-				      elf_section_named(module->elf, ".go.buildinfo"));
+	Elf_Scn *section = module_elf(module) ? elf_section_named(module->elf, ".dynsym") : NULL;
+	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+	GElf_Shdr header;
+	GElf_Sym symbol;
+
+	if (!data || !gelf_getshdr(section, &header))
+		return 0;
+	for (int i = 0; gelf_getsym(data, i, &symbol); i++)
+		if (symbol.st_shndx != SHN_UNDEF &&
+		    !strcmp(elf_strptr(module->elf, header.sh_link, symbol.st_name) ?: "", name))
+			return symbol.st_value;
+	return 0;
 }
 
 size_t module_read_code(struct module *module, uint64_t address, void *bytes_ret, size_t size)
@@ -261,9 +273,9 @@ bool module_address_of_page(struct module *module, uint64_t offset, uint64_t *ad
 
 static Dwarf_CFI *debug_frame(struct module *module)
 {
-	/* Go's tables do not mark where a stack begins; its frame pointers serve better. */
+	/* Go's tables mark neither where a stack begins nor where it switches. */
 	if (!module->debug_frame_tried && module->opened.st_size <= MAX_DEBUG_FRAME_FILE_BYTES &&
-	    elf_section_named(module->elf, ".debug_frame") && !module_is_go(module) &&
+	    elf_section_named(module->elf, ".debug_frame") && runtime_of(module) != &go_runtime &&
 	    module_unchanged(module))
 		module->dwarf = dwarf_begin_elf(module->elf, DWARF_C_READ, NULL);
 	module->debug_frame_tried = true;

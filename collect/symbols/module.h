@@ -10,6 +10,8 @@
 
 #include "core/text.h"
 
+struct generated_code;
+struct runtime;
 struct symbol_table;
 
 struct module {
@@ -30,6 +32,10 @@ struct module {
 	bool debug_frame_tried;
 	Dwarf *dwarf;
 	struct symbol_table *symbols;
+
+	bool runtime_is_known;
+	const struct runtime *runtime;
+	struct generated_code *generated; /* in the place of a file */
 };
 
 struct module *module_new(const char *path) NEVER_NULL;
@@ -44,7 +50,8 @@ void module_attach(struct module *module, int fd, int root_fd);
 Elf *module_elf(struct module *module);
 bool module_unchanged(const struct module *module);
 
-bool module_is_go(struct module *module);
+/* The address of an exported symbol, or 0. */
+uint64_t module_export(struct module *module, const char *name);
 /* Returns how many bytes of code it could read. */
 size_t module_read_code(struct module *module, uint64_t address, void *bytes_ret, size_t size);
 bool module_address_of_offset(struct module *module, uint64_t offset, uint64_t *address_ret);

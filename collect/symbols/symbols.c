@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "collect/runtimes/generated.h"
 #include "collect/symbols/debug_file.h"
 #include "collect/symbols/source_map.h"
 #include "core/frame.h"
@@ -67,6 +68,13 @@ static void add_section(struct symbol_table *table, Elf *elf, Elf_Scn *section, 
 	}
 }
 
+static void add_function(void *table, const char *name, uint64_t start, uint64_t size)
+{
+	if (*name)
+		list_add(&((struct symbol_table *)table)->functions,
+			 (struct symbol){ start, MIN(size, UINT32_MAX), false, name });
+}
+
 static void add_table(struct symbol_table *table, Elf *elf, GElf_Word type)
 {
 	GElf_Shdr header;
@@ -126,6 +134,8 @@ static struct symbol_table *symbols_of(struct symbolizer *symbolizer, struct mod
 		table->mini_elf =
 			elf_if_modest(elf_memory(table->mini_image.at, table->mini_image.length));
 	add_table(table, table->mini_elf, SHT_SYMTAB);
+	if (runtime_of(module) && runtime_of(module)->list_functions)
+		runtime_of(module)->list_functions(module, add_function, table);
 	open_debug_file(table, symbolizer, module);
 	add_table(table, table->debug_elf, SHT_SYMTAB);
 	list_sort(&table->functions, compare_symbols);
@@ -173,6 +183,10 @@ bool add_code_frames(struct text *text, struct symbolizer *symbolizer, struct mo
 	const struct symbol *symbol = find_symbol(&table->functions, address, start);
 	AUTO_FREE struct source_frames frames = {};
 
+	if (module->generated && add_generated_name(text, module->generated, address)) {
+		text_add_char(text, '\0');
+		return true;
+	}
 	if (symbol)
 		add_demangled(text, slice_of(symbol->name));
 	else

@@ -29,6 +29,13 @@ bool read_task_status(pid_t id, struct task_status *status_ret)
 			status_ret->state = value.at[0];
 		else if (slice_is(key, "Tgid:"))
 			status_ret->process = (pid_t)strtol(value.at, NULL, 10);
+		else if (slice_is(key, "NSpid:"))
+			status_ret->inner_id =
+				(pid_t)strtol(slice_take_last_word(&value).at, NULL, 10);
+		else if (slice_is(key, "Uid:")) /* the last is the one that its files get */
+			status_ret->owner = strtoul(slice_take_last_word(&value).at, NULL, 10);
+		else if (slice_is(key, "SigCgt:"))
+			status_ret->caught_signals = strtoull(value.at, NULL, 16);
 		else if (slice_is(key, "PPid:"))
 			status_ret->parent = (pid_t)strtol(value.at, NULL, 10);
 		else if (slice_is(key, "voluntary_ctxt_switches:"))

@@ -6,6 +6,9 @@
 struct task_status {
 	char name[64];
 	pid_t process, parent;
+	pid_t inner_id; /* in its own PID namespace */
+	uid_t owner;
+	uint64_t caught_signals;
 	char state; /* as in ps */
 	uint64_t voluntary_switches, forced_switches;
 };

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "collect/clock.h"
+#include "collect/runtimes/generated.h"
 #include "collect/unwind/cfi.h"
 #include "collect/unwind/epilogue.h"
 #include "collect/unwind/proc_maps.h"
@@ -27,6 +28,7 @@ struct process {
 	LIST(struct mapping) mappings;
 	struct areas areas;
 	uint64_t areas_read_ns;
+	struct module *generated;
 };
 
 static void process_free(struct process *process)
@@ -102,12 +104,6 @@ static struct module *keep_module(struct code_map *map, uint64_t id, struct modu
 static struct module *vdso_module(struct code_map *map)
 {
 	return find_module(map, ORIGIN_VDSO) ?: keep_module(map, ORIGIN_VDSO, module_new_vdso());
-}
-
-static struct module *anonymous_module(struct code_map *map)
-{
-	return find_module(map, ORIGIN_ANONYMOUS)
-		       ?: keep_module(map, ORIGIN_ANONYMOUS, module_new("[anon]"));
 }
 
 char *recorded_path(const struct file_record *record)
@@ -191,10 +187,14 @@ static const struct area *area_at(struct process *process, uint64_t address, boo
 	return areas_find(&process->areas, address);
 }
 
+static struct module *generated_module(struct code_map *map, struct process *process);
+
 static struct module *module_of_area(struct code_map *map, uint32_t pid, const struct area *area)
 {
 	if (!area->file_id)
-		return strcmp(area->path, "[vdso]") != 0 ? anonymous_module(map) : vdso_module(map);
+		return strcmp(area->path, "[vdso]") != 0
+			       ? generated_module(map, process_for(map, pid))
+			       : vdso_module(map);
 
 	struct module *module = find_module(map, area->file_id);
 
@@ -208,6 +208,59 @@ static struct module *module_of_area(struct code_map *map, uint32_t pid, const s
 	if (fd >= 0)
 		module_attach(module, fd, open_process_root(pid));
 	return module;
+}
+
+static uint64_t bias_of(struct module *module, const struct area *area)
+{
+	uint64_t address = 0;
+	module_address_of_page(module, area->offset, &address);
+	return area->start - address;
+}
+
+struct module *code_map_find_file(struct code_map *map, uint32_t pid, const char *patterns,
+				  uint64_t *bias_ret)
+{
+	struct process *process = process_for(map, pid);
+
+	area_at(process, 0, false);
+	list_for_each(area, &process->areas) {
+		if (!area->executable || !area->file_id ||
+		    !slice_matches(slice_of(basename(area->path)), patterns))
+			continue;
+		struct module *module = module_of_area(map, pid, area);
+		*bias_ret = bias_of(module, area);
+		return module;
+	}
+	return NULL;
+}
+
+/* The areas are read apart from the process's own list, which a caller may be going through. */
+static struct module *generated_module(struct code_map *map, struct process *process)
+{
+	CLEANUP(areas_free) struct areas areas = {};
+	int dump_fd = -1;
+
+	if (process->generated)
+		return process->generated;
+	areas_read(&areas, process->pid);
+	/* A jitdump file is mapped as code, just so that profilers can find it. */
+	list_for_each(area, &areas)
+		if (dump_fd < 0 && area->executable && starts_with(basename(area->path), "jit-") &&
+		    ends_with(area->path, ".dump"))
+			dump_fd = open_area_file(process->pid, area);
+
+	struct generated_code *code = generated_code_new(process->pid, dump_fd);
+	process->generated = module_new("[anon]");
+	process->generated->generated = code;
+	list_add(&map->modules, process->generated);
+	list_for_each(area, &areas) {
+		struct module *module = !code->runtime && area->executable && area->file_id
+						? module_of_area(map, process->pid, area)
+						: NULL;
+		if (module && (code->runtime = runtime_of(module)) && code->runtime->meet)
+			code->runtime->meet(code, module, bias_of(module, area));
+	}
+	return process->generated;
 }
 
 static bool holds_same_bytes(const struct module *module, uint64_t offset, uint32_t pid,
@@ -253,7 +306,7 @@ static void resolve(struct code_map *map, struct process *process, struct mappin
 	if (origin == ORIGIN_VDSO)
 		mapping->module = vdso_module(map);
 	else if (origin & ORIGIN_ANONYMOUS)
-		mapping->module = anonymous_module(map);
+		mapping->module = generated_module(map, process);
 	else if (origin)
 		mapping->module = find_module(map, origin);
 	if (!mapping->module)
@@ -316,9 +369,18 @@ static void learn_rule(struct location *location, bool at_instruction)
 	else if (module->entry && location->address - module->entry < ENTRY_CODE_BYTES &&
 		 starts_with(module->name, "ld-"))
 		location->rule = (struct rule){ .kind = RULE_ROOT };
-	else if (module_is_go(module) || !epilogue_rule(module, location->address + !at_instruction,
-							!at_instruction, &location->rule))
+	else if (runtime_of(module) && runtime_of(module)->find_rule)
+		runtime_of(module)->find_rule(module, location->address, &location->rule);
+	else if (!epilogue_rule(module, location->address + !at_instruction, !at_instruction,
+				&location->rule))
 		location->rule = frame_pointer_rule();
+}
+
+static void learn_generated_rule(struct location *location)
+{
+	struct generated_code *code = location->module->generated;
+	if (code->runtime && code->runtime->find_generated_rule)
+		code->runtime->find_generated_rule(code, location->address, &location->rule);
 }
 
 const struct location *code_map_locate(struct code_map *map, uint32_t pid,
@@ -344,6 +406,8 @@ const struct location *code_map_locate(struct code_map *map, uint32_t pid,
 
 		if (module_address_of_offset(mapping.module, offset, &location.address))
 			learn_rule(&location, cursor->at_instruction);
+		else if (mapping.module->generated)
+			learn_generated_rule(&location);
 		location.rule.location = map->locations.count;
 		list_add(&map->locations, location);
 		number = map->locations.count;
@@ -360,7 +424,7 @@ struct module *code_map_find_data(struct code_map *map, uint32_t pid, uint64_t a
 	list_for_each(mapping, &process->mappings) {
 		uint64_t start;
 
-		if (mapping->kernel.start > address ||
+		if (mapping->kernel.origin & ORIGIN_ANONYMOUS || mapping->kernel.start > address ||
 		    address - mapping->kernel.start > MAX_IMAGE_BYTES)
 			continue;
 		if (!mapping->resolved)

@@ -43,3 +43,8 @@ const struct location *code_map_locate(struct code_map *map, uint32_t pid,
 /* The module whose variables hold an address, and the address as its symbols count; or NULL. */
 struct module *code_map_find_data(struct code_map *map, uint32_t pid, uint64_t address,
 				  uint64_t *address_ret);
+
+/* The first file of code in a process whose name matches, or NULL. Its addresses are `bias_ret`
+ * below the process's. */
+struct module *code_map_find_file(struct code_map *map, uint32_t pid, const char *patterns,
+				  uint64_t *bias_ret);

@@ -67,6 +67,11 @@ static enum stack_end walk(struct unwinder *unwinder, struct stack_record *stack
 		if (location->rule.kind != RULE_COMPLEX && key.origin && unwinder->teach)
 			unwinder->teach(unwinder->pupil, &key, &location->rule);
 		stack->user[head->user_count++] = location->rule.location;
+		if (location->rule.tag_offset) {
+			__u64 tag = 0;
+			stack_memory_read(memory, cursor.fp + location->rule.tag_offset, &tag);
+			add_tag(head, tag);
+		}
 		result = step(location, &registers, memory, all_registers);
 		if (unwinder->takes_prints)
 			memory->prints[(head->user_count - 1) % MAX_PRINTS] = print_of(
@@ -79,13 +84,14 @@ static enum stack_end walk(struct unwinder *unwinder, struct stack_record *stack
 void unwinder_finish(struct unwinder *unwinder, struct stack_record *stack,
 		     struct stack_memory *memory)
 {
-	unsigned known_frames = stack->head.user_count;
+	unsigned known_frames = stack->head.user_count, known_script = stack->head.script_count;
 
 	/* Rules are cached and nearly always enough. Following every register means asking libdw.
 	 */
 	stack->head.end = walk(unwinder, stack, memory, false);
 	if (stack->head.end == STACK_UNFINISHED) {
 		stack->head.user_count = known_frames;
+		stack->head.script_count = known_script;
 		stack->head.end = walk(unwinder, stack, memory, true);
 	}
 }

@@ -18,9 +18,9 @@ function timePipeline(script) {
 }
 
 export async function events() {
-	const collapse = process.env.FLAMEGRAPH_DIR
-		? `${process.env.FLAMEGRAPH_DIR}/stackcollapse-perf.pl`
-		: `${BINARY} render -f`;
+	if (!process.env.FLAMEGRAPH_DIR)
+		return console.log("\nevents: skipped; set FLAMEGRAPH_DIR to a checkout of FlameGraph");
+	const collapse = `perl ${process.env.FLAMEGRAPH_DIR}/stackcollapse-perf.pl`;
 	const results = await interleave(3, {
 		untraced: () => timePipeline(TARGET),
 		ours: () =>
