@@ -9,19 +9,22 @@ CFLAGS ?= -O2 -g
 CLANG ?= clang
 BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool || echo bpftool)
 JOBS := $(shell nproc)
+ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 
 LIBRARIES := libbpf libdw libelf libxml-2.0 cairo fontconfig jansson libpcre2-8 zlib liblzma libprotobuf-c ncursesw
 LIBRARY_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(LIBRARIES) 2>/dev/null))
-LDLIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -liberty -lZydis -lotf2 -lm -pthread
+LDLIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -liberty $(if $(filter x86_64,$(ARCH)),-lZydis) -lotf2 -lm -pthread
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-unused-parameter \
 	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -isystem build $(LIBRARY_FLAGS)
 HARDENING := -fstack-protector-strong -D_FORTIFY_SOURCE=2
 SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
-BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -idirafter /usr/include/$(shell uname -m)-linux-gnu
+BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -D__TARGET_ARCH_$(ARCH) \
+	-idirafter $(SYSROOT)/usr/include/$(ARCH)-linux-gnu
 
 MODULES := $(wildcard core/*.c core/*/*.c collect/*.c collect/*/*.c render/*.c render/*/*.c) \
 	build/pprof.pb-c.c
+MODULES := $(filter-out %_x86_64.c %_aarch64.c,$(MODULES)) $(filter %_$(ARCH).c,$(MODULES))
 SOURCES := $(MODULES) $(wildcard cli/*.c)
 OBJECTS := $(SOURCES:%.c=build/release/%.o)
 

@@ -97,8 +97,7 @@ __noinline int walk_frame(__u32 slot)
 		__u64 *words = scratch->print_words;
 		/* A read that fails leaves zeros. */
 		bpf_probe_read_user(words, sizeof(scratch->print_words),
-				    result == STEP_MOVED ? (void *)(scratch->cursor.sp -
-								    sizeof(scratch->print_words))
+				    result == STEP_MOVED ? (void *)print_address(scratch->cursor.sp, rule)
 							 : NULL);
 		scratch->observation.prints[scratch->stack.head.user_count % MAX_PRINTS] =
 			call_print(words, rule);
@@ -191,10 +190,11 @@ static __always_inline __u64 hand_over_stack(struct scratch *scratch, __u32 slot
 		head->user_count = 0;
 		head->script_count *= head->is_python;
 	} else {
+		head->registers[REGISTER_LINK] = cursor->link;
 		head->registers[REGISTER_PC] = cursor->pc;
 		head->registers[REGISTER_SP] = cursor->sp;
 		head->registers[REGISTER_FP] = cursor->fp;
-		head->known_registers = WALK_REGISTERS;
+		head->known_registers = WALK_REGISTERS | 1ULL << REGISTER_LINK;
 		head->at_instruction = cursor->at_instruction;
 	}
 	head->id = new_ticket();
@@ -286,6 +286,7 @@ static __always_inline __u64 take_stack(void *context, __u32 slot, const struct 
 		scratch->cursor.pc = head->registers[REGISTER_PC];
 		scratch->cursor.sp = head->registers[REGISTER_SP];
 		scratch->cursor.fp = head->registers[REGISTER_FP];
+		scratch->cursor.link = head->registers[REGISTER_LINK];
 		scratch->cursor.at_instruction = true;
 		if (control.has_python)
 			add_python_frames(slot);

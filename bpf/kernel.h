@@ -238,7 +238,10 @@ struct sched_entity {
 };
 
 struct thread_struct {
-	unsigned long fsbase;
+	unsigned long fsbase; /* x86-64 */
+	struct {
+		unsigned long tp_value; /* arm64 */
+	} uw;
 };
 
 struct task_struct {

@@ -140,7 +140,7 @@ __noinline int describe_area(__u32 slot, __u64 area_address)
 	found->end = BPF_CORE_READ(area, vm_end);
 	if (file) {
 		found->origin = file_origin(file);
-		found->offset = BPF_CORE_READ(area, vm_pgoff) * PAGE_BYTES;
+		found->offset = BPF_CORE_READ(area, vm_pgoff) * settings.page_bytes;
 	} else if (found->start == scratch->vdso) {
 		found->origin = ORIGIN_VDSO;
 		found->offset = 0;

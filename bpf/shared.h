@@ -5,7 +5,7 @@
 #include <linux/types.h>
 #include <stdbool.h>
 
-#include "arch_x86_64.h"
+#include "arch.h"
 #include "meter_kinds.h"
 
 enum {
@@ -54,6 +54,7 @@ struct tracing_settings {
 	__u32 kept_states;     /* a bit for each enum thread_state */
 	__u32 kept_state_mask; /* the kernel's own state bits, as bcc takes them */
 	__u32 own_pid;
+	__u32 page_bytes; /* the kernel's; a stack is copied in pieces of PAGE_BYTES anyway */
 	/*
 	 * Programs that can interrupt each other need scratch slots of their own. The scheduler's
 	 * hooks have the first, one for each CPU, and these follow.
@@ -231,7 +232,7 @@ struct stack_head {
 	__u8 end;
 	__u8 futex_use;
 	bool at_instruction; /* the program counter is not a return address */
-	__u32 known_registers;
+	__u64 known_registers;
 	__u64 registers[REGISTER_COUNT];
 	__u64 waiting_sp, waiting_pc; /* at the leaf, wherever the registers have got to */
 	__u64 thread_pointer;

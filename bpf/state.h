@@ -4,9 +4,15 @@
 
 #include "kernel.h"
 #include "python_frames.h"
-#include "registers_x86_64.h"
+
 #include "shared.h"
 #include "step.h"
+
+#ifdef IS_AARCH64
+#include "registers_aarch64.h"
+#else
+#include "registers_x86_64.h"
+#endif
 
 const volatile struct tracing_settings settings = {};
 volatile struct control control = {};

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "shared.h"
+#include "arch.h"
 
 enum rule_kind {
 	RULE_FROM_SP,
@@ -16,15 +17,16 @@ enum rule_kind {
 struct rule {
 	__u32 location;
 	__s32 cfa_offset;		/* from the register to the caller's stack pointer */
-	__s32 return_offset, fp_offset; /* from there; an fp_offset of 0 leaves it unchanged */
+	__s32 return_offset, fp_offset; /* from there; 0 for one that is still in its register */
 	__s16 tag_offset; /* from the frame pointer to a word that tells what an interpreter runs;
 			     or 0 */
 	__u8 kind;
-	__u8 saved_words; /* callee-saved registers, right below the return address */
+	__u8 saved_words; /* callee-saved registers, next to the return address */
 };
 
 struct cursor {
 	__u64 pc, sp, fp;
+	__u64 link; /* the link register, or 0 once a call has been stepped out of */
 	bool at_instruction;
 };
 
@@ -54,15 +56,19 @@ step_to_caller(struct cursor *cursor, const struct rule *rule, read_word_fn *rea
 	if (rule->kind == RULE_SIGNAL) {
 		caller.at_instruction = true;
 		if (!read(memory, cursor->sp + SIGNAL_FP_OFFSET, &caller.fp) ||
-		    !read(memory, cursor->sp + SIGNAL_SP_OFFSET, &caller.sp) ||
+		    (HAS_LINK_REGISTER && !read(memory, cursor->sp + SIGNAL_LINK_OFFSET, &caller.link)) ||
+!read(memory, cursor->sp + SIGNAL_SP_OFFSET, &caller.sp) ||
 		    !read(memory, cursor->sp + SIGNAL_PC_OFFSET, &caller.pc))
 			return STEP_UNREADABLE;
 	} else if (rule->kind <= RULE_SWITCH) {
 		caller.sp =
 			(rule->kind == RULE_FROM_SP ? cursor->sp : cursor->fp) + rule->cfa_offset;
-		if (caller.sp <= cursor->sp && rule->kind != RULE_SWITCH)
+		bool in_link = HAS_LINK_REGISTER && !rule->return_offset;
+		if (caller.sp < cursor->sp + !in_link && rule->kind != RULE_SWITCH)
 			return STEP_STUCK;
-		if (!read(memory, caller.sp + rule->return_offset, &caller.pc))
+		if (in_link)
+			caller.pc = cursor->link;
+		else if (!read(memory, caller.sp + rule->return_offset, &caller.pc))
 			return STEP_UNREADABLE;
 		/* In an epilogue the rule may still name a slot that was popped already. */
 		if (rule->fp_offset &&
@@ -72,6 +78,7 @@ step_to_caller(struct cursor *cursor, const struct rule *rule, read_word_fn *rea
 	} else {
 		return STEP_STUCK;
 	}
+	caller.pc &= CODE_ADDRESS_MASK;
 	if (!caller.pc)
 		return STEP_STUCK;
 	*cursor = caller;
@@ -82,10 +89,17 @@ enum {
 	PRINT_WORDS = 7,
 };
 
+/* Where the words for call_print() begin, or 0 for a frame that has saved nothing. */
+static inline __u64 print_address(__u64 caller_sp, const struct rule *rule)
+{
+	if (!rule->return_offset)
+		return 0;
+	return caller_sp + rule->return_offset - (SAVED_WORDS_DIRECTION < 0 ? (PRINT_WORDS - 1) * sizeof(__u64) : 0);
+}
+
 /*
  * Tells one call of a function from the next. Its return address and the registers that it saved
- * stay the same until it returns, and hold its callers' pointers and counters. The words are those
- * right below the caller's stack pointer.
+ * stay the same until it returns, and hold its callers' pointers and counters.
  */
 static inline __u16 call_print(const __u64 words[PRINT_WORDS], const struct rule *rule)
 {
@@ -93,7 +107,7 @@ static inline __u16 call_print(const __u64 words[PRINT_WORDS], const struct rule
 	for (int i = 0; i < PRINT_WORDS; i++) {
 		__u64 is_saved = (__s64)(i - rule->saved_words - 1) >>
 				 63; /* a branch would tax the verifier */
-		hash = (hash ^ (words[PRINT_WORDS - 1 - i] & is_saved)) * 0x9e3779b97f4a7c15ULL;
+		hash = (hash ^ (words[SAVED_WORDS_DIRECTION < 0 ? PRINT_WORDS - 1 - i : i] & is_saved)) * 0x9e3779b97f4a7c15ULL;
 	}
 	return hash >> 48;
 }

@@ -6,9 +6,9 @@ PROGRAMS := $(patsubst tests/programs/%.c,build/programs/%,$(filter-out %/plugin
 	journal_go journal_rust journal_cxx Journal.class)
 UNIT_OBJECTS := $(patsubst %.c,build/sanitized/%.o,$(MODULES) $(wildcard tests/unit/*.c))
 C_FILES := $(wildcard bpf/* $(foreach folder,core core/* collect collect/* render render/* cli samples tests/*,$(folder)/*.[ch]))
-SHELL_FILES := .ci/run $(wildcard scripts/*) tests/run tests/vm/run tests/vm/init
+SHELL_FILES := .ci/run $(wildcard scripts/*) tests/run tests/vm/run tests/vm/init tests/vm/arm64
 
-.PHONY: test test-vm test-programs bench lint format
+.PHONY: test test-vm test-arm64 test-programs bench lint format
 
 $(PROGRAMS): | build/programs
 build/programs:
@@ -76,6 +76,10 @@ test-vm:
 	@scripts/install-packages test
 	@$(MAKE) --no-print-directory -s -j$(JOBS) WERROR=1 test-programs
 	@tests/run $(KERNELS)
+
+test-arm64:
+	@scripts/install-packages arm64
+	@tests/vm/arm64
 
 bench:
 	@scripts/install-packages bench

@@ -114,6 +114,7 @@ static void configure(struct offcpu_bpf *bpf, const struct assignment *assignmen
 		.kept_states = options->state.spelled ? options->state.states : UINT32_MAX,
 		.kept_state_mask = options->state.kernel_mask,
 		.own_pid = getpid(),
+		.page_bytes = getpagesize(),
 		.iterator_slot = cpus,
 		.first_waker_slot = cpus + 1,
 		.first_event_slot = first_event_slot,

@@ -199,7 +199,7 @@ void watch_glimpse(struct watch *watch, struct watched *thread)
 		.end = STACK_UNFINISHED,
 		.futex_use = futex_use(&before.call),
 		.at_instruction = true,
-		.known_registers = 1 << REGISTER_SP | 1 << REGISTER_PC,
+		.known_registers = 1ULL << REGISTER_SP | 1ULL << REGISTER_PC,
 		.registers = { [REGISTER_SP] = before.sp, [REGISTER_PC] = before.pc }
 	};
 	memcpy(stack.head.comm, thread->record.comm, COMM_SIZE);

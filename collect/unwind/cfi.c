@@ -35,16 +35,18 @@ static bool offset_from_cfa(const struct saved_register *saved, __s32 *offset_re
 }
 
 /* Only an unbroken run counts: a gap may hold a variable. */
-static unsigned count_saved_words(Dwarf_Frame *frame)
+static unsigned count_saved_words(Dwarf_Frame *frame, int32_t return_offset)
 {
 	unsigned slots = 0;
 
 	for (int number = 0; number < REGISTER_COUNT; number++) {
 		struct saved_register saved;
 		__s32 offset;
-		if (CALLEE_SAVED_REGISTERS >> number & 1 && find_saved(frame, number, &saved) &&
-		    offset_from_cfa(&saved, &offset) && offset <= -16 && offset >= -8 * PRINT_WORDS)
-			slots |= 1U << (-offset / 8 - 2);
+		if (!(CALLEE_SAVED_REGISTERS >> number & 1) || !find_saved(frame, number, &saved) || !offset_from_cfa(&saved, &offset))
+			continue;
+		int64_t slot = ((int64_t)offset - return_offset) * SAVED_WORDS_DIRECTION / 8;
+		if (slot > 0 && slot < PRINT_WORDS)
+			slots |= 1U << (slot - 1);
 	}
 	return __builtin_ctz(~slots);
 }
@@ -81,12 +83,12 @@ struct rule cfi_reduce(Dwarf_Frame *frame)
 	}
 	if (count != 1 || cfa->atom != DW_OP_bregx || !fits_rule(cfa->number2) ||
 	    (cfa->number != REGISTER_SP && cfa->number != REGISTER_FP) ||
-	    !offset_from_cfa(&return_address, &rule.return_offset) ||
+	    ((return_address.count || !HAS_LINK_REGISTER) && !offset_from_cfa(&return_address, &rule.return_offset)) ||
 	    (fp.count && !offset_from_cfa(&fp, &rule.fp_offset)))
 		return rule;
 	rule.kind = cfa->number == REGISTER_SP ? RULE_FROM_SP : RULE_FROM_FP;
 	rule.cfa_offset = (int32_t)cfa->number2;
-	rule.saved_words = count_saved_words(frame);
+	rule.saved_words = count_saved_words(frame, rule.return_offset);
 	return rule;
 }
 
@@ -120,12 +122,14 @@ enum step_result cfi_step(Dwarf_Frame *frame, struct registers *registers,
 		return STEP_STUCK;
 	if (is_undefined(&saved))
 		return STEP_ROOT;
-	if (!saved.count || dwarf_frame_cfa(frame, &cfa, &count))
+	bool in_link = HAS_LINK_REGISTER && !saved.count && registers->known >> REGISTER_LINK & 1;
+	if ((!saved.count && !in_link) || dwarf_frame_cfa(frame, &cfa, &count))
 		return STEP_STUCK;
 
 	enum step_result result = expression_evaluate(cfa, count, &context, &context.cfa);
 
-	if (result == STEP_MOVED)
+	caller.values[REGISTER_PC] = registers->values[REGISTER_LINK];
+	if (result == STEP_MOVED && !in_link)
 		result = recover(&saved, &context, &caller.values[REGISTER_PC]);
 	if (result != STEP_MOVED)
 		return result;
@@ -135,13 +139,14 @@ enum step_result cfi_step(Dwarf_Frame *frame, struct registers *registers,
 	for (int number = 0; number < REGISTER_PC; number++) {
 		if (!find_saved(frame, number, &saved) || !saved.count)
 			continue;
-		caller.known &= ~(1U << number);
+		caller.known &= ~(1ULL << number);
 		if (recover(&saved, &context, &caller.values[number]) == STEP_MOVED)
-			caller.known |= 1U << number;
+			caller.known |= 1ULL << number;
 	}
-	if (!(caller.known & 1U << REGISTER_SP))
+	if (!(caller.known & 1ULL << REGISTER_SP))
 		caller.values[REGISTER_SP] = context.cfa;
-	caller.known |= 1U << REGISTER_SP | 1U << REGISTER_PC;
+	caller.known |= 1ULL << REGISTER_SP | 1ULL << REGISTER_PC;
+	caller.values[REGISTER_PC] &= CODE_ADDRESS_MASK;
 	if (!caller.values[REGISTER_PC])
 		return STEP_STUCK;
 	*registers = caller;

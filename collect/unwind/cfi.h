@@ -8,7 +8,7 @@
 
 struct registers {
 	uint64_t values[REGISTER_COUNT];
-	uint32_t known;
+	uint64_t known;
 	bool at_instruction;
 };
 

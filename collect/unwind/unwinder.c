@@ -8,8 +8,9 @@ static struct cursor cursor_of(const struct registers *registers)
 		.pc = registers->values[REGISTER_PC],
 		.sp = registers->values[REGISTER_SP],
 		.fp = registers->known >> REGISTER_FP & 1 ? registers->values[REGISTER_FP] : 0,
-		.at_instruction = registers->at_instruction,
-	};
+		.link = registers->known >> REGISTER_LINK & 1 ? registers->values[REGISTER_LINK] : 0,
+.at_instruction = registers->at_instruction,
+};
 }
 
 static enum step_result step(const struct location *location, struct registers *registers,
@@ -26,10 +27,11 @@ static enum step_result step(const struct location *location, struct registers *
 	enum step_result result =
 		step_to_caller(&cursor, &location->rule, stack_memory_read, memory);
 
+	registers->values[REGISTER_LINK] = cursor.link;
 	registers->values[REGISTER_PC] = cursor.pc;
 	registers->values[REGISTER_SP] = cursor.sp;
 	registers->values[REGISTER_FP] = cursor.fp;
-	registers->known = WALK_REGISTERS;
+	registers->known = WALK_REGISTERS | 1ULL << REGISTER_LINK;
 	registers->at_instruction = cursor.at_instruction;
 	return result;
 }
@@ -38,9 +40,10 @@ static uint16_t print_of(const struct rule *rule, uint64_t caller_sp, struct sta
 {
 	__u64 words[PRINT_WORDS] = {};
 
-	for (int i = 0; caller_sp && i <= rule->saved_words; i++)
-		stack_memory_read(memory, caller_sp - (i + 1) * sizeof(*words),
-				  &words[PRINT_WORDS - 1 - i]);
+	uint64_t address = caller_sp ? print_address(caller_sp, rule) : 0;
+
+	for (int i = 0; address && i < PRINT_WORDS; i++)
+		stack_memory_read(memory, address + i * sizeof(*words), &words[i]);
 	return call_print(words, rule);
 }
 

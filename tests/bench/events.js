@@ -7,13 +7,14 @@ const TARGET = `${program("known_io")} reads 500000`;
 function timePipeline(script) {
 	const start = performance.now();
 	// perf mounts tracefs by itself.
-	const { stdout } = succeed("unshare", ["--mount", "sh", "-ec", script], {
+	const { stdout, stderr } = succeed("unshare", ["--mount", "sh", "-ec", script], {
 		cwd: scratch(""),
 		timeout: 0,
 	});
 	return {
 		seconds: (performance.now() - start) / 1000,
 		target: Number(/took (\d+)/.exec(stdout)[1]) / 1e9,
+		lost: Number(/samples and lost ([\d.]+)%/.exec(stderr)?.[1] ?? 0),
 	};
 }
 
@@ -37,6 +38,6 @@ export async function events() {
 			(name) =>
 				`${name}: the reads take ${figure(name, "target").toFixed(2)} s, and all is done after ${figure(name, "seconds").toFixed(2)} s`,
 		),
-		`we finish ${(figure("perf", "seconds") / figure("ours", "seconds")).toFixed(0)} times sooner`,
+		`we finish ${(figure("perf", "seconds") / figure("ours", "seconds")).toFixed(0)} times sooner; perf lost ${figure("perf", "lost")}% of the reads, and had that much less to do`,
 	]);
 }
