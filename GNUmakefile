@@ -1,5 +1,6 @@
 # make          build build/offcpu-flame
-# make demo     install what is missing, record a sample program, and name the SVG
+# make install  install it under PREFIX; also uninstall, deb and dist
+# make demo      install what is missing, record a sample program, and name the SVG
 # make test     install what is missing, and run the linters and every test
 # make bench    measure speed and memory beside other tools
 # make format   lay out the C and the JavaScript
@@ -11,9 +12,13 @@ BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool || echo bpft
 JOBS := $(shell nproc)
 ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 
-LIBRARIES := libbpf libdw libelf libxml-2.0 cairo fontconfig jansson libpcre2-8 zlib liblzma libprotobuf-c ncursesw
+LIBRARIES := libxml-2.0 cairo fontconfig jansson libpcre2-8 zlib libprotobuf-c
+ifneq ($(COLLECTOR),no)
+LIBRARIES += libbpf libdw libelf liblzma ncursesw
+DECODER := $(if $(filter x86_64,$(ARCH)),-lZydis)
+endif
 LIBRARY_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(LIBRARIES) 2>/dev/null))
-LDLIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -liberty $(if $(filter x86_64,$(ARCH)),-lZydis) -lotf2 -lm -pthread
+LDLIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -liberty $(DECODER) -lotf2 -lm -pthread
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-unused-parameter \
 	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -isystem build $(LIBRARY_FLAGS)
@@ -25,7 +30,11 @@ BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -D__TARGET_ARCH_$(ARCH) \
 MODULES := $(wildcard core/*.c core/*/*.c collect/*.c collect/*/*.c render/*.c render/*/*.c) \
 	build/pprof.pb-c.c
 MODULES := $(filter-out %_x86_64.c %_aarch64.c,$(MODULES)) $(filter %_$(ARCH).c,$(MODULES))
-SOURCES := $(MODULES) $(wildcard cli/*.c)
+SOURCES := $(MODULES) $(filter-out cli/without_collector.c,$(wildcard cli/*.c))
+ifeq ($(COLLECTOR),no)
+TRACING_SOURCES := collect/% render/terminal/% $(patsubst %,cli/%.c,record continuous events top offcputime doctor)
+SOURCES := $(filter-out $(TRACING_SOURCES),$(SOURCES)) collect/options.c collect/files.c collect/states.c cli/without_collector.c
+endif
 OBJECTS := $(SOURCES:%.c=build/release/%.o)
 
 # In the order in which they are joined: each after those that it imports.
@@ -39,8 +48,12 @@ GENERATED_HEADERS := build/offcpu.skel.h build/syscall_list.h build/pprof.pb-c.h
 
 all: build/offcpu-flame
 
-build/offcpu-flame: $(OBJECTS)
-	$(CC) $(CFLAGS) -flto=auto $(LDFLAGS) -Wl,-z,relro,-z,now -o $@ $^ $(LDLIBS)
+build/offcpu-flame: $(OBJECTS) build/collector-$(or $(COLLECTOR),yes)
+	$(CC) $(CFLAGS) -flto=auto $(LDFLAGS) -Wl,-z,relro,-z,now -o $@ $(OBJECTS) $(LDLIBS)
+
+# So that a change of COLLECTOR links anew.
+build/collector-%:
+	@mkdir -p $(@D) && rm -f build/collector-* && touch $@
 
 build/release/%.o: %.c
 	@mkdir -p $(@D)
@@ -103,5 +116,5 @@ pictures: all build/samples/shop
 clean:
 	rm -rf build
 
-include tests/tests.mk
--include $(shell find build -name '*.d' 2>/dev/null)
+include packaging/install.mk tests/tests.mk
+-include $(shell find build/release build/sanitized build/fuzzing -name '*.d' 2>/dev/null)

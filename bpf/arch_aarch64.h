@@ -36,7 +36,8 @@ enum {
 enum {
 	SYSCALL_INSTRUCTION_SIZE = 4,
 	HAS_LINK_REGISTER = 1,
-	SAVED_WORDS_DIRECTION = 1, /* from the return address to the registers that were saved with it */
+	SAVED_WORDS_DIRECTION =
+		1, /* from the return address to the registers that were saved with it */
 };
 
 /* Pointer authentication signs a return address in the bits above these. */

@@ -35,7 +35,8 @@ enum {
 	HAS_LINK_REGISTER = 0,
 	REGISTER_LINK = REGISTER_PC,
 	SIGNAL_LINK_OFFSET = SIGNAL_PC_OFFSET,
-	SAVED_WORDS_DIRECTION = -1, /* from the return address to the registers that were saved with it */
+	SAVED_WORDS_DIRECTION =
+		-1, /* from the return address to the registers that were saved with it */
 };
 
 #define CODE_ADDRESS_MASK (~0ULL)

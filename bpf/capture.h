@@ -97,8 +97,9 @@ __noinline int walk_frame(__u32 slot)
 		__u64 *words = scratch->print_words;
 		/* A read that fails leaves zeros. */
 		bpf_probe_read_user(words, sizeof(scratch->print_words),
-				    result == STEP_MOVED ? (void *)print_address(scratch->cursor.sp, rule)
-							 : NULL);
+				    result == STEP_MOVED
+					    ? (void *)print_address(scratch->cursor.sp, rule)
+					    : NULL);
 		scratch->observation.prints[scratch->stack.head.user_count % MAX_PRINTS] =
 			call_print(words, rule);
 	}

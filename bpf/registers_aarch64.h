@@ -17,13 +17,16 @@ enum {
 };
 
 /* Fails for 32-bit code, whose frames we cannot step through. `saved` is room off the BPF stack. */
-static __always_inline bool read_user_registers(struct task_struct *task, struct saved_registers *saved,
-						__u64 *registers_ret, struct syscall *syscall_ret)
+static __always_inline bool read_user_registers(struct task_struct *task,
+						struct saved_registers *saved, __u64 *registers_ret,
+						struct syscall *syscall_ret)
 {
-	if (bpf_probe_read_kernel(saved, sizeof(*saved), (void *)bpf_task_pt_regs(task)) || saved->state & STATE_32_BIT)
+	if (bpf_probe_read_kernel(saved, sizeof(*saved), (void *)bpf_task_pt_regs(task)) ||
+	    saved->state & STATE_32_BIT)
 		return false;
 	__builtin_memcpy(registers_ret, saved->numbered, sizeof(saved->numbered));
-	*syscall_ret = (struct syscall){ (__s64)saved->syscall, saved->first_argument, saved->numbered[1], saved->numbered[2] };
+	*syscall_ret = (struct syscall){ (__s64)saved->syscall, saved->first_argument,
+					 saved->numbered[1], saved->numbered[2] };
 	return true;
 }
 

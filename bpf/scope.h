@@ -65,7 +65,9 @@ static __always_inline bool in_wide_scope(struct task_struct *task)
 {
 	__u32 pid = process_id(task);
 
-	if (!pid || pid == settings.own_pid)
+	/* Our children are the recorders of a continuous run. */
+	if (!pid || pid == settings.own_pid ||
+	    process_id(BPF_CORE_READ(task, real_parent)) == settings.own_pid)
 		return false;
 	if (settings.scope == SCOPE_CGROUP)
 		return in_target_cgroup(task_address(task));

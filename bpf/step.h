@@ -2,8 +2,8 @@
 /* One step from a frame to its caller. The kernel and user space run this same code. */
 #pragma once
 
-#include "shared.h"
 #include "arch.h"
+#include "shared.h"
 
 enum rule_kind {
 	RULE_FROM_SP,
@@ -56,8 +56,9 @@ step_to_caller(struct cursor *cursor, const struct rule *rule, read_word_fn *rea
 	if (rule->kind == RULE_SIGNAL) {
 		caller.at_instruction = true;
 		if (!read(memory, cursor->sp + SIGNAL_FP_OFFSET, &caller.fp) ||
-		    (HAS_LINK_REGISTER && !read(memory, cursor->sp + SIGNAL_LINK_OFFSET, &caller.link)) ||
-!read(memory, cursor->sp + SIGNAL_SP_OFFSET, &caller.sp) ||
+		    (HAS_LINK_REGISTER &&
+		     !read(memory, cursor->sp + SIGNAL_LINK_OFFSET, &caller.link)) ||
+		    !read(memory, cursor->sp + SIGNAL_SP_OFFSET, &caller.sp) ||
 		    !read(memory, cursor->sp + SIGNAL_PC_OFFSET, &caller.pc))
 			return STEP_UNREADABLE;
 	} else if (rule->kind <= RULE_SWITCH) {
@@ -94,7 +95,8 @@ static inline __u64 print_address(__u64 caller_sp, const struct rule *rule)
 {
 	if (!rule->return_offset)
 		return 0;
-	return caller_sp + rule->return_offset - (SAVED_WORDS_DIRECTION < 0 ? (PRINT_WORDS - 1) * sizeof(__u64) : 0);
+	return caller_sp + rule->return_offset -
+	       (SAVED_WORDS_DIRECTION < 0 ? (PRINT_WORDS - 1) * sizeof(__u64) : 0);
 }
 
 /*
@@ -107,7 +109,9 @@ static inline __u16 call_print(const __u64 words[PRINT_WORDS], const struct rule
 	for (int i = 0; i < PRINT_WORDS; i++) {
 		__u64 is_saved = (__s64)(i - rule->saved_words - 1) >>
 				 63; /* a branch would tax the verifier */
-		hash = (hash ^ (words[SAVED_WORDS_DIRECTION < 0 ? PRINT_WORDS - 1 - i : i] & is_saved)) * 0x9e3779b97f4a7c15ULL;
+		hash = (hash ^
+			(words[SAVED_WORDS_DIRECTION < 0 ? PRINT_WORDS - 1 - i : i] & is_saved)) *
+		       0x9e3779b97f4a7c15ULL;
 	}
 	return hash >> 48;
 }

@@ -16,17 +16,18 @@ struct command_spec {
 };
 
 extern const struct command_spec main_command, record_command, render_command, report_command,
-	diff_command, top_command, offcputime_command, doctor_command;
+	diff_command, top_command, offcputime_command, doctor_command, describe_command;
 extern const struct command_spec *const commands[]; /* ends in NULL */
 
 /* Returns a signalfd. The signals stay blocked, so a second Ctrl-C cannot cut the result short. */
 int catch_stop_signals(void);
 
 int run_record(const struct command_spec *command, struct settings *settings);
+int run_continuously(struct settings *settings);
 int run_render(const struct command_spec *command, struct settings *settings);
 
-/* Sums the files, of which "-" is standard input. */
-struct profile *read_inputs(const char *const *paths, size_t count, struct settings *settings,
+/* Sums some of the settings' inputs: files, folders of them, or "-" for standard input. */
+struct profile *read_inputs(size_t first, size_t count, struct settings *settings,
 			    struct error *error);
 
 /* Picks the metric, classifies and filters it, and writes every output. Returns the exit status. */

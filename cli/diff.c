@@ -5,10 +5,8 @@
 
 static struct profile *read_both(struct settings *settings, struct error *error)
 {
-	AUTO_PROFILE struct profile *before =
-		read_inputs(&settings->inputs.at[0], 1, settings, error);
-	AUTO_PROFILE struct profile *after =
-		before ? read_inputs(&settings->inputs.at[1], 1, settings, error) : NULL;
+	AUTO_PROFILE struct profile *before = read_inputs(0, 1, settings, error);
+	AUTO_PROFILE struct profile *after = before ? read_inputs(1, 1, settings, error) : NULL;
 
 	return after ? compare_profiles(before, after, &settings->listener, error) : NULL;
 }
@@ -19,7 +17,8 @@ static int run_diff(const struct command_spec *command, struct settings *setting
 	struct error error;
 
 	if (settings->inputs.count != 2) {
-		error_set(&error, ERROR_USAGE, "diff compares two files; give BEFORE and AFTER");
+		error_set(&error, ERROR_USAGE,
+			  "diff compares two files, or two folders; give BEFORE and AFTER");
 		return report_error(&error);
 	}
 	if (!outputs_open(&outputs, settings, command->default_format, &error))

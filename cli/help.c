@@ -1,11 +1,13 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 
-static const char *group_title(enum option_group group)
+const char *group_title(enum option_group group)
 {
 	switch (group) {
 	case GROUP_TRACE:
 		return "Tracing";
+	case GROUP_CONTINUOUS:
+		return "Recording without end";
 	case GROUP_TOP:
 		return "Watching";
 	case GROUP_RECORD:

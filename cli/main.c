@@ -2,9 +2,8 @@
 #include "cli/messages.h"
 
 const struct command_spec *const commands[] = {
-	&main_command,	     &record_command, &render_command,
-	&report_command,     &diff_command,   &top_command,
-	&offcputime_command, &doctor_command, NULL,
+	&main_command, &record_command,	    &render_command, &report_command,	&diff_command,
+	&top_command,  &offcputime_command, &doctor_command, &describe_command, NULL,
 };
 
 static const struct command_spec *find_command(const char *name)

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "core/text.h"
-#include "render/terminal/screen.h"
 
 #define RED "\033[1;31m"
 #define YELLOW "\033[1;33m"
@@ -41,9 +40,12 @@ int report_error(const struct error *error)
 	return error->kind;
 }
 
+void (*before_dying)(void);
+
 void out_of_memory(void)
 {
-	screen_rescue();
+	if (before_dying)
+		before_dying();
 	fputs("offcpu-flame: out of memory; filter or split the input, or record for less long\n",
 	      stderr);
 	_exit(ERROR_FAILED);

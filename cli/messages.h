@@ -12,3 +12,6 @@ struct listener stderr_listener(enum note_level most_detailed);
 
 /* Prints the error, and returns its exit status. */
 int report_error(const struct error *error);
+
+/* Optional. Called when memory runs out, before the message. */
+extern void (*before_dying)(void);

@@ -104,6 +104,13 @@ OPTION(set_threshold)
 	       expected("give milliseconds from 0.1 up, or a length such as 2s");
 }
 
+OPTION(set_interval)
+{
+	return (parse_time(value, NS_PER_S, &settings->interval_ns) &&
+		settings->interval_ns >= NS_PER_S) ||
+	       expected("give a length of a second or more, such as 60s or 5m");
+}
+
 OPTION(set_window)
 {
 	return parse_time(value, NS_PER_S, &settings->window_ns) ||
@@ -359,6 +366,10 @@ const struct option_spec option_specs[] = {
 	{ GROUP_RECORD, 0, "stats", NULL, "print the collector's own statistics", set_flag, FIELD(collect.stats) },
 	{ GROUP_RECORD, 0, "stats-dir", "DIR", "keep them current in DIR/cpuN/METRIC", set_string, FIELD(collect.stats_folder) },
 
+	{ GROUP_CONTINUOUS, 0, "interval", "TIME", "write a recording for each such interval", set_interval },
+	{ GROUP_CONTINUOUS, 0, "output-dir", "DIR", "the folder for those", set_string, FIELD(output_folder) },
+	{ GROUP_CONTINUOUS, 0, "keep", "N", "delete all but the newest N (default: keep all)", set_number, FIELD(kept_files), 1, 1e9 },
+
 	{ GROUP_READ, 0, "input", "FORMAT", "folded, diff, bcc, bpftrace, perf, pprof, trace, svg or html", set_input },
 	{ GROUP_READ, 0, "strict", NULL, "fail on a line that cannot be read", set_flag, FIELD(read.strict) },
 	{ GROUP_READ, 0, "event-filter", "EVENT", "the event to read from perf script's text", set_string, FIELD(read.perf_event) },
@@ -368,6 +379,7 @@ const struct option_spec option_specs[] = {
 	{ GROUP_COMPARE, 0, "raw", NULL, "compare totals as they are, not per second", set_basis, BASIS_RAW },
 	{ GROUP_COMPARE, 0, "fail-above", "LIMIT", "exit 3 if stall time grew by more: 10%, 5ms", set_gate },
 
+	{ GROUP_SELECT, 0, "label", "TEXT", "where the recording, or each file after this, is from", set_string, FIELD(collect.label) },
 	{ GROUP_SELECT, 0, "metric", "NAME", "draw or fold this one: read-bytes, futex-time, ...", set_string, FIELD(collect.metric) },
 	{ GROUP_SELECT, 0, "from", "TIME", "keep what came after this, given a timeline", set_time, FIELD(waits.range.start) },
 	{ GROUP_SELECT, 0, "to", "TIME", "keep what came before this", set_time, FIELD(waits.range.end) },

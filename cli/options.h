@@ -22,3 +22,5 @@ struct option_spec {
 
 extern const struct option_spec option_specs[];
 extern const size_t option_count;
+
+const char *group_title(enum option_group group);

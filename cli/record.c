@@ -57,6 +57,8 @@ int run_record(const struct command_spec *command, struct settings *settings)
 		print_usage(stderr);
 		return ERROR_USAGE;
 	}
+	if (settings->interval_ns || settings->output_folder || settings->kept_files > 0)
+		return run_continuously(settings);
 	if (!outputs_open(&outputs, settings, command->default_format, &error))
 		return report_error(&error);
 
@@ -96,7 +98,7 @@ const struct command_spec record_command = {
 	"record",
 	"TARGET [-d TIME]",
 	"record into a folded file",
-	GROUPS_OF_RECORDING | GROUPS_OF_ALL,
+	GROUP_CONTINUOUS | GROUPS_OF_RECORDING | GROUPS_OF_ALL,
 	"recording",
 	run_record,
 };

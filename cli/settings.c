@@ -86,6 +86,12 @@ static bool apply_option(struct settings *settings, int code, struct error *erro
 		       error->text);
 }
 
+static void add_input(struct settings *settings, const char *path)
+{
+	list_add(&settings->inputs, path);
+	list_add(&settings->labels, settings->collect.label);
+}
+
 static bool check_combination(const struct settings *settings, struct error *error)
 {
 	const struct collect_options *collect = &settings->collect;
@@ -139,14 +145,14 @@ bool settings_parse(struct settings *settings_ret, const struct command_spec *co
 		if (code == OPERAND && command->groups & GROUP_TOP)
 			list_add(&settings_ret->collect.names, optarg);
 		else if (code == OPERAND)
-			list_add(&settings_ret->inputs, optarg);
+			add_input(settings_ret, optarg);
 		else if (!apply_option(settings_ret, code, error))
 			return false;
 	}
 	if (optind < count && command->groups & GROUP_TRACE)
 		settings_ret->collect.command = arguments + optind;
 	for (int i = optind; i < count && !settings_ret->collect.command; i++)
-		list_add(&settings_ret->inputs, arguments[i]);
+		add_input(settings_ret, arguments[i]);
 
 	settings_ret->listener = stderr_listener(settings_ret->verbose ? NOTE_DEBUG
 						 : settings_ret->quiet ? NOTE_WARNING
@@ -162,6 +168,7 @@ void settings_free(struct settings *settings)
 {
 	collect_options_free(&settings->collect);
 	free(settings->inputs.at);
+	free(settings->labels.at);
 	free(settings->outputs.at);
 	patterns_free(&settings->waits.idle);
 	patterns_free(&settings->waits.stall);

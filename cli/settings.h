@@ -17,6 +17,7 @@ enum option_group {
 	GROUP_GENERAL = 1 << 6,
 	GROUP_TRACE = 1 << 7,
 	GROUP_TOP = 1 << 8,
+	GROUP_CONTINUOUS = 1 << 9,
 	GROUPS_OF_RECORDING = GROUP_TRACE | GROUP_RECORD,
 	GROUPS_OF_ALL = GROUP_SELECT | GROUP_DRAW | GROUP_OUTPUT | GROUP_GENERAL,
 };
@@ -31,11 +32,16 @@ struct settings {
 	struct draw_options draw;
 	const char *attribute_file;
 
+	uint64_t interval_ns;
+	const char *output_folder;
+	double kept_files; /* 0 keeps all */
+
 	uint64_t window_ns;
 	const char *export_file;
 	bool headless;
 
 	LIST(const char *) inputs, outputs;
+	LIST(const char *) labels; /* of each input: the last --label before it, or NULL */
 	const struct format *format;
 	bool plain, print_events;
 	bool quiet, verbose, help, version;

@@ -225,6 +225,7 @@ static int run_top(const struct command_spec *command, struct settings *settings
 	if (!top.monitor || (!settings->headless && !screen_open(&error)))
 		return report_error(&error);
 
+	before_dying = screen_rescue;
 	top.is_on_screen = !settings->headless;
 	(settings->headless ? watch_headless : watch_on_screen)(&top);
 	screen_close();

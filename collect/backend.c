@@ -1,6 +1,5 @@
 #include "collect/backend.h"
 
-const char *const backend_names[BACKEND_COUNT] = { "automatic", "bpf", "perf", "proc" };
 const struct backend *const backends[BACKEND_COUNT] = { NULL, &bpf_backend, &perf_backend,
 							&proc_backend };
 

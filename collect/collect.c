@@ -4,15 +4,6 @@
 #include "collect/measures.h"
 #include "collect/session.h"
 
-void collect_options_free(struct collect_options *options)
-{
-	free(options->pids.at);
-	free(options->tids.at);
-	free(options->names.at);
-	free(options->event_lists.at);
-	free(options->events.at);
-}
-
 static bool fill_profile(struct session *session, struct profile *profile,
 			 struct collect_outcome *outcome, struct error *error)
 {
@@ -54,7 +45,7 @@ struct profile *collect(const struct collect_options *options, const struct list
 
 	uint64_t now = monotonic_ns();
 
-	facts->end_ns = MIN(facts->end_ns, now);
+	facts->end_ns = MAX(MIN(facts->end_ns, now), facts->start_ns);
 	facts->own_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - facts->own_cpu_ns;
 	if (!session.backend->finish(session.state, facts->end_ns, error))
 		return NULL;

@@ -47,6 +47,11 @@ struct collect_options {
 	bool no_children;
 	bool outlives_targets; /* as bcc: a missing target is no error, and an exit no end */
 
+	const char *label;
+	/* For one interval of many: when to start, by both clocks, and who runs them all. Otherwise
+	 * 0. */
+	uint64_t start_ns, unix_start_ns;
+	pid_t supervisor;
 	uint64_t duration_ns; /* 0 for no limit */
 	int stop_fd;	      /* a signalfd that ends the recording */
 

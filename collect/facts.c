@@ -100,6 +100,8 @@ json_t *describe_recording(struct details *details, const struct recording_facts
 				"{so so}", "floor_ns", json_count(namer->books->singles.floor_ns),
 				"left_out",
 				json_count(waits - MIN(waits, namer->books->singles.list.count))));
+	if (options->label)
+		json_object_set_new(recording, "label", json_printable(options->label));
 	if (options->wall)
 		json_set_count(recording, "sample_period_ns", SAMPLE_PERIOD_NS);
 	if (collects_whole_system(options))

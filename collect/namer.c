@@ -165,7 +165,8 @@ void add_kernel_frames(struct frames *frames, struct namer *namer, const struct 
 		return;
 	}
 	for (size_t i = stack->kernel_count; i-- > 0;) {
-		const char *name = kernel_name(namer, stack->frames[i]);
+		const char *name = kernel_name(
+			namer, stack->frames[i] + !i); /* the leaf is no return address */
 		struct slice function = frame_function((struct slice){ name, strcspn(name, "+") });
 
 		/* What lies beyond is the hook, which may have no name by now. */

@@ -94,8 +94,18 @@ static bool start(struct session *session, struct error *error)
 	facts->own_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 	facts->start_ns = monotonic_ns();
 
-	facts->end_ns = options->duration_ns ? add_saturated(facts->start_ns, options->duration_ns)
+	facts->end_ns = options->duration_ns ? add_saturated(options->start_ns ?: facts->start_ns,
+							     options->duration_ns)
 					     : UINT64_MAX;
+	if (options->start_ns) {
+		uint64_t late = facts->start_ns - MIN(facts->start_ns, options->start_ns);
+		if (late)
+			note(session->listener, NOTE_WARNING,
+			     "an interval began %s late, and that time is not recorded",
+			     format_time((double)late).text);
+		facts->start_ns = options->start_ns + late;
+		facts->unix_start_ns = options->unix_start_ns + late;
+	}
 	session->backend->start(session->state, facts->start_ns, facts->end_ns);
 	if (getrandom(&id, sizeof(id), GRND_NONBLOCK) != sizeof(id))
 		id = facts->unix_start_ns;
@@ -105,6 +115,8 @@ static bool start(struct session *session, struct error *error)
 		return false;
 	if (options->on_start)
 		options->on_start(options);
+	if (options->start_ns)
+		return true;
 	if (options->duration_ns)
 		note(session->listener, NOTE_INFO, "Tracing %s for %s. Ctrl-C ends it early.",
 		     facts->target, format_time((double)options->duration_ns).text);

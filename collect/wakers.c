@@ -3,7 +3,7 @@
 #include "core/frame.h"
 
 static const char interrupt_frames[] =
-	"asm_sysvec_* asm_common_interrupt fred_extint el1h_64_irq* el0t_64_irq*";
+	"asm_sysvec_* asm_common_interrupt fred_extint el1h_64_irq el0t_64_irq";
 static const char softirq_frames[] = "__do_softirq handle_softirqs";
 static const char timer_frames[] =
 	"hrtimer_run_* __hrtimer_run_queues hrtimer_interrupt call_timer_fn run_timer_softirq";

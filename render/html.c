@@ -104,6 +104,7 @@ static void write_totals(struct report *report)
 {
 	html_sheet(report, sheet_of_reasons(report->subject), "");
 	html_sheet(report, sheet_of_threads(report->subject, MAX_THREADS), "");
+	html_sheet(report, sheet_of_labels(report->subject, MAX_THREADS), "");
 }
 
 static void write_functions(struct report *report)

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "core/fold.h"
 #include "core/functions.h"
 
 void sheet_free(struct sheet *sheet)
@@ -205,6 +206,51 @@ struct sheet sheet_of_threads(const struct subject *subject, size_t limit)
 		struct text name = {};
 
 		add_quoted(&name, profile_true_name(profile, name_at_rank[times.at[i].name]));
+		add_split_cells(sheet_begin_row(&sheet, &name, -1), subject, &times.at[i]);
+	}
+	return sheet;
+}
+
+struct sheet sheet_of_labels(const struct subject *subject, size_t limit)
+{
+	const struct waits *waits = subject->waits;
+	struct sheet sheet = { "Time by label" };
+	CLEANUP(names_free) struct names labels = {};
+	AUTO_TABLE struct table label_of_id = {};
+	AUTO_FREE LIST(struct split_time) times = {};
+
+	list_for_each(wait, &waits->list) {
+		const struct details *details = subject_details(subject, wait->side);
+		double described = 0;
+		for (size_t i = 0; i < wait->detail_count; i++)
+			described += (double)wait_details(waits, wait)[i].weight;
+		for (size_t i = 0; described > 0 && i < wait->detail_count; i++) {
+			const struct stack_detail *detail = &wait_details(waits, wait)[i];
+			uint64_t id = key_pair(wait->side, detail->recording);
+			if (!table_get(&label_of_id, id))
+				table_set(&label_of_id, id,
+					  names_add(&labels,
+						    slice_of(label_of_recording(
+								     details,
+								     names_text(&details->ids,
+										detail->recording))
+								     ?: "[no label]")));
+			if (table_get(&label_of_id, id) > times.count)
+				list_add(&times,
+					 (struct split_time){ table_get(&label_of_id, id) });
+			struct split_time *time = &times.at[table_get(&label_of_id, id) - 1];
+			double *const sums[PANEL_COUNT] = { time->stalls, time->idle,
+							    time->running };
+			sums[wait_panel(wait)][wait->side] +=
+				scaled(&subject->scale, wait->side, wait->weight) *
+				(double)detail->weight / described;
+		}
+	}
+	list_sort(&times, most_important_first);
+	add_split_columns(&sheet, subject, "Label");
+	for (size_t i = 0; times.count > 1 && i < MIN(times.count, limit); i++) {
+		struct text name = {};
+		add_quoted(&name, names_text(&labels, times.at[i].name));
 		add_split_cells(sheet_begin_row(&sheet, &name, -1), subject, &times.at[i]);
 	}
 	return sheet;

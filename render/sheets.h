@@ -32,6 +32,8 @@ void sheet_add_cell(struct sheet_row *row, struct phrase phrase, double value);
 
 struct sheet sheet_of_reasons(const struct subject *subject);
 struct sheet sheet_of_threads(const struct subject *subject, size_t limit);
+/* Has no rows unless there are several labels. */
+struct sheet sheet_of_labels(const struct subject *subject, size_t limit);
 struct sheet sheet_of_functions(const struct subject *subject, size_t limit);
 /* The largest idle waits, with those marked that are only a guess. */
 struct sheet sheet_of_idle(const struct subject *subject, size_t limit);

@@ -247,6 +247,7 @@ static void write_summary(const struct subject *subject, bool markdown, struct t
 		write_finding(&writer, subject, &subject->findings.stalls.at[i], i + 1);
 	write_sheet(&writer, sheet_of_reasons(subject));
 	write_sheet(&writer, sheet_of_threads(subject, MAX_ROWS));
+	write_sheet(&writer, sheet_of_labels(subject, MAX_ROWS));
 	if (subject_is_comparison(subject) || !subject->waits->off_cpu)
 		write_sheet(&writer, sheet_of_functions(subject, MAX_ROWS));
 	write_sheet(&writer, sheet_of_running(subject, MAX_ROWS));

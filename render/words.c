@@ -387,15 +387,21 @@ void add_headline(struct text *text, const struct subject *subject)
 static void add_side_facts(struct text *text, const struct details *details)
 {
 	const char *target = details_common(details, "target");
-	uint64_t duration = details_duration_ns(details), threads = details_sum(details, "threads");
+	uint64_t duration = details_duration_ns(details), threads = details_sum(details, "threads"),
+		 files = 0;
 
 	if (target) {
 		add_quoted(text, target);
 		text_add_string(text, " · ");
 	}
-	if (details->recordings.count > 1)
-		text_printf(text, "%s · ",
-			    format_counted(details->recordings.count, "recording").text);
+	if (details_common(details, "label")) {
+		add_quoted(text, details_common(details, "label"));
+		text_add_string(text, " · ");
+	}
+	list_for_each(recording, &details->recordings)
+		files += MAX(json_count_at(*recording, "files"), 1);
+	if (files > 1)
+		text_printf(text, "%s · ", format_counted(files, "recording").text);
 	if (duration)
 		text_printf(text, "recorded for %s · ", format_time((double)duration).text);
 	if (threads)

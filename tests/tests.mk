@@ -6,9 +6,9 @@ PROGRAMS := $(patsubst tests/programs/%.c,build/programs/%,$(filter-out %/plugin
 	journal_go journal_rust journal_cxx Journal.class)
 UNIT_OBJECTS := $(patsubst %.c,build/sanitized/%.o,$(MODULES) $(wildcard tests/unit/*.c))
 C_FILES := $(wildcard bpf/* $(foreach folder,core core/* collect collect/* render render/* cli samples tests/*,$(folder)/*.[ch]))
-SHELL_FILES := .ci/run $(wildcard scripts/*) tests/run tests/vm/run tests/vm/init tests/vm/arm64
+SHELL_FILES := .ci/run $(wildcard scripts/*) packaging/make-deb tests/fuzz/run tests/run tests/vm/run tests/vm/init tests/vm/arm64
 
-.PHONY: test test-vm test-arm64 test-programs bench lint format
+.PHONY: test test-vm test-arm64 fuzz test-programs bench lint format
 
 $(PROGRAMS): | build/programs
 build/programs:
@@ -76,6 +76,21 @@ test-vm:
 	@scripts/install-packages test
 	@$(MAKE) --no-print-directory -s -j$(JOBS) WERROR=1 test-programs
 	@tests/run $(KERNELS)
+
+FUZZ_FLAGS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+FUZZ_SECONDS ?= 600
+
+build/fuzzing/%.o: %.c | $(GENERATED_HEADERS) build/picture.bundle.js build/report.bundle.js
+	@mkdir -p $(@D)
+	$(CLANG) $(LANGUAGE) $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link -Wa,-Ibuild -MMD -MP -c -o $@ $<
+
+build/fuzzer: $(patsubst %.c,build/fuzzing/%.o,$(MODULES) tests/fuzz/fuzz.c)
+	$(CLANG) $(FUZZ_FLAGS) -fsanitize=fuzzer -o $@ $^ $(LDLIBS)
+
+fuzz:
+	@scripts/install-packages fuzz
+	@$(MAKE) --no-print-directory -s -j$(JOBS) all build/fuzzer
+	@tests/fuzz/run $(FUZZ_SECONDS) $(ONLY)
 
 test-arm64:
 	@scripts/install-packages arm64

@@ -18,8 +18,6 @@ enum {
 	FIRST_PERIOD_SHIFT = 15, /* about 33 µs */
 };
 
-const char *const hook_names[HOOK_COUNT] = { "automatic", "resume-tp", "kprobe", "switch-out" };
-
 struct programs {
 	struct offcpu_bpf *bpf;
 	enum hook hook;
@@ -113,7 +111,7 @@ static void configure(struct offcpu_bpf *bpf, const struct assignment *assignmen
 		.scope = targets->scope,
 		.kept_states = options->state.spelled ? options->state.states : UINT32_MAX,
 		.kept_state_mask = options->state.kernel_mask,
-		.own_pid = getpid(),
+		.own_pid = options->supervisor ?: getpid(),
 		.page_bytes = getpagesize(),
 		.iterator_slot = cpus,
 		.first_waker_slot = cpus + 1,

@@ -133,6 +133,7 @@ static struct progress keep_polling(void *state)
 	struct polling *polling = state;
 	uint64_t began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
+	polling->next_ns = MAX(polling->next_ns, polling->watch.start_ns);
 	if (monotonic_ns() >= polling->next_ns) {
 		poll_all(polling);
 		/* Smoothed, so that reading a new file's unwind tables leaves no gap in the polls.

@@ -1,7 +1,7 @@
 /* Go, from 1.18 on. Even a stripped program has its table of functions, with names and frame sizes.
  */
-#include "collect/runtimes/runtime.h"
 #include "bpf/arch.h"
+#include "collect/runtimes/runtime.h"
 
 enum {
 	MAGIC_1_18 = 0xfffffff0,
@@ -153,8 +153,11 @@ static int32_t frame_size(const struct functions *table, uint64_t index, uint64_
 static struct rule go_frame_rule(int32_t size)
 {
 	if (HAS_LINK_REGISTER)
-		return (struct rule){ .kind = RULE_FROM_SP, .cfa_offset = size, .return_offset = -size };
-	return (struct rule){ .kind = RULE_FROM_SP, .cfa_offset = size - FRAME_RETURN_OFFSET,
+		return (struct rule){ .kind = RULE_FROM_SP,
+				      .cfa_offset = size,
+				      .return_offset = -size };
+	return (struct rule){ .kind = RULE_FROM_SP,
+			      .cfa_offset = size - FRAME_RETURN_OFFSET,
 			      .return_offset = FRAME_RETURN_OFFSET,
 			      .fp_offset = size ? FRAME_FP_OFFSET : 0 };
 }
@@ -180,7 +183,9 @@ static void find_rule(struct module *module, uint64_t address, struct rule *rule
 	    slice_matches(slice_of(function_name(&table, low)), leaving_functions))
 		*rule = (struct rule){ .kind = RULE_ROOT };
 	else if (flags & FLAG_WRITES_SP)
-		rule->kind = HAS_LINK_REGISTER ? RULE_COMPLEX : RULE_SWITCH; /* there, no frame pointer leads to the stack pointer */
+		rule->kind = HAS_LINK_REGISTER ? RULE_COMPLEX
+					       : RULE_SWITCH; /* there, no frame pointer leads to
+								 the stack pointer */
 	else if (size >= 0 && size < INT32_MAX / 2)
 		*rule = go_frame_rule(size);
 }

@@ -42,7 +42,8 @@ static unsigned count_saved_words(Dwarf_Frame *frame, int32_t return_offset)
 	for (int number = 0; number < REGISTER_COUNT; number++) {
 		struct saved_register saved;
 		__s32 offset;
-		if (!(CALLEE_SAVED_REGISTERS >> number & 1) || !find_saved(frame, number, &saved) || !offset_from_cfa(&saved, &offset))
+		if (!(CALLEE_SAVED_REGISTERS >> number & 1) || !find_saved(frame, number, &saved) ||
+		    !offset_from_cfa(&saved, &offset))
 			continue;
 		int64_t slot = ((int64_t)offset - return_offset) * SAVED_WORDS_DIRECTION / 8;
 		if (slot > 0 && slot < PRINT_WORDS)
@@ -83,7 +84,8 @@ struct rule cfi_reduce(Dwarf_Frame *frame)
 	}
 	if (count != 1 || cfa->atom != DW_OP_bregx || !fits_rule(cfa->number2) ||
 	    (cfa->number != REGISTER_SP && cfa->number != REGISTER_FP) ||
-	    ((return_address.count || !HAS_LINK_REGISTER) && !offset_from_cfa(&return_address, &rule.return_offset)) ||
+	    ((return_address.count || !HAS_LINK_REGISTER) &&
+	     !offset_from_cfa(&return_address, &rule.return_offset)) ||
 	    (fp.count && !offset_from_cfa(&fp, &rule.fp_offset)))
 		return rule;
 	rule.kind = cfa->number == REGISTER_SP ? RULE_FROM_SP : RULE_FROM_FP;

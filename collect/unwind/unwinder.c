@@ -8,9 +8,10 @@ static struct cursor cursor_of(const struct registers *registers)
 		.pc = registers->values[REGISTER_PC],
 		.sp = registers->values[REGISTER_SP],
 		.fp = registers->known >> REGISTER_FP & 1 ? registers->values[REGISTER_FP] : 0,
-		.link = registers->known >> REGISTER_LINK & 1 ? registers->values[REGISTER_LINK] : 0,
-.at_instruction = registers->at_instruction,
-};
+		.link = registers->known >> REGISTER_LINK & 1 ? registers->values[REGISTER_LINK]
+							      : 0,
+		.at_instruction = registers->at_instruction,
+	};
 }
 
 static enum step_result step(const struct location *location, struct registers *registers,

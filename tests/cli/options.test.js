@@ -62,7 +62,9 @@ test("the manual names every option", () => {
 		.readdirSync(data("../../docs"))
 		.map((page) => fs.readFileSync(data(`../../docs/${page}`), "utf8"))
 		.join();
-	const help = run(["report", "--help"]).stdout + run(["diff", "--help"]).stdout;
+	const help = ["record", "report", "diff", "top"]
+		.map((name) => run([name, "--help"]).stdout)
+		.join();
 	for (const [, letter, name] of help.matchAll(/^ {2}(?:(-\w),| {3}) (--[\w-]+)/gm)) {
 		assert.ok(manual.includes(`\`${letter ?? name}`), name);
 	}

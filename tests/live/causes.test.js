@@ -32,7 +32,7 @@ for (const hook of HOOKS) {
 			assert.ok(
 				share(
 					";nap_with_lock;",
-					".*hrtimer.*;asm_sysvec_\\w+_\\[w\\];\\[timer\\]_\\[w\\]$",
+					".*hrtimer.*;(asm_sysvec_\\w+|el\\w+_64_irq\\w*)_\\[w\\];\\[timer\\]_\\[w\\]$",
 				) > 0.9,
 				recording.text,
 			);
@@ -41,7 +41,9 @@ for (const hook of HOOKS) {
 				recording.text,
 			);
 			assert.equal(
-				recording.sum(/--;.*asm_(sysvec|common)\w+_\[w\];(?!\[(timer|interrupt)\])/),
+				recording.sum(
+					/--;.*(asm_(sysvec|common)\w+|_64_irq)_\[w\];(?!\[(timer|interrupt)\])/,
+				),
 				0,
 			);
 			assert.match(

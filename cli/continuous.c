@@ -1,0 +1,285 @@
+/*
+ * `record --interval`. Each interval has a process of its own, which gets ready while the one
+ * before still records. Both clip their waits at the same instant, so no time is missed or counted
+ * twice, and whatever an interval takes in memory goes back when it ends.
+ */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/pidfd.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "collect/clock.h"
+#include "collect/targets/targets.h"
+
+#define FILE_PATTERN "offcpu-[0-9]*T[0-9]*Z.folded.gz"
+
+enum {
+	MAX_RECORDERS = 8, /* more would mean that they cannot finish, as on a disk that hangs */
+};
+
+static const uint64_t first_lead_ns = NS_PER_S, lead_ns = 2 * NS_PER_S;
+
+struct recorder {
+	pid_t pid;
+	int handle;
+	bool is_first;
+};
+
+struct supervisor {
+	struct settings *settings;
+	struct targets targets;
+	LIST(struct recorder) recorders;
+	uint64_t first_start_ns, next_start_ns, end_ns;
+	int status;
+	bool is_stopping;
+};
+
+static char *file_for(const char *folder, uint64_t unix_ns)
+{
+	time_t seconds = (time_t)(unix_ns / NS_PER_S);
+	char stamp[32];
+
+	strftime(stamp, sizeof(stamp), "%Y%m%dT%H%M%S", gmtime(&seconds));
+	return format_string("%s/offcpu-%s.%03uZ.folded.gz", folder, stamp,
+			     (unsigned)(unix_ns % NS_PER_S / NS_PER_MS));
+}
+
+static int record_interval(struct settings *settings)
+{
+	AUTO_FREE char *path = file_for(settings->output_folder, settings->collect.unix_start_ns);
+	AUTO_OUTPUTS struct outputs outputs = {};
+	struct collect_outcome outcome = {};
+	struct error error;
+
+	list_add(&settings->outputs, path);
+	if (!outputs_open(&outputs, settings, "recording", &error))
+		return report_error(&error);
+	AUTO_PROFILE struct profile *profile =
+		collect(&settings->collect, &settings->listener, &outcome, &error);
+	text_free(&outcome.stats);
+	if (!profile)
+		return report_error(&error);
+	/* It was stopped before it began. */
+	if (!details_duration_ns(&profile->sides[AFTER].details))
+		return 0;
+
+	int status = deliver(&profile, settings, &outputs, false);
+	if (!status)
+		note(&settings->listener, NOTE_INFO, "Wrote %s", path);
+	return status;
+}
+
+static void launch(struct supervisor *supervisor, uint64_t unix_offset_ns)
+{
+	struct collect_options *options = &supervisor->settings->collect;
+
+	options->start_ns = supervisor->next_start_ns;
+	options->unix_start_ns = options->start_ns + unix_offset_ns;
+	options->duration_ns =
+		MIN(supervisor->settings->interval_ns, supervisor->end_ns - options->start_ns);
+	supervisor->next_start_ns += options->duration_ns;
+
+	pid_t pid = supervisor->recorders.count < MAX_RECORDERS ? fork() : -1;
+	if (!pid)
+		exit(prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != options->supervisor
+			     ? ERROR_FAILED
+			     : record_interval(supervisor->settings));
+	if (pid < 0)
+		note(&supervisor->settings->listener, NOTE_WARNING,
+		     "an interval is not recorded: the earlier ones have not finished, or no process can be started");
+	else
+		list_add(&supervisor->recorders,
+			 (struct recorder){ pid, pidfd_open(pid, 0),
+					    options->start_ns == supervisor->first_start_ns });
+}
+
+static int is_ours(const struct dirent *entry)
+{
+	return !fnmatch(FILE_PATTERN, entry->d_name, 0);
+}
+
+/* The names sort by time. */
+static void delete_oldest(const struct settings *settings)
+{
+	AUTO_CLOSE int folder = open(settings->output_folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	struct dirent **entries;
+	int count = settings->kept_files > 0 ? scandirat(folder, ".", &entries, is_ours, alphasort)
+					     : -1;
+
+	for (int i = 0; i < count; i++) {
+		if (count - i > settings->kept_files && unlinkat(folder, entries[i]->d_name, 0))
+			note(&settings->listener, NOTE_WARNING, "cannot delete %s: %s",
+			     entries[i]->d_name, strerror(errno));
+		free(entries[i]);
+	}
+	if (count >= 0)
+		free(entries);
+}
+
+static void stop(struct supervisor *supervisor)
+{
+	supervisor->is_stopping = true;
+	list_for_each(recorder, &supervisor->recorders)
+		kill(recorder->pid, SIGTERM);
+}
+
+/* What stops the first would stop them all. A later failure, such as a full disk, may pass. */
+static void reap(struct supervisor *supervisor)
+{
+	size_t kept = 0;
+	bool failed_at_once = false;
+
+	list_for_each(recorder, &supervisor->recorders) {
+		int status;
+		if (waitpid(recorder->pid, &status, WNOHANG) != recorder->pid) {
+			supervisor->recorders.at[kept++] = *recorder;
+			continue;
+		}
+		close(recorder->handle);
+		if (WIFSIGNALED(status))
+			note(&supervisor->settings->listener, NOTE_WARNING,
+			     "an interval is lost: its recorder was killed by signal %d",
+			     WTERMSIG(status));
+		if (status)
+			supervisor->status = WIFEXITED(status) ? WEXITSTATUS(status) : ERROR_FAILED;
+		failed_at_once |= status && recorder->is_first;
+		delete_oldest(supervisor->settings);
+	}
+	supervisor->recorders.count = kept;
+	if (failed_at_once)
+		stop(supervisor);
+}
+
+/* A PID that has exited may soon be another program's. Names and cgroups are looked up anew each
+ * time. */
+static bool has_targets(struct supervisor *supervisor)
+{
+	struct collect_options *options = &supervisor->settings->collect;
+	struct targets *targets = &supervisor->targets;
+	bool had_ids = options->pids.count + options->tids.count;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < options->pids.count; i++) {
+		if (poll(&(struct pollfd){ targets->handles.at[i], POLLIN, 0 }, 1, 0) > 0) {
+			close(targets->handles.at[i]);
+			continue;
+		}
+		targets->handles.at[kept] = targets->handles.at[i];
+		options->pids.at[kept++] = options->pids.at[i];
+	}
+	targets->handles.count = options->pids.count = kept;
+	kept = 0;
+	list_for_each(tid, &options->tids)
+		if (!kill(*tid, 0) || errno != ESRCH ||
+		    supervisor->next_start_ns == supervisor->first_start_ns)
+			options->tids.at[kept++] = *tid;
+	options->tids.count = kept;
+	return !had_ids || target_kinds(options);
+}
+
+static void wait_for_news(struct supervisor *supervisor, uint64_t until_ns)
+{
+	struct pollfd events[1 + MAX_RECORDERS] = { { supervisor->settings->collect.stop_fd, POLLIN,
+						      0 } };
+	uint64_t now = monotonic_ns();
+	struct signalfd_siginfo signal;
+
+	for (size_t i = 0; i < supervisor->recorders.count; i++)
+		events[1 + i] = (struct pollfd){ supervisor->recorders.at[i].handle, POLLIN, 0 };
+	poll(events, 1 + supervisor->recorders.count,
+	     (int)MIN((until_ns - MIN(until_ns, now)) / NS_PER_MS + 1, 60000));
+	if (events[0].revents && read(events[0].fd, &signal, sizeof(signal)))
+		stop(supervisor);
+	reap(supervisor);
+}
+
+static void supervise(struct supervisor *supervisor)
+{
+	const struct settings *settings = supervisor->settings;
+	uint64_t offset = 0;
+
+	while (!supervisor->is_stopping || supervisor->recorders.count) {
+		uint64_t due = supervisor->next_start_ns - MIN(lead_ns, settings->interval_ns),
+			 now = monotonic_ns();
+		uint64_t measured = clock_ns(CLOCK_REALTIME) - now;
+
+		/* Follows the clock if it was set, and otherwise keeps the intervals end to end. */
+		if (measured - offset + NS_PER_MS > 2 * NS_PER_MS)
+			offset = measured;
+		if (supervisor->is_stopping || now < due) {
+			wait_for_news(supervisor, supervisor->is_stopping ? UINT64_MAX : due);
+			continue;
+		}
+		if (now > supervisor->next_start_ns + settings->interval_ns / 2) {
+			note(&settings->listener, NOTE_WARNING,
+			     "we were held up, and %s is not recorded",
+			     format_time((double)(now - due)).text);
+			supervisor->next_start_ns = now + first_lead_ns;
+		}
+		if (supervisor->next_start_ns < supervisor->end_ns && has_targets(supervisor))
+			launch(supervisor, offset);
+		else
+			supervisor->is_stopping = true;
+	}
+}
+
+static bool prepare(struct supervisor *supervisor, struct error *error)
+{
+	const struct settings *settings = supervisor->settings;
+
+	if (!settings->interval_ns || !settings->output_folder)
+		return fail_as(error, ERROR_USAGE,
+			       "--interval and --output-dir go together; give both");
+	if (settings->collect.command || settings->outputs.count || settings->format)
+		return fail_as(
+			error, ERROR_USAGE,
+			"--interval records what runs already, into --output-dir; leave out the command, -o and --format");
+	list_for_each(pid, &settings->collect.pids)
+		if (!targets_add_process(&supervisor->targets, *pid, error))
+			return false;
+	if (!mkdir(settings->output_folder, 0777)) {
+		AUTO_CLOSE int made = open(settings->output_folder,
+					   O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+		give_to_invoking_user(made);
+	}
+	return !access(settings->output_folder, W_OK) ||
+	       fail(error,
+		    "cannot write to %s: %s; give --output-dir a folder that you may write to",
+		    settings->output_folder, strerror(errno));
+}
+
+int run_continuously(struct settings *settings)
+{
+	struct supervisor supervisor = { settings,
+					 .first_start_ns = monotonic_ns() + first_lead_ns };
+	struct collect_options *options = &settings->collect;
+	AUTO_CLOSE int stop_fd = options->stop_fd = catch_stop_signals();
+	struct error error;
+
+	options->supervisor = getpid();
+	supervisor.next_start_ns = supervisor.first_start_ns;
+	supervisor.end_ns = options->duration_ns
+				    ? add_saturated(supervisor.first_start_ns, options->duration_ns)
+				    : UINT64_MAX;
+	if (prepare(&supervisor, &error)) {
+		note(&settings->listener, NOTE_INFO,
+		     "Tracing into %s, a file for every %s. Ctrl-C ends it.",
+		     settings->output_folder, format_time((double)settings->interval_ns).text);
+		supervise(&supervisor);
+	} else {
+		supervisor.status = report_error(&error);
+	}
+	targets_free(&supervisor.targets);
+	free(supervisor.recorders.at);
+	return supervisor.status;
+}
