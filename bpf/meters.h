@@ -96,12 +96,12 @@ struct site {
 	__u32 thread;
 };
 
-static __always_inline void sum_reading(const struct reading *reading, const struct site *site)
+/* Not inlined: its key would add to the 512 bytes of stack that the walk needs nearly all of. */
+static __noinline void sum_reading(const struct reading *reading, const struct site *site)
 {
 	if (!reading->weight || !site->stack)
 		return;
-	/* The CPU is in the key so that no two completions of one thread's requests meet in a sum.
-	 */
+	/* With the CPU in the key, no two completions of one thread's requests meet in a sum. */
 	struct sum_key key = { .stack = site->stack,
 			       .part = reading->part,
 			       .subject = site->subject,

@@ -87,8 +87,8 @@ static enum reason build_path(struct naming *naming, const struct ledger_entry *
 	if (options->user_only) {
 		path->count = kernel_start;
 	} else if (options->kernel_only) {
-		memmove(path->at + 1, path->at + kernel_start,
-			(path->count - kernel_start) * sizeof(*path->at));
+		for (size_t i = kernel_start; i < path->count; i++)
+			path->at[i - kernel_start + 1] = path->at[i];
 		path->count -= kernel_start - 1;
 	}
 	return reason;

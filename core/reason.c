@@ -103,7 +103,7 @@ static const char library_frames[] =
 	"read readv write writev preadv* pwritev* open open64 openat* close syscall* ioctl fcntl* "
 	"mmap* munmap mprotect madvise brk sbrk fork Fork vfork execv* posix_spawn* spawni* system "
 	"do_system popen pclose stat* fstat* lstat* unlink* rename* ftruncate* fallocate* "
-	"posix_f* sendfile* splice sched_yield clock_gettime gettimeofday pthread_* lll_* futex_* "
+	"posix_f* sendfile* splice sched_yield clock_gettime kernel_clock_gettime gettimeofday pthread_* lll_* futex_* "
 	"do_futex_wait* sem_* new_sem_* IO_* new_do_write fread* fwrite* fflush* fgets* fputs* puts "
 	"putc* getc* getline getdelim fopen* fclose uflow underflow overflow *printf *printf_* "
 	"malloc calloc realloc free int_malloc int_free sysmalloc memcpy* memmove* memset* dl_* "

@@ -142,15 +142,14 @@ static struct panel_caption caption_panel(const struct subject *subject, enum pa
 static void write_panels(struct caption *caption, const struct subject *subject)
 {
 	bool stalls = has_time(subject, PANEL_STALLS), idle = has_time(subject, PANEL_IDLE);
+	bool running = has_time(subject, PANEL_RUNNING);
 
 	caption->split = subject_is_split(subject);
-	if (has_time(subject, PANEL_RUNNING)) {
-		list_add(&caption->panels, (struct panel_caption){ PANEL_STALLS, "all" });
-	} else if (caption->split || (subject->waits->off_cpu && stalls != idle)) {
+	if (!running && (caption->split || (subject->waits->off_cpu && stalls != idle))) {
 		for (enum panel panel = 0; panel < PANEL_COUNT; panel++)
 			if (has_time(subject, panel))
 				list_add(&caption->panels, caption_panel(subject, panel));
-	} else if (stalls || idle) {
+	} else if (running || stalls || idle) {
 		list_add(&caption->panels, (struct panel_caption){ PANEL_STALLS, "all" });
 	}
 }

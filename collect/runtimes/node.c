@@ -23,7 +23,9 @@ static void add_javascript_name(struct text *text, struct slice name)
 	start += start < slice_end(name) && strchr("~^+*", *start);
 	start += start < slice_end(name) && *start == '\'';
 	struct slice function = slice_between(start, slice_end(name));
-	const char *space = slice_find(function, " /") ?: slice_find(function, " file:") ?: memrchr(function.at, ' ', function.length);
+	const char *space = slice_find(function, " /") ?: slice_find(function, " file:");
+	for (const char *at = slice_end(function); !space && at > start; at--)
+		space = at[-1] == ' ' ? at - 1 : NULL;
 	struct slice file = space ? slice_between(space + 1, slice_end(name)) : slice_of("");
 
 	function.length = space ? (size_t)(space - start) : function.length;

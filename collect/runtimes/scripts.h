@@ -27,7 +27,7 @@ const struct python *scripts_find_python(struct scripts *scripts, struct code_ma
 void scripts_forget(struct scripts *scripts, uint32_t pid);
 
 /* A python_code_fn. */
-void scripts_add_python_code(void *scripts, const struct python_code_record *record);
+void scripts_add_python_code(void *context, const struct python_code_record *record);
 
 /* For a thread that is blocked, before its native stack is unwound. */
 void scripts_read_frames(struct scripts *scripts, struct code_map *code, struct stack_head *head);

@@ -90,7 +90,7 @@ for (const [harm, inflict] of Object.entries(HARMS)) {
 		const library = scratch(`${harm.replaceAll(" ", "-")}.so`);
 		fs.copyFileSync(program("first.so"), library);
 		const script =
-			"import ctypes, sys\nnap = ctypes.CDLL(sys.argv[1]).nap_in_first\nprint('ready', flush=True)\nwhile True: nap(1000)";
+			"import ctypes, sys\nnap = ctypes.CDLL(sys.argv[1]).plugin_entry\nprint('ready', flush=True)\nwhile True: nap(1000)";
 		await withProgram("/usr/bin/python3", ["-c", script, library], async ({ pid }) => {
 			const during = new Background(SANITIZED, ["record", "-p", pid, "-d", 0.5]);
 			await during.says(/Tracing/);
