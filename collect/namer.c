@@ -135,8 +135,9 @@ void add_user_frames(struct frames *frames, struct namer *namer, const struct ra
 		add_call_frames(frames, namer, stack, i);
 }
 
-static const char *kernel_name(struct namer *namer, uint64_t return_address)
+static const char *kernel_frame(struct namer *namer, const struct raw_stack *stack, size_t index)
 {
+	uint64_t return_address = stack->frames[index] + !index; /* the leaf is no return address */
 	uint32_t name = table_get(&namer->kernel_name_of, return_address);
 	AUTO_TEXT struct text text = {};
 	uint64_t start = 0;
@@ -154,6 +155,13 @@ static const char *kernel_name(struct namer *namer, uint64_t return_address)
 	return names_text(&namer->kernel_names, name);
 }
 
+static struct slice kernel_function(struct namer *namer, const struct raw_stack *stack,
+				    size_t index)
+{
+	const char *name = kernel_frame(namer, stack, index);
+	return frame_function((struct slice){ name, strcspn(name, "+") });
+}
+
 void add_kernel_frames(struct frames *frames, struct namer *namer, const struct raw_stack *stack)
 {
 	if (namer->books->without_bpf && stack->kernel_count) {
@@ -164,17 +172,22 @@ void add_kernel_frames(struct frames *frames, struct namer *namer, const struct 
 		list_add(frames, "[kernel]" SUFFIX_KERNEL);
 		return;
 	}
-	for (size_t i = stack->kernel_count; i-- > 0;) {
-		const char *name = kernel_name(
-			namer, stack->frames[i] + !i); /* the leaf is no return address */
-		struct slice function = frame_function((struct slice){ name, strcspn(name, "+") });
+	size_t interrupted = 0;
+	while (interrupted < stack->kernel_count &&
+	       !slice_matches(kernel_function(namer, stack, interrupted), INTERRUPT_ENTRIES))
+		interrupted++;
 
-		/* What lies beyond is the hook, which may have no name by now. */
-		if (frame_is_tracer(function) ||
-		    slice_matches(function, "perf_trace_* trace_call_bpf"))
-			break;
-		list_add(frames, name);
-		if (slice_matches(function, "__schedule schedule_tail"))
+	for (size_t i = stack->kernel_count; i-- > 0;) {
+		struct slice function = kernel_function(namer, stack, i);
+		bool is_hook =
+			frame_is_tracer(function) ||
+			slice_matches(function, "perf_trace_* trace_call_bpf finish_task_switch");
+
+		if (!is_hook)
+			list_add(frames, kernel_frame(namer, stack, i));
+		/* What lies beyond is our hook, which may have no name by now, or an interrupt. */
+		if ((is_hook || slice_matches(function, "__schedule schedule_tail")) &&
+		    i <= interrupted)
 			break;
 	}
 }

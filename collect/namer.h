@@ -7,6 +7,9 @@
 
 struct located_frames;
 
+/* Patterns of the kernel functions through which an interrupt comes in. */
+#define INTERRUPT_ENTRIES "asm_sysvec_* asm_common_interrupt fred_extint el1h_64_irq el0t_64_irq"
+
 struct namer {
 	struct books *books;
 	struct symbolizer symbolizer;

@@ -2,8 +2,6 @@
 
 #include "core/frame.h"
 
-static const char interrupt_frames[] =
-	"asm_sysvec_* asm_common_interrupt fred_extint el1h_64_irq el0t_64_irq";
 static const char softirq_frames[] = "__do_softirq handle_softirqs";
 static const char timer_frames[] =
 	"hrtimer_run_* __hrtimer_run_queues hrtimer_interrupt call_timer_fn run_timer_softirq";
@@ -26,7 +24,7 @@ static size_t find_last(const struct frames *frames, const char *patterns)
 /* Where the frames begin that are not the doing of the task beneath them, counting from 1, or 0. */
 static size_t find_interruption(const struct frames *kernel)
 {
-	size_t entry = find_last(kernel, interrupt_frames);
+	size_t entry = find_last(kernel, INTERRUPT_ENTRIES);
 
 	/* A packet to this machine is delivered in a softirq within its sender's own call. */
 	if (entry ||

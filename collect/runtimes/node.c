@@ -19,20 +19,18 @@ static void add_javascript_name(struct text *text, struct slice name)
 		return;
 	}
 
-	const char *start = slice_find(name, ":") + 1;
+	const char *start = name.at + strcspn(name.at, ":") + 1;
 	start += start < slice_end(name) && strchr("~^+*", *start);
 	start += start < slice_end(name) && *start == '\'';
 	struct slice function = slice_between(start, slice_end(name));
 	const char *space = slice_find(function, " /") ?: slice_find(function, " file:");
-	for (const char *at = slice_end(function); !space && at > start; at--)
-		space = at[-1] == ' ' ? at - 1 : NULL;
+	space = space ?: memrchr(function.at, ' ', function.length);
 	struct slice file = space ? slice_between(space + 1, slice_end(name)) : slice_of("");
 
 	function.length = space ? (size_t)(space - start) : function.length;
 	while (file.length && (is_digit(slice_end(file)[-1]) || slice_end(file)[-1] == ':'))
 		file.length--;
-	/* Node's own files keep their scheme, and a package's its folder: both mark them as
-	 * libraries. */
+	/* A scheme or a package's folder stays, and marks the file as a library's. */
 	const char *slash = memrchr(file.at, '/', file.length);
 	if (slice_find(file, "node_modules/"))
 		file = slice_between(slice_find(file, "node_modules/"), slice_end(file));

@@ -34,7 +34,8 @@ void kallsyms_read(struct kallsyms *kallsyms, const char *path)
 		uint64_t start = strtoull(line, &type, 16);
 		struct slice name = symbol_name(line);
 
-		if (!start || !name.length)
+		/* arm64's modules mark where code and data begin with $x and $d. */
+		if (!start || !name.length || name.at[0] == '$')
 			continue;
 		list_add(&kallsyms->symbols, (struct kernel_symbol){ start, kallsyms->names.length,
 								     strchr("tTwW", type[1]) });

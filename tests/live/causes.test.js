@@ -3,7 +3,17 @@ import assert from "node:assert/strict";
 
 import { withFolder, withProgram } from "../support/processes.js";
 import { assertNear, BINARY, program, SANITIZED, scratch, succeed } from "../support/product.js";
-import { causeOf, findingIn, GUEST, HOOKS, live, onHost, record, reportOf } from "./live.js";
+import {
+	causeOf,
+	findingIn,
+	GUEST,
+	HOOKS,
+	live,
+	onHost,
+	record,
+	reportOf,
+	UNSAMPLED,
+} from "./live.js";
 
 const recordHeld = (args, binary) =>
 	withFolder((folder) =>
@@ -56,8 +66,7 @@ for (const hook of HOOKS) {
 	live(
 		`findings name the file, the lock, its owner and where that waits, through ${hook}`,
 		async () => {
-			// Emulation makes captures so slow that even these few would be sampled.
-			const recording = await recordHeld(["--hook", hook, ...(GUEST ? ["--exact"] : [])]);
+			const recording = await recordHeld(["--hook", hook, ...UNSAMPLED]);
 			const report = reportOf(recording);
 			const locked = findingIn(report, "read_ledger");
 			assert.match(

@@ -17,6 +17,9 @@ export const GUEST = process.env.GUEST;
 /** For rates and long loads, which mean nothing under emulation. */
 export const onHost = GUEST ? () => {} : live;
 
+/** Emulation makes captures so slow that even a few waits would be sampled. */
+export const UNSAMPLED = GUEST ? ["--exact"] : [];
+
 export const HOOKS = ["resume-tp", "kprobe", "switch-out"].filter(
 	(hook) => !/lacks the/.test(execute(BINARY, ["--hook", hook, "--", "true"]).stderr),
 );

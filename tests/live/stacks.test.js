@@ -4,11 +4,21 @@ import fs from "node:fs";
 
 import { withProgram } from "../support/processes.js";
 import { assertNear, program, ROOT, SANITIZED, scratch, succeed } from "../support/product.js";
-import { FROM_ENTRY_POINT, GUEST, HOOKS, live, ownAccounts, record, under } from "./live.js";
+import {
+	FROM_ENTRY_POINT,
+	GUEST,
+	HOOKS,
+	live,
+	ownAccounts,
+	record,
+	under,
+	UNSAMPLED,
+} from "./live.js";
 
 for (const hook of HOOKS) {
 	live(`each call site agrees with the program's own clock, through ${hook}`, (t) => {
 		const recording = record([
+			...UNSAMPLED,
 			"--hook",
 			hook,
 			"--",

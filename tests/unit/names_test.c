@@ -1,7 +1,9 @@
+#include "collect/namer.h"
 #include "core/frame.h"
 #include "core/profile.h"
 #include "render/label.h"
 #include "tests/unit/unit.h"
+#include <sys/mman.h>
 
 START_TEST(symbols_are_demangled)
 {
@@ -100,5 +102,38 @@ START_TEST(reasons_follow_their_order_of_precedence)
 			      cases[i].stack, reason_name(reason_of(cases[i].stack)));
 }
 
+/* The addresses are given from the leaf, and the names come from the root. */
+static void assert_kernel_frames(const uint64_t *addresses, size_t count, const char *expected)
+{
+	AUTO_CLOSE int symbols = memfd_create("kallsyms", 0);
+	AUTO_FREE char *path = format_string("/proc/self/fd/%d", symbols);
+	AUTO_FREE struct raw_stack *stack = calloc(1, sizeof(*stack) + count * sizeof(*addresses));
+	CLEANUP(namer_free) struct namer namer = { .books = &(struct books){} };
+	AUTO_FREE struct frames frames = {};
+	AUTO_TEXT struct text joined = {};
+
+	dprintf(symbols,
+		"100 t $x\t[ext4]\n100 t ext4_sync_file\t[ext4]\n200 T __schedule\n"
+		"300 t finish_task_switch.isra.0\n400 T el1h_64_irq\n500 T try_to_wake_up\n"
+		"600 T bpf_trace_run1\n");
+	kallsyms_read(&namer.kallsyms, path);
+	stack->kernel_count = count;
+	memcpy(stack->frames, addresses, count * sizeof(*addresses));
+	add_kernel_frames(&frames, &namer, stack);
+	list_for_each(frame, &frames)
+		text_printf(&joined, "%s;", *frame);
+	ck_assert_str_eq(text_string(&joined), expected);
+}
+
+START_TEST(kernel_frames_end_at_our_hook_but_not_before_an_interrupt)
+{
+	assert_kernel_frames((uint64_t[]){ 0x610, 0x310, 0x210, 0x110 }, 4,
+			     "ext4_sync_file_[k];__schedule_[k];");
+	assert_kernel_frames((uint64_t[]){ 0x300, 0x110 }, 2, "ext4_sync_file_[k];");
+	assert_kernel_frames((uint64_t[]){ 0x610, 0x510, 0x410, 0x610, 0x310, 0x210 }, 6,
+			     "__schedule_[k];el1h_64_irq_[k];try_to_wake_up_[k];");
+}
+
 UNIT_SUITE("names", symbols_are_demangled, a_symbol_that_doubles_at_each_step_stays_mangled,
-	   labels_keep_the_function_name_longest, reasons_follow_their_order_of_precedence)
+	   labels_keep_the_function_name_longest, reasons_follow_their_order_of_precedence,
+	   kernel_frames_end_at_our_hook_but_not_before_an_interrupt)
