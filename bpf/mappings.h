@@ -206,8 +206,7 @@ __noinline int add_path_part(__u32 slot)
 	return scratch->path_dentry != (__u64)dentry;
 }
 
-/* Sends the file record, once its type and mapping are set, with a path that outlasts the process.
- */
+/* Sends the file record, with a path that outlasts the process. Set its type and mapping first. */
 __noinline int send_path(__u32 slot, __u64 file_address)
 {
 	struct scratch *scratch = scratch_at(slot);

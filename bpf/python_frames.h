@@ -22,8 +22,7 @@ enum {
 	PYTHON_FILE_BYTES = 512,
 };
 
-/* Offsets into CPython's structs, which differ with each minor version. 0 is a field that it lacks.
- */
+/* Offsets into CPython's structs, by minor version. 0 is a field that a version lacks. */
 struct python_layout {
 	__u32 minor;
 	__u32 runtime_main, runtime_gil;
@@ -78,8 +77,7 @@ PYTHON_INLINE __u64 python_first_thread(const struct python *python, read_word_f
 		       : 0;
 }
 
-/* 0 unless the state is this thread's. One that has no frame yet may still have its creator's ids.
- */
+/* 0 unless the state is this thread's. One with no frame yet may have its creator's ids. */
 PYTHON_INLINE __u64 python_frame_of(const struct python *python, __u64 state,
 				    const struct stack_head *head, read_word_fn *read, void *memory)
 {
@@ -141,8 +139,7 @@ PYTHON_INLINE bool python_add_frame(struct stack_head *head, const struct python
 	return head->script_count < MAX_SCRIPT_FRAMES - 1;
 }
 
-/* How much of a string object to read: no more than it has, since the page after it may be absent.
- */
+/* How much of a string object to read: no more than it has, as the next page may be absent. */
 PYTHON_INLINE __u64 python_string_bytes(const struct python *python, __u64 string, __u64 most,
 					read_word_fn *read, void *memory)
 {

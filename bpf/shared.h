@@ -111,8 +111,7 @@ struct state_total {
 	__u64 drawn_ns;			 /* the weight given to the waits that were drawn */
 };
 
-/* Sampling works through an amount, such as a thread's time in a state, in strides of one period.
- */
+/* Sampling strides through an amount, such as a thread's time in a state, a period at a time. */
 struct lottery {
 	__s64 position, winning_point;
 };
@@ -339,8 +338,7 @@ struct wait_record {
 	struct sum_key key;
 };
 
-/* For the live view: a wait, a sample on the CPU, or a thread's first entry into its loop's poll.
- */
+/* For the live view: a wait, a sample on the CPU, or a thread's first entry into its poll. */
 struct observation {
 	struct wait_record wait;
 	__u32 pid, slot;

@@ -33,8 +33,7 @@ struct backend {
 			 struct collect_outcome *outcome);
 	void (*close)(void *state);
 
-	/* For the live view, which only BPF can feed. The first lists the open waits in the books.
-	 */
+	/* For the live view, which needs BPF. The first lists the open waits in the books. */
 	bool (*glance)(void *state, uint64_t threshold_ns, uint64_t *lost_ret, struct error *error);
 	void (*start_over)(void *state); /* once the books have been emptied */
 };

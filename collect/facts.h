@@ -12,7 +12,6 @@ struct recording_facts {
 	struct coverage coverage;
 };
 
-/* Adds the threads to the details. Returns the detail of type `recording`, for the caller to add.
- */
+/* Adds the threads to the details. Returns the `recording` detail, for the caller to add. */
 json_t *describe_recording(struct details *details, const struct recording_facts *facts,
 			   const struct collect_options *options, const struct namer *namer);

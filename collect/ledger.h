@@ -54,8 +54,7 @@ const struct raw_stack *ledger_stack(const struct ledger *ledger, uint32_t numbe
 
 /* Turns the key's stack ids into numbers. Fails if its own stack never arrived. */
 bool ledger_resolve(const struct ledger *ledger, struct sum_key *key);
-/* Forgets the tickets that were summed before the last call. Other sums may name them for a while.
- */
+/* Forgets the tickets summed before the last call. Other sums may name them for a while. */
 void ledger_retire_tickets(struct ledger *ledger);
 
 /* A sum_fn, for a ledger. A sum whose stack never arrived is left out, and so settles as lost. */

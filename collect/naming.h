@@ -1,5 +1,4 @@
-/* Turns the books into a profile of waits: names for the frames, a reason and causes for each wait.
- */
+/* Turns the books into a profile: names for the frames, and a reason and causes for each wait. */
 #pragma once
 
 #include "collect/collect.h"

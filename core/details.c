@@ -146,8 +146,7 @@ bool stack_detail_from_json(const json_t *object, struct stack_detail *detail_re
 	const json_t *item;
 	size_t index;
 
-	/* A stack of another metric that lacks its frames is kept, like a type that we do not know.
-	 */
+	/* Another metric's stack that lacks its frames is kept, like an unknown type. */
 	if (!key || strlen(key) != 16 || !slice_is_hex(slice_of(key)) || json_at(object, "metric"))
 		return false;
 	if (reason)

@@ -217,8 +217,7 @@ void idle_decide(struct waits *waits, struct classifier *classifier)
 			continue;
 		tree_get_path(&waits->profile->tree, wait->node, &path);
 		wait->kind = KIND_STALL;
-		/* Without a reason there is only the state, and most interruptible sleep is rest.
-		 */
+		/* With no reason there is only the state, and most such sleep is rest. */
 		if (!restfulness(wait->reason) ||
 		    (wait->reason == REASON_OTHER &&
 		     (!wait->detail_count || wait_details(waits, wait)->state != 'S')))

@@ -160,14 +160,10 @@ static void add_stack(struct listing *listing, const struct listed_stack *stack)
 {
 	const struct profile *metric = listing->metric;
 	const struct details *details = &metric->sides[listing->side].details;
-	AUTO_FREE struct path path = {};
 	AUTO_TEXT struct text frames = {};
 	uint64_t left = stack->weight;
 
-	tree_get_path(&metric->tree, stack->node, &path);
-	list_for_each(name, &path)
-		text_printf(&frames, "%s%s", name > path.at ? ";" : "",
-			    names_text(&metric->names, *name));
+	profile_spell_stack(metric, stack->node, &frames);
 	for (size_t i = stack->first_detail; i < stack->end_detail; i++) {
 		const struct stack_detail *detail = &details->stacks.at[i];
 		if (!detail->weight || detail->weight > left)

@@ -1,5 +1,4 @@
-/* Where a stack is, as a programmer would say it: a function of the program, and what that called.
- */
+/* Where a stack is, to a programmer: a function of the program, and what that called. */
 #pragma once
 
 #include "core/profile.h"

@@ -89,6 +89,16 @@ const char *profile_true_name(const struct profile *profile, uint32_t name)
 			 : names_text(&profile->names, name);
 }
 
+void profile_spell_stack(const struct profile *profile, uint32_t node, struct text *text)
+{
+	AUTO_FREE struct path path = {};
+
+	tree_get_path(&profile->tree, node, &path);
+	list_for_each(name, &path)
+		text_printf(text, "%s%s", name > path.at ? ";" : "",
+			    names_text(&profile->names, *name));
+}
+
 uint32_t profile_child(struct profile *profile, uint32_t parent, struct slice text)
 {
 	uint32_t name = profile_name(profile, text);

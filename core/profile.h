@@ -60,6 +60,9 @@ void profile_add_folded_names(struct profile *profile, struct slice folded, stru
 /* The name for people: with its semicolons, and still with its suffix. */
 const char *profile_true_name(const struct profile *profile, uint32_t name);
 
+/* Adds a node's frames from the root, joined by semicolons. */
+void profile_spell_stack(const struct profile *profile, uint32_t node, struct text *text);
+
 /* Adds a frame above a node, or stays on the node for a tracer's frame. */
 uint32_t profile_child(struct profile *profile, uint32_t parent, struct slice text);
 

@@ -52,8 +52,7 @@ static uint64_t narrow_stats(struct wait_stats *stats, uint64_t whole_ns, struct
 		narrowed.run_queue_ns += wait.run_queue_ns;
 		total += wait.ns;
 	}
-	/* A single wait does not say what it was on, so only what held for all of them still does.
-	 */
+	/* A single wait has no causes, so only one that held for all of them still does. */
 	list_for_each(cause, &stats->causes)
 		if (total && cause->amount >= whole_ns - whole_ns / 100)
 			causes_add(&narrowed.causes, cause->kind, cause->name, total);

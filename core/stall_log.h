@@ -50,8 +50,7 @@ void stall_log_copy(struct stall_log *copy, const struct stall_log *log, uint64_
 uint32_t stall_function(const struct stall_log *log, struct classifier *classifier,
 			const struct stall *stall, uint32_t *callee_ret);
 
-/* For a picture or a report. Without `whole_stacks`, the frames of libraries and of the kernel go.
- */
+/* For a picture or a report. Without `whole_stacks`, library and kernel frames go. */
 struct profile *stall_log_profile(const struct stall_log *log, bool whole_stacks);
 
 /* "computing" where a report says "running". */

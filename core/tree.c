@@ -14,21 +14,25 @@ void tree_free(struct tree *tree)
 	*tree = (struct tree){};
 }
 
+static uint32_t find_child(const struct tree *tree, uint32_t parent, uint32_t name)
+{
+	uint32_t first = tree->nodes.at[parent].first_child;
+
+	if (!first || tree_name(tree, first) == name)
+		return first;
+	return table_get(&tree->later_children, key_pair(parent, name));
+}
+
 uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t name)
 {
-	uint32_t first = tree->nodes.at[parent].first_child, child = tree->nodes.count;
+	uint32_t known = find_child(tree, parent, name), child = tree->nodes.count;
 
-	if (!first) {
-		tree->nodes.at[parent].first_child = child;
-	} else if (tree_name(tree, first) == name) {
-		return first;
-	} else {
-		uint32_t known = table_get(&tree->later_children, key_pair(parent, name));
-
-		if (known)
-			return known;
+	if (known)
+		return known;
+	if (tree->nodes.at[parent].first_child)
 		table_set(&tree->later_children, key_pair(parent, name), child);
-	}
+	else
+		tree->nodes.at[parent].first_child = child;
 	if (!parent)
 		list_add(&tree->first_names, name);
 	list_add(&tree->nodes, (struct node){ .parent = parent, .name = name });
@@ -44,15 +48,6 @@ uint32_t tree_add_path(struct tree *tree, const struct path *names_from_root)
 	return node;
 }
 
-static uint32_t find_child(const struct tree *tree, uint32_t parent, uint32_t name)
-{
-	uint32_t first = tree->nodes.at[parent].first_child;
-
-	if (!first || tree_name(tree, first) == name)
-		return first;
-	return table_get(&tree->later_children, key_pair(parent, name));
-}
-
 enum {
 	WALKERS = 32,
 };
@@ -62,8 +57,7 @@ struct walker {
 	const uint32_t *name, *end;
 };
 
-/* Goes on for as long as that is likely to stay in the cache. Returns whether there is more to do.
- */
+/* Goes on while that is likely to stay in the cache. Returns whether there is more to do. */
 static bool advance(const struct tree *tree, struct walker *walker)
 {
 	while (walker->name < walker->end) {

@@ -44,6 +44,18 @@ struct slice first_cells(struct slice text, size_t cells)
 	return (struct slice){ text.at, bytes };
 }
 
+struct slice take_wrapped_line(struct slice *rest, size_t cells)
+{
+	struct slice line = first_cells(*rest, cells);
+	const char *space =
+		line.length < rest->length ? memrchr(line.at, ' ', line.length + 1) : NULL;
+
+	if (space && space > line.at)
+		line = slice_between(line.at, space);
+	*rest = slice_trim(slice_between(slice_end(line), slice_end(*rest)));
+	return line;
+}
+
 static void add_without_templates(struct text *text, struct slice name)
 {
 	size_t depth = 0;

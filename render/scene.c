@@ -96,15 +96,8 @@ static void add_paragraph(struct composer *composer, const char *text, struct pr
 	size_t cells = (size_t)MAX(room / prose_length(slice_of("x"), style), 2);
 
 	for (struct slice rest = slice_trim(slice_of(text)); rest.length;) {
-		struct slice line = first_cells(rest, cells);
-		const char *space =
-			line.length < rest.length ? memrchr(line.at, ' ', line.length + 1) : NULL;
-
-		if (space)
-			line = slice_between(line.at, space);
-		add_line(composer, line, style);
+		add_line(composer, take_wrapped_line(&rest, cells), style);
 		composer->y += round(style.size * line_spacing);
-		rest = slice_trim(slice_between(slice_end(line), slice_end(rest)));
 	}
 }
 

@@ -74,13 +74,9 @@ static void add_wrapped(struct text *out, const char *marked, size_t indent)
 
 	add_unmarked(&plain, marked);
 	for (struct slice rest = slice_of(text_string(&plain)); rest.length;) {
-		struct slice line = first_cells(rest, TEXT_COLUMNS - indent);
-		const char *space =
-			line.length < rest.length ? memrchr(line.at, ' ', line.length + 1) : NULL;
+		struct slice line = take_wrapped_line(&rest, TEXT_COLUMNS - indent);
 
-		line = space && space > line.at ? slice_between(line.at, space) : line;
 		text_add(out, line.at, line.length);
-		rest = slice_trim(slice_between(slice_end(line), slice_end(rest)));
 		if (rest.length)
 			text_printf(out, "\n%*s", (int)indent, "");
 	}

@@ -83,7 +83,7 @@ void event_plan_free(struct event_plan *plan)
 	names_free(&plan->strings);
 }
 
-bool event_plan_is_empty(const struct event_plan *plan)
+static bool plan_is_empty(const struct event_plan *plan)
 {
 	for (enum meter meter = 0; meter < MAX_METERS; meter++)
 		if (plan->meters[meter].name)
@@ -317,7 +317,7 @@ bool event_plan_make(struct event_plan *plan, const struct collect_options *opti
 	list_for_each(request, &requests)
 		choose(&planning, request);
 	place_chosen(&planning);
-	return !event_plan_is_empty(plan) ||
+	return !plan_is_empty(plan) ||
 	       fail(error,
 		    "there is no usable event among those given; `offcpu-flame --events list` describes the presets");
 }

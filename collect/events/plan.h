@@ -42,8 +42,6 @@ bool event_plan_make(struct event_plan *plan, const struct collect_options *opti
 		     const struct listener *listener, struct error *error);
 void event_plan_free(struct event_plan *plan);
 
-bool event_plan_is_empty(const struct event_plan *plan);
-
 /* The number of a meter's parts, and the name of each, which is NULL if it has none. */
 unsigned meter_part_count(enum meter meter);
 const char *meter_part_name(const struct event_plan *plan, enum meter meter, unsigned part);

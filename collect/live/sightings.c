@@ -120,8 +120,7 @@ void sightings_count_wait(struct sightings *sightings, const struct sum_key *key
 		stats_add_thread(&haunt->stats, tid);
 }
 
-/* The weights and details are only lent to the profile, for as long as it takes to classify them.
- */
+/* The weights and details are only lent to the profile, while it classifies them. */
 void sightings_find_resting_places(struct sightings *sightings)
 {
 	struct side *side = &sightings->stacks->sides[AFTER];

@@ -239,8 +239,7 @@ static void take_record(struct following *following, const struct record *record
 
 	if (type == PERF_RECORD_LOST) {
 		following->lost_records += record->lost.count;
-		/* Any open wait may have ended unseen, so those still open at the end are checked.
-		 */
+		/* Any open wait may have ended unseen, so they are checked at the end. */
 		list_for_each(each, &watch->threads)
 			(*each)->assumed = true;
 	} else if (type == PERF_RECORD_FORK) {

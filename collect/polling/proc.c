@@ -136,8 +136,7 @@ static struct progress keep_polling(void *state)
 	polling->next_ns = MAX(polling->next_ns, polling->watch.start_ns);
 	if (monotonic_ns() >= polling->next_ns) {
 		poll_all(polling);
-		/* Smoothed, so that reading a new file's unwind tables leaves no gap in the polls.
-		 */
+		/* Smoothed, so that reading a new file's tables leaves no gap in the polls. */
 		uint64_t busy = clock_ns(CLOCK_THREAD_CPUTIME_ID) - began;
 		polling->busy_ns += ((int64_t)busy - polling->busy_ns) / 16;
 		polling->next_ns = next_look_ns(polling->busy_ns);

@@ -1,5 +1,4 @@
-/* Go, from 1.18 on. Even a stripped program has its table of functions, with names and frame sizes.
- */
+/* Go, from 1.18 on. Even a stripped program has a table of its functions and frame sizes. */
 #include "bpf/arch.h"
 #include "collect/runtimes/runtime.h"
 
@@ -148,8 +147,7 @@ static int32_t frame_size(const struct functions *table, uint64_t index, uint64_
 	return -1;
 }
 
-/* Functions that call nothing keep no frame pointer, so stepping by that would skip their callers.
- */
+/* A function that calls nothing keeps no frame pointer, so that would skip its caller. */
 static struct rule go_frame_rule(int32_t size)
 {
 	if (HAS_LINK_REGISTER)

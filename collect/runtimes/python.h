@@ -21,8 +21,7 @@ typedef void python_code_fn(void *context, const struct python_code_record *reco
 void python_read_frames(const struct python *python, struct stack_head *head, python_code_fn *take,
 			void *context);
 
-/* "flush (log.py)". A library's file keeps the folders of its package. Fails for what is no string.
- */
+/* "flush (log.py)". A library's file keeps its package's folders. Fails for what is no string. */
 bool python_add_name(struct text *text, const struct python_code_record *record);
 
 /* Whether a native function is the one that runs Python frames. */

@@ -21,8 +21,7 @@ struct runtime {
 	/* The names must live as long as the module's Elf. */
 	void (*list_functions)(struct module *module, function_fn *take, void *context);
 
-	/* For the code that it generates. The first learns what it needs while the process lives.
-	 */
+	/* For generated code. The first learns what it needs while the process lives. */
 	void (*meet)(struct generated_code *code, struct module *module, uint64_t bias);
 	void (*find_generated_rule)(struct generated_code *code, uint64_t address,
 				    struct rule *rule);

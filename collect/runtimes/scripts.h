@@ -20,8 +20,7 @@ struct scripts {
 
 void scripts_free(struct scripts *scripts);
 
-/* Looks only the first time, or after scripts_forget(). NULL where there is no Python that we know.
- */
+/* Looks only the first time, or after scripts_forget(). NULL without a Python that we know. */
 const struct python *scripts_find_python(struct scripts *scripts, struct code_map *code,
 					 uint32_t pid);
 void scripts_forget(struct scripts *scripts, uint32_t pid);

@@ -192,8 +192,7 @@ bool add_code_frames(struct text *text, struct symbolizer *symbolizer, struct mo
 	else
 		text_printf(text, "%s+0x%" PRIx64, module->name,
 			    style->offsets ? address + 1 : start);
-	/* Addresses are kept as one less than the return address, which is what other tools show.
-	 */
+	/* We keep one less than the return address, which is what other tools show. */
 	if (symbol && style->offsets)
 		text_printf(text, "+0x%" PRIx64, address + 1 - symbol->start);
 	if (style->lines || style->inlined)

@@ -77,7 +77,8 @@ static FTS *walk_folders(const char *root)
 			 FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_XDEV | FTS_NOSTAT, NULL));
 }
 
-void cgroup_list_processes(const char *folder, struct ids *pids)
+/* Adds its processes, and those of the cgroups below it. */
+static void cgroup_list_processes(const char *folder, struct ids *pids)
 {
 	FTS *walk = walk_folders(folder);
 	AUTO_TEXT struct text listed = {};

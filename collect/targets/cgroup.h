@@ -23,8 +23,5 @@ void cgroups_free(struct cgroups *cgroups);
 /* Lists the outermost cgroups that pass and have processes, in the first hierarchy that has any. */
 void cgroups_search(cgroup_test_fn *test, const char *wanted, struct cgroups *found_ret);
 
-/* Adds its processes, and those of the cgroups below it. */
-void cgroup_list_processes(const char *folder, struct ids *pids);
-
 /* Takes the id of a container or a pod, the start of one, or a name that a runtime knows. */
 bool container_find(const char *name, struct cgroup *cgroup_ret, struct error *error);

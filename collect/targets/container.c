@@ -19,8 +19,7 @@ enum {
 
 #define HEX_DIGITS "0123456789abcdef"
 
-/* Such as ID, docker-ID.scope, libpod-ID.scope or cri-containerd-ID.scope, but not their monitors.
- */
+/* Such as ID, docker-ID.scope, libpod-ID.scope or cri-containerd-ID.scope; not their monitors. */
 static bool holds_container(const char *name, const char *id)
 {
 	const char *found = strstr(name, id);

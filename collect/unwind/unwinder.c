@@ -90,8 +90,7 @@ void unwinder_finish(struct unwinder *unwinder, struct stack_record *stack,
 {
 	unsigned known_frames = stack->head.user_count, known_script = stack->head.script_count;
 
-	/* Rules are cached and nearly always enough. Following every register means asking libdw.
-	 */
+	/* Cached rules are nearly always enough. Following every register takes libdw. */
 	stack->head.end = walk(unwinder, stack, memory, false);
 	if (stack->head.end == STACK_UNFINISHED) {
 		stack->head.user_count = known_frames;

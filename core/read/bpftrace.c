@@ -1,5 +1,4 @@
-/* bpftrace's maps: `@name[`, keys split by commas, and `]: value`. A stack is a key of many lines.
- */
+/* bpftrace's maps: `@name[`, keys split by commas, `]: value`. A stack is a key of many lines. */
 #include "core/frame.h"
 #include "core/read/reader.h"
 

@@ -71,8 +71,7 @@ static void define_region(struct archiving *archiving, OTF2_RegionRef region, co
 					 OTF2_REGION_FLAG_NONE, none, 0, 0);
 }
 
-/* Regions are the names, and contexts the nodes, each less one. One of each for every lane follows.
- */
+/* Regions are the names and contexts the nodes, each less one. Then comes one for each lane. */
 static void define_contexts(struct archiving *archiving)
 {
 	const struct profile *profile = archiving->profile;

@@ -37,13 +37,9 @@ static uint32_t worker_number(struct stall_trace *trace, const struct stall *sta
 
 static json_t *stack_json(const struct profile *stacks, uint32_t node)
 {
-	AUTO_FREE struct path path = {};
 	AUTO_TEXT struct text folded = {};
 
-	tree_get_path(&stacks->tree, node, &path);
-	list_for_each(name, &path)
-		text_printf(&folded, "%s%s", name > path.at ? ";" : "",
-			    names_text(&stacks->names, *name));
+	profile_spell_stack(stacks, node, &folded);
 	return json_string(text_string(&folded));
 }
 

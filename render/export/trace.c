@@ -75,13 +75,9 @@ static void add_arrow(struct tracing *tracing, const struct single_wait *wait)
 /* Perfetto ignores the format's own table of stack frames, so the stack is an argument. */
 static void add_stack(struct tracing *tracing, uint32_t node)
 {
-	AUTO_FREE struct path path = {};
 	AUTO_TEXT struct text stack = {};
 
-	tree_get_path(&tracing->profile->tree, node, &path);
-	list_for_each(name, &path)
-		text_printf(&stack, "%s%s", name > path.at ? ";" : "",
-			    names_text(&tracing->profile->names, *name));
+	profile_spell_stack(tracing->profile, node, &stack);
 	AUTO_FREE char *json = json_text(text_string(&stack));
 	text_printf(tracing->out, ",\"stack\":%s", json);
 }

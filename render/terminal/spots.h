@@ -28,8 +28,7 @@ struct spots {
 
 void spots_free(struct spots *spots);
 
-/* Replaces the spots. With a name, only the stalls count that have it under the grouping `within`.
- */
+/* Replaces the spots. With a name, only stalls count that have it in the grouping `within`. */
 void spots_gather(struct spots *spots, const struct stall_log *log, enum grouping grouping,
 		  enum grouping within, const char *name);
 

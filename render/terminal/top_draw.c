@@ -176,8 +176,7 @@ struct styled_lines {
 	size_t count, capacity;
 };
 
-/* From the leaf. The kernel's frames are many and say the same as the kind, so one stands for them.
- */
+/* From the leaf. The kernel's many frames say the same as the kind, so one stands for them. */
 static void list_stack(struct styled_lines *lines, const struct stall_log *log,
 		       const struct spot *spot)
 {
