@@ -72,13 +72,13 @@ static __always_inline void find_held_mutexes(struct thread *thread, const struc
 	}
 }
 
-/* Of several waits in one holding, the longest tells the most. */
+/* Of several waits in one holding, the longest tells the most, but less as it ages. */
 __noinline int leave_holding(__u64 mutex, __u64 stack, __u64 ended_ns, __u64 ns)
 {
 	const struct holding *known = bpf_map_lookup_elem(&holdings, &mutex);
 	struct holding holding = { stack, ended_ns, ns };
 
-	if (!known || known->ns <= ns || ended_ns - known->ended_ns > known->ns)
+	if (!known || ns + (ended_ns - known->ended_ns) >= known->ns)
 		bpf_map_update_elem(&holdings, &mutex, &holding, BPF_ANY);
 	return 0;
 }

@@ -74,7 +74,7 @@ for (const hook of HOOKS) {
 				/on ledger_lock, held by holder in nap_with_lock → usleep/,
 			);
 			assert.match(causeOf(locked, "owner").stack, /^holder;.*;hold;nap_with_lock;usleep;/);
-			assert.ok(causeOf(locked, "owner").share > 0.9);
+			assert.ok(causeOf(locked, "owner").share > 0.9, JSON.stringify(locked.causes));
 			assert.equal(causeOf(locked, "deadlock"), undefined);
 			assert.ok(
 				report.findings.some(
