@@ -115,6 +115,12 @@ static bool tables_are_modest(Elf *elf)
 {
 	GElf_Shdr header;
 
+	/* libelf would unpack these to any size, on the first look at a name. */
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_type == SHT_STRTAB &&
+		    header.sh_flags & SHF_COMPRESSED)
+			return false;
+
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
 		if (gelf_getshdr(section, &header) && header.sh_size > MAX_TABLE_BYTES &&
 		    (header.sh_type != SHT_PROGBITS ||

@@ -42,7 +42,7 @@ struct source {
 
 static struct slice unread(const struct buffer *buffer)
 {
-	return (struct slice){ buffer->bytes + buffer->start, buffer->end - buffer->start };
+	return (struct slice){ (buffer->bytes ?: "") + buffer->start, buffer->end - buffer->start };
 }
 
 /* Leaves room for at least a block after the unread bytes. */

@@ -9,7 +9,7 @@ import {
 	withProgram,
 	withRedis,
 } from "../support/processes.js";
-import { BINARY, Folded, program, succeed } from "../support/product.js";
+import { BINARY, Folded, program, ROOT, succeed } from "../support/product.js";
 import { interleave, median, medianOf, report } from "./measure.js";
 
 const WARM_UP_REQUESTS = 3000;
@@ -62,8 +62,22 @@ function ownUse(results) {
 	return `our CPU use: ${percent("userShare")} in user space, ${percent("captureShare")} taking stacks`;
 }
 
-export function switches() {
-	return withProgram(program("ping_pong"), [], async (game) => {
+export const switches = () =>
+	timeSwitches("Time added per context switch", program("ping_pong"), [], {
+		"--wakers": ours("--wakers"),
+		"--stats": ours("--stats"),
+	});
+
+export const python = () =>
+	timeSwitches(
+		"Time added per context switch in Python",
+		"/usr/bin/python3",
+		[`${ROOT}tests/programs/runtimes/ping_pong.py`],
+		{ "--exact": ours("--exact") },
+	);
+
+function timeSwitches(title, command, args, variants) {
+	return withProgram(command, args, async (game) => {
 		const play = async (milliseconds) => {
 			game.stdout = "";
 			game.child.stdin.write(`${milliseconds}\n`);
@@ -76,7 +90,7 @@ export function switches() {
 				burst: await sleep(500).then(() => play(500)),
 				steady: await play(1500),
 			}),
-			{ "--wakers": ours("--wakers"), "--stats": ours("--stats") },
+			variants,
 		);
 		const line = (field) => {
 			const [ours, theirs] = ["ours", "offcputime"].map((name) =>
@@ -84,10 +98,10 @@ export function switches() {
 			);
 			return `${field}: ${medianOf(results.untraced, field).toFixed(0)} ns untraced; we add ${ours.toFixed(0)} ns, offcputime ${theirs.toFixed(0)} ns; ratio ${(ours / theirs).toFixed(2)}`;
 		};
-		report("Time added per context switch (the burst is half a second after idleness)", [
+		report(`${title} (the burst is half a second after idleness)`, [
 			line("steady"),
 			line("burst"),
-			...["--wakers", "--stats"].map(
+			...Object.keys(variants).map(
 				(name) =>
 					`steady, with ${name}: we add ${medianDifference(results, name, "steady").toFixed(0)} ns`,
 			),

@@ -1,12 +1,17 @@
-// Runs the benchmarks that are named, or all of them.
+// Runs the benchmarks that are named, or all but the slow ones.
 import { clicking } from "./page.js";
-import { redis, startup, switches } from "./collector.js";
+import { python, redis, startup, switches } from "./collector.js";
+import { continuous, merging, top } from "./endurance.js";
 import { events } from "./events.js";
 import { collapsing, drawing } from "./renderer.js";
 
-const tracing = { switches, redis, startup, events };
+const slow = { continuous, top };
+const tracing = { switches, python, redis, startup, events, merging, ...slow };
 const benchmarks = { ...tracing, drawing, collapsing, clicking };
-const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(benchmarks);
+const chosen =
+	process.argv.length > 2
+		? process.argv.slice(2)
+		: Object.keys(benchmarks).filter((name) => !slow[name]);
 
 for (const name of chosen) {
 	if (!benchmarks[name])

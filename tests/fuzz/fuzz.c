@@ -65,8 +65,9 @@ static void read_as(struct slice input, enum input_format format)
 	if (!read_profile(profile, fd, "input", &(struct read_options){ format }, &error))
 		return;
 	profile_link_details(profile);
-	if (input.length % 4 < 2)
-		write_everything(profile, input.length % 4);
+	/* Only for some, since it takes ten times as long as the reading. */
+	if (input.length % 8 < 2)
+		write_everything(profile, input.length % 8);
 }
 
 static void parse_events(struct slice input)

@@ -164,6 +164,21 @@ START_TEST(a_damaged_file_costs_only_names)
 	}
 }
 
+START_TEST(a_packed_string_table_is_never_unpacked)
+{
+	AUTO_FCLOSE FILE *original = fopen("build/programs/first.so", "re");
+	AUTO_FCLOSE FILE *copy = tmpfile();
+	static Elf64_Ehdr file[1024];
+
+	size_t size = fread(file, 1, sizeof(file), original);
+	Elf64_Shdr *sections = (void *)((char *)file + file->e_shoff);
+
+	sections[file->e_shstrndx].sh_flags |= SHF_COMPRESSED;
+	ck_assert_int_eq(pwrite(fileno(copy), file, size, 0), size);
+	elf_version(EV_CURRENT);
+	ck_assert_ptr_null(elf_open_checked(fileno(copy)));
+}
+
 UNIT_SUITE("unwind", own_stack_unwinds_through_a_signal_to_its_root,
 	   rules_step_like_the_full_tables_of_libc, a_step_that_goes_down_the_stack_is_refused,
-	   a_damaged_file_costs_only_names)
+	   a_damaged_file_costs_only_names, a_packed_string_table_is_never_unpacked)
