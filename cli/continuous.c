@@ -9,6 +9,7 @@
 #include <fnmatch.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -27,7 +28,8 @@ enum {
 	MAX_RECORDERS = 8, /* more would mean that they cannot finish, as on a disk that hangs */
 };
 
-static const uint64_t first_lead_ns = NS_PER_S, lead_ns = 2 * NS_PER_S;
+static const uint64_t first_lead_ns = NS_PER_S, least_lead_ns = 2 * NS_PER_S,
+		      most_lead_ns = 30 * NS_PER_S;
 
 struct recorder {
 	pid_t pid;
@@ -160,8 +162,7 @@ static void reap(struct supervisor *supervisor)
 		stop(supervisor);
 }
 
-/* A PID that has exited may soon be another program's. Names and cgroups are looked up anew each
- * time. */
+/* A PID that has exited may soon be another's. Names and cgroups are looked up each time. */
 static bool has_targets(struct supervisor *supervisor)
 {
 	struct collect_options *options = &supervisor->settings->collect;
@@ -203,13 +204,21 @@ static void wait_for_news(struct supervisor *supervisor, uint64_t until_ns)
 	reap(supervisor);
 }
 
+/* How long before its interval a recorder is started. It grows whenever one was late. */
+static uint64_t lead_ns(const struct settings *settings)
+{
+	return MIN(MIN(least_lead_ns, settings->interval_ns) + 2 * *settings->collect.late_ns,
+		   MIN(most_lead_ns, settings->interval_ns * (MAX_RECORDERS / 2)));
+}
+
 static void supervise(struct supervisor *supervisor)
 {
 	const struct settings *settings = supervisor->settings;
 	uint64_t offset = 0;
 
 	while (!supervisor->is_stopping || supervisor->recorders.count) {
-		uint64_t due = supervisor->next_start_ns - MIN(lead_ns, settings->interval_ns),
+		uint64_t due = supervisor->next_start_ns -
+			       MIN(lead_ns(settings), supervisor->next_start_ns),
 			 now = monotonic_ns();
 		uint64_t measured = clock_ns(CLOCK_REALTIME) - now;
 
@@ -267,6 +276,10 @@ int run_continuously(struct settings *settings)
 	struct error error;
 
 	options->supervisor = getpid();
+	options->late_ns = mmap(NULL, sizeof(*options->late_ns), PROT_READ | PROT_WRITE,
+				MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (options->late_ns == MAP_FAILED)
+		out_of_memory();
 	supervisor.next_start_ns = supervisor.first_start_ns;
 	supervisor.end_ns = options->duration_ns
 				    ? add_saturated(supervisor.first_start_ns, options->duration_ns)

@@ -48,12 +48,12 @@ struct collect_options {
 	bool outlives_targets; /* as bcc: a missing target is no error, and an exit no end */
 
 	const char *label;
-	/* For one interval of many: when to start, by both clocks, and who runs them all. Otherwise
-	 * 0. */
+	/* Only for one interval of many: when to start, by both clocks, and who runs them all. */
 	uint64_t start_ns, unix_start_ns;
 	pid_t supervisor;
-	uint64_t duration_ns; /* 0 for no limit */
-	int stop_fd;	      /* a signalfd that ends the recording */
+	_Atomic uint64_t *late_ns; /* tells it by how much the start was missed */
+	uint64_t duration_ns;	   /* 0 for no limit */
+	int stop_fd;		   /* a signalfd that ends the recording */
 
 	uint64_t min_ns, max_ns; /* a max_ns of 0 is no limit */
 	struct state_filter state;

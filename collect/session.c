@@ -103,6 +103,7 @@ static bool start(struct session *session, struct error *error)
 			note(session->listener, NOTE_WARNING,
 			     "an interval began %s late, and that time is not recorded",
 			     format_time((double)late).text);
+		*options->late_ns += late;
 		facts->start_ns = options->start_ns + late;
 		facts->unix_start_ns = options->unix_start_ns + late;
 	}

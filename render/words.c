@@ -459,10 +459,13 @@ void add_report_title(struct text *text, const struct subject *subject)
 	} else if (!subject->waits->off_cpu) {
 		text_add_string(text, "Where the weight of this profile lies");
 	} else {
-		text_add_string(text, "What ");
+		bool is_plural =
+			target && starts_with(target, "all ") && ends_with(target, " threads");
+
+		text_add_string(text, target ? "What " : "What the program");
 		if (target)
 			add_quoted(text, target);
-		text_add_string(text, target ? " waits for" : "the program waits for");
+		text_add_string(text, is_plural ? " wait for" : " waits for");
 	}
 }
 
