@@ -1,5 +1,6 @@
 /* `offcpu-flame top`. */
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -174,9 +175,24 @@ static bool write_export(struct top *top, struct error *error)
 	if (fflush(top->trace.out) || ferror(top->trace.out) || fseek(top->trace.out, 0, SEEK_SET))
 		return fail(
 			error,
-			"cannot keep the export in a temporary file: %s; free some space in /tmp",
+			"cannot keep the export in a temporary file: %s; free some space, or set TMPDIR",
 			strerror(errno));
 	return destination_commit(&top->export, copy_file, top->trace.out, error);
+}
+
+/* Stalls wait in a file, not in memory, until the export is whole. tmpfile() ignores TMPDIR. */
+static bool open_draft(FILE **draft_ret, struct error *error)
+{
+	AUTO_FREE char *path = format_string("%s/offcpu-flame-XXXXXX", getenv("TMPDIR") ?: "/tmp");
+	int fd = mkostemp(path, O_CLOEXEC);
+
+	if (fd < 0)
+		return fail(error,
+			    "cannot make %s: %s; set TMPDIR to a folder that you may write to",
+			    path, strerror(errno));
+	unlink(path);
+	*draft_ret = must_have(fdopen(fd, "w+"));
+	return true;
 }
 
 static bool prepare(struct top *top, struct error *error)
@@ -198,8 +214,7 @@ static bool prepare(struct top *top, struct error *error)
 		return true;
 	top->outputs.uses_stdout |= !strcmp(settings->export_file, "-");
 	return destination_open(&top->export, settings->export_file, error) &&
-	       ((top->trace.out = tmpfile()) ||
-		fail(error, "cannot make a temporary file: %s; check /tmp", strerror(errno)));
+	       open_draft(&top->trace.out, error);
 }
 
 static int run_top(const struct command_spec *command, struct settings *settings)

@@ -122,6 +122,11 @@ static void poll_all(struct polling *polling)
 {
 	if (any_task_is_new(polling))
 		watch_scan(&polling->watch);
+	/* Unwinding a first stack can take long, and the other threads' time must count meanwhile.
+	 */
+	list_for_each(thread, &polling->watch.threads)
+		if (!(*thread)->polled_ns && read_schedule(*thread, &(*thread)->schedule))
+			(*thread)->polled_ns = monotonic_ns();
 	list_for_each(thread, &polling->watch.threads)
 		poll_thread(&polling->watch, *thread);
 	watch_sweep(&polling->watch);

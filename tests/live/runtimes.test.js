@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 import { withProgram } from "../support/processes.js";
 import { BINARY, Folded, program, ROOT, SANITIZED, scratch, succeed } from "../support/product.js";
-import { GUEST, live, onHost, record, reportOf } from "./live.js";
+import { GUEST, live, onHost, record, reportOf, UNSAMPLED } from "./live.js";
 
 const source = (name) => `${ROOT}tests/programs/runtimes/${name}`;
 const listed = (variable, first) => [first, ...(process.env[variable]?.split(" ") ?? [])];
@@ -33,7 +33,8 @@ const recordRunning = (command, args, options = [], before = () => {}) =>
 				"-p",
 				pid,
 				"-d",
-				1,
+				GUEST ? 4 : 1,
+				...UNSAMPLED,
 				...options,
 			]);
 			return Object.assign(new Folded(stdout), {
@@ -146,11 +147,10 @@ for (const python of PYTHONS) {
 live("a launched script's only wait has its Python stack, and so has a forked child's", () => {
 	const script =
 		"import os, time\ndef parent(): time.sleep(.2)\ndef child(): time.sleep(.1)\nparent() if os.fork() else child()";
-	const recording = record(["--", PYTHONS[0], "-c", script]);
-	assert.ok(
-		recording.sum(/;parent \(<string>\);/) >= 200000 &&
-			recording.sum(/;child \(<string>\);/) >= 100000,
-	);
+	const recording = record([...UNSAMPLED, "--", PYTHONS[0], "-c", script]);
+	// A timer is set a little before its thread leaves the CPU.
+	assert.ok(recording.sum(/;parent \(<string>\);/) >= 190000, recording.text);
+	assert.ok(recording.sum(/;child \(<string>\);/) >= 90000, recording.text);
 });
 
 live("a Python of an unknown version has native stacks, and one line says so", async () => {
@@ -176,6 +176,7 @@ live(
 				/;runtime.goexit;runtime.main;main.main;main.pause;.*runtime.asmcgocall;.*;usleep;/,
 			) >
 				0.9 * recording.sum(/;usleep;/),
+			recording.text,
 		);
 		assert.deepEqual(
 			reportOf(recording).findings.filter(

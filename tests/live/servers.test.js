@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 import { Background, withPostgres, withProgram, withRedis } from "../support/processes.js";
 import { findingsOf, Folded, scratch } from "../support/product.js";
-import { FROM_ENTRY_POINT, live, record, startRecording } from "./live.js";
+import { FROM_ENTRY_POINT, GUEST, live, record, startRecording } from "./live.js";
 
 function assertComplete(t, recording) {
 	t.diagnostic(
@@ -51,7 +51,7 @@ live(
 	(t) =>
 		withPostgres(async ({ pid, pgbench }) => {
 			const recorder = await startRecording(["-p", pid]);
-			assert.equal(await pgbench("-N", "-c", 4, "-R", 150, "-T", 3).ended, 0);
+			assert.equal(await pgbench("-N", "-c", 4, "-R", 150, "-T", GUEST ? 12 : 3).ended, 0);
 			await recorder.stop("SIGINT");
 			const recording = new Folded(recorder.stdout);
 			assertComplete(t, recording);

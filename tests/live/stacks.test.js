@@ -42,7 +42,9 @@ for (const hook of HOOKS) {
 				site,
 			);
 		}
-		assert.ok(recording.share(FROM_ENTRY_POINT) > 0.99, recording.text);
+		// The rest is exec and the dynamic loader, which are slow under emulation.
+		assert.ok(recording.share(FROM_ENTRY_POINT) > (GUEST ? 0.9 : 0.99), recording.text);
+		assert.doesNotMatch(recording.text, /\[truncated\]/);
 		assert.ok(recording.sum(/;main;(descend;){200}site_deep;/) > 160000);
 		assert.ok(recording.sum(/;main;(descend;){600}site_deeper;/) > 160000);
 		assert.ok(recording.sum(/;main;raise_signal;raise;.*\[signal\];site_handler;/) > 160000);

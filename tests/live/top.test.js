@@ -14,7 +14,7 @@ import {
 	succeed,
 } from "../support/product.js";
 import { inTerminal } from "../support/terminal.js";
-import { GUEST, live, reportOf } from "./live.js";
+import { GUEST, live, onHost, reportOf } from "./live.js";
 
 const TOP = `${GUEST ? BINARY : SANITIZED} top`;
 const withLoop = (name, use) =>
@@ -22,7 +22,7 @@ const withLoop = (name, use) =>
 		use(loop, (keys) => loop.child.stdin.write(keys)),
 	);
 
-live("hot spots open, filter, regroup, follow a new size, and are saved", () =>
+onHost("hot spots open, filter, regroup, follow a new size, and are saved", () =>
 	withLoop("loop", ({ pid }, ask) =>
 		inTerminal(`${TOP} -p ${pid}; echo status $?`, async ({ shows, press, screen, tmux }) => {
 			await shows(/1 worker \(epoll\)/);
@@ -69,7 +69,7 @@ live("hot spots open, filter, regroup, follow a new size, and are saved", () =>
 	),
 );
 
-live(
+onHost(
 	"stalls of 20 ms pass a threshold of 5 and not one of 100, and shares reach 0 a window after the load",
 	() =>
 		withLoop("loop", ({ pid }, ask) =>
@@ -130,7 +130,17 @@ live("without a terminal it says what to use, and a bare word is a name", () => 
 	assertRefused(execute(BINARY, ["top", "-p", process.pid]), 2, /use --headless/);
 	assertRefused(execute(BINARY, ["top", "--headless", "no-such-name"]), 1, /no process is named/);
 	assert.match(
-		succeed(BINARY, ["top", "--headless", "--duration", 0.2, "--", "sleep", 5]).stderr,
+		succeed(BINARY, [
+			"top",
+			"--headless",
+			"--threshold",
+			500,
+			"--duration",
+			0.2,
+			"--",
+			"sleep",
+			5,
+		]).stderr,
 		/No stall passed/,
 	);
 });

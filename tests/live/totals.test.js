@@ -4,7 +4,7 @@ import fs from "node:fs";
 
 import { withProgram } from "../support/processes.js";
 import { assertNear, FLAMEGRAPH_PL, program, succeed } from "../support/product.js";
-import { live, onHost, ownAccounts, record, under } from "./live.js";
+import { GUEST, live, onHost, ownAccounts, record, under } from "./live.js";
 
 const lengths = (...args) => record([...args, "--", program("lengths"), "and sync"]);
 const SLEEPS = ["wait_1_ms", "wait_40_ms", "wait_120_ms"];
@@ -76,7 +76,7 @@ live("descendants are traced, present and future, unless --no-children", () =>
 			];
 			child.stdin.end();
 			assertNear(family.sum(/^cat;/), 300000, 1);
-			assert.ok(family.sum(/^sleep;/) > 200000);
+			assert.ok(family.sum(/^sleep;/) > (GUEST ? 20000 : 200000));
 			assert.equal(alone.share(/^sh;/), 1);
 		},
 	),

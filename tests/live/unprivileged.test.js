@@ -96,7 +96,7 @@ for (const backend of BACKENDS) {
 		const refusal = execute(binary, ["--wakers", "-p", target.pid], NOBODY);
 		await target.stop();
 		const recording = asRecording(`${backend}.folded`, stdout);
-		assertNear(recording.sum(/^left;/), 500000, GUEST ? 250000 : 25000);
+		assertNear(recording.sum(/^left;/), 500000, GUEST ? 100000 : 25000);
 		assert.match(reportOf(recording).findings[0].sentence, /for a lock .* This is a deadlock/);
 		assertRefused(refusal, 77, /not permitted.*sudo/);
 	});

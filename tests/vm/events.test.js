@@ -30,7 +30,7 @@ live("under a memory limit, on a throttled disk, reclaim and block latency are s
 		) > 0.5,
 	);
 	assert.ok(metrics["direct-reclaims"].total > 10);
-	assert.ok(synced.longest_ns > 15e6);
+	assert.ok(synced.longest_ns > 15e6, JSON.stringify(metrics["block-time"]));
 	assert.equal(metrics["block-time"].subjects[0].name, "vdb");
 	assert.ok(metrics["writeback:writeback_dirty_inode"].machine_wide);
 	assert.equal(
