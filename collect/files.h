@@ -1,4 +1,4 @@
-/* The small files and the folders of /proc and /sys. */
+/* Reading /proc and /sys, and opening other programs' files safely. */
 #pragma once
 
 #include <sys/types.h>
@@ -8,6 +8,11 @@
 /* Replaces the text. Fails for an empty file too. */
 bool read_small_file(const char *path, struct text *text_ret);
 bool read_number_file(const char *path, long *number_ret);
+
+/* Opens a regular file for reading, without ever opening a FIFO or a device. -1 on failure. */
+int open_regular(const char *path);
+/* The same, with links and .. confined to a root folder. */
+int open_regular_in(int root_fd, const char *path);
 
 struct ids {
 	pid_t *at;

@@ -2,9 +2,7 @@
 
 #include <dwarf.h>
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <sys/auxv.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "collect/runtimes/generated.h"
@@ -64,32 +62,6 @@ void module_attach(struct module *module, int fd, int root_fd)
 	module->fd = fd;
 	module->root_fd = root_fd;
 	fstat(fd, &module->opened);
-}
-
-static int reopen_if_regular(int owned_handle)
-{
-	AUTO_CLOSE int handle = owned_handle;
-	struct stat status;
-	char path[40];
-
-	if (handle < 0 || fstat(handle, &status) || !S_ISREG(status.st_mode))
-		return -1;
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", handle);
-	/* O_NONBLOCK, or a lease on the file would hold us up. */
-	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-}
-
-int open_regular(const char *path)
-{
-	return reopen_if_regular(open(path, O_PATH | O_CLOEXEC));
-}
-
-int open_regular_in(int root_fd, const char *path)
-{
-	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
-				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
-
-	return reopen_if_regular((int)syscall(SYS_openat2, root_fd, path, &how, sizeof(how)));
 }
 
 static const char *section_name(Elf *elf, const GElf_Shdr *header)

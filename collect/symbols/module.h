@@ -8,6 +8,7 @@
 #include <gelf.h>
 #include <sys/stat.h>
 
+#include "collect/files.h"
 #include "core/text.h"
 
 struct generated_code;
@@ -63,11 +64,6 @@ Dwarf_Frame *module_frame(struct module *module, uint64_t address);
 
 /* The start of the function that holds an address, by the unwind tables, else the address. */
 uint64_t module_function_start(struct module *module, uint64_t address);
-
-/* Opens a regular file for reading, without ever opening a FIFO or a device. -1 on failure. */
-int open_regular(const char *path);
-/* The same, with links and .. confined to a root folder. */
-int open_regular_in(int root_fd, const char *path);
 
 /* Returns NULL for a file whose tables are too large to be honest. */
 Elf *elf_open_checked(int fd);
