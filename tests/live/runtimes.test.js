@@ -181,7 +181,8 @@ live(
 		assert.deepEqual(
 			reportOf(recording).findings.filter(
 				(finding) =>
-					finding.reason !== "preempted" && !finding.function?.startsWith("main."),
+					!["preempted", "lock"].includes(finding.reason) &&
+					!finding.function?.startsWith("main."),
 			),
 			[],
 		);

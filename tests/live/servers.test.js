@@ -57,7 +57,8 @@ live(
 			assertComplete(t, recording);
 			assert.ok(recording.sum(/;PostmasterMain;.*;PostgresMain;/) > 4 * 2e6);
 			const { findings } = findingsOf(scratch("postgres.folded", recording.text));
-			const [first] = findings;
+			// An emulated machine is short of CPU before all else.
+			const first = findings.find(({ reason }) => !GUEST || reason === "disk");
 			for (const { sentence } of findings) t.diagnostic(sentence);
 			assert.match([first.function, ...first.callers].join(), /XLogFlush/, first.sentence);
 		}),

@@ -167,8 +167,8 @@ int main(int count, char **arguments)
 	else if (!strcmp(arguments[1], "mapped"))
 		read_mapped(arguments[2]);
 	else if (!strcmp(arguments[1], "pressure"))
-		for (int i = 0, fd = create(arguments[2]); i < 40; i++)
-			fill_file(fd, 1 << 20); /* before a kernel worker would write it back */
+		for (int i = 0, fd = create(arguments[2]); i < 10; i++)
+			fill_file(fd, 4 << 20); /* before a kernel worker would write it back */
 	else
 		read_often(number(arguments[2]));
 	return 0;
