@@ -86,6 +86,7 @@ static void launch(struct supervisor *supervisor, uint64_t unix_offset_ns)
 	struct collect_options *options = &supervisor->settings->collect;
 
 	options->start_ns = supervisor->next_start_ns;
+	options->follows_interval = options->start_ns != supervisor->first_start_ns;
 	options->unix_start_ns = options->start_ns + unix_offset_ns;
 	options->duration_ns =
 		MIN(supervisor->settings->interval_ns, supervisor->end_ns - options->start_ns);
@@ -101,8 +102,7 @@ static void launch(struct supervisor *supervisor, uint64_t unix_offset_ns)
 		     "an interval is not recorded: the earlier ones have not finished, or no process can be started");
 	else
 		list_add(&supervisor->recorders,
-			 (struct recorder){ pid, pidfd_open(pid, 0),
-					    options->start_ns == supervisor->first_start_ns });
+			 (struct recorder){ pid, pidfd_open(pid, 0), !options->follows_interval });
 }
 
 static int is_ours(const struct dirent *entry)

@@ -51,6 +51,7 @@ struct collect_options {
 	/* Only for one interval of many: when to start, by both clocks, and who runs them all. */
 	uint64_t start_ns, unix_start_ns;
 	pid_t supervisor;
+	bool follows_interval;	   /* so a target that is missing has just exited */
 	_Atomic uint64_t *late_ns; /* tells it by how much the start was missed */
 	uint64_t duration_ns;	   /* 0 for no limit */
 	int stop_fd;		   /* a signalfd that ends the recording */

@@ -60,7 +60,7 @@ static bool open_ids(struct targets *targets, const struct collect_options *opti
 	list_for_each(id, are_threads ? &options->tids : &options->pids) {
 		if (open_target(targets, *id, are_threads, error))
 			continue;
-		if (!options->outlives_targets)
+		if (!options->outlives_targets && !options->follows_interval)
 			return false;
 		note(listener, NOTE_WARNING, "%s", error->text);
 	}

@@ -197,4 +197,5 @@ live("a continuous recording ends with its target, or at once if it cannot begin
 	assert.match(execute(BINARY, [...options, "-n", "no-such-name"]).stderr, /no process is named/);
 	succeed(BINARY, [...options, "-p", target.pid, "--interval", 1]);
 	assert.ok(filesIn(scratch("brief")).length <= 3);
+	await target.ended;
 });

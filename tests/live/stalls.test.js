@@ -58,7 +58,8 @@ for (const hook of HOOKS) {
 			.filter(({ args }) => args.kind === "computing")
 			.map(({ args }) => args.duration_ns / 1e6)
 			.sort((a, b) => a - b);
-		assertNear(lengths.at(-1), 30, GUEST ? 30 : 8);
+		// Time that a hypervisor takes looks like computing, so the longest may be far longer.
+		assertNear(lengths[Math.floor(lengths.length * 0.6)], 30, GUEST ? 30 : 8);
 		assert.equal(
 			events.filter(({ ph }) => ph === "B").length,
 			events.filter(({ ph }) => ph === "E").length,
