@@ -83,7 +83,8 @@ void html_sheet(struct report *report, struct sheet owned, const char *aside)
 
 	if (!sheet.rows.count)
 		return;
-	text_printf(report->out, "<section><h2>%s</h2>\n", sheet.title);
+	text_printf(report->out, "<section aria-label=\"%s\"><h2>%s</h2>\n", sheet.title,
+		    sheet.title);
 	text_add_string(&report->line, aside);
 	html_flush(report, "<p class=\"aside\">", "</p>\n");
 	html_table(report, &sheet);

@@ -52,7 +52,7 @@ const independentCounts = [
 	[/^perf-syscalls/, "us", (text) => pairedTime(text, /sys_enter_/, /sys_exit_/)],
 ];
 
-for (const name of fs.readdirSync(capture("")).filter((name) => name !== "offcpu.bt")) {
+for (const name of fs.readdirSync(capture("")).filter((name) => /\.(txt|folded)$/.test(name))) {
 	test(`${name} has the total of an independent count`, () => {
 		const [, unit, count] = independentCounts.find(([pattern]) => pattern.test(name));
 		const folded = new Folded(asFolded("--strict", capture(name)));
