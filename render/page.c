@@ -71,6 +71,11 @@ static void page_build(struct page *page, const struct subject *subject, bool gr
 		waits_sort(&pruned);
 	embed_waits(&pruned, &embedding, &page->embedded);
 	caption_write(&page->caption, subject, embedding.cut_off);
+	if (embedding.without_threads)
+		list_add(
+			&page->caption.notes,
+			copy_string(
+				"To fit --max-size, this file leaves out each thread's own totals."));
 
 	double still_room =
 		MAX(room * still_share, room - (double)page->embedded.json.length * 1.1);

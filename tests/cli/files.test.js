@@ -146,6 +146,18 @@ test("past --max-size, thin stacks merge, and every frame above the cut-off stay
 	);
 });
 
+test("a file says so when it has no room for each thread's totals", () => {
+	const thread = /^.*"tid":\d+,"type":"thread"}\n/m.exec(recordingText)[0];
+	const crowd = Array.from({ length: 3000 }, (_, i) =>
+		thread.replace(/"tid":\d+/, `"tid":${1e6 + i}`),
+	);
+	const input = recordingText + crowd.join("");
+	const [whole, small] = [convert(input), convert(input, "--max-size", "300k")];
+	assert.doesNotMatch(whole, /leaves out each thread/);
+	assert.match(small, /leaves out each thread/);
+	assert.equal(convert(small, "--format=folded"), convert(whole, "--format=folded"));
+});
+
 test("a reversed graph is cut at the root end, so its leaves stay exact", () => {
 	const input = largeFolded(300).replace(/ (?=\d+$)/gm, ";leaf ");
 	const back = new Folded(

@@ -7,8 +7,8 @@ import {
 	causeOf,
 	findingIn,
 	GUEST,
-	HOOKS,
 	live,
+	offeredHooks,
 	onHost,
 	record,
 	reportOf,
@@ -25,7 +25,7 @@ const recordHeld = (args, binary) =>
 		),
 	);
 
-for (const hook of HOOKS) {
+for (const hook of offeredHooks()) {
 	live(
 		`--wakers names the function that released a mutex, and never an interrupted task, through ${hook}`,
 		async (t) => {

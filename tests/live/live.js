@@ -20,9 +20,11 @@ export const onHost = GUEST ? () => {} : live;
 /** Emulation makes captures so slow that even a few waits would be sampled. */
 export const UNSAMPLED = GUEST ? ["--exact"] : [];
 
-export const HOOKS = ["resume-tp", "kprobe", "switch-out"].filter(
-	(hook) => !/lacks the/.test(execute(BINARY, ["--hook", hook, "--", "true"]).stderr),
-);
+/** Asked only by the files that need it: under emulation, each try takes seconds. */
+export const offeredHooks = () =>
+	(offeredHooks.known ??= ["resume-tp", "kprobe", "switch-out"].filter(
+		(hook) => !/lacks the/.test(execute(BINARY, ["--hook", hook, "--", "true"]).stderr),
+	));
 
 /** A stack that begins where a process or a thread does, with libc's debug symbols or without. */
 export const FROM_ENTRY_POINT =

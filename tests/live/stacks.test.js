@@ -7,15 +7,15 @@ import { assertNear, program, ROOT, SANITIZED, scratch, succeed } from "../suppo
 import {
 	FROM_ENTRY_POINT,
 	GUEST,
-	HOOKS,
 	live,
+	offeredHooks,
 	ownAccounts,
 	record,
 	under,
 	UNSAMPLED,
 } from "./live.js";
 
-for (const hook of HOOKS) {
+for (const hook of offeredHooks()) {
 	live(`each call site agrees with the program's own clock, through ${hook}`, (t) => {
 		const recording = record([
 			...UNSAMPLED,

@@ -4,7 +4,7 @@ import fs from "node:fs";
 
 import { Background, withRedis } from "../support/processes.js";
 import { assertNear, BINARY, program, SANITIZED, scratch, succeed } from "../support/product.js";
-import { GUEST, HOOKS, live, onHost, record, reportOf } from "./live.js";
+import { GUEST, live, offeredHooks, onHost, record, reportOf } from "./live.js";
 
 const SHOP = program("tokio_shop");
 
@@ -21,7 +21,7 @@ function watch(name, args, binary = BINARY) {
 	};
 }
 
-for (const hook of HOOKS) {
+for (const hook of offeredHooks()) {
 	live(`Tokio's four faults are named by their own functions, through ${hook}`, () => {
 		const { file, stdout, events, stalls } = watch(
 			`${hook}.json`,
@@ -81,8 +81,13 @@ onHost("the same work where it belongs gives no stall, and a diff of the exports
 		[],
 	);
 	const { findings } = JSON.parse(
-		succeed(BINARY, ["diff", scratch(`${HOOKS[0]}.json`), mended.file, "--format", "json"])
-			.stdout,
+		succeed(BINARY, [
+			"diff",
+			scratch(`${offeredHooks()[0]}.json`),
+			mended.file,
+			"--format",
+			"json",
+		]).stdout,
 	);
 	assert.equal(
 		findings.find((finding) => finding.function === "tokio_shop::back_off").status,
@@ -153,7 +158,7 @@ live("with no event loop in sight all threads count, and a stall that has not en
 	assert.equal(stdout.match(/ lock in .* \(not ended\)$/gm).length, 2, stdout);
 });
 
-for (const hook of HOOKS) {
+for (const hook of offeredHooks()) {
 	live(
 		`with --wall a thread is as wide as its life, 30% of it computing, through ${hook}`,
 		(t) => {

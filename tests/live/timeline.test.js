@@ -14,7 +14,16 @@ import {
 	scratch,
 	succeed,
 } from "../support/product.js";
-import { causeOf, GUEST, HOOKS, live, onHost, record, reportOf, startRecording } from "./live.js";
+import {
+	causeOf,
+	GUEST,
+	live,
+	offeredHooks,
+	onHost,
+	record,
+	reportOf,
+	startRecording,
+} from "./live.js";
 
 const TIMED = program("timed");
 const traceOf = (file) =>
@@ -31,7 +40,7 @@ function shareAt(steps, count) {
 	return time / steps.at(-1).ts;
 }
 
-for (const how of [...HOOKS.map((hook) => ["--hook", hook]), ["--backend", "perf"]]) {
+for (const how of [...offeredHooks().map((hook) => ["--hook", hook]), ["--backend", "perf"]]) {
 	live(`three spinners on one CPU are preempted as schedstat says, through ${how[1]}`, (t) => {
 		const recording = record(["--timeline", ...how, "--", TIMED, "spin", 2]);
 		const queued = [...recording.printed.matchAll(/queued (\d+)/g)].reduce(

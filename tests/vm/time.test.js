@@ -1,11 +1,11 @@
 // A CPU limit, and a whole system's timeline.
 import assert from "node:assert/strict";
 
-import { HOOKS, live, record, reportOf } from "../live/live.js";
+import { live, offeredHooks, record, reportOf } from "../live/live.js";
 import { program, scratch, succeed } from "../support/product.js";
 import { inCgroup, makeCgroup } from "./guest.js";
 
-for (const hook of HOOKS) {
+for (const hook of offeredHooks()) {
 	live(`under a CPU limit the reason is throttled, through ${hook}`, () => {
 		const folder = makeCgroup(`quota-${hook}`, { "cpu.max": "10000 100000" });
 		const report = reportOf(
