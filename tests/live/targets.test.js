@@ -84,6 +84,19 @@ live("so it has when we run in those namespaces ourselves", () => {
 	);
 });
 
+live("a time namespace with a shifted clock changes no wait", () => {
+	for (const [shift, backend] of [
+		[-5, "bpf"],
+		[100000, "bpf"],
+		[100000, "perf"],
+	]) {
+		const shifted = ["--time", "--fork", `--monotonic=${shift}`];
+		const command = [BINARY, "record", "--backend", backend, "--", "sleep", 0.3];
+		const recording = new Folded(succeed("unshare", [...shifted, ...command]).stdout);
+		assertNear(recording.sum(/nanosleep/), 300000, 60000);
+	}
+});
+
 function asNobody(capabilities, args) {
 	const list = capabilities.map((name) => `+${name}`).join(",");
 	fs.copyFileSync(BINARY, scratch("for-nobody"));
