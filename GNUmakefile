@@ -10,7 +10,7 @@ CFLAGS ?= -O2 -g
 CLANG ?= clang
 BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool || echo bpftool)
 JOBS := $(shell nproc)
-ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 
 LIBRARIES := libxml-2.0 cairo fontconfig jansson libpcre2-8 zlib libprotobuf-c
 ifneq ($(COLLECTOR),no)

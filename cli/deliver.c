@@ -103,8 +103,12 @@ int deliver(struct profile **whole, struct settings *settings, struct outputs *o
 	with_summary &= !settings->quiet && !outputs->prints_summary;
 	if (needs_findings(&waits, outputs, with_summary))
 		findings_gather(&subject.findings, &waits, &subject.scale);
-	settings->draw.chart &= !profile->is_comparison;
-	if (settings->draw.chart && waits.profile->keeps_order)
+	if (settings->draw.chart && (profile->is_comparison || !waits.profile->keeps_order)) {
+		note(&settings->listener, NOTE_WARNING,
+		     "sums have no order, so --flamechart draws a flame graph; to see when waits happened, record with --timeline and open the report");
+		settings->draw.chart = false;
+	}
+	if (settings->draw.chart)
 		waits_put_in_order(&waits);
 
 	struct metric_subject *metrics = add_metric_subjects(&subject, settings);

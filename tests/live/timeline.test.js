@@ -140,3 +140,9 @@ onHost("past the bound the shortest waits go, the file says so, and the sums sta
 	);
 	assert.match(reportOf(recording).caveats.join(), /The timeline holds the longest/);
 });
+
+live("--flamechart says that a recording's sums have no order", () => {
+	const { stdout, stderr } = succeed(BINARY, ["--flamechart", "--", "sleep", 0.01]);
+	assert.match(stderr, /sums have no order.*--timeline/);
+	assert.doesNotMatch(stdout, />[^<]*Flame Chart/);
+});
