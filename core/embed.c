@@ -25,33 +25,21 @@ static void add_token(struct text *text, char mark, uint64_t number, unsigned ba
 static void add_tree(const struct waits *waits, struct embedded *embedded)
 {
 	const struct profile *profile = waits->profile;
-	const struct tree *tree = &profile->tree;
 	AUTO_FREE uint32_t *index_of = allocate(names_limit(&profile->names), sizeof(*index_of));
-	AUTO_FREE struct path entering = {};
-	uint32_t current = 0;
+	CLEANUP(tree_cursor_free) struct tree_cursor cursor = {};
 
 	list_for_each(wait, &waits->list) {
-		size_t left = 0;
-
 		waits_prefetch_ahead(waits, wait);
 		if (!wait->weight)
 			continue;
-		/* A node's number is higher than its parent's, so the higher one is not shared. */
-		entering.count = 0;
-		for (uint32_t next = wait->node; next != current;) {
-			if (next > current) {
-				list_add(&entering, tree_name(tree, next));
-				next = tree_parent(tree, next);
-			} else {
-				current = tree_parent(tree, current);
-				left++;
-			}
-		}
-		current = wait->node;
-		if (left)
-			add_token(&embedded->json, '-', left, 10);
-		while (entering.count) {
-			uint32_t name = entering.at[--entering.count];
+
+		size_t depth = cursor.names.count,
+		       shared = tree_cursor_move(&cursor, &profile->tree, wait->node);
+
+		if (depth > shared)
+			add_token(&embedded->json, '-', depth - shared, 10);
+		for (size_t i = shared; i < cursor.names.count; i++) {
+			uint32_t name = cursor.names.at[i];
 
 			if (!index_of[name]) {
 				list_add(&embedded->names, name);

@@ -1,5 +1,9 @@
 #include "core/table.h"
 
+enum {
+	SPARSE_BELOW = 1 << 16,
+};
+
 void table_free(struct table *table)
 {
 	free(table->slots);
@@ -44,9 +48,15 @@ static void grow(struct table *table)
 	free(old.slots);
 }
 
+/* A lookup that has to probe is a mispredicted branch, so a table is sparse while that is cheap. */
+static bool is_full(const struct table *table)
+{
+	return table->count >= table->capacity / 8 * (table->capacity < SPARSE_BELOW ? 2 : 5);
+}
+
 void table_set(struct table *table, uint64_t key, uint32_t value)
 {
-	if (table->count >= table->capacity / 8 * 5)
+	if (is_full(table))
 		grow(table);
 
 	struct table_slot *slot = find_slot(table, key);

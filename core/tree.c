@@ -133,6 +133,35 @@ void tree_get_path(const struct tree *tree, uint32_t node, struct path *names_fr
 	path_reverse(names_from_root_ret, 0);
 }
 
+void tree_cursor_free(struct tree_cursor *cursor)
+{
+	free(cursor->names.at);
+	free(cursor->nodes.at);
+	free(cursor->entering.at);
+}
+
+size_t tree_cursor_move(struct tree_cursor *cursor, const struct tree *tree, uint32_t node)
+{
+	size_t shared = cursor->nodes.count;
+
+	/* A node's number is higher than its parent's, so the higher one is not shared. */
+	for (uint32_t old; node != (old = shared ? cursor->nodes.at[shared - 1] : 0);) {
+		if (node > old) {
+			list_add(&cursor->entering, node);
+			node = tree_parent(tree, node);
+		} else {
+			shared--;
+		}
+	}
+	cursor->names.count = cursor->nodes.count = shared;
+	while (cursor->entering.count) {
+		node = cursor->entering.at[--cursor->entering.count];
+		list_add(&cursor->nodes, node);
+		list_add(&cursor->names, tree_name(tree, node));
+	}
+	return shared;
+}
+
 void tree_sum_upwards(const struct tree *tree, uint64_t *weights)
 {
 	for (size_t node = tree->nodes.count - 1; node; node--)

@@ -38,6 +38,17 @@ void tree_add_paths(struct tree *tree, const uint32_t *names, const uint32_t *en
 void tree_get_path(const struct tree *tree, uint32_t node, struct path *names_from_root_ret);
 void path_reverse(struct path *path, size_t from);
 
+/* A path that is changed, not built anew, for visiting stacks in order. Zeroed, it is at the root.
+ */
+struct tree_cursor {
+	struct path names, nodes; /* from the root */
+	struct path entering;
+};
+
+void tree_cursor_free(struct tree_cursor *cursor);
+/* Returns how many frames the new path shares with the old. */
+size_t tree_cursor_move(struct tree_cursor *cursor, const struct tree *tree, uint32_t node);
+
 static inline uint32_t tree_parent(const struct tree *tree, uint32_t node)
 {
 	return tree->nodes.at[node].parent;

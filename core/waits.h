@@ -66,8 +66,12 @@ static inline const struct stack_detail *wait_details(const struct waits *waits,
 		       : NULL;
 }
 
-/* For loops that follow each wait's path. Its last frames mostly lie right before its node. */
-static inline void waits_prefetch_ahead(const struct waits *waits, const struct wait *wait)
+/*
+ * For loops that follow each wait's path. Its last frames mostly lie right before its node.
+ * Unless it is inlined first, GCC sees a function with no effect and drops the call.
+ */
+__attribute__((always_inline)) static inline void waits_prefetch_ahead(const struct waits *waits,
+								       const struct wait *wait)
 {
 	const size_t waits_ahead = 8, nodes_per_line = 5;
 

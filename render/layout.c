@@ -82,31 +82,36 @@ static void gather_stacks(struct placing *placing)
 	struct profile *profile = placing->waits->profile;
 	uint32_t woken = profile_name(profile, slice_of(FRAME_WOKEN));
 	AUTO_FREE uint32_t *towers = options->separate_threads ? NULL : tower_names(profile);
-	AUTO_FREE struct path path = {};
+	CLEANUP(tree_cursor_free) struct tree_cursor cursor = {};
+	struct path *frames = &placing->frames;
 	AUTO_FREE double *growth = profile->is_comparison ? growth_of_stacks(placing) : NULL;
 
 	list_for_each(wait, &placing->waits->list) {
 		if (!is_in_panel(options, wait))
 			continue;
 		waits_prefetch_ahead(placing->waits, wait);
-		tree_get_path(&profile->tree, wait->node, &path);
+		tree_cursor_move(&cursor, &profile->tree, wait->node);
+
+		size_t first = frames->count;
+
+		list_reserve(frames, cursor.names.count);
+		memcpy(frames->at + first, cursor.names.at, cursor.names.count * sizeof(uint32_t));
+		frames->count += cursor.names.count;
 		if (towers)
-			path.at[0] = towers[path.at[0]];
+			frames->at[first] = towers[frames->at[first]];
 		if (wait->kind == KIND_WOKEN)
-			list_add(&path, woken);
+			list_add(frames, woken);
 		if (options->reverse)
-			path_reverse(&path, options->separate_threads);
+			path_reverse(frames, first + options->separate_threads);
 		/* One frame past the last row shows that the stack goes on. */
-		path.count = MIN(path.count, options->max_rows);
+		frames->count = MIN(frames->count, first + options->max_rows);
 		list_add(&placing->stacks,
-			 (struct stack){ wait->weight, placing->frames.count, .length = path.count,
+			 (struct stack){ wait->weight, first, .length = frames->count - first,
 					 .reason = wait->reason, .side = wait->side,
 					 .takes_room = !growth ||
 						       wait->side == (growth[stack_index(wait)] < 0
 									      ? BEFORE
 									      : AFTER) });
-		list_for_each(name, &path)
-			list_add(&placing->frames, *name);
 	}
 	placing->spare = allocate(placing->stacks.count, sizeof(*placing->spare));
 	placing->places = allocate(names_limit(&profile->names), sizeof(*placing->places));
