@@ -12,6 +12,7 @@ enum {
 	AREAS_FRESH_NS = 50000000,
 	/* The dynamic loader's entry code has no unwind information, and is no longer than this. */
 	ENTRY_CODE_BYTES = 96,
+	LANDING_PAD_BYTES = 4, /* endbr64, or bti */
 	MOVED_CODE_SAMPLE_BYTES = 256,
 	MAX_IMAGE_BYTES = INT32_MAX, /* from a file's code to its variables */
 };
@@ -351,6 +352,17 @@ static bool find_mapping(struct code_map *map, struct process *process, uint64_t
 	return true;
 }
 
+/* An entry point says that it has no caller only after its landing pad. */
+static bool is_before_root(struct module *module, uint64_t address)
+{
+	if (address != module->entry)
+		return false;
+
+	AUTO_FREE Dwarf_Frame *next = module_frame(module, address + LANDING_PAD_BYTES);
+
+	return next && cfi_reduce(next).kind == RULE_ROOT;
+}
+
 static void learn_rule(struct location *location, bool at_instruction)
 {
 	struct module *module = location->module;
@@ -364,11 +376,14 @@ static void learn_rule(struct location *location, bool at_instruction)
 		if (frame)
 			location->address = before;
 	}
-	if (frame)
-		location->rule = cfi_reduce(frame);
-	else if (module->entry && location->address - module->entry < ENTRY_CODE_BYTES &&
-		 starts_with(module->name, "ld-"))
+
+	bool in_loaders_start = !frame && module->entry && starts_with(module->name, "ld-") &&
+				location->address - module->entry < ENTRY_CODE_BYTES;
+
+	if (in_loaders_start || is_before_root(module, location->address))
 		location->rule = (struct rule){ .kind = RULE_ROOT };
+	else if (frame)
+		location->rule = cfi_reduce(frame);
 	else if (runtime_of(module) && runtime_of(module)->find_rule)
 		runtime_of(module)->find_rule(module, location->address, &location->rule);
 	else if (!epilogue_rule(module, location->address + !at_instruction, !at_instruction,
