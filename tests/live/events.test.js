@@ -133,7 +133,8 @@ live("an evicted file read through mmap shows its major faults, as getrusage cou
 		assert.equal(majors.sum(/;main;touch_pages;\[file\]$/), 512);
 		assert.equal(minors.sum(/;fill_heap;\[anonymous\]$/), 20000);
 		// The first fault of all is at the loader's first instruction.
-		assert.doesNotMatch(minors.text, /\[truncated\]/);
+		assert.equal(minors.sum(/;\[truncated\];[^;]*;\[\w+\]$/), 0);
+		assert.ok(minors.sum(/^known_io;(_start|ld-[^;]*);\[\w+\]$/) > 0);
 		assert.ok(times.sum(/;touch_pages;/) >= recording.sum(/;touch_pages;.*filemap_fault/));
 		assert.equal(
 			metricOf(recording, "block-bytes").sum(/;touch_pages;.*\[read\]$/),

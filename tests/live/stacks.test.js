@@ -44,7 +44,13 @@ for (const hook of offeredHooks()) {
 		}
 		// The rest is exec and the dynamic loader, which are slow under emulation.
 		assert.ok(recording.share(FROM_ENTRY_POINT) > (GUEST ? 0.9 : 0.99), recording.text);
-		assert.doesNotMatch(recording.text, /\[truncated\]/);
+		// On arm64, preemption can land where glibc's tables are wrong or missing.
+		assert.doesNotMatch(
+			recording.text,
+			process.arch === "arm64"
+				? /^(?!#).*\[truncated\](?!.*\[preempted\])/m
+				: /\[truncated\]/,
+		);
 		assert.ok(recording.sum(/;main;(descend;){200}site_deep;/) > 160000);
 		assert.ok(recording.sum(/;main;(descend;){600}site_deeper;/) > 160000);
 		assert.ok(recording.sum(/;main;raise_signal;raise;.*\[signal\];site_handler;/) > 160000);
