@@ -94,7 +94,7 @@ static void gather_stacks(struct placing *placing)
 
 		size_t first = frames->count;
 
-		list_reserve(frames, cursor.names.count);
+		list_reserve(frames, MAX(cursor.names.count, 1));
 		memcpy(frames->at + first, cursor.names.at, cursor.names.count * sizeof(uint32_t));
 		frames->count += cursor.names.count;
 		if (towers)
