@@ -35,7 +35,7 @@ live("text records are bcc's, lightest first, and read back", () =>
 		);
 		assert.deepEqual(
 			totals,
-			totals.toSorted((a, b) => a - b),
+			[...totals].sort((a, b) => a - b),
 		);
 		assert.equal(
 			new Folded(asFolded(scratch("bcc.txt", stdout))).sum(),
