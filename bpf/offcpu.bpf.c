@@ -69,7 +69,9 @@ static __always_inline void look_at_mutex(struct thread *thread, struct task_str
 static __always_inline void switch_out(void *context, struct thread *thread,
 				       struct task_struct *task, __u32 bits, __u64 now)
 {
-	thread->newborn = thread->never_ran = false;
+	if (thread->since_ns > LONG_AGO)
+		COUNT(unended_waits, 1);
+	thread->newborn = thread->never_ran = thread->capture_due = false;
 	thread->since_ns = 0;
 	if (settings.wall)
 		end_turn(thread, now);
@@ -89,6 +91,7 @@ static __always_inline void switch_out(void *context, struct thread *thread,
 	thread->since_ns = now;
 }
 
+/* `previous` is NULL if it is not known. */
 static __always_inline void switch_in(struct thread *thread, struct task_struct *task,
 				      struct task_struct *previous, __u64 now)
 {
@@ -117,13 +120,13 @@ static __always_inline void switch_in(struct thread *thread, struct task_struct 
 	if (!scratch)
 		return;
 	thread->rival[0] = '\0';
-	if (thread->state == STATE_RUNNABLE && previous->pid)
+	if (thread->state == STATE_RUNNABLE && previous && previous->pid)
 		bpf_core_read_str(thread->rival, sizeof(thread->rival), &previous->comm);
 	if (settings.capture_at_switch_out) {
 		note_queueing(thread, task, task_run_delay(task) + task_queued_time(task));
 		sum_wait(thread, scratch, cpu);
 	} else {
-		scratch->capture_due = thread->capture_due = true;
+		thread->capture_due = true;
 	}
 }
 
@@ -180,19 +183,23 @@ int on_switch(__u64 *arguments)
 
 static __always_inline int resume(void *context)
 {
-	__u32 cpu = bpf_get_smp_processor_id();
-	struct scratch *scratch = scratch_at(cpu);
-
-	if (!scratch || !scratch->capture_due)
-		return 0;
-	scratch->capture_due = false;
-
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct thread *thread = thread_of(task);
 
-	if (!thread || !thread->capture_due)
+	if (!thread)
+		return 0;
+	/* Some kernels now and then leave out a call of on_switch, and count no miss. */
+	if (thread->since_ns && thread->phase == THREAD_TRACED)
+		switch_in(thread, task, NULL, bpf_ktime_get_ns());
+	if (!thread->capture_due)
 		return 0;
 	thread->capture_due = false;
+
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct scratch *scratch = scratch_at(cpu);
+
+	if (!scratch)
+		return 0;
 	note_queueing(thread, task, task_run_delay(task));
 	capture_wait(context, thread, task,
 		     !is_exempt(thread, thread->totals[state_index(thread)].count,
@@ -203,9 +210,11 @@ static __always_inline int resume(void *context)
 }
 
 SEC("?tp_btf/sched_exit_tp")
-int on_resume(void *context)
+int on_resume(__u64 *arguments)
 {
-	return resume(context);
+	bool switched = arguments[0];
+
+	return switched ? resume(arguments) : 0;
 }
 
 SEC("?kprobe")

@@ -94,7 +94,7 @@ struct sampler {
 struct counters {
 	__u64 captures, capture_ns, misses, records;
 	__u64 ring_full, sums_full, threads_untraced, reports_lost, backwards_clock;
-	__u64 single_waits_lost;
+	__u64 single_waits_lost, unended_waits;
 	/* Only with settings.stats. */
 	__u64 switches, traced_switches, other_switches, switch_ns;
 	__u64 switch_ins, switch_in_ns, switch_outs, switch_out_ns;

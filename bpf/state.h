@@ -94,8 +94,7 @@ enum {
 
 /* Too large for the BPF stack, of which Linux 6.1 allows 512 bytes for a whole chain of calls. */
 struct scratch {
-	bool capture_due; /* lets the resume hook leave without looking the thread up */
-	__u32 claimed;	  /* an event slot is in use */
+	__u32 claimed; /* an event slot is in use */
 	__u64 mm, anonymous_origin, vdso;
 	struct saved_registers saved;
 	struct syscall call;

@@ -56,6 +56,10 @@ static void describe_stacks(struct caveats *caveats)
 			format_count(details_sum(details, "losses.thread_totals")).text,
 			format_counted(details_sum(details, "losses.backwards_clock"), "wait")
 				.text);
+	if (details_sum(details, "losses.unended_waits"))
+		add_caveat(
+			caveats, "Some time is missing: the kernel did not report the end of %s.",
+			format_counted(details_sum(details, "losses.unended_waits"), "wait").text);
 }
 
 static void describe_missing_names(struct caveats *caveats)

@@ -178,6 +178,7 @@ static json_t *describe_losses(const struct counters *counters, uint64_t unrepor
 	json_set_count(losses, "threads_untraced", counters->threads_untraced);
 	json_set_count(losses, "thread_totals", counters->reports_lost + unreported_threads);
 	json_set_count(losses, "backwards_clock", counters->backwards_clock);
+	json_set_count(losses, "unended_waits", counters->unended_waits);
 	json_set_count(losses, "single_waits", counters->single_waits_lost);
 	return losses;
 }

@@ -31,6 +31,7 @@ static const struct {
 	{ "lost_thread_totals_count", COUNTER(reports_lost) },
 	{ "lost_backwards_clock_count", COUNTER(backwards_clock) },
 	{ "lost_single_wait_count", COUNTER(single_waits_lost) },
+	{ "lost_unended_wait_count", COUNTER(unended_waits) },
 };
 
 static uint64_t value_of(const struct counters *counters, size_t statistic)
