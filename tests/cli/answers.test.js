@@ -294,3 +294,19 @@ test("in Markdown, names stay text and the whole stays short", () => {
 	]);
 	assert.ok(run(["diff", recording(long, 1), input, "--format", "md"]).stdout.length < 60000);
 });
+
+test("every kind of lost time is stated in the report", () => {
+	const reportWith = (losses) =>
+		run(["report", "--format", "text", recording([["t;f;fsync", 1e6]], 1, { losses })])
+			.stdout.split(/\s+/)
+			.join(" ");
+	assert.doesNotMatch(reportWith({}), /time is missing/);
+	for (const [kind, sentence] of Object.entries({
+		threads_untraced: /time is missing: 3 threads could not be traced/,
+		thread_totals: /time is missing: .* 3 lost their totals/,
+		backwards_clock: /time is missing: .* 3 waits had a negative length/,
+		unended_waits: /time is missing: the kernel did not report the end of 3 waits/,
+		perf_records: /time is missing: perf lost 3 records/,
+	}))
+		assert.match(reportWith({ [kind]: 3 }), sentence);
+});
