@@ -24,16 +24,15 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-unused-parameter \
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -isystem build $(LIBRARY_FLAGS)
 HARDENING := -fstack-protector-strong -D_FORTIFY_SOURCE=2
 SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
-BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -D__TARGET_ARCH_$(ARCH) \
+BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -I. -D__TARGET_ARCH_$(ARCH) \
 	-idirafter $(SYSROOT)/usr/include/$(ARCH)-linux-gnu
 
-MODULES := $(wildcard core/*.c core/*/*.c collect/*.c collect/*/*.c render/*.c render/*/*.c) \
-	build/pprof.pb-c.c
+MODULES := $(sort $(shell find core collect render -name '*.c')) build/pprof.pb-c.c
 MODULES := $(filter-out %_x86_64.c %_aarch64.c,$(MODULES)) $(filter %_$(ARCH).c,$(MODULES))
 SOURCES := $(MODULES) $(filter-out cli/without_collector.c,$(wildcard cli/*.c))
 ifeq ($(COLLECTOR),no)
 TRACING_SOURCES := collect/% render/terminal/% $(patsubst %,cli/%.c,record continuous events top offcputime doctor)
-SOURCES := $(filter-out $(TRACING_SOURCES),$(SOURCES)) collect/options.c collect/files.c collect/states.c cli/without_collector.c
+SOURCES := $(filter-out $(TRACING_SOURCES),$(SOURCES)) collect/options.c collect/os/files.c collect/raw/states.c cli/without_collector.c
 endif
 OBJECTS := $(SOURCES:%.c=build/release/%.o)
 
@@ -66,9 +65,9 @@ build/sanitized/%.o: %.c
 # Reading a large file is a few small functions in several files. The embedded files must be
 # assembled where they are found.
 LTO := -flto
-build/release/render/templates.o: LTO :=
+build/release/render/flamegraph/templates.o: LTO :=
 
-build/offcpu.bpf.o: $(wildcard bpf/*)
+build/offcpu.bpf.o: $(wildcard bpf/*.[ch] bpf/*/*.h)
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -O2 -g -Wall $(if $(WERROR),-Werror) -c -o $@.full bpf/offcpu.bpf.c
 	$(BPFTOOL) gen object $@ $@.full
@@ -89,16 +88,16 @@ build/syscall_list.h:
 	@mkdir -p $(@D)
 	$(CC) -dM -E -include sys/syscall.h - </dev/null | sed -nE 's/^#define SYS_(\w+) .*/SYSCALL(\1)/p' | sort > $@
 
-build/pprof.pb-c.c build/pprof.pb-c.h &: core/pprof.proto
+build/pprof.pb-c.c build/pprof.pb-c.h &: core/formats/pprof.proto
 	@mkdir -p build
-	protoc-c --proto_path=core --c_out=build pprof.proto
+	protoc-c --proto_path=core/formats --c_out=build pprof.proto
 
 # The compiler leaves generated headers out of its lists of dependencies.
 objects_of = $(foreach variant,release sanitized,$(1:%=build/$(variant)/%.o))
-$(call objects_of,collect/kernel/programs collect/kernel/probes): build/offcpu.skel.h
+$(call objects_of,collect/backends/bpf/programs collect/backends/bpf/probes): build/offcpu.skel.h
 $(call objects_of,collect/events/syscalls): build/syscall_list.h
-$(call objects_of,core/read/pprof render/export/pprof): build/pprof.pb-c.h
-build/release/render/templates.o build/sanitized/render/templates.o: build/picture.bundle.js \
+$(call objects_of,core/formats/read/pprof render/export/pprof): build/pprof.pb-c.h
+build/release/render/flamegraph/templates.o build/sanitized/render/flamegraph/templates.o: build/picture.bundle.js \
 	build/report.bundle.js $(wildcard templates/*.css templates/*.html)
 
 build/samples/%: samples/%.c

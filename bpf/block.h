@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "meters.h"
+#include "bpf/metrics.h"
 
 enum {
 	OPERATION_MASK = 0xff,

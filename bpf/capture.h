@@ -5,11 +5,11 @@
  */
 #pragma once
 
-#include "futex.h"
-#include "mappings.h"
-#include "python.h"
-#include "sampling.h"
-#include "state.h"
+#include "bpf/mappings.h"
+#include "bpf/runtimes/python.h"
+#include "bpf/sampling.h"
+#include "bpf/shared/futex.h"
+#include "bpf/state.h"
 
 enum {
 	MAX_COPIED_PAGES = 128,

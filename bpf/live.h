@@ -2,7 +2,7 @@
 /* What only the live view needs: entries into a loop's poll, and the waits that go on. */
 #pragma once
 
-#include "running.h"
+#include "bpf/running.h"
 
 static __always_inline bool is_poll(__u64 number)
 {

@@ -18,7 +18,7 @@
  */
 #pragma once
 
-#include "state.h"
+#include "bpf/state.h"
 
 /* A maple node is a parent word, its pivots, then one more slot than pivots. */
 enum {

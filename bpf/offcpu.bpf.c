@@ -6,12 +6,12 @@
  * passes tracing on. A stack is taken when its thread resumes, because by then the wait's length
  * is known. `peek` and `finish` deal with the waits that are still open at the end.
  */
-#include "block.h"
-#include "live.h"
-#include "probes.h"
-#include "scope.h"
-#include "syscalls.h"
-#include "waits.h"
+#include "bpf/block.h"
+#include "bpf/live.h"
+#include "bpf/probes.h"
+#include "bpf/scope.h"
+#include "bpf/syscalls.h"
+#include "bpf/waits.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "subjects.h"
+#include "bpf/resources.h"
 
 struct watch_list {
 	__u64 addresses[WATCHED_MUTEXES];

@@ -4,7 +4,7 @@
 
 #include <linux/bpf_perf_event.h>
 
-#include "meters.h"
+#include "bpf/metrics.h"
 
 SEC("?tp_btf/sched_switch")
 int on_counted_switch(__u64 *arguments)

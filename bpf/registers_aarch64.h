@@ -2,8 +2,8 @@
 /* Where an arm64 kernel keeps a task's user registers. */
 #pragma once
 
-#include "kernel.h"
-#include "shared.h"
+#include "bpf/kernel.h"
+#include "bpf/shared/records.h"
 
 /* The start of struct pt_regs, which is in DWARF's order. */
 struct saved_registers {

@@ -2,8 +2,8 @@
 /* Where an x86-64 kernel keeps a task's user registers. */
 #pragma once
 
-#include "kernel.h"
-#include "shared.h"
+#include "bpf/kernel.h"
+#include "bpf/shared/records.h"
 
 /* The layout of struct pt_regs, which ptrace has made ABI. */
 struct saved_registers {

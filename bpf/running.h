@@ -2,8 +2,8 @@
 /* Time on the CPU: exact totals from the switches, and stacks from a timer. */
 #pragma once
 
-#include "meters.h"
-#include "waits.h"
+#include "bpf/metrics.h"
+#include "bpf/waits.h"
 
 /* The exchange is for `finish`, which competes for the last turn. */
 static __always_inline void end_turn(struct thread *thread, __u64 now)

@@ -13,7 +13,7 @@
  */
 #pragma once
 
-#include "state.h"
+#include "bpf/state.h"
 
 enum {
 	BUDGET_DIVISOR = 100,

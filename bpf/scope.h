@@ -2,7 +2,7 @@
 /* Which tasks are traced. A task is traced if it has task storage. */
 #pragma once
 
-#include "state.h"
+#include "bpf/state.h"
 
 enum {
 	MAX_ANCESTORS = 256,

@@ -2,16 +2,16 @@
 /* The maps and globals of the kernel programs. */
 #pragma once
 
-#include "kernel.h"
-#include "python_frames.h"
+#include "bpf/kernel.h"
+#include "bpf/shared/python_frames.h"
 
-#include "shared.h"
-#include "step.h"
+#include "bpf/shared/records.h"
+#include "bpf/shared/step.h"
 
 #ifdef IS_AARCH64
-#include "registers_aarch64.h"
+#include "bpf/registers_aarch64.h"
 #else
-#include "registers_x86_64.h"
+#include "bpf/registers_x86_64.h"
 #endif
 
 const volatile struct tracing_settings settings = {};

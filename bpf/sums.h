@@ -2,7 +2,7 @@
 /* Summing by stack in the kernel. */
 #pragma once
 
-#include "state.h"
+#include "bpf/state.h"
 
 /*
  * Only one thread touches a key at a time, so no atomics are needed. What is not summed here stays

@@ -2,7 +2,7 @@
 /* System calls: how long they take, or how many bytes they return. */
 #pragma once
 
-#include "meters.h"
+#include "bpf/metrics.h"
 
 static __always_inline __u32 meter_of_syscall(__u64 number)
 {

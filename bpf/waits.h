@@ -2,9 +2,9 @@
 /* One wait, from its start to its sum. */
 #pragma once
 
-#include "capture.h"
-#include "owners.h"
-#include "sums.h"
+#include "bpf/capture.h"
+#include "bpf/owners.h"
+#include "bpf/sums.h"
 
 static __always_inline enum thread_state classify_state(__u32 bits)
 {

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "collect/files.h"
+#include "collect/os/files.h"
 #include "render/export/export.h"
 
 #define ANCHOR_ENDING ".otf2"

@@ -19,7 +19,7 @@
 
 #include "cli/commands.h"
 #include "cli/messages.h"
-#include "collect/clock.h"
+#include "collect/os/clock.h"
 #include "collect/targets/targets.h"
 
 #define FILE_PATTERN "offcpu-[0-9]*T[0-9]*Z.folded.gz"

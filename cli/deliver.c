@@ -1,8 +1,8 @@
 /* From a profile to its outputs: the last steps of every command. */
 #include "cli/commands.h"
 #include "cli/messages.h"
-#include "core/metrics.h"
-#include "core/range.h"
+#include "core/analysis/range.h"
+#include "core/profile/metrics.h"
 
 static bool needs_findings(const struct waits *waits, const struct outputs *outputs,
 			   bool with_summary)

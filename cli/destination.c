@@ -8,7 +8,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "collect/files.h"
+#include "collect/os/files.h"
 
 static char *fresh_draft_path(const char *path)
 {

@@ -1,7 +1,7 @@
 /* A file that appears under its name only once it is whole. */
 #pragma once
 
-#include "core/base.h"
+#include "core/util/base.h"
 
 struct destination {
 	char *path; /* NULL for standard output */

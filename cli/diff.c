@@ -1,7 +1,7 @@
 /* `offcpu-flame diff`. */
+#include "core/analysis/diff.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
-#include "core/compare.h"
 
 static struct profile *read_both(struct settings *settings, struct error *error)
 {

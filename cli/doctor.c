@@ -1,7 +1,7 @@
 /* `offcpu-flame doctor`. */
+#include "collect/doctor.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
-#include "collect/checkup.h"
 
 static int run_doctor(const struct command_spec *command, struct settings *settings)
 {

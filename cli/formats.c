@@ -1,6 +1,6 @@
 #include "cli/formats.h"
 
-#include "core/write_folded.h"
+#include "core/formats/write_folded.h"
 #include "render/export/export.h"
 
 static const struct format formats[] = {

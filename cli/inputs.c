@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
-#include "core/fold.h"
+#include "core/profile/merge.h"
 
 enum {
 	/* Past this many files, their recordings are merged as they come. */

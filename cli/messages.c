@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "core/text.h"
+#include "core/util/text.h"
 
 #define RED "\033[1;31m"
 #define YELLOW "\033[1;33m"

@@ -1,7 +1,7 @@
 /* Standard error, and the exit status. */
 #pragma once
 
-#include "core/base.h"
+#include "core/util/base.h"
 
 enum {
 	EXIT_GATE_EXCEEDED = 3,

@@ -5,7 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/messages.h"
-#include "core/write_bcc.h"
+#include "core/formats/write_bcc.h"
 
 enum {
 	EXIT_FOLDED_WITH_OFFSETS = 1,

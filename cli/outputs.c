@@ -5,7 +5,7 @@
 
 #include "cli/archive.h"
 #include "cli/messages.h"
-#include "core/write_folded.h"
+#include "core/formats/write_folded.h"
 
 #define PALETTE_FILE "palette.map"
 

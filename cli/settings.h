@@ -3,8 +3,8 @@
 
 #include "cli/formats.h"
 #include "collect/collect.h"
-#include "core/filter.h"
-#include "core/read/read.h"
+#include "core/analysis/filter.h"
+#include "core/formats/read/read.h"
 
 /* A command takes the options of some of these. */
 enum option_group {

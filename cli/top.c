@@ -6,13 +6,13 @@
 
 #include "cli/commands.h"
 #include "cli/messages.h"
-#include "collect/clock.h"
 #include "collect/live/monitor.h"
+#include "collect/os/clock.h"
 #include "render/export/stall_trace.h"
 #include "render/terminal/screen.h"
-#include "render/terminal/spots.h"
+#include "render/terminal/stall_groups.h"
 #include "render/terminal/top_view.h"
-#include "render/words.h"
+#include "render/wording/wording.h"
 
 static const uint64_t refresh_ns = 500 * NS_PER_MS;
 

@@ -1,7 +1,7 @@
 #include "collect/collect.h"
 
-#include "collect/clock.h"
-#include "collect/measures.h"
+#include "collect/build/metric_profiles.h"
+#include "collect/os/clock.h"
 #include "collect/session.h"
 
 static bool fill_profile(struct session *session, struct profile *profile,

@@ -1,10 +1,10 @@
 /* Recording: from a choice of targets to a profile. */
 #pragma once
 
-#include "bpf/shared.h"
-#include "collect/files.h"
+#include "bpf/shared/records.h"
+#include "collect/os/files.h"
 #include "collect/symbols/style.h"
-#include "core/profile.h"
+#include "core/profile/profile.h"
 
 enum hook {
 	HOOK_AUTOMATIC,

@@ -7,8 +7,8 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "collect/backend.h"
-#include "collect/clock.h"
+#include "collect/backends/backend.h"
+#include "collect/os/clock.h"
 #include "collect/targets/command.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* One run of a back end on some targets, from finding them to the end. */
 #pragma once
 
-#include "collect/backend.h"
+#include "collect/backends/backend.h"
 #include "collect/targets/command.h"
 
 struct session {

@@ -1,7 +1,7 @@
 # Installing and packaging.
 
 PREFIX ?= /usr/local
-VERSION := $(shell sed -n 's/^.define PROGRAM_VERSION "\(.*\)"/\1/p' core/base.h)
+VERSION := $(shell sed -n 's/^.define PROGRAM_VERSION "\(.*\)"/\1/p' core/util/base.h)
 MANUAL_PAGES := offcpu-flame $(patsubst %,offcpu-flame-%,record render report diff top)
 
 # Each is SOURCE:DESTINATION, under PREFIX.

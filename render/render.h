@@ -1,10 +1,10 @@
 /* Everything that is written for people: pictures, reports and summaries. */
 #pragma once
 
-#include "core/findings.h"
-#include "core/gate.h"
-#include "render/attributes.h"
-#include "render/palette.h"
+#include "core/analysis/findings.h"
+#include "core/analysis/gate.h"
+#include "render/flamegraph/attributes.h"
+#include "render/flamegraph/palette.h"
 
 /* The defaults are in draw_options_default(). Sizes are in pixels. */
 struct draw_options {

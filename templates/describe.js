@@ -1,4 +1,4 @@
-// A frame's colour and words, as render/scene.c gives them.
+// A frame's colour and words, as render/flamegraph/scene.c gives them.
 import { withoutSuffix } from "./labels.js";
 import { formatChange, formatPercent, Scale } from "./numbers.js";
 

@@ -1,4 +1,4 @@
-// Fitting names into a number of character cells, as render/label.c does.
+// Fitting names into a number of character cells, as render/flamegraph/label.c does.
 
 const ELLIPSIS = "\u2026";
 const MIN_LABEL_CELLS = 3;

@@ -38,7 +38,7 @@ interface NameAttributes {
 	link?: Record<string, string>;
 }
 
-/** How the still picture was drawn. render/view.c writes it. */
+/** How the still picture was drawn. render/flamegraph/view.c writes it. */
 interface View {
 	caption: {
 		title: string;

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "bpf/meter_kinds.h"
+#include "bpf/shared/metric_kinds.h"
 #include "collect/events/syscalls.h"
 #include "collect/events/tracefs.h"
 

@@ -3,7 +3,7 @@
 
 #include <linux/perf_event.h>
 
-#include "core/names.h"
+#include "core/util/names.h"
 
 struct catalog {
 	struct names names; /* software events, and tracepoints as system:name */

@@ -3,7 +3,7 @@
 
 #include <linux/perf_event.h>
 
-#include "bpf/meter_kinds.h"
+#include "bpf/shared/metric_kinds.h"
 #include "collect/collect.h"
 
 enum meter_unit {

@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "collect/events/presets.h"
-#include "core/text.h"
+#include "core/util/text.h"
 
 enum {
 	MAX_FILE_BYTES = 1 << 20,

@@ -1,7 +1,7 @@
 /* The events that were asked for, as words. docs/events.md gives the grammar. */
 #pragma once
 
-#include "core/base.h"
+#include "core/util/base.h"
 
 struct event_request {
 	char *pattern;

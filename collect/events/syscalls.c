@@ -2,8 +2,8 @@
 
 #include <sys/syscall.h>
 
-#include "bpf/meter_kinds.h"
-#include "core/base.h"
+#include "bpf/shared/metric_kinds.h"
+#include "core/util/base.h"
 
 static const struct {
 	unsigned number;

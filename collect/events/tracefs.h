@@ -1,7 +1,7 @@
 /* The kernel's list of tracepoints. */
 #pragma once
 
-#include "core/text.h"
+#include "core/util/text.h"
 
 /* Returns its `events` folder, or -1. If tracefs is not mounted, it makes a mount that no one else
  * sees. */

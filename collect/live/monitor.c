@@ -1,7 +1,7 @@
 #include "collect/live/monitor.h"
 
-#include "collect/clock.h"
-#include "collect/live/run.h"
+#include "collect/live/stall_detector.h"
+#include "collect/os/clock.h"
 #include "collect/session.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* Go, from 1.18 on. Even a stripped program has a table of its functions and frame sizes. */
-#include "bpf/arch.h"
+#include "bpf/shared/arch.h"
 #include "collect/runtimes/runtime.h"
 
 enum {

@@ -3,9 +3,9 @@
  * interpreter is tagged with its Method, whose name is read by the tables that the JVM keeps for
  * debuggers.
  */
-#include "collect/files.h"
-#include "collect/runtimes/generated.h"
+#include "collect/os/files.h"
 #include "collect/runtimes/java_attach.h"
+#include "collect/runtimes/jit.h"
 #include "collect/unwind/proc_maps.h"
 
 enum {

@@ -1,6 +1,6 @@
 /* Asking a running JVM for its perf map, as jcmd does. Only --jit-map leads here. */
 #pragma once
 
-#include "collect/runtimes/generated.h"
+#include "collect/runtimes/jit.h"
 
 bool java_ask_for_map(struct generated_code *code, struct error *error);

@@ -1,7 +1,7 @@
 #include "collect/runtimes/python.h"
 
 #include "collect/unwind/proc_maps.h"
-#include "core/frame.h"
+#include "core/profile/frame.h"
 #include <sys/syscall.h>
 
 /* From each version's own headers, for builds with the GIL and without debugging. */

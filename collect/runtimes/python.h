@@ -1,9 +1,9 @@
 /* CPython: finding it in a process, and naming its frames. */
 #pragma once
 
-#include "bpf/python_frames.h"
+#include "bpf/shared/python_frames.h"
 #include "collect/unwind/code_map.h"
-#include "core/text.h"
+#include "core/util/text.h"
 
 enum python_finding {
 	PYTHON_ABSENT,

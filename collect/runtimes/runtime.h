@@ -2,9 +2,9 @@
  * first are optional. */
 #pragma once
 
-#include "bpf/step.h"
+#include "bpf/shared/step.h"
 #include "collect/symbols/module.h"
-#include "core/text.h"
+#include "core/util/text.h"
 
 struct generated_code;
 

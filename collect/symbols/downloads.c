@@ -6,7 +6,7 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "collect/clock.h"
+#include "collect/os/clock.h"
 #include "collect/symbols/debug_file.h"
 
 /* In place of the library's 90 seconds and two more tries, unless the user has chosen. */

@@ -1,7 +1,7 @@
 /* Debug files from the debuginfod servers in DEBUGINFOD_URLS. */
 #pragma once
 
-#include "core/text.h"
+#include "core/util/text.h"
 
 struct debuginfod;
 

@@ -1,6 +1,6 @@
 #include "collect/symbols/kallsyms.h"
 
-#include "core/frame.h"
+#include "core/profile/frame.h"
 
 enum {
 	MAX_GAP_BYTES =

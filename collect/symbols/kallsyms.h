@@ -1,7 +1,7 @@
 /* The names of the kernel's functions, those of its modules included. */
 #pragma once
 
-#include "core/text.h"
+#include "core/util/text.h"
 
 struct kernel_symbol {
 	uint64_t start;

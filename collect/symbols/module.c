@@ -5,7 +5,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#include "collect/runtimes/generated.h"
+#include "collect/runtimes/jit.h"
 #include "collect/symbols/symbols.h"
 
 enum {

@@ -8,8 +8,8 @@
 #include <gelf.h>
 #include <sys/stat.h>
 
-#include "collect/files.h"
-#include "core/text.h"
+#include "collect/os/files.h"
+#include "core/util/text.h"
 
 struct generated_code;
 struct runtime;

@@ -2,10 +2,10 @@
 
 #include <inttypes.h>
 
-#include "collect/runtimes/generated.h"
+#include "collect/runtimes/jit.h"
 #include "collect/symbols/debug_file.h"
 #include "collect/symbols/source_map.h"
-#include "core/frame.h"
+#include "core/profile/frame.h"
 
 enum {
 	/* How far back to look for a function that encloses smaller symbols. */

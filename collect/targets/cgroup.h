@@ -1,7 +1,7 @@
 /* Finding a cgroup, by its path or by the container that it holds. */
 #pragma once
 
-#include "collect/files.h"
+#include "collect/os/files.h"
 
 struct cgroup {
 	char *folder; /* the caller frees it */

@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "core/table.h"
+#include "core/util/hashmap.h"
 
 enum {
 	MAX_ANCESTORS = 4096,

@@ -1,7 +1,7 @@
 /* A process or a thread, as /proc shows it. */
 #pragma once
 
-#include "collect/files.h"
+#include "collect/os/files.h"
 
 struct task_status {
 	char name[64];

@@ -3,8 +3,8 @@
 
 #include <elfutils/libdw.h>
 
-#include "bpf/step.h"
-#include "core/base.h"
+#include "bpf/shared/step.h"
+#include "core/util/base.h"
 
 struct registers {
 	uint64_t values[REGISTER_COUNT];

@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "collect/clock.h"
-#include "collect/runtimes/generated.h"
+#include "collect/os/clock.h"
+#include "collect/runtimes/jit.h"
 #include "collect/unwind/cfi.h"
 #include "collect/unwind/epilogue.h"
 #include "collect/unwind/proc_maps.h"

@@ -1,9 +1,9 @@
 /* What code lies at an address of a traced process. */
 #pragma once
 
-#include "bpf/step.h"
+#include "bpf/shared/step.h"
 #include "collect/symbols/module.h"
-#include "core/table.h"
+#include "core/util/hashmap.h"
 
 /* A place in code. Its number, in rule.location, is what stacks are made of. */
 struct location {

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "bpf/step.h"
+#include "bpf/shared/step.h"
 #include "collect/symbols/module.h"
 
 /* `next` is the address of the instruction that would run next. Fails if no return is in reach. */

@@ -1,7 +1,7 @@
 #include <Zydis/Zydis.h>
 
 #include "collect/unwind/epilogue.h"
-#include "core/table.h"
+#include "core/util/hashmap.h"
 
 enum {
 	MAX_INSTRUCTIONS = 4000,

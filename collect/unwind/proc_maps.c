@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <sys/uio.h>
 
-#include "collect/files.h"
+#include "collect/os/files.h"
 #include "collect/symbols/module.h"
 
 static struct area parse_area(const char *line)

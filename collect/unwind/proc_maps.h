@@ -1,8 +1,8 @@
 /* A process as /proc shows it, for what the kernel programs cannot tell. */
 #pragma once
 
-#include "bpf/shared.h"
-#include "core/base.h"
+#include "bpf/shared/records.h"
+#include "core/util/base.h"
 
 struct area {
 	uint64_t start, end, offset, inode;

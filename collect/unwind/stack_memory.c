@@ -1,7 +1,7 @@
 #include "collect/unwind/stack_memory.h"
 
 #include "collect/unwind/proc_maps.h"
-#include "core/text.h"
+#include "core/util/text.h"
 
 void stack_memory_free(struct stack_memory *memory)
 {

@@ -1,8 +1,8 @@
 /* The memory of one stack: pages that the kernel copied, and others read from the process. */
 #pragma once
 
-#include "bpf/shared.h"
-#include "core/base.h"
+#include "bpf/shared/records.h"
+#include "core/util/base.h"
 
 enum live_reads {
 	LIVE_NEVER,

@@ -4,7 +4,7 @@
  */
 #include <otf2/otf2.h>
 
-#include "core/timeline.h"
+#include "core/profile/timeline.h"
 #include "render/export/export.h"
 
 enum attribute {

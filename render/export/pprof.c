@@ -1,5 +1,5 @@
 /* pprof: a function and a location for each name. The thread's name stays the root frame. */
-#include "core/metrics.h"
+#include "core/profile/metrics.h"
 
 #include "pprof.pb-c.h"
 #include "render/export/export.h"

@@ -1,9 +1,9 @@
 /* speedscope: sampled profiles of all the time, and then of the stalls and of the idle time. */
-#include "core/frame.h"
-#include "core/metrics.h"
-#include "render/caption.h"
+#include "core/profile/frame.h"
+#include "core/profile/metrics.h"
 #include "render/export/export.h"
-#include "render/words.h"
+#include "render/flamegraph/caption.h"
+#include "render/wording/wording.h"
 
 static void add_string(struct text *out, const char *string)
 {

@@ -1,10 +1,10 @@
 /* Chrome's trace events, for Perfetto: a slice for each wait, arrows from wakers, and a counter. */
 #include <inttypes.h>
 
-#include "core/place.h"
-#include "core/timeline.h"
+#include "core/analysis/call_site.h"
+#include "core/profile/timeline.h"
 #include "render/export/export.h"
-#include "render/words.h"
+#include "render/wording/wording.h"
 
 struct tracing {
 	struct profile *profile;

@@ -9,7 +9,7 @@
 #include <unistd.h>
 #include <wchar.h>
 
-#include "render/palette.h"
+#include "render/flamegraph/palette.h"
 
 enum {
 	ESCAPE = 27,

@@ -1,7 +1,7 @@
 /* The terminal, through ncurses. Whatever ends the program, it is left as it was found. */
 #pragma once
 
-#include "core/reason.h"
+#include "core/rules/stack_shape.h"
 
 enum style {
 	STYLE_PLAIN,

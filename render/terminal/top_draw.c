@@ -1,10 +1,10 @@
 /* Drawing the live view. It fits 80 by 24, and uses any room beyond that. */
 #include <math.h>
 
-#include "core/frame.h"
-#include "render/label.h"
-#include "render/layout.h"
-#include "render/palette.h"
+#include "core/profile/frame.h"
+#include "render/flamegraph/label.h"
+#include "render/flamegraph/layout.h"
+#include "render/flamegraph/palette.h"
 #include "render/terminal/screen.h"
 #include "render/terminal/top_view.h"
 

@@ -1,7 +1,7 @@
 /* The live view: what it shows, and what keys do to it. */
 #pragma once
 
-#include "render/terminal/spots.h"
+#include "render/terminal/stall_groups.h"
 
 enum tab {
 	TAB_HOT_SPOTS,

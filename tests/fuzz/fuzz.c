@@ -3,15 +3,15 @@
 #include <unistd.h>
 
 #include "collect/events/requests.h"
-#include "collect/runtimes/generated.h"
+#include "collect/runtimes/jit.h"
 #include "collect/runtimes/python.h"
 #include "collect/symbols/symbols.h"
 #include "collect/unwind/cfi.h"
 #include "collect/unwind/epilogue.h"
 #include "collect/unwind/proc_maps.h"
-#include "core/range.h"
-#include "core/read/read.h"
-#include "core/write_folded.h"
+#include "core/analysis/range.h"
+#include "core/formats/read/read.h"
+#include "core/formats/write_folded.h"
 #include "render/export/export.h"
 
 int LLVMFuzzerInitialize(int *count, char ***arguments);

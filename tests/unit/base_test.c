@@ -1,6 +1,6 @@
-#include "core/quantity.h"
-#include "core/stats.h"
-#include "core/table.h"
+#include "core/profile/stats.h"
+#include "core/util/hashmap.h"
+#include "core/util/units.h"
 #include "tests/unit/unit.h"
 
 START_TEST(table_agrees_with_an_array)

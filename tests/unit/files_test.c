@@ -5,7 +5,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#include "collect/files.h"
+#include "collect/os/files.h"
 #include "tests/unit/unit.h"
 
 static bool opens_in(const char *root, const char *path)

@@ -1,7 +1,7 @@
-#include "collect/namer.h"
-#include "core/frame.h"
-#include "core/profile.h"
-#include "render/label.h"
+#include "collect/build/stack_symbolizer.h"
+#include "core/profile/frame.h"
+#include "core/profile/profile.h"
+#include "render/flamegraph/label.h"
 #include "tests/unit/unit.h"
 #include <sys/mman.h>
 

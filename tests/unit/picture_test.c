@@ -1,6 +1,6 @@
 /* Properties of layout and pruning, over seeded random profiles. */
-#include "core/prune.h"
-#include "render/layout.h"
+#include "core/analysis/prune.h"
+#include "render/flamegraph/layout.h"
 #include "tests/unit/unit.h"
 
 static struct profile *random_profile(bool comparison)

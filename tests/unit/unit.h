@@ -1,7 +1,7 @@
 /* Check suites. Each file registers its tests with UNIT_SUITE. */
 #pragma once
 
-#include "core/base.h"
+#include "core/util/base.h"
 
 /* Check has a macro of this name too. The tests use neither. */
 #undef fail

@@ -1,0 +1,206 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * What a wait is on: a file, a socket's peer, a futex, or the program that had the CPU. A subject
+ * is known by a hash, and described to user space the first time that it is seen.
+ */
+#pragma once
+
+#include <bpf/bpf_endian.h>
+
+#include "bpf/mappings.h"
+#include "bpf/shared/futex.h"
+
+/* The caller fills in the rest, then calls announce_subject(). */
+static __always_inline struct subject_record *begin_subject(struct scratch *scratch,
+							    enum subject_kind kind)
+{
+	scratch->subject = (struct subject_record){ .type = RECORD_SUBJECT, .kind = kind };
+	return &scratch->subject;
+}
+
+/* Gives the record an id from its content, unless it has one, and sends it if it is new. */
+__noinline int announce_subject(__u32 slot)
+{
+	struct scratch *scratch = scratch_at(slot);
+
+	if (!scratch)
+		return 0;
+
+	struct subject_record *record = &scratch->subject;
+
+	if (!record->id) {
+		const __u64 *words = (const void *)record;
+		__u64 hash = 0;
+
+		for (__u32 i = 0; i < sizeof(*record) / sizeof(*words); i++)
+			hash = hash_add(hash, words[i]);
+		record->id = hash;
+	}
+	if (!was_sent(record->id) && send_record(record, sizeof(*record), false))
+		mark_sent(record->id);
+	return 0;
+}
+
+static __always_inline __u64 named_subject(struct scratch *scratch, __u32 slot,
+					   enum subject_kind kind, const char *name)
+{
+	struct subject_record *record = begin_subject(scratch, kind);
+
+	bpf_probe_read_kernel_str(record->bytes, sizeof(record->bytes), name);
+	announce_subject(slot);
+	return record->id;
+}
+
+/* The next two need the slot to point at the task's address space. */
+static __always_inline __u64 futex_id(const struct scratch *scratch, __u64 address)
+{
+	return hash_add(scratch->anonymous_origin, address);
+}
+
+static __always_inline __u64 futex_subject(struct scratch *scratch, __u32 slot, __u64 address)
+{
+	struct subject_record *record = begin_subject(scratch, SUBJECT_FUTEX);
+
+	record->id = futex_id(scratch, address);
+	record->pid = scratch->pid;
+	record->address = address;
+	/* It takes the layout to find the variable's name. */
+	if (!bpf_map_lookup_elem(&sent_layouts, &scratch->pid))
+		send_layout(slot);
+	announce_subject(slot);
+	return record->id;
+}
+
+static __always_inline void describe_unix_peer(struct subject_record *record, struct sock *socket)
+{
+	if (!bpf_core_type_exists(struct unix_sock))
+		return;
+
+	struct unix_sock *peer = (void *)BPF_CORE_READ((struct unix_sock *)socket, peer);
+	struct unix_address *address = BPF_CORE_READ(peer, addr);
+	__u64 size = BPF_CORE_READ(address, len) - sizeof(record->family);
+
+	record->pid = visible_id((__u64)BPF_CORE_READ(socket, sk_peer_pid));
+	barrier_var(size);
+	if (address && size < sizeof(record->bytes))
+		bpf_probe_read_kernel(record->bytes, size,
+				      (char *)address + bpf_core_field_offset(address->name) +
+					      sizeof(record->family));
+}
+
+/* Leaves the subject's id at 0 for a socket that has no peer. */
+__noinline int describe_peer(__u32 slot, __u64 file)
+{
+	struct scratch *scratch = scratch_at(slot);
+
+	if (!scratch)
+		return 0;
+
+	struct subject_record *record = begin_subject(scratch, SUBJECT_PEER);
+	struct socket *holder = BPF_CORE_READ((struct file *)file, private_data);
+	struct sock *socket = BPF_CORE_READ(holder, sk);
+
+	record->family = BPF_CORE_READ(socket, __sk_common.skc_family);
+	if (record->family == FAMILY_UNIX) {
+		describe_unix_peer(record, socket);
+	} else if (record->family == FAMILY_INET || record->family == FAMILY_INET6) {
+		record->port = bpf_ntohs(BPF_CORE_READ(socket, __sk_common.skc_dport));
+		if (record->family == FAMILY_INET)
+			bpf_core_read(record->bytes, sizeof(__u32), &socket->__sk_common.skc_daddr);
+		else if (bpf_core_field_exists(socket->__sk_common.skc_v6_daddr))
+			bpf_core_read(record->bytes, sizeof(struct in6_addr),
+				      &socket->__sk_common.skc_v6_daddr);
+	}
+	if (record->port || record->pid || record->bytes[0] || record->bytes[1])
+		announce_subject(slot);
+	return 0;
+}
+
+/* Pipes, eventfds and their like are their own parents. */
+static __always_inline bool has_path(struct file *file)
+{
+	struct dentry *dentry = BPF_CORE_READ(file, f_path.dentry);
+
+	return BPF_CORE_READ(dentry, d_parent) != dentry;
+}
+
+/* 0 for a file that has neither a path nor a peer. */
+static __always_inline __u64 file_subject(struct scratch *scratch, __u32 slot, struct file *file)
+{
+	struct inode *inode = BPF_CORE_READ(file, f_inode);
+
+	if (!file)
+		return 0;
+	if ((BPF_CORE_READ(inode, i_mode) & FILE_TYPE_MASK) == FILE_TYPE_SOCKET) {
+		if (!settings.peers)
+			return 0;
+		describe_peer(slot, (__u64)file);
+		return scratch->subject.id;
+	}
+	if (!has_path(file))
+		return 0;
+
+	__u64 id = inode_identity(inode);
+
+	if (!was_sent(id)) {
+		scratch->file.type = RECORD_FILE_SUBJECT;
+		scratch->file.mapping.origin = id;
+		send_path(slot, (__u64)file);
+	}
+	return id;
+}
+
+/* Whether the call can wait on the descriptor that is its first argument. */
+__noinline int waits_on_descriptor(__u64 number)
+{
+	switch (number) {
+	case __NR_read:
+	case __NR_readv:
+	case __NR_pread64:
+	case __NR_preadv:
+	case __NR_preadv2:
+	case __NR_write:
+	case __NR_writev:
+	case __NR_pwrite64:
+	case __NR_pwritev:
+	case __NR_pwritev2:
+	case __NR_fsync:
+	case __NR_fdatasync:
+	case __NR_sync_file_range:
+	case __NR_syncfs:
+	case __NR_fallocate:
+	case __NR_ftruncate:
+	case __NR_readahead:
+	case __NR_fadvise64:
+	case __NR_flock:
+	case __NR_fcntl:
+	case __NR_ioctl:
+	case __NR_getdents64:
+	case __NR_connect:
+	case __NR_sendto:
+	case __NR_sendmsg:
+	case __NR_sendmmsg:
+	case __NR_recvfrom:
+	case __NR_recvmsg:
+	case __NR_recvmmsg:
+		return true;
+	default:
+		return false;
+	}
+}
+
+/* Leaves in subject.id what the slot's system call is on, or 0. */
+__noinline int find_syscall_subject(__u32 slot, __u64 task)
+{
+	struct scratch *scratch = scratch_at(slot);
+	__u64 id = 0;
+
+	if (!scratch)
+		return 0;
+	if (scratch->call.number == __NR_futex)
+		id = futex_subject(scratch, slot, scratch->call.first);
+	else if (waits_on_descriptor(scratch->call.number))
+		id = file_subject(scratch, slot, task_file((void *)task, scratch->call.first));
+	scratch->subject.id = id;
+	return 0;
+}

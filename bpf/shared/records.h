@@ -1,0 +1,374 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* What the kernel programs and their loader agree on. */
+#pragma once
+
+#include <linux/types.h>
+#include <stdbool.h>
+
+#include "bpf/shared/arch.h"
+#include "bpf/shared/metric_kinds.h"
+
+enum {
+	MAX_KERNEL_FRAMES = 127,
+	MAX_USER_FRAMES = 1024,
+	MAX_CODE_MAPPINGS = 1024,
+	MAX_PATH_PARTS = 32,
+	PATH_PART_SIZE = 256,
+	PAGE_BYTES = 4096,
+	COMM_SIZE = 16,
+	NO_CPU = 0xffff,
+	MAX_PRINTS = 128,
+	MAX_SCRIPT_FRAMES = 128,
+	SAMPLE_PERIOD_NS = 2004008, /* 499 a second, out of step with timers */
+};
+
+enum thread_state {
+	STATE_RUNNABLE,
+	STATE_SLEEPING,
+	STATE_UNINTERRUPTIBLE,
+	STATE_STOPPED,
+	STATE_IDLE,
+	STATE_OTHER,
+	STATE_RUNNING, /* only with settings.wall */
+	STATE_COUNT,
+};
+
+/* Keys of the target map: a process id, or a thread id with this bit. */
+#define TARGET_THREAD (1U << 31)
+
+enum scope {
+	SCOPE_LISTED, /* the target map */
+	SCOPE_CGROUP,
+	SCOPE_EVERYTHING,
+	SCOPE_USER_THREADS,
+	SCOPE_KERNEL_THREADS,
+};
+
+/* Fixed before the programs load, so the verifier drops the code that they rule out. */
+struct tracing_settings {
+	__u64 min_ns, max_ns;
+	__u64 cgroup_id;
+	__u64 interrupt_code_start, interrupt_code_end;
+	__u32 cgroup_hierarchy; /* 0 for version 2 */
+	__u32 scope;
+	__u32 kept_states;     /* a bit for each enum thread_state */
+	__u32 kept_state_mask; /* the kernel's own state bits, as bcc takes them */
+	__u32 own_pid;
+	__u32 page_bytes; /* the kernel's; a stack is copied in pieces of PAGE_BYTES anyway */
+	/*
+	 * Programs that can interrupt each other need scratch slots of their own. The scheduler's
+	 * hooks have the first, one for each CPU, and these follow.
+	 */
+	__u32 iterator_slot, first_waker_slot, first_event_slot;
+	bool follow_children;
+	bool wait_for_exec;
+	bool exact;
+	bool capture_at_switch_out;
+	bool switch_has_state; /* sched_switch passes the state since Linux 5.18 */
+	bool wakers, peers, timeline, stats;
+	bool has_events, exact_events;
+	bool wall; /* time on the CPU counts too */
+	bool live; /* observations take the place of sums */
+	bool without_stacks;
+	__u8 syscall_meters[MAX_SYSCALLS]; /* the first of a pair, or METER_NONE */
+};
+
+/* Written by the loader while the programs run. Waits are clipped to [start_ns, end_ns]. */
+struct control {
+	__u64 start_ns, end_ns;
+	__u64 timeline_floor_ns; /* shorter waits stay out of the timeline */
+	__u32 generation;	 /* rises when user space has forgotten what it was told */
+	__u32 has_python;	 /* until then, no stack pays for looking */
+	__u32 sums_side;	 /* which of the two sum maps is being filled */
+};
+
+struct sampler {
+	__u64 until_ns; /* when sampling ends, if nothing more is captured */
+	__u64 learning_ns;
+	__u64 first_period_shift; /* set by the loader, to suit the unit */
+	__u64 longest_period, first_ns;
+	__u64 active_ns; /* counts up to until_ns */
+};
+
+/* Each CPU has its own. User space sums them as an array of words. */
+struct counters {
+	__u64 captures, capture_ns, misses, records;
+	__u64 ring_full, sums_full, threads_untraced, reports_lost, backwards_clock;
+	__u64 single_waits_lost, unended_waits;
+	/* Only with settings.stats. */
+	__u64 switches, traced_switches, other_switches, switch_ns;
+	__u64 switch_ins, switch_in_ns, switch_outs, switch_out_ns;
+};
+
+struct census {
+	__u64 live_threads;
+	__u64 arrivals; /* of processes in the traced cgroup, whose other threads await adoption */
+};
+
+struct state_total {
+	__u64 count, ns;
+	__u64 lottery_count, lottery_ns; /* the part that was open to sampling */
+	__u64 drawn_ns;			 /* the weight given to the waits that were drawn */
+};
+
+/* Sampling strides through an amount, such as a thread's time in a state, a period at a time. */
+struct lottery {
+	__s64 position, winning_point;
+};
+
+/* The exact total of one part of a meter, on one CPU. Its `ns` are in the meter's own unit. */
+struct gauge {
+	struct state_total total;
+	struct lottery lottery;
+};
+
+/*
+ * A stack id is a hash of the whole stack, or else a ticket: the number of one stack that
+ * user space has to finish.
+ */
+#define STACK_TICKET (1ULL << 63)
+/* A new task's first wait, where stacks are taken at switch-out: it never switched out. */
+#define STACK_NEWBORN 1ULL
+/* As a waker: there was one, but sampling passed it over, or its stack found no room. */
+#define STACK_NOT_SAMPLED 2ULL
+#define STACK_LOST 3ULL
+/* As a lock's owner, an id up to this is no stack but a thread id, as its own process sees it. */
+#define MAX_THREAD_ID (1 << 22)
+
+struct sum_key {
+	__u64 stack;
+	union {
+		__u64 waker; /* of a wait */
+		__u64 part;  /* of another metric */
+	};
+	__u64 subject; /* what was waited on */
+	__u64 owner;   /* of a lock: where it waited while it held it */
+	__u32 thread;  /* a serial number: thread ids are reused */
+	__u8 state;
+	__u8 bucket; /* of the wait's length */
+	__u8 flags;
+	__u8 metric; /* an enum meter */
+};
+
+enum {
+	SUM_DRAWN = 1 << 0,
+	SUM_THROTTLED = 1 << 1,
+	SUM_NEWBORN = 1 << 2, /* runnable without having been preempted */
+};
+
+/* Four buckets to each power of two. */
+static inline __u8 length_bucket(__u64 ns)
+{
+	__u32 shift = 0;
+
+	for (__u32 step = 32; step; step /= 2) {
+		/* Without a branch, each of which would double the verifier's work. */
+		__u64 above = ns >> (shift + step + 2);
+		shift += step * ((above | -above) >> 63);
+	}
+	return shift * 4 + (ns >> shift);
+}
+
+struct sum {
+	__u64 count, ns, longest_ns, run_queue_ns;
+	__u64 weight_ns; /* the time that these waits stand for */
+};
+
+/* Code is known by its origin, a file or an address space, and an offset into that. */
+#define ORIGIN_VDSO 1ULL
+#define ORIGIN_ANONYMOUS (1ULL << 63)
+
+struct code_key {
+	__u64 origin, offset;
+};
+
+struct code_mapping {
+	__u64 start, end;
+	__u64 origin, offset;
+};
+
+enum stack_end {
+	STACK_ROOT, /* reached the thread's entry point */
+	STACK_CUT,
+	STACK_NO_USER,	  /* there is no user side: a kernel thread, or one in exec or exit */
+	STACK_UNFINISHED, /* user space continues from the record's registers */
+	STACK_INTERRUPT,  /* a waker's stack, without the task that was interrupted */
+};
+
+struct syscall {
+	__u64 number; /* all ones outside a system call */
+	__u64 first, second, third;
+};
+
+enum futex_use {
+	FUTEX_USE_UNKNOWN,
+	FUTEX_USE_LOCK,
+	FUTEX_USE_JOIN,
+	FUTEX_USE_GIL,
+};
+
+enum record_type {
+	RECORD_STACK,
+	RECORD_PAGE,
+	RECORD_LAYOUT,
+	RECORD_FILE,
+	RECORD_THREAD,
+	RECORD_SUBJECT,
+	RECORD_FILE_SUBJECT, /* a file_record, whose origin is the subject's id */
+	RECORD_WAIT,
+	RECORD_OBSERVATION,
+	RECORD_PROCESS,
+	RECORD_PYTHON_CODE,
+};
+
+struct stack_head {
+	__u32 type;
+	__u32 slot;
+	__u64 id;
+	__u32 pid, tid;
+	char comm[COMM_SIZE];
+	__u16 kernel_count, user_count;
+	__u8 end;
+	__u8 futex_use;
+	bool at_instruction; /* the program counter is not a return address */
+	__u64 known_registers;
+	__u64 registers[REGISTER_COUNT];
+	__u64 waiting_sp, waiting_pc; /* at the leaf, wherever the registers have got to */
+	__u64 thread_pointer;
+	__u32 inner_tid;
+	/*
+	 * The functions that an interpreter runs, from the leaf, as ids. Python's come from its own
+	 * list of frames. Otherwise there is one for each native frame whose rule has a tag.
+	 */
+	__u16 script_count;
+	bool is_python;
+	__u64 script[MAX_SCRIPT_FRAMES];
+	__u64 kernel[MAX_KERNEL_FRAMES];
+};
+
+/* Frames run from the leaf. User frames are the location numbers that came with the rules. */
+struct stack_record {
+	struct stack_head head;
+	__u32 user[MAX_USER_FRAMES];
+};
+
+/* The innermost are kept. */
+static inline void add_tag(struct stack_head *head, __u64 tag)
+{
+	if (!head->is_python && head->script_count < MAX_SCRIPT_FRAMES)
+		head->script[head->script_count++ % MAX_SCRIPT_FRAMES] = tag;
+}
+
+/* Stack memory. The pages of a stack precede its record. */
+struct page_record {
+	__u32 type;
+	__u32 slot;
+	__u64 id;
+	__u64 address;
+	__u8 bytes[PAGE_BYTES];
+};
+
+/* All executable mappings of a process, in order of address. */
+struct layout_record {
+	__u32 type;
+	__u32 pid;
+	__u64 count;
+	struct code_mapping mappings[MAX_CODE_MAPPINGS];
+};
+
+/* A mapped file, sent before the first layout that holds it. */
+struct file_record {
+	__u32 type;
+	__u32 pid, parent_pid;
+	__u32 path_size;
+	struct code_mapping mapping;
+	__u64 size;
+	__s64 modified_s;
+	/* Each part ends in NUL, and the last part comes first. */
+	char path[(MAX_PATH_PARTS + 1) * PATH_PART_SIZE];
+};
+
+enum subject_kind {
+	SUBJECT_FILE,
+	SUBJECT_FUTEX,
+	SUBJECT_PEER,
+	SUBJECT_DEVICE,
+	SUBJECT_RIVAL, /* the program that had the CPU */
+};
+
+/* Sent before the first sum that names it. */
+struct subject_record {
+	__u32 type;
+	__u32 kind;
+	__u64 id;
+	__u64 address;
+	__u32 pid;
+	__u16 family, port;
+	char bytes[112]; /* a name, or an address of that family */
+};
+
+/* The start of glibc's pthread_mutex_t. */
+struct mutex_words {
+	__u32 lock, depth, owner, users, kind;
+};
+
+/* 0 unless it looks like a held mutex: other locks wait on the same value. */
+static inline __u32 mutex_owner(const struct mutex_words *mutex)
+{
+	const __u32 known_kind_bits = 0x3ff;
+
+	return mutex->lock && mutex->users && mutex->users <= MAX_THREAD_ID &&
+			       mutex->kind <= known_kind_bits && mutex->owner <= MAX_THREAD_ID
+		       ? mutex->owner
+		       : 0;
+}
+
+/* A traced process has a new program, or is new to us. */
+struct process_record {
+	__u32 type;
+	__u32 pid;
+};
+
+/* One wait, for the timeline. */
+struct wait_record {
+	__u32 type;
+	__u32 tid, waker_tid;
+	__u16 left_cpu, resumed_cpu;
+	__u64 end_ns, ns, run_queue_ns;
+	struct sum_key key;
+};
+
+/* For the live view: a wait, a sample on the CPU, or a thread's first entry into its poll. */
+struct observation {
+	struct wait_record wait;
+	__u32 pid, slot;
+	__u32 rests; /* how often the thread has polled, or slept too briefly to be seen */
+	bool enters_poll, has_prints;
+	/* A print for each frame, from the leaf. Of a deeper stack the outermost are left, wrapped
+	 * around. */
+	__u16 prints[MAX_PRINTS];
+};
+
+/* A wait that goes on. The first time that it is listed, its stack's head follows. */
+struct open_wait {
+	__u64 since_ns;
+	__u32 pid, tid, serial;
+	__u8 state;
+	bool has_head;
+};
+
+/* A thread's totals, sent when it exits or the recording ends. */
+struct thread_record {
+	__u32 type;
+	__u32 pid, tid;
+	__u32 inner_tid; /* in its own PID namespace */
+	__u32 serial;
+	__u32 last_cpu;
+	char comm[COMM_SIZE];
+	bool last_in_process;
+	bool alive;
+	struct sum_key open_key; /* the wait that the end of the recording cut short */
+	struct sum open_wait;
+	__u64 open_mutex; /* its address, if that wait is for one */
+	struct state_total totals[STATE_COUNT];
+};

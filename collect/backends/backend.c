@@ -1,0 +1,64 @@
+#include "collect/backends/backend.h"
+
+const struct backend *const backends[BACKEND_COUNT] = { NULL, &bpf_backend, &perf_backend,
+							&proc_backend };
+
+static const char *const shortcomings[BACKEND_COUNT] = {
+	[BACKEND_PERF] =
+		"perf's switch records are used: times are exact, but waits under a few milliseconds have no stack, and kernel stacks are one frame",
+	[BACKEND_PROC] =
+		"/proc is polled: times are sampled, short waits have no stack, and kernel stacks are one frame",
+};
+
+/* What was asked for that this back end cannot give, or NULL. */
+static const char *beyond(enum backend_kind kind, const struct collect_options *options)
+{
+	if (kind == BACKEND_BPF)
+		return NULL;
+	return collects_whole_system(options)		   ? "a whole system"
+	       : options->cgroup || options->container	   ? "a cgroup"
+	       : collects_events(options)		   ? "events"
+	       : options->wall				   ? "--wall"
+	       : options->live				   ? "a live view"
+	       : options->wakers			   ? "--wakers"
+	       : options->peers				   ? "--peers"
+	       : options->exact				   ? "--exact"
+	       : options->kernel_only			   ? "-K"
+	       : options->hook				   ? "--hook"
+	       : options->stats || options->stats_folder   ? "--stats"
+	       : options->timeline && kind == BACKEND_PROC ? "--timeline"
+							   : NULL;
+}
+
+void *backend_open(const struct assignment *assignment, enum backend_kind *kind_ret,
+		   struct error *error)
+{
+	const struct collect_options *options = assignment->options;
+	struct error later;
+
+	*kind_ret = options->backend ?: BACKEND_BPF;
+	if (beyond(*kind_ret, options)) {
+		error_set(error, ERROR_USAGE,
+			  "the %s back end cannot record %s; leave --backend out",
+			  backend_names[*kind_ret], beyond(*kind_ret, options));
+		return NULL;
+	}
+	void *state = backends[*kind_ret]->open(assignment, error);
+	if (state || options->backend || error->kind != ERROR_NOT_PERMITTED)
+		return state;
+
+	/* If these fail too, the first error has the mend that gives the most. */
+	for (*kind_ret = BACKEND_PERF; *kind_ret < BACKEND_COUNT && !beyond(*kind_ret, options);
+	     ++*kind_ret) {
+		state = backends[*kind_ret]->open(assignment, &later);
+		if (state) {
+			note(assignment->listener, NOTE_WARNING,
+			     "BPF is not permitted, so %s; sudo gives the rest",
+			     shortcomings[*kind_ret]);
+			return state;
+		}
+		note(assignment->listener, NOTE_DEBUG, "%s", later.text);
+	}
+	*kind_ret = BACKEND_BPF;
+	return NULL;
+}

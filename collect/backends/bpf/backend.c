@@ -1,0 +1,228 @@
+/* Recording with BPF. */
+#include "collect/backends/backend.h"
+
+#include "collect/backends/bpf/ring_reader.h"
+#include "collect/backends/bpf/statistics.h"
+#include "collect/os/clock.h"
+
+enum {
+	DRAIN_INTERVAL_NS = 200000000,
+	STATISTICS_INTERVAL_NS = 500000000,
+};
+
+struct tracing {
+	struct assignment assignment;
+	struct programs *programs;
+	struct intake intake;
+	int statistics_fd;
+	uint64_t next_drain_ns, next_statistics_ns;
+	uint64_t arrivals;
+};
+
+static void close_tracing(void *state)
+{
+	struct tracing *tracing = state;
+
+	intake_free(&tracing->intake);
+	programs_free(tracing->programs);
+	close_indirect(&tracing->statistics_fd);
+	free(tracing);
+}
+
+static bool adopt_targets(struct tracing *tracing, struct error *error)
+{
+	AUTO_TEXT struct text unused = {};
+
+	for (int pass = 0; pass < 2; pass++)
+		if (!programs_iterate(tracing->programs, ITERATOR_ADOPT, &unused, error))
+			return false;
+	intake_drain_ring(&tracing->intake, monotonic_ns() + NS_PER_S);
+
+	/* This hook has missed the switch-out of the threads that are waiting already. */
+	return programs_hook(tracing->programs) != HOOK_SWITCH_OUT ||
+	       intake_snapshot(&tracing->intake, error);
+}
+
+static bool publish_statistics(struct tracing *tracing, struct error *error)
+{
+	AUTO_FREE struct cpu_counters cpus = {};
+
+	if (tracing->statistics_fd < 0)
+		return true;
+	programs_cpu_counters(tracing->programs, &cpus);
+	tracing->next_statistics_ns = monotonic_ns() + STATISTICS_INTERVAL_NS;
+	return statistics_write(tracing->statistics_fd, tracing->assignment.options->stats_folder,
+				&cpus, error);
+}
+
+/* Statistics are not worth a recording that has begun. */
+static void refresh_statistics(struct tracing *tracing)
+{
+	struct error error;
+
+	if (publish_statistics(tracing, &error))
+		return;
+	note(tracing->assignment.listener, NOTE_WARNING, "%s", error.text);
+	close_indirect(&tracing->statistics_fd);
+	tracing->statistics_fd = -1;
+}
+
+static void *open_tracing(const struct assignment *assignment, struct error *error)
+{
+	struct tracing *tracing = allocate(1, sizeof(*tracing));
+	const char *folder = assignment->options->stats_folder;
+
+	*tracing = (struct tracing){ *assignment, programs_load(assignment, error),
+				     .statistics_fd = -1 };
+	if (tracing->programs &&
+	    (!folder || statistics_open(folder, &tracing->statistics_fd, error)) &&
+	    publish_statistics(tracing, error) &&
+	    intake_init(&tracing->intake, tracing->programs, assignment->books, error) &&
+	    adopt_targets(tracing, error))
+		return tracing;
+	close_tracing(tracing);
+	return NULL;
+}
+
+static void start_tracing(void *state, uint64_t start_ns, uint64_t end_ns)
+{
+	volatile struct control *control = programs_control(((struct tracing *)state)->programs);
+
+	/* The kernel gets the end in advance, so that it holds even if we are woken late. */
+	control->end_ns = end_ns;
+	control->start_ns = start_ns;
+}
+
+static struct progress keep_tracing(void *state)
+{
+	struct tracing *tracing = state;
+	const volatile struct census *census = programs_census(tracing->programs);
+	struct error error;
+
+	/* A sum may only be read once the stack that it names has been. */
+	bool drained = intake_drain_ring(&tracing->intake, monotonic_ns() + DRAIN_INTERVAL_NS / 10);
+
+	if (drained && monotonic_ns() >= tracing->next_drain_ns) {
+		if (!tracing->assignment.options->live)
+			intake_drain_sums(&tracing->intake);
+		tracing->next_drain_ns = monotonic_ns() + DRAIN_INTERVAL_NS;
+	}
+	if (census->arrivals != tracing->arrivals) {
+		tracing->arrivals = census->arrivals;
+		if (!adopt_targets(tracing, &error))
+			note(tracing->assignment.listener, NOTE_WARNING, "%s", error.text);
+	}
+	if (monotonic_ns() >= tracing->next_statistics_ns)
+		refresh_statistics(tracing);
+	return (struct progress){ programs_ring_fd(tracing->programs),
+				  !drained ? 0
+					   : MIN(tracing->next_drain_ns,
+						 tracing->intake.young.count
+							 ? tracing->intake.young.at[0].due_ns
+							 : UINT64_MAX),
+				  census->live_threads };
+}
+
+static void read_gauges(struct tracing *tracing)
+{
+	const struct event_plan *plan = tracing->assignment.plan;
+
+	for (enum meter meter = 0; meter < MAX_METERS; meter++) {
+		for (unsigned part = 0; plan->meters[meter].name && part < meter_part_count(meter);
+		     part++) {
+			if (parts_are_syscalls(meter) && meter - plan->syscall_meters[part] > 1)
+				continue;
+			struct gauge_total gauge = {
+				meter, part, programs_meter_total(tracing->programs, meter, part)
+			};
+			if (gauge.total.count)
+				list_add(&tracing->assignment.books->gauges, gauge);
+		}
+	}
+}
+
+static bool finish_tracing(void *state, uint64_t end_ns, struct error *error)
+{
+	struct tracing *tracing = state;
+
+	programs_control(tracing->programs)->end_ns = end_ns;
+	if (!intake_finish(&tracing->intake, error))
+		return false;
+	read_gauges(tracing);
+	refresh_statistics(tracing);
+	return true;
+}
+
+static json_t *describe_sampling(const struct recording_facts *facts,
+				 const volatile struct sampler *sampler)
+{
+	json_t *sampling = json_object();
+	uint64_t active = sampler->active_ns;
+
+	if (sampler->until_ns > facts->end_ns)
+		active -= MIN(active, sampler->until_ns - facts->end_ns);
+	json_set_count(sampling, "from_ns",
+		       MAX(sampler->first_ns, facts->start_ns) - facts->start_ns);
+	json_set_count(sampling, "active_ns", MIN(active, facts->end_ns - facts->start_ns));
+	json_set_count(sampling, "longest_period_ns", sampler->longest_period);
+	json_set_count(sampling, "estimated_ns", facts->coverage.estimated_ns);
+	return sampling;
+}
+
+static json_t *describe_losses(const struct counters *counters, uint64_t unreported_threads)
+{
+	json_t *losses = json_object();
+
+	json_set_count(losses, "ring_full", counters->ring_full);
+	json_set_count(losses, "sums_full", counters->sums_full);
+	json_set_count(losses, "threads_untraced", counters->threads_untraced);
+	json_set_count(losses, "thread_totals", counters->reports_lost + unreported_threads);
+	json_set_count(losses, "backwards_clock", counters->backwards_clock);
+	json_set_count(losses, "unended_waits", counters->unended_waits);
+	json_set_count(losses, "single_waits", counters->single_waits_lost);
+	return losses;
+}
+
+static void describe_tracing(void *state, const struct recording_facts *facts, json_t *recording,
+			     struct collect_outcome *outcome)
+{
+	const struct tracing *tracing = state;
+	const struct programs *programs = tracing->programs;
+	struct counters counters = programs_counters(programs);
+	json_t *cost = json_object_get(recording, "cost");
+	AUTO_FREE struct cpu_counters cpus = {};
+
+	json_object_set_new(recording, "hook", json_string(hook_names[programs_hook(programs)]));
+	json_object_set_new(recording, "losses",
+			    describe_losses(&counters, programs_census(programs)->live_threads));
+	json_set_count(json_object_get(recording, "losses"), "events_missed",
+		       programs_missed_events(programs));
+	json_set_count(cost, "capture_ns", counters.capture_ns);
+	json_set_count(cost, "captures", counters.captures);
+	json_set_count(cost, "misses", counters.misses);
+	json_set_count(cost, "rules", programs_rule_count(programs));
+	if (facts->coverage.estimated_ns || facts->coverage.not_sampled_ns)
+		json_object_set_new(recording, "sampling",
+				    describe_sampling(facts, programs_sampler(programs)));
+	if (tracing->assignment.options->stats) {
+		programs_cpu_counters(programs, &cpus);
+		statistics_add_table(&outcome->stats, &cpus);
+	}
+}
+
+static bool glance(void *state, uint64_t threshold_ns, uint64_t *lost_ret, struct error *error)
+{
+	struct tracing *tracing = state;
+
+	programs_control(tracing->programs)->timeline_floor_ns = threshold_ns;
+	*lost_ret = programs_counters(tracing->programs).single_waits_lost;
+	return intake_glance(&tracing->intake, error);
+}
+
+static void start_over(void *state)
+{
+	programs_start_over(((struct tracing *)state)->programs);
+}
+
+const struct backend bpf_backend = { open_tracing,     start_tracing, keep_tracing, finish_tracing,
+				     describe_tracing, close_tracing, glance,	    start_over };

@@ -1,0 +1,440 @@
+#include "collect/backends/bpf/programs.h"
+
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+
+#include <unistd.h>
+
+#include "collect/backends/bpf/probes.h"
+#include "collect/os/capabilities.h"
+#include "collect/symbols/kallsyms.h"
+#include "offcpu.skel.h"
+
+enum {
+	SUMS_BATCH = 1024,
+	EXACT_EVENTS_RING_BYTES = 64 << 20,
+	FIRST_PERIOD_SHIFT = 15, /* about 33 µs */
+};
+
+struct programs {
+	struct offcpu_bpf *bpf;
+	enum hook hook;
+	struct table taught;
+	struct probe_links probes;
+};
+
+struct kernel_features {
+	bool resume_tracepoint;
+	bool switch_has_state;
+	struct address_range interrupt_code;
+};
+
+/* libbpf's callback takes no context. */
+static const struct listener *libbpf_listener;
+
+static int pass_on_libbpf_message(enum libbpf_print_level level, const char *format,
+				  va_list arguments)
+{
+	AUTO_FREE char *message = NULL;
+
+	if (level == LIBBPF_DEBUG || vasprintf(&message, format, arguments) < 0)
+		return 0;
+	for (char *rest = message, *line; (line = strsep(&rest, "\n"));)
+		if (*line)
+			note(libbpf_listener, NOTE_DEBUG, "%s", line);
+	return 0;
+}
+
+static bool check_capabilities(struct error *error)
+{
+	if (has_capability(CAP_SYS_ADMIN) ||
+	    (has_capability(CAP_BPF) && has_capability(CAP_PERFMON)))
+		return true;
+	return fail_as(
+		error, ERROR_NOT_PERMITTED,
+		"tracing is not permitted without CAP_BPF and CAP_PERFMON; run this with sudo, or in a container with --privileged");
+}
+
+static bool probe_kernel(struct kernel_features *features_ret, struct error *error)
+{
+	struct btf *btf = btf__load_vmlinux_btf();
+
+	if (!btf)
+		return fail(
+			error,
+			"this kernel has no BTF at /sys/kernel/btf/vmlinux; mount /sys, or boot a kernel built with CONFIG_DEBUG_INFO_BTF=y");
+
+	int handler = btf__find_by_name_kind(btf, "btf_trace_sched_switch", BTF_KIND_TYPEDEF);
+
+	*features_ret = (struct kernel_features){
+		.resume_tracepoint = btf__find_by_name_kind(btf, "btf_trace_sched_exit_tp",
+							    BTF_KIND_TYPEDEF) > 0,
+	};
+	if (handler > 0) {
+		const struct btf_type *pointer =
+			btf__type_by_id(btf, btf__type_by_id(btf, handler)->type);
+
+		/* The context, preempt, previous, next, and then the state. */
+		features_ret->switch_has_state = btf_vlen(btf__type_by_id(btf, pointer->type)) >= 5;
+	}
+	btf__free(btf);
+	return true;
+}
+
+/* Knowing this spares the kernel from unwinding the tasks that interrupts hit. */
+static struct address_range find_interrupt_code(void)
+{
+	CLEANUP(kallsyms_free) struct kallsyms kallsyms = {};
+
+	kallsyms_read(&kallsyms, "/proc/kallsyms");
+	return kallsyms_range(&kallsyms,
+			      "asm_common_interrupt asm_spurious_interrupt asm_sysvec_*");
+}
+
+static void configure(struct offcpu_bpf *bpf, const struct assignment *assignment,
+		      const struct kernel_features *features, enum hook hook)
+{
+	const struct collect_options *options = assignment->options;
+	const struct targets *targets = assignment->targets;
+	uint32_t cpus = MAX(libbpf_num_possible_cpus(), 1),
+		 first_event_slot = cpus + 1 + cpus * options->wakers;
+
+	bpf->rodata->settings = (struct tracing_settings){
+		.min_ns = options->min_ns,
+		.max_ns = options->max_ns ?: UINT64_MAX,
+		.cgroup_id = targets->cgroup.id,
+		.interrupt_code_start = features->interrupt_code.start,
+		.interrupt_code_end = features->interrupt_code.end,
+		.cgroup_hierarchy = targets->cgroup.hierarchy,
+		.scope = targets->scope,
+		.kept_states = options->state.spelled ? options->state.states : UINT32_MAX,
+		.kept_state_mask = options->state.kernel_mask,
+		.own_pid = options->supervisor ?: getpid(),
+		.page_bytes = getpagesize(),
+		.iterator_slot = cpus,
+		.first_waker_slot = cpus + 1,
+		.first_event_slot = first_event_slot,
+		.follow_children = !options->no_children,
+		.wait_for_exec = options->command,
+		/* A stack taken before its wait's length is known leaves nothing to save. */
+		.exact = options->exact || hook == HOOK_SWITCH_OUT,
+		.capture_at_switch_out = hook == HOOK_SWITCH_OUT,
+		.switch_has_state = features->switch_has_state,
+		.wakers = options->wakers,
+		.peers = options->peers,
+		.timeline = options->timeline,
+		.stats = options->stats || options->stats_folder,
+		.has_events = collects_events(options),
+		.exact_events = options->exact,
+		.without_stacks = options->summary,
+		.wall = options->wall,
+		.live = options->live,
+	};
+	bpf->bss->control.start_ns = bpf->bss->control.end_ns = UINT64_MAX;
+	bpf->bss->control.generation = 1;
+	bpf->bss->control.timeline_floor_ns = options->live ? options->threshold_ns : 0;
+	bpf->bss->wait_sampler.first_period_shift = FIRST_PERIOD_SHIFT;
+	bpf_map__set_max_entries(bpf->maps.scratches,
+				 first_event_slot +
+					 (collects_events(options) || options->wall || options->live
+						  ? cpus * EVENT_SLOTS_PER_CPU
+						  : 0));
+	if (collects_events(options))
+		probes_configure(bpf, assignment->plan);
+	/* Until a new stack's rules are learned, each of a burst of events sends its memory. */
+	if (collects_events(options) && options->exact)
+		bpf_map__set_max_entries(bpf->maps.records, EXACT_EVENTS_RING_BYTES);
+	bpf_map__set_max_entries(bpf->maps.targets, targets->pids.count + targets->tids.count + 1);
+	bpf_program__set_autoload(bpf->progs.on_resume, hook == HOOK_RESUME_TRACEPOINT);
+	bpf_program__set_autoload(bpf->progs.on_resume_kprobe, hook == HOOK_KPROBE);
+	bpf_program__set_autoload(bpf->progs.on_waking, options->wakers);
+	bpf_program__set_autoload(bpf->progs.on_sample, options->wall || options->live);
+	bpf_program__set_autoload(bpf->progs.on_poll, options->live);
+	bpf_program__set_autoload(bpf->progs.glance, options->live);
+	bpf_program__set_autoload(bpf->progs.on_cgroup_move, targets->scope == SCOPE_CGROUP);
+}
+
+/* Returns 0 or a negative errno. */
+static int list_targets(struct offcpu_bpf *bpf, const struct ids *ids, uint32_t mark)
+{
+	uint8_t present = 1;
+	int result = 0;
+
+	list_for_each(id, ids)
+		result = result
+				 ?: bpf_map_update_elem(bpf_map__fd(bpf->maps.targets),
+							&(uint32_t){ *id | mark }, &present,
+							BPF_ANY);
+	return result;
+}
+
+/* Returns 0 or an errno. */
+static int try_hook(struct programs *programs, const struct assignment *assignment,
+		    const struct kernel_features *features)
+{
+	char function[64];
+
+	if (programs->hook == HOOK_RESUME_TRACEPOINT && !features->resume_tracepoint)
+		return EOPNOTSUPP;
+	if (programs->hook == HOOK_KPROBE &&
+	    (access("/sys/bus/event_source/devices/kprobe", F_OK) ||
+	     !kallsyms_find_function("finish_task_switch", function, sizeof(function))))
+		return EOPNOTSUPP;
+
+	struct offcpu_bpf *bpf = programs->bpf = offcpu_bpf__open();
+
+	if (!bpf)
+		return errno;
+	configure(bpf, assignment, features, programs->hook);
+
+	int result = offcpu_bpf__load(bpf) ?: list_targets(bpf, &assignment->targets->pids, 0) ?: list_targets(bpf, &assignment->targets->tids, TARGET_THREAD) ?: offcpu_bpf__attach(bpf);
+
+	if (result || programs->hook != HOOK_KPROBE)
+		return -result;
+	bpf->links.on_resume_kprobe =
+		bpf_program__attach_kprobe(bpf->progs.on_resume_kprobe, false, function);
+	return bpf->links.on_resume_kprobe ? 0 : errno;
+}
+
+static bool attach_perf_events(struct programs *programs, const struct assignment *assignment,
+			       struct error *error)
+{
+	const struct perf_event_attr clock = { PERF_TYPE_SOFTWARE,
+					       .config = PERF_COUNT_SW_CPU_CLOCK,
+					       .sample_period = SAMPLE_PERIOD_NS,
+					       .exclude_idle = true };
+	struct bpf_program *sampler = programs->bpf->progs.on_sample;
+	int code = bpf_program__autoload(sampler)
+			   ? probes_attach_event(&programs->probes, sampler, &clock, 0)
+			   : 0;
+
+	if (code)
+		return fail(
+			error,
+			"the kernel refuses a timer for samples on the CPU (%s); `offcpu-flame doctor` may have the mend",
+			strerror(code));
+	if (assignment->plan)
+		probes_attach(&programs->probes, programs->bpf, assignment->plan,
+			      assignment->listener);
+	return true;
+}
+
+static void explain_refusal(int code, enum hook forced, struct error *error)
+{
+	if (code == EPERM)
+		error_set(
+			error, ERROR_NOT_PERMITTED,
+			"the kernel does not permit BPF here, as under lockdown, seccomp or a user namespace; run this as root on the host");
+	else if (forced != HOOK_AUTOMATIC && code == EOPNOTSUPP)
+		error_set(error, ERROR_FAILED, "this kernel lacks the %s hook; leave --hook out",
+			  hook_names[forced]);
+	else
+		error_set(
+			error, ERROR_FAILED,
+			"the kernel refused the BPF programs (%s); they need Linux 5.15 or later, and -v shows its reasons",
+			strerror(code));
+}
+
+struct programs *programs_load(const struct assignment *assignment, struct error *error)
+{
+	const struct collect_options *options = assignment->options;
+	const struct listener *listener = assignment->listener;
+	struct kernel_features features;
+	int code = 0;
+
+	libbpf_listener = listener;
+	libbpf_set_print(pass_on_libbpf_message);
+	if (!check_capabilities(error) || !probe_kernel(&features, error))
+		return NULL;
+	if (options->wakers)
+		features.interrupt_code = find_interrupt_code();
+	for (enum hook hook = HOOK_RESUME_TRACEPOINT; hook < HOOK_COUNT; hook++) {
+		if (options->hook != HOOK_AUTOMATIC && options->hook != hook)
+			continue;
+
+		struct programs *programs = allocate(1, sizeof(*programs));
+
+		programs->hook = hook;
+		code = try_hook(programs, assignment, &features);
+		note(listener, NOTE_DEBUG, "hook %s: %s", hook_names[hook],
+		     code ? strerror(code) : "attached");
+		if (!code && attach_perf_events(programs, assignment, error))
+			return programs;
+		programs_free(programs);
+		if (!code)
+			return NULL;
+	}
+	explain_refusal(code, options->hook, error);
+	return NULL;
+}
+
+void programs_free(struct programs *programs)
+{
+	if (!programs)
+		return;
+	probes_detach(&programs->probes);
+	offcpu_bpf__destroy(programs->bpf);
+	table_free(&programs->taught);
+	free(programs);
+}
+
+void programs_detach(struct programs *programs)
+{
+	probes_detach(&programs->probes);
+	offcpu_bpf__detach(programs->bpf);
+}
+
+struct state_total programs_meter_total(const struct programs *programs, enum meter meter,
+					unsigned part)
+{
+	return probes_total(programs->bpf, meter, part);
+}
+
+uint64_t programs_missed_events(const struct programs *programs)
+{
+	return probes_missed(programs->bpf);
+}
+
+enum hook programs_hook(const struct programs *programs)
+{
+	return programs->hook;
+}
+
+int programs_ring_fd(const struct programs *programs)
+{
+	return bpf_map__fd(programs->bpf->maps.records);
+}
+
+unsigned programs_slot_count(const struct programs *programs)
+{
+	return bpf_map__max_entries(programs->bpf->maps.scratches);
+}
+
+volatile struct control *programs_control(struct programs *programs)
+{
+	return &programs->bpf->bss->control;
+}
+
+const volatile struct census *programs_census(const struct programs *programs)
+{
+	return &programs->bpf->bss->census;
+}
+
+const volatile struct sampler *programs_sampler(const struct programs *programs)
+{
+	return &programs->bpf->bss->wait_sampler;
+}
+
+void programs_cpu_counters(const struct programs *programs, struct cpu_counters *cpus_ret)
+{
+	cpus_ret->count = cpus_ret->capacity = MAX(libbpf_num_possible_cpus(), 1);
+	cpus_ret->at = allocate(cpus_ret->count, sizeof(*cpus_ret->at));
+	bpf_map_lookup_elem(bpf_map__fd(programs->bpf->maps.cpu_counters), &(uint32_t){ 0 },
+			    cpus_ret->at);
+}
+
+struct counters programs_counters(const struct programs *programs)
+{
+	AUTO_FREE struct cpu_counters cpus = {};
+	struct counters sum = {};
+
+	programs_cpu_counters(programs, &cpus);
+	list_for_each(cpu, &cpus)
+		for (size_t i = 0; i < sizeof(sum) / sizeof(__u64); i++)
+			((__u64 *)&sum)[i] += ((const __u64 *)cpu)[i];
+	return sum;
+}
+
+static void empty_map(const struct bpf_map *map)
+{
+	struct code_key key, next; /* as large as any of the keys */
+	int fd = bpf_map__fd(map);
+
+	for (int done = bpf_map_get_next_key(fd, NULL, &next); !done;) {
+		key = next;
+		done = bpf_map_get_next_key(fd, &key, &next);
+		bpf_map_delete_elem(fd, &key);
+	}
+}
+
+void programs_add_python(struct programs *programs, uint32_t pid, const struct python *python)
+{
+	bpf_map_update_elem(bpf_map__fd(programs->bpf->maps.pythons), &pid, python, BPF_ANY);
+	programs_control(programs)->has_python = true;
+}
+
+void programs_start_over(struct programs *programs)
+{
+	empty_map(programs->bpf->maps.sent_ids);
+	programs_control(programs)->generation++;
+}
+
+void programs_teach(void *pupil, const struct code_key *key, const struct rule *rule)
+{
+	struct programs *programs = pupil;
+	const struct bpf_map *rules = programs->bpf->maps.rules;
+	uint64_t id = hash_mix(hash_mix(0, key->origin), key->offset);
+
+	if (table_get(&programs->taught, id) == rule->location + 1)
+		return;
+	/* The rules in use are learned again at one miss each, so a full map simply starts over. */
+	if (programs->taught.count >= bpf_map__max_entries(rules)) {
+		empty_map(rules);
+		table_free(&programs->taught);
+	}
+	if (!bpf_map_update_elem(bpf_map__fd(rules), key, rule, BPF_ANY))
+		table_set(&programs->taught, id, rule->location + 1);
+}
+
+size_t programs_rule_count(const struct programs *programs)
+{
+	return programs->taught.count;
+}
+
+bool programs_iterate(struct programs *programs, enum iterator iterator, struct text *output_ret,
+		      struct error *error)
+{
+	const struct bpf_link *links[ITERATOR_COUNT] = { programs->bpf->links.adopt,
+							 programs->bpf->links.peek,
+							 programs->bpf->links.finish,
+							 programs->bpf->links.glance };
+	AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(links[iterator]));
+	char block[65536];
+
+	text_cut(output_ret, 0);
+	while (fd >= 0) {
+		ssize_t size = read(fd, block, sizeof(block));
+
+		if (!size)
+			return true;
+		if (size > 0)
+			text_add(output_ret, block, size);
+		else if (errno != EAGAIN && errno != EINTR)
+			break;
+	}
+	return fail(error, "cannot list the threads through BPF: %s", strerror(errno));
+}
+
+void programs_drain_sums(struct programs *programs, sum_fn *take, void *context)
+{
+	volatile struct control *control = programs_control(programs);
+	int resting = bpf_map__fd(control->sums_side ? programs->bpf->maps.sums_even
+						     : programs->bpf->maps.sums_odd);
+	struct sum_key keys[SUMS_BATCH];
+	struct sum sums[SUMS_BATCH];
+	uint32_t position;
+
+	for (void *from = NULL;; from = &position) {
+		uint32_t count = SUMS_BATCH;
+		int result = bpf_map_lookup_and_delete_batch(resting, from, &position, keys, sums,
+							     &count, NULL);
+
+		for (uint32_t i = 0; i < count && (!result || result == -ENOENT); i++)
+			take(context, &keys[i], &sums[i]);
+		if (result)
+			break;
+	}
+	control->sums_side = !control->sums_side;
+}

@@ -1,0 +1,61 @@
+/* Loading the kernel programs, and all traffic with their maps. */
+#pragma once
+
+#include "bpf/shared/step.h"
+#include "collect/backends/backend.h"
+
+struct programs;
+
+/* Tries each hook that the options allow, and leaves the programs attached, with no thread adopted
+ * yet. */
+struct programs *programs_load(const struct assignment *assignment, struct error *error);
+void programs_free(struct programs *programs);
+void programs_detach(struct programs *programs);
+
+enum hook programs_hook(const struct programs *programs);
+int programs_ring_fd(const struct programs *programs);
+unsigned programs_slot_count(const struct programs *programs);
+volatile struct control *programs_control(struct programs *programs);
+const volatile struct census *programs_census(const struct programs *programs);
+const volatile struct sampler *programs_sampler(const struct programs *programs);
+
+struct cpu_counters {
+	struct counters *at;
+	size_t count, capacity;
+};
+
+void programs_cpu_counters(const struct programs *programs, struct cpu_counters *cpus_ret);
+/* Summed over the CPUs. */
+struct counters programs_counters(const struct programs *programs);
+struct state_total programs_meter_total(const struct programs *programs, enum meter meter,
+					unsigned part);
+uint64_t programs_missed_events(const struct programs *programs);
+
+/* For struct unwinder, with the programs as its pupil. */
+void programs_teach(void *pupil, const struct code_key *key, const struct rule *rule);
+size_t programs_rule_count(const struct programs *programs);
+
+void programs_add_python(struct programs *programs, uint32_t pid, const struct python *python);
+
+/* Has the kernel describe each stack anew, the next time that it sees it. */
+void programs_start_over(struct programs *programs);
+
+enum iterator {
+	ITERATOR_ADOPT,
+	ITERATOR_PEEK,
+	ITERATOR_FINISH,
+	ITERATOR_GLANCE,
+	ITERATOR_COUNT,
+};
+
+/* Replaces the text with what the iterator wrote. */
+bool programs_iterate(struct programs *programs, enum iterator iterator, struct text *output_ret,
+		      struct error *error);
+
+typedef void sum_fn(void *context, const struct sum_key *key, const struct sum *sum);
+
+/*
+ * Empties the map of sums that is at rest, and has the kernel fill that one next. Calls must be
+ * some milliseconds apart while the programs are attached, so that none still writes to it.
+ */
+void programs_drain_sums(struct programs *programs, sum_fn *take, void *context);

@@ -1,0 +1,31 @@
+/* Turns the books into a profile: names for the frames, and a reason and causes for each wait. */
+#pragma once
+
+#include "collect/build/stack_symbolizer.h"
+#include "collect/collect.h"
+#include "core/rules/stack_shape.h"
+
+/* How much of the time has which kind of stack. */
+struct coverage {
+	uint64_t complete_ns, truncated_ns, lost_ns, not_sampled_ns;
+	uint64_t estimated_ns;
+};
+
+struct naming_input {
+	const struct collect_options *options;
+	struct namer *namer;
+	const char *id;
+	uint64_t start_ns;
+};
+
+bool name_waits(const struct naming_input *input, struct profile *profile,
+		struct coverage *coverage_ret, struct error *error);
+
+/* Divides the weights of the stack details, as from nanoseconds, and makes them the profile's. */
+bool weigh_by_details(struct profile *profile, uint64_t divisor, struct error *error);
+
+void path_add_frames(struct path *path, struct profile *profile, const struct frames *frames);
+
+/* From what the kernel said of it, and the shape of its stack. */
+enum reason reason_of_wait(struct stack_shape shape, const struct sum_key *key,
+			   enum futex_use futex_use);

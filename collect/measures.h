@@ -1,9 +1,0 @@
-/* Turns what the meters summed into a profile for each metric. */
-#pragma once
-
-#include "collect/events/plan.h"
-#include "collect/naming.h"
-
-/* Adds them to the profile's metrics. `recording` is the detail that describes the whole. */
-bool name_measures(const struct naming_input *input, const struct event_plan *plan,
-		   const json_t *recording, struct profile *profile, struct error *error);

@@ -1,0 +1,106 @@
+#include "core/analysis/call_site.h"
+
+#include "core/profile/frame.h"
+
+enum {
+	/* How far to look past frames without a name for one that has a name. */
+	MAX_UNNAMED_SKIPPED = 3,
+};
+
+static size_t find_function(struct classifier *classifier, const struct path *path, size_t user_end)
+{
+	size_t nearest = 0, skipped = 0;
+
+	/* Above a script's own function lie the countless names of its interpreter. */
+	for (size_t i = user_end; i-- > 1;)
+		if (classifier_traits(classifier, path->at[i]).script &&
+		    !classifier_traits(classifier, path->at[i]).library)
+			return i;
+
+	for (size_t i = user_end; i-- > 1 && skipped <= MAX_UNNAMED_SKIPPED;) {
+		struct traits traits = classifier_traits(classifier, path->at[i]);
+
+		if (traits.library || traits.preempts)
+			continue;
+		if (!traits.unnamed)
+			return i;
+		nearest = nearest ?: i;
+		skipped++;
+	}
+	return nearest;
+}
+
+/* What the function called: a library function by name, or else the system call. */
+static uint32_t find_callee(struct profile *profile, struct classifier *classifier,
+			    const struct path *path, size_t function,
+			    const struct stack_shape *shape)
+{
+	for (size_t i = function + 1; function && i < shape->kernel_start; i++) {
+		struct traits traits = classifier_traits(classifier, path->at[i]);
+
+		if (traits.library && !traits.unnamed &&
+		    (!shape->has_script || traits.script || traits.user_rule))
+			return path->at[i];
+	}
+	for (size_t i = shape->kernel_start; i < shape->end; i++) {
+		struct slice name = names_slice(classifier->names, path->at[i]);
+		const char *call = slice_find(name, "sys_");
+
+		if (call &&
+		    slice_matches(name, "__x64_sys_* __se_sys_* __do_sys_* __arm64_sys_* ksys_*")) {
+			AUTO_FREE char *copy = copy_string(call + strlen("sys_"));
+
+			return profile_name(profile, frame_function(slice_of(copy)));
+		}
+	}
+	for (size_t i = shape->kernel_start; !function && i-- > 1;)
+		if (!classifier_traits(classifier, path->at[i]).unnamed)
+			return path->at[i];
+	return 0;
+}
+
+struct place place_of(struct profile *profile, struct classifier *classifier,
+		      const struct path *path)
+{
+	struct place place = { classify_stack(classifier, path) };
+
+	place.function = find_function(classifier, path, place.shape.kernel_start);
+	place.callee = find_callee(profile, classifier, path, place.function, &place.shape);
+	return place;
+}
+
+struct party party_of(struct profile *profile, const char *folded)
+{
+	CLEANUP(classifier_free) struct classifier classifier = { .names = &profile->names };
+	AUTO_FREE struct path path = {};
+
+	profile_add_folded_names(profile, slice_of(folded), &path);
+	if (!path.count)
+		return (struct party){ profile_name(profile, slice_of(FRAME_UNKNOWN)) };
+
+	struct place place = place_of(profile, &classifier, &path);
+
+	return (struct party){ path.at[0], place.function ? path.at[place.function] : 0,
+			       place.callee };
+}
+
+void add_waker(struct text *text, struct profile *profile, struct classifier *classifier,
+	       const struct path *path, const struct stack_shape *shape)
+{
+	AUTO_FREE struct path waker = {};
+
+	for (size_t i = path->count; i-- > shape->end + 1;)
+		list_add(&waker, path->at[i]);
+	if (!waker.count)
+		return;
+
+	size_t function =
+		find_function(classifier, &waker, classify_stack(classifier, &waker).kernel_start);
+	struct slice name = frame_without_suffix(names_slice(&profile->names, waker.at[0]));
+
+	text_add(text, name.at, name.length);
+	if (function) {
+		name = frame_without_suffix(names_slice(&profile->names, waker.at[function]));
+		text_printf(text, ";%.*s", (int)name.length, name.at);
+	}
+}

@@ -1,0 +1,228 @@
+#include "core/analysis/classify.h"
+
+#include "core/analysis/idle.h"
+#include "core/analysis/range.h"
+#include "core/profile/frame.h"
+
+void waits_free(struct waits *waits)
+{
+	free(waits->list.at);
+	waits->list.at = NULL;
+}
+
+/* Adds a wait for each reason that the details give. Returns the weight that they leave over. */
+static uint64_t add_detailed(struct waits *waits, struct wait wait, size_t first, size_t end)
+{
+	const struct stack_detail *details = waits->profile->sides[wait.side].details.stacks.at;
+	uint64_t total = wait.weight, described = 0;
+
+	for (size_t i = first; i < end; i++)
+		described = add_saturated(described, details[i].weight);
+	/* The file was edited, and these details no longer describe its lines. */
+	if (described > total)
+		return total;
+	for (size_t i = first; i < end;) {
+		wait.reason = details[i].reason;
+		wait.kind = details[i].kind;
+		wait.merged = wait.kind != KIND_UNDECIDED;
+		wait.first_detail = i;
+		for (wait.weight = wait.detail_count = 0;
+		     i < end && details[i].reason == wait.reason && details[i].kind == wait.kind &&
+		     wait.detail_count < UINT16_MAX;
+		     i++, wait.detail_count++)
+			wait.weight += details[i].weight;
+		if (wait.weight)
+			list_add(&waits->list, wait);
+	}
+	return total - described;
+}
+
+static void add_side(struct waits *waits, enum side_index side, struct classifier *classifier)
+{
+	const struct side *from = &waits->profile->sides[side];
+	AUTO_FREE struct path path = {};
+	size_t end = 0;
+
+	for (size_t node = 1; node < from->weights.count; node++) {
+		struct wait wait = { from->weights.at[node], node, .side = side,
+				     .kind = KIND_UNDECIDED };
+		size_t first = end;
+
+		while (end < from->details.stacks.count &&
+		       from->details.stacks.at[end].node == node)
+			end++;
+		if (end > first)
+			wait.weight = add_detailed(waits, wait, first, end);
+		if (!wait.weight)
+			continue;
+		if (waits->off_cpu) {
+			tree_get_path(&waits->profile->tree, node, &path);
+			wait.reason = classify_stack(classifier, &path).reason;
+		}
+		list_add(&waits->list, wait);
+	}
+}
+
+static void apply_overrides(struct waits *waits, const struct wait_options *options)
+{
+	if (!options->idle.codes.count && !options->stall.codes.count)
+		return;
+
+	AUTO_FREE bool *idle = patterns_match_names(&options->idle, waits->profile);
+	AUTO_FREE bool *stall = patterns_match_names(&options->stall, waits->profile);
+	AUTO_FREE struct path path = {};
+
+	list_for_each(wait, &waits->list) {
+		tree_get_path(&waits->profile->tree, wait->node, &path);
+		if (wait->kind == KIND_RUNNING)
+			continue;
+		if (path_has_any(&path, stall))
+			wait->kind = KIND_STALL;
+		else if (path_has_any(&path, idle))
+			wait->kind = KIND_IDLE;
+	}
+}
+
+/* A thread that was woken has work, so its wait for a CPU is a stall. */
+static void split_off_woken(struct waits *waits)
+{
+	for (size_t i = 0, count = waits->list.count; i < count && waits->unit.ns > 0; i++) {
+		struct wait *idle = &waits->list.at[i], woken = *idle;
+		double queued_ns = 0;
+
+		for (size_t j = 0; wait_panel(idle) == PANEL_IDLE && j < idle->detail_count; j++)
+			queued_ns += (double)wait_details(waits, idle)[j].stats.run_queue_ns;
+		woken.weight = queued_ns / waits->unit.ns < (double)idle->weight
+				       ? (uint64_t)(queued_ns / waits->unit.ns)
+				       : idle->weight;
+		if (!woken.weight)
+			continue;
+		idle->weight -= woken.weight;
+		woken.kind = KIND_WOKEN;
+		woken.reason = REASON_PREEMPTED;
+		list_add(&waits->list, woken);
+	}
+}
+
+void waits_classify(struct waits *waits_ret, struct profile *profile,
+		    const struct wait_options *options)
+{
+	CLEANUP(classifier_free) struct classifier classifier = { .names = &profile->names };
+
+	*waits_ret = (struct waits){ .profile = profile, .off_cpu = profile_is_off_cpu(profile) };
+	waits_ret->metric = profile_fact(profile, "group") ? profile_fact(profile, "metric") : NULL;
+	waits_ret->unit = options->unit ? unit_named(options->unit, profile->decimals)
+					: profile_unit(profile, waits_ret->off_cpu);
+	for (enum side_index side = 0; side < profile_side_count(profile); side++)
+		add_side(waits_ret, side, &classifier);
+	waits_ret->workers = profile_fact(profile, "workers");
+	list_for_each(wait, &waits_ret->list)
+		if (wait->kind == KIND_UNDECIDED &&
+		    (waits_ret->workers || wait->reason == REASON_RUNNING))
+			wait->kind = waits_ret->workers ? KIND_STALL : KIND_RUNNING;
+	if (waits_ret->off_cpu)
+		idle_decide(waits_ret, &classifier);
+	apply_overrides(waits_ret, options);
+	if (range_is_set(options->range))
+		range_narrow(waits_ret, options->range);
+	if (!options->keep_woken_whole)
+		split_off_woken(waits_ret);
+}
+
+static int compare_at_one_node(const void *left, const void *right)
+{
+	const struct wait *a = left, *b = right;
+
+	return COMPARE(a->merged, b->merged) ?: COMPARE(a->side, b->side) ?: COMPARE(a->kind, b->kind) ?: COMPARE(a->reason, b->reason) ?: COMPARE(a->weight, b->weight);
+}
+
+void waits_sort(struct waits *waits)
+{
+	const struct tree *tree = &waits->profile->tree;
+	AUTO_FREE bool *wanted = allocate(tree->nodes.count, sizeof(*wanted));
+	AUTO_FREE uint32_t *ranks = names_rank(&waits->profile->names);
+	AUTO_FREE struct path order = {};
+
+	list_for_each(wait, &waits->list)
+		wanted[wait->node] = true;
+	for (size_t node = tree->nodes.count - 1; node; node--)
+		wanted[tree_parent(tree, node)] |= wanted[node];
+	tree_walk_in_order(tree, wanted, ranks, &order);
+
+	/* Chains of the waits at each node, by their numbers from 1. */
+	AUTO_FREE uint32_t *last = allocate(tree->nodes.count, sizeof(*last));
+	AUTO_FREE uint32_t *previous = allocate(waits->list.count + 1, sizeof(*previous));
+	AUTO_FREE struct wait *unsorted = waits->list.at;
+
+	for (size_t number = 1; number <= waits->list.count; number++) {
+		previous[number] = last[unsorted[number - 1].node];
+		last[unsorted[number - 1].node] = number;
+	}
+	memset(&waits->list, 0, sizeof(waits->list));
+	list_for_each(node, &order) {
+		size_t first = waits->list.count;
+
+		for (uint32_t number = last[*node]; number; number = previous[number])
+			list_add(&waits->list, unsorted[number - 1]);
+		if (waits->list.count > first)
+			sort_items(waits->list.at + first, waits->list.count - first,
+				   sizeof(struct wait), compare_at_one_node);
+	}
+}
+
+void waits_put_in_order(struct waits *waits)
+{
+	AUTO_FREE struct wait *by_stack = waits->list.at;
+	AUTO_TABLE struct table wait_of_node = {};
+
+	for (size_t i = waits->list.count; i-- > 0;)
+		table_set(&wait_of_node, by_stack[i].node, i + 1);
+	memset(&waits->list, 0, sizeof(waits->list));
+	list_for_each(occurrence, &waits->profile->order) {
+		list_add(&waits->list, by_stack[table_get(&wait_of_node, occurrence->node) - 1]);
+		list_last(&waits->list)->weight = occurrence->weight;
+	}
+}
+
+struct wait_totals waits_totals(const struct waits *waits)
+{
+	struct wait_totals totals = {};
+
+	list_for_each(wait, &waits->list) {
+		totals.by_panel[wait->side][wait_panel(wait)] += wait->weight;
+		totals.by_reason[wait->side][wait_panel(wait)][wait->reason] += wait->weight;
+	}
+	return totals;
+}
+
+uint32_t *tower_names(struct profile *profile)
+{
+	size_t limit = names_limit(&profile->names);
+	uint32_t *towers = allocate(limit, sizeof(*towers));
+	CLEANUP(names_free) struct names stems = {};
+	AUTO_FREE struct path first_of_stem = {};
+
+	for (size_t name = 0; name < limit; name++)
+		towers[name] = name;
+	list_for_each(root, &profile->tree.first_names) {
+		uint32_t name = *root;
+		struct slice text = slice_of(profile_true_name(profile, name));
+		struct slice stem = thread_without_number(text);
+
+		if (stem.length == text.length)
+			continue;
+
+		uint32_t number = names_add(&stems, stem);
+
+		if (number > first_of_stem.count) {
+			list_add(&first_of_stem, name);
+			continue;
+		}
+
+		AUTO_FREE char *label = format_string("%.*s*", (int)stem.length, stem.at);
+
+		towers[name] = towers[first_of_stem.at[number - 1]] =
+			profile_name(profile, slice_of(label));
+	}
+	return towers;
+}

@@ -1,0 +1,99 @@
+/* A profile's stacks, each with its reason and its kind: what pictures and findings are made of. */
+#pragma once
+
+#include "core/analysis/pattern.h"
+#include "core/rules/stack_shape.h"
+
+enum panel {
+	PANEL_STALLS,
+	PANEL_IDLE,
+	PANEL_RUNNING, /* a place in the report; the picture then has only one panel */
+	PANEL_COUNT,
+};
+
+/* A stack, or the part of it that has one reason and one kind. */
+struct wait {
+	uint64_t weight;
+	uint32_t node;
+	uint32_t first_detail; /* among its side's stack details */
+	uint16_t detail_count;
+	uint8_t side, reason, kind;
+	bool merged; /* thin stacks, moved to this caller of theirs */
+};
+
+struct waits {
+	struct profile *profile; /* borrowed */
+	LIST(struct wait) list;
+	bool off_cpu;	     /* else all kinds stay undecided, and reasons mean nothing */
+	const char *workers; /* of a profile that holds only stalls: their loop's name */
+	const char *metric;  /* its name, if it is one that --events records */
+	struct unit unit;
+};
+
+struct wait_options {
+	const char *unit;	     /* overrides the profile's */
+	struct patterns idle, stall; /* override the guess */
+	struct time_range range;     /* in nanoseconds; an end of 0 is the recording's */
+	bool keep_woken_whole;	     /* leave an idle wait's time on the run queue with it */
+};
+
+void waits_classify(struct waits *waits_ret, struct profile *profile,
+		    const struct wait_options *options);
+void waits_free(struct waits *waits);
+#define AUTO_WAITS CLEANUP(waits_free)
+
+/* Into an order that depends on the names alone, so that the order of the input changes no byte. */
+void waits_sort(struct waits *waits);
+/* For a flame chart: a wait for each line of the input, in its order. */
+void waits_put_in_order(struct waits *waits);
+
+static inline enum panel kind_panel(enum wait_kind kind)
+{
+	return kind == KIND_IDLE || kind == KIND_IDLE_GUESSED ? PANEL_IDLE
+	       : kind == KIND_RUNNING			      ? PANEL_RUNNING
+							      : PANEL_STALLS;
+}
+
+static inline enum panel wait_panel(const struct wait *wait)
+{
+	return kind_panel(wait->kind);
+}
+
+static inline const struct stack_detail *wait_details(const struct waits *waits,
+						      const struct wait *wait)
+{
+	return wait->detail_count
+		       ? waits->profile->sides[wait->side].details.stacks.at + wait->first_detail
+		       : NULL;
+}
+
+/*
+ * For loops that follow each wait's path. Its last frames mostly lie right before its node.
+ * Unless it is inlined first, GCC sees a function with no effect and drops the call.
+ */
+__attribute__((always_inline)) static inline void waits_prefetch_ahead(const struct waits *waits,
+								       const struct wait *wait)
+{
+	const size_t waits_ahead = 8, nodes_per_line = 5;
+
+	if (waits->list.count - (wait - waits->list.at) <= waits_ahead)
+		return;
+
+	uint32_t node = wait[waits_ahead].node;
+
+	for (size_t back = 0; back <= 2 * nodes_per_line && back <= node; back += nodes_per_line)
+		__builtin_prefetch(&waits->profile->tree.nodes.at[node - back]);
+}
+
+struct wait_totals {
+	uint64_t by_panel[SIDE_COUNT][PANEL_COUNT];
+	uint64_t by_reason[SIDE_COUNT][PANEL_COUNT][REASON_COUNT];
+};
+
+struct wait_totals waits_totals(const struct waits *waits);
+
+/*
+ * Returns, for each name, the name that it has as a root frame in a picture: threads that differ
+ * only in a trailing number share one, such as worker-*. The caller frees it.
+ */
+uint32_t *tower_names(struct profile *profile);

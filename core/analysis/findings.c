@@ -1,0 +1,350 @@
+#include "core/analysis/findings.h"
+
+#include <math.h>
+
+#include "core/analysis/call_site.h"
+#include "core/profile/metrics.h"
+
+/* Worth naming, as a share of the recording's length. Every busy host adds some wait for a CPU. */
+static const double least_share = 0.001, least_cpu_share = 0.01;
+/* Of all waiting, where the length is unknown. */
+static const double least_share_of_total = 0.0002;
+
+struct draft {
+	struct finding finding;
+	uint64_t heaviest, heaviest_key;
+	uint64_t thread_weight;
+	bool above_cut_offs; /* it has a stack that no cut-off can have made or hidden */
+};
+
+struct gathering {
+	const struct waits *waits;
+	struct classifier classifier;
+	uint32_t *towers;
+	uint64_t *keys;
+	const struct scale *scale;
+	struct wait_totals totals;
+	uint64_t durations[SIDE_COUNT];
+	uint64_t *subtree_weights[SIDE_COUNT]; /* of a side, if the other was cut */
+	LIST(struct draft) drafts;
+	struct table draft_of, seen_threads, tower_weight_of;
+	LIST(uint64_t) tower_weights;
+	struct path path;
+};
+
+static void gathering_free(struct gathering *gathering)
+{
+	classifier_free(&gathering->classifier);
+	free(gathering->towers);
+	free(gathering->keys);
+	free(gathering->subtree_weights[AFTER]);
+	free(gathering->subtree_weights[BEFORE]);
+	free(gathering->drafts.at);
+	table_free(&gathering->draft_of);
+	table_free(&gathering->seen_threads);
+	table_free(&gathering->tower_weight_of);
+	free(gathering->tower_weights.at);
+	free(gathering->path.at);
+}
+
+static bool is_named_program_code(struct traits traits)
+{
+	return !traits.library && !traits.unnamed;
+}
+
+/* A metric's leaf may be the kind of its events, which is no function. */
+static uint32_t last_frame(const struct waits *waits, const struct wait *wait)
+{
+	return waits->metric && metric_kind(waits->profile, wait->node).length
+		       ? tree_parent(&waits->profile->tree, wait->node)
+		       : wait->node;
+}
+
+static void take_example(struct gathering *gathering, struct finding *finding,
+			 const struct wait *wait, size_t function)
+{
+	size_t callers = 0;
+
+	finding->function = function ? gathering->path.at[function] : 0;
+	memset(finding->callers, 0, sizeof(finding->callers));
+	for (size_t i = function; i-- > 1 && callers < MAX_CALLERS;)
+		if (is_named_program_code(
+			    classifier_traits(&gathering->classifier, gathering->path.at[i])))
+			finding->callers[callers++] = gathering->path.at[i];
+	finding->node = last_frame(gathering->waits, wait);
+	for (size_t depth = gathering->path.count - 1; function && depth > function; depth--)
+		finding->node = tree_parent(&gathering->waits->profile->tree, finding->node);
+}
+
+static struct slice crate_of(const struct gathering *gathering, size_t index)
+{
+	struct slice name = names_slice(gathering->classifier.names, gathering->path.at[index]);
+	const char *end = slice_find(name, "::");
+	return end ? slice_between(name.at + (name.at[0] == '<'), end) : slice_of("");
+}
+
+/* The outermost crate, or namespace, is taken for the program's. Returns its last frame if the
+ * function is in another. */
+static uint32_t find_dependency_caller(struct gathering *gathering, size_t function)
+{
+	struct slice own = {};
+	size_t last = 0;
+
+	for (size_t i = 1; i <= function; i++) {
+		struct slice crate = crate_of(gathering, i);
+		if (!crate.length || !is_named_program_code(classifier_traits(
+					     &gathering->classifier, gathering->path.at[i])))
+			continue;
+		own = own.length ? own : crate;
+		if (crate.length == own.length && !memcmp(crate.at, own.at, own.length))
+			last = i;
+	}
+	return last && last != function && crate_of(gathering, function).length
+		       ? gathering->path.at[last]
+		       : 0;
+}
+
+static void add_tower(struct gathering *gathering, struct draft *draft, uint64_t weight)
+{
+	const struct names *names = gathering->classifier.names;
+	uint32_t tower = gathering->towers[gathering->path.at[0]];
+	uint64_t key = key_pair(draft - gathering->drafts.at, tower);
+	struct finding *finding = &draft->finding;
+
+	if (!table_get(&gathering->tower_weight_of, key)) {
+		list_add(&gathering->tower_weights, 0);
+		table_set(&gathering->tower_weight_of, key, gathering->tower_weights.count);
+		finding->other_towers += finding->thread != 0;
+	}
+
+	uint64_t *total =
+		&gathering->tower_weights.at[table_get(&gathering->tower_weight_of, key) - 1];
+
+	*total = add_saturated(*total, weight);
+	if (!finding->thread || *total > draft->thread_weight ||
+	    (*total == draft->thread_weight &&
+	     strcmp(names_text(names, tower), names_text(names, finding->thread)) < 0)) {
+		finding->thread = tower;
+		draft->thread_weight = *total;
+	}
+}
+
+static void add_stats(struct gathering *gathering, struct draft *draft, const struct wait *wait)
+{
+	struct finding_side *side = &draft->finding.sides[wait->side];
+	uint64_t duration = gathering->durations[wait->side];
+	size_t seen = gathering->seen_threads.count;
+	bool counted = wait->detail_count && wait->kind != KIND_WOKEN;
+
+	for (size_t i = 0; i < wait->detail_count; i++) {
+		const struct stack_detail *detail = &wait_details(gathering->waits, wait)[i];
+		uint64_t owner =
+			key_pair(draft - gathering->drafts.at, detail->recording * 2 + wait->side);
+
+		counted &= detail->stats.count > 0;
+		list_for_each(tid, &detail->stats.tids)
+			table_set(&gathering->seen_threads, hash_mix(hash_mix(0, owner), *tid), 1);
+		if (wait->kind == KIND_WOKEN)
+			continue;
+		stats_merge(&side->stats, &detail->stats);
+		list_for_each(bin, &detail->stats.histogram)
+			if (duration && bin->mean_ns >= duration - duration / 1000)
+				side->blocked_throughout += bin->count;
+	}
+	side->threads += gathering->seen_threads.count - seen;
+	side->weight += wait->weight;
+	side->counted_weight += counted ? wait->weight : 0;
+}
+
+static void add_waker_cause(struct gathering *gathering, struct draft *draft,
+			    const struct wait *wait, const struct stack_shape *shape)
+{
+	AUTO_TEXT struct text waker = {};
+
+	add_waker(&waker, gathering->waits->profile, &gathering->classifier, &gathering->path,
+		  shape);
+	if (waker.length && wait->kind != KIND_WOKEN)
+		causes_add(&draft->finding.sides[wait->side].stats.causes, CAUSE_WAKER, waker.at,
+			   amount_of_weight(&gathering->waits->unit, wait->weight));
+}
+
+static uint64_t *subtree_weights(const struct profile *profile, enum side_index side)
+{
+	if (!profile->is_comparison || profile->sides[!side].cut_off <= 0)
+		return NULL;
+
+	uint64_t *weights = allocate(profile->tree.nodes.count, sizeof(*weights));
+
+	for (size_t node = 0; node < profile->tree.nodes.count; node++)
+		weights[node] = profile_weight(profile, side, node);
+	tree_sum_upwards(&profile->tree, weights);
+	return weights;
+}
+
+static bool is_above_cut_offs(const struct gathering *gathering, const struct wait *wait)
+{
+	enum side_index other = !wait->side;
+	const uint64_t *beside = gathering->subtree_weights[other];
+	double floor = gathering->waits->profile->sides[other].cut_off *
+		       scaled(gathering->scale, other,
+			      gathering->totals.by_panel[other][wait_panel(wait)]);
+	bool may_be_merged =
+		beside && beside[wait->node] && (wait->merged || !gathering->waits->off_cpu);
+
+	return !may_be_merged && scaled(gathering->scale, wait->side, wait->weight) >= floor;
+}
+
+static void gather_wait(struct gathering *gathering, const struct wait *wait)
+{
+	tree_get_path(&gathering->waits->profile->tree, last_frame(gathering->waits, wait),
+		      &gathering->path);
+	struct place place =
+		place_of(gathering->waits->profile, &gathering->classifier, &gathering->path);
+	size_t function = place.function;
+	/* Where a thread happens to be preempted says little, so all such waits are one finding. */
+	bool anywhere = reason_is_cpu_wait(wait->reason);
+	uint32_t callee = anywhere ? 0 : place.callee;
+	uint32_t owner =
+		function ? gathering->path.at[function] : gathering->towers[gathering->path.at[0]];
+	uint64_t id = hash_mix(hash_mix(0, anywhere ? 0 : key_pair(owner, callee)),
+			       wait->reason << 8 | wait->kind);
+
+	if (!table_get(&gathering->draft_of, id)) {
+		list_add(&gathering->drafts, (struct draft){ .finding = { .reason = wait->reason,
+									  .kind = wait->kind,
+									  .callee = callee } });
+		table_set(&gathering->draft_of, id, gathering->drafts.count);
+	}
+
+	struct draft *draft = &gathering->drafts.at[table_get(&gathering->draft_of, id) - 1];
+	uint64_t key = gathering->keys[wait->node];
+
+	if (wait->weight > draft->heaviest ||
+	    (wait->weight == draft->heaviest && key > draft->heaviest_key)) {
+		draft->heaviest = wait->weight;
+		draft->heaviest_key = key;
+		take_example(gathering, &draft->finding, wait, function);
+		draft->finding.loop = place.shape.loop;
+		draft->finding.dependency_caller = find_dependency_caller(gathering, function);
+	}
+	draft->above_cut_offs |= is_above_cut_offs(gathering, wait);
+	add_tower(gathering, draft, wait->weight);
+	add_stats(gathering, draft, wait);
+	add_waker_cause(gathering, draft, wait, &place.shape);
+}
+
+static double importance(const struct finding *finding)
+{
+	return fabs(finding->figures[AFTER] - finding->figures[BEFORE]);
+}
+
+static int most_important_first(const void *left, const void *right)
+{
+	const struct draft *a = left, *b = right;
+
+	return COMPARE(importance(&b->finding), importance(&a->finding)) ?:
+		       COMPARE(a->heaviest_key, b->heaviest_key)	 ?:
+		       COMPARE(a->finding.reason, b->finding.reason)	 ?:
+									   COMPARE(a->finding.kind, b->finding.kind);
+}
+
+static bool is_worth_naming(const struct gathering *gathering, const struct finding *finding)
+{
+	const struct waits *waits = gathering->waits;
+
+	if (waits->metric || waits->workers)
+		return true;
+	for (enum side_index side = 0; side < SIDE_COUNT; side++) {
+		double weight = (double)finding->sides[side].weight;
+		double least = (double)waits->profile->sides[side].total * least_share_of_total;
+
+		if (gathering->durations[side] && waits->unit.ns > 0)
+			least = (double)MAX(gathering->durations[side], NS_PER_S) / waits->unit.ns *
+				(reason_is_cpu_wait(finding->reason) ? least_cpu_share
+								     : least_share);
+		if (weight > 0 && weight >= least)
+			return true;
+	}
+	return false;
+}
+
+static void weigh(struct finding *finding, const struct scale *scale)
+{
+	for (enum side_index side = 0; side < SIDE_COUNT; side++)
+		finding->figures[side] = scaled(scale, side, finding->sides[side].weight);
+	finding->presence = presence_of(finding->figures, (const double[SIDE_COUNT]){});
+}
+
+void findings_gather(struct findings *findings_ret, const struct waits *waits,
+		     const struct scale *scale)
+{
+	struct profile *profile = waits->profile;
+	CLEANUP(gathering_free)
+	struct gathering gathering = {
+		.waits = waits,
+		.classifier.names = &profile->names,
+		.towers = tower_names(profile),
+		.keys = profile_stack_keys(profile),
+		.scale = scale,
+		.totals = waits_totals(waits),
+		.subtree_weights = { subtree_weights(profile, AFTER),
+				     subtree_weights(profile, BEFORE) },
+		.durations = { details_duration_ns(&profile->sides[AFTER].details),
+			       details_duration_ns(&profile->sides[BEFORE].details) },
+	};
+
+	*findings_ret = (struct findings){ .totals = gathering.totals };
+	list_for_each(wait, &waits->list)
+		if (wait->weight)
+			gather_wait(&gathering, wait);
+	list_for_each(draft, &gathering.drafts)
+		weigh(&draft->finding, scale);
+	list_sort(&gathering.drafts, most_important_first);
+	list_for_each(draft, &gathering.drafts) {
+		struct finding *finding = &draft->finding;
+
+		if (draft->above_cut_offs && kind_panel(finding->kind) == PANEL_IDLE) {
+			list_add(&findings_ret->idle, *finding);
+		} else if (draft->above_cut_offs && finding->kind == KIND_RUNNING) {
+			list_add(&findings_ret->running, *finding);
+		} else if (draft->above_cut_offs && is_worth_naming(&gathering, finding)) {
+			list_add(&findings_ret->stalls, *finding);
+		} else {
+			stats_free(&finding->sides[AFTER].stats);
+			stats_free(&finding->sides[BEFORE].stats);
+		}
+	}
+}
+
+static void finding_list_free(struct finding_list *list)
+{
+	list_for_each(finding, list)
+		for (enum side_index side = 0; side < SIDE_COUNT; side++)
+			stats_free(&finding->sides[side].stats);
+	free(list->at);
+}
+
+void findings_free(struct findings *findings)
+{
+	finding_list_free(&findings->stalls);
+	finding_list_free(&findings->idle);
+	finding_list_free(&findings->running);
+}
+
+bool finding_hides_slowdown(const struct finding *finding, const struct scale *scale)
+{
+	const struct finding_side *before = &finding->sides[BEFORE],
+				  *after = &finding->sides[AFTER];
+
+	if (scale->basis == BASIS_OPERATION || reason_is_cpu_wait(finding->reason) ||
+	    !finding_is_counted(before) || !finding_is_counted(after))
+		return false;
+
+	double slowdown = ((double)after->weight / (double)after->stats.count) /
+			  ((double)before->weight / (double)before->stats.count);
+	double rate = scaled(scale, AFTER, after->stats.count) /
+		      scaled(scale, BEFORE, before->stats.count);
+
+	/* If the rate fell much further than the wait grew, the work itself has changed. */
+	return slowdown > 1.1 && rate < 0.95 && slowdown * rate > 0.75;
+}

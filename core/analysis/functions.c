@@ -1,0 +1,173 @@
+#include "core/analysis/functions.h"
+
+#include <math.h>
+
+struct tally {
+	uint64_t total[SIDE_COUNT], self[SIDE_COUNT], idle;
+	size_t last_wait; /* so that recursion counts once */
+	uint32_t row;	  /* counting from 1, once it is chosen */
+};
+
+struct call {
+	uint32_t caller, callee;
+	uint64_t weight;
+	size_t last_wait;
+};
+
+struct census {
+	const struct waits *waits;
+	struct classifier classifier;
+	struct path path;
+	struct tally *tallies;
+	LIST(struct call) calls;
+	struct table call_of;
+};
+
+static void census_free(struct census *census)
+{
+	classifier_free(&census->classifier);
+	free(census->path.at);
+	free(census->tallies);
+	free(census->calls.at);
+	table_free(&census->call_of);
+}
+
+/* Loads a wait's path. Its functions are those from *first_ret to the returned index. */
+static size_t load_functions(struct census *census, const struct wait *wait, size_t *first_ret)
+{
+	tree_get_path(&census->waits->profile->tree, wait->node, &census->path);
+	*first_ret = census->path.count > 1;
+	if (!census->waits->off_cpu)
+		return census->path.count;
+	return classify_stack(&census->classifier, &census->path).kernel_start;
+}
+
+static void tally_wait(struct census *census, const struct wait *wait, size_t number)
+{
+	if (wait->kind == KIND_RUNNING)
+		return;
+
+	size_t first, end = load_functions(census, wait, &first);
+	bool idle = wait_panel(wait) == PANEL_IDLE;
+
+	for (size_t i = first; i < end; i++) {
+		struct tally *tally = &census->tallies[census->path.at[i]];
+
+		if (!idle && i + 1 == end)
+			tally->self[wait->side] += wait->weight;
+		if (tally->last_wait == number)
+			continue;
+		tally->last_wait = number;
+		if (!idle)
+			tally->total[wait->side] += wait->weight;
+		else if (wait->side == AFTER)
+			tally->idle += wait->weight;
+	}
+}
+
+static void tally_calls(struct census *census, const struct wait *wait, size_t number)
+{
+	size_t first, end = load_functions(census, wait, &first);
+
+	for (size_t i = first + 1; i < end; i++) {
+		uint32_t caller = census->path.at[i - 1], callee = census->path.at[i];
+
+		if (!census->tallies[caller].row && !census->tallies[callee].row)
+			continue;
+		if (!table_get(&census->call_of, key_pair(caller, callee))) {
+			list_add(&census->calls, (struct call){ caller, callee });
+			table_set(&census->call_of, key_pair(caller, callee), census->calls.count);
+		}
+
+		struct call *call =
+			&census->calls
+				 .at[table_get(&census->call_of, key_pair(caller, callee)) - 1];
+
+		call->weight += call->last_wait == number ? 0 : wait->weight;
+		call->last_wait = number;
+	}
+}
+
+static int most_important_first(const void *left, const void *right, void *names)
+{
+	const struct function *a = left, *b = right;
+
+	return COMPARE(fabs(b->total[AFTER] - b->total[BEFORE]), fabs(a->total[AFTER] - a->total[BEFORE])) ?:
+		       COMPARE(fabs(b->self[AFTER] - b->self[BEFORE]), fabs(a->self[AFTER] - a->self[BEFORE])) ?:
+		       COMPARE(b->idle, a->idle) ?: strcmp(names_text(names, a->name), names_text(names, b->name));
+}
+
+static void keep_if_heavy(struct neighbour *list, struct neighbour candidate,
+			  const struct names *names)
+{
+	for (size_t i = 0; i < MAX_NEIGHBOURS && candidate.name; i++) {
+		if (!list[i].name || candidate.figure > list[i].figure ||
+		    (candidate.figure == list[i].figure &&
+		     strcmp(names_text(names, candidate.name), names_text(names, list[i].name)) <
+			     0)) {
+			struct neighbour displaced = list[i];
+
+			list[i] = candidate;
+			candidate = displaced;
+		}
+	}
+}
+
+static void add_neighbours(struct census *census, struct functions *functions,
+			   const struct scale *scale)
+{
+	const struct waits *waits = census->waits;
+
+	for (size_t i = 0; i < functions->count; i++)
+		census->tallies[functions->at[i].name].row = i + 1;
+	for (size_t i = 0; i < waits->list.count; i++)
+		if (waits->list.at[i].side == AFTER)
+			tally_calls(census, &waits->list.at[i], i + 1);
+	list_for_each(call, &census->calls) {
+		uint32_t caller = census->tallies[call->caller].row,
+			 callee = census->tallies[call->callee].row;
+		double figure = scaled(scale, AFTER, call->weight);
+
+		if (caller)
+			keep_if_heavy(functions->at[caller - 1].callees,
+				      (struct neighbour){ call->callee, figure },
+				      &waits->profile->names);
+		if (callee)
+			keep_if_heavy(functions->at[callee - 1].callers,
+				      (struct neighbour){ call->caller, figure },
+				      &waits->profile->names);
+	}
+}
+
+void functions_gather(struct functions *functions_ret, const struct waits *waits,
+		      const struct scale *scale, size_t limit)
+{
+	struct names *names = &waits->profile->names;
+	CLEANUP(census_free)
+	struct census census = {
+		.waits = waits,
+		.classifier.names = names,
+		.tallies = allocate(names_limit(names), sizeof(struct tally)),
+	};
+
+	for (size_t i = 0; i < waits->list.count; i++)
+		tally_wait(&census, &waits->list.at[i], i + 1);
+	for (size_t name = 1; name < names_limit(names); name++) {
+		const struct tally *tally = &census.tallies[name];
+		struct function function = { name, .idle = scaled(scale, AFTER, tally->idle) };
+
+		for (enum side_index side = 0; side < SIDE_COUNT; side++) {
+			function.total[side] = scaled(scale, side, tally->total[side]);
+			function.self[side] = scaled(scale, side, tally->self[side]);
+		}
+		if (tally->total[AFTER] || tally->total[BEFORE] ||
+		    (tally->idle && !waits->profile->is_comparison))
+			list_add(functions_ret, function);
+	}
+	if (!functions_ret->count)
+		return;
+	qsort_r(functions_ret->at, functions_ret->count, sizeof(*functions_ret->at),
+		most_important_first, names);
+	functions_ret->count = MIN(functions_ret->count, limit);
+	add_neighbours(&census, functions_ret, scale);
+}

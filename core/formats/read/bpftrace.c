@@ -1,0 +1,191 @@
+/* bpftrace's maps: `@name[`, keys split by commas, `]: value`. A stack is a key of many lines. */
+#include "core/formats/read/reader.h"
+#include "core/profile/frame.h"
+
+struct bpftrace {
+	struct reader *reader;
+	char *map; /* the one that is read: the first with a stack */
+	bool within_entry, other_maps;
+	struct text entry_map;
+	struct path labels, user, kernel, stack;
+	size_t stacks;
+};
+
+static void bpftrace_free(struct bpftrace *parser)
+{
+	free(parser->map);
+	text_free(&parser->entry_map);
+	free(parser->labels.at);
+	free(parser->user.at);
+	free(parser->kernel.at);
+	free(parser->stack.at);
+}
+
+/* The bracket after a map's name, or NULL. */
+static const char *find_opening(struct slice line)
+{
+	size_t length = 1;
+
+	if (!slice_starts(line, "@"))
+		return NULL;
+	while (length < line.length && line.at[length] != '[' && !is_blank(line.at[length]) &&
+	       line.at[length] != ';')
+		length++;
+	return length < line.length && line.at[length] == '[' ? line.at + length : NULL;
+}
+
+bool looks_like_bpftrace(struct slice line)
+{
+	return find_opening(line) ||
+	       (slice_starts(line, "Attaching ") && slice_find(line, " probe"));
+}
+
+static bool is_kernel_stack(const struct profile *profile, const struct path *stack)
+{
+	list_for_each(name, stack) {
+		struct slice text = names_slice(&profile->names, *name);
+
+		if (frame_is_kernel_entry(text) ||
+		    slice_matches(text, "schedule __schedule finish_task_switch*"))
+			return true;
+	}
+	return false;
+}
+
+static void end_stack(struct bpftrace *parser)
+{
+	struct path *into = is_kernel_stack(parser->reader->profile, &parser->stack)
+				    ? &parser->kernel
+				    : &parser->user;
+
+	parser->stacks += parser->stack.count > 0;
+	list_for_each(name, &parser->stack)
+		list_add(into, *name);
+	parser->stack.count = 0;
+}
+
+static void add_labels(struct bpftrace *parser, struct slice keys)
+{
+	while (keys.length) {
+		const char *comma = slice_find(keys, ",") ?: slice_end(keys);
+		struct slice key = slice_trim(slice_between(keys.at, comma));
+		uint32_t name = key.length ? profile_name(parser->reader->profile, key) : 0;
+
+		if (name)
+			list_add(&parser->labels, name);
+		keys = slice_between(comma + (comma < slice_end(keys)), slice_end(keys));
+	}
+}
+
+static bool end_entry(struct bpftrace *parser, struct slice value)
+{
+	struct path *names = &parser->labels;
+	struct decimal weight;
+
+	parser->within_entry = false;
+	if (!parser->map && parser->stacks)
+		parser->map = copy_string(text_string(&parser->entry_map));
+	if (!parser->map || strcmp(parser->map, text_string(&parser->entry_map)) != 0) {
+		parser->other_maps = true;
+		return true;
+	}
+	if (decimal_parse(value, &weight) != DECIMAL_OK)
+		return reader_skip_line(parser->reader, "'%.*s' is not a count or a sum",
+					SLICE_ARGUMENT(value));
+	for (size_t i = parser->user.count; i-- > 0;)
+		list_add(names, parser->user.at[i]);
+
+	size_t kernel_start = names->count;
+
+	for (size_t i = parser->kernel.count; i-- > 0;)
+		list_add(names, parser->kernel.at[i]);
+	reader_mark_kernel(parser->reader, names, kernel_start);
+	return reader_add_path(parser->reader, names, weight);
+}
+
+/* The bracket before the value, or NULL. */
+static const char *find_closing(struct slice line)
+{
+	const char *bracket = line.length ? memrchr(line.at, ']', line.length) : NULL;
+	struct slice rest = slice_between(bracket ?: slice_end(line), slice_end(line));
+
+	return slice_starts(rest, "]:") && !slice_starts(rest, "]::") ? bracket : NULL;
+}
+
+/* With ustack(perf), a frame is `address symbol+offset (file)`. */
+static struct slice frame_symbol(struct slice line)
+{
+	struct slice rest = line, address = slice_take_word(&rest), symbol = rest;
+
+	if (address.length < 6 || !slice_is_hex(address) || !rest.length)
+		return line;
+	return slice_trim(slice_starts(slice_take_last_word(&symbol), "(") ? symbol : rest);
+}
+
+static bool read_line(struct bpftrace *parser, struct slice line)
+{
+	const char *opening = find_opening(line), *closing = find_closing(line);
+
+	if (opening) {
+		if (parser->within_entry &&
+		    !reader_skip_line(parser->reader, "the entry before this has no value"))
+			return false;
+		parser->within_entry = true;
+		parser->labels.count = parser->user.count = parser->kernel.count = 0;
+		parser->stack.count = parser->stacks = 0;
+		text_cut(&parser->entry_map, 0);
+		text_add(&parser->entry_map, line.at + 1, opening - line.at - 1);
+		line = slice_between(opening + 1, slice_end(line));
+	}
+	/* Between entries is whatever else the script printed. */
+	if (!parser->within_entry)
+		return true;
+	if (opening || closing || line.at[0] == ',') {
+		end_stack(parser);
+		add_labels(parser, slice_between(line.at, closing ?: slice_end(line)));
+		return !closing ||
+		       end_entry(parser, slice_trim(slice_between(closing + 2, slice_end(line))));
+	}
+
+	uint32_t name = reader_symbol_name(parser->reader, frame_symbol(line), "");
+
+	if (name)
+		list_add(&parser->stack, name);
+	return reader_check_depth(parser->reader,
+				  parser->stack.count + parser->user.count + parser->kernel.count);
+}
+
+/* Scripts name a map after its unit: @us, @usecs, @wait_ns. */
+static const char *unit_of_map(const char *map)
+{
+	static const char *const units[][2] = {
+		{ "ns nsec nsecs *_ns", "ns" }, { "us usec usecs *_us", "us" },
+		{ "ms msec msecs *_ms", "ms" }, { "count counts samples", "samples" },
+		{ "bytes", "bytes" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
+		if (slice_matches(slice_of(map), units[i][0]))
+			return units[i][1];
+	return NULL;
+}
+
+bool read_bpftrace(struct reader *reader)
+{
+	CLEANUP(bpftrace_free) struct bpftrace parser = { .reader = reader };
+
+	for (struct slice line; source_next_line(reader->source, &line);) {
+		line = slice_trim(line);
+		if (line.length && !read_line(&parser, line))
+			return false;
+	}
+	if (parser.other_maps && parser.map)
+		note(reader->options->listener, NOTE_WARNING,
+		     "%s: read the map @%s and left the others out; clear() those that you do not want",
+		     source_name(reader->source), parser.map);
+	if (parser.map && unit_of_map(parser.map))
+		details_add_object(
+			&reader->profile->sides[AFTER].details,
+			reader_describe(reader, "bpftrace", unit_of_map(parser.map), NULL));
+	return !parser.within_entry || reader_skip_line(reader, "the file ends within an entry");
+}

@@ -1,0 +1,142 @@
+/* The profile inside our own SVG and HTML files. core/formats/embed.h describes it. */
+#include "core/formats/embed.h"
+#include "core/formats/read/reader.h"
+
+struct unpacker {
+	struct reader *reader;
+	struct path names; /* by their index in the file */
+	struct path nodes; /* from the root to the current frame */
+	unsigned decimals;
+};
+
+static void unpacker_free(struct unpacker *unpacker)
+{
+	free(unpacker->names.at);
+	free(unpacker->nodes.at);
+}
+
+static bool damaged(struct reader *reader, const char *cause)
+{
+	return fail(reader->error, "%s: the profile inside it is damaged (%s); copy the file again",
+		    source_name(reader->source), cause);
+}
+
+static bool add_weight(struct unpacker *unpacker, uint64_t digits, uint64_t class)
+{
+	struct profile *profile = unpacker->reader->profile;
+	struct wait wait = wait_of_class(class);
+	uint32_t node = *list_last(&unpacker->nodes);
+
+	if (!reader_add(unpacker->reader, profile->is_comparison ? wait.side : AFTER, node,
+			(struct decimal){ digits, unpacker->decimals }))
+		return false;
+	/* The frames that told its reason are gone, so a detail has to. */
+	if (wait.merged && digits && wait.kind != KIND_UNDECIDED)
+		details_add_stack(
+			&profile->sides[wait.side].details, "merged",
+			(struct stack_detail){ .node = node,
+					       .weight = digits * power_of_ten(profile->decimals -
+									       unpacker->decimals),
+					       .reason = wait.reason,
+					       .kind = wait.kind });
+	return true;
+}
+
+static bool run_token(struct unpacker *unpacker, struct slice token)
+{
+	struct path *nodes = &unpacker->nodes;
+	struct slice operand = slice_between(token.at + 1, slice_end(token));
+	uint64_t number, class = EMBED_DEFAULT_CLASS;
+
+	if (token.at[0] == '-') {
+		if (!slice_to_number(operand, &number) || number >= nodes->count)
+			return damaged(unpacker->reader, "it leaves a frame that it never entered");
+		nodes->count -= number;
+		return true;
+	}
+	if (token.at[0] == '=') {
+		const char *colon = slice_find(operand, ":");
+
+		if (!slice_to_number(slice_between(operand.at, colon ?: slice_end(operand)),
+				     &number) ||
+		    (colon &&
+		     !slice_to_number(slice_between(colon + 1, slice_end(operand)), &class)))
+			return damaged(unpacker->reader, "a weight is no number");
+		return add_weight(unpacker, number, class);
+	}
+
+	char *end;
+
+	number = strtoull(token.at, &end, EMBED_INDEX_BASE);
+	if (end != slice_end(token) || number >= unpacker->names.count)
+		return damaged(unpacker->reader, "a frame has no name");
+
+	uint32_t name = unpacker->names.at[number], node = *list_last(nodes);
+
+	list_add(nodes, name ? tree_child(&unpacker->reader->profile->tree, node, name) : node);
+	return reader_check_depth(unpacker->reader, nodes->count - 1);
+}
+
+static bool add_details(struct reader *reader, const json_t *sides)
+{
+	for (enum side_index side = 0; side < profile_side_count(reader->profile); side++) {
+		json_t *object;
+		size_t index;
+
+		json_array_foreach(json_array_get(sides, side), index, object)
+			if (json_is_object(object) &&
+			    !profile_add_detail(reader->profile, side, object, reader->error))
+				return reader_locate_error(reader);
+	}
+	return true;
+}
+
+bool read_embedded(struct reader *reader, struct slice json)
+{
+	json_error_t problem;
+	AUTO_JSON json_t *root = json_loadb(json.at, json.length, 0, &problem);
+	CLEANUP(unpacker_free) struct unpacker unpacker = { .reader = reader };
+	const json_t *name;
+	size_t index;
+
+	if (!root)
+		return damaged(reader, problem.text);
+	if (json_count_at(root, "offcpu-flame") != EMBED_VERSION)
+		return fail(reader->error,
+			    "%s: a newer offcpu-flame wrote this; upgrade to read it",
+			    source_name(reader->source));
+	if (!json_string_at(root, "tree") || json_count_at(root, "decimals") > MAX_DECIMALS)
+		return damaged(reader, "it has no tree");
+	unpacker.decimals = json_count_at(root, "decimals");
+	reader->profile->is_comparison = json_array_size(json_at(root, "details")) == SIDE_COUNT;
+	json_array_foreach(json_at(root, "names"), index, name)
+		list_add(&unpacker.names,
+			 profile_name(reader->profile, slice_of(json_string_value(name) ?: "")));
+	list_add(&unpacker.nodes, 0);
+
+	struct slice rest = slice_of(json_string_at(root, "tree"));
+
+	for (struct slice token; (token = slice_take_word(&rest)).length;)
+		if (!run_token(&unpacker, token))
+			return false;
+	return add_details(reader, json_at(root, "details"));
+}
+
+bool read_html(struct reader *reader)
+{
+	AUTO_TEXT struct text page = {};
+
+	for (struct slice block; source_next_block(reader->source, &block);)
+		text_add(&page, block.at, block.length);
+
+	/* Neither the page's text nor the JSON ever holds a bare <. */
+	const char *opening = "<script type=\"application/json\" class=\"" EMBED_MARK "\">";
+	const char *start = strstr(text_string(&page), opening);
+	const char *end = start ? strchr(start + 1, '<') : NULL;
+
+	if (!end)
+		return fail(reader->error,
+			    "%s: this page is not a whole report of offcpu-flame; copy it again",
+			    source_name(reader->source));
+	return read_embedded(reader, slice_between(start + strlen(opening), end));
+}

@@ -1,0 +1,67 @@
+/*
+ * What a perf recording measures is clear only at its end, so each event is counted, and each
+ * kind of pair is timed, until the most telling of them can be chosen.
+ */
+#pragma once
+
+#include "core/formats/read/perf_line.h"
+#include "core/formats/read/reader.h"
+
+/* A stack is a node of the profile's tree, which has no weight until its measure is chosen. */
+struct perf_tally {
+	uint32_t node;
+	char state;
+	uint64_t sum;
+	struct wait_stats stats;
+};
+
+struct perf_measure {
+	LIST(struct perf_tally) tallies;
+	struct table tally_of;
+	LIST(struct occurrence) order;
+	bool has_periods, overflowed;
+};
+
+struct perf_open_wait {
+	uint32_t node;
+	char state;
+	uint64_t since_ns;
+};
+
+/* Waits between a first event, which has the stack, and a second one in the same thread. */
+struct perf_pairing {
+	struct perf_measure measure;
+	LIST(struct perf_open_wait) open;
+	struct table open_of_tid;
+};
+
+/* A zeroed set is empty. */
+struct perf_measures {
+	struct names events;
+	LIST(struct perf_measure) by_event;
+	struct perf_pairing by_switch_record, by_next_task, by_syscall;
+	bool keeps_order;
+	bool whole_system;
+	uint64_t first_ns, last_ns;
+};
+
+void perf_measures_free(struct perf_measures *measures);
+
+/* What is needed of a header once its line has gone. */
+struct perf_sample {
+	uint32_t event; /* 0 for a record that is no sample */
+	uint32_t tid;
+	uint64_t time_ns, period;
+	bool has_period;
+	char state;
+	struct perf_pairing *opens;
+};
+
+/* Ends the waits that this header ends. */
+struct perf_sample perf_begin_sample(struct perf_measures *measures,
+				     const struct perf_header *header);
+void perf_end_sample(struct perf_measures *measures, const struct perf_sample *sample,
+		     uint32_t node);
+
+/* Gives the profile the weights and details of one measure, and says what was left out. */
+bool perf_choose_measure(struct perf_measures *measures, struct reader *reader);

@@ -1,0 +1,137 @@
+#include "core/formats/read/reader.h"
+
+#include <stdarg.h>
+
+#include "core/profile/frame.h"
+
+enum {
+	MAX_LINE_WARNINGS = 10,
+};
+
+bool reader_locate_error(struct reader *reader)
+{
+	return reader_locate_error_at(reader, source_line_number(reader->source));
+}
+
+bool reader_locate_error_at(struct reader *reader, size_t line)
+{
+	if (!line)
+		return fail(reader->error, "%s: %s", source_name(reader->source),
+			    reader->error->text);
+	return fail(reader->error, "%s:%zu: %s", source_name(reader->source), line,
+		    reader->error->text);
+}
+
+bool reader_skip_line(struct reader *reader, const char *format, ...)
+{
+	char cause[512];
+	va_list arguments;
+
+	if (++reader->bad_lines > MAX_LINE_WARNINGS)
+		return true;
+	va_start(arguments, format);
+	vsnprintf(cause, sizeof(cause), format, arguments);
+	va_end(arguments);
+	if (reader->options->strict) {
+		error_set(reader->error, ERROR_FAILED, "%s; mend the line, or leave --strict out",
+			  cause);
+		return reader_locate_error(reader);
+	}
+	note(reader->options->listener, NOTE_WARNING, "%s:%zu: %s; line skipped%s",
+	     source_name(reader->source), source_line_number(reader->source), cause,
+	     reader->bad_lines == MAX_LINE_WARNINGS ? ", and more are only counted" : "");
+	return true;
+}
+
+bool reader_check_depth(struct reader *reader, size_t depth)
+{
+	if (depth <= MAX_STACK_DEPTH)
+		return true;
+	error_set(reader->error, ERROR_FAILED,
+		  "a stack is more than %s frames deep, which is the limit; is this a profile?",
+		  format_count(MAX_STACK_DEPTH).text);
+	return reader_locate_error(reader);
+}
+
+bool reader_add(struct reader *reader, enum side_index side, uint32_t node, struct decimal weight)
+{
+	return profile_add(reader->profile, side, node, weight, reader->error) ||
+	       reader_locate_error(reader);
+}
+
+bool reader_add_path(struct reader *reader, const struct path *names_from_root,
+		     struct decimal weight)
+{
+	return reader_add(reader, AFTER, tree_add_path(&reader->profile->tree, names_from_root),
+			  weight);
+}
+
+json_t *reader_describe(struct reader *reader, const char *format, const char *unit,
+			const char *metric)
+{
+	json_t *recording = must_have(json_pack("{ss ss ss}", "type", "recording", "id", format,
+						"imported_from", format));
+
+	if (unit)
+		json_object_set_new(recording, "unit", json_printable(unit));
+	if (metric)
+		json_object_set_new(recording, "metric", json_printable(metric));
+	return recording;
+}
+
+/* +0x1f, as perf and bcc write it, or bpftrace's +31. */
+static struct slice without_offset(struct slice symbol)
+{
+	const char *plus = symbol.length ? memrchr(symbol.at, '+', symbol.length) : NULL;
+
+	if (!plus || plus == symbol.at)
+		return symbol;
+
+	struct slice offset = slice_between(plus + 1, slice_end(symbol));
+	uint64_t number;
+
+	if (slice_to_number(offset, &number) ||
+	    (slice_starts(offset, "0x") &&
+	     slice_is_hex(slice_between(offset.at + 2, slice_end(offset)))))
+		return slice_between(symbol.at, plus);
+	return symbol;
+}
+
+static struct slice without_parameters(struct slice symbol)
+{
+	struct slice call = symbol;
+	size_t depth = 0;
+
+	if (slice_ends(call, ") const"))
+		call.length -= strlen(" const");
+	if (!slice_ends(call, ")"))
+		return symbol;
+	do {
+		call.length--;
+		depth += call.at[call.length] == ')';
+		depth -= call.at[call.length] == '(';
+	} while (depth && call.length);
+	if (depth || !call.length || slice_ends(call, "operator") || slice_ends(call, ".") ||
+	    slice_ends(call, " "))
+		return symbol;
+	return call;
+}
+
+uint32_t reader_symbol_name(struct reader *reader, struct slice symbol, const char *suffix)
+{
+	AUTO_TEXT struct text name = {};
+
+	add_demangled(&name, without_parameters(without_offset(symbol)));
+	text_add_string(&name, suffix);
+	return profile_name(reader->profile, (struct slice){ name.at, name.length });
+}
+
+void reader_mark_kernel(struct reader *reader, struct path *names, size_t first)
+{
+	for (size_t i = first; i < names->count; i++) {
+		AUTO_FREE char *marked = format_string(
+			"%s" SUFFIX_KERNEL, profile_true_name(reader->profile, names->at[i]));
+
+		names->at[i] = profile_name(reader->profile, slice_of(marked));
+	}
+}

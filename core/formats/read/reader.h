@@ -1,0 +1,50 @@
+/* What the readers of the formats share. */
+#pragma once
+
+#include "core/formats/read/read.h"
+#include "core/formats/read/source.h"
+
+struct reader {
+	struct profile *profile;
+	struct source *source;
+	const struct read_options *options;
+	struct error *error;
+	size_t bad_lines;
+};
+
+/* Reports the current line as unreadable. Returns whether to go on. */
+bool reader_skip_line(struct reader *reader, const char *format, ...) PRINTF(2);
+/* Puts the file and the line before the error's text. Returns false. */
+bool reader_locate_error(struct reader *reader);
+bool reader_locate_error_at(struct reader *reader, size_t line);
+bool reader_check_depth(struct reader *reader, size_t depth);
+
+bool reader_add(struct reader *reader, enum side_index side, uint32_t node, struct decimal weight);
+bool reader_add_path(struct reader *reader, const struct path *names_from_root,
+		     struct decimal weight);
+
+/* Returns a recording object that states the unit and the metric of an import, if known. */
+json_t *reader_describe(struct reader *reader, const char *format, const char *unit,
+			const char *metric);
+
+/* The name of a frame that another tool printed: demangled, with no offset and no parameters. */
+uint32_t reader_symbol_name(struct reader *reader, struct slice symbol, const char *suffix);
+/* Gives the kernel's suffix to the frames from `first` on. */
+void reader_mark_kernel(struct reader *reader, struct path *names, size_t first);
+
+bool looks_like_bcc(struct slice line);
+bool looks_like_bpftrace(struct slice line);
+bool looks_like_perf(struct slice line);
+bool looks_like_pprof(struct slice head);
+bool looks_like_trace(struct slice head);
+
+bool read_folded(struct reader *reader);
+bool read_bcc(struct reader *reader);
+bool read_bpftrace(struct reader *reader);
+bool read_perf(struct reader *reader);
+bool read_pprof(struct reader *reader);
+bool read_trace(struct reader *reader);
+bool read_svg(struct reader *reader);
+bool read_html(struct reader *reader);
+/* The JSON that our own pictures and reports carry. */
+bool read_embedded(struct reader *reader, struct slice json);

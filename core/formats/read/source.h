@@ -1,0 +1,28 @@
+/* An input as lines of UTF-8, whatever its compression, encoding and line endings. */
+#pragma once
+
+#include "core/util/text.h"
+
+enum {
+	MAX_LINE_BYTES = 64 << 20,
+};
+
+struct source;
+
+/* The descriptor stays the caller's, and the name must outlive the source. */
+struct source *source_open(int fd, const char *name, struct error *error);
+void source_free(struct source *source);
+
+/* The start of the input, to tell its format by. Valid until the first read. */
+struct slice source_head(const struct source *source);
+
+/*
+ * Each returns false at the end or on a fault, which source_finish() tells apart. What they
+ * return is valid until the next call.
+ */
+bool source_next_line(struct source *source, struct slice *line_ret);
+bool source_next_block(struct source *source, struct slice *block_ret);
+bool source_finish(const struct source *source, struct error *error);
+
+const char *source_name(const struct source *source);
+size_t source_line_number(const struct source *source);

@@ -1,0 +1,182 @@
+/* Trace events: the exports of `top` and of hud, and our own timeline. */
+#include <inttypes.h>
+
+#include "core/formats/read/reader.h"
+#include "core/profile/frame.h"
+#include "core/profile/reason.h"
+
+enum {
+	MAX_BYTES = 256 << 20,
+	HUD_SAMPLE_NS = NS_PER_S / 99,
+};
+
+struct events {
+	struct reader *reader;
+	const json_t *list;
+	char id[17];
+	struct table begin_of_tid, node_of_stack_id, detail_of;
+	struct path path;
+	bool has_ends, has_slices;
+};
+
+bool looks_like_trace(struct slice head)
+{
+	head.length = MIN(head.length, 200);
+	return slice_starts(slice_trim(head), "{") && slice_find(head, "\"traceEvents\"");
+}
+
+static void events_free(struct events *events)
+{
+	table_free(&events->begin_of_tid);
+	table_free(&events->node_of_stack_id);
+	table_free(&events->detail_of);
+	free(events->path.at);
+}
+
+static bool has_phase(const json_t *event, const char *phase)
+{
+	return !strcmp(json_string_at(event, "ph") ?: "", phase);
+}
+
+static uint64_t ns_at(const json_t *event, const char *key)
+{
+	return (uint64_t)MIN(MAX(json_number_value(json_at(event, key)) * NS_PER_US + 0.5, 0),
+			     0x1p60);
+}
+
+static uint32_t node_of(struct events *events, const json_t *event)
+{
+	struct profile *profile = events->reader->profile;
+	const char *stack = json_string_at(event, "args.stack");
+	uint64_t id = json_count_at(event, "args.stack_id");
+
+	if (!stack && id && table_get(&events->node_of_stack_id, id))
+		return table_get(&events->node_of_stack_id, id);
+	events->path.count = 0;
+	profile_add_folded_names(profile, slice_of(stack ?: "worker"), &events->path);
+	events->path.count = MIN(events->path.count, MAX_STACK_DEPTH);
+
+	uint32_t node = tree_add_path(&profile->tree, &events->path);
+	if (!stack)
+		node = profile_child(profile, node,
+				     slice_of(json_string_at(event, "name") ?: FRAME_UNKNOWN));
+	if (id && node)
+		table_set(&events->node_of_stack_id, id, node);
+	return node;
+}
+
+static enum reason reason_of(const json_t *event)
+{
+	const char *kind = json_string_at(event, "args.kind") ?: json_string_at(event, "name") ?: "";
+	enum reason reason = REASON_OTHER;
+
+	if (!json_at(event, "args.stack_id") &&
+	    (!json_at(event, "args.kind") || !strcmp(kind, "computing")))
+		return REASON_RUNNING;
+	reason_parse((struct slice){ kind, strcspn(kind, ":") }, &reason);
+	return reason;
+}
+
+static bool add_event(struct events *events, const json_t *event, uint64_t ns, bool is_sample)
+{
+	struct profile *profile = events->reader->profile;
+	struct details *details = &profile->sides[AFTER].details;
+	uint32_t node = node_of(events, event);
+	enum reason reason = reason_of(event);
+	uint64_t weight = scale_rounded(ns, 1, NS_PER_US);
+
+	if (!profile_add(profile, AFTER, node, (struct decimal){ weight }, events->reader->error))
+		return reader_locate_error(events->reader);
+	if (!table_get(&events->detail_of, key_pair(node, reason))) {
+		details_add_stack(details, events->id,
+				  (struct stack_detail){
+					  .node = node, .reason = reason, .kind = KIND_UNDECIDED });
+		table_set(&events->detail_of, key_pair(node, reason), details->stacks.count);
+	}
+
+	struct stack_detail *detail =
+		&details->stacks.at[table_get(&events->detail_of, key_pair(node, reason)) - 1];
+	detail->weight += weight * power_of_ten(profile->decimals);
+	if (!is_sample)
+		stats_add_wait(&detail->stats, ns, json_count_at(event, "tid"));
+	return true;
+}
+
+/* hud's own export has no E: each B is one of its samples. */
+static bool take_event(struct events *events, const json_t *event, size_t index)
+{
+	uint64_t tid = json_count_at(event, "tid");
+	uint32_t begin = table_get(&events->begin_of_tid, tid);
+
+	if (has_phase(event, "X") && !strcmp(json_string_at(event, "cat") ?: "", "off-cpu")) {
+		events->has_slices = true;
+		return add_event(events, event, ns_at(event, "dur"), false);
+	}
+	if (has_phase(event, "B") && !events->has_ends)
+		return add_event(events, event, HUD_SAMPLE_NS, true);
+	if (has_phase(event, "B") ? begin : has_phase(event, "E") && !begin)
+		return fail(
+			events->reader->error,
+			"%s: event %zu is nested, or has no partner; give an export of `offcpu-flame top` or of hud",
+			source_name(events->reader->source), index + 1);
+	if (has_phase(event, "B"))
+		table_set(&events->begin_of_tid, tid, index + 1);
+	if (!has_phase(event, "E"))
+		return true;
+
+	const json_t *first = json_array_get(events->list, begin - 1);
+	table_remove(&events->begin_of_tid, tid);
+	return add_event(events, first,
+			 ns_at(event, "ts") - MIN(ns_at(event, "ts"), ns_at(first, "ts")), false);
+}
+
+static void describe(struct events *events, const json_t *facts)
+{
+	static const char *const kept[] = { "target", "workers", "threads", "start_ns",
+					    "duration_ns" };
+	json_t *recording = reader_describe(events->reader, "a trace", "us", METRIC_OFF_CPU);
+
+	json_object_set_new(recording, "id", json_string(events->id));
+	if (!events->has_slices)
+		json_object_set_new(recording, "workers", json_string(loop_names[LOOP_TOKIO]));
+	for (size_t i = 0; i < ARRAY_SIZE(kept); i++)
+		json_object_set(recording, kept[i], json_object_get(facts, kept[i]));
+	if (json_count_at(facts, "threshold_ns"))
+		json_object_set_new(
+			recording, "filters",
+			json_pack("{sO}", "threshold_ns", json_at(facts, "threshold_ns")));
+	details_add_object(&events->reader->profile->sides[AFTER].details, recording);
+}
+
+bool read_trace(struct reader *reader)
+{
+	AUTO_TEXT struct text text = {};
+	json_error_t problem;
+	const json_t *event;
+	size_t index;
+
+	for (struct slice block; source_next_block(reader->source, &block);) {
+		text_add(&text, block.at, block.length);
+		if (text.length > MAX_BYTES)
+			return fail(
+				reader->error,
+				"%s: a trace may have %d MiB at most; give the recording that it was made from",
+				source_name(reader->source), MAX_BYTES >> 20);
+	}
+	AUTO_JSON json_t *root = json_loadb(text_string(&text), text.length, 0, &problem);
+	CLEANUP(events_free) struct events events = { reader, json_at(root, "traceEvents") };
+	if (!json_is_array(events.list))
+		return fail(reader->error, "%s: this trace is damaged (%s); copy the file again",
+			    source_name(reader->source),
+			    root ? "it has no traceEvents" : problem.text);
+
+	snprintf(events.id, sizeof(events.id), "%016" PRIx64,
+		 hash_fnv(FNV_START, text.at, text.length));
+	json_array_foreach(events.list, index, event)
+		events.has_ends |= has_phase(event, "E");
+	json_array_foreach(events.list, index, event)
+		if (!take_event(&events, event, index))
+			return false;
+	describe(&events, json_at(root, "otherData"));
+	return true;
+}

@@ -1,7 +1,0 @@
-/* Tells idle time from stalls. docs/reports.md gives the rules. */
-#pragma once
-
-#include "core/waits.h"
-
-/* Gives a kind to each wait that has none. */
-void idle_decide(struct waits *waits, struct classifier *classifier);

@@ -1,0 +1,38 @@
+/* What some waits were on, and who was behind them. */
+#pragma once
+
+#include "core/util/text.h"
+
+enum cause_kind {
+	CAUSE_FILE,
+	CAUSE_LOCK,
+	CAUSE_PEER,
+	CAUSE_DEVICE,
+	CAUSE_RIVAL,	/* a program that had the CPU */
+	CAUSE_OWNER,	/* a thread's name, then any frames of its own, joined by semicolons */
+	CAUSE_WAKER,	/* the same */
+	CAUSE_DEADLOCK, /* the threads of the cycle */
+	CAUSE_COUNT,
+};
+
+extern const char *const cause_kind_names[CAUSE_COUNT];
+
+struct cause {
+	enum cause_kind kind;
+	char *name;	 /* printable */
+	uint64_t amount; /* nanoseconds, or the metric's own unit where that is not time */
+};
+
+/* In order of kind and name. */
+struct causes {
+	struct cause *at;
+	size_t count, capacity;
+};
+
+void causes_free(struct causes *causes);
+void causes_add(struct causes *causes, enum cause_kind kind, const char *name, uint64_t amount);
+void causes_merge(struct causes *into, const struct causes *from);
+
+/* Fills in the heaviest of a kind, heaviest first. Returns how many, up to the limit. */
+size_t causes_heaviest(const struct causes *causes, enum cause_kind kind,
+		       const struct cause **heaviest_ret, size_t limit);

@@ -1,0 +1,294 @@
+#include "core/profile/profile.h"
+#include "core/rules/stack_shape.h"
+
+#include "core/profile/frame.h"
+#include "core/profile/metrics.h"
+
+struct profile *profile_new(void)
+{
+	struct profile *profile = allocate(1, sizeof(*profile));
+
+	tree_init(&profile->tree);
+	return profile;
+}
+
+void profile_free(struct profile *profile)
+{
+	if (!profile)
+		return;
+	for (enum side_index side = 0; side < SIDE_COUNT; side++) {
+		free(profile->sides[side].weights.at);
+		details_free(&profile->sides[side].details);
+	}
+	names_free(&profile->names);
+	names_free(&profile->true_names);
+	table_free(&profile->true_name_of);
+	tree_free(&profile->tree);
+	list_for_each(metric, &profile->metrics)
+		profile_free(*metric);
+	free(profile->metrics.at);
+	free(profile->metric_name);
+	free(profile->order.at);
+	free(profile);
+}
+
+void profile_free_indirect(struct profile **profile)
+{
+	profile_free(*profile);
+}
+
+uint32_t profile_name(struct profile *profile, struct slice text)
+{
+	uint32_t name = names_find(&profile->names, text), true_name = 0;
+
+	if (name || frame_is_tracer(text))
+		return name;
+
+	AUTO_TEXT struct text plain = {};
+
+	text_add_printable(&plain, text.at, text.length);
+	if (strchr(plain.at, ';'))
+		true_name = names_add(&profile->true_names, slice_of(plain.at));
+	for (char *semicolon = plain.at; (semicolon = strchr(semicolon, ';'));)
+		*semicolon = ':';
+	name = names_add(&profile->names, slice_of(plain.at));
+	if (true_name)
+		table_set(&profile->true_name_of, name, true_name);
+	return name;
+}
+
+void profile_add_names(struct profile *profile, const struct slice *texts, size_t count,
+		       struct path *path)
+{
+	list_reserve(path, count + 1);
+
+	uint32_t *found = path->at + path->count;
+
+	names_find_all(&profile->names, texts, count, found);
+	for (size_t i = 0; i < count; i++) {
+		path->at[path->count] = found[i] ?: profile_name(profile, texts[i]);
+		path->count += path->at[path->count] != 0;
+	}
+}
+
+void profile_add_folded_names(struct profile *profile, struct slice folded, struct path *path)
+{
+	for (const char *start = folded.at, *end; start < slice_end(folded); start = end + 1) {
+		end = memchr(start, ';', slice_end(folded) - start) ?: slice_end(folded);
+
+		struct slice frame = slice_between(start, end);
+
+		profile_add_names(profile, &frame, 1, path);
+	}
+}
+
+const char *profile_true_name(const struct profile *profile, uint32_t name)
+{
+	uint32_t true_name = table_get(&profile->true_name_of, name);
+
+	return true_name ? names_text(&profile->true_names, true_name)
+			 : names_text(&profile->names, name);
+}
+
+void profile_spell_stack(const struct profile *profile, uint32_t node, struct text *text)
+{
+	AUTO_FREE struct path path = {};
+
+	tree_get_path(&profile->tree, node, &path);
+	list_for_each(name, &path)
+		text_printf(text, "%s%s", name > path.at ? ";" : "",
+			    names_text(&profile->names, *name));
+}
+
+uint32_t profile_child(struct profile *profile, uint32_t parent, struct slice text)
+{
+	uint32_t name = profile_name(profile, text);
+
+	return name ? tree_child(&profile->tree, parent, name) : parent;
+}
+
+static bool overflow(struct error *error)
+{
+	return fail(error, "the sum of the weights overflows 64 bits; scale them down first");
+}
+
+/* Brings a weight and the profile to the same number of decimals. */
+static bool align_decimals(struct profile *profile, struct decimal *weight, struct error *error)
+{
+	if (weight->decimals <= profile->decimals)
+		return !__builtin_mul_overflow(weight->digits,
+					       power_of_ten(profile->decimals - weight->decimals),
+					       &weight->digits) ||
+		       overflow(error);
+
+	uint64_t factor = power_of_ten(weight->decimals - profile->decimals);
+
+	if (MAX(profile->sides[AFTER].total, profile->sides[BEFORE].total) > UINT64_MAX / factor)
+		return overflow(error);
+	for (struct side *side = profile->sides; side < profile->sides + SIDE_COUNT; side++) {
+		side->total *= factor;
+		list_for_each(known, &side->weights)
+			*known *= factor;
+		list_for_each(detail, &side->details.stacks)
+			detail->weight = scale_rounded(detail->weight, factor, 1);
+	}
+	list_for_each(occurrence, &profile->order)
+		occurrence->weight *= factor;
+	profile->decimals = weight->decimals;
+	return true;
+}
+
+bool profile_add(struct profile *profile, enum side_index side, uint32_t node,
+		 struct decimal weight, struct error *error)
+{
+	struct side *into = &profile->sides[side];
+
+	if (profile->names.list.count > MAX_FRAME_NAMES ||
+	    profile->tree.nodes.count > MAX_TREE_NODES)
+		return fail(
+			error,
+			"more than %s names or %s distinct frames, which is the limit; filter or split the input",
+			format_count(MAX_FRAME_NAMES).text, format_count(MAX_TREE_NODES).text);
+	if (!weight.digits)
+		return true;
+	if (weight.decimals != profile->decimals && !align_decimals(profile, &weight, error))
+		return false;
+	if (weight.digits > UINT64_MAX - into->total)
+		return overflow(error);
+	if (!node || (!tree_parent(&profile->tree, node) &&
+		      !names_slice(&profile->names, tree_name(&profile->tree, node)).length))
+		node = profile_child(profile, 0, slice_of(FRAME_NO_STACK));
+	if (into->weights.count <= node) {
+		size_t added = node + 1 - into->weights.count;
+
+		list_reserve(&into->weights, added);
+		memset(into->weights.at + into->weights.count, 0,
+		       added * sizeof(*into->weights.at));
+		into->weights.count += added;
+	}
+	into->weights.at[node] += weight.digits;
+	into->total += weight.digits;
+	if (profile->keeps_order && side == AFTER)
+		list_add(&profile->order, (struct occurrence){ node, weight.digits });
+	return true;
+}
+
+static bool add_stack_detail(struct profile *profile, struct details *details, const json_t *object,
+			     struct stack_detail detail, struct error *error)
+{
+	struct decimal weight = { json_count_at(object, "weight"), 0 };
+	const char *spelled = json_string_at(object, "weight");
+
+	if (spelled)
+		decimal_parse(slice_of(spelled), &weight);
+	if (!align_decimals(profile, &weight, error)) {
+		stats_free(&detail.stats);
+		return false;
+	}
+	detail.weight = weight.digits;
+	details_add_stack(details, json_string_at(object, "id") ?: "", detail);
+	return true;
+}
+
+bool profile_add_detail(struct profile *profile, enum side_index side, json_t *object,
+			struct error *error)
+{
+	struct side *into = &profile->sides[side];
+	const char *type = json_string_at(object, "type") ?: "";
+	struct stack_detail detail;
+
+	if (is_metric_detail(object) && !profile->metric_name)
+		return metrics_add_detail(profile, side, object, error);
+	if (slice_matches(slice_of(type), "stack waits") && stack_detail_from_json(object, &detail))
+		return add_stack_detail(profile, &into->details, object, detail, error);
+	if (!strcmp(type, "name") && json_string_at(object, "name"))
+		profile_name(profile, slice_of(json_string_at(object, "name")));
+	else if (!strcmp(type, "cut-off"))
+		into->cut_off =
+			MAX(into->cut_off, MIN(json_number_value(json_at(object, "share")), 1));
+	else
+		details_add_object(&into->details, json_incref(object));
+	return true;
+}
+
+uint64_t *profile_stack_keys(const struct profile *profile)
+{
+	const struct tree *tree = &profile->tree;
+	uint64_t *keys = allocate(tree->nodes.count, sizeof(*keys));
+
+	for (size_t node = 1; node < tree->nodes.count; node++) {
+		uint32_t parent = tree_parent(tree, node);
+		struct slice name = names_slice(&profile->names, tree_name(tree, node));
+
+		keys[node] = hash_fnv(parent ? hash_fnv(keys[parent], ";", 1) : FNV_START, name.at,
+				      name.length);
+	}
+	return keys;
+}
+
+void profile_link_details(struct profile *profile)
+{
+	for (enum side_index side = 0; side < SIDE_COUNT; side++) {
+		struct details *details = &profile->sides[side].details;
+
+		if (!details->stacks.count)
+			continue;
+
+		AUTO_FREE uint64_t *keys = profile_stack_keys(profile);
+		AUTO_TABLE struct table node_of = {};
+
+		for (size_t node = 1; node < profile->tree.nodes.count; node++)
+			if (profile_weight(profile, side, node))
+				table_set(&node_of, keys[node], node);
+		list_for_each(detail, &details->stacks) {
+			if (detail->node)
+				detail->key = keys[detail->node];
+			detail->node = table_get(&node_of, detail->key);
+		}
+		details_tidy(details);
+	}
+	list_for_each(metric, &profile->metrics)
+		profile_link_details(*metric);
+}
+
+const char *profile_fact(const struct profile *profile, const char *path)
+{
+	return details_common(&profile->sides[AFTER].details, path)
+		       ?: details_common(&profile->sides[BEFORE].details, path);
+}
+
+bool profile_is_off_cpu(const struct profile *profile)
+{
+	const char *metric = profile_fact(profile, "metric");
+
+	if (metric)
+		return !strcmp(metric, METRIC_OFF_CPU);
+
+	size_t limit = names_limit(&profile->names);
+	AUTO_FREE bool *is_waiting = allocate(limit, sizeof(*is_waiting));
+	double waiting = 0;
+	bool any = false;
+
+	/* With wakers, the wait is in the middle of the stack. */
+	if (names_find(&profile->names, slice_of(FRAME_WAKER_MARK)) &&
+	    (names_find(&profile->names, slice_of("schedule")) ||
+	     names_find(&profile->names, slice_of("schedule" SUFFIX_KERNEL))))
+		return true;
+	for (size_t name = 1; name < limit; name++)
+		any |= is_waiting[name] = is_waiting_leaf(names_slice(&profile->names, name));
+	for (enum side_index side = 0; any && side < SIDE_COUNT; side++)
+		for (size_t node = 1; node < profile->sides[side].weights.count; node++)
+			if (is_waiting[tree_name(&profile->tree, node)])
+				waiting += (double)profile->sides[side].weights.at[node];
+	return waiting >
+	       ((double)profile->sides[AFTER].total + (double)profile->sides[BEFORE].total) * 0.6;
+}
+
+struct unit profile_unit(const struct profile *profile, bool off_cpu)
+{
+	const char *name = profile_fact(profile, "unit");
+	struct unit unit = unit_named(name ?: off_cpu ? "us" : "samples", profile->decimals);
+
+	unit.guessed = !name;
+	return unit;
+}

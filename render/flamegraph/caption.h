@@ -1,0 +1,46 @@
+/* The words around a graph, which the still picture and the page's script both show. */
+#pragma once
+
+#include "render/wording/wording.h"
+
+struct keyed_line {
+	char *text;
+	uint32_t color;
+};
+
+struct keyed_lines {
+	struct keyed_line *at;
+	size_t count, capacity;
+};
+
+struct panel_caption {
+	enum panel panel;
+	const char *root_name;
+	char *heading, *explanation; /* NULL for a lone panel that needs none */
+};
+
+/* All text is plain and printable. */
+struct caption {
+	char *title, *subtitle, *facts, *headline;
+	struct keyed_lines answers, legend;
+	bool split;
+	double cut_off;
+	LIST(struct panel_caption) panels;
+	struct lines notes;
+};
+
+enum coloring {
+	COLORING_REASON,
+	COLORING_NAME,
+	COLORING_CHANGE,
+};
+
+enum coloring subject_coloring(const struct subject *subject);
+/* Whether stalls and idle time each get a panel. */
+bool subject_is_split(const struct subject *subject);
+uint32_t color_of_finding(const struct subject *subject, const struct finding *finding);
+uint32_t color_of_figures(const struct subject *subject, const double figures[SIDE_COUNT],
+			  enum presence presence);
+
+void caption_write(struct caption *caption_ret, const struct subject *subject, double cut_off);
+void caption_free(struct caption *caption);

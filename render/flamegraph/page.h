@@ -1,0 +1,30 @@
+/* What an SVG file and an HTML report both hold: a still picture, and data for the script. */
+#pragma once
+
+#include "core/formats/embed.h"
+#include "render/flamegraph/scene.h"
+
+#define VIEW_MARK "offcpu-flame-view"
+
+struct page {
+	struct caption caption;
+	struct scene scene;
+	struct embedded embedded;
+	size_t timeline_bytes; /* for drawing its lanes */
+	size_t metric_frames;  /* how many the graphs of the other metrics may have between them */
+	struct text
+		view; /* JSON: the caption and the options. templates/types.d.ts describes it. */
+};
+
+typedef void page_writer_fn(const struct subject *subject, const struct page *page,
+			    struct text *out);
+
+/* Writes the page, with as much of the profile as --max-size has room for. */
+bool page_write_within_budget(const struct subject *subject, bool graph_only, page_writer_fn *write,
+			      struct text *out, struct error *error);
+
+/* The waits are those that were embedded. */
+void page_add_view(struct page *page, const struct subject *subject, const struct waits *waits);
+
+/* The still picture alone, for use inside HTML. */
+void svg_write_inline(const struct scene *scene, const char *title, bool is_main, struct text *out);

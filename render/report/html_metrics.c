@@ -1,0 +1,74 @@
+/* The report's section for each group of metrics. */
+#include "core/profile/metrics.h"
+#include "render/report/html_parts.h"
+#include "render/report/section_tables.h"
+
+enum {
+	MAX_ROWS = 15,
+	MAX_GRAPH_FRAMES = 400,
+	LEAST_GRAPH_FRAMES = 20,
+};
+
+static void write_graph(struct report *report, const struct subject *metric)
+{
+	size_t frames =
+		MIN(report->page->metric_frames / report->subject->metrics.count, MAX_GRAPH_FRAMES);
+	CLEANUP(caption_free) struct caption caption = {};
+	CLEANUP(scene_free) struct scene scene = {};
+
+	if (metric == report->subject || !metric->waits->list.count ||
+	    frames < LEAST_GRAPH_FRAMES || metric_is_machine_wide(metric))
+		return;
+	caption_write(&caption, metric, 0);
+	scene_compose(&scene, metric, metric->waits, &caption,
+		      &(struct scene_options){ frames, true });
+	text_printf(&report->line, "Graph of %s", metric_name(metric->waits->profile));
+	html_flush(report, "<details class=\"still-graph\"><summary>", "</summary>\n");
+	svg_write_inline(&scene, caption.title, false, report->out);
+	text_add_string(report->out, "</details>\n");
+}
+
+static void write_lengths(struct report *report, const struct subject *metric)
+{
+	CLEANUP(stats_free) struct wait_stats stats = metric_stats(metric);
+
+	if (!stats.histogram.count)
+		return;
+	text_add_string(report->out, "<figure><figcaption>How long each took</figcaption>");
+	html_histogram(report, &stats, color_of_reason(REASON_DISK, false));
+	text_add_string(report->out, "</figure>\n");
+}
+
+static void write_section(struct report *report, const struct section *section)
+{
+	CLEANUP(lines_free) struct lines sentences = {};
+
+	text_printf(report->out, "<section class=\"metrics\"><h2>%s</h2>\n", section->title);
+	section_list_sentences(&sentences, section, report->subject);
+	list_for_each(sentence, &sentences) {
+		text_add_string(&report->line, *sentence);
+		html_flush(report, "<p>", "</p>\n");
+	}
+
+	text_add_string(report->out, "<div class=\"columns\">\n");
+	for (enum breakdown breakdown = 0; breakdown < BREAKDOWN_COUNT; breakdown++) {
+		AUTO_SHEET struct sheet sheet = sheet_of_section(section, breakdown, MAX_ROWS);
+		if (sheet.rows.count)
+			html_table(report, &sheet);
+	}
+	write_lengths(report, section->metrics[0]);
+	text_add_string(report->out, "</div>\n");
+
+	for (size_t i = 0; i < section->count; i++)
+		write_graph(report, section->metrics[i]);
+	text_add_string(report->out, "</section>\n");
+}
+
+void html_write_metrics(struct report *report)
+{
+	AUTO_FREE struct sections sections = {};
+
+	sections_gather(&sections, report->subject);
+	list_for_each(section, &sections)
+		write_section(report, section);
+}

@@ -1,0 +1,325 @@
+/* The findings for scripts. docs/findings.schema.json is the contract. */
+#include <math.h>
+
+#include "core/analysis/call_site.h"
+#include "core/analysis/functions.h"
+#include "core/profile/frame.h"
+#include "core/profile/metrics.h"
+#include "render/report/section_tables.h"
+#include "render/wording/causes.h"
+#include "render/wording/wording.h"
+
+enum {
+	SCHEMA_VERSION = 1,
+	MAX_ENTRIES = 100,
+	MAX_CAUSES = 5, /* of each kind */
+};
+
+static const char *const side_keys[SIDE_COUNT] = { "after", "before" };
+
+static json_t *take_string(struct text *marked)
+{
+	AUTO_FREE char *plain = take_unmarked(marked);
+
+	return json_string(plain);
+}
+
+static json_t *number_json(double number)
+{
+	return number == floor(number) && fabs(number) < 0x1p63 ? json_integer((json_int_t)number)
+								: json_real(number);
+}
+
+/* In the profile's unit. */
+static json_t *figure_json(const struct subject *subject, double figure)
+{
+	return number_json(figure / (double)power_of_ten(subject->scale.unit.decimals));
+}
+
+static json_t *weight_json(const struct subject *subject, uint64_t weight)
+{
+	return subject->scale.unit.decimals || weight > INT64_MAX
+		       ? figure_json(subject, (double)weight)
+		       : json_count(weight);
+}
+
+static json_t *name_json(const struct subject *subject, uint32_t name)
+{
+	struct slice text =
+		frame_function(slice_of(profile_true_name(subject->waits->profile, name)));
+
+	return json_stringn(text.at, text.length);
+}
+
+static void set_name(json_t *object, const char *key, const struct subject *subject, uint32_t name)
+{
+	if (name)
+		json_object_set_new(object, key, name_json(subject, name));
+}
+
+static void set_count(json_t *object, const char *key, uint64_t count)
+{
+	if (count)
+		json_object_set_new(object, key, json_count(count));
+}
+
+/* A comparison has an object for each side. Otherwise the one side's keys are the parent's own. */
+static json_t *side_object(json_t *parent, const struct subject *subject, enum side_index side)
+{
+	if (!subject_is_comparison(subject))
+		return parent;
+	json_object_set_new(parent, side_keys[side], json_object());
+	return json_object_get(parent, side_keys[side]);
+}
+
+static void set_finding_side(json_t *object, const struct subject *subject,
+			     const struct finding *finding, enum side_index index)
+{
+	const struct finding_side *side = &finding->sides[index];
+	uint64_t whole = subject->findings.totals.by_panel[index][kind_panel(finding->kind)];
+
+	json_object_set_new(object, "weight", weight_json(subject, side->weight));
+	json_object_set_new(object, "share",
+			    json_real(whole ? (double)side->weight / (double)whole : 0));
+	set_count(object, "threads", side->threads);
+	set_count(object, "blocked_throughout", side->blocked_throughout);
+	if (!finding_is_counted(side))
+		return;
+	set_count(object, "count", side->stats.count);
+	set_count(object, "median_ns", stats_quantile(&side->stats, 0.5));
+	set_count(object, "p99_ns", stats_quantile(&side->stats, 0.99));
+	set_count(object, "longest_ns", side->stats.longest_ns);
+	if (finding->kind == KIND_STALL)
+		set_count(object, "run_queue_ns", side->stats.run_queue_ns);
+	json_object_set_new(object, "estimated", json_boolean(side->stats.estimated));
+}
+
+static json_t *cause_json(const struct subject *subject, const struct finding *finding,
+			  const struct cause *cause)
+{
+	json_t *object = json_pack("{ss ss sf}", "kind", cause_kind_names[cause->kind], "name",
+				   cause->name, "share", cause_share(subject, finding, cause));
+
+	if (cause->kind != CAUSE_OWNER && cause->kind != CAUSE_WAKER)
+		return object;
+
+	struct party party = party_of(subject->waits->profile, cause->name);
+
+	set_name(object, "name", subject, party.thread);
+	set_name(object, "function", subject, party.function);
+	if (cause->kind == CAUSE_OWNER && strchr(cause->name, ';'))
+		json_object_set_new(object, "stack", json_string(cause->name));
+	return object;
+}
+
+static json_t *causes_json(const struct subject *subject, const struct finding *finding)
+{
+	const struct cause *causes[MAX_CAUSES];
+	json_t *array = json_array();
+
+	for (enum cause_kind kind = 0; kind < CAUSE_COUNT; kind++)
+		for (size_t i = 0, count = causes_heaviest(&finding->sides[AFTER].stats.causes,
+							   kind, causes, MAX_CAUSES);
+		     i < count; i++)
+			json_array_append_new(array, cause_json(subject, finding, causes[i]));
+	return array;
+}
+
+static json_t *finding_json(const struct subject *subject, const struct finding *finding)
+{
+	static const char *const statuses[] = { "changed", "new", "removed" };
+	json_t *callers = json_array();
+	struct text text = {};
+
+	add_finding_sentence(&text, subject, finding);
+
+	json_t *object = json_pack("{so so}", "sentence", take_string(&text), "callers", callers);
+
+	if (subject->waits->off_cpu)
+		json_object_set_new(object, "reason", json_string(reason_name(finding->reason)));
+	set_name(object, "thread", subject, finding->thread);
+	set_name(object, "function", subject, finding->function);
+	set_name(object, "callee", subject, finding->callee);
+	for (size_t i = 0; i < MAX_CALLERS && finding->callers[i]; i++)
+		json_array_append_new(callers, name_json(subject, finding->callers[i]));
+	if (finding->sides[AFTER].stats.causes.count)
+		json_object_set_new(object, "causes", causes_json(subject, finding));
+	if (kind_panel(finding->kind) == PANEL_IDLE)
+		json_object_set_new(object, "guess",
+				    json_boolean(finding->kind == KIND_IDLE_GUESSED));
+	else if (finding_advice(subject, finding))
+		json_object_set_new(object, "advice",
+				    json_string(finding_advice(subject, finding)));
+	for (enum side_index side = 0; side < profile_side_count(subject->waits->profile); side++)
+		set_finding_side(side_object(object, subject, side), subject, finding, side);
+	if (!subject_is_comparison(subject))
+		return object;
+	json_object_set_new(object, "status", json_string(statuses[finding->presence]));
+	json_object_set_new(
+		object, "change",
+		figure_json(subject, finding->figures[AFTER] - finding->figures[BEFORE]));
+	add_slowdown_warning(&text, subject, finding);
+	if (text.length)
+		json_object_set_new(object, "warning", take_string(&text));
+	return object;
+}
+
+static json_t *findings_json(const struct subject *subject, const struct finding_list *findings)
+{
+	json_t *array = json_array();
+
+	for (size_t i = 0; i < MIN(findings->count, MAX_ENTRIES); i++)
+		json_array_append_new(array, finding_json(subject, &findings->at[i]));
+	return array;
+}
+
+static json_t *functions_json(const struct subject *subject)
+{
+	AUTO_FREE struct functions functions = {};
+	json_t *array = json_array();
+
+	functions_gather(&functions, subject->waits, &subject->scale, MAX_ENTRIES);
+	list_for_each(function, &functions) {
+		json_t *object = json_pack("{so}", "name", name_json(subject, function->name));
+
+		for (enum side_index side = 0; side < profile_side_count(subject->waits->profile);
+		     side++)
+			json_object_update_new(
+				side_object(object, subject, side),
+				json_pack("{so so}", "inclusive",
+					  figure_json(subject, function->total[side]), "self",
+					  figure_json(subject, function->self[side])));
+		json_array_append_new(array, object);
+	}
+	return array;
+}
+
+static void set_totals(json_t *object, const struct subject *subject, enum side_index side)
+{
+	const struct wait_totals *totals = &subject->findings.totals;
+	const char *target = details_common(subject_details(subject, side), "target");
+
+	json_object_set_new(object, "total",
+			    weight_json(subject, subject->waits->profile->sides[side].total));
+	set_count(object, "duration_ns", details_duration_ns(subject_details(subject, side)));
+	if (target)
+		json_object_set_new(object, "target", json_printable(target));
+	if (subject_is_comparison(subject))
+		json_object_set_new(object, "factor", number_json(subject->scale.factors[side]));
+	if (!subject->waits->off_cpu)
+		return;
+
+	json_t *reasons = json_object();
+
+	for (enum reason reason = 0; reason < REASON_COUNT; reason++) {
+		uint64_t stalls = totals->by_reason[side][PANEL_STALLS][reason];
+		uint64_t idle = totals->by_reason[side][PANEL_IDLE][reason];
+
+		if (stalls || idle)
+			json_object_set_new(reasons, reason_name(reason),
+					    json_pack("{so so}", "stall_total",
+						      weight_json(subject, stalls), "idle_total",
+						      weight_json(subject, idle)));
+	}
+	json_object_set_new(object, "stall_total",
+			    weight_json(subject, totals->by_panel[side][PANEL_STALLS]));
+	json_object_set_new(object, "idle_total",
+			    weight_json(subject, totals->by_panel[side][PANEL_IDLE]));
+	if (subject->findings.running.count)
+		json_object_set_new(object, "running_total",
+				    weight_json(subject, totals->by_panel[side][PANEL_RUNNING]));
+	json_object_set_new(object, "reasons", reasons);
+}
+
+static json_t *shares_json(const struct subject *metric, enum breakdown breakdown)
+{
+	CLEANUP(shares_free) struct shares shares = {};
+	json_t *array = json_array();
+
+	shares_gather(&shares, &(struct section){ .metrics = { metric }, 1 }, breakdown);
+	for (size_t i = 0; i < MIN(shares.list.count, MAX_ENTRIES); i++) {
+		struct text name = {};
+		text_add_string(&name, names_text(&shares.names, shares.list.at[i].name));
+		json_t *object = json_pack("{so}", "name", take_string(&name));
+		for (enum side_index side = 0; side < profile_side_count(metric->waits->profile);
+		     side++)
+			json_object_set_new(
+				side_object(object, metric, side), "weight",
+				figure_json(metric, shares.list.at[i].figures[0][side]));
+		json_array_append_new(array, object);
+	}
+	return array;
+}
+
+static json_t *metrics_json(const struct subject *subject)
+{
+	json_t *metrics = json_object();
+
+	list_for_each(each, &subject->metrics) {
+		const struct subject *metric = *each;
+		json_t *object = json_pack(
+			"{ss sb so so so}", "unit", metric->scale.unit.name, "machine_wide",
+			metric_is_machine_wide(metric), "findings",
+			findings_json(metric, &metric->findings.stalls), "kinds",
+			shares_json(metric, BY_KIND), "subjects", shares_json(metric, BY_SUBJECT));
+		for (enum side_index side = 0; side < profile_side_count(metric->waits->profile);
+		     side++)
+			set_totals(side_object(object, metric, side), metric, side);
+		json_object_set_new(metrics, metric_name(metric->waits->profile), object);
+	}
+	return metrics;
+}
+
+static json_t *caveats_json(const struct subject *subject)
+{
+	CLEANUP(lines_free) struct lines caveats = {};
+	json_t *array = json_array();
+
+	list_caveats(&caveats, subject, false);
+	list_for_each(caveat, &caveats) {
+		struct text text = {};
+
+		text_add_string(&text, *caveat);
+		json_array_append_new(array, take_string(&text));
+	}
+	return array;
+}
+
+bool render_json(const struct subject *subject, struct text *out, struct error *error)
+{
+	struct text headline = {};
+
+	add_headline(&headline, subject);
+
+	AUTO_JSON json_t *root =
+		must_have(json_pack("{si ss so ss sb}", "version", SCHEMA_VERSION, "type",
+				    subject_is_comparison(subject) ? "diff" : "report", "headline",
+				    take_string(&headline), "unit", subject->scale.unit.name,
+				    "unit_is_guess", subject->scale.unit.guessed));
+
+	if (subject_is_comparison(subject))
+		json_object_set_new(root, "basis", json_string(basis_name(subject->scale.basis)));
+	if (subject->verdict)
+		json_object_set_new(root, "gate",
+				    json_pack("{sb ss}", "exceeded", subject->verdict->exceeded,
+					      "sentence", subject->verdict->text));
+	json_object_set_new(root, "findings", findings_json(subject, &subject->findings.stalls));
+	json_object_set_new(root, "idle", findings_json(subject, &subject->findings.idle));
+	if (subject->findings.running.count)
+		json_object_set_new(root, "running",
+				    findings_json(subject, &subject->findings.running));
+	for (enum side_index side = 0; side < profile_side_count(subject->waits->profile); side++)
+		set_totals(side_object(root, subject, side), subject, side);
+	json_object_set_new(root, "functions", functions_json(subject));
+	if (subject->waits->metric)
+		json_object_set_new(root, "metric", json_string(subject->waits->metric));
+	if (subject->metrics.count)
+		json_object_set_new(root, "metrics", metrics_json(subject));
+	json_object_set_new(root, "caveats", caveats_json(subject));
+
+	AUTO_FREE char *json =
+		must_have(json_dumps(root, JSON_INDENT(2) | JSON_REAL_PRECISION(12)));
+
+	text_printf(out, "%s\n", json);
+	return true;
+}

@@ -1,0 +1,309 @@
+/* The findings as Markdown and as plain text: one outline in two styles. */
+#include "render/flamegraph/label.h"
+#include "render/report/section_tables.h"
+#include "render/report/tables.h"
+#include "render/wording/causes.h"
+
+enum {
+	MAX_FINDINGS = 10,
+	MAX_CLOSING_FINDINGS = 3,
+	MAX_ROWS = 10,
+	MAX_SECTION_ROWS = 5,
+	/* Leaves room for one more section and the caveats in a comment of 60,000 characters. */
+	MAX_BYTES_BEFORE_SECTION = 45000,
+	MAX_TITLE_CELLS = 300,
+	TEXT_COLUMNS = 100,
+};
+
+struct writer {
+	struct text *out;
+	bool markdown;
+	struct text line; /* marked text, on its way out */
+};
+
+static void writer_free(struct writer *writer)
+{
+	text_free(&writer->line);
+}
+
+/* In a code span nothing is markup, given a fence longer than any run of backticks inside. */
+static void add_code_span(struct text *out, struct slice name, bool in_table)
+{
+	size_t fence = 1;
+
+	for (size_t i = 0, run = 0; i < name.length; i++) {
+		run = name.at[i] == '`' ? run + 1 : 0;
+		fence = MAX(fence, run + 1);
+	}
+
+	const char *padding = fence > 1 || !name.length ? " " : "";
+
+	for (size_t i = 0; i < fence; i++)
+		text_add_char(out, '`');
+	text_add_string(out, padding);
+	for (size_t i = 0; i < name.length; i++) {
+		/* A table is split at its bars before code spans are read. */
+		if (in_table && name.at[i] == '|')
+			text_add_string(out, i && name.at[i - 1] == '\\' ? " \\" : "\\");
+		text_add_char(out, name.at[i]);
+	}
+	text_add_string(out, padding);
+	for (size_t i = 0; i < fence; i++)
+		text_add_char(out, '`');
+}
+
+static void add_markdown(struct text *out, const char *marked, bool in_table)
+{
+	for (const char *at = marked; *at; at++) {
+		if (*at == *NAME_OPEN) {
+			struct slice name = { at + 1, strcspn(at + 1, NAME_CLOSE) };
+
+			add_code_span(out, name, in_table);
+			at += name.length + (slice_end(name)[0] != '\0');
+			continue;
+		}
+		if (strchr("\\`*_[]<>&|#~!@$", *at))
+			text_add_char(out, '\\');
+		text_add_char(out, *at);
+	}
+}
+
+static void add_wrapped(struct text *out, const char *marked, size_t indent)
+{
+	AUTO_TEXT struct text plain = {};
+
+	add_unmarked(&plain, marked);
+	for (struct slice rest = slice_of(text_string(&plain)); rest.length;) {
+		struct slice line = take_wrapped_line(&rest, TEXT_COLUMNS - indent);
+
+		text_add(out, line.at, line.length);
+		if (rest.length)
+			text_printf(out, "\n%*s", (int)indent, "");
+	}
+}
+
+/* Writes the pending line, if there is one, between two pieces of layout. */
+static void flush(struct writer *writer, const char *before, const char *after)
+{
+	if (!writer->line.length)
+		return;
+	text_add_string(writer->out, before);
+	if (writer->markdown)
+		add_markdown(writer->out, writer->line.at, false);
+	else
+		add_wrapped(writer->out, writer->line.at, strlen(before));
+	text_add_string(writer->out, after);
+	text_cut(&writer->line, 0);
+}
+
+static void write_finding(struct writer *writer, const struct subject *subject,
+			  const struct finding *finding, size_t number)
+{
+	const char *advice = finding_advice(subject, finding),
+		   *indent = writer->markdown ? "    - " : "    ";
+	AUTO_FREE char *bullet = format_string(writer->markdown ? "%zu. **" : "%2zu. ", number);
+
+	add_finding_sentence(&writer->line, subject, finding);
+	flush(writer, bullet, writer->markdown ? "**\n" : "\n");
+	add_finding_figures(&writer->line, subject, finding);
+	flush(writer, indent, "\n");
+	add_cause_figures(&writer->line, subject, finding);
+	flush(writer, indent, "\n");
+	add_slowdown_warning(&writer->line, subject, finding);
+	flush(writer, indent, "\n");
+	if (advice)
+		text_printf(&writer->line, "Try: %s", advice);
+	flush(writer, indent, "\n");
+}
+
+static void write_heading(struct writer *writer, const char *title)
+{
+	text_printf(writer->out, writer->markdown ? "\n### %s\n\n" : "\n%s\n", title);
+}
+
+static void write_markdown_sheet(struct text *out, const struct sheet *sheet)
+{
+	list_for_each(column, &sheet->columns) {
+		text_add_string(out, "| ");
+		add_markdown(out, *column, true);
+		text_add_char(out, ' ');
+	}
+	text_add_string(out, "|\n|---");
+	for (size_t i = 1; i < sheet->columns.count; i++)
+		text_add_string(out, "|--:");
+	text_add_string(out, "|\n");
+	list_for_each(row, &sheet->rows) {
+		list_for_each(cell, &row->cells) {
+			text_add_string(out, "| ");
+			add_markdown(out, cell->text, true);
+			text_add_char(out, ' ');
+		}
+		text_add_string(out, "|\n");
+	}
+}
+
+static void add_right_aligned(struct text *out, const char *text, size_t cells)
+{
+	text_printf(out, "  %*s%s", (int)(cells - cell_count(slice_of(text))), "", text);
+}
+
+/* Figures come first and the name last, so that a long name moves nothing. */
+static void write_text_sheet(struct text *out, const struct sheet *sheet)
+{
+	AUTO_FREE size_t *widths = allocate(sheet->columns.count, sizeof(*widths));
+
+	for (size_t i = 1; i < sheet->columns.count; i++) {
+		widths[i] = strlen(sheet->columns.at[i]);
+		list_for_each(row, &sheet->rows)
+			widths[i] = MAX(widths[i], cell_count(slice_of(row->cells.at[i].text)));
+		add_right_aligned(out, sheet->columns.at[i], widths[i]);
+	}
+	text_printf(out, "  %s\n", sheet->columns.at[0]);
+	list_for_each(row, &sheet->rows) {
+		for (size_t i = 1; i < sheet->columns.count; i++)
+			add_right_aligned(out, row->cells.at[i].text, widths[i]);
+		text_add_string(out, "  ");
+		add_unmarked(out, row->cells.at[0].text);
+		text_add_char(out, '\n');
+	}
+}
+
+static void write_sheet(struct writer *writer, struct sheet sheet)
+{
+	if (sheet.rows.count) {
+		write_heading(writer, sheet.title);
+		(writer->markdown ? write_markdown_sheet : write_text_sheet)(writer->out, &sheet);
+	}
+	sheet_free(&sheet);
+}
+
+static void write_section(struct writer *writer, const struct section *section,
+			  const struct subject *subject)
+{
+	CLEANUP(lines_free) struct lines sentences = {};
+
+	write_heading(writer, section->title);
+	section_list_sentences(&sentences, section, subject);
+	list_for_each(sentence, &sentences) {
+		text_add_string(&writer->line, *sentence);
+		flush(writer, writer->markdown ? "- " : "  ", "\n");
+	}
+	for (enum breakdown breakdown = 0; breakdown < BREAKDOWN_COUNT; breakdown++) {
+		AUTO_SHEET struct sheet sheet =
+			sheet_of_section(section, breakdown, MAX_SECTION_ROWS);
+		if (!sheet.rows.count)
+			continue;
+		text_add_char(writer->out, '\n');
+		(writer->markdown ? write_markdown_sheet : write_text_sheet)(writer->out, &sheet);
+	}
+}
+
+static void write_sections(struct writer *writer, const struct subject *subject)
+{
+	AUTO_FREE struct sections sections = {};
+	size_t written = 0;
+
+	sections_gather(&sections, subject);
+	while (written < sections.count &&
+	       (!writer->markdown || writer->out->length < MAX_BYTES_BEFORE_SECTION))
+		write_section(writer, &sections.at[written++], subject);
+	if (written < sections.count)
+		text_printf(writer->out, "\nThe HTML report has %s more.\n",
+			    format_counted(sections.count - written, "section").text);
+}
+
+static void write_opening(struct writer *writer, const struct subject *subject)
+{
+	const char *subtitle = subject->options->subtitle;
+
+	add_report_title(&writer->line, subject);
+	text_cut(&writer->line,
+		 first_cells(slice_of(text_string(&writer->line)), MAX_TITLE_CELLS).length);
+	flush(writer, writer->markdown ? "## " : "", "\n");
+	if (subtitle)
+		text_add_printable(&writer->line, subtitle,
+				   first_cells(slice_of(subtitle), MAX_TITLE_CELLS).length);
+	flush(writer, writer->markdown ? "\n" : "", "\n");
+	add_facts_line(&writer->line, subject);
+	flush(writer, writer->markdown ? "\n" : "", "\n");
+	text_add_char(writer->out, '\n');
+	add_headline(&writer->line, subject);
+	if (subject->verdict)
+		text_printf(&writer->line, " %s", subject->verdict->text);
+	flush(writer, "", subject->findings.stalls.count ? "\n\n" : "\n");
+}
+
+static void write_summary(const struct subject *subject, bool markdown, struct text *out)
+{
+	CLEANUP(writer_free) struct writer writer = { out, markdown };
+	CLEANUP(lines_free) struct lines caveats = {};
+
+	write_opening(&writer, subject);
+	for (size_t i = 0; i < MIN(subject->findings.stalls.count, MAX_FINDINGS); i++)
+		write_finding(&writer, subject, &subject->findings.stalls.at[i], i + 1);
+	write_sheet(&writer, sheet_of_reasons(subject));
+	write_sheet(&writer, sheet_of_threads(subject, MAX_ROWS));
+	write_sheet(&writer, sheet_of_labels(subject, MAX_ROWS));
+	if (subject_is_comparison(subject) || !subject->waits->off_cpu)
+		write_sheet(&writer, sheet_of_functions(subject, MAX_ROWS));
+	write_sheet(&writer, sheet_of_running(subject, MAX_ROWS));
+	write_sheet(&writer, sheet_of_idle(subject, MAX_ROWS / 2));
+	write_sections(&writer, subject);
+	list_caveats(&caveats, subject, false);
+	if (subject_has_idle_guess(subject))
+		list_add(&caveats, copy_string(IDLE_GUESS_NOTE));
+	if (caveats.count)
+		write_heading(&writer, "How far to trust it");
+	list_for_each(caveat, &caveats) {
+		text_add_string(&writer.line, *caveat);
+		flush(&writer, markdown ? "- " : "  ", "\n");
+	}
+}
+
+bool render_markdown(const struct subject *subject, struct text *out, struct error *error)
+{
+	write_summary(subject, true, out);
+	return true;
+}
+
+bool render_text(const struct subject *subject, struct text *out, struct error *error)
+{
+	write_summary(subject, false, out);
+	return true;
+}
+
+void render_closing_summary(const struct subject *subject, struct text *out)
+{
+	CLEANUP(writer_free) struct writer writer = { out };
+	CLEANUP(lines_free) struct lines caveats = {};
+	const struct finding_list *stalls = &subject->findings.stalls;
+
+	add_headline(&writer.line, subject);
+	flush(&writer, "", "\n");
+	for (size_t i = 0; i < MIN(stalls->count, MAX_CLOSING_FINDINGS); i++) {
+		add_finding_sentence(&writer.line, subject, &stalls->at[i]);
+		flush(&writer, "  - ", "\n");
+	}
+	AUTO_FREE struct sections sections = {};
+	sections_gather(&sections, subject);
+	list_for_each(section, &sections)
+		section_list_sentences(&caveats, section, subject);
+	list_caveats(&caveats, subject, true);
+	list_for_each(caveat, &caveats) {
+		text_add_string(&writer.line, *caveat);
+		flush(&writer, "", "\n");
+	}
+}
+
+void warn_of_hidden_slowdowns(const struct subject *subject)
+{
+	list_for_each(finding, &subject->findings.stalls) {
+		AUTO_TEXT struct text marked = {};
+		AUTO_TEXT struct text plain = {};
+
+		add_slowdown_warning(&marked, subject, finding);
+		add_unmarked(&plain, text_string(&marked));
+		if (plain.length)
+			note(subject->listener, NOTE_WARNING, "%s", plain.at);
+	}
+}

@@ -1,0 +1,134 @@
+#include "render/wording/causes.h"
+
+#include "core/analysis/call_site.h"
+#include "core/profile/frame.h"
+#include "render/wording/wording.h"
+
+enum {
+	MAX_NAMED = 3,
+	MAX_OWNER_FRAMES = 8,
+};
+
+static const double main_share = 0.5, least_share = 0.05;
+
+static const struct {
+	const char *in_sentence, *heading;
+} cause_words[CAUSE_COUNT] = {
+	[CAUSE_FILE] = { ", on ", "Files: " },
+	[CAUSE_LOCK] = { ", on ", "Locks: " },
+	[CAUSE_PEER] = { ", to ", "Peers: " },
+	[CAUSE_DEVICE] = { ", on ", "Devices: " },
+	[CAUSE_RIVAL] = { ", behind ", "Ran in its place: " },
+	[CAUSE_OWNER] = { ", held by ", "Held by " },
+	[CAUSE_WAKER] = { ", woken by ", "Woken by " },
+};
+
+double cause_share(const struct subject *subject, const struct finding *finding,
+		   const struct cause *cause)
+{
+	uint64_t whole = amount_of_weight(&subject->waits->unit, finding->sides[AFTER].weight);
+
+	return whole ? MIN((double)cause->amount / (double)whole, 1) : 0;
+}
+
+const struct cause *finding_deadlock(const struct finding *finding)
+{
+	const struct cause *cycle;
+
+	return causes_heaviest(&finding->sides[AFTER].stats.causes, CAUSE_DEADLOCK, &cycle, 1)
+		       ? cycle
+		       : NULL;
+}
+
+static void add_party(struct text *text, struct profile *profile, const char *folded)
+{
+	struct party party = party_of(profile, folded);
+
+	if (!strcmp(folded, FRAME_TIMER))
+		text_add_string(text, "a timer");
+	else if (!strcmp(folded, FRAME_INTERRUPT))
+		text_add_string(text, "an interrupt");
+	else
+		add_name(text, profile, party.thread);
+	if (party.function || party.callee)
+		text_add_string(text, " in ");
+	add_call(text, profile, party.function, party.callee);
+}
+
+static void add_cause_name(struct text *text, const struct subject *subject,
+			   const struct cause *cause)
+{
+	if (cause->kind == CAUSE_OWNER || cause->kind == CAUSE_WAKER)
+		add_party(text, subject->waits->profile, cause->name);
+	else
+		add_quoted_path(text, cause->name);
+}
+
+/* That a timer ends a sleep, or an interrupt a wait for the disk, goes without saying. */
+static bool is_obvious(const struct finding *finding, const struct cause *cause)
+{
+	return cause->kind == CAUSE_WAKER &&
+	       !strcmp(cause->name, finding->reason == REASON_SLEEP  ? FRAME_TIMER
+				    : finding->reason == REASON_DISK ? FRAME_INTERRUPT
+								     : FRAME_NOT_SAMPLED);
+}
+
+void add_main_causes(struct text *text, const struct subject *subject,
+		     const struct finding *finding)
+{
+	const struct cause *cause;
+
+	for (enum cause_kind kind = 0; kind < CAUSE_COUNT; kind++) {
+		if (!cause_words[kind].in_sentence ||
+		    !causes_heaviest(&finding->sides[AFTER].stats.causes, kind, &cause, 1) ||
+		    cause_share(subject, finding, cause) < main_share || is_obvious(finding, cause))
+			continue;
+		text_add_string(text, cause_words[kind].in_sentence);
+		add_cause_name(text, subject, cause);
+	}
+}
+
+static void add_owner_stack(struct text *text, struct profile *profile, const char *folded)
+{
+	AUTO_FREE struct path path = {};
+
+	profile_add_folded_names(profile, slice_of(folded), &path);
+	if (path.count < 2)
+		return;
+
+	size_t first = path.count > MAX_OWNER_FRAMES + 1 ? path.count - MAX_OWNER_FRAMES : 1;
+
+	text_printf(text, " While it held the lock, it waited in %s", first > 1 ? "… → " : "");
+	for (size_t i = first; i < path.count; i++) {
+		add_name(text, profile, path.at[i]);
+		text_add_string(text, i + 1 < path.count ? " → " : ".");
+	}
+}
+
+void add_cause_figures(struct text *text, const struct subject *subject,
+		       const struct finding *finding)
+{
+	const struct cause *causes[MAX_NAMED];
+	size_t start = text->length;
+
+	for (enum cause_kind kind = 0; kind < CAUSE_COUNT; kind++) {
+		size_t count = cause_words[kind].heading
+				       ? causes_heaviest(&finding->sides[AFTER].stats.causes, kind,
+							 causes, MAX_NAMED)
+				       : 0;
+
+		while (count > 1 && cause_share(subject, finding, causes[count - 1]) < least_share)
+			count--;
+		for (size_t i = 0; i < count; i++) {
+			text_printf(text, "%s%s", i ? "," : "", text->length > start ? " " : "");
+			text_add_string(text, i ? "" : cause_words[kind].heading);
+			add_cause_name(text, subject, causes[i]);
+			text_printf(
+				text, " (%s)%s",
+				format_rough_percent(cause_share(subject, finding, causes[i])).text,
+				i + 1 == count ? "." : "");
+		}
+		if (count && kind == CAUSE_OWNER)
+			add_owner_stack(text, subject->waits->profile, causes[0]->name);
+	}
+}

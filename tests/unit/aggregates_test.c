@@ -1,0 +1,72 @@
+#include "collect/raw/aggregates.h"
+#include "tests/unit/unit.h"
+
+enum {
+	THREADS = 6,
+	STACKS = 4,
+	PERIOD_NS = 50000,
+};
+
+/* Plays the kernel: some waits are drawn, some are passed over, and some sums never arrive. */
+static struct thread_record play_thread(struct ledger *ledger, uint32_t serial, bool loses_sums)
+{
+	struct thread_record thread = { .serial = serial,
+					.tid = serial,
+					.comm = { (char)('a' + serial % 2) } };
+
+	for (uint64_t waits = random_below(60); waits; waits--) {
+		struct sum_key key = { 1 + random_below(STACKS), .thread = serial,
+				       .state = random_below(2) };
+		struct state_total *total = &thread.totals[key.state];
+		uint64_t ns = 1 + (random_below(PERIOD_NS * 2ULL) >> random_below(8));
+		struct sum sum = { .count = 1, .ns = ns, .longest_ns = ns, .weight_ns = ns };
+
+		total->count++;
+		total->ns += ns;
+		key.flags = ns < PERIOD_NS ? SUM_DRAWN : 0;
+		if (key.flags) {
+			sum.weight_ns = random_below(PERIOD_NS) < ns ? PERIOD_NS : 0;
+			total->lottery_count++;
+			total->lottery_ns += ns;
+			total->drawn_ns += sum.weight_ns;
+		}
+		if (sum.weight_ns && !(loses_sums && !random_below(4)))
+			ledger_add_sum(ledger, &key, &sum);
+	}
+	ledger_add_thread(ledger, &thread);
+	return thread;
+}
+
+START_TEST(settling_accounts_for_all_time)
+{
+	static struct stack_record stack;
+
+	for (int round = 0; round < 400; round++) {
+		CLEANUP(ledger_free) struct ledger ledger = {};
+		AUTO_FREE struct ledger_entries entries = {};
+		bool per_thread = round & 1, loses_sums = round & 2;
+		int64_t owed[THREADS][STATE_COUNT] = {};
+
+		for (uint32_t id = 1; id <= STACKS; id++) {
+			stack.head.comm[0] = (char)id;
+			ledger_bind_stack(&ledger, id, ledger_add_stack(&ledger, &stack));
+		}
+		for (uint32_t serial = 0; serial < THREADS; serial++) {
+			struct thread_record thread = play_thread(&ledger, serial, loses_sums);
+
+			for (int state = 0; state < STATE_COUNT; state++)
+				owed[per_thread ? serial : serial % 2][state] +=
+					(int64_t)thread.totals[state].ns;
+		}
+		ledger_settle(&ledger, per_thread, &entries);
+		list_for_each(entry, &entries) {
+			ck_assert(loses_sums || entry->kind != ENTRY_LOST);
+			owed[per_thread ? entry->thread->serial : entry->thread->serial % 2]
+			    [entry->key.state] -= (int64_t)entry->ns;
+		}
+		for (int i = 0; i < THREADS * STATE_COUNT; i++)
+			ck_assert_int_le(labs(owed[i / STATE_COUNT][i % STATE_COUNT]), 30);
+	}
+}
+
+UNIT_SUITE("ledger", settling_accounts_for_all_time)
