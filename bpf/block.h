@@ -49,20 +49,20 @@ static __always_inline int submit(__u64 *arguments, bool leads_request)
 
 	struct submission submission = {};
 	submission.part = block_part(bio);
-	struct gauge *times = gauge_of(METER_BLOCK_TIME, submission.part);
+	struct metric_total *times = metric_total_of(METRIC_BLOCK_TIME, submission.part);
 	if (times && leads_request)
-		submission.weight = weigh(times, METER_BLOCK_TIME, 1, now);
+		submission.weight = weigh(times, METRIC_BLOCK_TIME, 1, now);
 
-	struct reading bytes =
-		read_meter(METER_BLOCK_BYTES, submission.part, bio->bi_iter.bi_size, now);
+	struct event_value bytes =
+		read_metric(METRIC_BLOCK_BYTES, submission.part, bio->bi_iter.bi_size, now);
 	struct capture capture;
 	if ((bytes.weight || submission.weight) && claim_slot(&capture)) {
 		capture_site(&capture, arguments, thread, CAPTURE_WHOLE);
-		capture.site.subject =
-			named_subject(capture.scratch, capture.slot, SUBJECT_DEVICE,
-				      (char *)BPF_CORE_READ(bio, bi_bdev, bd_disk) +
-					      bpf_core_field_offset(struct gendisk, disk_name));
-		finish_capture(&capture, &bytes, &(struct reading){ METER_BLOCK_TIME });
+		capture.site.resource =
+			named_resource(capture.scratch, capture.slot, RESOURCE_DEVICE,
+				       (char *)BPF_CORE_READ(bio, bi_bdev, bd_disk) +
+					       bpf_core_field_offset(struct gendisk, disk_name));
+		finish_capture(&capture, &bytes, &(struct event_value){ METRIC_BLOCK_TIME });
 		submission.site = capture.site;
 	}
 	submission.since_ns = bpf_ktime_get_ns();
@@ -108,14 +108,14 @@ int on_block_completion(__u64 *arguments)
 	if (!submission)
 		return 0;
 
-	struct reading time = { METER_BLOCK_TIME, submission->part,
-				recorded_time(submission->since_ns, bpf_ktime_get_ns()) };
-	struct gauge *gauge = gauge_of(time.meter, time.part);
-	time.weight = (submission->weight & ~WEIGHT_DRAWN) * time.value |
-		      (submission->weight & WEIGHT_DRAWN);
-	if (gauge && time.value) {
-		add_to_gauge(gauge, time.value, time.weight);
-		sum_reading(&time, &submission->site);
+	struct event_value time = { METRIC_BLOCK_TIME, submission->part,
+				    recorded_time(submission->since_ns, bpf_ktime_get_ns()) };
+	struct metric_total *metric_total = metric_total_of(time.metric, time.part);
+	time.weight = (submission->weight & ~WEIGHT_SAMPLED) * time.value |
+		      (submission->weight & WEIGHT_SAMPLED);
+	if (metric_total && time.value) {
+		add_to_total(metric_total, time.value, time.weight);
+		sum_event_value(&time, &submission->site);
 	}
 	bpf_map_delete_elem(&submissions, &key);
 	return 0;

@@ -45,7 +45,7 @@ static __always_inline void begin_stack(struct scratch *scratch, __u32 slot,
 	head->tid = thread ? thread->tid : thread_id(task);
 	__builtin_memset(head->comm, 0, sizeof(head->comm));
 	bpf_core_read_str(head->comm, sizeof(head->comm), &task->comm);
-	head->kernel_count = head->user_count = head->script_count = 0;
+	head->kernel_count = head->user_count = head->interpreted_count = 0;
 	head->is_python = false;
 	head->thread_pointer = task_thread_pointer(task);
 	head->inner_tid = thread ? thread->inner_tid : 0;
@@ -94,14 +94,15 @@ __noinline int walk_frame(__u32 slot)
 	if (rule->tag_offset)
 		add_tag(&scratch->stack.head, tag);
 	if (settings.live) {
-		__u64 *words = scratch->print_words;
+		__u64 *words = scratch->frame_hash_words;
 		/* A read that fails leaves zeros. */
-		bpf_probe_read_user(words, sizeof(scratch->print_words),
+		bpf_probe_read_user(words, sizeof(scratch->frame_hash_words),
 				    result == STEP_MOVED
-					    ? (void *)print_address(scratch->cursor.sp, rule)
+					    ? (void *)frame_hash_address(scratch->cursor.sp, rule)
 					    : NULL);
-		scratch->observation.prints[scratch->stack.head.user_count % MAX_PRINTS] =
-			call_print(words, rule);
+		scratch->observation
+			.frame_hashes[scratch->stack.head.user_count % MAX_FRAME_HASHES] =
+			frame_hash(words, rule);
 	}
 	scratch->stack.user[scratch->stack.head.user_count++ % MAX_USER_FRAMES] = rule->location;
 	scratch->hash = hash_add(scratch->hash, rule->location);
@@ -189,7 +190,7 @@ static __always_inline __u64 hand_over_stack(struct scratch *scratch, __u32 slot
 	head->waiting_pc = head->registers[REGISTER_PC];
 	if (cursor->sp - head->registers[REGISTER_SP] <= REDO_BYTES) {
 		head->user_count = 0;
-		head->script_count *= head->is_python;
+		head->interpreted_count *= head->is_python;
 	} else {
 		head->registers[REGISTER_LINK] = cursor->link;
 		head->registers[REGISTER_PC] = cursor->pc;
@@ -198,7 +199,7 @@ static __always_inline __u64 hand_over_stack(struct scratch *scratch, __u32 slot
 		head->known_registers = WALK_REGISTERS | 1ULL << REGISTER_LINK;
 		head->at_instruction = cursor->at_instruction;
 	}
-	head->id = new_ticket();
+	head->id = new_pending_id();
 	send_layout(slot);
 
 	__u64 sp = head->registers[REGISTER_SP];
@@ -222,13 +223,13 @@ __noinline int announce_stack(__u32 slot)
 	hash = hash_add(hash, head->end << 8 | head->futex_use);
 	for (__u32 i = 0; i < MAX_KERNEL_FRAMES && i < head->kernel_count; i++)
 		hash = hash_add(hash, head->kernel[i]);
-	for (__u32 i = 0; i < MAX_SCRIPT_FRAMES && i < head->script_count; i++)
-		hash = hash_add(hash, head->script[i]);
-	head->id = hash & ~STACK_TICKET;
+	for (__u32 i = 0; i < MAX_INTERPRETED_FRAMES && i < head->interpreted_count; i++)
+		hash = hash_add(hash, head->interpreted[i]);
+	head->id = hash & ~STACK_PENDING;
 	if (was_sent(head->id))
 		return true;
 	/* A tag can be named only while its process lives. */
-	if (!send_stack(&scratch->stack, head->script_count && !head->is_python))
+	if (!send_stack(&scratch->stack, head->interpreted_count && !head->is_python))
 		return false;
 	mark_sent(head->id);
 	return true;
@@ -306,5 +307,5 @@ static __always_inline void account_capture(struct sampler *charged, __u64 stack
 	COUNT(captures, 1);
 	COUNT(capture_ns, cost);
 	if (charged)
-		charge_capture(charged, cost, !stack || stack & STACK_TICKET, began + cost);
+		charge_capture(charged, cost, !stack || stack & STACK_PENDING, began + cost);
 }

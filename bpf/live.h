@@ -31,7 +31,7 @@ int on_poll(__u64 *arguments)
 }
 
 SEC("?iter/task")
-int glance(struct bpf_iter__task *context)
+int list_open_waits(struct bpf_iter__task *context)
 {
 	struct task_struct *task = context->task;
 	struct thread *thread = task ? traced_thread(task) : NULL;

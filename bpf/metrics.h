@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
  * Measuring an event. Its value goes into an exact total, and then, as for a wait, a lottery in
- * proportion to that value decides whether it gets a stack. Each meter has a budget of its own.
+ * proportion to that value decides whether it gets a stack. Each metric has a budget of its own.
  */
 #pragma once
 
@@ -9,9 +9,10 @@
 #include "bpf/resources.h"
 #include "bpf/sums.h"
 
-struct sampler meter_samplers[MAX_METERS] = {};
+struct sampler metric_samplers[MAX_EVENT_METRICS] = {};
 
-MAP(gauges, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, struct gauge, 1); /* sized by the loader */
+MAP(metric_totals, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, struct metric_total,
+    1); /* sized by the loader */
 
 enum {
 	/* So that a rare part, such as the few calls that fail, still shows where it happens. */
@@ -19,10 +20,10 @@ enum {
 };
 
 /* Marks a weight that was won in the lottery. */
-#define WEIGHT_DRAWN (1ULL << 63)
+#define WEIGHT_SAMPLED (1ULL << 63)
 
-struct reading {
-	__u32 meter, part;
+struct event_value {
+	__u32 metric, part;
 	__u64 value;
 	__u64 weight; /* what its stack stands for; 0 if it needs none */
 };
@@ -37,83 +38,87 @@ static __always_inline struct thread *measured_thread(__u64 *now_ret)
 	return is_recording(*now_ret) ? thread : NULL;
 }
 
-static __always_inline struct gauge *gauge_of(__u32 meter, __u32 part)
+static __always_inline struct metric_total *metric_total_of(__u32 metric, __u32 part)
 {
-	__u32 index = gauge_index(meter, part);
-	return bpf_map_lookup_elem(&gauges, &index);
+	__u32 index = metric_total_index(metric, part);
+	return bpf_map_lookup_elem(&metric_totals, &index);
 }
 
-static __always_inline struct sampler *sampler_of(__u64 meter)
+static __always_inline struct sampler *sampler_of(__u64 metric)
 {
-	barrier_var(meter);
-	return &meter_samplers[meter % MAX_METERS];
+	barrier_var(metric);
+	return &metric_samplers[metric % MAX_EVENT_METRICS];
 }
 
 /* Atomic, because on newer kernels a program can be preempted by another on its CPU. */
-static __always_inline void add_to_gauge(struct gauge *gauge, __u64 value, __u64 weight)
+static __always_inline void add_to_total(struct metric_total *metric_total, __u64 value,
+					 __u64 weight)
 {
-	__sync_fetch_and_add(&gauge->total.count, 1);
-	__sync_fetch_and_add(&gauge->total.ns, value);
-	if (weight && !(weight & WEIGHT_DRAWN))
+	__sync_fetch_and_add(&metric_total->total.count, 1);
+	__sync_fetch_and_add(&metric_total->total.ns, value);
+	if (weight && !(weight & WEIGHT_SAMPLED))
 		return;
-	__sync_fetch_and_add(&gauge->total.lottery_ns, value);
+	__sync_fetch_and_add(&metric_total->total.eligible_ns, value);
 	if (weight)
-		__sync_fetch_and_add(&gauge->total.drawn_ns, weight & ~WEIGHT_DRAWN);
+		__sync_fetch_and_add(&metric_total->total.sampled_ns, weight & ~WEIGHT_SAMPLED);
 }
 
-static __always_inline __u64 weigh(struct gauge *gauge, __u32 meter, __u64 value, __u64 now)
+static __always_inline __u64 weigh(struct metric_total *metric_total, __u32 metric, __u64 value,
+				   __u64 now)
 {
 	if (settings.without_stacks)
 		return 0;
-	__u64 period = settings.exact_events || gauge->total.count < FREE_EVENTS
+	__u64 period = settings.exact_events || metric_total->total.count < FREE_EVENTS
 			       ? 0
-			       : sampling_period(sampler_of(meter), now);
+			       : sampling_period(sampler_of(metric), now);
 	if (value >= period)
 		return value;
-	__u64 weight = draw(&gauge->lottery, value, period);
-	return weight ? weight | WEIGHT_DRAWN : 0;
+	__u64 weight = sample_weight(&metric_total->sampler_cursor, value, period);
+	return weight ? weight | WEIGHT_SAMPLED : 0;
 }
 
 /* Adds to the exact total. Returns the reading's weight. */
-__noinline __u64 count_event(__u32 meter, __u32 part, __u64 value, __u64 now)
+__noinline __u64 count_event(__u32 metric, __u32 part, __u64 value, __u64 now)
 {
-	struct gauge *gauge = value ? gauge_of(meter, part) : NULL;
-	if (!gauge)
+	struct metric_total *metric_total = value ? metric_total_of(metric, part) : NULL;
+	if (!metric_total)
 		return 0;
-	__u64 weight = weigh(gauge, meter, value, now);
-	add_to_gauge(gauge, value, weight);
+	__u64 weight = weigh(metric_total, metric, value, now);
+	add_to_total(metric_total, value, weight);
 	return weight;
 }
 
-static __always_inline struct reading read_meter(__u32 meter, __u32 part, __u64 value, __u64 now)
+static __always_inline struct event_value read_metric(__u32 metric, __u32 part, __u64 value,
+						      __u64 now)
 {
-	return (struct reading){ meter, part, value, count_event(meter, part, value, now) };
+	return (struct event_value){ metric, part, value, count_event(metric, part, value, now) };
 }
 
 /* Where an event happened, and on what. */
 struct site {
-	__u64 stack, subject;
+	__u64 stack, resource;
 	__u32 thread;
 };
 
 /* Not inlined: its key would add to the 512 bytes of stack that the walk needs nearly all of. */
-static __noinline void sum_reading(const struct reading *reading, const struct site *site)
+static __noinline void sum_event_value(const struct event_value *event_value,
+				       const struct site *site)
 {
-	if (!reading->weight || !site->stack)
+	if (!event_value->weight || !site->stack)
 		return;
 	/* With the CPU in the key, no two completions of one thread's requests meet in a sum. */
 	struct sum_key key = { .stack = site->stack,
-			       .part = reading->part,
-			       .subject = site->subject,
+			       .part = event_value->part,
+			       .resource = site->resource,
 			       .owner = bpf_get_smp_processor_id(),
 			       .thread = site->thread,
-			       .bucket = length_bucket(reading->value),
-			       .flags = reading->weight & WEIGHT_DRAWN ? SUM_DRAWN : 0,
-			       .metric = reading->meter };
+			       .bucket = length_bucket(event_value->value),
+			       .flags = event_value->weight & WEIGHT_SAMPLED ? SUM_SAMPLED : 0,
+			       .metric = event_value->metric };
 	struct sum sum = { .count = 1,
-			   .ns = reading->value,
-			   .longest_ns = reading->value,
-			   .weight_ns = reading->weight & ~WEIGHT_DRAWN };
+			   .ns = event_value->value,
+			   .longest_ns = event_value->value,
+			   .weight_ns = event_value->weight & ~WEIGHT_SAMPLED };
 	add_to_sum(&key, &sum);
 }
 
@@ -151,19 +156,20 @@ static __always_inline void capture_site(struct capture *capture, void *context,
 }
 
 /* Frees the slot, and sums two readings of one event, of which the second may be zeroed. */
-static __always_inline void finish_capture(struct capture *capture, const struct reading *first,
-					   const struct reading *second)
+static __always_inline void finish_capture(struct capture *capture, const struct event_value *first,
+					   const struct event_value *second)
 {
-	__u32 charged = first->weight ? first->meter : second->meter;
+	__u32 charged = first->weight ? first->metric : second->metric;
 	release_slot(capture);
-	sum_reading(first, &capture->site);
-	sum_reading(second, &capture->site);
+	sum_event_value(first, &capture->site);
+	sum_event_value(second, &capture->site);
 	account_capture(sampler_of(charged), capture->site.stack, capture->began_ns);
 }
 
-/* For an event that is on no subject. */
+/* For an event that is on no resource. */
 static __always_inline void sum_here(void *context, const struct thread *thread,
-				     const struct reading *first, const struct reading *second)
+				     const struct event_value *first,
+				     const struct event_value *second)
 {
 	struct capture capture;
 	if ((!first->weight && !second->weight) || !claim_slot(&capture))

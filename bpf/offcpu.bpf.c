@@ -51,9 +51,9 @@ static __always_inline void report_exit(struct thread *thread, struct task_struc
 
 	struct thread_record *report = describe_thread(bpf_get_smp_processor_id(), task, thread);
 
-	if (!report || !send_record(report, sizeof(*report), census.live_threads == 1))
+	if (!report || !send_record(report, sizeof(*report), thread_counts.live_threads == 1))
 		COUNT(reports_lost, 1);
-	__sync_fetch_and_add(&census.live_threads, -1);
+	__sync_fetch_and_add(&thread_counts.live_threads, -1);
 }
 
 /* For the running task, as it falls asleep. */
@@ -119,9 +119,9 @@ static __always_inline void switch_in(struct thread *thread, struct task_struct 
 
 	if (!scratch)
 		return;
-	thread->rival[0] = '\0';
+	thread->preemptor[0] = '\0';
 	if (thread->state == STATE_RUNNABLE && previous && previous->pid)
-		bpf_core_read_str(thread->rival, sizeof(thread->rival), &previous->comm);
+		bpf_core_read_str(thread->preemptor, sizeof(thread->preemptor), &previous->comm);
 	if (settings.capture_at_switch_out) {
 		note_queueing(thread, task, task_run_delay(task) + task_queued_time(task));
 		sum_wait(thread, scratch, cpu);
@@ -249,8 +249,8 @@ int on_waking(__u64 *arguments)
 	waking->period_ns = waking->guess_ns < period ? period : 0;
 	waking->tid = 0;
 	if (waking->period_ns) {
-		waking->weight_ns =
-			draw(&thread->lotteries[state_index(thread)], waking->guess_ns, period);
+		waking->weight_ns = sample_weight(&thread->sampler_cursors[state_index(thread)],
+						  waking->guess_ns, period);
 		if (!waking->weight_ns)
 			return 0;
 	}
@@ -275,7 +275,7 @@ int on_fork(__u64 *arguments)
 		return 0;
 
 	__u64 now = bpf_ktime_get_ns();
-	struct thread *thread = now < control.end_ns ? enrol(child, true) : NULL;
+	struct thread *thread = now < control.end_ns ? add_thread(child, true) : NULL;
 
 	if (!thread)
 		return 0;
@@ -324,7 +324,7 @@ static __always_inline void adopt_task(struct task_struct *task)
 
 		if (!whole_process && !bpf_map_lookup_elem(&targets, &as_thread))
 			return;
-		thread = enrol(task, whole_process);
+		thread = add_thread(task, whole_process);
 		if (!thread || settings.wait_for_exec)
 			return;
 		thread->joined_ns = bpf_ktime_get_ns();
@@ -344,7 +344,7 @@ static __always_inline void adopt_task(struct task_struct *task)
 
 	read_syscall(task, &call);
 	watch_awaited_mutex(thread, &call);
-	thread->stack = thread->subject = thread->mutex = 0;
+	thread->stack = thread->resource = thread->mutex = 0;
 	thread->left_cpu = NO_CPU;
 	__sync_val_compare_and_swap(&thread->since_ns, 0, LONG_AGO);
 }
@@ -371,14 +371,14 @@ int on_cgroup_move(__u64 *arguments)
 	if (!is_recording(bpf_ktime_get_ns()) || !in_wide_scope(task))
 		return 0;
 	adopt_task(task);
-	__sync_fetch_and_add(&census.arrivals, 1);
+	__sync_fetch_and_add(&thread_counts.arrivals, 1);
 	return 0;
 }
 
 /*
  * Writes the registers and kernel frames of each thread whose open wait has no stack yet. User
- * space reads the stack's memory, then peeks again: the same ticket shows that the thread has not
- * run in between.
+ * space reads the stack's memory, then peeks again: the same pending id shows that the thread has
+ * not run in between.
  */
 SEC("iter/task")
 int peek(struct bpf_iter__task *context)
@@ -397,7 +397,7 @@ int peek(struct bpf_iter__task *context)
 				  : thread->peeked_since_ns != thread->since_ns;
 
 	if (first_look) {
-		thread->stack = thread->peeked = new_ticket();
+		thread->stack = thread->peeked = new_pending_id();
 		thread->peeked_since_ns = thread->since_ns;
 	} else if (thread->stack != thread->peeked) {
 		return 0;
@@ -408,7 +408,7 @@ int peek(struct bpf_iter__task *context)
 	if (first_look && head->end == STACK_UNFINISHED)
 		send_layout(settings.iterator_slot);
 	if (first_look)
-		note_subject(thread, task, scratch, settings.iterator_slot);
+		note_resource(thread, task, scratch, settings.iterator_slot);
 	bpf_seq_write(context->meta->seq, head, sizeof(*head));
 	return 0;
 }
@@ -436,7 +436,7 @@ int finish(struct bpf_iter__task *context)
 			end_turn(thread, control.end_ns);
 		if (since && settings.has_events)
 			close_open_call(thread, task);
-		__sync_fetch_and_add(&census.live_threads, -1);
+		__sync_fetch_and_add(&thread_counts.live_threads, -1);
 	}
 	if (thread->phase != THREAD_CLOSED)
 		return 0;
@@ -448,7 +448,7 @@ int finish(struct bpf_iter__task *context)
 	if (thread->cut_short) {
 		report->open_key = thread->ended_key;
 		report->open_key.stack = thread->stack;
-		report->open_key.subject = thread->subject;
+		report->open_key.resource = thread->resource;
 		report->open_mutex = thread->mutex;
 		report->open_wait = thread->ended_wait;
 	}

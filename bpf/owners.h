@@ -21,7 +21,7 @@ struct holding {
 };
 
 MAP(watch_lists, BPF_MAP_TYPE_LRU_HASH, __u32, struct watch_list, 1024); /* by process */
-MAP(holdings, BPF_MAP_TYPE_LRU_HASH, __u64, struct holding, 4096);	 /* by subject */
+MAP(holdings, BPF_MAP_TYPE_LRU_HASH, __u64, struct holding, 4096);	 /* by resource */
 
 /* In the running task's memory. */
 static __always_inline __u32 read_mutex_owner(__u64 address)
@@ -94,7 +94,7 @@ static __always_inline __u64 exchange_holdings(const struct thread *thread)
 	if (!thread->mutex)
 		return 0;
 
-	const struct holding *holding = bpf_map_lookup_elem(&holdings, &thread->subject);
+	const struct holding *holding = bpf_map_lookup_elem(&holdings, &thread->resource);
 
 	return holding && holding->ended_ns > thread->ended_ns - ns ? holding->stack
 								    : thread->owner_tid;

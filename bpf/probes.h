@@ -16,20 +16,20 @@ int on_counted_switch(__u64 *arguments)
 		return 0;
 
 	__u32 bits = settings.switch_has_state ? arguments[3] : task->__state;
-	struct reading reading = read_meter(
-		METER_SWITCHES, arguments[0] || !bits ? PART_INVOLUNTARY : PART_VOLUNTARY, 1, now);
-	sum_here(arguments, thread, &reading, &(struct reading){});
+	struct event_value event_value = read_metric(
+		METRIC_SWITCHES, arguments[0] || !bits ? PART_INVOLUNTARY : PART_VOLUNTARY, 1, now);
+	sum_here(arguments, thread, &event_value, &(struct event_value){});
 	return 0;
 }
 
 static __always_inline int on_probe(void *context, union probe_cookie probe)
 {
-	struct reading first = {}, second = {};
+	struct event_value first = {}, second = {};
 	__u64 now, pair = probe.pair;
 	if (probe.role == PROBE_COUNT_MACHINE) {
-		struct gauge *gauge = gauge_of(probe.meter, 0);
-		if (gauge && is_recording(bpf_ktime_get_ns()))
-			add_to_gauge(gauge, 1, 0);
+		struct metric_total *metric_total = metric_total_of(probe.metric, 0);
+		if (metric_total && is_recording(bpf_ktime_get_ns()))
+			add_to_total(metric_total, 1, 0);
 		return 0;
 	}
 
@@ -42,11 +42,11 @@ static __always_inline int on_probe(void *context, union probe_cookie probe)
 	} else if (probe.role == PROBE_END) {
 		__u64 ns = recorded_time(thread->pair_since_ns[pair], now);
 		thread->pair_since_ns[pair] = 0;
-		first = read_meter(probe.meter, probe.part, ns, now);
-		second = read_meter(probe.meter + 1, probe.part, ns > 0, now);
+		first = read_metric(probe.metric, probe.part, ns, now);
+		second = read_metric(probe.metric + 1, probe.part, ns > 0, now);
 	} else {
-		first = read_meter(probe.meter, 0, probe.role == PROBE_CLOCK ? CLOCK_PERIOD_NS : 1,
-				   now);
+		first = read_metric(probe.metric, 0,
+				    probe.role == PROBE_CLOCK ? CLOCK_PERIOD_NS : 1, now);
 	}
 	sum_here(context, thread, &first, &second);
 	return 0;
@@ -89,9 +89,9 @@ int on_fault(struct bpf_perf_event_data *context)
 		file = BPF_CORE_READ(area, vm_file);
 	}
 	__u32 part = file ? PART_FILE_PAGE : PART_ANONYMOUS_PAGE;
-	struct reading count = read_meter(probe.meter, part, 1, now);
-	struct reading time =
-		read_meter(METER_FAULT_TIME, part, recorded_time(thread->fault_since_ns, now), now);
+	struct event_value count = read_metric(probe.metric, part, 1, now);
+	struct event_value time = read_metric(METRIC_FAULT_TIME, part,
+					      recorded_time(thread->fault_since_ns, now), now);
 	thread->fault_since_ns = 0;
 	if (!claimed)
 		return 0;
@@ -100,7 +100,7 @@ int on_fault(struct bpf_perf_event_data *context)
 		return 0;
 	}
 	capture_site(&capture, context, thread, CAPTURE_USER_SIDE);
-	capture.site.subject = file_subject(capture.scratch, capture.slot, file);
+	capture.site.resource = file_resource(capture.scratch, capture.slot, file);
 	finish_capture(&capture, &count, &time);
 	return 0;
 }

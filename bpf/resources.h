@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
- * What a wait is on: a file, a socket's peer, a futex, or the program that had the CPU. A subject
+ * What a wait is on: a file, a socket's peer, a futex, or the program that had the CPU. A resource
  * is known by a hash, and described to user space the first time that it is seen.
  */
 #pragma once
@@ -10,23 +10,23 @@
 #include "bpf/mappings.h"
 #include "bpf/shared/futex.h"
 
-/* The caller fills in the rest, then calls announce_subject(). */
-static __always_inline struct subject_record *begin_subject(struct scratch *scratch,
-							    enum subject_kind kind)
+/* The caller fills in the rest, then calls announce_resource(). */
+static __always_inline struct resource_record *begin_resource(struct scratch *scratch,
+							      enum resource_kind kind)
 {
-	scratch->subject = (struct subject_record){ .type = RECORD_SUBJECT, .kind = kind };
-	return &scratch->subject;
+	scratch->resource = (struct resource_record){ .type = RECORD_RESOURCE, .kind = kind };
+	return &scratch->resource;
 }
 
 /* Gives the record an id from its content, unless it has one, and sends it if it is new. */
-__noinline int announce_subject(__u32 slot)
+__noinline int announce_resource(__u32 slot)
 {
 	struct scratch *scratch = scratch_at(slot);
 
 	if (!scratch)
 		return 0;
 
-	struct subject_record *record = &scratch->subject;
+	struct resource_record *record = &scratch->resource;
 
 	if (!record->id) {
 		const __u64 *words = (const void *)record;
@@ -41,13 +41,13 @@ __noinline int announce_subject(__u32 slot)
 	return 0;
 }
 
-static __always_inline __u64 named_subject(struct scratch *scratch, __u32 slot,
-					   enum subject_kind kind, const char *name)
+static __always_inline __u64 named_resource(struct scratch *scratch, __u32 slot,
+					    enum resource_kind kind, const char *name)
 {
-	struct subject_record *record = begin_subject(scratch, kind);
+	struct resource_record *record = begin_resource(scratch, kind);
 
 	bpf_probe_read_kernel_str(record->bytes, sizeof(record->bytes), name);
-	announce_subject(slot);
+	announce_resource(slot);
 	return record->id;
 }
 
@@ -57,9 +57,9 @@ static __always_inline __u64 futex_id(const struct scratch *scratch, __u64 addre
 	return hash_add(scratch->anonymous_origin, address);
 }
 
-static __always_inline __u64 futex_subject(struct scratch *scratch, __u32 slot, __u64 address)
+static __always_inline __u64 futex_resource(struct scratch *scratch, __u32 slot, __u64 address)
 {
-	struct subject_record *record = begin_subject(scratch, SUBJECT_FUTEX);
+	struct resource_record *record = begin_resource(scratch, RESOURCE_FUTEX);
 
 	record->id = futex_id(scratch, address);
 	record->pid = scratch->pid;
@@ -67,11 +67,11 @@ static __always_inline __u64 futex_subject(struct scratch *scratch, __u32 slot, 
 	/* It takes the layout to find the variable's name. */
 	if (!bpf_map_lookup_elem(&sent_layouts, &scratch->pid))
 		send_layout(slot);
-	announce_subject(slot);
+	announce_resource(slot);
 	return record->id;
 }
 
-static __always_inline void describe_unix_peer(struct subject_record *record, struct sock *socket)
+static __always_inline void describe_unix_peer(struct resource_record *record, struct sock *socket)
 {
 	if (!bpf_core_type_exists(struct unix_sock))
 		return;
@@ -88,7 +88,7 @@ static __always_inline void describe_unix_peer(struct subject_record *record, st
 					      sizeof(record->family));
 }
 
-/* Leaves the subject's id at 0 for a socket that has no peer. */
+/* Leaves the resource's id at 0 for a socket that has no peer. */
 __noinline int describe_peer(__u32 slot, __u64 file)
 {
 	struct scratch *scratch = scratch_at(slot);
@@ -96,7 +96,7 @@ __noinline int describe_peer(__u32 slot, __u64 file)
 	if (!scratch)
 		return 0;
 
-	struct subject_record *record = begin_subject(scratch, SUBJECT_PEER);
+	struct resource_record *record = begin_resource(scratch, RESOURCE_PEER);
 	struct socket *holder = BPF_CORE_READ((struct file *)file, private_data);
 	struct sock *socket = BPF_CORE_READ(holder, sk);
 
@@ -112,7 +112,7 @@ __noinline int describe_peer(__u32 slot, __u64 file)
 				      &socket->__sk_common.skc_v6_daddr);
 	}
 	if (record->port || record->pid || record->bytes[0] || record->bytes[1])
-		announce_subject(slot);
+		announce_resource(slot);
 	return 0;
 }
 
@@ -125,7 +125,7 @@ static __always_inline bool has_path(struct file *file)
 }
 
 /* 0 for a file that has neither a path nor a peer. */
-static __always_inline __u64 file_subject(struct scratch *scratch, __u32 slot, struct file *file)
+static __always_inline __u64 file_resource(struct scratch *scratch, __u32 slot, struct file *file)
 {
 	struct inode *inode = BPF_CORE_READ(file, f_inode);
 
@@ -135,7 +135,7 @@ static __always_inline __u64 file_subject(struct scratch *scratch, __u32 slot, s
 		if (!settings.peers)
 			return 0;
 		describe_peer(slot, (__u64)file);
-		return scratch->subject.id;
+		return scratch->resource.id;
 	}
 	if (!has_path(file))
 		return 0;
@@ -143,7 +143,7 @@ static __always_inline __u64 file_subject(struct scratch *scratch, __u32 slot, s
 	__u64 id = inode_identity(inode);
 
 	if (!was_sent(id)) {
-		scratch->file.type = RECORD_FILE_SUBJECT;
+		scratch->file.type = RECORD_FILE_RESOURCE;
 		scratch->file.mapping.origin = id;
 		send_path(slot, (__u64)file);
 	}
@@ -189,8 +189,8 @@ __noinline int waits_on_descriptor(__u64 number)
 	}
 }
 
-/* Leaves in subject.id what the slot's system call is on, or 0. */
-__noinline int find_syscall_subject(__u32 slot, __u64 task)
+/* Leaves in resource.id what the slot's system call is on, or 0. */
+__noinline int find_syscall_resource(__u32 slot, __u64 task)
 {
 	struct scratch *scratch = scratch_at(slot);
 	__u64 id = 0;
@@ -198,9 +198,9 @@ __noinline int find_syscall_subject(__u32 slot, __u64 task)
 	if (!scratch)
 		return 0;
 	if (scratch->call.number == __NR_futex)
-		id = futex_subject(scratch, slot, scratch->call.first);
+		id = futex_resource(scratch, slot, scratch->call.first);
 	else if (waits_on_descriptor(scratch->call.number))
-		id = file_subject(scratch, slot, task_file((void *)task, scratch->call.first));
-	scratch->subject.id = id;
+		id = file_resource(scratch, slot, task_file((void *)task, scratch->call.first));
+	scratch->resource.id = id;
 	return 0;
 }

@@ -13,9 +13,9 @@ static __always_inline void end_turn(struct thread *thread, __u64 now)
 	if (!ns)
 		return;
 	total->count++;
-	total->lottery_count++;
+	total->eligible_count++;
 	total->ns += ns;
-	total->lottery_ns += ns;
+	total->eligible_ns += ns;
 }
 
 /* Takes the running thread's stack, and sends it with no length. */
@@ -42,7 +42,7 @@ static __always_inline void observe_now(void *context, const struct thread *thre
 static __always_inline void sum_sample(void *context, struct thread *thread)
 {
 	struct capture capture;
-	thread->totals[STATE_RUNNING].drawn_ns += SAMPLE_PERIOD_NS;
+	thread->totals[STATE_RUNNING].sampled_ns += SAMPLE_PERIOD_NS;
 	if (!claim_slot(&capture))
 		return;
 	capture_site(&capture, context, thread, CAPTURE_WHOLE);
@@ -50,7 +50,7 @@ static __always_inline void sum_sample(void *context, struct thread *thread)
 	account_capture(NULL, capture.site.stack, capture.began_ns);
 
 	struct sum_key key = { capture.site.stack, .thread = thread->serial, .state = STATE_RUNNING,
-			       .flags = SUM_DRAWN };
+			       .flags = SUM_SAMPLED };
 	if (key.stack)
 		add_to_sum(&key, &(struct sum){ .count = 1,
 						.ns = SAMPLE_PERIOD_NS,

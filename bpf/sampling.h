@@ -87,18 +87,19 @@ static __always_inline __s64 random_point(void)
 }
 
 /* Returns the time that a wait shorter than the period stands for: 0 unless it wins. */
-static __always_inline __u64 draw(struct lottery *lottery, __u64 ns, __u64 period)
+static __always_inline __u64 sample_weight(struct sampler_cursor *sampler_cursor, __u64 ns,
+					   __u64 period)
 {
 	__u64 weight = 0;
 
-	if (!lottery->winning_point)
-		lottery->winning_point = random_point();
-	lottery->position += (__s64)(ns * STRIDE / period);
+	if (!sampler_cursor->sample_point)
+		sampler_cursor->sample_point = random_point();
+	sampler_cursor->position += (__s64)(ns * STRIDE / period);
 	/* A wait can cover a late point of one period and an early point of the next. */
-	for (int i = 0; i < 2 && lottery->position >= lottery->winning_point; i++) {
+	for (int i = 0; i < 2 && sampler_cursor->position >= sampler_cursor->sample_point; i++) {
 		weight += period;
-		lottery->position -= STRIDE;
-		lottery->winning_point = random_point();
+		sampler_cursor->position -= STRIDE;
+		sampler_cursor->sample_point = random_point();
 	}
 	return weight;
 }

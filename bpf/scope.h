@@ -97,7 +97,7 @@ static __always_inline void note_identity(struct thread *thread, struct task_str
 	thread->exec_id = task->self_exec_id;
 }
 
-static __always_inline struct thread *enrol(struct task_struct *task, bool whole_process)
+static __always_inline struct thread *add_thread(struct task_struct *task, bool whole_process)
 {
 	struct thread *thread =
 		bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
@@ -118,6 +118,6 @@ static __always_inline struct thread *enrol(struct task_struct *task, bool whole
 
 static __always_inline void begin_tracing(struct thread *thread)
 {
-	__sync_fetch_and_add(&census.live_threads, 1);
+	__sync_fetch_and_add(&thread_counts.live_threads, 1);
 	thread->phase = THREAD_TRACED;
 }

@@ -17,13 +17,13 @@
 const volatile struct tracing_settings settings = {};
 volatile struct control control = {};
 struct sampler wait_sampler = {};
-struct census census = {};
+struct thread_counts thread_counts = {};
 
 /* The loader's PID namespace, and its depth. */
 __u64 pid_namespace = 0;
 __u32 pid_level = 0;
 __u32 last_serial = 0;
-__u64 last_ticket = 0;
+__u64 last_pending_id = 0;
 
 enum thread_phase {
 	THREAD_UNBORN,
@@ -62,21 +62,21 @@ struct thread {
 	bool cut_short; /* ended_wait was open at the end */
 	struct throttling throttling;
 	struct state_total totals[STATE_COUNT];
-	struct lottery lotteries[STATE_COUNT];
+	struct sampler_cursor sampler_cursors[STATE_COUNT];
 
 	__u32 serial;
 	__u32 pid, tid, inner_tid; /* a task that was reaped has no ids left by its last switch */
 	__u64 exec_id;
 	/* Of the current wait, where they are known before it ends. */
-	__u64 stack, subject, mutex;
-	__u64 held[WATCHED_MUTEXES]; /* as subjects */
+	__u64 stack, resource, mutex;
+	__u64 held[WATCHED_MUTEXES]; /* as resources */
 	__u64 peeked, peeked_since_ns;
 	struct waking waking;
 	__u64 last_queue_ns;
 	__u64 ended_ns;
 	struct sum_key ended_key;
 	struct sum ended_wait;
-	char rival[COMM_SIZE];
+	char preemptor[COMM_SIZE];
 
 	/* For the live view. */
 	__u32 rests, poll_generation, listed_generation;
@@ -98,7 +98,7 @@ struct scratch {
 	__u64 mm, anonymous_origin, vdso;
 	struct saved_registers saved;
 	struct syscall call;
-	__u64 print_words[PRINT_WORDS];
+	__u64 frame_hash_words[FRAME_HASH_WORDS];
 	__u32 pid, parent_pid;
 	__u64 hash;
 
@@ -118,7 +118,7 @@ struct scratch {
 
 	struct stack_record stack;
 	struct thread_record report;
-	struct subject_record subject;
+	struct resource_record resource;
 	struct observation observation;
 	struct layout_record layout;
 	struct file_record file;
@@ -208,9 +208,9 @@ static __always_inline void mark_sent(__u64 id)
 	bpf_map_update_elem(&sent_ids, &id, &present, BPF_ANY);
 }
 
-static __always_inline __u64 new_ticket(void)
+static __always_inline __u64 new_pending_id(void)
 {
-	return STACK_TICKET | __sync_fetch_and_add(&last_ticket, 1);
+	return STACK_PENDING | __sync_fetch_and_add(&last_pending_id, 1);
 }
 
 /* The number that the loader knows a PID by, or 0 if it lies outside the loader's namespace. */

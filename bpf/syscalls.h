@@ -4,20 +4,20 @@
 
 #include "bpf/metrics.h"
 
-static __always_inline __u32 meter_of_syscall(__u64 number)
+static __always_inline __u32 metric_of_syscall(__u64 number)
 {
 	barrier_var(number);
-	return number < MAX_SYSCALLS ? settings.syscall_meters[number] : METER_NONE;
+	return number < MAX_SYSCALLS ? settings.syscall_metrics[number] : METRIC_NONE;
 }
 
-static __always_inline bool counts_bytes(__u32 meter)
+static __always_inline bool counts_bytes(__u32 metric)
 {
-	return meter == METER_READ_BYTES || meter == METER_WRITE_BYTES;
+	return metric == METRIC_READ_BYTES || metric == METRIC_WRITE_BYTES;
 }
 
-static __always_inline __u32 timed_call_part(__u32 meter, const struct syscall *call)
+static __always_inline __u32 timed_call_part(__u32 metric, const struct syscall *call)
 {
-	if (meter != METER_FUTEX_TIME)
+	if (metric != METRIC_FUTEX_TIME)
 		return call->number;
 	bool waits = call->number == __NR_futex ? futex_command_waits(call->second)
 						: call->number == SYSCALL_FUTEX_WAITV ||
@@ -48,9 +48,9 @@ __noinline int descriptor_part(__u32 descriptor)
 SEC("?tp_btf/sys_enter")
 int on_syscall_entry(__u64 *arguments)
 {
-	__u32 meter = meter_of_syscall(syscall_number((void *)arguments[0]));
+	__u32 metric = metric_of_syscall(syscall_number((void *)arguments[0]));
 	struct thread *thread =
-		meter && !counts_bytes(meter) ? traced_thread(bpf_get_current_task_btf()) : NULL;
+		metric && !counts_bytes(metric) ? traced_thread(bpf_get_current_task_btf()) : NULL;
 	if (thread)
 		thread->call_since_ns = bpf_ktime_get_ns();
 	return 0;
@@ -60,15 +60,15 @@ SEC("?tp_btf/sys_exit")
 int on_syscall_exit(__u64 *arguments)
 {
 	const struct pt_regs___syscall *registers = (void *)arguments[0];
-	__u32 meter = meter_of_syscall(syscall_number(registers)), part;
+	__u32 metric = metric_of_syscall(syscall_number(registers)), part;
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct thread *thread = meter ? traced_thread(task) : NULL;
+	struct thread *thread = metric ? traced_thread(task) : NULL;
 	if (!thread)
 		return 0;
 
 	struct syscall call = syscall_of(registers);
 	__u64 now = bpf_ktime_get_ns(), value;
-	if (counts_bytes(meter)) {
+	if (counts_bytes(metric)) {
 		bool failed = (__s64)arguments[1] < 0;
 		if (!is_recording(now))
 			return 0;
@@ -79,36 +79,36 @@ int on_syscall_exit(__u64 *arguments)
 		value = recorded_time(__sync_lock_test_and_set(&thread->call_since_ns, 0), now);
 		if (!value)
 			return 0;
-		part = timed_call_part(meter, &call);
+		part = timed_call_part(metric, &call);
 	}
 
-	struct reading amount = read_meter(meter, part, value, now);
-	struct reading calls = read_meter(meter + 1, part, 1, now);
+	struct event_value amount = read_metric(metric, part, value, now);
+	struct event_value calls = read_metric(metric + 1, part, 1, now);
 	struct capture capture;
 	if ((!amount.weight && !calls.weight) || !claim_slot(&capture))
 		return 0;
 	/* By now the kernel's frames are those of the way out, and say nothing. */
 	capture_site(&capture, arguments, thread, CAPTURE_USER_SIDE);
-	find_syscall_subject(capture.slot, task_address(task));
-	capture.site.subject = capture.scratch->subject.id;
+	find_syscall_resource(capture.slot, task_address(task));
+	capture.site.resource = capture.scratch->resource.id;
 	finish_capture(&capture, &amount, &calls);
 	return 0;
 }
 
-/* For a thread that waits at the end. The call has the stack and the subject of that wait. */
+/* For a thread that waits at the end. The call has the stack and the resource of that wait. */
 static __always_inline void close_open_call(struct thread *thread, struct task_struct *task)
 {
 	struct syscall call;
 	read_syscall(task, &call);
-	__u32 meter = meter_of_syscall(call.number), part = timed_call_part(meter, &call);
+	__u32 metric = metric_of_syscall(call.number), part = timed_call_part(metric, &call);
 	__u64 ns =
 		recorded_time(__sync_lock_test_and_set(&thread->call_since_ns, 0), control.end_ns);
-	if (!meter || counts_bytes(meter) || !ns)
+	if (!metric || counts_bytes(metric) || !ns)
 		return;
 
-	struct site site = { thread->stack, thread->subject, thread->serial };
-	struct reading reading = read_meter(meter, part, ns, control.end_ns);
-	sum_reading(&reading, &site);
-	reading = read_meter(meter + 1, part, 1, control.end_ns);
-	sum_reading(&reading, &site);
+	struct site site = { thread->stack, thread->resource, thread->serial };
+	struct event_value event_value = read_metric(metric, part, ns, control.end_ns);
+	sum_event_value(&event_value, &site);
+	event_value = read_metric(metric + 1, part, 1, control.end_ns);
+	sum_event_value(&event_value, &site);
 }

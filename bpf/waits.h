@@ -50,13 +50,13 @@ static __always_inline bool is_exempt(const struct thread *thread, __u64 count, 
 }
 
 /* Returns the time that a wait shorter than the period stands for. */
-static __always_inline __u64 hold_lottery(struct thread *thread, __u64 ns, __u64 period)
+static __always_inline __u64 sample_wait(struct thread *thread, __u64 ns, __u64 period)
 {
 	const struct waking *waking = &thread->waking;
 
 	if (settings.wakers && waking->period_ns)
 		return (waking->weight_ns << 16) / waking->guess_ns * ns >> 16;
-	return draw(&thread->lotteries[state_index(thread)], ns, period);
+	return sample_weight(&thread->sampler_cursors[state_index(thread)], ns, period);
 }
 
 /*
@@ -90,13 +90,13 @@ static __always_inline bool count_wait(struct thread *thread, __u64 since, __u64
 
 	struct state_total *total = &thread->totals[state_index(thread)];
 	__u64 weight = ns;
-	bool drawn = false;
+	bool sampled = false;
 
 	total->count++;
 	total->ns += ns;
 	if (settings.without_stacks) {
-		total->lottery_count++;
-		total->lottery_ns += ns;
+		total->eligible_count++;
+		total->eligible_ns += ns;
 		return false;
 	}
 	if (settings.live && !is_observed(thread, ns, now))
@@ -107,24 +107,24 @@ static __always_inline bool count_wait(struct thread *thread, __u64 since, __u64
 				       ? thread->waking.period_ns
 				       : sampling_period(&wait_sampler, now);
 
-		drawn = ns < period;
-		if (drawn) {
-			total->lottery_count++;
-			total->lottery_ns += ns;
-			weight = hold_lottery(thread, ns, period);
+		sampled = ns < period;
+		if (sampled) {
+			total->eligible_count++;
+			total->eligible_ns += ns;
+			weight = sample_wait(thread, ns, period);
 			if (!weight)
 				return false;
-			total->drawn_ns += weight;
+			total->sampled_ns += weight;
 		}
 	}
 	thread->ended_ns = to;
-	thread->ended_key =
-		(struct sum_key){ .waker = thread->state == STATE_RUNNABLE ? 0
-									   : thread->waking.stack,
-				  .thread = thread->serial,
-				  .state = thread->state,
-				  .bucket = length_bucket(ns),
-				  .flags = drawn * SUM_DRAWN | thread->never_ran * SUM_NEWBORN };
+	thread->ended_key = (struct sum_key){
+		.waker = thread->state == STATE_RUNNABLE ? 0 : thread->waking.stack,
+		.thread = thread->serial,
+		.state = thread->state,
+		.bucket = length_bucket(ns),
+		.flags = sampled * SUM_SAMPLED | thread->never_ran * SUM_NEWBORN
+	};
 	thread->ended_wait =
 		(struct sum){ .count = 1, .ns = ns, .longest_ns = ns, .weight_ns = weight };
 	return true;
@@ -158,14 +158,14 @@ static __always_inline void note_queueing(struct thread *thread, struct task_str
 }
 
 /* From the system call in the slot, where a stack of this thread was just begun. */
-static __always_inline void note_subject(struct thread *thread, struct task_struct *task,
-					 struct scratch *scratch, __u32 slot)
+static __always_inline void note_resource(struct thread *thread, struct task_struct *task,
+					  struct scratch *scratch, __u32 slot)
 {
-	thread->subject = thread->mutex = 0;
+	thread->resource = thread->mutex = 0;
 	if (thread->state == STATE_RUNNABLE || settings.live)
 		return;
-	find_syscall_subject(slot, task_address(task));
-	thread->subject = scratch->subject.id;
+	find_syscall_resource(slot, task_address(task));
+	thread->resource = scratch->resource.id;
 	thread->mutex = watch_awaited_mutex(thread, &scratch->call);
 }
 
@@ -179,12 +179,12 @@ static __always_inline void capture_wait(void *context, struct thread *thread,
 	if (!scratch || settings.without_stacks)
 		return;
 	thread->stack = take_stack(context, slot, thread, CAPTURE_WHOLE);
-	note_subject(thread, task, scratch, slot);
+	note_resource(thread, task, scratch, slot);
 	find_held_mutexes(thread, scratch);
 	account_capture(charged ? &wait_sampler : NULL, thread->stack, began);
 }
 
-static __always_inline struct wait_record single_wait(const struct thread *thread, __u32 cpu)
+static __always_inline struct wait_record wait_event(const struct thread *thread, __u32 cpu)
 {
 	return (struct wait_record){
 		.type = RECORD_WAIT,
@@ -201,7 +201,7 @@ static __always_inline struct wait_record single_wait(const struct thread *threa
 
 /* The slot has the observation's wait, and the prints of the stack that was just taken there. */
 static __always_inline void send_observation(struct scratch *scratch, __u32 slot,
-					     const struct thread *thread, bool has_prints,
+					     const struct thread *thread, bool has_frame_hashes,
 					     bool enters_poll)
 {
 	struct observation *observation = &scratch->observation;
@@ -209,10 +209,10 @@ static __always_inline void send_observation(struct scratch *scratch, __u32 slot
 	observation->pid = thread->pid;
 	observation->slot = slot;
 	observation->rests = thread->rests;
-	observation->has_prints = has_prints;
+	observation->has_frame_hashes = has_frame_hashes;
 	observation->enters_poll = enters_poll;
 	if (!send_record(observation, sizeof(*observation), false))
-		COUNT(single_waits_lost, 1);
+		COUNT(wait_events_lost, 1);
 }
 
 static __always_inline void sum_wait(struct thread *thread, struct scratch *scratch, __u32 cpu)
@@ -220,11 +220,11 @@ static __always_inline void sum_wait(struct thread *thread, struct scratch *scra
 	struct sum_key *key = &thread->ended_key;
 
 	key->stack = thread->stack;
-	key->subject = thread->subject;
-	if (thread->state == STATE_RUNNABLE && thread->rival[0] && !settings.live)
-		key->subject = named_subject(scratch, cpu, SUBJECT_RIVAL, thread->rival);
+	key->resource = thread->resource;
+	if (thread->state == STATE_RUNNABLE && thread->preemptor[0] && !settings.live)
+		key->resource = named_resource(scratch, cpu, RESOURCE_PREEMPTOR, thread->preemptor);
 	if (settings.live) {
-		scratch->observation.wait = single_wait(thread, cpu);
+		scratch->observation.wait = wait_event(thread, cpu);
 		send_observation(scratch, cpu, thread, !settings.capture_at_switch_out, false);
 		return;
 	}
@@ -234,7 +234,7 @@ static __always_inline void sum_wait(struct thread *thread, struct scratch *scra
 	}
 	if (!is_for_timeline(thread->ended_wait.ns))
 		return;
-	struct wait_record record = single_wait(thread, cpu);
+	struct wait_record record = wait_event(thread, cpu);
 	if (!send_record(&record, sizeof(record), false))
-		COUNT(single_waits_lost, 1);
+		COUNT(wait_events_lost, 1);
 }

@@ -88,7 +88,7 @@ static bool remove_any(int folder_fd, const char *name)
 	return !unlinkat(folder_fd, name, 0) || !unlinkat(folder_fd, name, AT_REMOVEDIR);
 }
 
-bool archive_write(const struct subject *subject, const char *path, struct error *error)
+bool archive_write(const struct analysis *analysis, const char *path, struct error *error)
 {
 	AUTO_FREE char *stem = without_ending(path);
 	const char *name = basename(stem);
@@ -98,7 +98,7 @@ bool archive_write(const struct subject *subject, const char *path, struct error
 	if (!mkdtemp(folder))
 		return fail(error, "cannot write %s: %s; write elsewhere", path, strerror(errno));
 	AUTO_FREE char *draft = format_string("%s/%s", folder, name);
-	bool written = export_otf2(subject, folder, name, error) &&
+	bool written = export_otf2(analysis, folder, name, error) &&
 		       (move_into_place(draft, stem) ||
 			fail(error, "cannot write %s: %s; write elsewhere", path, strerror(errno)));
 

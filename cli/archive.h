@@ -7,4 +7,4 @@
 bool archive_check(const char *path, struct error *error);
 
 /* Writes it in a new folder, and moves it into place once it is whole. */
-bool archive_write(const struct subject *subject, const char *path, struct error *error);
+bool archive_write(const struct analysis *analysis, const char *path, struct error *error);

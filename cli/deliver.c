@@ -15,52 +15,53 @@ static bool needs_findings(const struct waits *waits, const struct outputs *outp
 	return with_summary || waits->profile->is_comparison;
 }
 
-static void print_summary(const struct subject *subject)
+static void print_summary(const struct analysis *analysis)
 {
 	AUTO_TEXT struct text summary = {};
 
-	render_closing_summary(subject, &summary);
+	render_closing_summary(analysis, &summary);
 	fputs(text_string(&summary), stderr);
 }
 
-struct metric_subject {
+struct metric_analysis {
 	struct waits waits;
-	struct subject subject;
+	struct analysis analysis;
 };
 
-/* The caller frees the array with free_metric_subjects(). */
-static struct metric_subject *add_metric_subjects(struct subject *subject,
-						  const struct settings *settings)
+/* The caller frees the array with free_metric_analyses(). */
+static struct metric_analysis *add_metric_analyses(struct analysis *analysis,
+						   const struct settings *settings)
 {
-	const struct profile *profile = subject->waits->profile;
-	struct metric_subject *metrics = allocate(profile->metrics.count, sizeof(*metrics));
+	const struct profile *profile = analysis->waits->profile;
+	struct metric_analysis *metrics = allocate(profile->metrics.count, sizeof(*metrics));
 	struct scale_options scale = settings->scale;
 
 	scale.factor = 0;
-	if (subject->waits->metric)
-		list_add(&subject->metrics, subject);
+	if (analysis->waits->metric)
+		list_add(&analysis->metrics, analysis);
 	for (size_t i = 0; i < profile->metrics.count; i++) {
-		struct metric_subject *metric = &metrics[i];
+		struct metric_analysis *metric = &metrics[i];
 		waits_classify(&metric->waits, profile->metrics.at[i], &(struct wait_options){});
 		if (metric->waits.off_cpu)
 			continue;
-		metric->subject =
-			(struct subject){ &metric->waits, scale_for(&metric->waits, &scale),
-					  .options = subject->options };
-		findings_gather(&metric->subject.findings, &metric->waits, &metric->subject.scale);
-		list_add(&subject->metrics, &metric->subject);
+		metric->analysis =
+			(struct analysis){ &metric->waits, scale_for(&metric->waits, &scale),
+					   .options = analysis->options };
+		findings_gather(&metric->analysis.findings, &metric->waits,
+				&metric->analysis.scale);
+		list_add(&analysis->metrics, &metric->analysis);
 	}
 	return metrics;
 }
 
-static void free_metric_subjects(struct subject *subject, struct metric_subject *metrics)
+static void free_metric_analyses(struct analysis *analysis, struct metric_analysis *metrics)
 {
-	for (size_t i = 0; i < subject->waits->profile->metrics.count; i++) {
-		findings_free(&metrics[i].subject.findings);
+	for (size_t i = 0; i < analysis->waits->profile->metrics.count; i++) {
+		findings_free(&metrics[i].analysis.findings);
 		waits_free(&metrics[i].waits);
 	}
 	free(metrics);
-	free(subject->metrics.at);
+	free(analysis->metrics.at);
 }
 
 int deliver(struct profile **whole, struct settings *settings, struct outputs *outputs,
@@ -93,16 +94,16 @@ int deliver(struct profile **whole, struct settings *settings, struct outputs *o
 	    !gate_check(&settings->gate, &waits, &settings->scale, &verdict, &error))
 		return report_error(&error);
 
-	struct subject subject = { .waits = &waits,
-				   .scale = scale_for(&waits, &settings->scale),
-				   .findings.totals = waits_totals(&waits),
-				   .verdict = settings->gate.is_set ? &verdict : NULL,
-				   .options = &settings->draw,
-				   .listener = &settings->listener };
+	struct analysis analysis = { .waits = &waits,
+				     .scale = scale_for(&waits, &settings->scale),
+				     .findings.totals = waits_totals(&waits),
+				     .verdict = settings->gate.is_set ? &verdict : NULL,
+				     .options = &settings->draw,
+				     .listener = &settings->listener };
 
 	with_summary &= !settings->quiet && !outputs->prints_summary;
 	if (needs_findings(&waits, outputs, with_summary))
-		findings_gather(&subject.findings, &waits, &subject.scale);
+		findings_gather(&analysis.findings, &waits, &analysis.scale);
 	if (settings->draw.chart && (profile->is_comparison || !waits.profile->keeps_order)) {
 		note(&settings->listener, NOTE_WARNING,
 		     "sums have no order, so --flamechart draws a flame graph; to see when waits happened, record with --timeline and open the report");
@@ -111,14 +112,14 @@ int deliver(struct profile **whole, struct settings *settings, struct outputs *o
 	if (settings->draw.chart)
 		waits_put_in_order(&waits);
 
-	struct metric_subject *metrics = add_metric_subjects(&subject, settings);
-	int status = outputs_write(outputs, &subject);
+	struct metric_analysis *metrics = add_metric_analyses(&analysis, settings);
+	int status = outputs_write(outputs, &analysis);
 
 	if (with_summary)
-		print_summary(&subject);
-	warn_of_hidden_slowdowns(&subject);
-	free_metric_subjects(&subject, metrics);
-	findings_free(&subject.findings);
+		print_summary(&analysis);
+	warn_of_hidden_slowdowns(&analysis);
+	free_metric_analyses(&analysis, metrics);
+	findings_free(&analysis.findings);
 	if (settings->gate.is_set)
 		note(&settings->listener, verdict.exceeded ? NOTE_WARNING : NOTE_INFO, "%s",
 		     verdict.text);

@@ -6,7 +6,7 @@
 static int run_doctor(const struct command_spec *command, struct settings *settings)
 {
 	static const char *const labels[] = { "ok", "limited", "blocked" };
-	CLEANUP(checkup_free) struct checkup checkup = {};
+	CLEANUP(diagnosis_free) struct diagnosis diagnosis = {};
 	struct error error;
 
 	if (settings->inputs.count) {
@@ -14,17 +14,17 @@ static int run_doctor(const struct command_spec *command, struct settings *setti
 			  settings->inputs.at[0]);
 		return report_error(&error);
 	}
-	checkup_run(&checkup, &settings->listener);
-	list_for_each(check, &checkup.checks) {
+	doctor_run(&diagnosis, &settings->listener);
+	list_for_each(check, &diagnosis.checks) {
 		AUTO_FREE char *found = printable_copy(check->found);
 
 		printf("%-8s %-27s %s\n", labels[check->health], check->topic, found);
 		if (check->cost)
-			printf("%9sCost: %s.\n%9sMend: %s\n", "", check->cost, "", check->mend);
+			printf("%9sCost: %s.\n%9sMend: %s\n", "", check->cost, "", check->fix);
 	}
 	printf("\nRecording with BPF %s. No setting was changed.\n",
-	       checkup.obstacle ? "does not work" : "works");
-	return checkup.obstacle;
+	       diagnosis.obstacle ? "does not work" : "works");
+	return diagnosis.obstacle;
 }
 
 const struct command_spec doctor_command = {

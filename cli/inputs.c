@@ -10,7 +10,7 @@
 enum {
 	/* Past this many files, their recordings are merged as they come. */
 	MAX_FILES_KEPT_APART = 100,
-	FILES_PER_FOLD = 16,
+	FILES_PER_MERGE = 16,
 };
 
 struct input_file {
@@ -103,8 +103,8 @@ static bool read_files(struct profile *profile, const struct input_files *files,
 		if (!read_input(profile, files->at[i].path, settings, error))
 			return false;
 		profile_label_recordings(profile, known, files->at[i].label);
-		if (folds && (files->count - 1 - i) % FILES_PER_FOLD == 0)
-			profile_fold_recordings(profile);
+		if (folds && (files->count - 1 - i) % FILES_PER_MERGE == 0)
+			profile_merge_recordings(profile);
 	}
 	return true;
 }

@@ -116,14 +116,14 @@ void outputs_close(struct outputs *outputs)
 
 struct streamed {
 	const struct format *format;
-	const struct subject *subject;
+	const struct analysis *analysis;
 };
 
 static void write_streamed(const void *content, FILE *out)
 {
 	const struct streamed *streamed = content;
-	const struct profile *profile = streamed->subject->waits->profile;
-	const struct scale *scale = &streamed->subject->scale;
+	const struct profile *profile = streamed->analysis->waits->profile;
+	const struct scale *scale = &streamed->analysis->scale;
 
 	/* Two counts stay as recorded unless another footing was asked for. */
 	if (scale->basis == BASIS_SHARE || scale->basis == BASIS_OPERATION)
@@ -132,17 +132,18 @@ static void write_streamed(const void *content, FILE *out)
 		streamed->format->write(profile, out);
 }
 
-static bool write_output(struct output *output, const struct subject *subject, struct error *error)
+static bool write_output(struct output *output, const struct analysis *analysis,
+			 struct error *error)
 {
 	AUTO_TEXT struct text rendered = {};
 
 	if (!output->format->render && !output->format->write)
-		return archive_write(subject, output->path, error);
+		return archive_write(analysis, output->path, error);
 	if (output->format->write)
 
 		return destination_commit(&output->destination, write_streamed,
-					  &(struct streamed){ output->format, subject }, error);
-	return output->format->render(subject, &rendered, error) &&
+					  &(struct streamed){ output->format, analysis }, error);
+	return output->format->render(analysis, &rendered, error) &&
 	       destination_commit(&output->destination, write_text_content, &rendered, error);
 }
 
@@ -156,22 +157,22 @@ static bool save_palette(const struct palette *palette, struct error *error)
 	       destination_commit(&destination, write_text_content, &map, error);
 }
 
-int outputs_write(struct outputs *outputs, const struct subject *subject)
+int outputs_write(struct outputs *outputs, const struct analysis *analysis)
 {
 	const struct output *announced = NULL;
 	struct error error;
 	int status = 0;
 
 	list_for_each(output, &outputs->list) {
-		if (!write_output(output, subject, &error))
+		if (!write_output(output, analysis, &error))
 			status = report_error(&error);
 		else if (output->announce)
 			announced = output;
 	}
 	if (announced)
 		printf("\nWrote %s\n", announced->destination.path);
-	if (subject->options->palette.remembers &&
-	    !save_palette(&subject->options->palette, &error))
+	if (analysis->options->palette.remembers &&
+	    !save_palette(&analysis->options->palette, &error))
 		status = report_error(&error);
 	return status;
 }

@@ -23,7 +23,7 @@ void outputs_close(struct outputs *outputs);
 #define AUTO_OUTPUTS CLEANUP(outputs_close)
 
 /* Writes all that it can, and reports each that fails. Returns the exit status. */
-int outputs_write(struct outputs *outputs, const struct subject *subject);
+int outputs_write(struct outputs *outputs, const struct analysis *analysis);
 
 /* A name with the time in it, that no file has yet. */
 char *fresh_file_name(const char *extension);

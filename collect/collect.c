@@ -10,27 +10,29 @@ static bool fill_profile(struct session *session, struct profile *profile,
 	const struct collect_options *options = session->options;
 	struct recording_facts *facts = &session->facts;
 	struct details *details = &profile->sides[AFTER].details;
-	CLEANUP(namer_free)
-	struct namer namer = { &session->books,
-			       { options->style, { session->listener, options->stop_fd } } };
-	struct naming_input input = { options, &namer, facts->id, facts->start_ns };
+	CLEANUP(stack_symbolizer_free)
+	struct stack_symbolizer stack_symbolizer = {
+		&session->raw, { options->style, { session->listener, options->stop_fd } }
+	};
+	struct build_input input = { options, &stack_symbolizer, facts->id, facts->start_ns };
 
-	namer_init(&namer);
-	if (!namer_knows_kernel(&namer) && !session->books.without_bpf)
+	stack_symbolizer_init(&stack_symbolizer);
+	if (!stack_symbolizer_knows_kernel(&stack_symbolizer) && !session->raw.without_bpf)
 		note(session->listener, NOTE_WARNING,
 		     "the kernel hides its addresses, so kernel frames have no names; run with CAP_SYSLOG, and kernel.kptr_restrict below 2");
-	if (!name_waits(&input, profile, &facts->coverage, error))
+	if (!build_wait_profile(&input, profile, &facts->coverage, error))
 		return false;
 
-	runtimes_warn(&session->books.scripts, &session->books.unwinder.code, session->listener);
+	runtimes_warn(&session->raw.interpreted_frames, &session->raw.unwinder.code,
+		      session->listener);
 
-	json_t *recording = describe_recording(details, facts, options, &namer);
+	json_t *recording = describe_recording(details, facts, options, &stack_symbolizer);
 
 	json_object_set_new(recording, "backend",
 			    json_string(backend_names[session->backend_kind]));
 	session->backend->describe(session->state, facts, recording, outcome);
 	details_add_object(details, recording);
-	return name_measures(&input, &session->plan, recording, profile, error);
+	return build_metric_profiles(&input, &session->plan, recording, profile, error);
 }
 
 struct profile *collect(const struct collect_options *options, const struct listener *listener,
@@ -49,7 +51,7 @@ struct profile *collect(const struct collect_options *options, const struct list
 	facts->own_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - facts->own_cpu_ns;
 	if (!session.backend->finish(session.state, facts->end_ns, error))
 		return NULL;
-	runtimes_find_maps(&session.books.unwinder.code, options->jit_map, listener);
+	runtimes_find_maps(&session.raw.unwinder.code, options->jit_map, listener);
 	outcome_ret->command = session_end_command(&session);
 
 	struct profile *profile = profile_new();

@@ -10,21 +10,21 @@
 #define SETCAP \
 	"sudo setcap cap_bpf,cap_perfmon,cap_sys_ptrace,cap_dac_read_search,cap_syslog=ep \"$(command -v offcpu-flame)\""
 
-void checkup_free(struct checkup *checkup)
+void diagnosis_free(struct diagnosis *diagnosis)
 {
-	list_for_each(check, &checkup->checks)
+	list_for_each(check, &diagnosis->checks)
 		free(check->found);
-	free(checkup->checks.at);
+	free(diagnosis->checks.at);
 }
 
 /* The check describes the bad case. Takes ownership of what was found. */
-static void add_check(struct checkup *checkup, bool good, struct check check)
+static void add_check(struct diagnosis *diagnosis, bool good, struct check check)
 {
-	list_add(&checkup->checks,
+	list_add(&diagnosis->checks,
 		 good ? (struct check){ HEALTH_GOOD, check.topic, check.found } : check);
 }
 
-static void check_capabilities(struct checkup *checkup)
+static void check_capabilities(struct diagnosis *diagnosis)
 {
 	static const struct {
 		int number;
@@ -44,20 +44,20 @@ static void check_capabilities(struct checkup *checkup)
 		bool held = has_capability(capabilities[i].number) ||
 			    (admin && capabilities[i].without == HEALTH_BLOCKED);
 
-		add_check(checkup, held,
+		add_check(diagnosis, held,
 			  (struct check){ capabilities[i].without, capabilities[i].name,
 					  copy_string(held ? "held" : "missing"),
 					  capabilities[i].cost, "run with sudo, or: " SETCAP });
 	}
 	add_check(
-		checkup, admin,
+		diagnosis, admin,
 		(struct check){
 			HEALTH_LIMITED, "CAP_SYS_ADMIN", copy_string(admin ? "held" : "missing"),
 			"deleted libraries have no names, and tracefs cannot be mounted privately",
 			"run with sudo" });
 }
 
-static void check_kernel(struct checkup *checkup)
+static void check_kernel(struct diagnosis *diagnosis)
 {
 	bool has_btf = !access("/sys/kernel/btf/vmlinux", R_OK);
 	AUTO_TEXT struct text lockdown = {};
@@ -65,13 +65,13 @@ static void check_kernel(struct checkup *checkup)
 
 	uname(&system);
 	add_check(
-		checkup, strverscmp(system.release, "6.1") >= 0,
+		diagnosis, strverscmp(system.release, "6.1") >= 0,
 		(struct check){
 			HEALTH_LIMITED, "kernel", format_string("Linux %s", system.release),
 			"kernels before 6.1 have not been run, and unwind every stack in user space",
 			"boot Linux 6.1 or later" });
 	add_check(
-		checkup, has_btf,
+		diagnosis, has_btf,
 		(struct check){
 			HEALTH_BLOCKED, "BTF",
 			copy_string(has_btf ? "/sys/kernel/btf/vmlinux" : "missing"),
@@ -81,7 +81,7 @@ static void check_kernel(struct checkup *checkup)
 
 	const char *mode = strchr(text_string(&lockdown), '[') ?: "[not shown]";
 
-	add_check(checkup, !starts_with(mode, "[confidentiality"),
+	add_check(diagnosis, !starts_with(mode, "[confidentiality"),
 		  (struct check){ HEALTH_BLOCKED, "lockdown",
 				  format_string("%.*s", (int)strcspn(mode + 1, "]"), mode + 1),
 				  "BPF may not read the kernel's memory",
@@ -89,24 +89,24 @@ static void check_kernel(struct checkup *checkup)
 }
 
 /* Loads each hook for real, with no target. */
-static void check_hooks(struct checkup *checkup, const struct listener *listener)
+static void check_hooks(struct diagnosis *diagnosis, const struct listener *listener)
 {
 	AUTO_TEXT struct text working = {};
 	struct error error = {};
 
 	for (enum hook hook = HOOK_RESUME_TRACEPOINT; hook < HOOK_COUNT; hook++) {
-		struct assignment nobody = { &(struct collect_options){ .hook = hook },
-					     &(struct targets){}, listener };
+		struct backend_input nobody = { &(struct collect_options){ .hook = hook },
+						&(struct targets){}, listener };
 		struct programs *programs = programs_load(&nobody, &error);
 
 		if (programs)
 			text_printf(&working, "%s%s", working.length ? ", " : "", hook_names[hook]);
 		programs_free(programs);
 	}
-	checkup->obstacle = working.length ? 0 : error.kind;
+	diagnosis->obstacle = working.length ? 0 : error.kind;
 	if (!working.length)
 		add_check(
-			checkup, false,
+			diagnosis, false,
 			(struct check){
 				HEALTH_BLOCKED, "hooks",
 				format_string("none: %.*s", (int)strcspn(error.text, ";"),
@@ -115,14 +115,14 @@ static void check_hooks(struct checkup *checkup, const struct listener *listener
 				"mend what is blocked above; `offcpu-flame doctor -v` shows the kernel's reasons" });
 	else
 		add_check(
-			checkup, strcmp(working.at, hook_names[HOOK_SWITCH_OUT]) != 0,
+			diagnosis, strcmp(working.at, hook_names[HOOK_SWITCH_OUT]) != 0,
 			(struct check){
 				HEALTH_LIMITED, "hooks", copy_string(working.at),
 				"every wait's stack is taken, at several microseconds a switch",
 				"run with sudo, on a kernel with CONFIG_KPROBES=y or Linux 6.16 or later" });
 }
 
-static void check_settings(struct checkup *checkup)
+static void check_settings(struct diagnosis *diagnosis)
 {
 	CLEANUP(kallsyms_free) struct kallsyms kallsyms = {};
 	long kptr = 0, paranoia = 2, ptrace = 0;
@@ -131,7 +131,7 @@ static void check_settings(struct checkup *checkup)
 	read_number_file("/proc/sys/kernel/perf_event_paranoid", &paranoia);
 	read_number_file("/proc/sys/kernel/yama/ptrace_scope", &ptrace);
 	kallsyms_read(&kallsyms, "/proc/kallsyms");
-	add_check(checkup, kallsyms.symbols.count,
+	add_check(diagnosis, kallsyms.symbols.count,
 		  (struct check){ HEALTH_LIMITED, "kernel.kptr_restrict",
 				  format_string("%ld; kernel addresses are %s", kptr,
 						kallsyms.symbols.count ? "visible" : "hidden"),
@@ -139,14 +139,14 @@ static void check_settings(struct checkup *checkup)
 				  kptr >= 2 ? "sudo sysctl kernel.kptr_restrict=1"
 					    : "run with sudo, or with CAP_SYSLOG" });
 	add_check(
-		checkup, paranoia <= 2 || has_capability(CAP_SYS_ADMIN),
+		diagnosis, paranoia <= 2 || has_capability(CAP_SYS_ADMIN),
 		(struct check){
 			HEALTH_LIMITED, "kernel.perf_event_paranoid",
 			format_string("%ld", paranoia),
 			"perf events need CAP_SYS_ADMIN: no kprobe hook, no fault events, and without root only sampled times",
 			"sudo sysctl kernel.perf_event_paranoid=2" });
 	add_check(
-		checkup, !ptrace || (ptrace < 3 && has_capability(CAP_SYS_PTRACE)),
+		diagnosis, !ptrace || (ptrace < 3 && has_capability(CAP_SYS_PTRACE)),
 		(struct check){
 			HEALTH_LIMITED, "kernel.yama.ptrace_scope", format_string("%ld", ptrace),
 			"the stacks of blocked threads cannot be read, except those of a launched command at 1",
@@ -154,25 +154,25 @@ static void check_settings(struct checkup *checkup)
 				   : "reboot with a lower setting" });
 }
 
-static void check_tracefs(struct checkup *checkup)
+static void check_tracefs(struct diagnosis *diagnosis)
 {
 	const char *how;
 	AUTO_CLOSE int fd = tracefs_open(&how);
 
 	add_check(
-		checkup, fd >= 0,
+		diagnosis, fd >= 0,
 		(struct check){
 			HEALTH_LIMITED, "tracefs", copy_string(how),
 			"--events has system calls, block requests, switches and faults, and no other tracepoint",
 			"run with sudo, or: sudo mount -t tracefs -o mode=755 tracefs /sys/kernel/tracing" });
 }
 
-void checkup_run(struct checkup *checkup_ret, const struct listener *listener)
+void doctor_run(struct diagnosis *diagnosis_ret, const struct listener *listener)
 {
-	*checkup_ret = (struct checkup){};
-	check_capabilities(checkup_ret);
-	check_kernel(checkup_ret);
-	check_hooks(checkup_ret, listener);
-	check_settings(checkup_ret);
-	check_tracefs(checkup_ret);
+	*diagnosis_ret = (struct diagnosis){};
+	check_capabilities(diagnosis_ret);
+	check_kernel(diagnosis_ret);
+	check_hooks(diagnosis_ret, listener);
+	check_settings(diagnosis_ret);
+	check_tracefs(diagnosis_ret);
 }

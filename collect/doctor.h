@@ -13,13 +13,13 @@ struct check {
 	enum health health;
 	const char *topic;
 	char *found;
-	const char *cost, *mend; /* NULL where all is well */
+	const char *cost, *fix; /* NULL where all is well */
 };
 
-struct checkup {
+struct diagnosis {
 	LIST(struct check) checks;
 	enum error_kind obstacle; /* to recording with BPF, or 0 */
 };
 
-void checkup_run(struct checkup *checkup_ret, const struct listener *listener);
-void checkup_free(struct checkup *checkup);
+void doctor_run(struct diagnosis *diagnosis_ret, const struct listener *listener);
+void diagnosis_free(struct diagnosis *diagnosis);

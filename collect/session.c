@@ -21,7 +21,7 @@ void session_free(struct session *session)
 	command_end(&session->command, NULL, 0);
 	if (session->state)
 		session->backend->close(session->state);
-	books_free(&session->books);
+	raw_profile_free(&session->raw);
 	targets_free(&session->targets);
 	event_plan_free(&session->plan);
 }
@@ -41,30 +41,30 @@ static void take_resources(const struct collect_options *options)
 }
 
 /* A wrong name must not come to light only after the recording. */
-static bool check_metric(const struct event_plan *plan, const char *metric, struct error *error)
+static bool check_metric(const struct event_plan *plan, const char *wanted, struct error *error)
 {
 	AUTO_TEXT struct text names = {};
-	bool found = !metric || !strcmp(metric, METRIC_OFF_CPU);
+	bool found = !wanted || !strcmp(wanted, METRIC_OFF_CPU);
 
-	for (const struct meter_spec *meter = plan->meters; meter < plan->meters + MAX_METERS;
-	     meter++) {
-		if (meter->name) {
-			found = found || !strcmp(meter->name, metric);
-			text_printf(&names, ", %s", meter->name);
+	for (const struct metric_spec *metric = plan->metrics;
+	     metric < plan->metrics + MAX_EVENT_METRICS; metric++) {
+		if (metric->name) {
+			found = found || !strcmp(metric->name, wanted);
+			text_printf(&names, ", %s", metric->name);
 		}
 	}
 	return found ||
 	       fail(error,
 		    "this recording would lack the metric '%s'; add its event with --events or -e, or choose from " METRIC_OFF_CPU
 		    "%s",
-		    metric, text_string(&names));
+		    wanted, text_string(&names));
 }
 
 static bool prepare(struct session *session, struct error *error)
 {
 	const struct collect_options *options = session->options;
-	struct assignment assignment = { options, &session->targets, session->listener,
-					 &session->books, &session->plan };
+	struct backend_input backend_input = { options, &session->targets, session->listener,
+					       &session->raw, &session->plan };
 
 	if (!event_plan_make(&session->plan, options, session->listener, error) ||
 	    !check_metric(&session->plan, options->metric, error))
@@ -76,9 +76,9 @@ static bool prepare(struct session *session, struct error *error)
 	if (!targets_open(&session->targets, options, session->listener, error))
 		return false;
 	take_resources(options);
-	session->books.singles.wanted = options->timeline;
-	session->books.unwinder.takes_prints = options->live;
-	session->state = backend_open(&assignment, &session->backend_kind, error);
+	session->raw.events.wanted = options->timeline;
+	session->raw.unwinder.takes_frame_hashes = options->live;
+	session->state = backend_open(&backend_input, &session->backend_kind, error);
 	session->backend = backends[session->backend_kind];
 	return session->state;
 }
@@ -135,7 +135,7 @@ static bool has_ended(const struct session *session, const struct progress *prog
 		return false;
 	/* A cgroup that is empty so far may be about to get its service. */
 	if (targets->scope == SCOPE_CGROUP)
-		return !progress->has_threads && session->books.ledger.threads.count;
+		return !progress->has_threads && session->raw.aggregates.threads.count;
 	return !targets->handles.count && (!targets->tids.count || !progress->has_threads);
 }
 
@@ -180,7 +180,7 @@ struct command_outcome session_end_command(struct session *session)
 {
 	AUTO_FREE LIST(pid_t) descendants = {};
 
-	list_for_each(thread, &session->books.ledger.threads)
+	list_for_each(thread, &session->raw.aggregates.threads)
 		if (thread->alive && thread->pid && thread->tid == thread->pid)
 			list_add(&descendants, (pid_t)thread->pid);
 

@@ -13,7 +13,7 @@ struct session {
 	enum backend_kind backend_kind;
 	const struct backend *backend;
 	void *state; /* the back end's */
-	struct books books;
+	struct raw_profile raw;
 	struct recording_facts facts;
 };
 

@@ -27,7 +27,7 @@ struct draw_options {
 struct draw_options draw_options_default(void);
 void draw_options_free(struct draw_options *options);
 
-struct subject {
+struct analysis {
 	const struct waits *waits;
 	struct scale scale;
 	struct findings findings;
@@ -35,22 +35,22 @@ struct subject {
 	struct draw_options *options;
 	const struct listener *listener;
 
-	/* One for each metric beside off-CPU time, this subject's own included. */
-	LIST(const struct subject *) metrics;
+	/* One for each metric beside off-CPU time, this analysis's own included. */
+	LIST(const struct analysis *) metrics;
 };
 
-static inline bool subject_is_comparison(const struct subject *subject)
+static inline bool analysis_is_comparison(const struct analysis *analysis)
 {
-	return subject->waits->profile->is_comparison;
+	return analysis->waits->profile->is_comparison;
 }
 
-static inline const struct details *subject_details(const struct subject *subject,
-						    enum side_index side)
+static inline const struct details *analysis_details(const struct analysis *analysis,
+						     enum side_index side)
 {
-	return &subject->waits->profile->sides[side].details;
+	return &analysis->waits->profile->sides[side].details;
 }
 
-typedef bool render_fn(const struct subject *subject, struct text *out, struct error *error);
+typedef bool render_fn(const struct analysis *analysis, struct text *out, struct error *error);
 
 render_fn render_svg, render_png, render_pdf;
 render_fn render_html, render_markdown, render_text, render_json;
@@ -58,5 +58,5 @@ render_fn render_html, render_markdown, render_text, render_json;
 bool svg_knows_encoding(const char *name);
 
 /* A few lines for standard error: the top waits, and how far to trust them. */
-void render_closing_summary(const struct subject *subject, struct text *out);
-void warn_of_hidden_slowdowns(const struct subject *subject);
+void render_closing_summary(const struct analysis *analysis, struct text *out);
+void warn_of_hidden_slowdowns(const struct analysis *analysis);

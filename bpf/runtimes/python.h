@@ -76,7 +76,7 @@ __noinline int add_python_frame(__u32 slot)
 			       NULL))
 		return false;
 	if (frame.id)
-		announce_python_code(slot, frame.id & ~SCRIPT_ENTRY, frame.name, frame.file);
+		announce_python_code(slot, frame.id & ~INTERPRETED_ENTRY, frame.name, frame.file);
 	scratch->python_frame = frame.previous;
 	return python_add_frame(&scratch->stack.head, &frame);
 }
@@ -110,10 +110,11 @@ __noinline int add_python_frames(__u32 slot)
 					    BPF_ANY);
 	}
 	/* Shims take a turn and no place. */
-	for (int i = 0; i < 2 * MAX_SCRIPT_FRAMES && add_python_frame(slot); i++)
+	for (int i = 0; i < 2 * MAX_INTERPRETED_FRAMES && add_python_frame(slot); i++)
 		;
 	if (scratch->python_frame)
-		head->script[head->script_count++ % MAX_SCRIPT_FRAMES] = SCRIPT_CUT;
+		head->interpreted[head->interpreted_count++ % MAX_INTERPRETED_FRAMES] =
+			INTERPRETED_CUT;
 	return 0;
 }
 

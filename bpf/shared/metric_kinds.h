@@ -1,41 +1,41 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* The measures beside off-CPU time. A meter sums one of them, in a few parts. */
+/* The measures beside off-CPU time. A metric sums one of them, in a few parts. */
 #pragma once
 
 #include <linux/types.h>
 #include <stdbool.h>
 
-enum meter {
-	METER_NONE,
+enum metric {
+	METRIC_NONE,
 	/* Pairs: an amount, then the number of events that made it up. */
-	METER_FUTEX_TIME,
-	METER_FUTEX_CALLS,
-	METER_SYNC_TIME,
-	METER_SYNC_CALLS,
-	METER_SYSCALL_TIME,
-	METER_SYSCALL_CALLS,
-	METER_READ_BYTES,
-	METER_READ_CALLS,
-	METER_WRITE_BYTES,
-	METER_WRITE_CALLS,
-	METER_RECLAIM_TIME,
-	METER_RECLAIMS,
+	METRIC_FUTEX_TIME,
+	METRIC_FUTEX_CALLS,
+	METRIC_SYNC_TIME,
+	METRIC_SYNC_CALLS,
+	METRIC_SYSCALL_TIME,
+	METRIC_SYSCALL_CALLS,
+	METRIC_READ_BYTES,
+	METRIC_READ_CALLS,
+	METRIC_WRITE_BYTES,
+	METRIC_WRITE_CALLS,
+	METRIC_RECLAIM_TIME,
+	METRIC_RECLAIMS,
 
-	METER_BLOCK_BYTES,
-	METER_BLOCK_TIME,
-	METER_SWITCHES,
-	METER_MAJOR_FAULTS,
-	METER_MINOR_FAULTS,
-	METER_FAULT_TIME,
-	FIRST_NAMED_METER, /* from here on, each is named after its event */
-	MAX_METERS = 128,
+	METRIC_BLOCK_BYTES,
+	METRIC_BLOCK_TIME,
+	METRIC_SWITCHES,
+	METRIC_MAJOR_FAULTS,
+	METRIC_MINOR_FAULTS,
+	METRIC_FAULT_TIME,
+	FIRST_NAMED_METRIC, /* from here on, each is named after its event */
+	MAX_EVENT_METRICS = 128,
 };
 
 enum {
 	MAX_PARTS = 8,
 	MAX_SYSCALLS = 512,
 	MAX_PAIRS = 16,
-	MAX_GAUGES = MAX_METERS * MAX_PARTS + MAX_SYSCALLS * 2,
+	MAX_METRIC_TOTALS = MAX_EVENT_METRICS * MAX_PARTS + MAX_SYSCALLS * 2,
 	/* An event can come while a task on its CPU is preempted, or interrupted, in another. */
 	EVENT_SLOTS_PER_CPU = 3,
 };
@@ -83,16 +83,16 @@ enum reclaim_part {
 	PART_CGROUP_RECLAIM,
 };
 
-static inline bool parts_are_syscalls(__u32 meter)
+static inline bool parts_are_syscalls(__u32 metric)
 {
-	return meter >= METER_SYNC_TIME && meter <= METER_SYSCALL_CALLS;
+	return metric >= METRIC_SYNC_TIME && metric <= METRIC_SYSCALL_CALLS;
 }
 
-/* A system call belongs to one pair of meters only, so they can share its two gauges. */
-static inline __u32 gauge_index(__u32 meter, __u32 part)
+/* A system call belongs to one pair of metrics only, so they can share its two gauges. */
+static inline __u32 metric_total_index(__u32 metric, __u32 part)
 {
-	return parts_are_syscalls(meter) ? MAX_METERS * MAX_PARTS + part * 2 + meter % 2
-					 : meter * MAX_PARTS + part;
+	return parts_are_syscalls(metric) ? MAX_EVENT_METRICS * MAX_PARTS + part * 2 + metric % 2
+					  : metric * MAX_PARTS + part;
 }
 
 enum probe_role {
@@ -113,6 +113,6 @@ enum {
 union probe_cookie {
 	__u64 word;
 	struct {
-		__u8 role, meter, part, pair;
+		__u8 role, metric, part, pair;
 	};
 };

@@ -8,9 +8,9 @@
 #define PYTHON_INLINE static inline __attribute__((always_inline))
 
 /* In a script id: the outermost frame of one native call of the evaluator. */
-#define SCRIPT_ENTRY 1ULL
+#define INTERPRETED_ENTRY 1ULL
 /* As the last id: the frames beyond could not be read. */
-#define SCRIPT_CUT 2ULL
+#define INTERPRETED_CUT 2ULL
 
 enum {
 	MAX_PYTHON_THREADS = 1024,
@@ -121,22 +121,23 @@ PYTHON_INLINE bool python_read_frame(const struct python *python, __u64 address,
 	for (unsigned i = 0; i < sizeof(parts) / sizeof(*parts); i++)
 		frame_ret->id =
 			(frame_ret->id ^ frame_ret->id >> 29 ^ parts[i]) * 0x9e3779b97f4a7c15ULL;
-	frame_ret->id = (frame_ret->id | 4) & ~(SCRIPT_ENTRY | SCRIPT_CUT);
+	frame_ret->id = (frame_ret->id | 4) & ~(INTERPRETED_ENTRY | INTERPRETED_CUT);
 	if (!layout->frame_owner &&
 	    (!layout->frame_is_entry ||
 	     (__u8)python_word(address + layout->frame_is_entry, read, memory)))
-		frame_ret->id |= SCRIPT_ENTRY;
+		frame_ret->id |= INTERPRETED_ENTRY;
 	return true;
 }
 
-/* The last place is kept for SCRIPT_CUT. Returns whether there is room for more. */
+/* The last place is kept for INTERPRETED_CUT. Returns whether there is room for more. */
 PYTHON_INLINE bool python_add_frame(struct stack_head *head, const struct python_frame *frame)
 {
 	if (frame->id)
-		head->script[head->script_count++ % MAX_SCRIPT_FRAMES] = frame->id;
-	else if (head->script_count)
-		head->script[(head->script_count - 1U) % MAX_SCRIPT_FRAMES] |= SCRIPT_ENTRY;
-	return head->script_count < MAX_SCRIPT_FRAMES - 1;
+		head->interpreted[head->interpreted_count++ % MAX_INTERPRETED_FRAMES] = frame->id;
+	else if (head->interpreted_count)
+		head->interpreted[(head->interpreted_count - 1U) % MAX_INTERPRETED_FRAMES] |=
+			INTERPRETED_ENTRY;
+	return head->interpreted_count < MAX_INTERPRETED_FRAMES - 1;
 }
 
 /* How much of a string object to read: no more than it has, as the next page may be absent. */

@@ -17,8 +17,8 @@ enum {
 	PAGE_BYTES = 4096,
 	COMM_SIZE = 16,
 	NO_CPU = 0xffff,
-	MAX_PRINTS = 128,
-	MAX_SCRIPT_FRAMES = 128,
+	MAX_FRAME_HASHES = 128,
+	MAX_INTERPRETED_FRAMES = 128,
 	SAMPLE_PERIOD_NS = 2004008, /* 499 a second, out of step with timers */
 };
 
@@ -70,7 +70,7 @@ struct tracing_settings {
 	bool wall; /* time on the CPU counts too */
 	bool live; /* observations take the place of sums */
 	bool without_stacks;
-	__u8 syscall_meters[MAX_SYSCALLS]; /* the first of a pair, or METER_NONE */
+	__u8 syscall_metrics[MAX_SYSCALLS]; /* the first of a pair, or METRIC_NONE */
 };
 
 /* Written by the loader while the programs run. Waits are clipped to [start_ns, end_ns]. */
@@ -94,39 +94,39 @@ struct sampler {
 struct counters {
 	__u64 captures, capture_ns, misses, records;
 	__u64 ring_full, sums_full, threads_untraced, reports_lost, backwards_clock;
-	__u64 single_waits_lost, unended_waits;
+	__u64 wait_events_lost, unended_waits;
 	/* Only with settings.stats. */
 	__u64 switches, traced_switches, other_switches, switch_ns;
 	__u64 switch_ins, switch_in_ns, switch_outs, switch_out_ns;
 };
 
-struct census {
+struct thread_counts {
 	__u64 live_threads;
 	__u64 arrivals; /* of processes in the traced cgroup, whose other threads await adoption */
 };
 
 struct state_total {
 	__u64 count, ns;
-	__u64 lottery_count, lottery_ns; /* the part that was open to sampling */
-	__u64 drawn_ns;			 /* the weight given to the waits that were drawn */
+	__u64 eligible_count, eligible_ns; /* the part that was open to sampling */
+	__u64 sampled_ns;		   /* the weight given to the waits that were drawn */
 };
 
 /* Sampling strides through an amount, such as a thread's time in a state, a period at a time. */
-struct lottery {
-	__s64 position, winning_point;
+struct sampler_cursor {
+	__s64 position, sample_point;
 };
 
-/* The exact total of one part of a meter, on one CPU. Its `ns` are in the meter's own unit. */
-struct gauge {
+/* The exact total of one part of a metric, on one CPU. Its `ns` are in the metric's own unit. */
+struct metric_total {
 	struct state_total total;
-	struct lottery lottery;
+	struct sampler_cursor sampler_cursor;
 };
 
 /*
- * A stack id is a hash of the whole stack, or else a ticket: the number of one stack that
+ * A stack id is a hash of the whole stack, or else a pending id: the number of one stack that
  * user space has to finish.
  */
-#define STACK_TICKET (1ULL << 63)
+#define STACK_PENDING (1ULL << 63)
 /* A new task's first wait, where stacks are taken at switch-out: it never switched out. */
 #define STACK_NEWBORN 1ULL
 /* As a waker: there was one, but sampling passed it over, or its stack found no room. */
@@ -141,17 +141,17 @@ struct sum_key {
 		__u64 waker; /* of a wait */
 		__u64 part;  /* of another metric */
 	};
-	__u64 subject; /* what was waited on */
-	__u64 owner;   /* of a lock: where it waited while it held it */
-	__u32 thread;  /* a serial number: thread ids are reused */
+	__u64 resource; /* what was waited on */
+	__u64 owner;	/* of a lock: where it waited while it held it */
+	__u32 thread;	/* a serial number: thread ids are reused */
 	__u8 state;
 	__u8 bucket; /* of the wait's length */
 	__u8 flags;
-	__u8 metric; /* an enum meter */
+	__u8 metric; /* an enum metric */
 };
 
 enum {
-	SUM_DRAWN = 1 << 0,
+	SUM_SAMPLED = 1 << 0,
 	SUM_THROTTLED = 1 << 1,
 	SUM_NEWBORN = 1 << 2, /* runnable without having been preempted */
 };
@@ -213,8 +213,8 @@ enum record_type {
 	RECORD_LAYOUT,
 	RECORD_FILE,
 	RECORD_THREAD,
-	RECORD_SUBJECT,
-	RECORD_FILE_SUBJECT, /* a file_record, whose origin is the subject's id */
+	RECORD_RESOURCE,
+	RECORD_FILE_RESOURCE, /* a file_record, whose origin is the resource's id */
 	RECORD_WAIT,
 	RECORD_OBSERVATION,
 	RECORD_PROCESS,
@@ -240,9 +240,9 @@ struct stack_head {
 	 * The functions that an interpreter runs, from the leaf, as ids. Python's come from its own
 	 * list of frames. Otherwise there is one for each native frame whose rule has a tag.
 	 */
-	__u16 script_count;
+	__u16 interpreted_count;
 	bool is_python;
-	__u64 script[MAX_SCRIPT_FRAMES];
+	__u64 interpreted[MAX_INTERPRETED_FRAMES];
 	__u64 kernel[MAX_KERNEL_FRAMES];
 };
 
@@ -255,8 +255,8 @@ struct stack_record {
 /* The innermost are kept. */
 static inline void add_tag(struct stack_head *head, __u64 tag)
 {
-	if (!head->is_python && head->script_count < MAX_SCRIPT_FRAMES)
-		head->script[head->script_count++ % MAX_SCRIPT_FRAMES] = tag;
+	if (!head->is_python && head->interpreted_count < MAX_INTERPRETED_FRAMES)
+		head->interpreted[head->interpreted_count++ % MAX_INTERPRETED_FRAMES] = tag;
 }
 
 /* Stack memory. The pages of a stack precede its record. */
@@ -288,16 +288,16 @@ struct file_record {
 	char path[(MAX_PATH_PARTS + 1) * PATH_PART_SIZE];
 };
 
-enum subject_kind {
-	SUBJECT_FILE,
-	SUBJECT_FUTEX,
-	SUBJECT_PEER,
-	SUBJECT_DEVICE,
-	SUBJECT_RIVAL, /* the program that had the CPU */
+enum resource_kind {
+	RESOURCE_FILE,
+	RESOURCE_FUTEX,
+	RESOURCE_PEER,
+	RESOURCE_DEVICE,
+	RESOURCE_PREEMPTOR, /* the program that had the CPU */
 };
 
 /* Sent before the first sum that names it. */
-struct subject_record {
+struct resource_record {
 	__u32 type;
 	__u32 kind;
 	__u64 id;
@@ -343,10 +343,10 @@ struct observation {
 	struct wait_record wait;
 	__u32 pid, slot;
 	__u32 rests; /* how often the thread has polled, or slept too briefly to be seen */
-	bool enters_poll, has_prints;
+	bool enters_poll, has_frame_hashes;
 	/* A print for each frame, from the leaf. Of a deeper stack the outermost are left, wrapped
 	 * around. */
-	__u16 prints[MAX_PRINTS];
+	__u16 frame_hashes[MAX_FRAME_HASHES];
 };
 
 /* A wait that goes on. The first time that it is listed, its stack's head follows. */

@@ -87,30 +87,30 @@ step_to_caller(struct cursor *cursor, const struct rule *rule, read_word_fn *rea
 }
 
 enum {
-	PRINT_WORDS = 7,
+	FRAME_HASH_WORDS = 7,
 };
 
-/* Where the words for call_print() begin, or 0 for a frame that has saved nothing. */
-static inline __u64 print_address(__u64 caller_sp, const struct rule *rule)
+/* Where the words for frame_hash() begin, or 0 for a frame that has saved nothing. */
+static inline __u64 frame_hash_address(__u64 caller_sp, const struct rule *rule)
 {
 	if (!rule->return_offset)
 		return 0;
 	return caller_sp + rule->return_offset -
-	       (SAVED_WORDS_DIRECTION < 0 ? (PRINT_WORDS - 1) * sizeof(__u64) : 0);
+	       (SAVED_WORDS_DIRECTION < 0 ? (FRAME_HASH_WORDS - 1) * sizeof(__u64) : 0);
 }
 
 /*
  * Tells one call of a function from the next. Its return address and the registers that it saved
  * stay the same until it returns, and hold its callers' pointers and counters.
  */
-static inline __u16 call_print(const __u64 words[PRINT_WORDS], const struct rule *rule)
+static inline __u16 frame_hash(const __u64 words[FRAME_HASH_WORDS], const struct rule *rule)
 {
 	__u64 hash = 0;
-	for (int i = 0; i < PRINT_WORDS; i++) {
+	for (int i = 0; i < FRAME_HASH_WORDS; i++) {
 		__u64 is_saved = (__s64)(i - rule->saved_words - 1) >>
 				 63; /* a branch would tax the verifier */
-		hash = (hash ^
-			(words[SAVED_WORDS_DIRECTION < 0 ? PRINT_WORDS - 1 - i : i] & is_saved)) *
+		hash = (hash ^ (words[SAVED_WORDS_DIRECTION < 0 ? FRAME_HASH_WORDS - 1 - i : i] &
+				is_saved)) *
 		       0x9e3779b97f4a7c15ULL;
 	}
 	return hash >> 48;

@@ -30,10 +30,10 @@ static const char *beyond(enum backend_kind kind, const struct collect_options *
 							   : NULL;
 }
 
-void *backend_open(const struct assignment *assignment, enum backend_kind *kind_ret,
+void *backend_open(const struct backend_input *backend_input, enum backend_kind *kind_ret,
 		   struct error *error)
 {
-	const struct collect_options *options = assignment->options;
+	const struct collect_options *options = backend_input->options;
 	struct error later;
 
 	*kind_ret = options->backend ?: BACKEND_BPF;
@@ -43,21 +43,21 @@ void *backend_open(const struct assignment *assignment, enum backend_kind *kind_
 			  backend_names[*kind_ret], beyond(*kind_ret, options));
 		return NULL;
 	}
-	void *state = backends[*kind_ret]->open(assignment, error);
+	void *state = backends[*kind_ret]->open(backend_input, error);
 	if (state || options->backend || error->kind != ERROR_NOT_PERMITTED)
 		return state;
 
-	/* If these fail too, the first error has the mend that gives the most. */
+	/* If these fail too, the first error has the fix that gives the most. */
 	for (*kind_ret = BACKEND_PERF; *kind_ret < BACKEND_COUNT && !beyond(*kind_ret, options);
 	     ++*kind_ret) {
-		state = backends[*kind_ret]->open(assignment, &later);
+		state = backends[*kind_ret]->open(backend_input, &later);
 		if (state) {
-			note(assignment->listener, NOTE_WARNING,
+			note(backend_input->listener, NOTE_WARNING,
 			     "BPF is not permitted, so %s; sudo gives the rest",
 			     shortcomings[*kind_ret]);
 			return state;
 		}
-		note(assignment->listener, NOTE_DEBUG, "%s", later.text);
+		note(backend_input->listener, NOTE_DEBUG, "%s", later.text);
 	}
 	*kind_ret = BACKEND_BPF;
 	return NULL;

@@ -1,4 +1,4 @@
-/* A way of recording: it fills the books between a start and an end. */
+/* A way of recording: it fills the raw profile between a start and an end. */
 #pragma once
 
 #include "collect/build/facts.h"
@@ -7,12 +7,12 @@
 #include "collect/targets/targets.h"
 
 /* All of it outlives the back end. */
-struct assignment {
+struct backend_input {
 	const struct collect_options *options;
 	const struct targets *targets;
 	const struct listener *listener;
-	struct books *books;
-	struct event_plan *plan; /* the back end switches off the meters that it cannot feed */
+	struct raw_profile *raw;
+	struct event_plan *plan; /* the back end switches off the metrics that it cannot feed */
 };
 
 struct progress {
@@ -23,7 +23,7 @@ struct progress {
 
 struct backend {
 	/* Gets ready, with a launched command still held back. Returns the back end's own state. */
-	void *(*open)(const struct assignment *assignment, struct error *error);
+	void *(*open)(const struct backend_input *backend_input, struct error *error);
 	/* The end is UINT64_MAX while it is not known. */
 	void (*start)(void *state, uint64_t start_ns, uint64_t end_ns);
 	struct progress (*work)(void *state);
@@ -33,14 +33,15 @@ struct backend {
 			 struct collect_outcome *outcome);
 	void (*close)(void *state);
 
-	/* For the live view, which needs BPF. The first lists the open waits in the books. */
-	bool (*glance)(void *state, uint64_t threshold_ns, uint64_t *lost_ret, struct error *error);
-	void (*start_over)(void *state); /* once the books have been emptied */
+	/* For the live view, which needs BPF. The first lists the open waits in the raw profile. */
+	bool (*list_open_waits)(void *state, uint64_t threshold_ns, uint64_t *lost_ret,
+				struct error *error);
+	void (*start_over)(void *state); /* once the raw profile have been emptied */
 };
 
 extern const struct backend bpf_backend, perf_backend, proc_backend;
 extern const struct backend *const backends[BACKEND_COUNT];
 
 /* Opens the one that was asked for, or else the first that is permitted. Returns its state. */
-void *backend_open(const struct assignment *assignment, enum backend_kind *kind_ret,
+void *backend_open(const struct backend_input *backend_input, enum backend_kind *kind_ret,
 		   struct error *error);

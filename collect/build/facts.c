@@ -4,6 +4,10 @@
 
 #include "collect/raw/states.h"
 
+enum {
+	MAX_UNNAMED_FILES = 3,
+};
+
 static void set_if_any(json_t *object, const char *key, uint64_t count)
 {
 	if (count)
@@ -43,6 +47,21 @@ static json_t *describe_stacks(const struct coverage *coverage)
 	return stacks;
 }
 
+static json_t *describe_unnamed(const struct stack_symbolizer *stack_symbolizer)
+{
+	CLEANUP(causes_free) struct causes files = {};
+	const struct cause *heaviest[MAX_UNNAMED_FILES];
+	json_t *array = json_array();
+
+	stack_symbolizer_list_unnamed(stack_symbolizer, &files);
+	for (size_t i = 0, count = causes_heaviest(&files, CAUSE_FILE, heaviest, MAX_UNNAMED_FILES);
+	     i < count; i++)
+		json_array_append_new(
+			array, json_pack("{so so}", "file", json_printable(heaviest[i]->name),
+					 "frame_ns", json_count(heaviest[i]->amount)));
+	return array;
+}
+
 /* Returns the number of its waits. */
 static uint64_t add_thread(struct details *details, const char *id,
 			   const struct thread_record *thread)
@@ -68,15 +87,16 @@ static uint64_t add_thread(struct details *details, const char *id,
 }
 
 json_t *describe_recording(struct details *details, const struct recording_facts *facts,
-			   const struct collect_options *options, const struct namer *namer)
+			   const struct collect_options *options,
+			   const struct stack_symbolizer *stack_symbolizer)
 {
-	const struct ledger *ledger = &namer->books->ledger;
-	AUTO_JSON json_t *unnamed = namer_list_unnamed(namer);
+	const struct aggregates *aggregates = &stack_symbolizer->raw->aggregates;
+	AUTO_JSON json_t *unnamed = describe_unnamed(stack_symbolizer);
 	struct utsname system;
 	uint64_t waits = 0;
 
 	uname(&system);
-	list_for_each(thread, &ledger->threads)
+	list_for_each(thread, &aggregates->threads)
 		waits += add_thread(details, facts->id, thread);
 
 	json_t *recording = must_have(json_pack(
@@ -87,7 +107,7 @@ json_t *describe_recording(struct details *details, const struct recording_facts
 
 	json_set_count(recording, "start_ns", facts->unix_start_ns);
 	json_set_count(recording, "duration_ns", facts->end_ns - facts->start_ns);
-	json_set_count(recording, "threads", ledger->threads.count);
+	json_set_count(recording, "threads", aggregates->threads.count);
 	json_set_count(recording, "waits", waits);
 	json_object_set_new(recording, "filters", describe_filters(options));
 	json_object_set_new(recording, "stacks", describe_stacks(&facts->coverage));
@@ -97,9 +117,10 @@ json_t *describe_recording(struct details *details, const struct recording_facts
 		json_object_set_new(
 			recording, "timeline",
 			json_pack(
-				"{so so}", "floor_ns", json_count(namer->books->singles.floor_ns),
-				"left_out",
-				json_count(waits - MIN(waits, namer->books->singles.list.count))));
+				"{so so}", "floor_ns",
+				json_count(stack_symbolizer->raw->events.floor_ns), "left_out",
+				json_count(waits -
+					   MIN(waits, stack_symbolizer->raw->events.list.count))));
 	if (options->label)
 		json_object_set_new(recording, "label", json_printable(options->label));
 	if (options->wall)

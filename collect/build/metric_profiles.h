@@ -1,9 +1,9 @@
-/* Turns what the meters summed into a profile for each metric. */
+/* Turns what the metrics summed into a profile for each metric. */
 #pragma once
 
 #include "collect/build/wait_profile.h"
 #include "collect/events/plan.h"
 
 /* Adds them to the profile's metrics. `recording` is the detail that describes the whole. */
-bool name_measures(const struct naming_input *input, const struct event_plan *plan,
-		   const json_t *recording, struct profile *profile, struct error *error);
+bool build_metric_profiles(const struct build_input *input, const struct event_plan *plan,
+			   const json_t *recording, struct profile *profile, struct error *error);

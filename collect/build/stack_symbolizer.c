@@ -4,41 +4,38 @@
 
 #include "core/profile/frame.h"
 
-enum {
-	MAX_UNNAMED_FILES = 3,
-};
-
 struct located_frames {
 	struct text names; /* each ends in NUL */
 	bool named;
 	uint64_t ns;
 };
 
-void namer_init(struct namer *namer)
+void stack_symbolizer_init(struct stack_symbolizer *stack_symbolizer)
 {
 
-	if (!namer->books->without_bpf)
-		kallsyms_read(&namer->kallsyms, "/proc/kallsyms");
+	if (!stack_symbolizer->raw->without_bpf)
+		kallsyms_read(&stack_symbolizer->kallsyms, "/proc/kallsyms");
 }
 
-void namer_free(struct namer *namer)
+void stack_symbolizer_free(struct stack_symbolizer *stack_symbolizer)
 {
-	list_for_each(located, &namer->locations)
+	list_for_each(located, &stack_symbolizer->locations)
 		text_free(&located->names);
-	free(namer->locations.at);
-	downloads_free(&namer->symbolizer.downloads);
-	kallsyms_free(&namer->kallsyms);
-	names_free(&namer->kernel_names);
-	table_free(&namer->kernel_name_of);
+	free(stack_symbolizer->locations.at);
+	downloads_free(&stack_symbolizer->symbolizer.downloads);
+	kallsyms_free(&stack_symbolizer->kallsyms);
+	names_free(&stack_symbolizer->kernel_names);
+	hashmap_free(&stack_symbolizer->kernel_name_of);
 }
 
-static struct located_frames *frames_at(struct namer *namer, uint64_t number)
+static struct located_frames *frames_at(struct stack_symbolizer *stack_symbolizer, uint64_t number)
 {
-	const struct location *location = &namer->books->unwinder.code.locations.at[number];
-	while (namer->locations.count <= number)
-		list_add(&namer->locations, (struct located_frames){});
+	const struct location *location =
+		&stack_symbolizer->raw->unwinder.code.locations.at[number];
+	while (stack_symbolizer->locations.count <= number)
+		list_add(&stack_symbolizer->locations, (struct located_frames){});
 
-	struct located_frames *located = &namer->locations.at[number];
+	struct located_frames *located = &stack_symbolizer->locations.at[number];
 
 	if (located->names.length)
 		return located;
@@ -46,145 +43,156 @@ static struct located_frames *frames_at(struct namer *namer, uint64_t number)
 	if (located->named)
 		text_add(&located->names, FRAME_SIGNAL, sizeof(FRAME_SIGNAL));
 	else
-		located->named = add_code_frames(&located->names, &namer->symbolizer,
+		located->named = add_code_frames(&located->names, &stack_symbolizer->symbolizer,
 						 location->module, location->address);
 	return located;
 }
 
-static const struct location *location_of(const struct namer *namer, const struct raw_stack *stack,
-					  size_t index)
+static const struct location *location_of(const struct stack_symbolizer *stack_symbolizer,
+					  const struct raw_stack *stack, size_t index)
 {
-	return &namer->books->unwinder.code.locations
+	return &stack_symbolizer->raw->unwinder.code.locations
 			.at[stack->frames[stack->kernel_count + index]];
 }
 
-static bool is_evaluator(struct namer *namer, const struct raw_stack *stack, size_t index)
+static bool is_evaluator(struct stack_symbolizer *stack_symbolizer, const struct raw_stack *stack,
+			 size_t index)
 {
 	return python_is_evaluator(
-		frames_at(namer, stack->frames[stack->kernel_count + index])->names.at);
+		frames_at(stack_symbolizer, stack->frames[stack->kernel_count + index])->names.at);
 }
 
 /*
  * Each native call of the evaluator runs the Python frames up to an entry. If the two do not pair
  * off, as where part of the evaluator has no name, the innermost call gets them all.
  */
-static void add_python_frames(struct frames *frames, struct namer *namer,
+static void add_python_frames(struct frames *frames, struct stack_symbolizer *stack_symbolizer,
 			      const struct raw_stack *stack, size_t index)
 {
-	const uint64_t *script = stack->frames + stack->kernel_count + stack->user_count;
+	const uint64_t *interpreted = stack->frames + stack->kernel_count + stack->user_count;
 	size_t evaluators = 0, inner = 0, groups = 0;
 
-	if (!stack->script_count ||
-	    (!is_evaluator(namer, stack, index) && index + 1 < stack->user_count))
+	if (!stack->interpreted_count ||
+	    (!is_evaluator(stack_symbolizer, stack, index) && index + 1 < stack->user_count))
 		return;
 	for (size_t i = 0; i < stack->user_count; i++) {
-		evaluators += is_evaluator(namer, stack, i);
+		evaluators += is_evaluator(stack_symbolizer, stack, i);
 		inner = i < index ? evaluators : inner;
 	}
-	if (evaluators && !is_evaluator(namer, stack, index))
+	if (evaluators && !is_evaluator(stack_symbolizer, stack, index))
 		return;
-	for (size_t i = 0; i < stack->script_count; i++)
-		groups += script[i] & SCRIPT_ENTRY || i + 1 == stack->script_count;
+	for (size_t i = 0; i < stack->interpreted_count; i++)
+		groups += interpreted[i] & INTERPRETED_ENTRY || i + 1 == stack->interpreted_count;
 
 	bool paired = groups == evaluators;
-	for (size_t i = stack->script_count; i-- > 0;) {
-		groups -= script[i] & SCRIPT_ENTRY || i + 1 == stack->script_count;
+	for (size_t i = stack->interpreted_count; i-- > 0;) {
+		groups -= interpreted[i] & INTERPRETED_ENTRY || i + 1 == stack->interpreted_count;
 		if (inner == (paired ? groups : 0))
-			list_add(frames, scripts_name(&namer->books->scripts, script[i])
-						 ?: FRAME_TRUNCATED);
+			list_add(frames,
+				 interpreted_frames_name(&stack_symbolizer->raw->interpreted_frames,
+							 interpreted[i])
+					 ?: FRAME_TRUNCATED);
 	}
 }
 
 /* NULL unless the frame has a tag with a name. */
-static const char *tag_name(const struct namer *namer, const struct raw_stack *stack, size_t index)
+static const char *tag_name(const struct stack_symbolizer *stack_symbolizer,
+			    const struct raw_stack *stack, size_t index)
 {
 	size_t tag = 0;
 
-	if (stack->is_python || !location_of(namer, stack, index)->rule.tag_offset)
+	if (stack->is_python || !location_of(stack_symbolizer, stack, index)->rule.tag_offset)
 		return NULL;
 	for (size_t i = 0; i < index; i++)
-		tag += location_of(namer, stack, i)->rule.tag_offset != 0;
-	return tag < stack->script_count
-		       ? scripts_name(&namer->books->scripts,
-				      stack->frames[stack->kernel_count + stack->user_count + tag])
+		tag += location_of(stack_symbolizer, stack, i)->rule.tag_offset != 0;
+	return tag < stack->interpreted_count
+		       ? interpreted_frames_name(
+				 &stack_symbolizer->raw->interpreted_frames,
+				 stack->frames[stack->kernel_count + stack->user_count + tag])
 		       : NULL;
 }
 
-void add_call_frames(struct frames *frames, struct namer *namer, const struct raw_stack *stack,
-		     size_t index)
+void add_call_frames(struct frames *frames, struct stack_symbolizer *stack_symbolizer,
+		     const struct raw_stack *stack, size_t index)
 {
-	if (tag_name(namer, stack, index)) {
-		list_add(frames, tag_name(namer, stack, index));
+	if (tag_name(stack_symbolizer, stack, index)) {
+		list_add(frames, tag_name(stack_symbolizer, stack, index));
 		return;
 	}
 
 	const struct text *names =
-		&frames_at(namer, stack->frames[stack->kernel_count + index])->names;
+		&frames_at(stack_symbolizer, stack->frames[stack->kernel_count + index])->names;
 	for (const char *name = names->at; name < names->at + names->length;
 	     name += strlen(name) + 1)
 		list_add(frames, name);
 	if (stack->is_python)
-		add_python_frames(frames, namer, stack, index);
+		add_python_frames(frames, stack_symbolizer, stack, index);
 }
 
-void add_user_frames(struct frames *frames, struct namer *namer, const struct raw_stack *stack)
+void add_user_frames(struct frames *frames, struct stack_symbolizer *stack_symbolizer,
+		     const struct raw_stack *stack)
 {
 	if (stack->end == STACK_CUT)
 		list_add(frames, FRAME_TRUNCATED);
 	for (size_t i = stack->user_count; i-- > 0;)
-		add_call_frames(frames, namer, stack, i);
+		add_call_frames(frames, stack_symbolizer, stack, i);
 }
 
-static const char *kernel_frame(struct namer *namer, const struct raw_stack *stack, size_t index)
+static const char *kernel_frame(struct stack_symbolizer *stack_symbolizer,
+				const struct raw_stack *stack, size_t index)
 {
 	uint64_t return_address = stack->frames[index] + !index; /* the leaf is no return address */
-	uint32_t name = table_get(&namer->kernel_name_of, return_address);
+	uint32_t name = hashmap_get(&stack_symbolizer->kernel_name_of, return_address);
 	AUTO_TEXT struct text text = {};
 	uint64_t start = 0;
 
 	if (name)
-		return names_text(&namer->kernel_names, name);
+		return names_text(&stack_symbolizer->kernel_names, name);
 	/* Never the address itself: that would give away where the kernel is loaded. */
-	text_add_string(&text, kallsyms_name(&namer->kallsyms, return_address - 1, &start)
-				       ?: FRAME_UNKNOWN);
-	if (start && namer->symbolizer.style.offsets)
+	text_add_string(&text,
+			kallsyms_name(&stack_symbolizer->kallsyms, return_address - 1, &start)
+				?: FRAME_UNKNOWN);
+	if (start && stack_symbolizer->symbolizer.style.offsets)
 		text_printf(&text, "+0x%" PRIx64, return_address - start);
 	text_add_string(&text, SUFFIX_KERNEL);
-	name = names_add(&namer->kernel_names, slice_of(text.at));
-	table_set(&namer->kernel_name_of, return_address, name);
-	return names_text(&namer->kernel_names, name);
+	name = names_add(&stack_symbolizer->kernel_names, slice_of(text.at));
+	hashmap_set(&stack_symbolizer->kernel_name_of, return_address, name);
+	return names_text(&stack_symbolizer->kernel_names, name);
 }
 
-static struct slice kernel_function(struct namer *namer, const struct raw_stack *stack,
-				    size_t index)
+static struct slice kernel_function(struct stack_symbolizer *stack_symbolizer,
+				    const struct raw_stack *stack, size_t index)
 {
-	const char *name = kernel_frame(namer, stack, index);
+	const char *name = kernel_frame(stack_symbolizer, stack, index);
 	return frame_function((struct slice){ name, strcspn(name, "+") });
 }
 
-void add_kernel_frames(struct frames *frames, struct namer *namer, const struct raw_stack *stack)
+void add_kernel_frames(struct frames *frames, struct stack_symbolizer *stack_symbolizer,
+		       const struct raw_stack *stack)
 {
-	if (namer->books->without_bpf && stack->kernel_count) {
-		list_add(frames, names_text(&namer->books->wait_channels, stack->frames[0]));
+	if (stack_symbolizer->raw->without_bpf && stack->kernel_count) {
+		list_add(frames,
+			 names_text(&stack_symbolizer->raw->wait_channels, stack->frames[0]));
 		return;
 	}
-	if (!namer_knows_kernel(namer) && stack->kernel_count) {
+	if (!stack_symbolizer_knows_kernel(stack_symbolizer) && stack->kernel_count) {
 		list_add(frames, "[kernel]" SUFFIX_KERNEL);
 		return;
 	}
 	size_t interrupted = 0;
 	while (interrupted < stack->kernel_count &&
-	       !slice_matches(kernel_function(namer, stack, interrupted), INTERRUPT_ENTRIES))
+	       !slice_matches(kernel_function(stack_symbolizer, stack, interrupted),
+			      INTERRUPT_ENTRIES))
 		interrupted++;
 
 	for (size_t i = stack->kernel_count; i-- > 0;) {
-		struct slice function = kernel_function(namer, stack, i);
+		struct slice function = kernel_function(stack_symbolizer, stack, i);
 		bool is_hook =
 			frame_is_tracer(function) ||
 			slice_matches(function, "perf_trace_* trace_call_bpf finish_task_switch");
 
 		if (!is_hook)
-			list_add(frames, kernel_frame(namer, stack, i));
+			list_add(frames, kernel_frame(stack_symbolizer, stack, i));
 		/* What lies beyond is our hook, which may have no name by now, or an interrupt. */
 		if ((is_hook || slice_matches(function, "__schedule schedule_tail")) &&
 		    i <= interrupted)
@@ -210,32 +218,26 @@ void add_thread_frame(struct text *text, const struct raw_stack *stack,
 		text_printf(text, "-%u", thread->tid);
 }
 
-void namer_count_unnamed(struct namer *namer, const struct raw_stack *stack, uint64_t ns)
+void stack_symbolizer_count_unnamed(struct stack_symbolizer *stack_symbolizer,
+				    const struct raw_stack *stack, uint64_t ns)
 {
 	/* An interpreter's own insides matter little once its script has names. */
-	for (size_t i = 0; i < stack->user_count && !stack->script_count; i++) {
+	for (size_t i = 0; i < stack->user_count && !stack->interpreted_count; i++) {
 		struct located_frames *located =
-			frames_at(namer, stack->frames[stack->kernel_count + i]);
+			frames_at(stack_symbolizer, stack->frames[stack->kernel_count + i]);
 
 		located->ns = add_saturated(located->ns, located->named ? 0 : ns);
 	}
 }
 
-json_t *namer_list_unnamed(const struct namer *namer)
+void stack_symbolizer_list_unnamed(const struct stack_symbolizer *stack_symbolizer,
+				   struct causes *files_ret)
 {
-	const struct code_map *code = &namer->books->unwinder.code;
-	CLEANUP(causes_free) struct causes files = {};
-	const struct cause *heaviest[MAX_UNNAMED_FILES];
-	json_t *array = json_array();
+	const struct code_map *code = &stack_symbolizer->raw->unwinder.code;
 
-	for (size_t i = 0; i < namer->locations.count; i++)
-		if (namer->locations.at[i].ns && code->locations.at[i].module->path[0] == '/')
-			causes_add(&files, CAUSE_FILE, code->locations.at[i].module->path,
-				   namer->locations.at[i].ns);
-	for (size_t i = 0, count = causes_heaviest(&files, CAUSE_FILE, heaviest, MAX_UNNAMED_FILES);
-	     i < count; i++)
-		json_array_append_new(
-			array, json_pack("{so so}", "file", json_printable(heaviest[i]->name),
-					 "frame_ns", json_count(heaviest[i]->amount)));
-	return array;
+	for (size_t i = 0; i < stack_symbolizer->locations.count; i++)
+		if (stack_symbolizer->locations.at[i].ns &&
+		    code->locations.at[i].module->path[0] == '/')
+			causes_add(files_ret, CAUSE_FILE, code->locations.at[i].module->path,
+				   stack_symbolizer->locations.at[i].ns);
 }

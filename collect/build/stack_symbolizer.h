@@ -10,42 +10,46 @@ struct located_frames;
 /* Patterns of the kernel functions through which an interrupt comes in. */
 #define INTERRUPT_ENTRIES "asm_sysvec_* asm_common_interrupt fred_extint el1h_64_irq el0t_64_irq"
 
-struct namer {
-	struct books *books;
+struct stack_symbolizer {
+	struct raw_profile *raw;
 	struct symbolizer symbolizer;
 	struct kallsyms kallsyms;
 	LIST(struct located_frames) locations;
 	struct names kernel_names;
-	struct table kernel_name_of;
+	struct hashmap kernel_name_of;
 };
 
-/* The names belong to the namer. */
+/* The names belong to the stack symbolizer. */
 struct frames {
 	const char **at;
 	size_t count, capacity;
 };
 
-/* Set the books and the symbolizer first. */
-void namer_init(struct namer *namer);
-void namer_free(struct namer *namer);
+/* Set the raw profile and the symbolizer first. */
+void stack_symbolizer_init(struct stack_symbolizer *stack_symbolizer);
+void stack_symbolizer_free(struct stack_symbolizer *stack_symbolizer);
 
-static inline bool namer_knows_kernel(const struct namer *namer)
+static inline bool stack_symbolizer_knows_kernel(const struct stack_symbolizer *stack_symbolizer)
 {
-	return namer->kallsyms.symbols.count;
+	return stack_symbolizer->kallsyms.symbols.count;
 }
 
 /* These add from the outermost frame. One call, counted from the leaf, may have inlined or
  * interpreted ones. */
-void add_call_frames(struct frames *frames, struct namer *namer, const struct raw_stack *stack,
-		     size_t index);
-void add_user_frames(struct frames *frames, struct namer *namer, const struct raw_stack *stack);
-void add_kernel_frames(struct frames *frames, struct namer *namer, const struct raw_stack *stack);
+void add_call_frames(struct frames *frames, struct stack_symbolizer *stack_symbolizer,
+		     const struct raw_stack *stack, size_t index);
+void add_user_frames(struct frames *frames, struct stack_symbolizer *stack_symbolizer,
+		     const struct raw_stack *stack);
+void add_kernel_frames(struct frames *frames, struct stack_symbolizer *stack_symbolizer,
+		       const struct raw_stack *stack);
 
 /* Adds the root frame of a stack. Either the stack or the thread may be NULL. */
 void add_thread_frame(struct text *text, const struct raw_stack *stack,
 		      const struct thread_record *thread, bool with_tid);
 
-/* Notes that this much time had the stack, for namer_list_unnamed(). */
-void namer_count_unnamed(struct namer *namer, const struct raw_stack *stack, uint64_t ns);
-/* The files with the most time in frames that have no name. */
-json_t *namer_list_unnamed(const struct namer *namer);
+/* Notes that this much time had the stack, for stack_symbolizer_list_unnamed(). */
+void stack_symbolizer_count_unnamed(struct stack_symbolizer *stack_symbolizer,
+				    const struct raw_stack *stack, uint64_t ns);
+/* Adds each file that has frames without a name, with the time that those frames had. */
+void stack_symbolizer_list_unnamed(const struct stack_symbolizer *stack_symbolizer,
+				   struct causes *files_ret);

@@ -4,24 +4,24 @@
 #include "collect/raw/states.h"
 #include "core/profile/frame.h"
 
-struct naming {
-	const struct naming_input *input;
-	struct namer *namer;
-	const struct ledger *ledger;
+struct builder {
+	const struct build_input *input;
+	struct stack_symbolizer *stack_symbolizer;
+	const struct aggregates *aggregates;
 	struct profile *profile;
 	struct classifier classifier;
-	struct table detail_of_entry, detail_of_node, thread_of_inner_tid, hold_up_of_serial;
+	struct hashmap detail_of_entry, detail_of_node, thread_of_inner_tid, mutex_wait_of_serial;
 	struct path path;
 };
 
-static void naming_free(struct naming *naming)
+static void builder_free(struct builder *builder)
 {
-	classifier_free(&naming->classifier);
-	table_free(&naming->detail_of_entry);
-	table_free(&naming->detail_of_node);
-	table_free(&naming->thread_of_inner_tid);
-	table_free(&naming->hold_up_of_serial);
-	free(naming->path.at);
+	classifier_free(&builder->classifier);
+	hashmap_free(&builder->detail_of_entry);
+	hashmap_free(&builder->detail_of_node);
+	hashmap_free(&builder->thread_of_inner_tid);
+	hashmap_free(&builder->mutex_wait_of_serial);
+	free(builder->path.at);
 }
 
 void path_add_frames(struct path *path, struct profile *profile, const struct frames *frames)
@@ -54,12 +54,13 @@ enum reason reason_of_wait(struct stack_shape shape, const struct sum_key *key,
 }
 
 /* Leaves the entry's frames in the path. The reason is found before -U or -K hide any. */
-static enum reason build_path(struct naming *naming, const struct ledger_entry *entry)
+static enum reason build_path(struct builder *builder, const struct rescaled_entry *entry)
 {
-	const struct collect_options *options = naming->input->options;
+	const struct collect_options *options = builder->input->options;
 	const struct raw_stack *stack =
-		entry->kind == ENTRY_STACK ? ledger_stack(naming->ledger, entry->key.stack) : NULL;
-	struct path *path = &naming->path;
+		entry->kind == ENTRY_STACK ? aggregates_stack(builder->aggregates, entry->key.stack)
+					   : NULL;
+	struct path *path = &builder->path;
 	AUTO_FREE struct frames frames = {};
 	AUTO_TEXT struct text root = {};
 
@@ -67,21 +68,21 @@ static enum reason build_path(struct naming *naming, const struct ledger_entry *
 	add_thread_frame(&root, stack, entry->thread, options->per_thread);
 	list_add(&frames, root.at);
 	if (stack)
-		add_user_frames(&frames, naming->namer, stack);
+		add_user_frames(&frames, builder->stack_symbolizer, stack);
 	else
 		list_add(&frames, entry->kind == ENTRY_LOST ? FRAME_STACK_LOST : FRAME_NOT_SAMPLED);
-	path_add_frames(path, naming->profile, &frames);
+	path_add_frames(path, builder->profile, &frames);
 	if (!stack)
-		return reason_of_wait(classify_stack(&naming->classifier, path), &entry->key,
+		return reason_of_wait(classify_stack(&builder->classifier, path), &entry->key,
 				      FUTEX_USE_UNKNOWN);
 
 	size_t kernel_start = path->count;
 
 	frames.count = 0;
-	add_kernel_frames(&frames, naming->namer, stack);
-	path_add_frames(path, naming->profile, &frames);
+	add_kernel_frames(&frames, builder->stack_symbolizer, stack);
+	path_add_frames(path, builder->profile, &frames);
 
-	enum reason reason = reason_of_wait(classify_stack(&naming->classifier, path), &entry->key,
+	enum reason reason = reason_of_wait(classify_stack(&builder->classifier, path), &entry->key,
 					    stack->futex_use);
 
 	if (options->user_only) {
@@ -95,45 +96,46 @@ static enum reason build_path(struct naming *naming, const struct ledger_entry *
 }
 
 /* Until the weights are rounded, a detail's weight is in nanoseconds. */
-static struct stack_detail *detail_for(struct naming *naming, const struct ledger_entry *entry)
+static struct stack_detail *detail_for(struct builder *builder, const struct rescaled_entry *entry)
 {
 	const struct sum_key *key = &entry->key;
-	struct profile *profile = naming->profile;
+	struct profile *profile = builder->profile;
 	struct details *details = &profile->sides[AFTER].details;
-	bool root_from_thread = entry->thread &&
-				(naming->input->options->per_thread || entry->kind != ENTRY_STACK ||
-				 !ledger_stack(naming->ledger, key->stack)->comm[0]);
+	bool root_from_thread =
+		entry->thread &&
+		(builder->input->options->per_thread || entry->kind != ENTRY_STACK ||
+		 !aggregates_stack(builder->aggregates, key->stack)->comm[0]);
 	uint64_t id = hash_mix(
 		hash_mix(0, key_pair(key->stack, root_from_thread ? entry->thread->serial : 0)),
 		key_pair(key->waker,
 			 (key->flags & SUM_THROTTLED) << 16 | key->state << 8 | entry->kind));
-	uint32_t number = table_get(&naming->detail_of_entry, id);
+	uint32_t number = hashmap_get(&builder->detail_of_entry, id);
 
 	if (number)
 		return &details->stacks.at[number - 1];
 
-	struct stack_detail detail = { .reason = build_path(naming, entry),
+	struct stack_detail detail = { .reason = build_path(builder, entry),
 				       .state = state_letter(key->state),
 				       .kind = KIND_UNDECIDED };
 
 	if (key->state == STATE_RUNNABLE)
-		list_add(&naming->path, profile_name(profile, slice_of(FRAME_PREEMPTED)));
+		list_add(&builder->path, profile_name(profile, slice_of(FRAME_PREEMPTED)));
 	if (key->state == STATE_RUNNING)
-		list_add(&naming->path, profile_name(profile, slice_of(FRAME_RUNNING)));
+		list_add(&builder->path, profile_name(profile, slice_of(FRAME_RUNNING)));
 	if (key->waker)
-		add_waker_names(&naming->path, profile, naming->namer, naming->input->options,
-				key->waker);
-	detail.node = tree_add_path(&profile->tree, &naming->path);
+		add_waker_names(&builder->path, profile, builder->stack_symbolizer,
+				builder->input->options, key->waker);
+	detail.node = tree_add_path(&profile->tree, &builder->path);
 
 	uint64_t identity = key_pair(detail.node, detail.reason << 8 | key->state);
 
-	number = table_get(&naming->detail_of_node, identity);
+	number = hashmap_get(&builder->detail_of_node, identity);
 	if (!number) {
-		details_add_stack(details, naming->input->id, detail);
+		details_add_stack(details, builder->input->id, detail);
 		number = details->stacks.count;
-		table_set(&naming->detail_of_node, identity, number);
+		hashmap_set(&builder->detail_of_node, identity, number);
 	}
-	table_set(&naming->detail_of_entry, id, number);
+	hashmap_set(&builder->detail_of_entry, id, number);
 	return &details->stacks.at[number - 1];
 }
 
@@ -147,27 +149,27 @@ static void add_folded_frame(struct text *text, const char *frame)
 		*semicolon = ':';
 }
 
-static void add_owner(struct naming *naming, struct causes *causes,
-		      const struct ledger_entry *entry)
+static void add_owner(struct builder *builder, struct causes *causes,
+		      const struct rescaled_entry *entry)
 {
 	uint64_t owner = entry->key.owner;
 	uint32_t thread = owner & OWNER_STACK || !entry->thread
 				  ? 0
-				  : table_get(&naming->thread_of_inner_tid,
-					      key_pair(entry->thread->pid, owner));
+				  : hashmap_get(&builder->thread_of_inner_tid,
+						key_pair(entry->thread->pid, owner));
 	const struct raw_stack *stack =
-		owner & OWNER_STACK ? ledger_stack(naming->ledger, (uint32_t)owner) : NULL;
+		owner & OWNER_STACK ? aggregates_stack(builder->aggregates, (uint32_t)owner) : NULL;
 	AUTO_FREE struct frames frames = {};
 	AUTO_TEXT struct text root = {};
 	AUTO_TEXT struct text folded = {};
 
 	if (!stack && !thread)
 		return;
-	add_thread_frame(&root, stack, thread ? &naming->ledger->threads.at[thread - 1] : NULL,
+	add_thread_frame(&root, stack, thread ? &builder->aggregates->threads.at[thread - 1] : NULL,
 			 false);
 	add_folded_frame(&folded, root.at);
-	if (stack && !naming->input->options->kernel_only)
-		add_user_frames(&frames, naming->namer, stack);
+	if (stack && !builder->input->options->kernel_only)
+		add_user_frames(&frames, builder->stack_symbolizer, stack);
 	list_for_each(frame, &frames) {
 		text_add_char(&folded, ';');
 		add_folded_frame(&folded, *frame);
@@ -175,28 +177,28 @@ static void add_owner(struct naming *naming, struct causes *causes,
 	causes_add(causes, CAUSE_OWNER, folded.at, entry->ns);
 }
 
-static const struct hold_up *hold_up_of(const struct naming *naming, uint32_t serial)
+static const struct mutex_wait *mutex_wait_of(const struct builder *builder, uint32_t serial)
 {
-	uint32_t number = table_get(&naming->hold_up_of_serial, serial);
+	uint32_t number = hashmap_get(&builder->mutex_wait_of_serial, serial);
 
-	return number ? &naming->namer->books->hold_ups.at[number - 1] : NULL;
+	return number ? &builder->stack_symbolizer->raw->mutex_waits.at[number - 1] : NULL;
 }
 
 /* "left (TID 7) → right (TID 8) → left", from the thread that waits for the next. */
-static void add_deadlock(struct naming *naming, struct causes *causes,
-			 const struct ledger_entry *entry)
+static void add_deadlock(struct builder *builder, struct causes *causes,
+			 const struct rescaled_entry *entry)
 {
-	const struct hold_up *first = hold_up_of(naming, entry->key.thread), *link = first;
-	const struct thread_record *threads = naming->ledger->threads.at;
+	const struct mutex_wait *first = mutex_wait_of(builder, entry->key.thread), *link = first;
+	const struct thread_record *threads = builder->aggregates->threads.at;
 	AUTO_TEXT struct text cycle = {};
 
 	if (!first || !first->in_cycle ||
-	    threads[first->waiter].open_key.subject != entry->key.subject)
+	    threads[first->waiter].open_key.resource != entry->key.resource)
 		return;
 	do {
 		text_printf(&cycle, "%.*s (TID %u) → ", COMM_SIZE, threads[link->waiter].comm,
 			    threads[link->waiter].tid);
-		link = hold_up_of(naming, threads[link->owner].serial);
+		link = mutex_wait_of(builder, threads[link->owner].serial);
 	} while (link != first);
 	text_printf(&cycle, "%.*s", COMM_SIZE, threads[first->waiter].comm);
 
@@ -205,23 +207,24 @@ static void add_deadlock(struct naming *naming, struct causes *causes,
 	causes_add(causes, CAUSE_DEADLOCK, printable, entry->ns);
 }
 
-static void add_causes(struct naming *naming, struct stack_detail *detail,
-		       const struct ledger_entry *entry)
+static void add_causes(struct builder *builder, struct stack_detail *detail,
+		       const struct rescaled_entry *entry)
 {
-	struct namer *namer = naming->namer;
-	const struct known_subject *subject =
-		subjects_find(&namer->books->subjects, &namer->symbolizer, entry->key.subject);
+	struct stack_symbolizer *stack_symbolizer = builder->stack_symbolizer;
+	const struct known_resource *resource =
+		resources_find(&stack_symbolizer->raw->resources, &stack_symbolizer->symbolizer,
+			       entry->key.resource);
 
 	/* Conditions and joins wait on futexes too. */
-	if (subject && (subject->kind != CAUSE_LOCK || detail->reason == REASON_LOCK))
-		causes_add(&detail->stats.causes, subject->kind, subject->name, entry->ns);
+	if (resource && (resource->kind != CAUSE_LOCK || detail->reason == REASON_LOCK))
+		causes_add(&detail->stats.causes, resource->kind, resource->name, entry->ns);
 	if (!entry->key.owner)
 		return;
-	add_owner(naming, &detail->stats.causes, entry);
-	add_deadlock(naming, &detail->stats.causes, entry);
+	add_owner(builder, &detail->stats.causes, entry);
+	add_deadlock(builder, &detail->stats.causes, entry);
 }
 
-static void add_entry(struct stack_detail *detail, const struct ledger_entry *entry)
+static void add_entry(struct stack_detail *detail, const struct rescaled_entry *entry)
 {
 	struct wait_stats *stats = &detail->stats;
 
@@ -239,39 +242,40 @@ static void add_entry(struct stack_detail *detail, const struct ledger_entry *en
 		stats_add_thread(stats, entry->thread->tid);
 }
 
-static void add_single_waits(struct naming *naming)
+static void add_wait_events(struct builder *builder)
 {
-	const struct ledger *ledger = naming->ledger;
-	AUTO_TABLE struct table thread_of_serial = {};
+	const struct aggregates *aggregates = builder->aggregates;
+	AUTO_HASHMAP struct hashmap thread_of_serial = {};
 
-	for (size_t i = 0; i < ledger->threads.count; i++)
-		table_set(&thread_of_serial, ledger->threads.at[i].serial, i + 1);
-	list_for_each(wait, &naming->namer->books->singles.list) {
-		uint32_t thread = table_get(&thread_of_serial, wait->key.thread);
-		struct ledger_entry entry = { ENTRY_STACK, wait->key,
-					      thread ? &ledger->threads.at[thread - 1] : NULL };
-		if (!wait->key.stack || wait->key.stack == SINGLE_NOT_SAMPLED) {
+	for (size_t i = 0; i < aggregates->threads.count; i++)
+		hashmap_set(&thread_of_serial, aggregates->threads.at[i].serial, i + 1);
+	list_for_each(wait, &builder->stack_symbolizer->raw->events.list) {
+		uint32_t thread = hashmap_get(&thread_of_serial, wait->key.thread);
+		struct rescaled_entry entry = { ENTRY_STACK, wait->key,
+						thread ? &aggregates->threads.at[thread - 1]
+						       : NULL };
+		if (!wait->key.stack || wait->key.stack == EVENT_NOT_SAMPLED) {
 			entry.kind = wait->key.stack ? ENTRY_NOT_SAMPLED : ENTRY_LOST;
 			entry.key = (struct sum_key){ .state = wait->key.state };
 		}
-		struct wait_stats *stats = &detail_for(naming, &entry)->stats;
-		list_add(&stats->singles,
-			 (struct single_wait){ wait->end_ns - wait->ns - naming->input->start_ns,
-					       wait->ns, wait->run_queue_ns, wait->tid,
-					       wait->waker_tid, wait->left_cpu, wait->resumed_cpu,
-					       wait->key.state == STATE_RUNNABLE &&
-						       !(wait->key.flags & SUM_NEWBORN) });
+		struct wait_stats *stats = &detail_for(builder, &entry)->stats;
+		list_add(&stats->events,
+			 (struct wait_event){ wait->end_ns - wait->ns - builder->input->start_ns,
+					      wait->ns, wait->run_queue_ns, wait->tid,
+					      wait->waker_tid, wait->left_cpu, wait->resumed_cpu,
+					      wait->key.state == STATE_RUNNABLE &&
+						      !(wait->key.flags & SUM_NEWBORN) });
 	}
 }
 
-static void add_coverage(struct coverage *coverage, const struct ledger *ledger,
-			 const struct ledger_entry *entry)
+static void add_coverage(struct coverage *coverage, const struct aggregates *aggregates,
+			 const struct rescaled_entry *entry)
 {
 	if (entry->kind == ENTRY_LOST)
 		coverage->lost_ns += entry->ns;
 	else if (entry->kind == ENTRY_NOT_SAMPLED)
 		coverage->not_sampled_ns += entry->ns;
-	else if (ledger_stack(ledger, entry->key.stack)->end == STACK_CUT)
+	else if (aggregates_stack(aggregates, entry->key.stack)->end == STACK_CUT)
 		coverage->truncated_ns += entry->ns;
 	else
 		coverage->complete_ns += entry->ns;
@@ -296,36 +300,38 @@ bool weigh_by_details(struct profile *profile, uint64_t divisor, struct error *e
 	return true;
 }
 
-bool name_waits(const struct naming_input *input, struct profile *profile,
-		struct coverage *coverage_ret, struct error *error)
+bool build_wait_profile(const struct build_input *input, struct profile *profile,
+			struct coverage *coverage_ret, struct error *error)
 {
-	const struct books *books = input->namer->books;
-	const struct ledger *ledger = &books->ledger;
-	AUTO_FREE struct ledger_entries entries = {};
-	CLEANUP(naming_free)
-	struct naming naming = { input, input->namer, ledger, profile,
-				 .classifier.names = &profile->names };
+	const struct raw_profile *raw = input->stack_symbolizer->raw;
+	const struct aggregates *aggregates = &raw->aggregates;
+	AUTO_FREE struct rescaled_entries entries = {};
+	CLEANUP(builder_free)
+	struct builder builder = { input, input->stack_symbolizer, aggregates, profile,
+				   .classifier.names = &profile->names };
 
-	for (size_t i = 0; i < ledger->threads.count; i++)
-		table_set(&naming.thread_of_inner_tid,
-			  key_pair(ledger->threads.at[i].pid, ledger->threads.at[i].inner_tid),
-			  i + 1);
-	for (size_t i = 0; i < books->hold_ups.count; i++)
-		table_set(&naming.hold_up_of_serial,
-			  ledger->threads.at[books->hold_ups.at[i].waiter].serial, i + 1);
+	for (size_t i = 0; i < aggregates->threads.count; i++)
+		hashmap_set(&builder.thread_of_inner_tid,
+			    key_pair(aggregates->threads.at[i].pid,
+				     aggregates->threads.at[i].inner_tid),
+			    i + 1);
+	for (size_t i = 0; i < raw->mutex_waits.count; i++)
+		hashmap_set(&builder.mutex_wait_of_serial,
+			    aggregates->threads.at[raw->mutex_waits.at[i].waiter].serial, i + 1);
 	*coverage_ret = (struct coverage){};
-	ledger_settle(ledger, input->options->per_thread, &entries);
+	aggregates_rescale(aggregates, input->options->per_thread, &entries);
 	list_for_each(entry, &entries) {
-		struct stack_detail *detail = detail_for(&naming, entry);
+		struct stack_detail *detail = detail_for(&builder, entry);
 
 		add_entry(detail, entry);
-		add_causes(&naming, detail, entry);
+		add_causes(&builder, detail, entry);
 		if (entry->key.state != STATE_RUNNING || entry->kind != ENTRY_NOT_SAMPLED)
-			add_coverage(coverage_ret, ledger, entry);
+			add_coverage(coverage_ret, aggregates, entry);
 		if (entry->kind == ENTRY_STACK && !input->options->kernel_only)
-			namer_count_unnamed(input->namer, ledger_stack(ledger, entry->key.stack),
-					    entry->ns);
+			stack_symbolizer_count_unnamed(
+				input->stack_symbolizer,
+				aggregates_stack(aggregates, entry->key.stack), entry->ns);
 	}
-	add_single_waits(&naming);
+	add_wait_events(&builder);
 	return weigh_by_details(profile, NS_PER_US, error);
 }

@@ -1,4 +1,5 @@
-/* Turns the books into a profile: names for the frames, and a reason and causes for each wait. */
+/* Turns the raw profile into a profile: names for the frames, and a reason and causes for each
+ * wait. */
 #pragma once
 
 #include "collect/build/stack_symbolizer.h"
@@ -11,15 +12,15 @@ struct coverage {
 	uint64_t estimated_ns;
 };
 
-struct naming_input {
+struct build_input {
 	const struct collect_options *options;
-	struct namer *namer;
+	struct stack_symbolizer *stack_symbolizer;
 	const char *id;
 	uint64_t start_ns;
 };
 
-bool name_waits(const struct naming_input *input, struct profile *profile,
-		struct coverage *coverage_ret, struct error *error);
+bool build_wait_profile(const struct build_input *input, struct profile *profile,
+			struct coverage *coverage_ret, struct error *error);
 
 /* Divides the weights of the stack details, as from nanoseconds, and makes them the profile's. */
 bool weigh_by_details(struct profile *profile, uint64_t divisor, struct error *error);

@@ -42,7 +42,8 @@ static void push(struct path *path, struct profile *profile, const char *frame)
 	profile_add_names(profile, &text, 1, path);
 }
 
-void add_waker_names(struct path *path, struct profile *profile, struct namer *namer,
+void add_waker_names(struct path *path, struct profile *profile,
+		     struct stack_symbolizer *stack_symbolizer,
 		     const struct collect_options *options, uint32_t waker)
 {
 	AUTO_FREE struct frames kernel = {};
@@ -55,13 +56,13 @@ void add_waker_names(struct path *path, struct profile *profile, struct namer *n
 		return;
 	}
 
-	const struct raw_stack *stack = ledger_stack(&namer->books->ledger, waker);
+	const struct raw_stack *stack = aggregates_stack(&stack_symbolizer->raw->aggregates, waker);
 
-	add_kernel_frames(&kernel, namer, stack);
+	add_kernel_frames(&kernel, stack_symbolizer, stack);
 
 	size_t interruption = find_interruption(&kernel);
 
-	if (!namer_knows_kernel(namer)) {
+	if (!stack_symbolizer_knows_kernel(stack_symbolizer)) {
 		/* Without names, an interrupt cannot be told from the task that it interrupted. */
 		text_add_string(&name, FRAME_UNKNOWN);
 	} else if (interruption || stack->end == STACK_INTERRUPT) {
@@ -69,7 +70,7 @@ void add_waker_names(struct path *path, struct profile *profile, struct namer *n
 					       ? FRAME_TIMER
 					       : FRAME_INTERRUPT);
 	} else {
-		add_user_frames(&user, namer, stack);
+		add_user_frames(&user, stack_symbolizer, stack);
 		add_thread_frame(&name, stack, NULL, false);
 	}
 	for (size_t number = kernel.count; !options->user_only && number >= MAX(interruption, 1);

@@ -5,5 +5,6 @@
 #include "collect/collect.h"
 
 /* Adds the mark, then the waker's frames from its leaf to its name. `waker` is as in a tally. */
-void add_waker_names(struct path *path, struct profile *profile, struct namer *namer,
+void add_waker_names(struct path *path, struct profile *profile,
+		     struct stack_symbolizer *stack_symbolizer,
 		     const struct collect_options *options, uint32_t waker);

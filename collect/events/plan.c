@@ -19,38 +19,39 @@
 #define FAULT_PARTS PARTS("anonymous", "file")
 #define RECLAIM_PARTS PARTS("direct", "cgroup limit")
 
-static const struct meter_spec fixed_meters[FIRST_NAMED_METER] = {
-	[METER_FUTEX_TIME] = { "futex-time", "futex", UNIT_TIME, FUTEX_PARTS },
-	[METER_FUTEX_CALLS] = { "futex-calls", "futex", UNIT_EVENTS, "calls", FUTEX_PARTS },
-	[METER_SYNC_TIME] = { "sync-time", "sync", UNIT_TIME },
-	[METER_SYNC_CALLS] = { "sync-calls", "sync", UNIT_EVENTS, "calls" },
-	[METER_SYSCALL_TIME] = { "syscall-time", "syscall", UNIT_TIME },
-	[METER_SYSCALL_CALLS] = { "syscall-calls", "syscall", UNIT_EVENTS, "calls" },
-	[METER_READ_BYTES] = { "read-bytes", "read", UNIT_BYTES, FILE_PARTS },
-	[METER_READ_CALLS] = { "read-calls", "read", UNIT_EVENTS, "calls", FILE_PARTS },
-	[METER_WRITE_BYTES] = { "write-bytes", "write", UNIT_BYTES, FILE_PARTS },
-	[METER_WRITE_CALLS] = { "write-calls", "write", UNIT_EVENTS, "calls", FILE_PARTS },
-	[METER_RECLAIM_TIME] = { "reclaim-time", "reclaim", UNIT_TIME, RECLAIM_PARTS },
-	[METER_RECLAIMS] = { "direct-reclaims", "reclaim", UNIT_EVENTS, "reclaims", RECLAIM_PARTS },
-	[METER_BLOCK_BYTES] = { "block-bytes", "block", UNIT_BYTES, BLOCK_PARTS },
-	[METER_BLOCK_TIME] = { "block-time", "block", UNIT_TIME, BLOCK_PARTS },
-	[METER_SWITCHES] = { "switches", "switch", UNIT_EVENTS, "switches",
-			     PARTS("voluntary", "involuntary") },
-	[METER_MAJOR_FAULTS] = { "major-faults", "fault", UNIT_EVENTS, "faults", FAULT_PARTS },
-	[METER_MINOR_FAULTS] = { "minor-faults", "fault", UNIT_EVENTS, "faults", FAULT_PARTS },
-	[METER_FAULT_TIME] = { "fault-time", "fault", UNIT_TIME, FAULT_PARTS },
+static const struct metric_spec fixed_metrics[FIRST_NAMED_METRIC] = {
+	[METRIC_FUTEX_TIME] = { "futex-time", "futex", UNIT_TIME, FUTEX_PARTS },
+	[METRIC_FUTEX_CALLS] = { "futex-calls", "futex", UNIT_EVENTS, "calls", FUTEX_PARTS },
+	[METRIC_SYNC_TIME] = { "sync-time", "sync", UNIT_TIME },
+	[METRIC_SYNC_CALLS] = { "sync-calls", "sync", UNIT_EVENTS, "calls" },
+	[METRIC_SYSCALL_TIME] = { "syscall-time", "syscall", UNIT_TIME },
+	[METRIC_SYSCALL_CALLS] = { "syscall-calls", "syscall", UNIT_EVENTS, "calls" },
+	[METRIC_READ_BYTES] = { "read-bytes", "read", UNIT_BYTES, FILE_PARTS },
+	[METRIC_READ_CALLS] = { "read-calls", "read", UNIT_EVENTS, "calls", FILE_PARTS },
+	[METRIC_WRITE_BYTES] = { "write-bytes", "write", UNIT_BYTES, FILE_PARTS },
+	[METRIC_WRITE_CALLS] = { "write-calls", "write", UNIT_EVENTS, "calls", FILE_PARTS },
+	[METRIC_RECLAIM_TIME] = { "reclaim-time", "reclaim", UNIT_TIME, RECLAIM_PARTS },
+	[METRIC_RECLAIMS] = { "direct-reclaims", "reclaim", UNIT_EVENTS, "reclaims",
+			      RECLAIM_PARTS },
+	[METRIC_BLOCK_BYTES] = { "block-bytes", "block", UNIT_BYTES, BLOCK_PARTS },
+	[METRIC_BLOCK_TIME] = { "block-time", "block", UNIT_TIME, BLOCK_PARTS },
+	[METRIC_SWITCHES] = { "switches", "switch", UNIT_EVENTS, "switches",
+			      PARTS("voluntary", "involuntary") },
+	[METRIC_MAJOR_FAULTS] = { "major-faults", "fault", UNIT_EVENTS, "faults", FAULT_PARTS },
+	[METRIC_MINOR_FAULTS] = { "minor-faults", "fault", UNIT_EVENTS, "faults", FAULT_PARTS },
+	[METRIC_FAULT_TIME] = { "fault-time", "fault", UNIT_TIME, FAULT_PARTS },
 };
 
 /* The first rule that matches a system call's name. */
 static const struct {
 	const char *patterns;
-	enum meter meter;
+	enum metric metric;
 } syscall_rules[] = {
-	{ "futex*", METER_FUTEX_TIME },
-	{ "fsync fdatasync sync_file_range syncfs msync sync", METER_SYNC_TIME },
-	{ "read readv pread64 preadv preadv2", METER_READ_BYTES },
-	{ "write writev pwrite64 pwritev pwritev2", METER_WRITE_BYTES },
-	{ "*", METER_SYSCALL_TIME },
+	{ "futex*", METRIC_FUTEX_TIME },
+	{ "fsync fdatasync sync_file_range syncfs msync sync", METRIC_SYNC_TIME },
+	{ "read readv pread64 preadv preadv2", METRIC_READ_BYTES },
+	{ "write writev pwrite64 pwritev pwritev2", METRIC_WRITE_BYTES },
+	{ "*", METRIC_SYSCALL_TIME },
 };
 
 /* Two tracepoints with these endings time what lies between them. */
@@ -66,7 +67,7 @@ struct planning {
 	const struct listener *listener;
 	struct catalog catalog;
 	struct names chosen;
-	struct table placed; /* those of the chosen that have a meter */
+	struct hashmap placed; /* those of the chosen that have a metric */
 	size_t left_out;
 };
 
@@ -74,7 +75,7 @@ static void planning_free(struct planning *planning)
 {
 	catalog_close(&planning->catalog);
 	names_free(&planning->chosen);
-	table_free(&planning->placed);
+	hashmap_free(&planning->placed);
 }
 
 void event_plan_free(struct event_plan *plan)
@@ -85,23 +86,23 @@ void event_plan_free(struct event_plan *plan)
 
 static bool plan_is_empty(const struct event_plan *plan)
 {
-	for (enum meter meter = 0; meter < MAX_METERS; meter++)
-		if (plan->meters[meter].name)
+	for (enum metric metric = 0; metric < MAX_EVENT_METRICS; metric++)
+		if (plan->metrics[metric].name)
 			return false;
 	return true;
 }
 
-unsigned meter_part_count(enum meter meter)
+unsigned metric_part_count(enum metric metric)
 {
-	return parts_are_syscalls(meter) ? MAX_SYSCALLS : MAX_PARTS;
+	return parts_are_syscalls(metric) ? MAX_SYSCALLS : MAX_PARTS;
 }
 
-const char *meter_part_name(const struct event_plan *plan, enum meter meter, unsigned part)
+const char *metric_part_name(const struct event_plan *plan, enum metric metric, unsigned part)
 {
-	if (parts_are_syscalls(meter))
+	if (parts_are_syscalls(metric))
 		return syscall_name(part);
-	return plan->meters[meter].parts && part < MAX_PARTS ? plan->meters[meter].parts[part]
-							     : NULL;
+	return plan->metrics[metric].parts && part < MAX_PARTS ? plan->metrics[metric].parts[part]
+							       : NULL;
 }
 
 static const char *keep_string(struct event_plan *plan, const char *stem, const char *ending)
@@ -111,10 +112,10 @@ static const char *keep_string(struct event_plan *plan, const char *stem, const 
 	return names_text(&plan->strings, number);
 }
 
-static void switch_on(struct event_plan *plan, enum meter first, enum meter last)
+static void switch_on(struct event_plan *plan, enum metric first, enum metric last)
 {
-	for (enum meter meter = first; meter <= last; meter++)
-		plan->meters[meter] = fixed_meters[meter];
+	for (enum metric metric = first; metric <= last; metric++)
+		plan->metrics[metric] = fixed_metrics[metric];
 }
 
 static bool add_probe(struct planning *planning, const char *name, union probe_cookie cookie)
@@ -127,16 +128,16 @@ static bool add_probe(struct planning *planning, const char *name, union probe_c
 }
 
 static bool add_pair(struct planning *planning, const char *stem, const char *const endings[2],
-		     enum meter meter, unsigned part)
+		     enum metric metric, unsigned part)
 {
 	AUTO_FREE char *begin = format_string("%s%s", stem, endings[0]);
 	AUTO_FREE char *end = format_string("%s%s", stem, endings[1]);
-	union probe_cookie first = { .role = PROBE_BEGIN, meter, part, planning->plan->pairs++ };
+	union probe_cookie first = { .role = PROBE_BEGIN, metric, part, planning->plan->pairs++ };
 	union probe_cookie second = first;
 
 	second.role = PROBE_END;
-	table_set(&planning->placed, names_find(&planning->chosen, slice_of(begin)), true);
-	table_set(&planning->placed, names_find(&planning->chosen, slice_of(end)), true);
+	hashmap_set(&planning->placed, names_find(&planning->chosen, slice_of(begin)), true);
+	hashmap_set(&planning->placed, names_find(&planning->chosen, slice_of(end)), true);
 	return add_probe(planning, begin, first) && add_probe(planning, end, second);
 }
 
@@ -153,43 +154,43 @@ static bool place_syscall(struct event_plan *plan, const char *name)
 		return false;
 	while (!slice_matches(slice_of(call), syscall_rules[rule].patterns))
 		rule++;
-	plan->syscall_meters[number] = syscall_rules[rule].meter;
-	switch_on(plan, syscall_rules[rule].meter, syscall_rules[rule].meter + 1);
+	plan->syscall_metrics[number] = syscall_rules[rule].metric;
+	switch_on(plan, syscall_rules[rule].metric, syscall_rules[rule].metric + 1);
 	return true;
 }
 
 static void place_faults(struct planning *planning)
 {
-	if (planning->plan->meters[METER_FAULT_TIME].name)
+	if (planning->plan->metrics[METRIC_FAULT_TIME].name)
 		return;
-	switch_on(planning->plan, METER_MAJOR_FAULTS, METER_FAULT_TIME);
+	switch_on(planning->plan, METRIC_MAJOR_FAULTS, METRIC_FAULT_TIME);
 	add_probe(planning, "page-faults",
-		  (union probe_cookie){ .role = PROBE_FAULT_BEGIN, METER_FAULT_TIME });
+		  (union probe_cookie){ .role = PROBE_FAULT_BEGIN, METRIC_FAULT_TIME });
 	add_probe(planning, "major-faults",
-		  (union probe_cookie){ .role = PROBE_FAULT_END, METER_MAJOR_FAULTS });
+		  (union probe_cookie){ .role = PROBE_FAULT_END, METRIC_MAJOR_FAULTS });
 	add_probe(planning, "minor-faults",
-		  (union probe_cookie){ .role = PROBE_FAULT_END, METER_MINOR_FAULTS });
+		  (union probe_cookie){ .role = PROBE_FAULT_END, METRIC_MINOR_FAULTS });
 }
 
 /* A container's limit has tracepoints of its own, and stalls the program just the same. */
 static void place_reclaim(struct planning *planning)
 {
-	if (planning->plan->meters[METER_RECLAIM_TIME].name)
+	if (planning->plan->metrics[METRIC_RECLAIM_TIME].name)
 		return;
-	switch_on(planning->plan, METER_RECLAIM_TIME, METER_RECLAIMS);
-	add_pair(planning, "vmscan:mm_vmscan_direct_reclaim", pair_endings[0], METER_RECLAIM_TIME,
+	switch_on(planning->plan, METRIC_RECLAIM_TIME, METRIC_RECLAIMS);
+	add_pair(planning, "vmscan:mm_vmscan_direct_reclaim", pair_endings[0], METRIC_RECLAIM_TIME,
 		 PART_DIRECT_RECLAIM);
-	add_pair(planning, "vmscan:mm_vmscan_memcg_reclaim", pair_endings[0], METER_RECLAIM_TIME,
+	add_pair(planning, "vmscan:mm_vmscan_memcg_reclaim", pair_endings[0], METRIC_RECLAIM_TIME,
 		 PART_CGROUP_RECLAIM);
 }
 
-/* Returns whether the event is one of those that have fixed meters. */
+/* Returns whether the event is one of those that have fixed metrics. */
 static bool place_known(struct planning *planning, struct slice name)
 {
 	if (slice_matches(name, "block:block_rq_issue block:block_rq_complete"))
-		switch_on(planning->plan, METER_BLOCK_BYTES, METER_BLOCK_TIME);
+		switch_on(planning->plan, METRIC_BLOCK_BYTES, METRIC_BLOCK_TIME);
 	else if (slice_matches(name, "sched:sched_switch context-switches cs"))
-		switch_on(planning->plan, METER_SWITCHES, METER_SWITCHES);
+		switch_on(planning->plan, METRIC_SWITCHES, METRIC_SWITCHES);
 	else if (slice_matches(name, "page-faults faults major-faults minor-faults"))
 		place_faults(planning);
 	else if (slice_matches(
@@ -201,15 +202,15 @@ static bool place_known(struct planning *planning, struct slice name)
 	return true;
 }
 
-static enum meter add_meter(struct event_plan *plan, struct meter_spec spec)
+static enum metric add_metric(struct event_plan *plan, struct metric_spec spec)
 {
-	plan->meters[FIRST_NAMED_METER + plan->named_meters] = spec;
-	return FIRST_NAMED_METER + plan->named_meters++;
+	plan->metrics[FIRST_NAMED_METRIC + plan->named_metrics] = spec;
+	return FIRST_NAMED_METRIC + plan->named_metrics++;
 }
 
-static bool has_room(const struct event_plan *plan, unsigned meters)
+static bool has_room(const struct event_plan *plan, unsigned metrics)
 {
-	return FIRST_NAMED_METER + plan->named_meters + meters <= MAX_METERS;
+	return FIRST_NAMED_METRIC + plan->named_metrics + metrics <= MAX_EVENT_METRICS;
 }
 
 static void place_pair(struct planning *planning, const char *name, const char *const endings[2])
@@ -225,33 +226,33 @@ static void place_pair(struct planning *planning, const char *name, const char *
 		return;
 
 	const char *group = keep_string(plan, stem, "");
-	enum meter time = add_meter(
-		plan, (struct meter_spec){ keep_string(plan, stem, "-time"), group, UNIT_TIME });
-	add_meter(plan, (struct meter_spec){ keep_string(plan, stem, "-calls"), group, UNIT_EVENTS,
-					     "calls" });
+	enum metric time = add_metric(
+		plan, (struct metric_spec){ keep_string(plan, stem, "-time"), group, UNIT_TIME });
+	add_metric(plan, (struct metric_spec){ keep_string(plan, stem, "-calls"), group,
+					       UNIT_EVENTS, "calls" });
 	add_pair(planning, stem, endings, time, 0);
 }
 
-static void place_single(struct planning *planning, const char *name)
+static void place_event(struct planning *planning, const char *name)
 {
 	struct event_plan *plan = planning->plan;
 	const char *kept = keep_string(plan, name, "");
 	bool is_clock = ends_with(name, "-clock");
-	struct meter_spec spec = { kept, kept, is_clock ? UNIT_TIME : UNIT_EVENTS, "events",
-				   .machine_wide =
-					   slice_matches(slice_of(name), machine_wide_events) };
+	struct metric_spec spec = { kept, kept, is_clock ? UNIT_TIME : UNIT_EVENTS, "events",
+				    .machine_wide =
+					    slice_matches(slice_of(name), machine_wide_events) };
 	union probe_cookie cookie = { .role = is_clock		  ? PROBE_CLOCK
 					      : spec.machine_wide ? PROBE_COUNT_MACHINE
 								  : PROBE_COUNT,
-				      FIRST_NAMED_METER + plan->named_meters };
+				      FIRST_NAMED_METRIC + plan->named_metrics };
 
 	if (!strcmp(name, "vmscan:mm_vmscan_kswapd_wake"))
-		spec = (struct meter_spec){ "kswapd-wakes", "reclaim", UNIT_EVENTS, "wakes",
-					    .machine_wide = true };
+		spec = (struct metric_spec){ "kswapd-wakes", "reclaim", UNIT_EVENTS, "wakes",
+					     .machine_wide = true };
 	if (!has_room(plan, 1))
 		planning->left_out++;
 	else if (add_probe(planning, name, cookie))
-		add_meter(plan, spec);
+		add_metric(plan, spec);
 	else
 		note(planning->listener, NOTE_WARNING, "%s has no id in tracefs, so it is left out",
 		     name);
@@ -263,19 +264,19 @@ static void place_chosen(struct planning *planning)
 
 	for (size_t i = 1; i < names_limit(chosen); i++)
 		if (place_known(planning, names_slice(chosen, i)))
-			table_set(&planning->placed, i, true);
+			hashmap_set(&planning->placed, i, true);
 	for (size_t i = 1; i < names_limit(chosen); i++)
-		for (size_t j = 0; j < ARRAY_SIZE(pair_endings) && !table_get(&planning->placed, i);
-		     j++)
+		for (size_t j = 0;
+		     j < ARRAY_SIZE(pair_endings) && !hashmap_get(&planning->placed, i); j++)
 			place_pair(planning, names_text(chosen, i), pair_endings[j]);
 	for (size_t i = 1; i < names_limit(chosen); i++)
-		if (!table_get(&planning->placed, i))
-			place_single(planning, names_text(chosen, i));
+		if (!hashmap_get(&planning->placed, i))
+			place_event(planning, names_text(chosen, i));
 	if (planning->left_out)
 		note(planning->listener, NOTE_WARNING,
 		     "%s left out: a recording holds %d beyond the presets' own; choose fewer",
 		     format_counted(planning->left_out, "event").text,
-		     MAX_METERS - FIRST_NAMED_METER);
+		     MAX_EVENT_METRICS - FIRST_NAMED_METRIC);
 }
 
 static void choose(struct planning *planning, const struct event_request *request)

@@ -1,4 +1,4 @@
-/* From the events that were asked for to the meters that measure them. */
+/* From the events that were asked for to the metrics that measure them. */
 #pragma once
 
 #include <linux/perf_event.h>
@@ -6,22 +6,22 @@
 #include "bpf/shared/metric_kinds.h"
 #include "collect/collect.h"
 
-enum meter_unit {
+enum metric_unit {
 	UNIT_EVENTS,
 	UNIT_BYTES,
 	UNIT_TIME,
 };
 
-struct meter_spec {
-	const char *name;  /* the metric's; NULL while the meter is off */
+struct metric_spec {
+	const char *name;  /* the metric's; NULL while the metric is off */
 	const char *group; /* metrics of one group share a section of the report */
-	enum meter_unit unit;
+	enum metric_unit unit;
 	const char *noun;	  /* what UNIT_EVENTS counts */
 	const char *const *parts; /* their names, or NULL */
 	bool machine_wide;
 };
 
-/* A perf event that feeds a meter. */
+/* A perf event that feeds a metric. */
 struct probe {
 	const char *name;
 	struct perf_event_attr event;
@@ -30,11 +30,11 @@ struct probe {
 
 /* A zeroed plan measures nothing. */
 struct event_plan {
-	struct meter_spec meters[MAX_METERS];
-	uint8_t syscall_meters[MAX_SYSCALLS];
+	struct metric_spec metrics[MAX_EVENT_METRICS];
+	uint8_t syscall_metrics[MAX_SYSCALLS];
 	LIST(struct probe) probes;
 	struct names strings;
-	unsigned named_meters, pairs;
+	unsigned named_metrics, pairs;
 };
 
 /* Warns of each event that it cannot measure, and fails if that leaves none. */
@@ -42,6 +42,6 @@ bool event_plan_make(struct event_plan *plan, const struct collect_options *opti
 		     const struct listener *listener, struct error *error);
 void event_plan_free(struct event_plan *plan);
 
-/* The number of a meter's parts, and the name of each, which is NULL if it has none. */
-unsigned meter_part_count(enum meter meter);
-const char *meter_part_name(const struct event_plan *plan, enum meter meter, unsigned part);
+/* The number of a metric's parts, and the name of each, which is NULL if it has none. */
+unsigned metric_part_count(enum metric metric);
+const char *metric_part_name(const struct event_plan *plan, enum metric metric, unsigned part);

@@ -6,7 +6,7 @@
 #include "core/profile/frame.h"
 
 enum {
-	MAX_HAUNT_THREADS = 64,
+	MAX_WAIT_SITE_THREADS = 64,
 };
 
 static const char parking_frames[] =
@@ -15,51 +15,53 @@ static const char parking_frames[] =
 	"tokio::runtime::scheduler::multi_thread::worker::Context::park* "
 	"tokio::runtime::scheduler::current_thread::Context::park* tokio::runtime::driver::Driver::park*";
 
-void sightings_free(struct sightings *sightings)
+void live_stacks_free(struct live_stacks *live_stacks)
 {
-	list_for_each(haunt, &sightings->haunts)
-		stats_free(&haunt->stats);
-	classifier_free(&sightings->classifier);
-	free(sightings->list.at);
-	free(sightings->calls.at);
-	free(sightings->haunts.at);
-	table_free(&sightings->sighting_of);
-	table_free(&sightings->haunt_of);
-	table_free(&sightings->resting);
+	list_for_each(wait_site, &live_stacks->wait_sites)
+		stats_free(&wait_site->stats);
+	classifier_free(&live_stacks->classifier);
+	free(live_stacks->list.at);
+	free(live_stacks->calls.at);
+	free(live_stacks->wait_sites.at);
+	hashmap_free(&live_stacks->live_stack_of);
+	hashmap_free(&live_stacks->wait_site_of);
+	hashmap_free(&live_stacks->resting);
 }
 
-static void add_call(struct sightings *sightings, struct sighting *sighting, struct path *path,
-		     const struct raw_stack *stack, size_t index)
+static void add_call(struct live_stacks *live_stacks, struct live_stack *live_stack,
+		     struct path *path, const struct raw_stack *stack, size_t index)
 {
 	AUTO_FREE struct frames frames = {};
 	struct call call = { .location = stack->frames[stack->kernel_count + index] };
 	size_t first = path->count;
 
-	add_call_frames(&frames, sightings->namer, stack, index);
-	path_add_frames(path, sightings->stacks, &frames);
+	add_call_frames(&frames, live_stacks->stack_symbolizer, stack, index);
+	path_add_frames(path, live_stacks->stacks, &frames);
 	for (size_t i = first; i < path->count; i++) {
-		struct slice name = names_slice(&sightings->stacks->names, path->at[i]);
-		struct traits traits = classifier_traits(&sightings->classifier, path->at[i]);
-		call.function = traits.script || !call.function ? path->at[i] : call.function;
-		call.is_own |= !traits.library && (traits.script || !stack->script_count);
+		struct slice name = names_slice(&live_stacks->stacks->names, path->at[i]);
+		struct traits traits = classifier_traits(&live_stacks->classifier, path->at[i]);
+		call.function = traits.interpreted || !call.function ? path->at[i] : call.function;
+		call.is_own |= !traits.library && (traits.interpreted || !stack->interpreted_count);
 		call.is_task |= slice_matches(name, "tokio::runtime::task::*") &&
-				(sighting->loop || !sighting->in_blocking_pool);
-		sighting->parks |= slice_matches(name, parking_frames);
-		sighting->in_blocking_pool |= slice_matches(name, "tokio::runtime::blocking::*");
-		sighting->loop =
-			sighting->loop
-				?: classifier_traits(&sightings->classifier, path->at[i]).loop;
+				(live_stack->loop || !live_stack->in_blocking_pool);
+		live_stack->parks |= slice_matches(name, parking_frames);
+		live_stack->in_blocking_pool |= slice_matches(name, "tokio::runtime::blocking::*");
+		live_stack->loop =
+			live_stack->loop
+				?: classifier_traits(&live_stacks->classifier, path->at[i]).loop;
 	}
-	call.node = tree_add_path(&sightings->stacks->tree, path);
-	list_add(&sightings->calls, call);
-	sighting->depth++;
+	call.node = tree_add_path(&live_stacks->stacks->tree, path);
+	list_add(&live_stacks->calls, call);
+	live_stack->depth++;
 }
 
-static struct sighting describe(struct sightings *sightings, const struct sum_key *key)
+static struct live_stack describe(struct live_stacks *live_stacks, const struct sum_key *key)
 {
 	const struct raw_stack *stack =
-		key->stack ? ledger_stack(&sightings->namer->books->ledger, key->stack) : NULL;
-	struct sighting sighting = { .first_call = sightings->calls.count };
+		key->stack ? aggregates_stack(&live_stacks->stack_symbolizer->raw->aggregates,
+					      key->stack)
+			   : NULL;
+	struct live_stack live_stack = { .first_call = live_stacks->calls.count };
 	AUTO_FREE struct frames frames = {};
 	AUTO_FREE struct path path = {};
 	AUTO_TEXT struct text root = {};
@@ -68,95 +70,99 @@ static struct sighting describe(struct sightings *sightings, const struct sum_ke
 	list_add(&frames, root.at);
 	if (!stack || stack->end == STACK_CUT)
 		list_add(&frames, stack ? FRAME_TRUNCATED : FRAME_STACK_LOST);
-	path_add_frames(&path, sightings->stacks, &frames);
+	path_add_frames(&path, live_stacks->stacks, &frames);
 	frames.count = 0;
 	for (size_t i = stack ? stack->user_count : 0; i-- > 0;)
-		add_call(sightings, &sighting, &path, stack, i);
+		add_call(live_stacks, &live_stack, &path, stack, i);
 	if (stack)
-		add_kernel_frames(&frames, sightings->namer, stack);
+		add_kernel_frames(&frames, live_stacks->stack_symbolizer, stack);
 	if (key->state == STATE_RUNNABLE)
 		list_add(&frames, FRAME_PREEMPTED);
-	path_add_frames(&path, sightings->stacks, &frames);
+	path_add_frames(&path, live_stacks->stacks, &frames);
 
-	struct stack_shape shape = classify_stack(&sightings->classifier, &path);
-	sighting.node = tree_add_path(&sightings->stacks->tree, &path);
-	sighting.reason = reason_of_wait(shape, key, stack ? stack->futex_use : FUTEX_USE_UNKNOWN);
-	sighting.parks |= shape.event_loop && sighting.loop != LOOP_TOKIO;
+	struct stack_shape shape = classify_stack(&live_stacks->classifier, &path);
+	live_stack.node = tree_add_path(&live_stacks->stacks->tree, &path);
+	live_stack.reason =
+		reason_of_wait(shape, key, stack ? stack->futex_use : FUTEX_USE_UNKNOWN);
+	live_stack.parks |= shape.event_loop && live_stack.loop != LOOP_TOKIO;
 	/* Tokio runs its workers as tasks of that pool. */
-	sighting.in_blocking_pool &= !sighting.loop;
-	return sighting;
+	live_stack.in_blocking_pool &= !live_stack.loop;
+	return live_stack;
 }
 
-const struct sighting *sighting_of(struct sightings *sightings, const struct sum_key *key)
+const struct live_stack *live_stack_of(struct live_stacks *live_stacks, const struct sum_key *key)
 {
 	uint64_t id = key_pair(key->stack, (key->flags & SUM_THROTTLED) << 8 | key->state);
 
-	if (!table_get(&sightings->sighting_of, id)) {
-		struct sighting sighting = describe(sightings, key);
-		list_add(&sightings->list, sighting);
-		table_set(&sightings->sighting_of, id, sightings->list.count);
+	if (!hashmap_get(&live_stacks->live_stack_of, id)) {
+		struct live_stack live_stack = describe(live_stacks, key);
+		list_add(&live_stacks->list, live_stack);
+		hashmap_set(&live_stacks->live_stack_of, id, live_stacks->list.count);
 	}
-	return &sightings->list.at[table_get(&sightings->sighting_of, id) - 1];
+	return &live_stacks->list.at[hashmap_get(&live_stacks->live_stack_of, id) - 1];
 }
 
-void sightings_count_wait(struct sightings *sightings, const struct sum_key *key, uint32_t tid,
-			  uint64_t ns)
+void live_stacks_count_wait(struct live_stacks *live_stacks, const struct sum_key *key,
+			    uint32_t tid, uint64_t ns)
 {
 	if (key->state == STATE_RUNNING || key->state == STATE_RUNNABLE)
 		return;
-	const struct sighting *sighting = sighting_of(sightings, key);
-	if (!table_get(&sightings->haunt_of, sighting->node)) {
-		list_add(&sightings->haunts, (struct haunt){ sighting->node, sighting->reason,
-							     state_letter(key->state) });
-		table_set(&sightings->haunt_of, sighting->node, sightings->haunts.count);
-		sightings->has_new_haunt = true;
+	const struct live_stack *live_stack = live_stack_of(live_stacks, key);
+	if (!hashmap_get(&live_stacks->wait_site_of, live_stack->node)) {
+		list_add(&live_stacks->wait_sites,
+			 (struct wait_site){ live_stack->node, live_stack->reason,
+					     state_letter(key->state) });
+		hashmap_set(&live_stacks->wait_site_of, live_stack->node,
+			    live_stacks->wait_sites.count);
+		live_stacks->has_new_wait_site = true;
 	}
 
-	struct haunt *haunt =
-		&sightings->haunts.at[table_get(&sightings->haunt_of, sighting->node) - 1];
-	haunt->ns += ns;
-	haunt->stats.count++;
-	if (haunt->stats.tids.count < MAX_HAUNT_THREADS)
-		stats_add_thread(&haunt->stats, tid);
+	struct wait_site *wait_site =
+		&live_stacks->wait_sites
+			 .at[hashmap_get(&live_stacks->wait_site_of, live_stack->node) - 1];
+	wait_site->ns += ns;
+	wait_site->stats.count++;
+	if (wait_site->stats.tids.count < MAX_WAIT_SITE_THREADS)
+		stats_add_thread(&wait_site->stats, tid);
 }
 
 /* The weights and details are only lent to the profile, while it classifies them. */
-void sightings_find_resting_places(struct sightings *sightings)
+void live_stacks_find_resting_places(struct live_stacks *live_stacks)
 {
-	struct side *side = &sightings->stacks->sides[AFTER];
+	struct side *side = &live_stacks->stacks->sides[AFTER];
 	AUTO_WAITS struct waits waits;
 	struct error cannot_overflow;
 
 	details_add_object(&side->details, json_pack("{ss ss ss}", "type", "recording", "metric",
 						     METRIC_OFF_CPU, "unit", "us"));
-	list_for_each(haunt, &sightings->haunts) {
-		struct stack_detail detail = { .node = haunt->node,
-					       .weight = haunt->ns / NS_PER_US + 1,
-					       .state = haunt->state,
-					       .reason = haunt->reason,
+	list_for_each(wait_site, &live_stacks->wait_sites) {
+		struct stack_detail detail = { .node = wait_site->node,
+					       .weight = wait_site->ns / NS_PER_US + 1,
+					       .state = wait_site->state,
+					       .reason = wait_site->reason,
 					       .kind = KIND_UNDECIDED,
-					       .stats = haunt->stats };
+					       .stats = wait_site->stats };
 		details_add_stack(&side->details, "", stack_detail_copy(&detail));
-		profile_add(sightings->stacks, AFTER, haunt->node,
+		profile_add(live_stacks->stacks, AFTER, wait_site->node,
 			    (struct decimal){ detail.weight }, &cannot_overflow);
 	}
 	details_tidy(&side->details);
-	waits_classify(&waits, sightings->stacks,
+	waits_classify(&waits, live_stacks->stacks,
 		       &(struct wait_options){ .keep_woken_whole = true });
 
-	table_free(&sightings->resting);
+	hashmap_free(&live_stacks->resting);
 	list_for_each(wait, &waits.list)
 		if (wait_panel(wait) == PANEL_IDLE)
-			table_set(&sightings->resting, wait->node, true);
+			hashmap_set(&live_stacks->resting, wait->node, true);
 	details_free(&side->details);
 	side->weights.count = side->total = 0;
-	sightings->has_new_haunt = false;
+	live_stacks->has_new_wait_site = false;
 }
 
-bool sighting_is_rest(const struct sightings *sightings, const struct sighting *sighting)
+bool live_stack_is_rest(const struct live_stacks *live_stacks, const struct live_stack *live_stack)
 {
-	if (sighting->reason == REASON_RUNNING || reason_is_cpu_wait(sighting->reason))
+	if (live_stack->reason == REASON_RUNNING || reason_is_cpu_wait(live_stack->reason))
 		return false;
-	return sighting->parks ||
-	       (sighting->loop != LOOP_TOKIO && table_get(&sightings->resting, sighting->node));
+	return live_stack->parks || (live_stack->loop != LOOP_TOKIO &&
+				     hashmap_get(&live_stacks->resting, live_stack->node));
 }

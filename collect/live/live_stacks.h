@@ -14,7 +14,7 @@ struct call {
 	bool is_task; /* a runtime's frame, into which the program's code may be inlined */
 };
 
-struct sighting {
+struct live_stack {
 	uint32_t node;
 	enum reason reason;
 	enum loop loop;
@@ -25,7 +25,7 @@ struct sighting {
 };
 
 /* The waits of one stack, from which the resting places are worked out. */
-struct haunt {
+struct wait_site {
 	uint32_t node;
 	enum reason reason;
 	char state;
@@ -33,32 +33,32 @@ struct haunt {
 	struct wait_stats stats;
 };
 
-struct sightings {
-	struct namer *namer;
+struct live_stacks {
+	struct stack_symbolizer *stack_symbolizer;
 	struct profile *stacks; /* borrowed */
 	struct classifier classifier;
-	LIST(struct sighting) list;
+	LIST(struct live_stack) list;
 	LIST(struct call) calls; /* of each, from the outermost */
-	struct table sighting_of;
+	struct hashmap live_stack_of;
 
-	LIST(struct haunt) haunts;
-	struct table haunt_of, resting;
-	bool has_new_haunt;
+	LIST(struct wait_site) wait_sites;
+	struct hashmap wait_site_of, resting;
+	bool has_new_wait_site;
 };
 
-void sightings_free(struct sightings *sightings);
+void live_stacks_free(struct live_stacks *live_stacks);
 
-/* The key's stack is a number in the ledger, or 0. Valid until the next call. */
-const struct sighting *sighting_of(struct sightings *sightings, const struct sum_key *key);
+/* The key's stack is a number in the aggregates, or 0. Valid until the next call. */
+const struct live_stack *live_stack_of(struct live_stacks *live_stacks, const struct sum_key *key);
 
-static inline const struct call *sighting_calls(const struct sightings *sightings,
-						const struct sighting *sighting)
+static inline const struct call *live_stack_calls(const struct live_stacks *live_stacks,
+						  const struct live_stack *live_stack)
 {
-	return sightings->calls.at + sighting->first_call;
+	return live_stacks->calls.at + live_stack->first_call;
 }
 
-void sightings_count_wait(struct sightings *sightings, const struct sum_key *key, uint32_t tid,
-			  uint64_t ns);
+void live_stacks_count_wait(struct live_stacks *live_stacks, const struct sum_key *key,
+			    uint32_t tid, uint64_t ns);
 /* By the rules of a report, from the waits counted so far. */
-void sightings_find_resting_places(struct sightings *sightings);
-bool sighting_is_rest(const struct sightings *sightings, const struct sighting *sighting);
+void live_stacks_find_resting_places(struct live_stacks *live_stacks);
+bool live_stack_is_rest(const struct live_stacks *live_stacks, const struct live_stack *live_stack);

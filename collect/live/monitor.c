@@ -17,7 +17,7 @@ struct watched_thread {
 	uint32_t serial;
 	struct worker worker;
 	enum loop loop;
-	struct run run;
+	struct stall_detector detector;
 	struct sum_key open_key; /* of the wait that it was last found in */
 	uint64_t open_since_ns;
 };
@@ -25,11 +25,11 @@ struct watched_thread {
 struct monitor {
 	struct session session;
 	struct monitor_options options;
-	struct namer namer;
-	struct sightings sightings;
+	struct stack_symbolizer stack_symbolizer;
+	struct live_stacks live_stacks;
 	struct stall_log log;
 	LIST(struct watched_thread) threads;
-	struct table thread_of_serial;
+	struct hashmap thread_of_serial;
 	struct found_stalls found;
 	uint64_t judged_ns, lost;
 	bool stopped;
@@ -37,15 +37,15 @@ struct monitor {
 
 static struct judging judging_of(struct monitor *monitor)
 {
-	return (struct judging){ &monitor->sightings, monitor->session.options->threshold_ns,
+	return (struct judging){ &monitor->live_stacks, monitor->session.options->threshold_ns,
 				 &monitor->found };
 }
 
-static void begin_sightings(struct monitor *monitor)
+static void begin_live_stacks(struct monitor *monitor)
 {
-	monitor->sightings = (struct sightings){ &monitor->namer,
-						 monitor->log.stacks,
-						 { &monitor->log.stacks->names } };
+	monitor->live_stacks = (struct live_stacks){ &monitor->stack_symbolizer,
+						     monitor->log.stacks,
+						     { &monitor->log.stacks->names } };
 }
 
 struct monitor *monitor_open(const struct collect_options *options,
@@ -57,11 +57,12 @@ struct monitor *monitor_open(const struct collect_options *options,
 	monitor->session = (struct session){ .options = options, .listener = listener };
 	monitor->options = *more;
 	/* Nothing is downloaded: the view would freeze meanwhile. */
-	monitor->namer = (struct namer){ &monitor->session.books,
-					 { options->style, { .given_up = true }, true } };
+	monitor->stack_symbolizer =
+		(struct stack_symbolizer){ &monitor->session.raw,
+					   { options->style, { .given_up = true }, true } };
 	monitor->log.stacks = profile_new();
-	begin_sightings(monitor);
-	namer_init(&monitor->namer);
+	begin_live_stacks(monitor);
+	stack_symbolizer_init(&monitor->stack_symbolizer);
 	if (!session_start(&monitor->session, error)) {
 		monitor_close(monitor);
 		return NULL;
@@ -74,15 +75,15 @@ struct monitor *monitor_open(const struct collect_options *options,
 void monitor_close(struct monitor *monitor)
 {
 
-	runtimes_warn(&monitor->session.books.scripts, &monitor->session.books.unwinder.code,
+	runtimes_warn(&monitor->session.raw.interpreted_frames, &monitor->session.raw.unwinder.code,
 		      monitor->session.listener);
 	list_for_each(thread, &monitor->threads)
-		run_free(&thread->run);
+		stall_detector_free(&thread->detector);
 	free(monitor->threads.at);
 	free(monitor->found.at);
-	table_free(&monitor->thread_of_serial);
-	sightings_free(&monitor->sightings);
-	namer_free(&monitor->namer);
+	hashmap_free(&monitor->thread_of_serial);
+	live_stacks_free(&monitor->live_stacks);
+	stack_symbolizer_free(&monitor->stack_symbolizer);
 	stall_log_free(&monitor->log);
 	session_free(&monitor->session);
 	free(monitor);
@@ -91,22 +92,22 @@ void monitor_close(struct monitor *monitor)
 static struct watched_thread *thread_seen(struct monitor *monitor, const struct sum_key *key,
 					  uint32_t pid, uint32_t tid)
 {
-	if (!table_get(&monitor->thread_of_serial, key->thread)) {
+	if (!hashmap_get(&monitor->thread_of_serial, key->thread)) {
 		list_add(&monitor->threads, (struct watched_thread){ key->thread, { pid, tid } });
-		table_set(&monitor->thread_of_serial, key->thread, monitor->threads.count);
+		hashmap_set(&monitor->thread_of_serial, key->thread, monitor->threads.count);
 	}
 	struct watched_thread *thread =
-		&monitor->threads.at[table_get(&monitor->thread_of_serial, key->thread) - 1];
+		&monitor->threads.at[hashmap_get(&monitor->thread_of_serial, key->thread) - 1];
 	if (!key->stack)
 		return thread;
 
-	const char *comm = ledger_stack(&monitor->session.books.ledger, key->stack)->comm;
-	const struct sighting *sighting = sighting_of(&monitor->sightings, key);
+	const char *comm = aggregates_stack(&monitor->session.raw.aggregates, key->stack)->comm;
+	const struct live_stack *live_stack = live_stack_of(&monitor->live_stacks, key);
 	AUTO_TEXT struct text name = {};
 	text_add_printable(&name, comm, strnlen(comm, COMM_SIZE));
 	snprintf(thread->worker.name, sizeof(thread->worker.name), "%s", text_string(&name));
-	thread->loop = sighting->in_blocking_pool && thread->loop != LOOP_EPOLL && sighting->reason != REASON_RUNNING &&
-			       !reason_is_cpu_wait(sighting->reason) ? LOOP_NONE : sighting->loop ?: thread->loop;
+	thread->loop = live_stack->in_blocking_pool && thread->loop != LOOP_EPOLL && live_stack->reason != REASON_RUNNING &&
+			       !reason_is_cpu_wait(live_stack->reason) ? LOOP_NONE : live_stack->loop ?: thread->loop;
 	return thread;
 }
 
@@ -137,11 +138,11 @@ static void log_stall(struct monitor *monitor, const struct watched_thread *thre
 	stall.ns = MIN(found->ns, stall.end_ns);
 	if (found->location) {
 		const struct location *location =
-			&monitor->session.books.unwinder.code.locations.at[found->location - 1];
+			&monitor->session.raw.unwinder.code.locations.at[found->location - 1];
 		stall.file = profile_name(
 			log->stacks,
-			slice_of(file_of_code(&monitor->namer.symbolizer, location->module,
-					      location->address, &stall.line)));
+			slice_of(file_of_code(&monitor->stack_symbolizer.symbolizer,
+					      location->module, location->address, &stall.line)));
 	}
 	stall_log_add(log, stall);
 	if (monitor->options.on_stall && (!is_open || monitor->stopped))
@@ -158,17 +159,17 @@ static void log_found(struct monitor *monitor, const struct watched_thread *thre
 /* All are counted before any is judged, so that a new stack is not taken for a stall too soon. */
 static void survey(struct monitor *monitor, uint64_t now)
 {
-	struct books *books = &monitor->session.books;
+	struct raw_profile *raw = &monitor->session.raw;
 
-	list_for_each(seen, &books->observations) {
+	list_for_each(seen, &raw->observations) {
 		struct watched_thread *thread =
 			thread_seen(monitor, &seen->wait.key, seen->pid, seen->wait.tid);
 		if (seen->enters_poll && !thread->loop)
 			thread->loop = LOOP_EPOLL;
-		sightings_count_wait(&monitor->sightings, &seen->wait.key, seen->wait.tid,
-				     seen->wait.ns);
+		live_stacks_count_wait(&monitor->live_stacks, &seen->wait.key, seen->wait.tid,
+				       seen->wait.ns);
 	}
-	list_for_each(open, &books->open_waits) {
+	list_for_each(open, &raw->open_waits) {
 		struct sum_key key = { open->stack, .thread = open->wait.serial,
 				       .state = open->wait.state };
 		struct watched_thread *thread =
@@ -177,14 +178,15 @@ static void survey(struct monitor *monitor, uint64_t now)
 			continue;
 		thread->open_key = key;
 		thread->open_since_ns = open->wait.since_ns;
-		if (key.stack && !thread->loop && sighting_of(&monitor->sightings, &key)->parks)
+		if (key.stack && !thread->loop && live_stack_of(&monitor->live_stacks, &key)->parks)
 			thread->loop = LOOP_EPOLL;
-		sightings_count_wait(
-			&monitor->sightings, &key, open->wait.tid,
+		live_stacks_count_wait(
+			&monitor->live_stacks, &key, open->wait.tid,
 			now - MAX(open->wait.since_ns, monitor->session.facts.start_ns));
 	}
-	if (monitor->sightings.has_new_haunt || now - monitor->judged_ns > judging_interval_ns) {
-		sightings_find_resting_places(&monitor->sightings);
+	if (monitor->live_stacks.has_new_wait_site ||
+	    now - monitor->judged_ns > judging_interval_ns) {
+		live_stacks_find_resting_places(&monitor->live_stacks);
 		monitor->judged_ns = now;
 	}
 }
@@ -215,34 +217,34 @@ static void list_workers(struct monitor *monitor)
 
 static struct watched_thread *thread_of(struct monitor *monitor, uint32_t serial)
 {
-	uint32_t number = table_get(&monitor->thread_of_serial, serial);
+	uint32_t number = hashmap_get(&monitor->thread_of_serial, serial);
 	return number ? &monitor->threads.at[number - 1] : NULL;
 }
 
 static void end_run(struct monitor *monitor, struct watched_thread *thread)
 {
 	struct judging judging = judging_of(monitor);
-	run_check(&thread->run, UINT64_MAX, &judging, &(struct found_stall){});
+	stall_detector_check(&thread->detector, UINT64_MAX, &judging, &(struct found_stall){});
 	log_found(monitor, thread);
 }
 
 static void forget_exited(struct monitor *monitor)
 {
-	struct ledger *ledger = &monitor->session.books.ledger;
+	struct aggregates *aggregates = &monitor->session.raw.aggregates;
 
-	list_for_each(exited, &ledger->threads) {
+	list_for_each(exited, &aggregates->threads) {
 		struct watched_thread *thread = thread_of(monitor, exited->serial);
 		if (!thread)
 			continue;
 		end_run(monitor, thread);
-		run_free(&thread->run);
+		stall_detector_free(&thread->detector);
 		*thread = monitor->threads.at[--monitor->threads.count];
-		table_set(&monitor->thread_of_serial, thread->serial,
-			  thread - monitor->threads.at + 1);
-		table_remove(&monitor->thread_of_serial, exited->serial);
+		hashmap_set(&monitor->thread_of_serial, thread->serial,
+			    thread - monitor->threads.at + 1);
+		hashmap_remove(&monitor->thread_of_serial, exited->serial);
 	}
 	/* One stays, as the sign that a cgroup has had threads. */
-	ledger->threads.count = MIN(ledger->threads.count, 1);
+	aggregates->threads.count = MIN(aggregates->threads.count, 1);
 }
 
 static void log_open_stalls(struct monitor *monitor, uint64_t now)
@@ -253,7 +255,7 @@ static void log_open_stalls(struct monitor *monitor, uint64_t now)
 
 	/* Those that have ended come first, as adding one may merge the list. */
 	list_for_each(thread, &monitor->threads) {
-		list_add(&open, run_check(&thread->run, now, &judging, &stall)
+		list_add(&open, stall_detector_check(&thread->detector, now, &judging, &stall)
 					? stall
 					: (struct found_stall){});
 		log_found(monitor, thread);
@@ -262,39 +264,40 @@ static void log_open_stalls(struct monitor *monitor, uint64_t now)
 		if (open.at[i].ns)
 			log_stall(monitor, &monitor->threads.at[i], &open.at[i], true);
 
-	list_for_each(listed, &monitor->session.books.open_waits) {
+	list_for_each(listed, &monitor->session.raw.open_waits) {
 		const struct watched_thread *thread = thread_of(monitor, listed->wait.serial);
 		uint64_t since = MAX(listed->wait.since_ns, monitor->session.facts.start_ns);
 		if (!thread || !thread->open_key.stack ||
-		    thread->open_since_ns != listed->wait.since_ns || thread->run.last_ns > since ||
+		    thread->open_since_ns != listed->wait.since_ns ||
+		    thread->detector.last_ns > since ||
 		    now - MIN(now, since) < judging.threshold_ns)
 			continue;
-		const struct sighting *sighting =
-			sighting_of(&monitor->sightings, &thread->open_key);
-		stall = stall_of_wait(&monitor->sightings, sighting, now, now - since);
-		if (!sighting_is_rest(&monitor->sightings, sighting))
+		const struct live_stack *live_stack =
+			live_stack_of(&monitor->live_stacks, &thread->open_key);
+		stall = stall_of_wait(&monitor->live_stacks, live_stack, now, now - since);
+		if (!live_stack_is_rest(&monitor->live_stacks, live_stack))
 			log_stall(monitor, thread, &stall, true);
 	}
 }
 
 static void start_over(struct monitor *monitor)
 {
-	struct ledger *ledger = &monitor->session.books.ledger;
+	struct aggregates *aggregates = &monitor->session.raw.aggregates;
 	struct stall_log kept = {};
 
 	list_for_each(thread, &monitor->threads) {
 		end_run(monitor, thread);
-		thread->run.resting_calls.count = thread->open_key.stack = 0;
+		thread->detector.resting_calls.count = thread->open_key.stack = 0;
 	}
 	stall_log_copy(&kept, &monitor->log, 0, "");
 	stall_log_free(&monitor->log);
 	monitor->log = kept;
-	sightings_free(&monitor->sightings);
-	begin_sightings(monitor);
+	live_stacks_free(&monitor->live_stacks);
+	begin_live_stacks(monitor);
 
 	monitor->session.backend->start_over(monitor->session.state);
-	names_free(&ledger->stacks);
-	table_free(&ledger->stack_of_id);
+	names_free(&aggregates->stacks);
+	hashmap_free(&aggregates->stack_of_id);
 }
 
 static void update(struct monitor *monitor)
@@ -305,7 +308,8 @@ static void update(struct monitor *monitor)
 	uint64_t now = MIN(monotonic_ns(), session->facts.end_ns), lost = monitor->lost;
 	struct error error;
 
-	if (!session->backend->glance(session->state, judging.threshold_ns, &monitor->lost, &error))
+	if (!session->backend->list_open_waits(session->state, judging.threshold_ns, &monitor->lost,
+					       &error))
 		note(session->listener, NOTE_WARNING, "%s", error.text);
 	log->lost += monitor->lost - lost;
 	log->threshold_ns = judging.threshold_ns;
@@ -316,15 +320,15 @@ static void update(struct monitor *monitor)
 
 	survey(monitor, now);
 	list_workers(monitor);
-	list_for_each(seen, &session->books.observations) {
+	list_for_each(seen, &session->raw.observations) {
 		struct watched_thread *thread = thread_of(monitor, seen->wait.key.thread);
-		run_observe(&thread->run, seen, &judging);
+		stall_detector_observe(&thread->detector, seen, &judging);
 		log_found(monitor, thread);
 	}
-	session->books.observations.count = 0;
+	session->raw.observations.count = 0;
 	forget_exited(monitor);
-	if (names_limit(&session->books.ledger.stacks) > MAX_KNOWN_STACKS ||
-	    monitor->sightings.calls.count > MAX_KNOWN_CALLS)
+	if (names_limit(&session->raw.aggregates.stacks) > MAX_KNOWN_STACKS ||
+	    monitor->live_stacks.calls.count > MAX_KNOWN_CALLS)
 		start_over(monitor);
 	log_open_stalls(monitor, now);
 }

@@ -10,8 +10,8 @@ enum {
 /* A call that has been on the stack since some time. */
 struct level {
 	uint32_t function;
-	uint16_t print;
-	bool has_print;
+	uint16_t hash;
+	bool has_frame_hash;
 	bool is_library;   /* short calls of these look alike, so only their waits are stalls */
 	bool counts;	   /* it is work, not the loop around the work */
 	uint64_t since_ns; /* 0 until the next observation */
@@ -19,10 +19,10 @@ struct level {
 	struct found_stall longest_wait, sample;
 };
 
-void run_free(struct run *run)
+void stall_detector_free(struct stall_detector *detector)
 {
-	free(run->levels.at);
-	free(run->resting_calls.at);
+	free(detector->levels.at);
+	free(detector->resting_calls.at);
 }
 
 /* Of the program's own call that is nearest to a depth, counting from 1, or 0. */
@@ -33,46 +33,49 @@ static uint32_t own_location(const struct call *calls, size_t depth)
 	return depth ? calls[depth - 1].location + 1 : 0;
 }
 
-struct found_stall stall_of_wait(const struct sightings *sightings, const struct sighting *sighting,
-				 uint64_t end_ns, uint64_t ns)
+struct found_stall stall_of_wait(const struct live_stacks *live_stacks,
+				 const struct live_stack *live_stack, uint64_t end_ns, uint64_t ns)
 {
-	return (struct found_stall){ end_ns, ns, sighting->node,
-				     own_location(sighting_calls(sightings, sighting),
-						  sighting->depth),
-				     .reason = sighting->reason };
+	return (struct found_stall){ end_ns, ns, live_stack->node,
+				     own_location(live_stack_calls(live_stacks, live_stack),
+						  live_stack->depth),
+				     .reason = live_stack->reason };
 }
 
-static bool is_stall(const struct run *run, const struct level *level, uint64_t threshold_ns)
+static bool is_stall(const struct stall_detector *detector, const struct level *level,
+		     uint64_t threshold_ns)
 {
-	return level->counts && level->since_ns && run->last_ns - level->since_ns >= threshold_ns &&
+	return level->counts && level->since_ns &&
+	       detector->last_ns - level->since_ns >= threshold_ns &&
 	       (!level->is_library || level->waiting_ns >= level->computing_ns);
 }
 
-static struct found_stall stall_of_level(const struct run *run, const struct level *level,
-					 const struct judging *judging)
+static struct found_stall stall_of_level(const struct stall_detector *detector,
+					 const struct level *level, const struct judging *judging)
 {
 	bool computes = level->computing_ns > level->waiting_ns;
 	struct found_stall stall = computes ? level->sample : level->longest_wait;
 
-	stall.end_ns = run->last_ns;
-	stall.ns = run->last_ns - level->since_ns;
+	stall.end_ns = detector->last_ns;
+	stall.ns = detector->last_ns - level->since_ns;
 	if (computes) {
 		/* On average it began half a period before its first sample, and ended half after
 		 * its last. */
 		stall.ns += SAMPLE_PERIOD_NS;
-		stall.node = profile_child(judging->sightings->stacks, stall.node,
+		stall.node = profile_child(judging->live_stacks->stacks, stall.node,
 					   slice_of(FRAME_RUNNING));
 	}
 	return stall;
 }
 
-static void end_levels(struct run *run, size_t kept, const struct judging *judging)
+static void end_levels(struct stall_detector *detector, size_t kept, const struct judging *judging)
 {
-	for (; run->levels.count > kept; run->levels.count--) {
-		if (!is_stall(run, list_last(&run->levels), judging->threshold_ns))
+	for (; detector->levels.count > kept; detector->levels.count--) {
+		if (!is_stall(detector, list_last(&detector->levels), judging->threshold_ns))
 			continue;
-		list_add(judging->found, stall_of_level(run, list_last(&run->levels), judging));
-		list_for_each(outer, &run->levels)
+		list_add(judging->found,
+			 stall_of_level(detector, list_last(&detector->levels), judging));
+		list_for_each(outer, &detector->levels)
 			outer->since_ns = 0;
 	}
 }
@@ -81,35 +84,38 @@ static void end_levels(struct run *run, size_t kept, const struct judging *judgi
  * The depth from which calls count: the program's first beyond those that lead to the resting
  * place. Work that was inlined into the loop has none, and then the loop's own function counts.
  */
-static size_t first_counted(const struct run *run, const struct sighting *sighting,
-			    const struct call *calls)
+static size_t first_counted(const struct stall_detector *detector,
+			    const struct live_stack *live_stack, const struct call *calls)
 {
-	size_t shared = 0, last_own = sighting->depth;
+	size_t shared = 0, last_own = live_stack->depth;
 
-	while (shared < MIN(run->resting_calls.count, sighting->depth) &&
-	       run->resting_calls.at[shared] == calls[shared].function)
+	while (shared < MIN(detector->resting_calls.count, live_stack->depth) &&
+	       detector->resting_calls.at[shared] == calls[shared].function)
 		shared++;
-	for (size_t depth = 0; depth < sighting->depth; depth++) {
+	for (size_t depth = 0; depth < live_stack->depth; depth++) {
 		if (depth >= shared && (calls[depth].is_own || calls[depth].is_task))
 			return depth;
 		last_own = calls[depth].is_own ? depth : last_own;
 	}
-	return sighting->loop == LOOP_TOKIO ? sighting->depth : last_own;
+	return live_stack->loop == LOOP_TOKIO ? live_stack->depth : last_own;
 }
 
-static struct level level_at(const struct observation *observation, const struct sighting *sighting,
-			     const struct call *calls, size_t depth, size_t counted)
+static struct level level_at(const struct observation *observation,
+			     const struct live_stack *live_stack, const struct call *calls,
+			     size_t depth, size_t counted)
 {
-	return (struct level){ calls[depth].function,
-			       observation->prints[(sighting->depth - 1 - depth) % MAX_PRINTS],
-			       observation->has_prints,
-			       !calls[depth].is_own && !calls[depth].is_task, depth >= counted };
+	return (struct level){
+		calls[depth].function,
+		observation->frame_hashes[(live_stack->depth - 1 - depth) % MAX_FRAME_HASHES],
+		observation->has_frame_hashes, !calls[depth].is_own && !calls[depth].is_task,
+		depth >= counted
+	};
 }
 
 static bool is_same_call(const struct level *a, const struct level *b)
 {
 	return a->function == b->function && a->counts == b->counts &&
-	       (!a->has_print || !b->has_print || a->print == b->print);
+	       (!a->has_frame_hash || !b->has_frame_hash || a->hash == b->hash);
 }
 
 static void extend_level(struct level *level, const struct found_stall *seen,
@@ -133,69 +139,70 @@ static void extend_level(struct level *level, const struct found_stall *seen,
 		level->longest_wait = *seen;
 }
 
-static void rest(struct run *run, const struct observation *observation,
-		 const struct sighting *sighting, struct found_stall seen,
+static void rest(struct stall_detector *detector, const struct observation *observation,
+		 const struct live_stack *live_stack, struct found_stall seen,
 		 const struct judging *judging)
 {
-	const struct call *calls = sighting_calls(judging->sightings, sighting);
+	const struct call *calls = live_stack_calls(judging->live_stacks, live_stack);
 
-	end_levels(run, 0, judging);
-	run->resting_calls.count = 0;
-	for (size_t depth = 0; depth < sighting->depth; depth++)
-		list_add(&run->resting_calls, calls[depth].function);
+	end_levels(detector, 0, judging);
+	detector->resting_calls.count = 0;
+	for (size_t depth = 0; depth < live_stack->depth; depth++)
+		list_add(&detector->resting_calls, calls[depth].function);
 	/* Once it is woken it has work, and is kept from that until it gets a CPU. */
 	if (observation->wait.run_queue_ns >= judging->threshold_ns) {
 		seen.ns = observation->wait.run_queue_ns;
 		seen.reason = REASON_PREEMPTED;
-		seen.node =
-			profile_child(judging->sightings->stacks, seen.node, slice_of(FRAME_WOKEN));
+		seen.node = profile_child(judging->live_stacks->stacks, seen.node,
+					  slice_of(FRAME_WOKEN));
 		list_add(judging->found, seen);
 	}
 }
 
-void run_observe(struct run *run, const struct observation *observation,
-		 const struct judging *judging)
+void stall_detector_observe(struct stall_detector *detector, const struct observation *observation,
+			    const struct judging *judging)
 {
 	const struct wait_record *wait = &observation->wait;
-	const struct sighting *sighting = sighting_of(judging->sightings, &wait->key);
-	const struct call *calls = sighting_calls(judging->sightings, sighting);
+	const struct live_stack *live_stack = live_stack_of(judging->live_stacks, &wait->key);
+	const struct call *calls = live_stack_calls(judging->live_stacks, live_stack);
 	struct found_stall seen =
-		stall_of_wait(judging->sightings, sighting, wait->end_ns, wait->ns);
-	size_t counted = first_counted(run, sighting, calls),
-	       depth = MIN(sighting->depth, MAX_PRINTS), same = 0;
+		stall_of_wait(judging->live_stacks, live_stack, wait->end_ns, wait->ns);
+	size_t counted = first_counted(detector, live_stack, calls),
+	       depth = MIN(live_stack->depth, MAX_FRAME_HASHES), same = 0;
 
 	seen.cpu = wait->resumed_cpu;
-	if (observation->enters_poll || sighting_is_rest(judging->sightings, sighting)) {
-		rest(run, observation, sighting, seen, judging);
+	if (observation->enters_poll || live_stack_is_rest(judging->live_stacks, live_stack)) {
+		rest(detector, observation, live_stack, seen, judging);
 		return;
 	}
-	if (observation->rests == run->rests &&
-	    wait->end_ns - wait->ns <= run->last_ns + MAX_GAP_NS) {
-		for (; same < MIN(depth, run->levels.count); same++) {
-			struct level level = level_at(observation, sighting, calls, same, counted);
-			if (!is_same_call(&level, &run->levels.at[same]))
+	if (observation->rests == detector->rests &&
+	    wait->end_ns - wait->ns <= detector->last_ns + MAX_GAP_NS) {
+		for (; same < MIN(depth, detector->levels.count); same++) {
+			struct level level =
+				level_at(observation, live_stack, calls, same, counted);
+			if (!is_same_call(&level, &detector->levels.at[same]))
 				break;
 		}
 	}
-	end_levels(run, same, judging);
+	end_levels(detector, same, judging);
 	for (size_t i = same; i < depth; i++)
-		list_add(&run->levels, level_at(observation, sighting, calls, i, counted));
+		list_add(&detector->levels, level_at(observation, live_stack, calls, i, counted));
 	for (size_t i = counted; i < depth; i++)
-		extend_level(&run->levels.at[i], &seen, calls, i);
-	run->rests = observation->rests;
-	run->last_ns = MAX(run->last_ns, wait->end_ns);
+		extend_level(&detector->levels.at[i], &seen, calls, i);
+	detector->rests = observation->rests;
+	detector->last_ns = MAX(detector->last_ns, wait->end_ns);
 	if (counted >= depth && wait->ns >= judging->threshold_ns)
 		list_add(judging->found, seen);
 }
 
-bool run_check(struct run *run, uint64_t now_ns, const struct judging *judging,
-	       struct found_stall *open_ret)
+bool stall_detector_check(struct stall_detector *detector, uint64_t now_ns,
+			  const struct judging *judging, struct found_stall *open_ret)
 {
-	if (now_ns - MIN(now_ns, run->last_ns) > MAX_GAP_NS)
-		end_levels(run, 0, judging);
-	for (size_t depth = run->levels.count; depth-- > 0;) {
-		if (is_stall(run, &run->levels.at[depth], judging->threshold_ns)) {
-			*open_ret = stall_of_level(run, &run->levels.at[depth], judging);
+	if (now_ns - MIN(now_ns, detector->last_ns) > MAX_GAP_NS)
+		end_levels(detector, 0, judging);
+	for (size_t depth = detector->levels.count; depth-- > 0;) {
+		if (is_stall(detector, &detector->levels.at[depth], judging->threshold_ns)) {
+			*open_ret = stall_of_level(detector, &detector->levels.at[depth], judging);
 			return true;
 		}
 	}

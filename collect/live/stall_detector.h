@@ -24,7 +24,7 @@ struct found_stalls {
 struct level;
 
 /* A zeroed run has seen nothing. */
-struct run {
+struct stall_detector {
 	LIST(struct level) levels;
 	struct path resting_calls; /* the functions on the way to its resting place */
 	uint64_t last_ns;
@@ -32,20 +32,20 @@ struct run {
 };
 
 struct judging {
-	struct sightings *sightings;
+	struct live_stacks *live_stacks;
 	uint64_t threshold_ns;
 	struct found_stalls *found;
 };
 
-void run_free(struct run *run);
-void run_observe(struct run *run, const struct observation *observation,
-		 const struct judging *judging);
+void stall_detector_free(struct stall_detector *detector);
+void stall_detector_observe(struct stall_detector *detector, const struct observation *observation,
+			    const struct judging *judging);
 
 /* Ends the run if nothing more can join it by now. Otherwise it tells of a stall that goes on, if
  * any. */
-bool run_check(struct run *run, uint64_t now_ns, const struct judging *judging,
-	       struct found_stall *open_ret);
+bool stall_detector_check(struct stall_detector *detector, uint64_t now_ns,
+			  const struct judging *judging, struct found_stall *open_ret);
 
 /* A stall of one wait. */
-struct found_stall stall_of_wait(const struct sightings *sightings, const struct sighting *sighting,
-				 uint64_t end_ns, uint64_t ns);
+struct found_stall stall_of_wait(const struct live_stacks *live_stacks,
+				 const struct live_stack *live_stack, uint64_t end_ns, uint64_t ns);

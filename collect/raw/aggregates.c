@@ -2,24 +2,24 @@
 
 #include <math.h>
 
-void ledger_free(struct ledger *ledger)
+void aggregates_free(struct aggregates *aggregates)
 {
-	names_free(&ledger->stacks);
-	table_free(&ledger->stack_of_id);
-	table_free(&ledger->tally_of);
-	free(ledger->spent_tickets[0].at);
-	free(ledger->spent_tickets[1].at);
-	free(ledger->tallies.at);
-	free(ledger->measured.at);
-	free(ledger->threads.at);
+	names_free(&aggregates->stacks);
+	hashmap_free(&aggregates->stack_of_id);
+	hashmap_free(&aggregates->stack_sum_of);
+	free(aggregates->spent_pending_ids[0].at);
+	free(aggregates->spent_pending_ids[1].at);
+	free(aggregates->stack_sums.at);
+	free(aggregates->measured.at);
+	free(aggregates->threads.at);
 }
 
-uint32_t ledger_add_stack(struct ledger *ledger, const struct stack_record *stack)
+uint32_t aggregates_add_stack(struct aggregates *aggregates, const struct stack_record *stack)
 {
 	const struct stack_head *head = &stack->head;
-	size_t size =
-		sizeof(struct raw_stack) +
-		(head->kernel_count + head->user_count + head->script_count) * sizeof(uint64_t);
+	size_t size = sizeof(struct raw_stack) +
+		      (head->kernel_count + head->user_count + head->interpreted_count) *
+			      sizeof(uint64_t);
 	AUTO_FREE struct raw_stack *raw = allocate(1, size);
 
 	memcpy(raw->comm, head->comm, sizeof(raw->comm));
@@ -27,75 +27,76 @@ uint32_t ledger_add_stack(struct ledger *ledger, const struct stack_record *stac
 	raw->user_count = head->user_count;
 	raw->end = head->end;
 	raw->futex_use = head->futex_use;
-	raw->script_count = head->script_count;
+	raw->interpreted_count = head->interpreted_count;
 	raw->is_python = head->is_python;
-	for (size_t i = 0; i < head->script_count; i++)
-		raw->frames[head->kernel_count + head->user_count + i] = head->script[i];
+	for (size_t i = 0; i < head->interpreted_count; i++)
+		raw->frames[head->kernel_count + head->user_count + i] = head->interpreted[i];
 	for (size_t i = 0; i < head->kernel_count; i++)
 		raw->frames[i] = head->kernel[i];
 	for (size_t i = 0; i < head->user_count; i++)
 		raw->frames[head->kernel_count + i] = stack->user[i];
-	return names_add(&ledger->stacks, (struct slice){ (const char *)raw, size });
+	return names_add(&aggregates->stacks, (struct slice){ (const char *)raw, size });
 }
 
-void ledger_bind_stack(struct ledger *ledger, uint64_t id, uint32_t number)
+void aggregates_bind_stack(struct aggregates *aggregates, uint64_t id, uint32_t number)
 {
-	table_set(&ledger->stack_of_id, id, number);
+	hashmap_set(&aggregates->stack_of_id, id, number);
 }
 
-const struct raw_stack *ledger_stack(const struct ledger *ledger, uint32_t number)
+const struct raw_stack *aggregates_stack(const struct aggregates *aggregates, uint32_t number)
 {
-	return (const void *)names_text(&ledger->stacks, number);
+	return (const void *)names_text(&aggregates->stacks, number);
 }
 
-bool ledger_resolve(const struct ledger *ledger, struct sum_key *key)
+bool aggregates_resolve(const struct aggregates *aggregates, struct sum_key *key)
 {
-	key->stack = table_get(&ledger->stack_of_id, key->stack);
+	key->stack = hashmap_get(&aggregates->stack_of_id, key->stack);
 	if (key->metric)
 		return key->stack;
 	if (key->waker)
-		key->waker = key->waker == STACK_NOT_SAMPLED ? WAKER_NOT_SAMPLED : table_get(&ledger->stack_of_id, key->waker) ?: WAKER_LOST;
+		key->waker = key->waker == STACK_NOT_SAMPLED ? WAKER_NOT_SAMPLED : hashmap_get(&aggregates->stack_of_id, key->waker) ?: WAKER_LOST;
 	if (key->owner > MAX_THREAD_ID) {
-		uint32_t number = table_get(&ledger->stack_of_id, key->owner);
+		uint32_t number = hashmap_get(&aggregates->stack_of_id, key->owner);
 
 		key->owner = number ? OWNER_STACK | number : 0;
 	}
 	return key->stack;
 }
 
-void ledger_retire_tickets(struct ledger *ledger)
+void aggregates_retire_pending_ids(struct aggregates *aggregates)
 {
-	__typeof__(*ledger->spent_tickets) older = ledger->spent_tickets[1];
+	__typeof__(*aggregates->spent_pending_ids) older = aggregates->spent_pending_ids[1];
 
-	list_for_each(ticket, &older)
-		table_remove(&ledger->stack_of_id, *ticket);
+	list_for_each(pending_id, &older)
+		hashmap_remove(&aggregates->stack_of_id, *pending_id);
 	older.count = 0;
-	ledger->spent_tickets[1] = ledger->spent_tickets[0];
-	ledger->spent_tickets[0] = older;
+	aggregates->spent_pending_ids[1] = aggregates->spent_pending_ids[0];
+	aggregates->spent_pending_ids[0] = older;
 }
 
-void ledger_add_sum(void *context, const struct sum_key *key, const struct sum *sum)
+void aggregates_add_sum(void *context, const struct sum_key *key, const struct sum *sum)
 {
-	struct ledger *ledger = context;
-	struct tallies *tallies = key->metric ? &ledger->measured : &ledger->tallies;
-	struct tally fresh = { .key = *key };
+	struct aggregates *aggregates = context;
+	struct stack_sums *stack_sums =
+		key->metric ? &aggregates->measured : &aggregates->stack_sums;
+	struct stack_sum fresh = { .key = *key };
 
-	if (!ledger_resolve(ledger, &fresh.key))
+	if (!aggregates_resolve(aggregates, &fresh.key))
 		return;
 	/* A block request's time may follow its bytes by any length of time. */
-	if (key->stack & STACK_TICKET && !key->metric)
-		list_add(&ledger->spent_tickets[0], key->stack);
+	if (key->stack & STACK_PENDING && !key->metric)
+		list_add(&aggregates->spent_pending_ids[0], key->stack);
 
 	uint64_t id = hash_fnv(FNV_START, (const char *)&fresh.key, sizeof(fresh.key));
-	uint32_t number = table_get(&ledger->tally_of, id);
+	uint32_t number = hashmap_get(&aggregates->stack_sum_of, id);
 
 	if (!number) {
-		list_add(tallies, fresh);
-		number = tallies->count;
-		table_set(&ledger->tally_of, id, number);
+		list_add(stack_sums, fresh);
+		number = stack_sums->count;
+		hashmap_set(&aggregates->stack_sum_of, id, number);
 	}
 
-	struct sum *total = &tallies->at[number - 1].sum;
+	struct sum *total = &stack_sums->at[number - 1].sum;
 
 	total->count += sum->count;
 	total->ns += sum->ns;
@@ -104,11 +105,11 @@ void ledger_add_sum(void *context, const struct sum_key *key, const struct sum *
 	total->longest_ns = MAX(total->longest_ns, sum->longest_ns);
 }
 
-void ledger_add_thread(struct ledger *ledger, const struct thread_record *thread)
+void aggregates_add_thread(struct aggregates *aggregates, const struct thread_record *thread)
 {
-	list_add(&ledger->threads, *thread);
+	list_add(&aggregates->threads, *thread);
 	if (thread->open_wait.count)
-		ledger_add_sum(ledger, &thread->open_key, &thread->open_wait);
+		aggregates_add_sum(aggregates, &thread->open_key, &thread->open_wait);
 }
 
 /* The short waits of the threads that share a root frame, in one state. */
@@ -120,105 +121,106 @@ struct pool {
 
 /* What arrived for one thread in one state. */
 struct account {
-	uint64_t exact_ns, exact_count, drawn_ns;
+	uint64_t exact_ns, exact_count, sampled_ns;
 	uint32_t pool;
 };
 
-struct settlement {
-	const struct ledger *ledger;
-	struct table thread_of_serial;
+struct rescaling {
+	const struct aggregates *aggregates;
+	struct hashmap thread_of_serial;
 	struct account *accounts;
 	LIST(struct pool) pools;
-	struct ledger_entries *entries;
+	struct rescaled_entries *entries;
 };
 
 /* NULL if the thread's totals were lost. */
-static struct account *account_of(const struct settlement *settlement, const struct sum_key *key,
+static struct account *account_of(const struct rescaling *rescaling, const struct sum_key *key,
 				  const struct thread_record **thread_ret)
 {
-	size_t number = table_get(&settlement->thread_of_serial, key->thread);
+	size_t number = hashmap_get(&rescaling->thread_of_serial, key->thread);
 
-	*thread_ret = number ? &settlement->ledger->threads.at[number - 1] : NULL;
-	return number ? &settlement->accounts[(number - 1) * STATE_COUNT + key->state] : NULL;
+	*thread_ret = number ? &rescaling->aggregates->threads.at[number - 1] : NULL;
+	return number ? &rescaling->accounts[(number - 1) * STATE_COUNT + key->state] : NULL;
 }
 
-static void open_accounts(struct settlement *settlement, bool per_thread)
+static void open_accounts(struct rescaling *rescaling, bool per_thread)
 {
-	const struct ledger *ledger = settlement->ledger;
-	AUTO_TABLE struct table pool_of = {};
+	const struct aggregates *aggregates = rescaling->aggregates;
+	AUTO_HASHMAP struct hashmap pool_of = {};
 
-	for (size_t i = 0; i < ledger->threads.count * STATE_COUNT; i++) {
-		const struct thread_record *thread = &ledger->threads.at[i / STATE_COUNT];
+	for (size_t i = 0; i < aggregates->threads.count * STATE_COUNT; i++) {
+		const struct thread_record *thread = &aggregates->threads.at[i / STATE_COUNT];
 		const struct state_total *total = &thread->totals[i % STATE_COUNT];
 		uint64_t root = per_thread ? thread->serial
 					   : hash_fnv(FNV_START, thread->comm,
 						      strnlen(thread->comm, COMM_SIZE));
 		uint64_t id = hash_mix(hash_mix(0, root), i % STATE_COUNT);
 
-		table_set(&settlement->thread_of_serial, thread->serial, i / STATE_COUNT + 1);
-		if (!table_get(&pool_of, id)) {
-			list_add(&settlement->pools, (struct pool){});
-			table_set(&pool_of, id, settlement->pools.count);
+		hashmap_set(&rescaling->thread_of_serial, thread->serial, i / STATE_COUNT + 1);
+		if (!hashmap_get(&pool_of, id)) {
+			list_add(&rescaling->pools, (struct pool){});
+			hashmap_set(&pool_of, id, rescaling->pools.count);
 		}
-		settlement->accounts[i].pool = table_get(&pool_of, id) - 1;
+		rescaling->accounts[i].pool = hashmap_get(&pool_of, id) - 1;
 
-		struct pool *pool = &settlement->pools.at[settlement->accounts[i].pool];
+		struct pool *pool = &rescaling->pools.at[rescaling->accounts[i].pool];
 
-		*(total->drawn_ns ? &pool->sampled_ns : &pool->unsampled_ns) += total->lottery_ns;
-		pool->count += total->lottery_count;
+		*(total->sampled_ns ? &pool->sampled_ns : &pool->unsampled_ns) +=
+			total->eligible_ns;
+		pool->count += total->eligible_count;
 	}
 }
 
 /* The true time behind some drawn weight, with its share of threads that had no winner. */
-static uint64_t time_of_drawn(const struct settlement *settlement, const struct account *account,
-			      const struct state_total *total, uint64_t weight_ns)
+static uint64_t time_of_sampled(const struct rescaling *rescaling, const struct account *account,
+				const struct state_total *total, uint64_t weight_ns)
 {
-	const struct pool *pool = &settlement->pools.at[account->pool];
-	uint64_t ns = scale_rounded(weight_ns, total->lottery_ns, total->drawn_ns);
+	const struct pool *pool = &rescaling->pools.at[account->pool];
+	uint64_t ns = scale_rounded(weight_ns, total->eligible_ns, total->sampled_ns);
 
 	return ns + scale_rounded(ns, pool->unsampled_ns, pool->sampled_ns);
 }
 
-static void enter_tally(struct settlement *settlement, const struct tally *tally)
+static void enter_stack_sum(struct rescaling *rescaling, const struct stack_sum *stack_sum)
 {
-	const struct sum *sum = &tally->sum;
-	struct ledger_entry entry = {
-		.key = tally->key,
+	const struct sum *sum = &stack_sum->sum;
+	struct rescaled_entry entry = {
+		.key = stack_sum->key,
 		.ns = sum->weight_ns,
 		.count = sum->count,
 		.longest_ns = sum->longest_ns,
 		.mean_ns = MAX(sum->ns / sum->count, 1),
-		.estimated = tally->key.flags & SUM_DRAWN,
+		.estimated = stack_sum->key.flags & SUM_SAMPLED,
 	};
-	struct account *account = account_of(settlement, &tally->key, &entry.thread);
+	struct account *account = account_of(rescaling, &stack_sum->key, &entry.thread);
 
 	if (account && entry.estimated) {
-		account->drawn_ns += sum->weight_ns;
-		entry.ns = time_of_drawn(settlement, account,
-					 &entry.thread->totals[entry.key.state], sum->weight_ns);
-		settlement->pools.at[account->pool].estimated_count +=
+		account->sampled_ns += sum->weight_ns;
+		entry.ns = time_of_sampled(rescaling, account,
+					   &entry.thread->totals[entry.key.state], sum->weight_ns);
+		rescaling->pools.at[account->pool].estimated_count +=
 			(double)entry.ns / (double)entry.mean_ns;
 	} else if (account) {
 		account->exact_ns += sum->ns;
 		account->exact_count += sum->count;
 	}
 	entry.run_queue_ns = scale_rounded(entry.ns, sum->run_queue_ns, sum->ns);
-	list_add(settlement->entries, entry);
+	list_add(rescaling->entries, entry);
 }
 
 /* Short waits are rarely drawn, so their estimated number is scaled to the true one as well. */
-static void estimate_count(const struct settlement *settlement, const struct tally *tally,
-			   struct ledger_entry *entry)
+static void estimate_count(const struct rescaling *rescaling, const struct stack_sum *stack_sum,
+			   struct rescaled_entry *entry)
 {
-	const struct account *account = account_of(settlement, &tally->key, &entry->thread);
+	const struct account *account = account_of(rescaling, &stack_sum->key, &entry->thread);
 	double count = (double)entry->ns / (double)entry->mean_ns;
 
 	if (account && count > 0) {
-		const struct pool *pool = &settlement->pools.at[account->pool];
+		const struct pool *pool = &rescaling->pools.at[account->pool];
 
 		count *= (double)pool->count / pool->estimated_count;
 	}
-	entry->count = MAX((uint64_t)llround(count), tally->sum.count);
+	entry->count = MAX((uint64_t)llround(count), stack_sum->sum.count);
 }
 
 static uint64_t shortfall(uint64_t expected, uint64_t received)
@@ -226,47 +228,49 @@ static uint64_t shortfall(uint64_t expected, uint64_t received)
 	return expected > received ? expected - received : 0;
 }
 
-static void enter_remainders(struct settlement *settlement, size_t index)
+static void enter_remainders(struct rescaling *rescaling, size_t index)
 {
-	const struct account *account = &settlement->accounts[index];
-	struct ledger_entry entry = { .kind = ENTRY_LOST,
-				      .thread =
-					      &settlement->ledger->threads.at[index / STATE_COUNT],
-				      .key.state = index % STATE_COUNT };
+	const struct account *account = &rescaling->accounts[index];
+	struct rescaled_entry entry = {
+		.kind = ENTRY_LOST,
+		.thread = &rescaling->aggregates->threads.at[index / STATE_COUNT],
+		.key.state = index % STATE_COUNT
+	};
 	const struct state_total *total = &entry.thread->totals[entry.key.state];
 
-	entry.count = shortfall(total->count - total->lottery_count, account->exact_count);
-	entry.ns = shortfall(total->ns - total->lottery_ns, account->exact_ns) +
-		   time_of_drawn(settlement, account, total,
-				 shortfall(total->drawn_ns, account->drawn_ns));
+	entry.count = shortfall(total->count - total->eligible_count, account->exact_count);
+	entry.ns = shortfall(total->ns - total->eligible_ns, account->exact_ns) +
+		   time_of_sampled(rescaling, account, total,
+				   shortfall(total->sampled_ns, account->sampled_ns));
 	if (entry.ns)
-		list_add(settlement->entries, entry);
-	if (total->lottery_ns && !settlement->pools.at[account->pool].sampled_ns) {
+		list_add(rescaling->entries, entry);
+	if (total->eligible_ns && !rescaling->pools.at[account->pool].sampled_ns) {
 		entry.kind = ENTRY_NOT_SAMPLED;
-		entry.ns = total->lottery_ns;
-		entry.count = total->lottery_count;
-		list_add(settlement->entries, entry);
+		entry.ns = total->eligible_ns;
+		entry.count = total->eligible_count;
+		list_add(rescaling->entries, entry);
 	}
 }
 
-void ledger_settle(const struct ledger *ledger, bool per_thread, struct ledger_entries *entries_ret)
+void aggregates_rescale(const struct aggregates *aggregates, bool per_thread,
+			struct rescaled_entries *entries_ret)
 {
-	size_t account_count = ledger->threads.count * STATE_COUNT;
-	struct settlement settlement = { .ledger = ledger,
-					 .accounts =
-						 allocate(account_count, sizeof(struct account)),
-					 .entries = entries_ret };
+	size_t account_count = aggregates->threads.count * STATE_COUNT;
+	struct rescaling rescaling = { .aggregates = aggregates,
+				       .accounts = allocate(account_count, sizeof(struct account)),
+				       .entries = entries_ret };
 
 	entries_ret->count = 0;
-	open_accounts(&settlement, per_thread);
-	list_for_each(tally, &ledger->tallies)
-		enter_tally(&settlement, tally);
-	for (size_t i = 0; i < ledger->tallies.count; i++)
+	open_accounts(&rescaling, per_thread);
+	list_for_each(stack_sum, &aggregates->stack_sums)
+		enter_stack_sum(&rescaling, stack_sum);
+	for (size_t i = 0; i < aggregates->stack_sums.count; i++)
 		if (entries_ret->at[i].estimated)
-			estimate_count(&settlement, &ledger->tallies.at[i], &entries_ret->at[i]);
+			estimate_count(&rescaling, &aggregates->stack_sums.at[i],
+				       &entries_ret->at[i]);
 	for (size_t i = 0; i < account_count; i++)
-		enter_remainders(&settlement, i);
-	table_free(&settlement.thread_of_serial);
-	free(settlement.accounts);
-	free(settlement.pools.at);
+		enter_remainders(&rescaling, i);
+	hashmap_free(&rescaling.thread_of_serial);
+	free(rescaling.accounts);
+	free(rescaling.pools.at);
 }

@@ -13,7 +13,7 @@ struct raw_stack {
 	char comm[COMM_SIZE];
 	uint16_t kernel_count, user_count;
 	uint8_t end, futex_use;
-	uint8_t script_count;
+	uint8_t interpreted_count;
 	bool is_python;
 	uint64_t frames[]; /* kernel addresses, location numbers, then script ids */
 };
@@ -24,42 +24,42 @@ struct raw_stack {
 /* Marks an owner that is a stack's number rather than a thread's id. */
 #define OWNER_STACK (1ULL << 32)
 
-struct tally {
-	struct sum_key key; /* its stacks are numbers among the ledger's */
+struct stack_sum {
+	struct sum_key key; /* its stacks are numbers among the aggregates' */
 	struct sum sum;
 };
 
-struct tallies {
-	struct tally *at;
+struct stack_sums {
+	struct stack_sum *at;
 	size_t count, capacity;
 };
 
 /* A zeroed ledger is empty. */
-struct ledger {
+struct aggregates {
 	struct names stacks; /* each a struct raw_stack */
-	struct table stack_of_id;
-	LIST(uint64_t) spent_tickets[2];
-	struct tallies tallies;
-	struct tallies measured; /* those of the other metrics */
-	struct table tally_of;
+	struct hashmap stack_of_id;
+	LIST(uint64_t) spent_pending_ids[2];
+	struct stack_sums stack_sums;
+	struct stack_sums measured; /* those of the other metrics */
+	struct hashmap stack_sum_of;
 	LIST(struct thread_record) threads;
 };
 
-void ledger_free(struct ledger *ledger);
+void aggregates_free(struct aggregates *aggregates);
 
 /* Returns the stack's number. */
-uint32_t ledger_add_stack(struct ledger *ledger, const struct stack_record *stack);
-void ledger_bind_stack(struct ledger *ledger, uint64_t id, uint32_t number);
-const struct raw_stack *ledger_stack(const struct ledger *ledger, uint32_t number);
+uint32_t aggregates_add_stack(struct aggregates *aggregates, const struct stack_record *stack);
+void aggregates_bind_stack(struct aggregates *aggregates, uint64_t id, uint32_t number);
+const struct raw_stack *aggregates_stack(const struct aggregates *aggregates, uint32_t number);
 
 /* Turns the key's stack ids into numbers. Fails if its own stack never arrived. */
-bool ledger_resolve(const struct ledger *ledger, struct sum_key *key);
-/* Forgets the tickets summed before the last call. Other sums may name them for a while. */
-void ledger_retire_tickets(struct ledger *ledger);
+bool aggregates_resolve(const struct aggregates *aggregates, struct sum_key *key);
+/* Forgets the pending ids summed before the last call. Other sums may name them for a while. */
+void aggregates_retire_pending_ids(struct aggregates *aggregates);
 
 /* A sum_fn, for a ledger. A sum whose stack never arrived is left out, and so settles as lost. */
-void ledger_add_sum(void *context, const struct sum_key *key, const struct sum *sum);
-void ledger_add_thread(struct ledger *ledger, const struct thread_record *thread);
+void aggregates_add_sum(void *context, const struct sum_key *key, const struct sum *sum);
+void aggregates_add_thread(struct aggregates *aggregates, const struct thread_record *thread);
 
 enum entry_kind {
 	ENTRY_STACK,
@@ -67,7 +67,7 @@ enum entry_kind {
 	ENTRY_NOT_SAMPLED,
 };
 
-struct ledger_entry {
+struct rescaled_entry {
 	enum entry_kind kind;
 	struct sum_key key;		    /* only its state, unless it is ENTRY_STACK */
 	const struct thread_record *thread; /* NULL if its totals were lost */
@@ -76,11 +76,11 @@ struct ledger_entry {
 	bool estimated;
 };
 
-struct ledger_entries {
-	struct ledger_entry *at;
+struct rescaled_entries {
+	struct rescaled_entry *at;
 	size_t count, capacity;
 };
 
 /* Without per_thread, threads of one name share their samples, as they share a root frame. */
-void ledger_settle(const struct ledger *ledger, bool per_thread,
-		   struct ledger_entries *entries_ret);
+void aggregates_rescale(const struct aggregates *aggregates, bool per_thread,
+			struct rescaled_entries *entries_ret);

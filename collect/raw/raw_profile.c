@@ -4,41 +4,41 @@
 
 #include "collect/unwind/proc_maps.h"
 
-void books_free(struct books *books)
+void raw_profile_free(struct raw_profile *raw)
 {
-	ledger_free(&books->ledger);
-	code_map_free(&books->unwinder.code);
-	subjects_free(&books->subjects);
-	scripts_free(&books->scripts);
-	free(books->hold_ups.at);
-	free(books->gauges.at);
-	free(books->observations.at);
-	free(books->open_waits.at);
-	free(books->singles.list.at);
-	names_free(&books->wait_channels);
+	aggregates_free(&raw->aggregates);
+	code_map_free(&raw->unwinder.code);
+	resources_free(&raw->resources);
+	interpreted_frames_free(&raw->interpreted_frames);
+	free(raw->mutex_waits.at);
+	free(raw->metric_totals.at);
+	free(raw->observations.at);
+	free(raw->open_waits.at);
+	free(raw->events.list.at);
+	names_free(&raw->wait_channels);
 }
 
-uint32_t books_add_stack(struct books *books, struct stack_record *stack)
+uint32_t raw_profile_add_stack(struct raw_profile *raw, struct stack_record *stack)
 {
-	scripts_name_tags(&books->scripts, &books->unwinder.code, stack);
-	return ledger_add_stack(&books->ledger, stack);
+	interpreted_frames_name_tags(&raw->interpreted_frames, &raw->unwinder.code, stack);
+	return aggregates_add_stack(&raw->aggregates, stack);
 }
 
-void books_unwind_blocked(struct books *books, struct stack_record *stack)
+void raw_profile_unwind_blocked(struct raw_profile *raw, struct stack_record *stack)
 {
 	CLEANUP(stack_memory_free)
 	struct stack_memory memory = { .live_reads = LIVE_FREELY, .tid = stack->head.tid };
 
 	if (stack->head.end != STACK_UNFINISHED)
 		return;
-	scripts_read_frames(&books->scripts, &books->unwinder.code, &stack->head);
-	unwinder_finish(&books->unwinder, stack, &memory);
+	interpreted_frames_read_frames(&raw->interpreted_frames, &raw->unwinder.code, &stack->head);
+	unwinder_finish(&raw->unwinder, stack, &memory);
 }
 
-void books_forget_process(struct books *books, uint32_t pid)
+void raw_profile_forget_process(struct raw_profile *raw, uint32_t pid)
 {
-	code_map_forget_process(&books->unwinder.code, pid);
-	scripts_forget(&books->scripts, pid);
+	code_map_forget_process(&raw->unwinder.code, pid);
+	interpreted_frames_forget(&raw->interpreted_frames, pid);
 }
 
 /* The owner's id in its own namespace, or 0 if the thread no longer waits for that mutex. */
@@ -72,19 +72,19 @@ static bool is_in_cycle(const struct thread_record *threads, const size_t *owner
 	return true;
 }
 
-void books_close(struct books *books, const struct thread_record *threads, size_t count,
-		 uint64_t end_ns)
+void raw_profile_close(struct raw_profile *raw, const struct thread_record *threads, size_t count,
+		       uint64_t end_ns)
 {
-	struct ledger *ledger = &books->ledger;
-	AUTO_TABLE struct table number_of = {};
+	struct aggregates *aggregates = &raw->aggregates;
+	AUTO_HASHMAP struct hashmap number_of = {};
 	AUTO_FREE size_t *owners = allocate(count, sizeof(*owners)); /* counting from 1 */
-	size_t first = ledger->threads.count;
+	size_t first = aggregates->threads.count;
 
 	for (size_t i = 0; i < count; i++)
-		table_set(&number_of, key_pair(threads[i].pid, threads[i].inner_tid), i + 1);
+		hashmap_set(&number_of, key_pair(threads[i].pid, threads[i].inner_tid), i + 1);
 	for (size_t i = 0; i < count; i++)
-		owners[i] =
-			table_get(&number_of, key_pair(threads[i].pid, current_owner(&threads[i])));
+		owners[i] = hashmap_get(&number_of,
+					key_pair(threads[i].pid, current_owner(&threads[i])));
 	for (size_t i = 0; i < count; i++) {
 		struct thread_record thread = threads[i];
 
@@ -95,14 +95,14 @@ void books_close(struct books *books, const struct thread_record *threads, size_
 				owner->open_wait.count && owner->open_key.stack > MAX_THREAD_ID
 					? owner->open_key.stack
 					: owner->inner_tid;
-			list_add(&books->hold_ups,
-				 (struct hold_up){ first + i, first + owners[i] - 1,
-						   is_in_cycle(threads, owners, count, i) });
+			list_add(&raw->mutex_waits,
+				 (struct mutex_wait){ first + i, first + owners[i] - 1,
+						      is_in_cycle(threads, owners, count, i) });
 		}
-		ledger_add_thread(ledger, &thread);
+		aggregates_add_thread(aggregates, &thread);
 		if (thread.open_wait.count)
-			single_waits_add(
-				&books->singles, ledger,
+			wait_events_add(
+				&raw->events, aggregates,
 				(struct wait_record){ .tid = thread.tid,
 						      .left_cpu = thread.last_cpu,
 						      .resumed_cpu = NO_CPU,

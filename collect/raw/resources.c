@@ -5,23 +5,23 @@
 
 #include "collect/targets/task.h"
 
-void subjects_free(struct subjects *subjects)
+void resources_free(struct resources *resources)
 {
-	list_for_each(subject, &subjects->list)
-		free(subject->name);
-	free(subjects->list.at);
-	table_free(&subjects->by_id);
+	list_for_each(resource, &resources->list)
+		free(resource->name);
+	free(resources->list.at);
+	hashmap_free(&resources->by_id);
 }
 
-static void keep(struct subjects *subjects, uint64_t id, struct known_subject subject,
+static void keep(struct resources *resources, uint64_t id, struct known_resource resource,
 		 const char *name)
 {
-	subject.name = printable_copy(name);
-	list_add(&subjects->list, subject);
-	table_set(&subjects->by_id, id, subjects->list.count);
+	resource.name = printable_copy(name);
+	list_add(&resources->list, resource);
+	hashmap_set(&resources->by_id, id, resources->list.count);
 }
 
-static void add_peer(struct text *name, const struct subject_record *record)
+static void add_peer(struct text *name, const struct resource_record *record)
 {
 	char address[INET6_ADDRSTRLEN];
 	struct task_status status;
@@ -39,54 +39,54 @@ static void add_peer(struct text *name, const struct subject_record *record)
 		text_printf(name, "PID %u", record->pid);
 }
 
-void subjects_add(struct subjects *subjects, struct code_map *code,
-		  const struct subject_record *record)
+void resources_add(struct resources *resources, struct code_map *code,
+		   const struct resource_record *record)
 {
-	struct known_subject subject = { record->kind == SUBJECT_DEVICE ? CAUSE_DEVICE
-									: CAUSE_RIVAL };
+	struct known_resource resource = { record->kind == RESOURCE_DEVICE ? CAUSE_DEVICE
+									   : CAUSE_PREEMPTOR };
 	AUTO_TEXT struct text name = {};
 
-	if (table_get(&subjects->by_id, record->id))
+	if (hashmap_get(&resources->by_id, record->id))
 		return;
-	if (record->kind == SUBJECT_FUTEX) {
-		subject.kind = CAUSE_LOCK;
-		subject.module =
-			code_map_find_data(code, record->pid, record->address, &subject.address);
+	if (record->kind == RESOURCE_FUTEX) {
+		resource.kind = CAUSE_LOCK;
+		resource.module =
+			code_map_find_data(code, record->pid, record->address, &resource.address);
 		text_printf(&name, "0x%" PRIx64, (uint64_t)record->address);
-	} else if (record->kind == SUBJECT_PEER) {
-		subject.kind = CAUSE_PEER;
+	} else if (record->kind == RESOURCE_PEER) {
+		resource.kind = CAUSE_PEER;
 		add_peer(&name, record);
 	} else {
 		text_printf(&name, "%.*s", (int)sizeof(record->bytes), record->bytes);
 	}
-	keep(subjects, record->id, subject, name.at);
+	keep(resources, record->id, resource, name.at);
 }
 
-void subjects_add_file(struct subjects *subjects, const struct file_record *record)
+void resources_add_file(struct resources *resources, const struct file_record *record)
 {
 	AUTO_FREE char *path = recorded_path(record);
 
-	if (!table_get(&subjects->by_id, record->mapping.origin))
-		keep(subjects, record->mapping.origin, (struct known_subject){ CAUSE_FILE },
+	if (!hashmap_get(&resources->by_id, record->mapping.origin))
+		keep(resources, record->mapping.origin, (struct known_resource){ CAUSE_FILE },
 		     *path ? path : "/");
 }
 
-const struct known_subject *subjects_find(struct subjects *subjects, struct symbolizer *symbolizer,
-					  uint64_t id)
+const struct known_resource *resources_find(struct resources *resources,
+					    struct symbolizer *symbolizer, uint64_t id)
 {
-	uint32_t number = table_get(&subjects->by_id, id);
+	uint32_t number = hashmap_get(&resources->by_id, id);
 
 	if (!number)
 		return NULL;
 
-	struct known_subject *subject = &subjects->list.at[number - 1];
+	struct known_resource *resource = &resources->list.at[number - 1];
 	AUTO_TEXT struct text variable = {};
 
-	if (subject->module &&
-	    add_variable_name(&variable, symbolizer, subject->module, subject->address)) {
-		free(subject->name);
-		subject->name = printable_copy(variable.at);
+	if (resource->module &&
+	    add_variable_name(&variable, symbolizer, resource->module, resource->address)) {
+		free(resource->name);
+		resource->name = printable_copy(variable.at);
 	}
-	subject->module = NULL;
-	return subject;
+	resource->module = NULL;
+	return resource;
 }

@@ -5,7 +5,7 @@
 #include "collect/unwind/code_map.h"
 #include "core/profile/causes.h"
 
-struct known_subject {
+struct known_resource {
 	enum cause_kind kind;
 	char *name;
 	/* A futex among a module's variables, whose name is looked up once it is needed. */
@@ -14,16 +14,16 @@ struct known_subject {
 };
 
 /* A zeroed set is empty. */
-struct subjects {
-	LIST(struct known_subject) list;
-	struct table by_id;
+struct resources {
+	LIST(struct known_resource) list;
+	struct hashmap by_id;
 };
 
-void subjects_free(struct subjects *subjects);
-void subjects_add(struct subjects *subjects, struct code_map *code,
-		  const struct subject_record *record);
-void subjects_add_file(struct subjects *subjects, const struct file_record *record);
+void resources_free(struct resources *resources);
+void resources_add(struct resources *resources, struct code_map *code,
+		   const struct resource_record *record);
+void resources_add_file(struct resources *resources, const struct file_record *record);
 
-/* NULL for an id of 0, or a subject whose description was lost. */
-const struct known_subject *subjects_find(struct subjects *subjects, struct symbolizer *symbolizer,
-					  uint64_t id);
+/* NULL for an id of 0, or a resource whose description was lost. */
+const struct known_resource *resources_find(struct resources *resources,
+					    struct symbolizer *symbolizer, uint64_t id);

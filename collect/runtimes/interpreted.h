@@ -10,36 +10,39 @@ struct interpreted_process {
 };
 
 /* Zeroed scripts know of none. */
-struct scripts {
+struct interpreted_frames {
 	struct names names;
-	struct table name_of_id;
+	struct hashmap name_of_id;
 	LIST(struct interpreted_process) pythons;
-	struct table python_of_pid; /* its number, or LOOKED_IN_VAIN */
-	const char *unknown_python; /* the name of such a file */
+	struct hashmap python_of_pid; /* its number, or LOOKED_IN_VAIN */
+	const char *unknown_python;   /* the name of such a file */
 };
 
-void scripts_free(struct scripts *scripts);
+void interpreted_frames_free(struct interpreted_frames *interpreted_frames);
 
-/* Looks only the first time, or after scripts_forget(). NULL without a Python that we know. */
-const struct python *scripts_find_python(struct scripts *scripts, struct code_map *code,
-					 uint32_t pid);
-void scripts_forget(struct scripts *scripts, uint32_t pid);
+/* Looks only the first time, or after interpreted_frames_forget(). NULL without a Python that we
+ * know. */
+const struct python *interpreted_frames_find_python(struct interpreted_frames *interpreted_frames,
+						    struct code_map *code, uint32_t pid);
+void interpreted_frames_forget(struct interpreted_frames *interpreted_frames, uint32_t pid);
 
 /* A python_code_fn. */
-void scripts_add_python_code(void *context, const struct python_code_record *record);
+void interpreted_frames_add_python_code(void *context, const struct python_code_record *record);
 
 /* For a thread that is blocked, before its native stack is unwound. */
-void scripts_read_frames(struct scripts *scripts, struct code_map *code, struct stack_head *head);
+void interpreted_frames_read_frames(struct interpreted_frames *interpreted_frames,
+				    struct code_map *code, struct stack_head *head);
 
 /* Once a stack is whole: names its tags while the process lives, and makes them ids. */
-void scripts_name_tags(struct scripts *scripts, const struct code_map *code,
-		       struct stack_record *stack);
+void interpreted_frames_name_tags(struct interpreted_frames *interpreted_frames,
+				  const struct code_map *code, struct stack_record *stack);
 
 /* NULL if it could not be read. */
-const char *scripts_name(const struct scripts *scripts, uint64_t id);
+const char *interpreted_frames_name(const struct interpreted_frames *interpreted_frames,
+				    uint64_t id);
 
 /* Before the process may end: with `ask`, has each JVM write its map. */
 void runtimes_find_maps(const struct code_map *code, bool ask, const struct listener *listener);
 /* After naming: says what would give the names that are missing. */
-void runtimes_warn(const struct scripts *scripts, const struct code_map *code,
+void runtimes_warn(const struct interpreted_frames *interpreted_frames, const struct code_map *code,
 		   const struct listener *listener);

@@ -138,7 +138,7 @@ static bool was_started_with(uint32_t pid, const char *flag)
 	return false;
 }
 
-static void meet(struct generated_code *code, struct module *module, uint64_t bias)
+static void meet(struct jit_code *code, struct module *module, uint64_t bias)
 {
 	struct reading reading = { code->pid, module, bias };
 	struct jvm jvm = { .pool_header_bytes = size_of_type(&reading, "ConstantPool") };
@@ -153,7 +153,7 @@ static void meet(struct generated_code *code, struct module *module, uint64_t bi
 			"its stacks break off, or skip frames, in compiled methods; start it with -XX:+PreserveFramePointer";
 }
 
-static void find_generated_rule(struct generated_code *code, uint64_t address, struct rule *rule)
+static void find_jit_rule(struct jit_code *code, uint64_t address, struct rule *rule)
 {
 	struct jvm *jvm = code->runtime_state;
 
@@ -166,7 +166,7 @@ static void find_generated_rule(struct generated_code *code, uint64_t address, s
 		rule->tag_offset = METHOD_FROM_FP;
 }
 
-static bool add_symbol(struct text *text, const struct generated_code *code, uint64_t symbol)
+static bool add_symbol(struct text *text, const struct jit_code *code, uint64_t symbol)
 {
 	const struct jvm *jvm = code->runtime_state;
 	size_t length = number_at(code->pid, symbol + jvm->fields[SYMBOL_LENGTH], 2);
@@ -183,7 +183,7 @@ static bool add_symbol(struct text *text, const struct generated_code *code, uin
 	return true;
 }
 
-static bool add_method_name(struct text *text, const struct generated_code *code, uint64_t method)
+static bool add_method_name(struct text *text, const struct jit_code *code, uint64_t method)
 {
 	const struct jvm *jvm = code->runtime_state;
 	uint64_t constant = number_at(code->pid, method + jvm->fields[METHOD_CONSTANT_PART], 8);
@@ -216,7 +216,7 @@ const struct runtime java_runtime = {
 	NULL,
 	NULL,
 	meet,
-	find_generated_rule,
+	find_jit_rule,
 	add_method_name,
 	add_compiled_name,
 	java_ask_for_map,

@@ -20,7 +20,7 @@ enum {
 /* The protocol's version, the command, and three arguments. */
 static const char request[] = "1\0jcmd\0Compiler.perfmap\0\0";
 
-static int open_tmp(const struct generated_code *code)
+static int open_tmp(const struct jit_code *code)
 {
 	struct open_how how = { .flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
 				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
@@ -28,7 +28,7 @@ static int open_tmp(const struct generated_code *code)
 }
 
 /* -1 unless the JVM itself listens there. */
-static int connect_to(const struct generated_code *code, int tmp_fd)
+static int connect_to(const struct jit_code *code, int tmp_fd)
 {
 	AUTO_FREE char *name = format_string(".java_pid%u", code->inner_pid);
 	AUTO_CLOSE int handle = openat(tmp_fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
@@ -54,7 +54,7 @@ static int connect_to(const struct generated_code *code, int tmp_fd)
 
 /* A JVM starts to listen on SIGQUIT, if it finds this file. Without a handler, that signal would
  * kill it. */
-static int wake_listener(const struct generated_code *code, int tmp_fd, int handle)
+static int wake_listener(const struct jit_code *code, int tmp_fd, int handle)
 {
 	AUTO_FREE char *name = format_string(".attach_pid%u", code->inner_pid);
 	AUTO_CLOSE int sign = openat(tmp_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -85,7 +85,7 @@ static bool is_still_a_jvm(uint32_t pid)
 	return false;
 }
 
-bool java_ask_for_map(struct generated_code *code, struct error *error)
+bool java_ask_for_map(struct jit_code *code, struct error *error)
 {
 	AUTO_CLOSE int handle = pidfd_open((pid_t)code->pid, 0);
 	AUTO_CLOSE int tmp_fd = open_tmp(code);
@@ -106,6 +106,6 @@ bool java_ask_for_map(struct generated_code *code, struct error *error)
 		return fail(
 			error,
 			"it did not answer --jit-map; that needs Java 17 or later, without -Xrs or -XX:+DisableAttachMechanism");
-	generated_code_find_map(code);
+	jit_code_find_map(code);
 	return true;
 }

@@ -3,4 +3,4 @@
 
 #include "collect/runtimes/jit.h"
 
-bool java_ask_for_map(struct generated_code *code, struct error *error);
+bool java_ask_for_map(struct jit_code *code, struct error *error);

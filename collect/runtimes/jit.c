@@ -30,18 +30,17 @@ struct jitdump_record {
 	};
 };
 
-void generated_functions_free(struct generated_functions *functions)
+void jit_functions_free(struct jit_functions *functions)
 {
 	free(functions->list.at);
 	text_free(&functions->names);
-	*functions = (struct generated_functions){};
+	*functions = (struct jit_functions){};
 }
 
-static void add_function(struct generated_functions *functions, uint64_t start, uint64_t size,
+static void add_function(struct jit_functions *functions, uint64_t start, uint64_t size,
 			 struct slice name)
 {
-	list_add(&functions->list,
-		 (struct generated_function){ start, size, functions->names.length });
+	list_add(&functions->list, (struct jit_function){ start, size, functions->names.length });
 	text_add(&functions->names, name.at, MIN(name.length, MAX_NAME_BYTES));
 	text_add_char(&functions->names, '\0');
 }
@@ -59,7 +58,7 @@ static bool take_hex(struct slice *rest, uint64_t *number_ret)
 	return true;
 }
 
-size_t parse_perf_map(struct generated_functions *functions, struct slice text)
+size_t parse_perf_map(struct jit_functions *functions, struct slice text)
 {
 	size_t before = functions->list.count;
 
@@ -73,9 +72,9 @@ size_t parse_perf_map(struct generated_functions *functions, struct slice text)
 	return functions->list.count - before;
 }
 
-size_t parse_jitdump(struct generated_functions *functions, struct slice bytes)
+size_t parse_jitdump(struct jit_functions *functions, struct slice bytes)
 {
-	AUTO_TABLE struct table function_at = {};
+	AUTO_HASHMAP struct hashmap function_at = {};
 	size_t before = functions->list.count;
 	uint32_t header[3]; /* the magic, the version and its own size */
 
@@ -90,32 +89,33 @@ size_t parse_jitdump(struct generated_functions *functions, struct slice bytes)
 		    record.size > bytes.length - at)
 			break;
 		const char *name = bytes.at + at + sizeof(record);
-		uint32_t moved =
-			record.kind == JITDUMP_MOVE ? table_get(&function_at, record.move.from) : 0;
+		uint32_t moved = record.kind == JITDUMP_MOVE
+					 ? hashmap_get(&function_at, record.move.from)
+					 : 0;
 		if (record.kind == JITDUMP_LOAD && record.size > sizeof(record))
 			add_function(functions, record.load.code, record.load.size,
 				     (struct slice){ name,
 						     strnlen(name, record.size - sizeof(record)) });
 		else if (moved)
 			list_add(&functions->list,
-				 (struct generated_function){ record.move.to, record.move.size,
-							      functions->list.at[moved - 1].name });
+				 (struct jit_function){ record.move.to, record.move.size,
+							functions->list.at[moved - 1].name });
 		if (functions->list.count)
-			table_set(&function_at, list_last(&functions->list)->start,
-				  functions->list.count);
+			hashmap_set(&function_at, list_last(&functions->list)->start,
+				    functions->list.count);
 		at += record.size;
 	}
 	return functions->list.count - before;
 }
 
-static void complain(struct generated_code *code, const char *what, const char *problem)
+static void complain(struct jit_code *code, const char *what, const char *problem)
 {
 	free(code->complaint);
 	code->complaint = format_string("the %s of process %u %s", what, code->pid, problem);
 }
 
 /* Anyone may make a file in /tmp. Takes ownership, and returns -1 for a file that fails. */
-static int if_trusted(struct generated_code *code, int fd, const char *what)
+static int if_trusted(struct jit_code *code, int fd, const char *what)
 {
 	struct stat status;
 
@@ -131,7 +131,7 @@ static int if_trusted(struct generated_code *code, int fd, const char *what)
 	return -1;
 }
 
-void generated_code_find_map(struct generated_code *code)
+void jit_code_find_map(struct jit_code *code)
 {
 	AUTO_FREE char *path = format_string("/tmp/perf-%u.map", code->inner_pid);
 	int fd = if_trusted(code, open_regular_in(code->root_fd, path), "perf map");
@@ -142,27 +142,27 @@ void generated_code_find_map(struct generated_code *code)
 	code->map_fd = fd;
 }
 
-struct generated_code *generated_code_new(uint32_t pid, int dump_fd)
+struct jit_code *jit_code_new(uint32_t pid, int dump_fd)
 {
-	struct generated_code *code = allocate(1, sizeof(*code));
+	struct jit_code *code = allocate(1, sizeof(*code));
 	struct task_status status;
 
 	read_task_status((pid_t)pid, &status);
-	*code = (struct generated_code){ pid, (uint32_t)status.inner_id ?: pid, status.owner,
-					 open_process_root(pid), -1 };
+	*code = (struct jit_code){ pid, (uint32_t)status.inner_id ?: pid, status.owner,
+				   open_process_root(pid), -1 };
 	code->dump_fd = if_trusted(code, dump_fd, "jitdump file");
-	generated_code_find_map(code);
+	jit_code_find_map(code);
 	return code;
 }
 
-void generated_code_free(struct generated_code *code)
+void jit_code_free(struct jit_code *code)
 {
 	if (!code)
 		return;
 	close_indirect(&code->root_fd);
 	close_indirect(&code->map_fd);
 	close_indirect(&code->dump_fd);
-	generated_functions_free(&code->functions);
+	jit_functions_free(&code->functions);
 	free(code->runtime_state);
 	free(code->complaint);
 	free(code);
@@ -174,9 +174,8 @@ static off_t size_of(int fd)
 	return fd >= 0 && !fstat(fd, &status) ? MIN(status.st_size, MAX_FILE_BYTES) : 0;
 }
 
-static void read_functions(struct generated_code *code, int fd,
-			   size_t parse(struct generated_functions *, struct slice),
-			   const char *what)
+static void read_functions(struct jit_code *code, int fd,
+			   size_t parse(struct jit_functions *, struct slice), const char *what)
 {
 	off_t size = size_of(fd);
 	AUTO_FREE char *bytes = allocate(size, 1);
@@ -187,25 +186,25 @@ static void read_functions(struct generated_code *code, int fd,
 			 "has nothing that can be read; check the flags of whatever writes it");
 }
 
-bool add_generated_name(struct text *text, struct generated_code *code, uint64_t address)
+bool add_jit_name(struct text *text, struct jit_code *code, uint64_t address)
 {
-	generated_code_find_map(code);
+	jit_code_find_map(code);
 	if (size_of(code->map_fd) + size_of(code->dump_fd) != code->size_read) {
 		code->size_read = size_of(code->map_fd) + size_of(code->dump_fd);
-		generated_functions_free(&code->functions);
+		jit_functions_free(&code->functions);
 		read_functions(code, code->dump_fd, parse_jitdump, "jitdump file");
 		read_functions(code, code->map_fd, parse_perf_map, "perf map");
 	}
 	for (size_t i = code->functions.list.count; i-- > 0;) {
-		const struct generated_function *function = &code->functions.list.at[i];
+		const struct jit_function *function = &code->functions.list.at[i];
 		if (address - function->start >= function->size)
 			continue;
 		struct slice name = slice_of(code->functions.names.at + function->name);
-		if (code->runtime && code->runtime->add_generated_name)
-			code->runtime->add_generated_name(text, name);
+		if (code->runtime && code->runtime->add_jit_name)
+			code->runtime->add_jit_name(text, name);
 		else
 			text_add(text, name.at, name.length);
-		text_add_string(text, SUFFIX_GENERATED);
+		text_add_string(text, SUFFIX_JIT);
 		return true;
 	}
 	code->lacks_names = true;

@@ -46,6 +46,6 @@ const struct runtime node_runtime = {
 	"Node",
 	is_node,
 	keep_frame_pointer_rule,
-	.add_generated_name = add_javascript_name,
+	.add_jit_name = add_javascript_name,
 	.map_advice = "start it with --perf-basic-prof --interpreted-frames-native-stack",
 };

@@ -92,7 +92,7 @@ void python_read_frames(const struct python *python, struct stack_head *head, py
 	struct blocked_call blocked;
 
 	head->is_python = true;
-	head->script_count = 0;
+	head->interpreted_count = 0;
 	if (read_blocked_call(tid, &blocked) && blocked.call.number == __NR_futex &&
 	    python_waits_for_gil(python, blocked.call.first))
 		head->futex_use = FUTEX_USE_GIL;
@@ -100,11 +100,11 @@ void python_read_frames(const struct python *python, struct stack_head *head, py
 			!(address = python_frame_of(python, state, head, read_word, &tid));
 	     i++)
 		state = python_word(state + python->layout.thread_next, read_word, &tid);
-	for (int i = 0; i < 2 * MAX_SCRIPT_FRAMES && address &&
+	for (int i = 0; i < 2 * MAX_INTERPRETED_FRAMES && address &&
 			python_read_frame(python, address, &frame, read_word, &tid);
 	     i++) {
 		struct python_code_record record = { .minor = python->layout.minor,
-						     .id = frame.id & ~SCRIPT_ENTRY };
+						     .id = frame.id & ~INTERPRETED_ENTRY };
 		if (frame.id &&
 		    copy_string_object(python, tid, frame.name, record.name, sizeof(record.name)) &&
 		    copy_string_object(python, tid, frame.file, record.file, sizeof(record.file)))
@@ -114,7 +114,7 @@ void python_read_frames(const struct python *python, struct stack_head *head, py
 			break;
 	}
 	if (address)
-		head->script[head->script_count++] = SCRIPT_CUT;
+		head->interpreted[head->interpreted_count++] = INTERPRETED_CUT;
 }
 
 static void add_character(struct text *text, uint32_t character)

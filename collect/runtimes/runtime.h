@@ -6,7 +6,7 @@
 #include "collect/symbols/module.h"
 #include "core/util/text.h"
 
-struct generated_code;
+struct jit_code;
 
 typedef void function_fn(void *context, const char *name, uint64_t start, uint64_t size);
 
@@ -22,12 +22,11 @@ struct runtime {
 	void (*list_functions)(struct module *module, function_fn *take, void *context);
 
 	/* For generated code. The first learns what it needs while the process lives. */
-	void (*meet)(struct generated_code *code, struct module *module, uint64_t bias);
-	void (*find_generated_rule)(struct generated_code *code, uint64_t address,
-				    struct rule *rule);
-	bool (*add_tag_name)(struct text *text, const struct generated_code *code, uint64_t tag);
-	void (*add_generated_name)(struct text *text, struct slice in_map);
-	bool (*ask_for_map)(struct generated_code *code, struct error *error);
+	void (*meet)(struct jit_code *code, struct module *module, uint64_t bias);
+	void (*find_jit_rule)(struct jit_code *code, uint64_t address, struct rule *rule);
+	bool (*add_tag_name)(struct text *text, const struct jit_code *code, uint64_t tag);
+	void (*add_jit_name)(struct text *text, struct slice in_map);
+	bool (*ask_for_map)(struct jit_code *code, struct error *error);
 	const char *map_advice;
 };
 

@@ -45,7 +45,7 @@ void module_free(struct module *module)
 	if (!module)
 		return;
 	symbol_table_free(module->symbols);
-	generated_code_free(module->generated);
+	jit_code_free(module->jit);
 	dwarf_end(module->dwarf);
 	dwarf_cfi_end(module->eh_frame);
 	elf_end(module->elf);

@@ -11,7 +11,7 @@
 #include "collect/os/files.h"
 #include "core/util/text.h"
 
-struct generated_code;
+struct jit_code;
 struct runtime;
 struct symbol_table;
 
@@ -36,7 +36,7 @@ struct module {
 
 	bool runtime_is_known;
 	const struct runtime *runtime;
-	struct generated_code *generated; /* in the place of a file */
+	struct jit_code *jit; /* in the place of a file */
 };
 
 struct module *module_new(const char *path) NEVER_NULL;

@@ -183,7 +183,7 @@ bool add_code_frames(struct text *text, struct symbolizer *symbolizer, struct mo
 	const struct symbol *symbol = find_symbol(&table->functions, address, start);
 	AUTO_FREE struct source_frames frames = {};
 
-	if (module->generated && add_generated_name(text, module->generated, address)) {
+	if (module->jit && add_jit_name(text, module->jit, address)) {
 		text_add_char(text, '\0');
 		return true;
 	}

@@ -76,13 +76,13 @@ static bool is_named(pid_t pid, const char *name)
 	return !strncmp(status.name, name, COMM_LENGTH) || runs_program(pid, name);
 }
 
-static bool descends_from_any(pid_t pid, const struct table *pids)
+static bool descends_from_any(pid_t pid, const struct hashmap *pids)
 {
 	struct task_status status;
 
 	for (int i = 0; i < MAX_ANCESTORS && read_task_status(pid, &status); i++) {
 		pid = status.parent;
-		if (table_get(pids, pid))
+		if (hashmap_get(pids, pid))
 			return true;
 	}
 	return false;
@@ -91,16 +91,16 @@ static bool descends_from_any(pid_t pid, const struct table *pids)
 bool find_process_named(const char *name, pid_t *pid_ret, struct error *error)
 {
 	AUTO_FREE struct ids all = {};
-	AUTO_TABLE struct table matches = {};
+	AUTO_HASHMAP struct hashmap matches = {};
 	AUTO_TEXT struct text listed = {};
 	size_t count = 0;
 
 	list_numbered_entries("/proc", &all);
 	list_for_each(pid, &all)
 		if (is_named(*pid, name))
-			table_set(&matches, *pid, 1);
+			hashmap_set(&matches, *pid, 1);
 	list_for_each(pid, &all) {
-		if (!table_get(&matches, *pid) || descends_from_any(*pid, &matches))
+		if (!hashmap_get(&matches, *pid) || descends_from_any(*pid, &matches))
 			continue;
 		*pid_ret = *pid;
 		if (count++ < MAX_LISTED)

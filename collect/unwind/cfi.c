@@ -46,7 +46,7 @@ static unsigned count_saved_words(Dwarf_Frame *frame, int32_t return_offset)
 		    !offset_from_cfa(&saved, &offset))
 			continue;
 		int64_t slot = ((int64_t)offset - return_offset) * SAVED_WORDS_DIRECTION / 8;
-		if (slot > 0 && slot < PRINT_WORDS)
+		if (slot > 0 && slot < FRAME_HASH_WORDS)
 			slots |= 1U << (slot - 1);
 	}
 	return __builtin_ctz(~slots);

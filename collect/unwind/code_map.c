@@ -29,7 +29,7 @@ struct process {
 	LIST(struct mapping) mappings;
 	struct areas areas;
 	uint64_t areas_read_ns;
-	struct module *generated;
+	struct module *jit;
 };
 
 static void process_free(struct process *process)
@@ -51,14 +51,14 @@ void code_map_free(struct code_map *map)
 	free(map->processes.at);
 	free(map->free_processes.at);
 	free(map->locations.at);
-	table_free(&map->module_of);
-	table_free(&map->process_of);
-	table_free(&map->location_of);
+	hashmap_free(&map->module_of);
+	hashmap_free(&map->process_of);
+	hashmap_free(&map->location_of);
 }
 
 static struct process *process_for(struct code_map *map, uint32_t pid)
 {
-	uint32_t number = table_get(&map->process_of, pid);
+	uint32_t number = hashmap_get(&map->process_of, pid);
 
 	if (number)
 		return map->processes.at[number - 1];
@@ -72,25 +72,25 @@ static struct process *process_for(struct code_map *map, uint32_t pid)
 	struct process *process = allocate(1, sizeof(*process));
 
 	process->pid = pid;
-	table_set(&map->process_of, pid, number);
+	hashmap_set(&map->process_of, pid, number);
 	return map->processes.at[number - 1] = process;
 }
 
 void code_map_forget_process(struct code_map *map, uint32_t pid)
 {
-	uint32_t number = table_get(&map->process_of, pid);
+	uint32_t number = hashmap_get(&map->process_of, pid);
 
 	if (!number)
 		return;
 	process_free(map->processes.at[number - 1]);
 	map->processes.at[number - 1] = NULL;
 	list_add(&map->free_processes, number);
-	table_remove(&map->process_of, pid);
+	hashmap_remove(&map->process_of, pid);
 }
 
 static struct module *find_module(const struct code_map *map, uint64_t id)
 {
-	uint32_t number = table_get(&map->module_of, id);
+	uint32_t number = hashmap_get(&map->module_of, id);
 
 	return number ? map->modules.at[number - 1] : NULL;
 }
@@ -98,7 +98,7 @@ static struct module *find_module(const struct code_map *map, uint64_t id)
 static struct module *keep_module(struct code_map *map, uint64_t id, struct module *module)
 {
 	list_add(&map->modules, module);
-	table_set(&map->module_of, id, map->modules.count);
+	hashmap_set(&map->module_of, id, map->modules.count);
 	return module;
 }
 
@@ -188,14 +188,13 @@ static const struct area *area_at(struct process *process, uint64_t address, boo
 	return areas_find(&process->areas, address);
 }
 
-static struct module *generated_module(struct code_map *map, struct process *process);
+static struct module *jit_module(struct code_map *map, struct process *process);
 
 static struct module *module_of_area(struct code_map *map, uint32_t pid, const struct area *area)
 {
 	if (!area->file_id)
-		return strcmp(area->path, "[vdso]") != 0
-			       ? generated_module(map, process_for(map, pid))
-			       : vdso_module(map);
+		return strcmp(area->path, "[vdso]") != 0 ? jit_module(map, process_for(map, pid))
+							 : vdso_module(map);
 
 	struct module *module = find_module(map, area->file_id);
 
@@ -236,13 +235,13 @@ struct module *code_map_find_file(struct code_map *map, uint32_t pid, const char
 }
 
 /* The areas are read apart from the process's own list, which a caller may be going through. */
-static struct module *generated_module(struct code_map *map, struct process *process)
+static struct module *jit_module(struct code_map *map, struct process *process)
 {
 	CLEANUP(areas_free) struct areas areas = {};
 	int dump_fd = -1;
 
-	if (process->generated)
-		return process->generated;
+	if (process->jit)
+		return process->jit;
 	areas_read(&areas, process->pid);
 	/* A jitdump file is mapped as code, just so that profilers can find it. */
 	list_for_each(area, &areas)
@@ -250,10 +249,10 @@ static struct module *generated_module(struct code_map *map, struct process *pro
 		    ends_with(area->path, ".dump"))
 			dump_fd = open_area_file(process->pid, area);
 
-	struct generated_code *code = generated_code_new(process->pid, dump_fd);
-	process->generated = module_new("[anon]");
-	process->generated->generated = code;
-	list_add(&map->modules, process->generated);
+	struct jit_code *code = jit_code_new(process->pid, dump_fd);
+	process->jit = module_new("[anon]");
+	process->jit->jit = code;
+	list_add(&map->modules, process->jit);
 	list_for_each(area, &areas) {
 		struct module *module = !code->runtime && area->executable && area->file_id
 						? module_of_area(map, process->pid, area)
@@ -261,7 +260,7 @@ static struct module *generated_module(struct code_map *map, struct process *pro
 		if (module && (code->runtime = runtime_of(module)) && code->runtime->meet)
 			code->runtime->meet(code, module, bias_of(module, area));
 	}
-	return process->generated;
+	return process->jit;
 }
 
 static bool holds_same_bytes(const struct module *module, uint64_t offset, uint32_t pid,
@@ -307,7 +306,7 @@ static void resolve(struct code_map *map, struct process *process, struct mappin
 	if (origin == ORIGIN_VDSO)
 		mapping->module = vdso_module(map);
 	else if (origin & ORIGIN_ANONYMOUS)
-		mapping->module = generated_module(map, process);
+		mapping->module = jit_module(map, process);
 	else if (origin)
 		mapping->module = find_module(map, origin);
 	if (!mapping->module)
@@ -391,11 +390,11 @@ static void learn_rule(struct location *location, bool at_instruction)
 		location->rule = frame_pointer_rule();
 }
 
-static void learn_generated_rule(struct location *location)
+static void learn_jit_rule(struct location *location)
 {
-	struct generated_code *code = location->module->generated;
-	if (code->runtime && code->runtime->find_generated_rule)
-		code->runtime->find_generated_rule(code, location->address, &location->rule);
+	struct jit_code *code = location->module->jit;
+	if (code->runtime && code->runtime->find_jit_rule)
+		code->runtime->find_jit_rule(code, location->address, &location->rule);
 }
 
 const struct location *code_map_locate(struct code_map *map, uint32_t pid,
@@ -410,7 +409,7 @@ const struct location *code_map_locate(struct code_map *map, uint32_t pid,
 	uint64_t distance = address - mapping.kernel.start, offset = mapping.file_offset + distance;
 	bool readable = module_elf(mapping.module);
 	uint64_t id = hash_mix(hash_mix((uintptr_t)mapping.module + readable, 0), offset);
-	uint32_t number = table_get(&map->location_of, id);
+	uint32_t number = hashmap_get(&map->location_of, id);
 
 	*key_ret = (struct code_key){ mapping.kernel.origin, mapping.kernel.offset + distance };
 	/* A guess about a file that may yet be opened must not outlive this stack. */
@@ -421,12 +420,12 @@ const struct location *code_map_locate(struct code_map *map, uint32_t pid,
 
 		if (module_address_of_offset(mapping.module, offset, &location.address))
 			learn_rule(&location, cursor->at_instruction);
-		else if (mapping.module->generated)
-			learn_generated_rule(&location);
+		else if (mapping.module->jit)
+			learn_jit_rule(&location);
 		location.rule.location = map->locations.count;
 		list_add(&map->locations, location);
 		number = map->locations.count;
-		table_set(&map->location_of, id, number);
+		hashmap_set(&map->location_of, id, number);
 	}
 	return &map->locations.at[number - 1];
 }

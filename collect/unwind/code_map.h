@@ -17,12 +17,12 @@ struct process;
 /* A zeroed map is empty. */
 struct code_map {
 	LIST(struct module *) modules;
-	struct table module_of; /* by origin, or by inode for those found through /proc */
+	struct hashmap module_of; /* by origin, or by inode for those found through /proc */
 	LIST(struct process *) processes;
 	LIST(uint32_t) free_processes;
-	struct table process_of;
+	struct hashmap process_of;
 	LIST(struct location) locations;
-	struct table location_of;
+	struct hashmap location_of;
 };
 
 void code_map_free(struct code_map *map);

@@ -132,7 +132,7 @@ static enum progress follow(struct route *route, const struct instruction *instr
 static bool find_return(struct module *module, struct route first, struct route *route_ret)
 {
 	AUTO_FREE LIST(struct route) routes = {};
-	AUTO_TABLE struct table seen = {};
+	AUTO_HASHMAP struct hashmap seen = {};
 	struct instruction instruction;
 
 	list_add(&routes, first);
@@ -140,9 +140,10 @@ static bool find_return(struct module *module, struct route first, struct route 
 		struct route route = routes.at[turn];
 		ZyanU64 target;
 
-		if (table_get(&seen, route.address) || !decode(module, route.address, &instruction))
+		if (hashmap_get(&seen, route.address) ||
+		    !decode(module, route.address, &instruction))
 			continue;
-		table_set(&seen, route.address, 1);
+		hashmap_set(&seen, route.address, 1);
 
 		enum progress progress = follow(&route, &instruction);
 		ZydisInstructionCategory category = instruction.decoded.meta.category;

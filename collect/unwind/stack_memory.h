@@ -16,7 +16,8 @@ struct stack_memory {
 	enum live_reads live_reads;
 	uint32_t tid;
 	uint64_t waiting_sp, waiting_pc;
-	uint16_t prints[MAX_PRINTS]; /* of the stack that was last unwound, as in an observation */
+	uint16_t frame_hashes[MAX_FRAME_HASHES]; /* of the stack that was last unwound, as in an
+						    observation */
 };
 
 void stack_memory_free(struct stack_memory *memory);

@@ -37,15 +37,16 @@ static enum step_result step(const struct location *location, struct registers *
 	return result;
 }
 
-static uint16_t print_of(const struct rule *rule, uint64_t caller_sp, struct stack_memory *memory)
+static uint16_t frame_hash_of(const struct rule *rule, uint64_t caller_sp,
+			      struct stack_memory *memory)
 {
-	__u64 words[PRINT_WORDS] = {};
+	__u64 words[FRAME_HASH_WORDS] = {};
 
-	uint64_t address = caller_sp ? print_address(caller_sp, rule) : 0;
+	uint64_t address = caller_sp ? frame_hash_address(caller_sp, rule) : 0;
 
-	for (int i = 0; address && i < PRINT_WORDS; i++)
+	for (int i = 0; address && i < FRAME_HASH_WORDS; i++)
 		stack_memory_read(memory, address + i * sizeof(*words), &words[i]);
-	return call_print(words, rule);
+	return frame_hash(words, rule);
 }
 
 /* Without all_registers, gives up as STACK_UNFINISHED at a frame that needs them. */
@@ -68,8 +69,8 @@ static enum stack_end walk(struct unwinder *unwinder, struct stack_record *stack
 			return STACK_CUT;
 		if (location->rule.kind == RULE_COMPLEX && !all_registers)
 			return STACK_UNFINISHED;
-		if (location->rule.kind != RULE_COMPLEX && key.origin && unwinder->teach)
-			unwinder->teach(unwinder->pupil, &key, &location->rule);
+		if (location->rule.kind != RULE_COMPLEX && key.origin && unwinder->cache_rule)
+			unwinder->cache_rule(unwinder->cache_context, &key, &location->rule);
 		stack->user[head->user_count++] = location->rule.location;
 		if (location->rule.tag_offset) {
 			__u64 tag = 0;
@@ -77,10 +78,12 @@ static enum stack_end walk(struct unwinder *unwinder, struct stack_record *stack
 			add_tag(head, tag);
 		}
 		result = step(location, &registers, memory, all_registers);
-		if (unwinder->takes_prints)
-			memory->prints[(head->user_count - 1) % MAX_PRINTS] = print_of(
-				&location->rule,
-				result == STEP_MOVED ? registers.values[REGISTER_SP] : 0, memory);
+		if (unwinder->takes_frame_hashes)
+			memory->frame_hashes[(head->user_count - 1) % MAX_FRAME_HASHES] =
+				frame_hash_of(&location->rule,
+					      result == STEP_MOVED ? registers.values[REGISTER_SP]
+								   : 0,
+					      memory);
 	}
 	return result == STEP_ROOT ? STACK_ROOT : STACK_CUT;
 }
@@ -88,13 +91,14 @@ static enum stack_end walk(struct unwinder *unwinder, struct stack_record *stack
 void unwinder_finish(struct unwinder *unwinder, struct stack_record *stack,
 		     struct stack_memory *memory)
 {
-	unsigned known_frames = stack->head.user_count, known_script = stack->head.script_count;
+	unsigned known_frames = stack->head.user_count,
+		 known_interpreted = stack->head.interpreted_count;
 
 	/* Cached rules are nearly always enough. Following every register takes libdw. */
 	stack->head.end = walk(unwinder, stack, memory, false);
 	if (stack->head.end == STACK_UNFINISHED) {
 		stack->head.user_count = known_frames;
-		stack->head.script_count = known_script;
+		stack->head.interpreted_count = known_interpreted;
 		stack->head.end = walk(unwinder, stack, memory, true);
 	}
 }

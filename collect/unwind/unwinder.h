@@ -7,9 +7,10 @@
 struct unwinder {
 	struct code_map code;
 	/* Optional. Called for each rule that is used and that the kernel can follow. */
-	void (*teach)(void *pupil, const struct code_key *key, const struct rule *rule);
-	void *pupil;
-	bool takes_prints;
+	void (*cache_rule)(void *cache_context, const struct code_key *key,
+			   const struct rule *rule);
+	void *cache_context;
+	bool takes_frame_hashes;
 };
 
 /* Adds the remaining frames to an unfinished stack, and sets how it ends. */

@@ -13,7 +13,7 @@ static size_t find_function(struct classifier *classifier, const struct path *pa
 
 	/* Above a script's own function lie the countless names of its interpreter. */
 	for (size_t i = user_end; i-- > 1;)
-		if (classifier_traits(classifier, path->at[i]).script &&
+		if (classifier_traits(classifier, path->at[i]).interpreted &&
 		    !classifier_traits(classifier, path->at[i]).library)
 			return i;
 
@@ -39,7 +39,7 @@ static uint32_t find_callee(struct profile *profile, struct classifier *classifi
 		struct traits traits = classifier_traits(classifier, path->at[i]);
 
 		if (traits.library && !traits.unnamed &&
-		    (!shape->has_script || traits.script || traits.user_rule))
+		    (!shape->has_interpreted || traits.interpreted || traits.user_rule))
 			return path->at[i];
 	}
 	for (size_t i = shape->kernel_start; i < shape->end; i++) {
@@ -59,29 +59,29 @@ static uint32_t find_callee(struct profile *profile, struct classifier *classifi
 	return 0;
 }
 
-struct place place_of(struct profile *profile, struct classifier *classifier,
-		      const struct path *path)
+struct call_site call_site_of(struct profile *profile, struct classifier *classifier,
+			      const struct path *path)
 {
-	struct place place = { classify_stack(classifier, path) };
+	struct call_site site = { classify_stack(classifier, path) };
 
-	place.function = find_function(classifier, path, place.shape.kernel_start);
-	place.callee = find_callee(profile, classifier, path, place.function, &place.shape);
-	return place;
+	site.function = find_function(classifier, path, site.shape.kernel_start);
+	site.callee = find_callee(profile, classifier, path, site.function, &site.shape);
+	return site;
 }
 
-struct party party_of(struct profile *profile, const char *folded)
+struct actor actor_of(struct profile *profile, const char *folded)
 {
 	CLEANUP(classifier_free) struct classifier classifier = { .names = &profile->names };
 	AUTO_FREE struct path path = {};
 
 	profile_add_folded_names(profile, slice_of(folded), &path);
 	if (!path.count)
-		return (struct party){ profile_name(profile, slice_of(FRAME_UNKNOWN)) };
+		return (struct actor){ profile_name(profile, slice_of(FRAME_UNKNOWN)) };
 
-	struct place place = place_of(profile, &classifier, &path);
+	struct call_site site = call_site_of(profile, &classifier, &path);
 
-	return (struct party){ path.at[0], place.function ? path.at[place.function] : 0,
-			       place.callee };
+	return (struct actor){ path.at[0], site.function ? path.at[site.function] : 0,
+			       site.callee };
 }
 
 void add_waker(struct text *text, struct profile *profile, struct classifier *classifier,

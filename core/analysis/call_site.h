@@ -4,23 +4,23 @@
 #include "core/profile/profile.h"
 #include "core/rules/stack_shape.h"
 
-struct place {
+struct call_site {
 	struct stack_shape shape;
 	size_t function; /* the index of the nearest frame of the program's own code, or 0 */
 	uint32_t callee; /* the name of a library function or a system call, or 0 */
 };
 
 /* May add the name of a system call to the profile. */
-struct place place_of(struct profile *profile, struct classifier *classifier,
-		      const struct path *path);
+struct call_site call_site_of(struct profile *profile, struct classifier *classifier,
+			      const struct path *path);
 
 /* A thread other than the one that waits. Each is a name, and the last two may be 0. */
-struct party {
+struct actor {
 	uint32_t thread, function, callee;
 };
 
 /* From the name of a cause. */
-struct party party_of(struct profile *profile, const char *folded);
+struct actor actor_of(struct profile *profile, const char *folded);
 /* Adds the waker's thread and function, as the name of a cause, if the stack has a waker. */
 void add_waker(struct text *text, struct profile *profile, struct classifier *classifier,
 	       const struct path *path, const struct stack_shape *shape);

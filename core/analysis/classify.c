@@ -11,7 +11,8 @@ void waits_free(struct waits *waits)
 }
 
 /* Adds a wait for each reason that the details give. Returns the weight that they leave over. */
-static uint64_t add_detailed(struct waits *waits, struct wait wait, size_t first, size_t end)
+static uint64_t add_detailed(struct waits *waits, struct classified_stack wait, size_t first,
+			     size_t end)
 {
 	const struct stack_detail *details = waits->profile->sides[wait.side].details.stacks.at;
 	uint64_t total = wait.weight, described = 0;
@@ -44,8 +45,8 @@ static void add_side(struct waits *waits, enum side_index side, struct classifie
 	size_t end = 0;
 
 	for (size_t node = 1; node < from->weights.count; node++) {
-		struct wait wait = { from->weights.at[node], node, .side = side,
-				     .kind = KIND_UNDECIDED };
+		struct classified_stack wait = { from->weights.at[node], node, .side = side,
+						 .kind = KIND_UNDECIDED };
 		size_t first = end;
 
 		while (end < from->details.stacks.count &&
@@ -87,7 +88,7 @@ static void apply_overrides(struct waits *waits, const struct wait_options *opti
 static void split_off_woken(struct waits *waits)
 {
 	for (size_t i = 0, count = waits->list.count; i < count && waits->unit.ns > 0; i++) {
-		struct wait *idle = &waits->list.at[i], woken = *idle;
+		struct classified_stack *idle = &waits->list.at[i], woken = *idle;
 		double queued_ns = 0;
 
 		for (size_t j = 0; wait_panel(idle) == PANEL_IDLE && j < idle->detail_count; j++)
@@ -131,7 +132,7 @@ void waits_classify(struct waits *waits_ret, struct profile *profile,
 
 static int compare_at_one_node(const void *left, const void *right)
 {
-	const struct wait *a = left, *b = right;
+	const struct classified_stack *a = left, *b = right;
 
 	return COMPARE(a->merged, b->merged) ?: COMPARE(a->side, b->side) ?: COMPARE(a->kind, b->kind) ?: COMPARE(a->reason, b->reason) ?: COMPARE(a->weight, b->weight);
 }
@@ -152,7 +153,7 @@ void waits_sort(struct waits *waits)
 	/* Chains of the waits at each node, by their numbers from 1. */
 	AUTO_FREE uint32_t *last = allocate(tree->nodes.count, sizeof(*last));
 	AUTO_FREE uint32_t *previous = allocate(waits->list.count + 1, sizeof(*previous));
-	AUTO_FREE struct wait *unsorted = waits->list.at;
+	AUTO_FREE struct classified_stack *unsorted = waits->list.at;
 
 	for (size_t number = 1; number <= waits->list.count; number++) {
 		previous[number] = last[unsorted[number - 1].node];
@@ -166,20 +167,20 @@ void waits_sort(struct waits *waits)
 			list_add(&waits->list, unsorted[number - 1]);
 		if (waits->list.count > first)
 			sort_items(waits->list.at + first, waits->list.count - first,
-				   sizeof(struct wait), compare_at_one_node);
+				   sizeof(struct classified_stack), compare_at_one_node);
 	}
 }
 
 void waits_put_in_order(struct waits *waits)
 {
-	AUTO_FREE struct wait *by_stack = waits->list.at;
-	AUTO_TABLE struct table wait_of_node = {};
+	AUTO_FREE struct classified_stack *by_stack = waits->list.at;
+	AUTO_HASHMAP struct hashmap wait_of_node = {};
 
 	for (size_t i = waits->list.count; i-- > 0;)
-		table_set(&wait_of_node, by_stack[i].node, i + 1);
+		hashmap_set(&wait_of_node, by_stack[i].node, i + 1);
 	memset(&waits->list, 0, sizeof(waits->list));
 	list_for_each(occurrence, &waits->profile->order) {
-		list_add(&waits->list, by_stack[table_get(&wait_of_node, occurrence->node) - 1]);
+		list_add(&waits->list, by_stack[hashmap_get(&wait_of_node, occurrence->node) - 1]);
 		list_last(&waits->list)->weight = occurrence->weight;
 	}
 }
@@ -195,15 +196,15 @@ struct wait_totals waits_totals(const struct waits *waits)
 	return totals;
 }
 
-uint32_t *tower_names(struct profile *profile)
+uint32_t *thread_group_names(struct profile *profile)
 {
 	size_t limit = names_limit(&profile->names);
-	uint32_t *towers = allocate(limit, sizeof(*towers));
+	uint32_t *thread_groups = allocate(limit, sizeof(*thread_groups));
 	CLEANUP(names_free) struct names stems = {};
 	AUTO_FREE struct path first_of_stem = {};
 
 	for (size_t name = 0; name < limit; name++)
-		towers[name] = name;
+		thread_groups[name] = name;
 	list_for_each(root, &profile->tree.first_names) {
 		uint32_t name = *root;
 		struct slice text = slice_of(profile_true_name(profile, name));
@@ -221,8 +222,8 @@ uint32_t *tower_names(struct profile *profile)
 
 		AUTO_FREE char *label = format_string("%.*s*", (int)stem.length, stem.at);
 
-		towers[name] = towers[first_of_stem.at[number - 1]] =
+		thread_groups[name] = thread_groups[first_of_stem.at[number - 1]] =
 			profile_name(profile, slice_of(label));
 	}
-	return towers;
+	return thread_groups;
 }

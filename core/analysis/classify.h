@@ -12,7 +12,7 @@ enum panel {
 };
 
 /* A stack, or the part of it that has one reason and one kind. */
-struct wait {
+struct classified_stack {
 	uint64_t weight;
 	uint32_t node;
 	uint32_t first_detail; /* among its side's stack details */
@@ -23,7 +23,7 @@ struct wait {
 
 struct waits {
 	struct profile *profile; /* borrowed */
-	LIST(struct wait) list;
+	LIST(struct classified_stack) list;
 	bool off_cpu;	     /* else all kinds stay undecided, and reasons mean nothing */
 	const char *workers; /* of a profile that holds only stalls: their loop's name */
 	const char *metric;  /* its name, if it is one that --events records */
@@ -54,13 +54,13 @@ static inline enum panel kind_panel(enum wait_kind kind)
 							      : PANEL_STALLS;
 }
 
-static inline enum panel wait_panel(const struct wait *wait)
+static inline enum panel wait_panel(const struct classified_stack *wait)
 {
 	return kind_panel(wait->kind);
 }
 
 static inline const struct stack_detail *wait_details(const struct waits *waits,
-						      const struct wait *wait)
+						      const struct classified_stack *wait)
 {
 	return wait->detail_count
 		       ? waits->profile->sides[wait->side].details.stacks.at + wait->first_detail
@@ -71,8 +71,8 @@ static inline const struct stack_detail *wait_details(const struct waits *waits,
  * For loops that follow each wait's path. Its last frames mostly lie right before its node.
  * Unless it is inlined first, GCC sees a function with no effect and drops the call.
  */
-__attribute__((always_inline)) static inline void waits_prefetch_ahead(const struct waits *waits,
-								       const struct wait *wait)
+__attribute__((always_inline)) static inline void
+waits_prefetch_ahead(const struct waits *waits, const struct classified_stack *wait)
 {
 	const size_t waits_ahead = 8, nodes_per_line = 5;
 
@@ -96,4 +96,4 @@ struct wait_totals waits_totals(const struct waits *waits);
  * Returns, for each name, the name that it has as a root frame in a picture: threads that differ
  * only in a trailing number share one, such as worker-*. The caller frees it.
  */
-uint32_t *tower_names(struct profile *profile);
+uint32_t *thread_group_names(struct profile *profile);

@@ -81,7 +81,7 @@ static void copying_free(struct copying *copying)
 	free(copying->roots);
 }
 
-/* The roots go into a profile of their own, to find out which share a tower. */
+/* The roots go into a profile of their own, to find out which share a thread group. */
 static void map_names(struct copying *copying, struct profile *to, struct profile *threads,
 		      bool keep_suffix)
 {
@@ -108,7 +108,8 @@ static void map_names(struct copying *copying, struct profile *to, struct profil
 }
 
 static bool copy_side(const struct copying *copying, struct profile *to,
-		      const struct profile *threads, const uint32_t *towers, struct error *error)
+		      const struct profile *threads, const uint32_t *thread_groups,
+		      struct error *error)
 {
 	const struct profile *from = copying->from;
 	const struct side *old = &from->sides[AFTER];
@@ -122,7 +123,8 @@ static bool copy_side(const struct copying *copying, struct profile *to,
 		if (!parent)
 			nodes[node] = profile_child(
 				to, 0,
-				slice_of(profile_true_name(threads, towers[copying->roots[name]])));
+				slice_of(profile_true_name(threads,
+							   thread_groups[copying->roots[name]])));
 		else
 			nodes[node] = copying->names[name] ? tree_child(&to->tree, nodes[parent],
 									copying->names[name])
@@ -210,10 +212,10 @@ struct profile *compare_profiles(const struct profile *before, const struct prof
 	map_names(&earlier, both, threads, keep_suffix);
 	map_names(&later, both, threads, keep_suffix);
 
-	AUTO_FREE uint32_t *towers = tower_names(threads);
+	AUTO_FREE uint32_t *thread_groups = thread_group_names(threads);
 
-	if (!copy_side(&earlier, both, threads, towers, error) ||
-	    !copy_side(&later, both, threads, towers, error)) {
+	if (!copy_side(&earlier, both, threads, thread_groups, error) ||
+	    !copy_side(&later, both, threads, thread_groups, error)) {
 		profile_free(both);
 		return NULL;
 	}

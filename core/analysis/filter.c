@@ -63,7 +63,7 @@ static bool *match_bases(const struct filter *filter, const struct profile *prof
 }
 
 /* Returns the stack's node in the new profile, or 0 if it is left out. */
-static uint32_t sift(struct sieve *sieve, const struct wait *wait)
+static uint32_t sift(struct sieve *sieve, const struct classified_stack *wait)
 {
 	const struct filter *filter = sieve->filter;
 	const struct path *path = &sieve->path;
@@ -87,7 +87,8 @@ static uint32_t sift(struct sieve *sieve, const struct wait *wait)
 }
 
 /* A woken part shares the details of the idle wait that it came from, which do not describe it. */
-static void move_details(struct sieve *sieve, const struct waits *waits, struct wait *wait)
+static void move_details(struct sieve *sieve, const struct waits *waits,
+			 struct classified_stack *wait)
 {
 	const struct details *from = &sieve->from->sides[wait->side].details;
 	struct details *to = &sieve->to->sides[wait->side].details;
@@ -144,7 +145,7 @@ struct profile *filter_apply(const struct filter *filter, struct waits *waits)
 		to->sides[side].cut_off = from->sides[side].cut_off;
 	}
 	list_for_each(old, &waits->list) {
-		struct wait wait = *old;
+		struct classified_stack wait = *old;
 
 		wait.node = sift(&sieve, old);
 		if (!wait.node)

@@ -20,30 +20,30 @@ struct draft {
 struct gathering {
 	const struct waits *waits;
 	struct classifier classifier;
-	uint32_t *towers;
+	uint32_t *thread_groups;
 	uint64_t *keys;
 	const struct scale *scale;
 	struct wait_totals totals;
 	uint64_t durations[SIDE_COUNT];
 	uint64_t *subtree_weights[SIDE_COUNT]; /* of a side, if the other was cut */
 	LIST(struct draft) drafts;
-	struct table draft_of, seen_threads, tower_weight_of;
-	LIST(uint64_t) tower_weights;
+	struct hashmap draft_of, seen_threads, thread_group_weight_of;
+	LIST(uint64_t) thread_group_weights;
 	struct path path;
 };
 
 static void gathering_free(struct gathering *gathering)
 {
 	classifier_free(&gathering->classifier);
-	free(gathering->towers);
+	free(gathering->thread_groups);
 	free(gathering->keys);
 	free(gathering->subtree_weights[AFTER]);
 	free(gathering->subtree_weights[BEFORE]);
 	free(gathering->drafts.at);
-	table_free(&gathering->draft_of);
-	table_free(&gathering->seen_threads);
-	table_free(&gathering->tower_weight_of);
-	free(gathering->tower_weights.at);
+	hashmap_free(&gathering->draft_of);
+	hashmap_free(&gathering->seen_threads);
+	hashmap_free(&gathering->thread_group_weight_of);
+	free(gathering->thread_group_weights.at);
 	free(gathering->path.at);
 }
 
@@ -53,7 +53,7 @@ static bool is_named_program_code(struct traits traits)
 }
 
 /* A metric's leaf may be the kind of its events, which is no function. */
-static uint32_t last_frame(const struct waits *waits, const struct wait *wait)
+static uint32_t last_frame(const struct waits *waits, const struct classified_stack *wait)
 {
 	return waits->metric && metric_kind(waits->profile, wait->node).length
 		       ? tree_parent(&waits->profile->tree, wait->node)
@@ -61,7 +61,7 @@ static uint32_t last_frame(const struct waits *waits, const struct wait *wait)
 }
 
 static void take_example(struct gathering *gathering, struct finding *finding,
-			 const struct wait *wait, size_t function)
+			 const struct classified_stack *wait, size_t function)
 {
 	size_t callers = 0;
 
@@ -104,32 +104,34 @@ static uint32_t find_dependency_caller(struct gathering *gathering, size_t funct
 		       : 0;
 }
 
-static void add_tower(struct gathering *gathering, struct draft *draft, uint64_t weight)
+static void add_thread_group(struct gathering *gathering, struct draft *draft, uint64_t weight)
 {
 	const struct names *names = gathering->classifier.names;
-	uint32_t tower = gathering->towers[gathering->path.at[0]];
-	uint64_t key = key_pair(draft - gathering->drafts.at, tower);
+	uint32_t thread_group = gathering->thread_groups[gathering->path.at[0]];
+	uint64_t key = key_pair(draft - gathering->drafts.at, thread_group);
 	struct finding *finding = &draft->finding;
 
-	if (!table_get(&gathering->tower_weight_of, key)) {
-		list_add(&gathering->tower_weights, 0);
-		table_set(&gathering->tower_weight_of, key, gathering->tower_weights.count);
-		finding->other_towers += finding->thread != 0;
+	if (!hashmap_get(&gathering->thread_group_weight_of, key)) {
+		list_add(&gathering->thread_group_weights, 0);
+		hashmap_set(&gathering->thread_group_weight_of, key,
+			    gathering->thread_group_weights.count);
+		finding->other_thread_groups += finding->thread != 0;
 	}
 
-	uint64_t *total =
-		&gathering->tower_weights.at[table_get(&gathering->tower_weight_of, key) - 1];
+	uint64_t *total = &gathering->thread_group_weights
+				   .at[hashmap_get(&gathering->thread_group_weight_of, key) - 1];
 
 	*total = add_saturated(*total, weight);
 	if (!finding->thread || *total > draft->thread_weight ||
 	    (*total == draft->thread_weight &&
-	     strcmp(names_text(names, tower), names_text(names, finding->thread)) < 0)) {
-		finding->thread = tower;
+	     strcmp(names_text(names, thread_group), names_text(names, finding->thread)) < 0)) {
+		finding->thread = thread_group;
 		draft->thread_weight = *total;
 	}
 }
 
-static void add_stats(struct gathering *gathering, struct draft *draft, const struct wait *wait)
+static void add_stats(struct gathering *gathering, struct draft *draft,
+		      const struct classified_stack *wait)
 {
 	struct finding_side *side = &draft->finding.sides[wait->side];
 	uint64_t duration = gathering->durations[wait->side];
@@ -143,7 +145,8 @@ static void add_stats(struct gathering *gathering, struct draft *draft, const st
 
 		counted &= detail->stats.count > 0;
 		list_for_each(tid, &detail->stats.tids)
-			table_set(&gathering->seen_threads, hash_mix(hash_mix(0, owner), *tid), 1);
+			hashmap_set(&gathering->seen_threads, hash_mix(hash_mix(0, owner), *tid),
+				    1);
 		if (wait->kind == KIND_WOKEN)
 			continue;
 		stats_merge(&side->stats, &detail->stats);
@@ -157,7 +160,7 @@ static void add_stats(struct gathering *gathering, struct draft *draft, const st
 }
 
 static void add_waker_cause(struct gathering *gathering, struct draft *draft,
-			    const struct wait *wait, const struct stack_shape *shape)
+			    const struct classified_stack *wait, const struct stack_shape *shape)
 {
 	AUTO_TEXT struct text waker = {};
 
@@ -181,7 +184,8 @@ static uint64_t *subtree_weights(const struct profile *profile, enum side_index 
 	return weights;
 }
 
-static bool is_above_cut_offs(const struct gathering *gathering, const struct wait *wait)
+static bool is_above_cut_offs(const struct gathering *gathering,
+			      const struct classified_stack *wait)
 {
 	enum side_index other = !wait->side;
 	const uint64_t *beside = gathering->subtree_weights[other];
@@ -194,29 +198,29 @@ static bool is_above_cut_offs(const struct gathering *gathering, const struct wa
 	return !may_be_merged && scaled(gathering->scale, wait->side, wait->weight) >= floor;
 }
 
-static void gather_wait(struct gathering *gathering, const struct wait *wait)
+static void gather_wait(struct gathering *gathering, const struct classified_stack *wait)
 {
 	tree_get_path(&gathering->waits->profile->tree, last_frame(gathering->waits, wait),
 		      &gathering->path);
-	struct place place =
-		place_of(gathering->waits->profile, &gathering->classifier, &gathering->path);
-	size_t function = place.function;
+	struct call_site site =
+		call_site_of(gathering->waits->profile, &gathering->classifier, &gathering->path);
+	size_t function = site.function;
 	/* Where a thread happens to be preempted says little, so all such waits are one finding. */
 	bool anywhere = reason_is_cpu_wait(wait->reason);
-	uint32_t callee = anywhere ? 0 : place.callee;
-	uint32_t owner =
-		function ? gathering->path.at[function] : gathering->towers[gathering->path.at[0]];
+	uint32_t callee = anywhere ? 0 : site.callee;
+	uint32_t owner = function ? gathering->path.at[function]
+				  : gathering->thread_groups[gathering->path.at[0]];
 	uint64_t id = hash_mix(hash_mix(0, anywhere ? 0 : key_pair(owner, callee)),
 			       wait->reason << 8 | wait->kind);
 
-	if (!table_get(&gathering->draft_of, id)) {
+	if (!hashmap_get(&gathering->draft_of, id)) {
 		list_add(&gathering->drafts, (struct draft){ .finding = { .reason = wait->reason,
 									  .kind = wait->kind,
 									  .callee = callee } });
-		table_set(&gathering->draft_of, id, gathering->drafts.count);
+		hashmap_set(&gathering->draft_of, id, gathering->drafts.count);
 	}
 
-	struct draft *draft = &gathering->drafts.at[table_get(&gathering->draft_of, id) - 1];
+	struct draft *draft = &gathering->drafts.at[hashmap_get(&gathering->draft_of, id) - 1];
 	uint64_t key = gathering->keys[wait->node];
 
 	if (wait->weight > draft->heaviest ||
@@ -224,13 +228,13 @@ static void gather_wait(struct gathering *gathering, const struct wait *wait)
 		draft->heaviest = wait->weight;
 		draft->heaviest_key = key;
 		take_example(gathering, &draft->finding, wait, function);
-		draft->finding.loop = place.shape.loop;
+		draft->finding.loop = site.shape.loop;
 		draft->finding.dependency_caller = find_dependency_caller(gathering, function);
 	}
 	draft->above_cut_offs |= is_above_cut_offs(gathering, wait);
-	add_tower(gathering, draft, wait->weight);
+	add_thread_group(gathering, draft, wait->weight);
 	add_stats(gathering, draft, wait);
-	add_waker_cause(gathering, draft, wait, &place.shape);
+	add_waker_cause(gathering, draft, wait, &site.shape);
 }
 
 static double importance(const struct finding *finding)
@@ -283,7 +287,7 @@ void findings_gather(struct findings *findings_ret, const struct waits *waits,
 	struct gathering gathering = {
 		.waits = waits,
 		.classifier.names = &profile->names,
-		.towers = tower_names(profile),
+		.thread_groups = thread_group_names(profile),
 		.keys = profile_stack_keys(profile),
 		.scale = scale,
 		.totals = waits_totals(waits),

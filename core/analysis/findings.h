@@ -22,8 +22,8 @@ struct finding {
 	uint32_t function; /* the nearest frame of the program's own code */
 	uint32_t callee;
 	uint32_t callers[MAX_CALLERS]; /* of the heaviest stack, from the nearest */
-	uint32_t thread;	       /* the tower with the most weight */
-	size_t other_towers;
+	uint32_t thread;	       /* the thread group with the most weight */
+	size_t other_thread_groups;
 	enum loop loop;
 	uint32_t dependency_caller; /* the program's own frame, if the function is a dependency's */
 	uint32_t node;		    /* the function's, in the heaviest stack */

@@ -20,7 +20,7 @@ struct census {
 	struct path path;
 	struct tally *tallies;
 	LIST(struct call) calls;
-	struct table call_of;
+	struct hashmap call_of;
 };
 
 static void census_free(struct census *census)
@@ -29,11 +29,12 @@ static void census_free(struct census *census)
 	free(census->path.at);
 	free(census->tallies);
 	free(census->calls.at);
-	table_free(&census->call_of);
+	hashmap_free(&census->call_of);
 }
 
 /* Loads a wait's path. Its functions are those from *first_ret to the returned index. */
-static size_t load_functions(struct census *census, const struct wait *wait, size_t *first_ret)
+static size_t load_functions(struct census *census, const struct classified_stack *wait,
+			     size_t *first_ret)
 {
 	tree_get_path(&census->waits->profile->tree, wait->node, &census->path);
 	*first_ret = census->path.count > 1;
@@ -42,7 +43,7 @@ static size_t load_functions(struct census *census, const struct wait *wait, siz
 	return classify_stack(&census->classifier, &census->path).kernel_start;
 }
 
-static void tally_wait(struct census *census, const struct wait *wait, size_t number)
+static void tally_wait(struct census *census, const struct classified_stack *wait, size_t number)
 {
 	if (wait->kind == KIND_RUNNING)
 		return;
@@ -65,7 +66,7 @@ static void tally_wait(struct census *census, const struct wait *wait, size_t nu
 	}
 }
 
-static void tally_calls(struct census *census, const struct wait *wait, size_t number)
+static void tally_calls(struct census *census, const struct classified_stack *wait, size_t number)
 {
 	size_t first, end = load_functions(census, wait, &first);
 
@@ -74,14 +75,15 @@ static void tally_calls(struct census *census, const struct wait *wait, size_t n
 
 		if (!census->tallies[caller].row && !census->tallies[callee].row)
 			continue;
-		if (!table_get(&census->call_of, key_pair(caller, callee))) {
+		if (!hashmap_get(&census->call_of, key_pair(caller, callee))) {
 			list_add(&census->calls, (struct call){ caller, callee });
-			table_set(&census->call_of, key_pair(caller, callee), census->calls.count);
+			hashmap_set(&census->call_of, key_pair(caller, callee),
+				    census->calls.count);
 		}
 
 		struct call *call =
 			&census->calls
-				 .at[table_get(&census->call_of, key_pair(caller, callee)) - 1];
+				 .at[hashmap_get(&census->call_of, key_pair(caller, callee)) - 1];
 
 		call->weight += call->last_wait == number ? 0 : wait->weight;
 		call->last_wait = number;

@@ -8,11 +8,11 @@ bool gate_check(const struct gate *gate, const struct waits *waits,
 		struct error *error)
 {
 	/* Shares of the total cannot say whether anything got slower. */
-	struct scale_options footing = {
+	struct scale_options normalization = {
 		.basis = options->basis == BASIS_SHARE ? BASIS_AUTOMATIC : options->basis,
 		.operations = { options->operations[AFTER], options->operations[BEFORE] }
 	};
-	struct scale scale = scale_for(waits, &footing);
+	struct scale scale = scale_for(waits, &normalization);
 	struct wait_totals totals = waits_totals(waits);
 	double before = scaled(&scale, BEFORE, totals.by_panel[BEFORE][PANEL_STALLS]);
 	double after = scaled(&scale, AFTER, totals.by_panel[AFTER][PANEL_STALLS]);

@@ -26,14 +26,14 @@ struct site {
 
 struct survey {
 	LIST(struct site) sites;
-	struct table site_of, seen_threads;
+	struct hashmap site_of, seen_threads;
 };
 
 static void survey_free(struct survey *survey)
 {
 	free(survey->sites.at);
-	table_free(&survey->site_of);
-	table_free(&survey->seen_threads);
+	hashmap_free(&survey->site_of);
+	hashmap_free(&survey->seen_threads);
 }
 
 /* Lower is more likely to be a resting place; 0 for a reason that is never idle. */
@@ -49,28 +49,28 @@ static int restfulness(enum reason reason)
 
 /* Counts the wait at its site. Returns the site's index. */
 static uint32_t survey_add(struct survey *survey, struct site site, const struct waits *waits,
-			   const struct wait *wait, uint32_t root)
+			   const struct classified_stack *wait, uint32_t root)
 {
 	uint64_t id = hash_mix(hash_mix(site.group, site.place), site.reason * 2 + site.event_loop);
-	uint32_t number = table_get(&survey->site_of, id);
+	uint32_t number = hashmap_get(&survey->site_of, id);
 
 	if (!number) {
 		list_add(&survey->sites, site);
 		number = survey->sites.count;
-		table_set(&survey->site_of, id, number);
+		hashmap_set(&survey->site_of, id, number);
 	}
 
 	/* Without thread ids, each thread name counts as one thread. */
 	size_t seen = survey->seen_threads.count;
 
 	if (!wait->detail_count)
-		table_set(&survey->seen_threads, key_pair(number, ~root), 1);
+		hashmap_set(&survey->seen_threads, key_pair(number, ~root), 1);
 	for (size_t i = 0; i < wait->detail_count; i++) {
 		const struct wait_stats *stats = &wait_details(waits, wait)[i].stats;
 
 		survey->sites.at[number - 1].visits += stats->count;
 		list_for_each(tid, &stats->tids)
-			table_set(&survey->seen_threads, key_pair(number, *tid), 1);
+			hashmap_set(&survey->seen_threads, key_pair(number, *tid), 1);
 	}
 	survey->sites.at[number - 1].threads += survey->seen_threads.count - seen;
 	survey->sites.at[number - 1].weight += (double)wait->weight;
@@ -182,7 +182,7 @@ static struct site locate(struct classifier *classifier, const struct path *path
 
 	for (size_t i = 1; i < shape.kernel_start; i++) {
 		struct traits traits = classifier_traits(classifier, path->at[i]);
-		if (traits.library || (shape.has_script && !traits.script))
+		if (traits.library || (shape.has_interpreted && !traits.interpreted))
 			continue;
 		site.place = hash_name(site.place,
 				       frame_function(names_slice(classifier->names, path->at[i])));
@@ -200,7 +200,7 @@ static bool lacks_stack(const struct names *names, const struct path *path)
 }
 
 struct candidate {
-	struct wait *wait;
+	struct classified_stack *wait;
 	uint32_t among_all, among_namesakes;
 };
 
@@ -210,7 +210,7 @@ void idle_decide(struct waits *waits, struct classifier *classifier)
 	CLEANUP(survey_free) struct survey namesakes = {};
 	AUTO_FREE LIST(struct candidate) candidates = {};
 	AUTO_FREE struct path path = {};
-	AUTO_TABLE struct table resting_groups = {};
+	AUTO_HASHMAP struct hashmap resting_groups = {};
 
 	list_for_each(wait, &waits->list) {
 		if (wait->kind != KIND_UNDECIDED)
@@ -250,12 +250,12 @@ void idle_decide(struct waits *waits, struct classifier *classifier)
 	/* Threads of another name that never visit the group's resting place have their own. */
 	list_for_each(candidate, &candidates)
 		if (all.sites.at[candidate->among_all].kind != KIND_STALL)
-			table_set(&resting_groups,
-				  namesakes.sites.at[candidate->among_namesakes].group, 1);
+			hashmap_set(&resting_groups,
+				    namesakes.sites.at[candidate->among_namesakes].group, 1);
 	list_for_each(candidate, &candidates) {
 		const struct site *named = &namesakes.sites.at[candidate->among_namesakes];
 
-		candidate->wait->kind = table_get(&resting_groups, named->group)
+		candidate->wait->kind = hashmap_get(&resting_groups, named->group)
 						? all.sites.at[candidate->among_all].kind
 						: named->kind;
 	}

@@ -63,7 +63,7 @@ static void find_ends(struct cutting *cutting)
 	}
 }
 
-static unsigned group_of(const struct cutting *cutting, const struct wait *wait)
+static unsigned group_of(const struct cutting *cutting, const struct classified_stack *wait)
 {
 	return wait->side * PANEL_COUNT + (cutting->options->split ? wait_panel(wait) : 0);
 }
@@ -99,7 +99,7 @@ static void raise_levels(struct cutting *cutting, unsigned group)
 	}
 }
 
-static size_t wait_bytes(const struct waits *waits, const struct wait *wait)
+static size_t wait_bytes(const struct waits *waits, const struct classified_stack *wait)
 {
 	size_t bytes = WEIGHT_BYTES;
 
@@ -167,14 +167,15 @@ static uint32_t restore_order(const struct cutting *cutting, uint32_t kept, stru
 	return tree_add_path(&profile->tree, path);
 }
 
-static uint64_t identity(const struct wait *wait)
+static uint64_t identity(const struct classified_stack *wait)
 {
 	return key_pair(wait->node, wait->side << 16 | wait->kind << 8 | wait->reason);
 }
 
-static void add_merged(struct waits *pruned, struct table *merged, struct wait wait, bool ordered)
+static void add_merged(struct waits *pruned, struct hashmap *merged, struct classified_stack wait,
+		       bool ordered)
 {
-	uint32_t number = table_get(merged, identity(&wait));
+	uint32_t number = hashmap_get(merged, identity(&wait));
 
 	if (number && (!ordered || number == pruned->list.count)) {
 		pruned->list.at[number - 1].weight += wait.weight;
@@ -183,14 +184,14 @@ static void add_merged(struct waits *pruned, struct table *merged, struct wait w
 	wait.merged = true;
 	wait.detail_count = 0;
 	list_add(&pruned->list, wait);
-	table_set(merged, identity(&wait), pruned->list.count);
+	hashmap_set(merged, identity(&wait), pruned->list.count);
 }
 
 double prune_waits(const struct waits *waits, const struct prune_options *options,
 		   struct waits *pruned_ret)
 {
 	CLEANUP(cutting_free) struct cutting cutting = { waits, options };
-	AUTO_TABLE struct table merged = {};
+	AUTO_HASHMAP struct hashmap merged = {};
 	AUTO_FREE struct path path = {};
 
 	find_ends(&cutting);
@@ -206,7 +207,7 @@ double prune_waits(const struct waits *waits, const struct prune_options *option
 		(struct waits){ waits->profile, .off_cpu = waits->off_cpu, .metric = waits->metric,
 				.workers = waits->workers, .unit = waits->unit };
 	for (size_t i = 0; i < waits->list.count; i++) {
-		struct wait wait = waits->list.at[i];
+		struct classified_stack wait = waits->list.at[i];
 		uint32_t kept = survivors[cutting.ends[i]];
 
 		if (kept == cutting.ends[i]) {

@@ -37,17 +37,17 @@ static uint64_t narrow_stats(struct wait_stats *stats, uint64_t whole_ns, struct
 	struct wait_stats narrowed = {};
 	uint64_t total = 0;
 
-	list_for_each(single, &stats->singles) {
-		struct single_wait wait = *single;
+	list_for_each(single, &stats->events) {
+		struct wait_event wait = *single;
 		uint64_t start = MAX(wait.start_ns, range.start),
-			 end = MIN(single_end_ns(single), range.end);
-		uint64_t woken = MAX(single_end_ns(single) - wait.run_queue_ns, start);
+			 end = MIN(event_end_ns(single), range.end);
+		uint64_t woken = MAX(event_end_ns(single) - wait.run_queue_ns, start);
 		if (end <= start)
 			continue;
 		wait.start_ns = start - range.start;
 		wait.ns = end - start;
 		wait.run_queue_ns = end - MIN(end, woken);
-		list_add(&narrowed.singles, wait);
+		list_add(&narrowed.events, wait);
 		stats_add_wait(&narrowed, wait.ns, wait.tid);
 		narrowed.run_queue_ns += wait.run_queue_ns;
 		total += wait.ns;

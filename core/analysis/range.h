@@ -1,4 +1,4 @@
-/* --from and --to: a profile of only some of a recording's time, from its single waits. */
+/* --from and --to: a profile of only some of a recording's time, from its wait events. */
 #pragma once
 
 #include "core/analysis/classify.h"

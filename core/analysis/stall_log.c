@@ -24,13 +24,13 @@ static uint64_t place_of_stall(const struct stall *stall)
 
 static void merge_older_half(struct stall_log *log)
 {
-	AUTO_TABLE struct table merged = {};
+	AUTO_HASHMAP struct hashmap merged = {};
 	struct stall *stalls = log->stalls.at;
 	size_t kept = 0;
 
 	for (size_t i = 0; i < log->stalls.count; i++) {
 		uint32_t number =
-			i < MAX_STALLS / 2 ? table_get(&merged, place_of_stall(&stalls[i])) : 0;
+			i < MAX_STALLS / 2 ? hashmap_get(&merged, place_of_stall(&stalls[i])) : 0;
 		if (number) {
 			struct stall *into = &stalls[number - 1];
 			into->end_ns = MAX(into->end_ns, stalls[i].end_ns);
@@ -39,7 +39,7 @@ static void merge_older_half(struct stall_log *log)
 			into->longest_ns = MAX(into->longest_ns, stalls[i].longest_ns);
 		} else {
 			stalls[kept++] = stalls[i];
-			table_set(&merged, place_of_stall(&stalls[i]), kept);
+			hashmap_set(&merged, place_of_stall(&stalls[i]), kept);
 		}
 	}
 
@@ -79,13 +79,13 @@ struct copying {
 	const struct profile *from;
 	struct profile *to;
 	const char *filter;
-	struct table node_of, matching;
+	struct hashmap node_of, matching;
 	struct path path;
 };
 
 static uint32_t copy_stack(struct copying *copying, uint32_t node)
 {
-	uint32_t copied = table_get(&copying->node_of, node);
+	uint32_t copied = hashmap_get(&copying->node_of, node);
 	if (copied)
 		return copied;
 
@@ -93,17 +93,17 @@ static uint32_t copy_stack(struct copying *copying, uint32_t node)
 	list_for_each(name, &copying->path) {
 		if (*copying->filter &&
 		    strcasestr(profile_true_name(copying->from, *name), copying->filter))
-			table_set(&copying->matching, node, true);
+			hashmap_set(&copying->matching, node, true);
 		copied = tree_child(&copying->to->tree, copied,
 				    copy_name(copying->to, copying->from, *name));
 	}
-	table_set(&copying->node_of, node, copied);
+	hashmap_set(&copying->node_of, node, copied);
 	return copied;
 }
 
 static bool passes_filter(const struct copying *copying, const struct stall *stall)
 {
-	return !*copying->filter || table_get(&copying->matching, stall->node) ||
+	return !*copying->filter || hashmap_get(&copying->matching, stall->node) ||
 	       strcasestr(stall_kind_name(stall->reason), copying->filter) ||
 	       (stall->file &&
 		strcasestr(profile_true_name(copying->from, stall->file), copying->filter));
@@ -131,8 +131,8 @@ void stall_log_copy(struct stall_log *copy, const struct stall_log *log, uint64_
 			stall.ns = MIN(stall.ns, stall.end_ns - log->from_ns);
 		list_add(&fresh.stalls, stall);
 	}
-	table_free(&copying.node_of);
-	table_free(&copying.matching);
+	hashmap_free(&copying.node_of);
+	hashmap_free(&copying.matching);
 	free(copying.path.at);
 	stall_log_free(copy);
 	*copy = fresh;
@@ -144,9 +144,9 @@ uint32_t stall_function(const struct stall_log *log, struct classifier *classifi
 	AUTO_FREE struct path path = {};
 
 	tree_get_path(&log->stacks->tree, stall->node, &path);
-	struct place place = place_of(log->stacks, classifier, &path);
-	*callee_ret = place.function ? place.callee : 0;
-	return place.function ? path.at[place.function] : place.callee ?: path.at[0];
+	struct call_site site = call_site_of(log->stacks, classifier, &path);
+	*callee_ret = site.function ? site.callee : 0;
+	return site.function ? path.at[site.function] : site.callee ?: path.at[0];
 }
 
 static uint32_t copy_outline(struct profile *to, const struct stall_log *log,
@@ -156,14 +156,13 @@ static uint32_t copy_outline(struct profile *to, const struct stall_log *log,
 	uint32_t copied = 0;
 
 	tree_get_path(&log->stacks->tree, node, &path);
-	struct place place = place_of(log->stacks, classifier, &path);
-	for (size_t i = 0; i <= place.function; i++)
+	struct call_site site = call_site_of(log->stacks, classifier, &path);
+	for (size_t i = 0; i <= site.function; i++)
 		if (!i || !classifier_traits(classifier, path.at[i]).library)
 			copied = tree_child(&to->tree, copied,
 					    copy_name(to, log->stacks, path.at[i]));
-	return place.callee
-		       ? tree_child(&to->tree, copied, copy_name(to, log->stacks, place.callee))
-		       : copied;
+	return site.callee ? tree_child(&to->tree, copied, copy_name(to, log->stacks, site.callee))
+			   : copied;
 }
 
 static json_t *describe(const struct stall_log *log, const char *id)
@@ -186,14 +185,14 @@ struct profile *stall_log_profile(const struct stall_log *log, bool whole_stacks
 	struct copying copying = { log->stacks, profile, "" };
 	AUTO_FREE char *id = format_string(
 		"%016llx", (unsigned long long)hash_mix(log->unix_start_ns, log->now_ns));
-	AUTO_TABLE struct table detail_of = {};
+	AUTO_HASHMAP struct hashmap detail_of = {};
 	struct error cannot_overflow;
 
 	details_add_object(details, describe(log, id));
 	list_for_each(stall, &log->stalls) {
 		uint64_t key = key_pair(stall->node, stall->reason),
 			 weight = scale_rounded(stall->ns, 1, NS_PER_US);
-		if (!table_get(&detail_of, key)) {
+		if (!hashmap_get(&detail_of, key)) {
 			uint32_t node =
 				whole_stacks ? copy_stack(&copying, stall->node)
 					     : copy_outline(profile, log, &classifier, stall->node);
@@ -201,9 +200,9 @@ struct profile *stall_log_profile(const struct stall_log *log, bool whole_stacks
 					  (struct stack_detail){ .node = node,
 								 .reason = stall->reason,
 								 .kind = KIND_UNDECIDED });
-			table_set(&detail_of, key, details->stacks.count);
+			hashmap_set(&detail_of, key, details->stacks.count);
 		}
-		struct stack_detail *detail = &details->stacks.at[table_get(&detail_of, key) - 1];
+		struct stack_detail *detail = &details->stacks.at[hashmap_get(&detail_of, key) - 1];
 		detail->weight += weight;
 		detail->stats.count += stall->count;
 		detail->stats.longest_ns = MAX(detail->stats.longest_ns, stall->longest_ns);
@@ -213,7 +212,7 @@ struct profile *stall_log_profile(const struct stall_log *log, bool whole_stacks
 		profile_add(profile, AFTER, detail->node, (struct decimal){ weight },
 			    &cannot_overflow);
 	}
-	table_free(&copying.node_of);
+	hashmap_free(&copying.node_of);
 	free(copying.path.at);
 	profile_link_details(profile);
 	return profile;

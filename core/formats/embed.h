@@ -14,18 +14,19 @@ enum {
 	EMBED_DEFAULT_CLASS = KIND_UNDECIDED << 5,
 };
 
-static inline unsigned wait_class(const struct wait *wait)
+static inline unsigned wait_class(const struct classified_stack *wait)
 {
 	return wait->reason | wait->kind << 5 | wait->side << 8 | wait->merged << 9;
 }
 
-static inline struct wait wait_of_class(uint64_t class)
+static inline struct classified_stack wait_of_class(uint64_t class)
 {
-	return (struct wait){ .reason = (class & 31) < REASON_COUNT ? class & 31 : REASON_OTHER,
-			      .kind = (class >> 5 & 7) <= KIND_RUNNING ? class >> 5 & 7
-								       : KIND_UNDECIDED,
-			      .side = class >> 8 & 1,
-			      .merged = class >> 9 & 1 };
+	return (struct classified_stack){
+		.reason = (class & 31) < REASON_COUNT ? class & 31 : REASON_OTHER,
+		.kind = (class >> 5 & 7) <= KIND_RUNNING ? class >> 5 & 7 : KIND_UNDECIDED,
+		.side = class >> 8 & 1,
+		.merged = class >> 9 & 1
+	};
 }
 
 struct embed_options {

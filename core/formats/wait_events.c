@@ -27,15 +27,15 @@ static uint64_t cell(const json_t *row, enum column column, uint64_t most)
 	return MIN((uint64_t)json_integer_value(json_array_get(row, column)), most);
 }
 
-void singles_from_json(const json_t *object, struct wait_stats *stats)
+void wait_events_from_json(const json_t *object, struct wait_stats *stats)
 {
 	const json_t *row;
 	size_t index;
 
 	json_array_foreach(json_at(object, "rows"), index, row) {
 		uint64_t ns = cell(row, LENGTH, MAX_TIME_NS);
-		list_add(&stats->singles,
-			 (struct single_wait){
+		list_add(&stats->events,
+			 (struct wait_event){
 				 cell(row, START, MAX_TIME_NS), ns, cell(row, RUN_QUEUE, ns),
 				 json_count_at(object, "tid"), cell(row, WAKER, UINT32_MAX),
 				 cell(row, LEFT_CPU, UNKNOWN_CPU),
@@ -58,11 +58,11 @@ uint64_t floor_that_keeps(uint64_t *lengths, size_t count, size_t kept)
 
 static int by_thread_and_time(const void *left, const void *right)
 {
-	const struct single_wait *a = left, *b = right;
+	const struct wait_event *a = left, *b = right;
 	return COMPARE(a->tid, b->tid) ?: COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->ns, b->ns);
 }
 
-static json_t *row_json(const struct single_wait *wait)
+static json_t *row_json(const struct wait_event *wait)
 {
 	return json_pack("[ooo ii i o]", json_count(wait->start_ns), json_count(wait->ns),
 			 json_count(wait->run_queue_ns),
@@ -74,9 +74,9 @@ static json_t *row_json(const struct single_wait *wait)
 static void list_stack(const struct details *details, const struct stack_detail *detail,
 		       uint64_t floor_ns, const char *metric, struct lines *lines)
 {
-	AUTO_FREE LIST(struct single_wait) kept = {};
+	AUTO_FREE LIST(struct wait_event) kept = {};
 
-	list_for_each(wait, &detail->stats.singles)
+	list_for_each(wait, &detail->stats.events)
 		if (wait->ns >= floor_ns)
 			list_add(&kept, *wait);
 	list_sort(&kept, by_thread_and_time);
@@ -94,13 +94,13 @@ static void list_stack(const struct details *details, const struct stack_detail 
 	}
 }
 
-void singles_list_details(const struct details *details, const bool *wanted, size_t room,
-			  const char *metric, struct lines *lines)
+void wait_events_list_details(const struct details *details, const bool *wanted, size_t room,
+			      const char *metric, struct lines *lines)
 {
 	AUTO_FREE LIST(uint64_t) lengths = {};
 
 	for (size_t i = 0; room && i < details->stacks.count; i++)
-		list_for_each(wait, &details->stacks.at[i].stats.singles)
+		list_for_each(wait, &details->stacks.at[i].stats.events)
 			if (!wanted || wanted[i])
 				list_add(&lengths, wait->ns);
 	uint64_t floor_ns = floor_that_keeps(lengths.at, lengths.count, room / ROW_BYTES);

@@ -117,7 +117,7 @@ void list_details(const struct profile *profile, enum side_index side,
 		    (detail->weight || detail->stats.count))
 			lines_add_json(lines_ret,
 				       stack_detail_to_json(details, detail, profile->decimals));
-	singles_list_details(details, choice->wanted, choice->timeline_room, NULL, lines_ret);
+	wait_events_list_details(details, choice->wanted, choice->timeline_room, NULL, lines_ret);
 	metrics_list_details(profile, side, choice->metric_room, lines_ret);
 	if (choice->cut_off > 0)
 		lines_add_json(lines_ret, json_pack("{ss ss sf}", "type", "cut-off", "id",

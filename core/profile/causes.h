@@ -8,10 +8,10 @@ enum cause_kind {
 	CAUSE_LOCK,
 	CAUSE_PEER,
 	CAUSE_DEVICE,
-	CAUSE_RIVAL,	/* a program that had the CPU */
-	CAUSE_OWNER,	/* a thread's name, then any frames of its own, joined by semicolons */
-	CAUSE_WAKER,	/* the same */
-	CAUSE_DEADLOCK, /* the threads of the cycle */
+	CAUSE_PREEMPTOR, /* a program that had the CPU */
+	CAUSE_OWNER,	 /* a thread's name, then any frames of its own, joined by semicolons */
+	CAUSE_WAKER,	 /* the same */
+	CAUSE_DEADLOCK,	 /* the threads of the cycle */
 	CAUSE_COUNT,
 };
 

@@ -71,7 +71,7 @@ void details_copy_objects(struct details *into, const struct details *from)
 
 static bool is_counted(const struct stack_detail *detail)
 {
-	return detail->stats.count || detail->stats.singles.count;
+	return detail->stats.count || detail->stats.events.count;
 }
 
 static int compare_identity(const struct stack_detail *a, const struct stack_detail *b,
@@ -171,7 +171,7 @@ bool stack_detail_from_json(const json_t *object, struct stack_detail *detail_re
 	json_array_foreach(json_at(object, "threads"), index, item)
 		stats_add_thread(&detail_ret->stats, count_of(item));
 	read_causes(json_at(object, "causes"), &detail_ret->stats.causes);
-	singles_from_json(object, &detail_ret->stats);
+	wait_events_from_json(object, &detail_ret->stats);
 	return true;
 }
 

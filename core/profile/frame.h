@@ -22,7 +22,7 @@
 #define FRAME_INTERRUPT "[interrupt]"
 
 #define SUFFIX_KERNEL "_[k]"
-#define SUFFIX_GENERATED "_[j]"
+#define SUFFIX_JIT "_[j]"
 #define SUFFIX_INLINED "_[i]"
 #define SUFFIX_WAKER "_[w]"
 

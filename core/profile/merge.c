@@ -21,7 +21,7 @@ const char *label_of_recording(const struct details *details, const char *id)
 	return NULL;
 }
 
-static char *folded_id(const char *label)
+static char *merged_id(const char *label)
 {
 	return format_string("many%s%.200s", label ? ":" : "", label ?: "");
 }
@@ -41,22 +41,22 @@ static void keep_heaviest_causes(struct causes *causes)
 	*causes = kept;
 }
 
-static void fold_stacks(struct details *details)
+static void merge_stacks(struct details *details)
 {
 	AUTO_FREE uint32_t *new_id = allocate(names_limit(&details->ids), sizeof(*new_id));
 	struct names ids = {};
 
 	for (size_t id = 1; id < names_limit(&details->ids); id++) {
 		AUTO_FREE char *folded =
-			folded_id(label_of_recording(details, names_text(&details->ids, id)));
+			merged_id(label_of_recording(details, names_text(&details->ids, id)));
 		new_id[id] = names_add(&ids, slice_of(folded));
 	}
 	names_free(&details->ids);
 	details->ids = ids;
 	list_for_each(detail, &details->stacks) {
 		detail->recording = new_id[detail->recording];
-		free(detail->stats.singles.at);
-		memset(&detail->stats.singles, 0, sizeof(detail->stats.singles));
+		free(detail->stats.events.at);
+		memset(&detail->stats.events, 0, sizeof(detail->stats.events));
 	}
 	details_tidy(details);
 	list_for_each(detail, &details->stacks) {
@@ -124,14 +124,14 @@ static void join(json_t *earlier, const json_t *later)
 	}
 }
 
-static void fold_objects(struct details *details)
+static void merge_objects(struct details *details)
 {
 	struct names others = {};
 	size_t kept = 0;
 
 	list_sort(&details->recordings, by_label_and_time);
 	list_for_each(recording, &details->recordings) {
-		AUTO_FREE char *id = folded_id(json_string_at(*recording, "label"));
+		AUTO_FREE char *id = merged_id(json_string_at(*recording, "label"));
 		json_object_set_new(*recording, "id", json_printable(id));
 		json_object_del(*recording, "timeline");
 		json_object_del(*recording, "unnamed");
@@ -151,18 +151,18 @@ static void fold_objects(struct details *details)
 	details->others = others;
 }
 
-static void fold(struct profile *profile)
+static void merge(struct profile *profile)
 {
 	for (enum side_index side = 0; side < profile_side_count(profile); side++) {
-		fold_stacks(&profile->sides[side].details);
-		fold_objects(&profile->sides[side].details);
+		merge_stacks(&profile->sides[side].details);
+		merge_objects(&profile->sides[side].details);
 	}
 }
 
-void profile_fold_recordings(struct profile *profile)
+void profile_merge_recordings(struct profile *profile)
 {
 	profile_link_details(profile);
-	fold(profile);
+	merge(profile);
 	list_for_each(metric, &profile->metrics)
-		fold(*metric);
+		merge(*metric);
 }

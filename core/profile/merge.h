@@ -8,9 +8,9 @@ void profile_label_recordings(struct profile *profile, size_t first, const char 
 
 /*
  * Merges all recordings that share a label, as far as their times meet, and the details of their
- * stacks. Weights, counts and histograms stay exact. Threads' totals and single waits go.
+ * stacks. Weights, counts and histograms stay exact. Threads' totals and wait events go.
  */
-void profile_fold_recordings(struct profile *profile);
+void profile_merge_recordings(struct profile *profile);
 
 /* The label of the recording with this id, or NULL. */
 const char *label_of_recording(const struct details *details, const char *id);

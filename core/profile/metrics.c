@@ -265,8 +265,8 @@ void metrics_list_details(const struct profile *profile, enum side_index side, s
 							NULL)));
 		list_stacks(&listing, room / (metrics.count - i));
 		if (room == SIZE_MAX)
-			singles_list_details(details, NULL, room, metrics.at[i]->metric_name,
-					     lines);
+			wait_events_list_details(details, NULL, room, metrics.at[i]->metric_name,
+						 lines);
 		room -= room == SIZE_MAX ? 0 : MIN(room, listing.bytes);
 	}
 }

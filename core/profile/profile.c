@@ -22,7 +22,7 @@ void profile_free(struct profile *profile)
 	}
 	names_free(&profile->names);
 	names_free(&profile->true_names);
-	table_free(&profile->true_name_of);
+	hashmap_free(&profile->true_name_of);
 	tree_free(&profile->tree);
 	list_for_each(metric, &profile->metrics)
 		profile_free(*metric);
@@ -53,7 +53,7 @@ uint32_t profile_name(struct profile *profile, struct slice text)
 		*semicolon = ':';
 	name = names_add(&profile->names, slice_of(plain.at));
 	if (true_name)
-		table_set(&profile->true_name_of, name, true_name);
+		hashmap_set(&profile->true_name_of, name, true_name);
 	return name;
 }
 
@@ -84,7 +84,7 @@ void profile_add_folded_names(struct profile *profile, struct slice folded, stru
 
 const char *profile_true_name(const struct profile *profile, uint32_t name)
 {
-	uint32_t true_name = table_get(&profile->true_name_of, name);
+	uint32_t true_name = hashmap_get(&profile->true_name_of, name);
 
 	return true_name ? names_text(&profile->true_names, true_name)
 			 : names_text(&profile->names, name);
@@ -235,15 +235,15 @@ void profile_link_details(struct profile *profile)
 			continue;
 
 		AUTO_FREE uint64_t *keys = profile_stack_keys(profile);
-		AUTO_TABLE struct table node_of = {};
+		AUTO_HASHMAP struct hashmap node_of = {};
 
 		for (size_t node = 1; node < profile->tree.nodes.count; node++)
 			if (profile_weight(profile, side, node))
-				table_set(&node_of, keys[node], node);
+				hashmap_set(&node_of, keys[node], node);
 		list_for_each(detail, &details->stacks) {
 			if (detail->node)
 				detail->key = keys[detail->node];
-			detail->node = table_get(&node_of, detail->key);
+			detail->node = hashmap_get(&node_of, detail->key);
 		}
 		details_tidy(details);
 	}

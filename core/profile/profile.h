@@ -32,7 +32,7 @@ struct occurrence {
 struct profile {
 	struct names names;	 /* as plain lines spell them */
 	struct names true_names; /* those that hold a semicolon */
-	struct table true_name_of;
+	struct hashmap true_name_of;
 	struct tree tree;
 	unsigned decimals; /* of every weight */
 	struct side sides[SIDE_COUNT];

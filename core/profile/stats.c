@@ -5,7 +5,7 @@ void stats_free(struct wait_stats *stats)
 	free(stats->histogram.at);
 	free(stats->tids.at);
 	causes_free(&stats->causes);
-	free(stats->singles.at);
+	free(stats->events.at);
 	*stats = (struct wait_stats){};
 }
 
@@ -76,8 +76,8 @@ void stats_merge(struct wait_stats *into, const struct wait_stats *from)
 	list_for_each(tid, &from->tids)
 		stats_add_thread(into, *tid);
 	causes_merge(&into->causes, &from->causes);
-	list_for_each(single, &from->singles)
-		list_add(&into->singles, *single);
+	list_for_each(single, &from->events)
+		list_add(&into->events, *single);
 }
 
 uint64_t stats_quantile(const struct wait_stats *stats, double quantile)

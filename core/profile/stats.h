@@ -14,7 +14,7 @@ enum {
 };
 
 /* One wait, as --timeline keeps it. */
-struct single_wait {
+struct wait_event {
 	uint64_t start_ns; /* from the start of its recording */
 	uint64_t ns, run_queue_ns;
 	uint32_t tid, waker_tid; /* 0 if no thread is known to have woken it */
@@ -29,7 +29,7 @@ struct wait_stats {
 	LIST(struct length_bin) histogram; /* in order of length */
 	LIST(uint32_t) tids;		   /* in order */
 	struct causes causes;
-	LIST(struct single_wait) singles;
+	LIST(struct wait_event) events;
 };
 
 void stats_free(struct wait_stats *stats);

@@ -57,7 +57,7 @@ static void split_into_lanes(struct timeline *timeline)
 		while (end < timeline->waits.count && waits[end].wait.tid == waits[first].wait.tid)
 			end++;
 		for (size_t i = first + 1; i < end; i++) {
-			if (waits[i].wait.start_ns >= single_end_ns(&waits[kept - 1].wait))
+			if (waits[i].wait.start_ns >= event_end_ns(&waits[kept - 1].wait))
 				waits[kept++] = waits[i];
 			else
 				pending[deferred++] = waits[i];
@@ -73,20 +73,20 @@ static void split_into_lanes(struct timeline *timeline)
 static void name_lanes(struct timeline *timeline, const struct profile *profile)
 {
 	const struct names *others = &profile->sides[AFTER].details.others;
-	AUTO_TABLE struct table pid_of = {};
+	AUTO_HASHMAP struct hashmap pid_of = {};
 
 	for (size_t i = 1; i < names_limit(others); i++) {
 		AUTO_JSON json_t *object = json_loads(names_text(others, i), 0, NULL);
 		if (!strcmp(json_string_at(object, "type") ?: "", "thread") &&
 		    (uint32_t)json_count_at(object, "pid"))
-			table_set(&pid_of, json_count_at(object, "tid"),
-				  json_count_at(object, "pid"));
+			hashmap_set(&pid_of, json_count_at(object, "tid"),
+				    json_count_at(object, "pid"));
 	}
 	list_for_each(lane, &timeline->lanes) {
 		uint32_t root = list_last(lane)->detail->node;
 		while (tree_parent(&profile->tree, root))
 			root = tree_parent(&profile->tree, root);
-		lane->pid = table_get(&pid_of, lane->tid) ?: lane->tid;
+		lane->pid = hashmap_get(&pid_of, lane->tid) ?: lane->tid;
 		lane->name =
 			copy_string(profile_true_name(profile, tree_name(&profile->tree, root)));
 	}
@@ -108,10 +108,10 @@ void timeline_build(struct timeline *timeline_ret, const struct profile *profile
 	list_for_each(detail, &details->stacks) {
 		uint64_t offset =
 			recording_offset_ns(details, names_text(&details->ids, detail->recording));
-		list_for_each(wait, &detail->stats.singles) {
+		list_for_each(wait, &detail->stats.events) {
 			list_add(&timeline_ret->waits, (struct timed_wait){ *wait, detail });
 			list_last(&timeline_ret->waits)->wait.start_ns += offset;
-			timeline_ret->ns = MAX(timeline_ret->ns, single_end_ns(wait) + offset);
+			timeline_ret->ns = MAX(timeline_ret->ns, event_end_ns(wait) + offset);
 		}
 	}
 	list_sort(&timeline_ret->waits, by_lane_and_time);
@@ -142,7 +142,7 @@ void timeline_count_preempted(const struct timeline *timeline, struct count_step
 	list_for_each(timed, &timeline->waits) {
 		if (timed->wait.preempted) {
 			list_add(&changes, (struct count_step){ timed->wait.start_ns, 1 });
-			list_add(&changes, (struct count_step){ single_end_ns(&timed->wait), -1 });
+			list_add(&changes, (struct count_step){ event_end_ns(&timed->wait), -1 });
 		}
 	}
 	list_sort(&changes, by_time);
@@ -169,8 +169,8 @@ struct timeline_coverage timeline_coverage(const struct profile *profile, enum s
 		if (detail->reason == REASON_RUNNING)
 			total_ns -= MIN(total_ns, amount_of_weight(&unit, detail->weight));
 		count += detail->stats.count;
-		coverage.kept += detail->stats.singles.count;
-		list_for_each(wait, &detail->stats.singles) {
+		coverage.kept += detail->stats.events.count;
+		list_for_each(wait, &detail->stats.events) {
 			kept_ns += wait->ns;
 			coverage.shortest_ns = MIN(coverage.shortest_ns, wait->ns);
 		}

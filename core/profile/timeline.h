@@ -1,10 +1,10 @@
-/* A profile's single waits, in the order of time, with a lane for each thread. */
+/* A profile's wait events, in the order of time, with a lane for each thread. */
 #pragma once
 
 #include "core/profile/profile.h"
 
 struct timed_wait {
-	struct single_wait wait; /* its start counts from the timeline's */
+	struct wait_event wait; /* its start counts from the timeline's */
 	const struct stack_detail *detail;
 };
 
@@ -33,7 +33,7 @@ void timeline_free(struct timeline *timeline);
 /* From the start of the first recording to that of the one with this id. */
 uint64_t recording_offset_ns(const struct details *details, const char *id);
 
-static inline uint64_t single_end_ns(const struct single_wait *wait)
+static inline uint64_t event_end_ns(const struct wait_event *wait)
 {
 	return wait->start_ns + wait->ns;
 }
@@ -51,7 +51,7 @@ struct count_steps {
 
 void timeline_count_preempted(const struct timeline *timeline, struct count_steps *steps_ret);
 
-/* How much of a side's waiting is in single waits. */
+/* How much of a side's waiting is in wait events. */
 struct timeline_coverage {
 	uint64_t kept, left_out, left_out_ns, shortest_ns;
 };

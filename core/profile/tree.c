@@ -10,7 +10,7 @@ void tree_free(struct tree *tree)
 {
 	free(tree->nodes.at);
 	free(tree->first_names.at);
-	table_free(&tree->later_children);
+	hashmap_free(&tree->later_children);
 	*tree = (struct tree){};
 }
 
@@ -20,7 +20,7 @@ static uint32_t find_child(const struct tree *tree, uint32_t parent, uint32_t na
 
 	if (!first || tree_name(tree, first) == name)
 		return first;
-	return table_get(&tree->later_children, key_pair(parent, name));
+	return hashmap_get(&tree->later_children, key_pair(parent, name));
 }
 
 uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t name)
@@ -30,7 +30,7 @@ uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t name)
 	if (known)
 		return known;
 	if (tree->nodes.at[parent].first_child)
-		table_set(&tree->later_children, key_pair(parent, name), child);
+		hashmap_set(&tree->later_children, key_pair(parent, name), child);
 	else
 		tree->nodes.at[parent].first_child = child;
 	if (!parent)
@@ -74,8 +74,8 @@ static bool advance(const struct tree *tree, struct walker *walker)
 			__builtin_prefetch(&tree->nodes.at[child]);
 			__builtin_prefetch(&tree->nodes.at[child] + 5);
 			if (walker->name < walker->end)
-				table_prefetch(&tree->later_children,
-					       key_pair(child, *walker->name));
+				hashmap_prefetch(&tree->later_children,
+						 key_pair(child, *walker->name));
 			return true;
 		}
 	}

@@ -19,7 +19,7 @@ struct path {
 
 struct tree {
 	LIST(struct node) nodes;
-	struct table later_children;
+	struct hashmap later_children;
 	struct path first_names; /* those of the root's children */
 };
 

@@ -37,13 +37,13 @@ static const char resting_places[] =
 	"java.lang.ref.Reference* jdk.internal.ref.CleanerImpl.run Threads::destroy_vm "
 	"node::TaskQueue<v8::Task>::BlockingPop* *PlatformWorkerThread*";
 
-bool is_script_frame(struct slice name)
+bool is_interpreted_frame(struct slice name)
 {
 	return frame_suffix(name) == 'j' || (slice_ends(name, ".py)") && slice_find(name, " (")) ||
 	       (slice_ends(name, ">)") && slice_find(name, " (<"));
 }
 
-bool is_script_library(struct slice function)
+bool is_interpreted_library(struct slice function)
 {
 	const char *open =
 		slice_ends(function, ")") ? memrchr(function.at, '(', function.length) : NULL;

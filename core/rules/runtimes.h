@@ -4,8 +4,8 @@
 #include "core/profile/reason.h"
 
 /* Takes the name with its suffix. The others take the bare function. */
-bool is_script_frame(struct slice name);
-bool is_script_library(struct slice function);
+bool is_interpreted_frame(struct slice name);
+bool is_interpreted_library(struct slice function);
 
 /* Native code of a runtime, or of a standard library other than C's. */
 bool is_runtime_code(struct slice function);

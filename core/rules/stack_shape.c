@@ -141,14 +141,15 @@ static struct traits traits_of(struct slice name)
 
 	if (slice_starts(bare, "["))
 		bare = slice_between(bare.at + 1, slice_end(bare));
-	traits.script = is_script_frame(name);
+	traits.interpreted = is_interpreted_frame(name);
 	traits.rests = is_runtime_resting_place(function);
 	traits.refined = runtime_wait_reason(function);
-	if (traits.script)
+	if (traits.interpreted)
 		traits.user_rule = traits.event_loop = 0;
-	traits.library = traits.script ? is_script_library(function)
-				       : traits.user_rule || slice_matches(bare, library_frames) ||
-						 is_runtime_code(function);
+	traits.library = traits.interpreted
+				 ? is_interpreted_library(function)
+				 : traits.user_rule || slice_matches(bare, library_frames) ||
+					   is_runtime_code(function);
 	return traits;
 }
 
@@ -275,7 +276,7 @@ struct stack_shape classify_stack(struct classifier *classifier, const struct pa
 	for (size_t i = 1; i < shape.kernel_start; i++) {
 		struct traits traits = classifier_traits(classifier, path->at[i]);
 		shape.loop = shape.loop ?: traits.loop;
-		shape.has_script |= traits.script;
+		shape.has_interpreted |= traits.interpreted;
 		shape.rests |= traits.rests;
 		if (traits.refined && shape.reason == REASON_CONDITION)
 			shape.reason = traits.refined;

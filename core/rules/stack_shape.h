@@ -16,9 +16,9 @@ struct traits {
 	bool library : 1; /* part of libc or a language's runtime, not of the program */
 	bool unnamed : 1;
 	uint8_t loop : 2;
-	bool script : 1; /* a function of Python, Java or JavaScript */
-	bool rests : 1;	 /* only a runtime's idle threads wait here */
-	uint8_t refined; /* what a wait on a condition really is, or 0 */
+	bool interpreted : 1; /* a function of Python, Java or JavaScript */
+	bool rests : 1;	      /* only a runtime's idle threads wait here */
+	uint8_t refined;      /* what a wait on a condition really is, or 0 */
 };
 
 /* Works the traits of each name out when they are first needed. */
@@ -40,7 +40,7 @@ struct stack_shape {
 	bool unidentified_futex;
 	bool event_loop; /* it waits in the poll of one */
 	enum loop loop;
-	bool has_script, rests;
+	bool has_interpreted, rests;
 };
 
 struct stack_shape classify_stack(struct classifier *classifier, const struct path *path);

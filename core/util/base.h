@@ -25,7 +25,7 @@ enum error_kind {
 /* A call that can fail takes one of these last, and returns false or NULL once it is filled. */
 struct error {
 	enum error_kind kind;
-	char text[1024]; /* one line: the cause, then the mend */
+	char text[1024]; /* one line: the cause, then the fix */
 };
 
 void error_set(struct error *error, enum error_kind kind, const char *format, ...) PRINTF(3);

@@ -4,81 +4,81 @@ enum {
 	SPARSE_BELOW = 1 << 16,
 };
 
-void table_free(struct table *table)
+void hashmap_free(struct hashmap *map)
 {
-	free(table->slots);
-	*table = (struct table){};
+	free(map->slots);
+	*map = (struct hashmap){};
 }
 
-static size_t home_of(const struct table *table, uint64_t key)
+static size_t home_of(const struct hashmap *map, uint64_t key)
 {
 	/* The address varies from run to run, so an input cannot be made to collide. */
-	return hash_mix((uintptr_t)table->slots, key ^ key >> 32) & (table->capacity - 1);
+	return hash_mix((uintptr_t)map->slots, key ^ key >> 32) & (map->capacity - 1);
 }
 
-static inline struct table_slot *find_slot(const struct table *table, uint64_t key)
+static inline struct hashmap_slot *find_slot(const struct hashmap *map, uint64_t key)
 {
-	size_t index = home_of(table, key);
+	size_t index = home_of(map, key);
 
-	while (table->slots[index].value && table->slots[index].key != key)
-		index = (index + 1) & (table->capacity - 1);
-	return &table->slots[index];
+	while (map->slots[index].value && map->slots[index].key != key)
+		index = (index + 1) & (map->capacity - 1);
+	return &map->slots[index];
 }
 
-uint32_t table_get(const struct table *table, uint64_t key)
+uint32_t hashmap_get(const struct hashmap *map, uint64_t key)
 {
-	return table->count ? find_slot(table, key)->value : 0;
+	return map->count ? find_slot(map, key)->value : 0;
 }
 
-void table_prefetch(const struct table *table, uint64_t key)
+void hashmap_prefetch(const struct hashmap *map, uint64_t key)
 {
-	if (table->count)
-		__builtin_prefetch(&table->slots[home_of(table, key)]);
+	if (map->count)
+		__builtin_prefetch(&map->slots[home_of(map, key)]);
 }
 
-static void grow(struct table *table)
+static void grow(struct hashmap *map)
 {
-	struct table old = *table;
+	struct hashmap old = *map;
 
-	table->capacity = old.capacity ? old.capacity * 2 : 16;
-	table->slots = allocate(table->capacity, sizeof(*table->slots));
+	map->capacity = old.capacity ? old.capacity * 2 : 16;
+	map->slots = allocate(map->capacity, sizeof(*map->slots));
 	for (size_t i = 0; i < old.capacity; i++)
 		if (old.slots[i].value)
-			*find_slot(table, old.slots[i].key) = old.slots[i];
+			*find_slot(map, old.slots[i].key) = old.slots[i];
 	free(old.slots);
 }
 
 /* A lookup that has to probe is a mispredicted branch, so a table is sparse while that is cheap. */
-static bool is_full(const struct table *table)
+static bool is_full(const struct hashmap *map)
 {
-	return table->count >= table->capacity / 8 * (table->capacity < SPARSE_BELOW ? 2 : 5);
+	return map->count >= map->capacity / 8 * (map->capacity < SPARSE_BELOW ? 2 : 5);
 }
 
-void table_set(struct table *table, uint64_t key, uint32_t value)
+void hashmap_set(struct hashmap *map, uint64_t key, uint32_t value)
 {
-	if (is_full(table))
-		grow(table);
+	if (is_full(map))
+		grow(map);
 
-	struct table_slot *slot = find_slot(table, key);
+	struct hashmap_slot *slot = find_slot(map, key);
 
-	table->count += !slot->value;
-	*slot = (struct table_slot){ key, value };
+	map->count += !slot->value;
+	*slot = (struct hashmap_slot){ key, value };
 }
 
-void table_remove(struct table *table, uint64_t key)
+void hashmap_remove(struct hashmap *map, uint64_t key)
 {
-	if (!table_get(table, key))
+	if (!hashmap_get(map, key))
 		return;
 
-	size_t mask = table->capacity - 1, gap = find_slot(table, key) - table->slots;
+	size_t mask = map->capacity - 1, gap = find_slot(map, key) - map->slots;
 
 	/* Pull back each later entry that could no longer be reached across the gap. */
-	for (size_t i = (gap + 1) & mask; table->slots[i].value; i = (i + 1) & mask) {
-		if (((i - home_of(table, table->slots[i].key)) & mask) >= ((i - gap) & mask)) {
-			table->slots[gap] = table->slots[i];
+	for (size_t i = (gap + 1) & mask; map->slots[i].value; i = (i + 1) & mask) {
+		if (((i - home_of(map, map->slots[i].key)) & mask) >= ((i - gap) & mask)) {
+			map->slots[gap] = map->slots[i];
 			gap = i;
 		}
 	}
-	table->slots[gap].value = 0;
-	table->count--;
+	map->slots[gap].value = 0;
+	map->count--;
 }

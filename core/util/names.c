@@ -8,13 +8,13 @@ void names_free(struct names *names)
 	list_for_each(name, &names->list)
 		free(name->text);
 	free(names->list.at);
-	table_free(&names->by_hash);
+	hashmap_free(&names->by_hash);
 	*names = (struct names){};
 }
 
 uint32_t names_find(const struct names *names, struct slice text)
 {
-	return table_get(&names->by_hash, XXH3_64bits(text.at, text.length));
+	return hashmap_get(&names->by_hash, XXH3_64bits(text.at, text.length));
 }
 
 void names_find_all(const struct names *names, const struct slice *texts, size_t count,
@@ -26,17 +26,17 @@ void names_find_all(const struct names *names, const struct slice *texts, size_t
 		batch = MIN(count - done, ARRAY_SIZE(hashes));
 		for (size_t i = 0; i < batch; i++) {
 			hashes[i] = XXH3_64bits(texts[done + i].at, texts[done + i].length);
-			table_prefetch(&names->by_hash, hashes[i]);
+			hashmap_prefetch(&names->by_hash, hashes[i]);
 		}
 		for (size_t i = 0; i < batch; i++)
-			names_ret[done + i] = table_get(&names->by_hash, hashes[i]);
+			names_ret[done + i] = hashmap_get(&names->by_hash, hashes[i]);
 	}
 }
 
 uint32_t names_add(struct names *names, struct slice text)
 {
 	uint64_t hash = XXH3_64bits(text.at, text.length);
-	uint32_t name = table_get(&names->by_hash, hash);
+	uint32_t name = hashmap_get(&names->by_hash, hash);
 
 	if (name)
 		return name;
@@ -48,7 +48,7 @@ uint32_t names_add(struct names *names, struct slice text)
 	memcpy(copy, text.at, text.length);
 	name = names->list.count;
 	list_add(&names->list, (struct name){ copy, text.length });
-	table_set(&names->by_hash, hash, name);
+	hashmap_set(&names->by_hash, hash, name);
 	return name;
 }
 

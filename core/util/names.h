@@ -16,7 +16,7 @@ struct name {
 
 struct names {
 	LIST(struct name) list;
-	struct table by_hash;
+	struct hashmap by_hash;
 };
 
 void names_free(struct names *names);

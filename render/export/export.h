@@ -7,13 +7,13 @@ render_fn export_pprof; /* to be packed with gzip */
 render_fn export_speedscope, export_trace;
 
 /* Writes FOLDER/NAME.otf2, NAME.def and NAME/. */
-bool export_otf2(const struct subject *subject, const char *folder, const char *name,
+bool export_otf2(const struct analysis *analysis, const char *folder, const char *name,
 		 struct error *error);
 
-static inline bool require_one_profile(const struct subject *subject, const char *format,
+static inline bool require_one_profile(const struct analysis *analysis, const char *format,
 				       struct error *error)
 {
-	return !subject_is_comparison(subject) ||
+	return !analysis_is_comparison(analysis) ||
 	       fail(error,
 		    "%s holds one profile, not a diff; export each side with `offcpu-flame render`",
 		    format);

@@ -34,7 +34,7 @@ struct archiving {
 	OTF2_GlobalDefWriter *definitions;
 	OTF2_AttributeList *attributes;
 	struct names strings;
-	struct table group_of_pid;
+	struct hashmap group_of_pid;
 	uint64_t locations;
 	OTF2_ErrorCode fault;
 };
@@ -179,16 +179,16 @@ static void write_thread(struct archiving *archiving, const struct lane *lane)
 		OTF2_EvtWriter_CallingContextEnter(writer, archiving->attributes,
 						   timed->wait.start_ns, timed->detail->node - 1,
 						   distance);
-		OTF2_EvtWriter_CallingContextLeave(writer, NULL, single_end_ns(&timed->wait),
+		OTF2_EvtWriter_CallingContextLeave(writer, NULL, event_end_ns(&timed->wait),
 						   timed->detail->node - 1);
 	}
-	if (!table_get(&archiving->group_of_pid, lane->pid)) {
+	if (!hashmap_get(&archiving->group_of_pid, lane->pid)) {
 		AUTO_FREE char *process = format_string("process %u", lane->pid);
-		table_set(&archiving->group_of_pid, lane->pid, archiving->group_of_pid.count + 1);
+		hashmap_set(&archiving->group_of_pid, lane->pid, archiving->group_of_pid.count + 1);
 		define_group(archiving, archiving->group_of_pid.count, process);
 	}
 	end_location(archiving, writer, name, OTF2_LOCATION_TYPE_CPU_THREAD,
-		     table_get(&archiving->group_of_pid, lane->pid));
+		     hashmap_get(&archiving->group_of_pid, lane->pid));
 }
 
 static int by_cpu_and_time(const void *left, const void *right)
@@ -208,7 +208,7 @@ static void write_cpus(struct archiving *archiving)
 			if (next->wait.left_cpu == next[-1].wait.resumed_cpu &&
 			    next->wait.left_cpu != UNKNOWN_CPU)
 				list_add(&turns,
-					 (struct turn){ single_end_ns(&next[-1].wait),
+					 (struct turn){ event_end_ns(&next[-1].wait),
 							next->wait.start_ns, next->wait.left_cpu,
 							lane - archiving->timeline.lanes.at,
 							next->wait.preempted });
@@ -273,12 +273,12 @@ static void write_archive(struct archiving *archiving)
 	OTF2_Archive_CloseDefFiles(archive);
 }
 
-bool export_otf2(const struct subject *subject, const char *folder, const char *name,
+bool export_otf2(const struct analysis *analysis, const char *folder, const char *name,
 		 struct error *error)
 {
-	struct archiving archiving = { subject->waits->profile };
+	struct archiving archiving = { analysis->waits->profile };
 
-	if (!require_one_profile(subject, "an OTF2 trace", error) ||
+	if (!require_one_profile(analysis, "an OTF2 trace", error) ||
 	    !require_timeline(archiving.profile, "an OTF2 trace", error))
 		return false;
 	OTF2_Error_RegisterCallback(keep_fault, &archiving);
@@ -294,7 +294,7 @@ bool export_otf2(const struct subject *subject, const char *folder, const char *
 	OTF2_Error_RegisterCallback(NULL, NULL);
 	OTF2_AttributeList_Delete(archiving.attributes);
 	names_free(&archiving.strings);
-	table_free(&archiving.group_of_pid);
+	hashmap_free(&archiving.group_of_pid);
 	timeline_free(&archiving.timeline);
 	return (archiving.archive && !archiving.fault) ||
 	       fail(error, "cannot write %s.otf2: %s; free some space, or write elsewhere", name,

@@ -92,7 +92,7 @@ static Pprof__Label label(struct packing *packing, const char *key, const char *
 	return made;
 }
 
-static void add_sample(struct packing *packing, const struct wait *wait, bool *named)
+static void add_sample(struct packing *packing, const struct classified_stack *wait, bool *named)
 {
 	const struct waits *waits = packing->waits;
 	const struct tree *tree = &waits->profile->tree;
@@ -130,17 +130,17 @@ static void add_sample(struct packing *packing, const struct wait *wait, bool *n
 	ADD_ONE(packing, samples, &sample);
 }
 
-bool export_pprof(const struct subject *subject, struct text *out, struct error *error)
+bool export_pprof(const struct analysis *analysis, struct text *out, struct error *error)
 {
-	const struct profile *profile = subject->waits->profile;
-	struct packing packing = { subject->waits, out,
+	const struct profile *profile = analysis->waits->profile;
+	struct packing packing = { analysis->waits, out,
 				   .has_counts = profile->sides[AFTER].details.stacks.count };
 	AUTO_FREE bool *named = allocate(names_limit(&profile->names), sizeof(*named));
 
-	if (!require_one_profile(subject, "a pprof file", error))
+	if (!require_one_profile(analysis, "a pprof file", error))
 		return false;
 	add_header(&packing);
-	list_for_each(wait, &subject->waits->list)
+	list_for_each(wait, &analysis->waits->list)
 		if (wait->weight)
 			add_sample(&packing, wait, named);
 	for (size_t i = 0; i < names_limit(&packing.strings); i++) {

@@ -51,14 +51,14 @@ static void add_profile(struct text *out, const struct waits *waits, const char 
 		    text_string(&weights), format_decimal(total, waits->unit.decimals).text);
 }
 
-bool export_speedscope(const struct subject *subject, struct text *out, struct error *error)
+bool export_speedscope(const struct analysis *analysis, struct text *out, struct error *error)
 {
-	const struct profile *profile = subject->waits->profile;
+	const struct profile *profile = analysis->waits->profile;
 	struct text title = {};
 
-	if (!require_one_profile(subject, "a speedscope file", error))
+	if (!require_one_profile(analysis, "a speedscope file", error))
 		return false;
-	add_report_title(&title, subject);
+	add_report_title(&title, analysis);
 	AUTO_FREE char *name = take_unmarked(&title);
 
 	text_add_string(out, "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
@@ -71,11 +71,11 @@ bool export_speedscope(const struct subject *subject, struct text *out, struct e
 		text_add_char(out, '}');
 	}
 	text_add_string(out, "]},\n\"profiles\":[");
-	add_profile(out, subject->waits, metric_name(profile), PANEL_COUNT);
-	for (enum panel panel = 0; subject_is_split(subject) && panel <= PANEL_IDLE; panel++) {
+	add_profile(out, analysis->waits, metric_name(profile), PANEL_COUNT);
+	for (enum panel panel = 0; analysis_is_split(analysis) && panel <= PANEL_IDLE; panel++) {
 		text_add_string(out, ",\n");
-		add_profile(out, subject->waits, panel == PANEL_IDLE ? "idle" : "stalls", panel);
+		add_profile(out, analysis->waits, panel == PANEL_IDLE ? "idle" : "stalls", panel);
 	}
-	text_printf(out, "],\"activeProfileIndex\":%d}\n", subject_is_split(subject));
+	text_printf(out, "],\"activeProfileIndex\":%d}\n", analysis_is_split(analysis));
 	return true;
 }

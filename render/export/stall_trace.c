@@ -21,12 +21,12 @@ static void write_event(struct stall_trace *trace, json_t *owned, const char *se
 
 static uint32_t worker_number(struct stall_trace *trace, const struct stall *stall)
 {
-	uint32_t number = table_get(&trace->worker_of_tid, stall->tid);
+	uint32_t number = hashmap_get(&trace->worker_of_tid, stall->tid);
 	if (number)
 		return number - 1;
 
 	number = trace->worker_of_tid.count;
-	table_set(&trace->worker_of_tid, stall->tid, number + 1);
+	hashmap_set(&trace->worker_of_tid, stall->tid, number + 1);
 	write_event(trace,
 		    json_pack("{ss ss ss si si si s{so}}", "name", "thread_name", "cat", "", "ph",
 			      "M", "ts", 0, "pid", stall->pid, "tid", stall->tid, "args", "name",
@@ -82,5 +82,5 @@ void stall_trace_end(struct stall_trace *trace, const struct stall_log *log)
 			      json_count(log->threshold_ns)),
 		    "\n],\"displayTimeUnit\":\"ms\",\"otherData\":");
 	fputs("}\n", trace->out);
-	table_free(&trace->worker_of_tid);
+	hashmap_free(&trace->worker_of_tid);
 }

@@ -6,7 +6,7 @@
 /* Zero it, and set the file. */
 struct stall_trace {
 	FILE *out;
-	struct table worker_of_tid;
+	struct hashmap worker_of_tid;
 };
 
 void stall_trace_add(struct stall_trace *trace, const struct stall_log *log,

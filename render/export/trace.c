@@ -10,7 +10,7 @@ struct tracing {
 	struct profile *profile;
 	struct text *out;
 	struct timeline timeline;
-	struct table pid_of, stack_written;
+	struct hashmap pid_of, stack_written;
 	char **names; /* of each stack detail's slices, as JSON */
 	uint64_t arrows;
 };
@@ -25,7 +25,7 @@ static void begin_event(struct tracing *tracing, char phase, uint32_t tid, uint6
 			const char *name_json)
 {
 	text_printf(tracing->out, ",\n{\"ph\":\"%c\",\"pid\":%u,\"tid\":%u,\"ts\":%s,\"name\":%s",
-		    phase, table_get(&tracing->pid_of, tid) ?: tid, tid, microseconds(ns).text,
+		    phase, hashmap_get(&tracing->pid_of, tid) ?: tid, tid, microseconds(ns).text,
 		    name_json);
 }
 
@@ -48,7 +48,7 @@ static void name_slices(struct tracing *tracing)
 	list_for_each(detail, &details->stacks) {
 		struct text name = {};
 		tree_get_path(&tracing->profile->tree, detail->node, &path);
-		struct place place = place_of(tracing->profile, &classifier, &path);
+		struct call_site place = call_site_of(tracing->profile, &classifier, &path);
 		text_printf(&name, "%s%s", reason_name(detail->reason),
 			    place.function || place.callee ? ": " : "");
 		add_call(&name, tracing->profile, place.function ? path.at[place.function] : 0,
@@ -59,16 +59,16 @@ static void name_slices(struct tracing *tracing)
 }
 
 /* An arrow must begin inside a slice, and the waker was running, so it has none. */
-static void add_arrow(struct tracing *tracing, const struct single_wait *wait)
+static void add_arrow(struct tracing *tracing, const struct wait_event *wait)
 {
-	uint64_t woken = single_end_ns(wait) - MAX(wait->run_queue_ns, 1), id = ++tracing->arrows;
+	uint64_t woken = event_end_ns(wait) - MAX(wait->run_queue_ns, 1), id = ++tracing->arrows;
 
 	begin_event(tracing, 'X', wait->waker_tid, woken, "\"wakes\"");
 	text_printf(tracing->out, ",\"cat\":\"wake-up\",\"dur\":0,\"args\":{\"woken\":%u}}",
 		    wait->tid);
 	begin_event(tracing, 's', wait->waker_tid, woken, "\"wake-up\"");
 	text_printf(tracing->out, ",\"cat\":\"wake-up\",\"id\":%" PRIu64 "}", id);
-	begin_event(tracing, 'f', wait->tid, single_end_ns(wait) - 1, "\"wake-up\"");
+	begin_event(tracing, 'f', wait->tid, event_end_ns(wait) - 1, "\"wake-up\"");
 	text_printf(tracing->out, ",\"cat\":\"wake-up\",\"id\":%" PRIu64 ",\"bp\":\"e\"}", id);
 }
 
@@ -84,7 +84,7 @@ static void add_stack(struct tracing *tracing, uint32_t node)
 
 static void add_wait(struct tracing *tracing, const struct timed_wait *timed)
 {
-	const struct single_wait *wait = &timed->wait;
+	const struct wait_event *wait = &timed->wait;
 	uint32_t node = timed->detail->node;
 
 	begin_event(
@@ -97,9 +97,9 @@ static void add_wait(struct tracing *tracing, const struct timed_wait *timed)
 		microseconds(wait->run_queue_ns).text, node);
 	if (wait->left_cpu != UNKNOWN_CPU)
 		text_printf(tracing->out, ",\"cpu\":%u", wait->left_cpu);
-	if (wait->ns >= NS_PER_MS || !table_get(&tracing->stack_written, node))
+	if (wait->ns >= NS_PER_MS || !hashmap_get(&tracing->stack_written, node))
 		add_stack(tracing, node);
-	table_set(&tracing->stack_written, node, true);
+	hashmap_set(&tracing->stack_written, node, true);
 	text_add_string(tracing->out, "}}");
 	if (wait->waker_tid && wait->ns)
 		add_arrow(tracing, wait);
@@ -116,17 +116,17 @@ static void add_counter(struct tracing *tracing)
 	}
 }
 
-bool export_trace(const struct subject *subject, struct text *out, struct error *error)
+bool export_trace(const struct analysis *analysis, struct text *out, struct error *error)
 {
-	struct tracing tracing = { subject->waits->profile, out };
+	struct tracing tracing = { analysis->waits->profile, out };
 
-	if (!require_one_profile(subject, "a trace", error) ||
+	if (!require_one_profile(analysis, "a trace", error) ||
 	    !require_timeline(tracing.profile, "a trace", error))
 		return false;
 	timeline_build(&tracing.timeline, tracing.profile);
 	name_slices(&tracing);
 	list_for_each(lane, &tracing.timeline.lanes)
-		table_set(&tracing.pid_of, lane->tid, lane->pid ?: 1);
+		hashmap_set(&tracing.pid_of, lane->tid, lane->pid ?: 1);
 
 	text_add_string(
 		out,
@@ -148,8 +148,8 @@ bool export_trace(const struct subject *subject, struct text *out, struct error 
 	for (size_t i = 0; i < tracing.profile->sides[AFTER].details.stacks.count; i++)
 		free(tracing.names[i]);
 	free(tracing.names);
-	table_free(&tracing.pid_of);
-	table_free(&tracing.stack_written);
+	hashmap_free(&tracing.pid_of);
+	hashmap_free(&tracing.stack_written);
 	timeline_free(&tracing.timeline);
 	return true;
 }

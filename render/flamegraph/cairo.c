@@ -20,7 +20,7 @@ struct font {
 struct painter {
 	cairo_t *cairo;
 	/* Which installed family has a character, for a list of wanted families. */
-	struct table family_of;
+	struct hashmap family_of;
 	struct names families;
 };
 
@@ -28,8 +28,8 @@ static const char *family_for(struct painter *painter, const char *wanted, uint3
 {
 	uint64_t key = hash_mix(hash_fnv(FNV_START, wanted, strlen(wanted)), character);
 
-	if (table_get(&painter->family_of, key))
-		return names_text(&painter->families, table_get(&painter->family_of, key));
+	if (hashmap_get(&painter->family_of, key))
+		return names_text(&painter->families, hashmap_get(&painter->family_of, key));
 
 	AUTO_FREE char *list = copy_string(wanted);
 	FcPattern *pattern = must_have(FcPatternCreate());
@@ -48,13 +48,13 @@ static const char *family_for(struct painter *painter, const char *wanted, uint3
 
 	if (match)
 		FcPatternGetString(match, FC_FAMILY, 0, &family);
-	table_set(&painter->family_of, key,
-		  names_add(&painter->families, slice_of((char *)family)));
+	hashmap_set(&painter->family_of, key,
+		    names_add(&painter->families, slice_of((char *)family)));
 	if (match)
 		FcPatternDestroy(match);
 	FcCharSetDestroy(characters);
 	FcPatternDestroy(pattern);
-	return names_text(&painter->families, table_get(&painter->family_of, key));
+	return names_text(&painter->families, hashmap_get(&painter->family_of, key));
 }
 
 static const char *family_at(struct painter *painter, const struct font *font, const char *text,
@@ -169,7 +169,7 @@ static void paint(cairo_surface_t *surface, const struct scene *scene)
 				    &(struct patch){ frame->patch.x - 0.5, frame->patch.y, 1,
 						     frame->patch.height, PAPER_COLOR });
 	cairo_destroy(painter.cairo);
-	table_free(&painter.family_of);
+	hashmap_free(&painter.family_of);
 	names_free(&painter.families);
 }
 
@@ -179,14 +179,14 @@ static cairo_status_t add_to_text(void *text, const unsigned char *bytes, unsign
 	return CAIRO_STATUS_SUCCESS;
 }
 
-static bool render(const struct subject *subject, bool as_pdf, struct text *out,
+static bool render(const struct analysis *analysis, bool as_pdf, struct text *out,
 		   struct error *error)
 {
 	CLEANUP(caption_free) struct caption caption;
 	CLEANUP(scene_free) struct scene scene;
 
-	caption_write(&caption, subject, 0);
-	scene_compose(&scene, subject, subject->waits, &caption,
+	caption_write(&caption, analysis, 0);
+	scene_compose(&scene, analysis, analysis->waits, &caption,
 		      &(struct scene_options){ MAX_FRAMES });
 	if (!as_pdf && MAX(scene.width, scene.height) > MAX_IMAGE_PIXELS)
 		return fail(error,
@@ -218,12 +218,12 @@ static bool render(const struct subject *subject, bool as_pdf, struct text *out,
 			       cairo_status_to_string(status));
 }
 
-bool render_png(const struct subject *subject, struct text *out, struct error *error)
+bool render_png(const struct analysis *analysis, struct text *out, struct error *error)
 {
-	return render(subject, false, out, error);
+	return render(analysis, false, out, error);
 }
 
-bool render_pdf(const struct subject *subject, struct text *out, struct error *error)
+bool render_pdf(const struct analysis *analysis, struct text *out, struct error *error)
 {
-	return render(subject, true, out, error);
+	return render(analysis, true, out, error);
 }

@@ -35,12 +35,12 @@ enum coloring {
 	COLORING_CHANGE,
 };
 
-enum coloring subject_coloring(const struct subject *subject);
+enum coloring analysis_coloring(const struct analysis *analysis);
 /* Whether stalls and idle time each get a panel. */
-bool subject_is_split(const struct subject *subject);
-uint32_t color_of_finding(const struct subject *subject, const struct finding *finding);
-uint32_t color_of_figures(const struct subject *subject, const double figures[SIDE_COUNT],
+bool analysis_is_split(const struct analysis *analysis);
+uint32_t color_of_finding(const struct analysis *analysis, const struct finding *finding);
+uint32_t color_of_figures(const struct analysis *analysis, const double figures[SIDE_COUNT],
 			  enum presence presence);
 
-void caption_write(struct caption *caption_ret, const struct subject *subject, double cut_off);
+void caption_write(struct caption *caption_ret, const struct analysis *analysis, double cut_off);
 void caption_free(struct caption *caption);

@@ -53,12 +53,12 @@ static void placing_free(struct placing *placing)
 	free(placing->pending.at);
 }
 
-static bool is_in_panel(const struct layout_options *options, const struct wait *wait)
+static bool is_in_panel(const struct layout_options *options, const struct classified_stack *wait)
 {
 	return wait->weight && (!options->split || wait_panel(wait) == options->panel);
 }
 
-static size_t stack_index(const struct wait *wait)
+static size_t stack_index(const struct classified_stack *wait)
 {
 	return (size_t)wait->node * 2 + (wait->kind == KIND_WOKEN);
 }
@@ -81,7 +81,8 @@ static void gather_stacks(struct placing *placing)
 	const struct layout_options *options = placing->options;
 	struct profile *profile = placing->waits->profile;
 	uint32_t woken = profile_name(profile, slice_of(FRAME_WOKEN));
-	AUTO_FREE uint32_t *towers = options->separate_threads ? NULL : tower_names(profile);
+	AUTO_FREE uint32_t *thread_groups =
+		options->separate_threads ? NULL : thread_group_names(profile);
 	CLEANUP(tree_cursor_free) struct tree_cursor cursor = {};
 	struct path *frames = &placing->frames;
 	AUTO_FREE double *growth = profile->is_comparison ? growth_of_stacks(placing) : NULL;
@@ -97,8 +98,8 @@ static void gather_stacks(struct placing *placing)
 		list_reserve(frames, MAX(cursor.names.count, 1));
 		memcpy(frames->at + first, cursor.names.at, cursor.names.count * sizeof(uint32_t));
 		frames->count += cursor.names.count;
-		if (towers)
-			frames->at[first] = towers[frames->at[first]];
+		if (thread_groups)
+			frames->at[first] = thread_groups[frames->at[first]];
 		if (wait->kind == KIND_WOKEN)
 			list_add(frames, woken);
 		if (options->reverse)

@@ -22,7 +22,7 @@ struct layout_options {
 	bool split;
 	enum panel panel; /* if split */
 	bool reverse, chart;
-	bool separate_threads; /* no towers, and the thread stays the root when reversed */
+	bool separate_threads; /* no thread groups, and the thread stays the root when reversed */
 	double min_width;      /* as a share */
 	double row_width;      /* rows end with the last that has a box this wide */
 	size_t max_boxes;      /* past this, the thinnest go */

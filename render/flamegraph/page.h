@@ -16,15 +16,15 @@ struct page {
 		view; /* JSON: the caption and the options. templates/types.d.ts describes it. */
 };
 
-typedef void page_writer_fn(const struct subject *subject, const struct page *page,
+typedef void page_writer_fn(const struct analysis *analysis, const struct page *page,
 			    struct text *out);
 
 /* Writes the page, with as much of the profile as --max-size has room for. */
-bool page_write_within_budget(const struct subject *subject, bool graph_only, page_writer_fn *write,
-			      struct text *out, struct error *error);
+bool page_write_within_budget(const struct analysis *analysis, bool graph_only,
+			      page_writer_fn *write, struct text *out, struct error *error);
 
 /* The waits are those that were embedded. */
-void page_add_view(struct page *page, const struct subject *subject, const struct waits *waits);
+void page_add_view(struct page *page, const struct analysis *analysis, const struct waits *waits);
 
 /* The still picture alone, for use inside HTML. */
 void svg_write_inline(const struct scene *scene, const char *title, bool is_main, struct text *out);

@@ -23,7 +23,7 @@ static const double prose_width = 0.58, bold_prose_width = 0.66, line_spacing = 
 
 struct composer {
 	struct scene *scene;
-	const struct subject *subject;
+	const struct analysis *analysis;
 	double y;
 };
 
@@ -38,12 +38,12 @@ double frame_font_width(const struct draw_options *options)
 	return options->font_width ?: options->font ? 0.59 : 0.603;
 }
 
-double least_row_width(const struct subject *subject)
+double least_row_width(const struct analysis *analysis)
 {
-	return subject->waits->off_cpu && !subject->options->min_width_is_given ? 1.5 : 0;
+	return analysis->waits->off_cpu && !analysis->options->min_width_is_given ? 1.5 : 0;
 }
 
-static void find_kernel_names(const struct waits *waits, struct table *kernel)
+static void find_kernel_names(const struct waits *waits, struct hashmap *kernel)
 {
 	const struct names *names = &waits->profile->names;
 	CLEANUP(classifier_free) struct classifier classifier = { .names = names };
@@ -57,7 +57,7 @@ static void find_kernel_names(const struct waits *waits, struct table *kernel)
 		for (size_t frame = shape.kernel_start; frame < shape.end; frame++)
 			if (!slice_matches(names_slice(names, path.at[frame]),
 					   FRAME_PREEMPTED " [on* " FRAME_UNKNOWN))
-				table_set(kernel, path.at[frame], true);
+				hashmap_set(kernel, path.at[frame], true);
 	}
 }
 
@@ -147,16 +147,16 @@ static void add_legend(struct composer *composer, const struct keyed_lines *lege
 		composer->y += round(SMALL_SIZE * line_spacing) + 4;
 }
 
-void panel_floors(const struct subject *subject, const struct caption *caption, enum panel panel,
+void panel_floors(const struct analysis *analysis, const struct caption *caption, enum panel panel,
 		  double floors_ret[SIDE_COUNT])
 {
 	for (enum side_index side = 0; side < SIDE_COUNT; side++) {
-		const struct side *whole = &subject->waits->profile->sides[side];
+		const struct side *whole = &analysis->waits->profile->sides[side];
 
 		floors_ret[side] =
 			MAX(whole->cut_off, caption->cut_off) *
-			scaled(&subject->scale, side,
-			       caption->split ? subject->findings.totals.by_panel[side][panel]
+			scaled(&analysis->scale, side,
+			       caption->split ? analysis->findings.totals.by_panel[side][panel]
 					      : whole->total);
 	}
 }
@@ -170,11 +170,11 @@ struct panel_view {
 	uint32_t rows;
 };
 
-static void add_change(struct text *tooltip, const struct subject *subject, const struct box *box,
+static void add_change(struct text *tooltip, const struct analysis *analysis, const struct box *box,
 		       const double *figures, enum presence presence)
 {
-	const struct scale *scale = &subject->scale;
-	enum side_index from = subject->options->negate ? AFTER : BEFORE, to = !from;
+	const struct scale *scale = &analysis->scale;
+	enum side_index from = analysis->options->negate ? AFTER : BEFORE, to = !from;
 
 	if (presence == PRESENT_IN_BOTH)
 		text_printf(tooltip, "; %s", format_change(figures[from], figures[to]).text);
@@ -193,15 +193,16 @@ static void add_change(struct text *tooltip, const struct subject *subject, cons
 static void add_frame(struct composer *composer, const struct panel_view *view,
 		      const struct box *box)
 {
-	const struct subject *subject = composer->subject;
-	struct draw_options *options = subject->options;
-	const char *name = box->name ? profile_true_name(subject->waits->profile, box->name)
+	const struct analysis *analysis = composer->analysis;
+	struct draw_options *options = analysis->options;
+	const char *name = box->name ? profile_true_name(analysis->waits->profile, box->name)
 				     : view->caption->root_name;
 	struct slice shown = frame_without_suffix(slice_of(name));
-	double figures[SIDE_COUNT] = { scaled(&subject->scale, AFTER, box->weights[AFTER]),
-				       scaled(&subject->scale, BEFORE, box->weights[BEFORE]) };
-	enum presence presence = subject_is_comparison(subject) ? presence_of(figures, view->floors)
-								: PRESENT_IN_BOTH;
+	double figures[SIDE_COUNT] = { scaled(&analysis->scale, AFTER, box->weights[AFTER]),
+				       scaled(&analysis->scale, BEFORE, box->weights[BEFORE]) };
+	enum presence presence = analysis_is_comparison(analysis)
+					 ? presence_of(figures, view->floors)
+					 : PRESENT_IN_BOTH;
 	uint32_t row = options->inverted ? box->depth : view->rows - 1 - box->depth;
 	struct frame frame = {
 		.patch = { view->left + box->start * view->width,
@@ -211,13 +212,13 @@ static void add_frame(struct composer *composer, const struct panel_view *view,
 	};
 	struct text label = {}, tooltip = {};
 
-	if (subject_coloring(subject) == COLORING_CHANGE)
-		frame.patch.color = color_of_figures(subject, figures, presence);
-	else if (subject_coloring(subject) == COLORING_REASON && box->in_waker)
+	if (analysis_coloring(analysis) == COLORING_CHANGE)
+		frame.patch.color = color_of_figures(analysis, figures, presence);
+	else if (analysis_coloring(analysis) == COLORING_REASON && box->in_waker)
 		frame.patch.color = WAKER_COLOR;
-	else if (subject_coloring(subject) == COLORING_REASON)
+	else if (analysis_coloring(analysis) == COLORING_REASON)
 		frame.patch.color = color_of_reason(
-			box->reason, table_get(&composer->scene->kernel_names, box->name));
+			box->reason, hashmap_get(&composer->scene->kernel_names, box->name));
 	else
 		frame.patch.color = color_of_name(&options->palette, name, box->in_waker);
 	frame.baseline = frame.patch.y + frame.patch.height / 2 + options->font_size * 0.35;
@@ -235,11 +236,11 @@ static void add_frame(struct composer *composer, const struct panel_view *view,
 	frame.label = text_take(&label);
 
 	text_printf(&tooltip, "%.*s (%s, %s", (int)shown.length, shown.at,
-		    format_scaled(&subject->scale, AFTER, box->weights[AFTER]).text,
+		    format_scaled(&analysis->scale, AFTER, box->weights[AFTER]).text,
 		    format_percent(view->whole > 0 ? (double)box->weights[AFTER] / view->whole : 0)
 			    .text);
-	if (subject_is_comparison(subject))
-		add_change(&tooltip, subject, box, figures, presence);
+	if (analysis_is_comparison(analysis))
+		add_change(&tooltip, analysis, box, figures, presence);
 	text_add_char(&tooltip, ')');
 	frame.tooltip = text_take(&tooltip);
 	list_add(&composer->scene->frames, frame);
@@ -267,7 +268,7 @@ static void add_panel(struct composer *composer, const struct waits *waits,
 		      const struct caption *caption, const struct panel_caption *panel,
 		      size_t max_frames)
 {
-	const struct draw_options *options = composer->subject->options;
+	const struct draw_options *options = composer->analysis->options;
 	struct panel_view view = { panel, .left = MARGIN,
 				   .width = composer->scene->width - 2 * MARGIN };
 	struct layout_options placing = {
@@ -277,13 +278,13 @@ static void add_panel(struct composer *composer, const struct waits *waits,
 		.chart = options->chart,
 		.separate_threads = options->separate_threads,
 		.min_width = options->min_width / (options->min_width_is_share ? 1 : view.width),
-		.row_width = least_row_width(composer->subject) / view.width,
+		.row_width = least_row_width(composer->analysis) / view.width,
 		.max_boxes = max_frames,
 		.max_rows = (uint32_t)MIN(MAX_ROWS, MAX_PANEL_HEIGHT / options->row_height),
 	};
 	AUTO_FREE struct layout layout;
 
-	layout_waits(&layout, waits, &composer->subject->scale, &placing);
+	layout_waits(&layout, waits, &composer->analysis->scale, &placing);
 	view.whole = (double)layout.boxes.at[0].weights[AFTER];
 
 	double reference = options->reference_total * (double)power_of_ten(waits->unit.decimals);
@@ -303,22 +304,22 @@ static void add_panel(struct composer *composer, const struct waits *waits,
 	}
 	view.top = composer->y;
 	view.rows = layout.rows;
-	panel_floors(composer->subject, caption, panel->panel, view.floors);
+	panel_floors(composer->analysis, caption, panel->panel, view.floors);
 	list_for_each(box, &layout.boxes)
 		add_frame(composer, &view, box);
 	composer->y = ceil(composer->y + layout.rows * options->row_height) + 6;
 }
 
-void scene_compose(struct scene *scene_ret, const struct subject *subject,
+void scene_compose(struct scene *scene_ret, const struct analysis *analysis,
 		   const struct waits *waits, const struct caption *caption,
 		   const struct scene_options *options)
 {
-	struct composer composer = { scene_ret, subject, MARGIN };
+	struct composer composer = { scene_ret, analysis, MARGIN };
 
-	*scene_ret = (struct scene){ .width = subject->options->width,
-				     .background = palette_background(&subject->options->palette),
-				     .font = subject->options->font ?: DEFAULT_FRAME_FONT,
-				     .font_size = subject->options->font_size };
+	*scene_ret = (struct scene){ .width = analysis->options->width,
+				     .background = palette_background(&analysis->options->palette),
+				     .font = analysis->options->font ?: DEFAULT_FRAME_FONT,
+				     .font_size = analysis->options->font_size };
 	find_kernel_names(waits, &scene_ret->kernel_names);
 	if (!options->graph_only)
 		add_header(&composer, caption);
@@ -339,7 +340,7 @@ void scene_free(struct scene *scene)
 		free(frame->label);
 		free(frame->tooltip);
 	}
-	table_free(&scene->kernel_names);
+	hashmap_free(&scene->kernel_names);
 	free(scene->prose.at);
 	free(scene->swatches.at);
 	free(scene->frames.at);

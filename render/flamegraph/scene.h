@@ -43,7 +43,7 @@ struct scene {
 	LIST(struct prose) prose;
 	LIST(struct patch) swatches;
 	LIST(struct frame) frames;
-	struct table kernel_names; /* imports often lack the suffix */
+	struct hashmap kernel_names; /* imports often lack the suffix */
 };
 
 struct scene_options {
@@ -51,8 +51,8 @@ struct scene_options {
 	bool graph_only; /* for a page that has its own title and findings */
 };
 
-/* The waits are the subject's, or what is left of them after pruning. */
-void scene_compose(struct scene *scene_ret, const struct subject *subject,
+/* The waits are the analysis's, or what is left of them after pruning. */
+void scene_compose(struct scene *scene_ret, const struct analysis *analysis,
 		   const struct waits *waits, const struct caption *caption,
 		   const struct scene_options *options);
 void scene_free(struct scene *scene);
@@ -60,9 +60,9 @@ void scene_free(struct scene *scene);
 /* The width of a character cell, over the size of the font. */
 double frame_font_width(const struct draw_options *options);
 /* A rare wait deep in the kernel must not add rows that hold only a hairline. In pixels. */
-double least_row_width(const struct subject *subject);
+double least_row_width(const struct analysis *analysis);
 /* The figure below which each side's stacks may have been merged away. */
-void panel_floors(const struct subject *subject, const struct caption *caption, enum panel panel,
+void panel_floors(const struct analysis *analysis, const struct caption *caption, enum panel panel,
 		  double floors_ret[SIDE_COUNT]);
 /* Whether text on this background must be light. */
 bool background_is_dark(struct background background);

@@ -234,14 +234,15 @@ static void write_notes(xmlTextWriter *writer, const char *notes)
 	xmlTextWriterWriteComment(writer, BAD_CAST comment.at);
 }
 
-static void write_document(const struct subject *subject, const struct page *page, struct text *out)
+static void write_document(const struct analysis *analysis, const struct page *page,
+			   struct text *out)
 {
 	xmlTextWriter *writer = open_writer(out);
 
-	xmlTextWriterStartDocument(writer, NULL, subject->options->encoding ?: "UTF-8", NULL);
+	xmlTextWriterStartDocument(writer, NULL, analysis->options->encoding ?: "UTF-8", NULL);
 	begin_svg(writer, &page->scene);
-	if (subject->options->notes)
-		write_notes(writer, subject->options->notes);
+	if (analysis->options->notes)
+		write_notes(writer, analysis->options->notes);
 	write_source(writer, "style", template_graph_style);
 	write_still(writer, &page->scene, true);
 	write_data(writer, EMBED_MARK, &page->embedded.json);
@@ -259,9 +260,9 @@ bool svg_knows_encoding(const char *name)
 	return handler;
 }
 
-bool render_svg(const struct subject *subject, struct text *out, struct error *error)
+bool render_svg(const struct analysis *analysis, struct text *out, struct error *error)
 {
-	return page_write_within_budget(subject, false, write_document, out, error);
+	return page_write_within_budget(analysis, false, write_document, out, error);
 }
 
 void svg_write_inline(const struct scene *scene, const char *title, bool is_main, struct text *out)

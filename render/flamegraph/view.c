@@ -30,13 +30,13 @@ static json_t *caption_json(const struct caption *caption)
 			 keyed_lines_json(&caption->legend), "notes", notes);
 }
 
-static json_t *panels_json(const struct subject *subject, const struct caption *caption)
+static json_t *panels_json(const struct analysis *analysis, const struct caption *caption)
 {
 	json_t *panels = json_array();
 	double floors[SIDE_COUNT];
 
 	list_for_each(panel, &caption->panels) {
-		panel_floors(subject, caption, panel->panel, floors);
+		panel_floors(analysis, caption, panel->panel, floors);
 		json_array_append_new(panels,
 				      json_pack("{ss ss ss? ss? s[ff]}", "holds",
 						!caption->split		     ? "all"
@@ -50,27 +50,27 @@ static json_t *panels_json(const struct subject *subject, const struct caption *
 }
 
 /* Six hex digits for each embedded name. */
-static json_t *name_colors_json(const struct subject *subject, const struct path *names,
+static json_t *name_colors_json(const struct analysis *analysis, const struct path *names,
 				bool in_waker)
 {
 	AUTO_TEXT struct text colors = {};
 
 	list_for_each(name, names) {
 		uint32_t color =
-			color_of_name(&subject->options->palette,
-				      profile_true_name(subject->waits->profile, *name), in_waker);
+			color_of_name(&analysis->options->palette,
+				      profile_true_name(analysis->waits->profile, *name), in_waker);
 
 		text_add_string(&colors, format_color(color).text + 1);
 	}
 	return json_string(text_string(&colors));
 }
 
-static json_t *colors_json(const struct subject *subject, const struct path *names)
+static json_t *colors_json(const struct analysis *analysis, const struct path *names)
 {
 	static const char *const modes[] = { "reason", "name", "change" };
-	struct palette *palette = &subject->options->palette;
+	struct palette *palette = &analysis->options->palette;
 	json_t *reasons = json_array();
-	json_t *colors = json_pack("{ss so s[ooo]}", "by", modes[subject_coloring(subject)],
+	json_t *colors = json_pack("{ss so s[ooo]}", "by", modes[analysis_coloring(analysis)],
 				   "reasons", reasons, "change", color_json(color_of_change(-1)),
 				   color_json(color_of_change(0)), color_json(color_of_change(1)));
 
@@ -81,41 +81,41 @@ static json_t *colors_json(const struct subject *subject, const struct path *nam
 					   reason == REASON_MIXED ? "" : reason_name(reason),
 					   "user", color_json(color_of_reason(reason, false)),
 					   "kernel", color_json(color_of_reason(reason, true))));
-	if (subject_coloring(subject) == COLORING_NAME) {
-		json_object_set_new(colors, "names", name_colors_json(subject, names, false));
+	if (analysis_coloring(analysis) == COLORING_NAME) {
+		json_object_set_new(colors, "names", name_colors_json(analysis, names, false));
 		json_object_set_new(colors, "root",
 				    color_json(color_of_name(palette, "all", false)));
 		if (palette->name && !strcmp(palette->name, "chain"))
 			json_object_set_new(colors, "wakers",
-					    name_colors_json(subject, names, true));
+					    name_colors_json(analysis, names, true));
 	}
 	return colors;
 }
 
 /* Towers, attributes and kernel frames, each by the index of an embedded name. */
-static void add_name_extras(json_t *view, const struct subject *subject, const struct page *page)
+static void add_name_extras(json_t *view, const struct analysis *analysis, const struct page *page)
 {
 	const struct path *names = &page->embedded.names;
-	struct profile *profile = subject->waits->profile;
-	AUTO_FREE uint32_t *tower_of = tower_names(profile);
-	json_t *towers = json_object(), *attributes = json_object(), *kernel = json_array();
+	struct profile *profile = analysis->waits->profile;
+	AUTO_FREE uint32_t *thread_group_of = thread_group_names(profile);
+	json_t *thread_groups = json_object(), *attributes = json_object(), *kernel = json_array();
 
 	for (size_t i = 0; i < names->count; i++) {
 		uint32_t name = names->at[i];
-		json_t *extras = attributes_of(&subject->options->attributes,
+		json_t *extras = attributes_of(&analysis->options->attributes,
 					       profile_true_name(profile, name));
 
-		if (tower_of[name] != name && !subject->options->separate_threads)
+		if (thread_group_of[name] != name && !analysis->options->separate_threads)
 			json_object_set_new(
-				towers, format_decimal(i, 0).text,
-				json_string(profile_true_name(profile, tower_of[name])));
-		if (table_get(&page->scene.kernel_names, name))
+				thread_groups, format_decimal(i, 0).text,
+				json_string(profile_true_name(profile, thread_group_of[name])));
+		if (hashmap_get(&page->scene.kernel_names, name))
 			json_array_append_new(kernel, json_count(i));
 		if (extras)
 			json_object_set(attributes, format_decimal(i, 0).text, extras);
 	}
 	json_object_set_new(view, "kernelNames", kernel);
-	json_object_set_new(view, "towers", towers);
+	json_object_set_new(view, "towers", thread_groups);
 	json_object_set_new(view, "attributes", attributes);
 }
 
@@ -130,19 +130,19 @@ static json_t *layout_json(const struct draw_options *options, const struct scen
 			 "fontSize", options->font_size, "fontWidth", frame_font_width(options));
 }
 
-static json_t *scale_json(const struct subject *subject)
+static json_t *scale_json(const struct analysis *analysis)
 {
-	const struct scale *scale = &subject->scale;
+	const struct scale *scale = &analysis->scale;
 
 	return json_pack("{ss sf s[ff] ss sf sb}", "unit", scale->unit.name, "ns", scale->unit.ns,
 			 "factors", scale->factors[AFTER], scale->factors[BEFORE], "suffix",
 			 basis_suffix(scale->basis), "reference",
-			 subject->options->reference_total *
+			 analysis->options->reference_total *
 				 (double)power_of_ten(scale->unit.decimals),
-			 "negate", subject->options->negate);
+			 "negate", analysis->options->negate);
 }
 
-/* Leads from the key of a stack with single waits to its places among the embedded weights. */
+/* Leads from the key of a stack with wait events to its places among the embedded weights. */
 static json_t *timeline_json(const struct waits *waits)
 {
 	const struct details *details = &waits->profile->sides[AFTER].details;
@@ -164,15 +164,15 @@ static json_t *timeline_json(const struct waits *waits)
 	return json_pack("{so so}", "stacks", stacks, "offsets", offsets);
 }
 
-void page_add_view(struct page *page, const struct subject *subject, const struct waits *waits)
+void page_add_view(struct page *page, const struct analysis *analysis, const struct waits *waits)
 {
 	struct background background = page->scene.background;
 	AUTO_JSON json_t *view = must_have(json_pack(
 		"{so so so so so so sb}", "caption", caption_json(&page->caption), "panels",
-		panels_json(subject, &page->caption), "layout",
-		layout_json(subject->options, &page->scene), "scale", scale_json(subject), "colors",
-		colors_json(subject, &page->embedded.names), "nameType",
-		json_printable(subject->options->name_type), "offCpu", subject->waits->off_cpu));
+		panels_json(analysis, &page->caption), "layout",
+		layout_json(analysis->options, &page->scene), "scale", scale_json(analysis),
+		"colors", colors_json(analysis, &page->embedded.names), "nameType",
+		json_printable(analysis->options->name_type), "offCpu", analysis->waits->off_cpu));
 
 	if (background.is_set)
 		json_object_set_new(view, "background",
@@ -180,9 +180,9 @@ void page_add_view(struct page *page, const struct subject *subject, const struc
 					      "bottom", color_json(background.bottom), "dark",
 					      background_is_dark(background)));
 	json_object_set_new(json_object_get(view, "layout"), "leastRowWidth",
-			    json_real(least_row_width(subject)));
-	if (page->timeline_bytes && !subject->options->chart)
+			    json_real(least_row_width(analysis)));
+	if (page->timeline_bytes && !analysis->options->chart)
 		json_object_set_new(view, "timeline", timeline_json(waits));
-	add_name_extras(view, subject, page);
+	add_name_extras(view, analysis, page);
 	text_add_json(&page->view, view);
 }

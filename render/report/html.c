@@ -15,14 +15,14 @@ enum {
 
 static void write_title(struct report *report)
 {
-	add_report_title(&report->line, report->subject);
+	add_report_title(&report->line, report->analysis);
 	html_escape(report->out, text_string(&report->line), false);
 	text_cut(&report->line, 0);
 }
 
 static void write_header(struct report *report)
 {
-	const struct subject *subject = report->subject;
+	const struct analysis *analysis = report->analysis;
 
 	text_add_string(report->out, "<h1>");
 	write_title(report);
@@ -31,18 +31,19 @@ static void write_header(struct report *report)
 	html_flush(report, "<p>", "</p>\n");
 	text_add_string(&report->line, report->page->caption.facts);
 	html_flush(report, "<p class=\"aside\">", "</p>\n");
-	add_headline(&report->line, subject);
+	add_headline(&report->line, analysis);
 	html_flush(report, "<p class=\"headline\">", "</p>\n");
-	text_add_string(&report->line, subject->verdict ? subject->verdict->text : "");
+	text_add_string(&report->line, analysis->verdict ? analysis->verdict->text : "");
 	html_flush(report,
-		   subject->verdict && subject->verdict->exceeded ? "<p class=\"warning\">" : "<p>",
+		   analysis->verdict && analysis->verdict->exceeded ? "<p class=\"warning\">"
+								    : "<p>",
 		   "</p>\n");
 }
 
 /* Where the script takes the graph: the path to the finding's function, or else a search. */
 static void write_target(struct report *report, const struct finding *finding)
 {
-	const struct profile *profile = report->subject->waits->profile;
+	const struct profile *profile = report->analysis->waits->profile;
 	AUTO_JSON json_t *names = json_array();
 	AUTO_FREE struct path path = {};
 	AUTO_TEXT struct text json = {};
@@ -62,31 +63,31 @@ static void write_target(struct report *report, const struct finding *finding)
 
 static size_t shown_findings(const struct report *report)
 {
-	return MIN(report->subject->findings.stalls.count, MAX_FINDINGS);
+	return MIN(report->analysis->findings.stalls.count, MAX_FINDINGS);
 }
 
 static void write_findings(struct report *report)
 {
-	const struct subject *subject = report->subject;
+	const struct analysis *analysis = report->analysis;
 
 	if (!shown_findings(report))
 		return;
 	text_add_string(report->out, "<ol class=\"findings\">\n");
 	for (size_t i = 0; i < shown_findings(report); i++) {
-		const struct finding *finding = &subject->findings.stalls.at[i];
-		const char *advice = finding_advice(subject, finding);
+		const struct finding *finding = &analysis->findings.stalls.at[i];
+		const char *advice = finding_advice(analysis, finding);
 
 		text_printf(report->out, "<li style=\"border-color:%s\"",
-			    format_color(color_of_finding(subject, finding)).text);
+			    format_color(color_of_finding(analysis, finding)).text);
 		write_target(report, finding);
 		text_add_char(report->out, '>');
-		add_finding_sentence(&report->line, subject, finding);
+		add_finding_sentence(&report->line, analysis, finding);
 		html_flush(report, "<p class=\"sentence\">", "</p>\n");
-		add_finding_figures(&report->line, subject, finding);
+		add_finding_figures(&report->line, analysis, finding);
 		html_flush(report, "<p class=\"aside\">", "</p>\n");
-		add_cause_figures(&report->line, subject, finding);
+		add_cause_figures(&report->line, analysis, finding);
 		html_flush(report, "<p class=\"aside\">", "</p>\n");
-		add_slowdown_warning(&report->line, subject, finding);
+		add_slowdown_warning(&report->line, analysis, finding);
 		html_flush(report, "<p class=\"warning\">", "</p>\n");
 		text_add_string(&report->line, advice ?: "");
 		html_flush(report, "<p><b>Try:</b> ", "</p>\n");
@@ -102,28 +103,28 @@ static void write_graph(struct report *report)
 
 static void write_totals(struct report *report)
 {
-	html_sheet(report, sheet_of_reasons(report->subject), "");
-	html_sheet(report, sheet_of_threads(report->subject, MAX_THREADS), "");
-	html_sheet(report, sheet_of_labels(report->subject, MAX_THREADS), "");
+	html_titled_table(report, table_of_reasons(report->analysis), "");
+	html_titled_table(report, table_of_threads(report->analysis, MAX_THREADS), "");
+	html_titled_table(report, table_of_labels(report->analysis, MAX_THREADS), "");
 }
 
 static void write_functions(struct report *report)
 {
-	html_sheet(report, sheet_of_running(report->subject, MAX_THREADS), "");
-	html_sheet(
-		report, sheet_of_functions(report->subject, MAX_FUNCTIONS),
+	html_titled_table(report, table_of_running(report->analysis, MAX_THREADS), "");
+	html_titled_table(
+		report, table_of_functions(report->analysis, MAX_FUNCTIONS),
 		"Self counts the stacks in which it is the innermost function. Open a name for its callers and callees.");
-	html_sheet(report, sheet_of_idle(report->subject, MAX_IDLE),
-		   subject_has_idle_guess(report->subject) ? IDLE_GUESS_NOTE : "");
+	html_titled_table(report, table_of_idle(report->analysis, MAX_IDLE),
+			  analysis_has_idle_guess(report->analysis) ? IDLE_GUESS_NOTE : "");
 }
 
 static void write_histograms(struct report *report)
 {
-	const struct subject *subject = report->subject;
+	const struct analysis *analysis = report->analysis;
 	const char *opening = "<section><h2>How long each wait took</h2><div class=\"columns\">\n";
 
 	for (size_t i = 0; i < shown_findings(report) * SIDE_COUNT; i++) {
-		const struct finding *finding = &subject->findings.stalls.at[i / SIDE_COUNT];
+		const struct finding *finding = &analysis->findings.stalls.at[i / SIDE_COUNT];
 		enum side_index side = i % SIDE_COUNT ? AFTER : BEFORE;
 
 		if (!finding_is_counted(&finding->sides[side]) ||
@@ -132,12 +133,12 @@ static void write_histograms(struct report *report)
 		text_add_string(report->out, opening);
 		opening = "";
 		text_printf(&report->line, "%zu. %s%s ", i / SIDE_COUNT + 1,
-			    !subject_is_comparison(subject) ? ""
-			    : side == BEFORE		    ? "Before: "
-							    : "After: ",
+			    !analysis_is_comparison(analysis) ? ""
+			    : side == BEFORE		      ? "Before: "
+							      : "After: ",
 			    reason_name(finding->reason));
 		if (!reason_is_cpu_wait(finding->reason))
-			add_place(&report->line, subject, finding);
+			add_call_site(&report->line, analysis, finding);
 		html_flush(report, "<figure><figcaption>", "</figcaption>");
 		html_histogram(report, &finding->sides[side].stats,
 			       color_of_reason(finding->reason, false));
@@ -151,7 +152,7 @@ static void write_caveats(struct report *report)
 {
 	CLEANUP(lines_free) struct lines caveats = {};
 
-	list_caveats(&caveats, report->subject, false);
+	list_caveats(&caveats, report->analysis, false);
 	list_add(
 		&caveats,
 		copy_string(
@@ -190,9 +191,9 @@ static const struct {
 	{ "caveats", write_caveats },	    { "scripts", write_scripts },
 };
 
-static void write_report(const struct subject *subject, const struct page *page, struct text *out)
+static void write_report(const struct analysis *analysis, const struct page *page, struct text *out)
 {
-	struct report report = { subject, page, out };
+	struct report report = { analysis, page, out };
 	const char *rest = template_report_page;
 
 	for (const char *slot; (slot = strstr(rest, "{{"));) {
@@ -208,7 +209,7 @@ static void write_report(const struct subject *subject, const struct page *page,
 	text_free(&report.line);
 }
 
-bool render_html(const struct subject *subject, struct text *out, struct error *error)
+bool render_html(const struct analysis *analysis, struct text *out, struct error *error)
 {
-	return page_write_within_budget(subject, true, write_report, out, error);
+	return page_write_within_budget(analysis, true, write_report, out, error);
 }

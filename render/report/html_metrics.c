@@ -9,14 +9,14 @@ enum {
 	LEAST_GRAPH_FRAMES = 20,
 };
 
-static void write_graph(struct report *report, const struct subject *metric)
+static void write_graph(struct report *report, const struct analysis *metric)
 {
-	size_t frames =
-		MIN(report->page->metric_frames / report->subject->metrics.count, MAX_GRAPH_FRAMES);
+	size_t frames = MIN(report->page->metric_frames / report->analysis->metrics.count,
+			    MAX_GRAPH_FRAMES);
 	CLEANUP(caption_free) struct caption caption = {};
 	CLEANUP(scene_free) struct scene scene = {};
 
-	if (metric == report->subject || !metric->waits->list.count ||
+	if (metric == report->analysis || !metric->waits->list.count ||
 	    frames < LEAST_GRAPH_FRAMES || metric_is_machine_wide(metric))
 		return;
 	caption_write(&caption, metric, 0);
@@ -28,7 +28,7 @@ static void write_graph(struct report *report, const struct subject *metric)
 	text_add_string(report->out, "</details>\n");
 }
 
-static void write_lengths(struct report *report, const struct subject *metric)
+static void write_lengths(struct report *report, const struct analysis *metric)
 {
 	CLEANUP(stats_free) struct wait_stats stats = metric_stats(metric);
 
@@ -44,7 +44,7 @@ static void write_section(struct report *report, const struct section *section)
 	CLEANUP(lines_free) struct lines sentences = {};
 
 	text_printf(report->out, "<section class=\"metrics\"><h2>%s</h2>\n", section->title);
-	section_list_sentences(&sentences, section, report->subject);
+	section_list_sentences(&sentences, section, report->analysis);
 	list_for_each(sentence, &sentences) {
 		text_add_string(&report->line, *sentence);
 		html_flush(report, "<p>", "</p>\n");
@@ -52,9 +52,9 @@ static void write_section(struct report *report, const struct section *section)
 
 	text_add_string(report->out, "<div class=\"columns\">\n");
 	for (enum breakdown breakdown = 0; breakdown < BREAKDOWN_COUNT; breakdown++) {
-		AUTO_SHEET struct sheet sheet = sheet_of_section(section, breakdown, MAX_ROWS);
-		if (sheet.rows.count)
-			html_table(report, &sheet);
+		AUTO_TABLE struct table table = table_of_section(section, breakdown, MAX_ROWS);
+		if (table.rows.count)
+			html_table(report, &table);
 	}
 	write_lengths(report, section->metrics[0]);
 	text_add_string(report->out, "</div>\n");
@@ -68,7 +68,7 @@ void html_write_metrics(struct report *report)
 {
 	AUTO_FREE struct sections sections = {};
 
-	sections_gather(&sections, report->subject);
+	sections_gather(&sections, report->analysis);
 	list_for_each(section, &sections)
 		write_section(report, section);
 }

@@ -38,7 +38,7 @@ static void write_swatch(struct text *out, uint32_t color)
 		    format_color(color).text);
 }
 
-static void write_row(struct report *report, const struct sheet_row *row)
+static void write_row(struct report *report, const struct table_row *row)
 {
 	struct text *out = report->out;
 
@@ -60,34 +60,34 @@ static void write_row(struct report *report, const struct sheet_row *row)
 	text_add_string(out, "</tr>\n");
 }
 
-void html_table(struct report *report, const struct sheet *sheet)
+void html_table(struct report *report, const struct table *table)
 {
 	struct text *out = report->out;
 
 	text_add_string(out, "<div class=\"sheet\" role=\"group\" tabindex=\"0\" aria-label=\"");
-	html_escape(out, sheet->title, false);
+	html_escape(out, table->title, false);
 	text_add_string(out, "\"><table><thead><tr>");
-	list_for_each(column, &sheet->columns) {
+	list_for_each(column, &table->columns) {
 		text_add_string(&report->line, *column);
 		html_flush(report, "<th scope=\"col\">", "</th>");
 	}
 	text_add_string(out, "</tr></thead><tbody>\n");
-	list_for_each(row, &sheet->rows)
+	list_for_each(row, &table->rows)
 		write_row(report, row);
 	text_add_string(out, "</tbody></table></div>\n");
 }
 
-void html_sheet(struct report *report, struct sheet owned, const char *aside)
+void html_titled_table(struct report *report, struct table owned, const char *aside)
 {
-	AUTO_SHEET struct sheet sheet = owned;
+	AUTO_TABLE struct table table = owned;
 
-	if (!sheet.rows.count)
+	if (!table.rows.count)
 		return;
-	text_printf(report->out, "<section aria-label=\"%s\"><h2>%s</h2>\n", sheet.title,
-		    sheet.title);
+	text_printf(report->out, "<section aria-label=\"%s\"><h2>%s</h2>\n", table.title,
+		    table.title);
 	text_add_string(&report->line, aside);
 	html_flush(report, "<p class=\"aside\">", "</p>\n");
-	html_table(report, &sheet);
+	html_table(report, &table);
 	text_add_string(report->out, "</section>\n");
 }
 

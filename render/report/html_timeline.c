@@ -40,7 +40,7 @@ struct ranked_lane {
 struct chart {
 	struct report *report;
 	struct timeline timeline;
-	struct table idle_stacks;
+	struct hashmap idle_stacks;
 	LIST(struct ranked_lane) lanes;
 	size_t columns;
 	double column_ns;
@@ -54,7 +54,7 @@ struct column {
 static void chart_free(struct chart *chart)
 {
 	timeline_free(&chart->timeline);
-	table_free(&chart->idle_stacks);
+	hashmap_free(&chart->idle_stacks);
 	free(chart->lanes.at);
 	for (enum reason reason = 0; reason < REASON_COUNT; reason++)
 		for (enum stroke stroke = 0; stroke < STROKE_COUNT; stroke++)
@@ -63,7 +63,8 @@ static void chart_free(struct chart *chart)
 
 static bool is_idle(const struct chart *chart, const struct timed_wait *timed)
 {
-	return table_get(&chart->idle_stacks, key_pair(timed->detail->node, timed->detail->reason));
+	return hashmap_get(&chart->idle_stacks,
+			   key_pair(timed->detail->node, timed->detail->reason));
 }
 
 static int most_stalled_first(const void *left, const void *right)
@@ -80,9 +81,9 @@ static int by_thread(const void *a, const void *b)
 
 static void choose_lanes(struct chart *chart)
 {
-	list_for_each(wait, &chart->report->subject->waits->list)
+	list_for_each(wait, &chart->report->analysis->waits->list)
 		if (wait_panel(wait) == PANEL_IDLE)
-			table_set(&chart->idle_stacks, key_pair(wait->node, wait->reason), true);
+			hashmap_set(&chart->idle_stacks, key_pair(wait->node, wait->reason), true);
 	list_for_each(lane, &chart->timeline.lanes) {
 		list_add(&chart->lanes, (struct ranked_lane){ lane });
 		list_for_each(timed, lane)
@@ -143,7 +144,7 @@ static void trace_lane(struct chart *chart, const struct lane *lane, size_t midd
 	AUTO_FREE struct column *columns = allocate(chart->columns, sizeof(*columns));
 
 	list_for_each(timed, lane) {
-		uint64_t end = single_end_ns(&timed->wait),
+		uint64_t end = event_end_ns(&timed->wait),
 			 woken = end - (is_idle(chart, timed) ? timed->wait.run_queue_ns : 0);
 		spread(chart, &columns->ns[is_idle(chart, timed)][timed->detail->reason], stride,
 		       timed->wait.start_ns, woken, 1);
@@ -249,12 +250,12 @@ static void write_axis(struct chart *chart, size_t top)
 
 void html_write_timeline(struct report *report)
 {
-	const struct subject *subject = report->subject;
+	const struct analysis *analysis = report->analysis;
 	CLEANUP(chart_free) struct chart chart = { report };
 
-	if (!has_timeline(subject_details(subject, AFTER)) || subject_is_comparison(subject))
+	if (!has_timeline(analysis_details(analysis, AFTER)) || analysis_is_comparison(analysis))
 		return;
-	timeline_build(&chart.timeline, subject->waits->profile);
+	timeline_build(&chart.timeline, analysis->waits->profile);
 	choose_lanes(&chart);
 	if (!chart.lanes.count || !chart.timeline.ns)
 		return;

@@ -31,30 +31,31 @@ static json_t *number_json(double number)
 }
 
 /* In the profile's unit. */
-static json_t *figure_json(const struct subject *subject, double figure)
+static json_t *figure_json(const struct analysis *analysis, double figure)
 {
-	return number_json(figure / (double)power_of_ten(subject->scale.unit.decimals));
+	return number_json(figure / (double)power_of_ten(analysis->scale.unit.decimals));
 }
 
-static json_t *weight_json(const struct subject *subject, uint64_t weight)
+static json_t *weight_json(const struct analysis *analysis, uint64_t weight)
 {
-	return subject->scale.unit.decimals || weight > INT64_MAX
-		       ? figure_json(subject, (double)weight)
+	return analysis->scale.unit.decimals || weight > INT64_MAX
+		       ? figure_json(analysis, (double)weight)
 		       : json_count(weight);
 }
 
-static json_t *name_json(const struct subject *subject, uint32_t name)
+static json_t *name_json(const struct analysis *analysis, uint32_t name)
 {
 	struct slice text =
-		frame_function(slice_of(profile_true_name(subject->waits->profile, name)));
+		frame_function(slice_of(profile_true_name(analysis->waits->profile, name)));
 
 	return json_stringn(text.at, text.length);
 }
 
-static void set_name(json_t *object, const char *key, const struct subject *subject, uint32_t name)
+static void set_name(json_t *object, const char *key, const struct analysis *analysis,
+		     uint32_t name)
 {
 	if (name)
-		json_object_set_new(object, key, name_json(subject, name));
+		json_object_set_new(object, key, name_json(analysis, name));
 }
 
 static void set_count(json_t *object, const char *key, uint64_t count)
@@ -64,21 +65,21 @@ static void set_count(json_t *object, const char *key, uint64_t count)
 }
 
 /* A comparison has an object for each side. Otherwise the one side's keys are the parent's own. */
-static json_t *side_object(json_t *parent, const struct subject *subject, enum side_index side)
+static json_t *side_object(json_t *parent, const struct analysis *analysis, enum side_index side)
 {
-	if (!subject_is_comparison(subject))
+	if (!analysis_is_comparison(analysis))
 		return parent;
 	json_object_set_new(parent, side_keys[side], json_object());
 	return json_object_get(parent, side_keys[side]);
 }
 
-static void set_finding_side(json_t *object, const struct subject *subject,
+static void set_finding_side(json_t *object, const struct analysis *analysis,
 			     const struct finding *finding, enum side_index index)
 {
 	const struct finding_side *side = &finding->sides[index];
-	uint64_t whole = subject->findings.totals.by_panel[index][kind_panel(finding->kind)];
+	uint64_t whole = analysis->findings.totals.by_panel[index][kind_panel(finding->kind)];
 
-	json_object_set_new(object, "weight", weight_json(subject, side->weight));
+	json_object_set_new(object, "weight", weight_json(analysis, side->weight));
 	json_object_set_new(object, "share",
 			    json_real(whole ? (double)side->weight / (double)whole : 0));
 	set_count(object, "threads", side->threads);
@@ -94,25 +95,25 @@ static void set_finding_side(json_t *object, const struct subject *subject,
 	json_object_set_new(object, "estimated", json_boolean(side->stats.estimated));
 }
 
-static json_t *cause_json(const struct subject *subject, const struct finding *finding,
+static json_t *cause_json(const struct analysis *analysis, const struct finding *finding,
 			  const struct cause *cause)
 {
 	json_t *object = json_pack("{ss ss sf}", "kind", cause_kind_names[cause->kind], "name",
-				   cause->name, "share", cause_share(subject, finding, cause));
+				   cause->name, "share", cause_share(analysis, finding, cause));
 
 	if (cause->kind != CAUSE_OWNER && cause->kind != CAUSE_WAKER)
 		return object;
 
-	struct party party = party_of(subject->waits->profile, cause->name);
+	struct actor actor = actor_of(analysis->waits->profile, cause->name);
 
-	set_name(object, "name", subject, party.thread);
-	set_name(object, "function", subject, party.function);
+	set_name(object, "name", analysis, actor.thread);
+	set_name(object, "function", analysis, actor.function);
 	if (cause->kind == CAUSE_OWNER && strchr(cause->name, ';'))
 		json_object_set_new(object, "stack", json_string(cause->name));
 	return object;
 }
 
-static json_t *causes_json(const struct subject *subject, const struct finding *finding)
+static json_t *causes_json(const struct analysis *analysis, const struct finding *finding)
 {
 	const struct cause *causes[MAX_CAUSES];
 	json_t *array = json_array();
@@ -121,92 +122,92 @@ static json_t *causes_json(const struct subject *subject, const struct finding *
 		for (size_t i = 0, count = causes_heaviest(&finding->sides[AFTER].stats.causes,
 							   kind, causes, MAX_CAUSES);
 		     i < count; i++)
-			json_array_append_new(array, cause_json(subject, finding, causes[i]));
+			json_array_append_new(array, cause_json(analysis, finding, causes[i]));
 	return array;
 }
 
-static json_t *finding_json(const struct subject *subject, const struct finding *finding)
+static json_t *finding_json(const struct analysis *analysis, const struct finding *finding)
 {
 	static const char *const statuses[] = { "changed", "new", "removed" };
 	json_t *callers = json_array();
 	struct text text = {};
 
-	add_finding_sentence(&text, subject, finding);
+	add_finding_sentence(&text, analysis, finding);
 
 	json_t *object = json_pack("{so so}", "sentence", take_string(&text), "callers", callers);
 
-	if (subject->waits->off_cpu)
+	if (analysis->waits->off_cpu)
 		json_object_set_new(object, "reason", json_string(reason_name(finding->reason)));
-	set_name(object, "thread", subject, finding->thread);
-	set_name(object, "function", subject, finding->function);
-	set_name(object, "callee", subject, finding->callee);
+	set_name(object, "thread", analysis, finding->thread);
+	set_name(object, "function", analysis, finding->function);
+	set_name(object, "callee", analysis, finding->callee);
 	for (size_t i = 0; i < MAX_CALLERS && finding->callers[i]; i++)
-		json_array_append_new(callers, name_json(subject, finding->callers[i]));
+		json_array_append_new(callers, name_json(analysis, finding->callers[i]));
 	if (finding->sides[AFTER].stats.causes.count)
-		json_object_set_new(object, "causes", causes_json(subject, finding));
+		json_object_set_new(object, "causes", causes_json(analysis, finding));
 	if (kind_panel(finding->kind) == PANEL_IDLE)
 		json_object_set_new(object, "guess",
 				    json_boolean(finding->kind == KIND_IDLE_GUESSED));
-	else if (finding_advice(subject, finding))
+	else if (finding_advice(analysis, finding))
 		json_object_set_new(object, "advice",
-				    json_string(finding_advice(subject, finding)));
-	for (enum side_index side = 0; side < profile_side_count(subject->waits->profile); side++)
-		set_finding_side(side_object(object, subject, side), subject, finding, side);
-	if (!subject_is_comparison(subject))
+				    json_string(finding_advice(analysis, finding)));
+	for (enum side_index side = 0; side < profile_side_count(analysis->waits->profile); side++)
+		set_finding_side(side_object(object, analysis, side), analysis, finding, side);
+	if (!analysis_is_comparison(analysis))
 		return object;
 	json_object_set_new(object, "status", json_string(statuses[finding->presence]));
 	json_object_set_new(
 		object, "change",
-		figure_json(subject, finding->figures[AFTER] - finding->figures[BEFORE]));
-	add_slowdown_warning(&text, subject, finding);
+		figure_json(analysis, finding->figures[AFTER] - finding->figures[BEFORE]));
+	add_slowdown_warning(&text, analysis, finding);
 	if (text.length)
 		json_object_set_new(object, "warning", take_string(&text));
 	return object;
 }
 
-static json_t *findings_json(const struct subject *subject, const struct finding_list *findings)
+static json_t *findings_json(const struct analysis *analysis, const struct finding_list *findings)
 {
 	json_t *array = json_array();
 
 	for (size_t i = 0; i < MIN(findings->count, MAX_ENTRIES); i++)
-		json_array_append_new(array, finding_json(subject, &findings->at[i]));
+		json_array_append_new(array, finding_json(analysis, &findings->at[i]));
 	return array;
 }
 
-static json_t *functions_json(const struct subject *subject)
+static json_t *functions_json(const struct analysis *analysis)
 {
 	AUTO_FREE struct functions functions = {};
 	json_t *array = json_array();
 
-	functions_gather(&functions, subject->waits, &subject->scale, MAX_ENTRIES);
+	functions_gather(&functions, analysis->waits, &analysis->scale, MAX_ENTRIES);
 	list_for_each(function, &functions) {
-		json_t *object = json_pack("{so}", "name", name_json(subject, function->name));
+		json_t *object = json_pack("{so}", "name", name_json(analysis, function->name));
 
-		for (enum side_index side = 0; side < profile_side_count(subject->waits->profile);
+		for (enum side_index side = 0; side < profile_side_count(analysis->waits->profile);
 		     side++)
 			json_object_update_new(
-				side_object(object, subject, side),
+				side_object(object, analysis, side),
 				json_pack("{so so}", "inclusive",
-					  figure_json(subject, function->total[side]), "self",
-					  figure_json(subject, function->self[side])));
+					  figure_json(analysis, function->total[side]), "self",
+					  figure_json(analysis, function->self[side])));
 		json_array_append_new(array, object);
 	}
 	return array;
 }
 
-static void set_totals(json_t *object, const struct subject *subject, enum side_index side)
+static void set_totals(json_t *object, const struct analysis *analysis, enum side_index side)
 {
-	const struct wait_totals *totals = &subject->findings.totals;
-	const char *target = details_common(subject_details(subject, side), "target");
+	const struct wait_totals *totals = &analysis->findings.totals;
+	const char *target = details_common(analysis_details(analysis, side), "target");
 
 	json_object_set_new(object, "total",
-			    weight_json(subject, subject->waits->profile->sides[side].total));
-	set_count(object, "duration_ns", details_duration_ns(subject_details(subject, side)));
+			    weight_json(analysis, analysis->waits->profile->sides[side].total));
+	set_count(object, "duration_ns", details_duration_ns(analysis_details(analysis, side)));
 	if (target)
 		json_object_set_new(object, "target", json_printable(target));
-	if (subject_is_comparison(subject))
-		json_object_set_new(object, "factor", number_json(subject->scale.factors[side]));
-	if (!subject->waits->off_cpu)
+	if (analysis_is_comparison(analysis))
+		json_object_set_new(object, "factor", number_json(analysis->scale.factors[side]));
+	if (!analysis->waits->off_cpu)
 		return;
 
 	json_t *reasons = json_object();
@@ -218,20 +219,20 @@ static void set_totals(json_t *object, const struct subject *subject, enum side_
 		if (stalls || idle)
 			json_object_set_new(reasons, reason_name(reason),
 					    json_pack("{so so}", "stall_total",
-						      weight_json(subject, stalls), "idle_total",
-						      weight_json(subject, idle)));
+						      weight_json(analysis, stalls), "idle_total",
+						      weight_json(analysis, idle)));
 	}
 	json_object_set_new(object, "stall_total",
-			    weight_json(subject, totals->by_panel[side][PANEL_STALLS]));
+			    weight_json(analysis, totals->by_panel[side][PANEL_STALLS]));
 	json_object_set_new(object, "idle_total",
-			    weight_json(subject, totals->by_panel[side][PANEL_IDLE]));
-	if (subject->findings.running.count)
+			    weight_json(analysis, totals->by_panel[side][PANEL_IDLE]));
+	if (analysis->findings.running.count)
 		json_object_set_new(object, "running_total",
-				    weight_json(subject, totals->by_panel[side][PANEL_RUNNING]));
+				    weight_json(analysis, totals->by_panel[side][PANEL_RUNNING]));
 	json_object_set_new(object, "reasons", reasons);
 }
 
-static json_t *shares_json(const struct subject *metric, enum breakdown breakdown)
+static json_t *shares_json(const struct analysis *metric, enum breakdown breakdown)
 {
 	CLEANUP(shares_free) struct shares shares = {};
 	json_t *array = json_array();
@@ -251,17 +252,17 @@ static json_t *shares_json(const struct subject *metric, enum breakdown breakdow
 	return array;
 }
 
-static json_t *metrics_json(const struct subject *subject)
+static json_t *metrics_json(const struct analysis *analysis)
 {
 	json_t *metrics = json_object();
 
-	list_for_each(each, &subject->metrics) {
-		const struct subject *metric = *each;
+	list_for_each(each, &analysis->metrics) {
+		const struct analysis *metric = *each;
 		json_t *object = json_pack(
 			"{ss sb so so so}", "unit", metric->scale.unit.name, "machine_wide",
 			metric_is_machine_wide(metric), "findings",
 			findings_json(metric, &metric->findings.stalls), "kinds",
-			shares_json(metric, BY_KIND), "subjects", shares_json(metric, BY_SUBJECT));
+			shares_json(metric, BY_KIND), "subjects", shares_json(metric, BY_RESOURCE));
 		for (enum side_index side = 0; side < profile_side_count(metric->waits->profile);
 		     side++)
 			set_totals(side_object(object, metric, side), metric, side);
@@ -270,12 +271,12 @@ static json_t *metrics_json(const struct subject *subject)
 	return metrics;
 }
 
-static json_t *caveats_json(const struct subject *subject)
+static json_t *caveats_json(const struct analysis *analysis)
 {
 	CLEANUP(lines_free) struct lines caveats = {};
 	json_t *array = json_array();
 
-	list_caveats(&caveats, subject, false);
+	list_caveats(&caveats, analysis, false);
 	list_for_each(caveat, &caveats) {
 		struct text text = {};
 
@@ -285,37 +286,37 @@ static json_t *caveats_json(const struct subject *subject)
 	return array;
 }
 
-bool render_json(const struct subject *subject, struct text *out, struct error *error)
+bool render_json(const struct analysis *analysis, struct text *out, struct error *error)
 {
 	struct text headline = {};
 
-	add_headline(&headline, subject);
+	add_headline(&headline, analysis);
 
-	AUTO_JSON json_t *root =
-		must_have(json_pack("{si ss so ss sb}", "version", SCHEMA_VERSION, "type",
-				    subject_is_comparison(subject) ? "diff" : "report", "headline",
-				    take_string(&headline), "unit", subject->scale.unit.name,
-				    "unit_is_guess", subject->scale.unit.guessed));
+	AUTO_JSON json_t *root = must_have(
+		json_pack("{si ss so ss sb}", "version", SCHEMA_VERSION, "type",
+			  analysis_is_comparison(analysis) ? "diff" : "report", "headline",
+			  take_string(&headline), "unit", analysis->scale.unit.name,
+			  "unit_is_guess", analysis->scale.unit.guessed));
 
-	if (subject_is_comparison(subject))
-		json_object_set_new(root, "basis", json_string(basis_name(subject->scale.basis)));
-	if (subject->verdict)
+	if (analysis_is_comparison(analysis))
+		json_object_set_new(root, "basis", json_string(basis_name(analysis->scale.basis)));
+	if (analysis->verdict)
 		json_object_set_new(root, "gate",
-				    json_pack("{sb ss}", "exceeded", subject->verdict->exceeded,
-					      "sentence", subject->verdict->text));
-	json_object_set_new(root, "findings", findings_json(subject, &subject->findings.stalls));
-	json_object_set_new(root, "idle", findings_json(subject, &subject->findings.idle));
-	if (subject->findings.running.count)
+				    json_pack("{sb ss}", "exceeded", analysis->verdict->exceeded,
+					      "sentence", analysis->verdict->text));
+	json_object_set_new(root, "findings", findings_json(analysis, &analysis->findings.stalls));
+	json_object_set_new(root, "idle", findings_json(analysis, &analysis->findings.idle));
+	if (analysis->findings.running.count)
 		json_object_set_new(root, "running",
-				    findings_json(subject, &subject->findings.running));
-	for (enum side_index side = 0; side < profile_side_count(subject->waits->profile); side++)
-		set_totals(side_object(root, subject, side), subject, side);
-	json_object_set_new(root, "functions", functions_json(subject));
-	if (subject->waits->metric)
-		json_object_set_new(root, "metric", json_string(subject->waits->metric));
-	if (subject->metrics.count)
-		json_object_set_new(root, "metrics", metrics_json(subject));
-	json_object_set_new(root, "caveats", caveats_json(subject));
+				    findings_json(analysis, &analysis->findings.running));
+	for (enum side_index side = 0; side < profile_side_count(analysis->waits->profile); side++)
+		set_totals(side_object(root, analysis, side), analysis, side);
+	json_object_set_new(root, "functions", functions_json(analysis));
+	if (analysis->waits->metric)
+		json_object_set_new(root, "metric", json_string(analysis->waits->metric));
+	if (analysis->metrics.count)
+		json_object_set_new(root, "metrics", metrics_json(analysis));
+	json_object_set_new(root, "caveats", caveats_json(analysis));
 
 	AUTO_FREE char *json =
 		must_have(json_dumps(root, JSON_INDENT(2) | JSON_REAL_PRECISION(12)));

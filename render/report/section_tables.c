@@ -21,12 +21,12 @@ static struct share *share_named(struct shares *shares, struct text *name)
 	return &shares->list.at[number - 1];
 }
 
-static void gather_functions(struct shares *shares, const struct subject *metric, size_t column)
+static void gather_functions(struct shares *shares, const struct analysis *metric, size_t column)
 {
 	AUTO_TEXT struct text name = {};
 
 	list_for_each(finding, &metric->findings.stalls) {
-		add_place(&name, metric, finding);
+		add_call_site(&name, metric, finding);
 		if (!name.length)
 			add_name(&name, metric->waits->profile, finding->thread);
 		struct share *share = share_named(shares, &name);
@@ -37,7 +37,7 @@ static void gather_functions(struct shares *shares, const struct subject *metric
 	}
 }
 
-static void gather_kinds(struct shares *shares, const struct subject *metric, size_t column)
+static void gather_kinds(struct shares *shares, const struct analysis *metric, size_t column)
 {
 	AUTO_TEXT struct text name = {};
 
@@ -51,13 +51,13 @@ static void gather_kinds(struct shares *shares, const struct subject *metric, si
 	}
 }
 
-static void gather_subjects(struct shares *shares, const struct subject *metric, size_t column)
+static void gather_analyses(struct shares *shares, const struct analysis *metric, size_t column)
 {
 	double per_weight = metric->scale.unit.ns > 0 ? metric->scale.unit.ns : 1;
 	AUTO_TEXT struct text name = {};
 
 	for (enum side_index side = 0; side < SIDE_COUNT; side++) {
-		list_for_each(detail, &subject_details(metric, side)->stacks) {
+		list_for_each(detail, &analysis_details(metric, side)->stacks) {
 			list_for_each(cause, &detail->stats.causes) {
 				add_quoted_path(&name, cause->name);
 				struct share *share = share_named(shares, &name);
@@ -85,9 +85,9 @@ static int most_important_first(const void *left, const void *right, void *names
 void shares_gather(struct shares *shares_ret, const struct section *section,
 		   enum breakdown breakdown)
 {
-	static void (*const gather[BREAKDOWN_COUNT])(struct shares *, const struct subject *,
+	static void (*const gather[BREAKDOWN_COUNT])(struct shares *, const struct analysis *,
 						     size_t) = { gather_functions, gather_kinds,
-								 gather_subjects };
+								 gather_analyses };
 
 	for (size_t i = 0; i < section->count; i++)
 		if (!metric_is_machine_wide(section->metrics[i]))
@@ -97,84 +97,84 @@ void shares_gather(struct shares *shares_ret, const struct section *section,
 			most_important_first, &shares_ret->names);
 }
 
-static void add_column(struct sheet *sheet, const struct subject *metric, const char *ending)
+static void add_column(struct table *table, const struct analysis *metric, const char *ending)
 {
-	list_add(&sheet->strings,
+	list_add(&table->strings,
 		 format_string("%.60s%s", metric_name(metric->waits->profile), ending));
-	list_add(&sheet->columns, *list_last(&sheet->strings));
+	list_add(&table->columns, *list_last(&table->strings));
 }
 
-static void add_amount(struct sheet_row *row, const struct subject *metric, double figure,
+static void add_amount(struct table_row *row, const struct analysis *metric, double figure,
 		       bool estimated)
 {
 	struct phrase phrase = { "0" };
 	if (figure > 0)
 		snprintf(phrase.text, sizeof(phrase.text), "%s%.100s", estimated ? "≈" : "",
 			 format_amount(metric, figure).text);
-	sheet_add_cell(row, phrase, figure);
+	table_add_cell(row, phrase, figure);
 }
 
 /* The heading of a last column that follows from the others, or NULL. */
 static const char *ratio_heading(const struct section *section, enum breakdown breakdown)
 {
-	if (subject_is_comparison(section->metrics[0]))
+	if (analysis_is_comparison(section->metrics[0]))
 		return NULL;
 	if (section->count == 3 && section_metric(section, "major-faults") == section->metrics[1])
-		return breakdown == BY_SUBJECT ? "Hit rate" : NULL;
+		return breakdown == BY_RESOURCE ? "Hit rate" : NULL;
 	return section->count > 1 && !metric_is_count(section->metrics[0]) &&
 			       metric_is_count(section->metrics[1])
 		       ? "Mean"
 		       : NULL;
 }
 
-static void add_ratio(struct sheet_row *row, const struct section *section,
+static void add_ratio(struct table_row *row, const struct section *section,
 		      const struct share *share, bool is_mean)
 {
 	double part = share->figures[is_mean ? 0 : 2][AFTER];
 	double whole = share->figures[1][AFTER] + (is_mean ? 0 : part);
 
 	if (whole <= 0)
-		sheet_add_cell(row, (struct phrase){ "" }, 0);
+		table_add_cell(row, (struct phrase){ "" }, 0);
 	else
-		sheet_add_cell(row,
+		table_add_cell(row,
 			       is_mean ? format_amount(section->metrics[0], part / whole)
 				       : format_rough_percent(part / whole),
 			       part / whole);
 }
 
-static const char *subject_heading(const struct section *section)
+static const char *analysis_heading(const struct section *section)
 {
 	return !strcmp(section->group, "futex")	  ? "Futex"
 	       : !strcmp(section->group, "block") ? "Device"
 						  : "File";
 }
 
-struct sheet sheet_of_section(const struct section *section, enum breakdown breakdown, size_t limit)
+struct table table_of_section(const struct section *section, enum breakdown breakdown, size_t limit)
 {
 	CLEANUP(shares_free) struct shares shares = {};
-	bool comparison = subject_is_comparison(section->metrics[0]);
+	bool comparison = analysis_is_comparison(section->metrics[0]);
 	const char *ratio = ratio_heading(section, breakdown);
-	struct sheet sheet = { section->title };
+	struct table table = { section->title };
 
 	shares_gather(&shares, section, breakdown);
-	list_add(&sheet.columns, breakdown == BY_FUNCTION ? "Function"
+	list_add(&table.columns, breakdown == BY_FUNCTION ? "Function"
 				 : breakdown == BY_KIND	  ? "Kind"
-							  : subject_heading(section));
+							  : analysis_heading(section));
 	for (size_t i = 0; i < section->count; i++) {
 		if (metric_is_machine_wide(section->metrics[i]))
 			continue;
 		if (comparison)
-			add_column(&sheet, section->metrics[i], " before");
-		add_column(&sheet, section->metrics[i], comparison ? " after" : "");
+			add_column(&table, section->metrics[i], " before");
+		add_column(&table, section->metrics[i], comparison ? " after" : "");
 	}
 	if (ratio)
-		list_add(&sheet.columns, ratio);
+		list_add(&table.columns, ratio);
 
 	for (const struct share *share = shares.list.at;
-	     sheet.rows.count < MIN(shares.list.count, limit); share++) {
+	     table.rows.count < MIN(shares.list.count, limit); share++) {
 		struct text name = {};
 		text_add_string(&name, names_text(&shares.names, share->name));
-		struct sheet_row *row = sheet_begin_row(&sheet, &name, -1);
+		struct table_row *row = table_begin_row(&table, &name, -1);
 		for (size_t i = 0; i < section->count; i++)
 			for (int side = comparison;
 			     side >= AFTER && !metric_is_machine_wide(section->metrics[i]); side--)
@@ -183,5 +183,5 @@ struct sheet sheet_of_section(const struct section *section, enum breakdown brea
 		if (ratio)
 			add_ratio(row, section, share, !strcmp(ratio, "Mean"));
 	}
-	return sheet;
+	return table;
 }

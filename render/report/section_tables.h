@@ -7,11 +7,11 @@
 enum breakdown {
 	BY_FUNCTION,
 	BY_KIND,
-	BY_SUBJECT, /* the file, the futex, the peer or the device */
+	BY_RESOURCE, /* the file, the futex, the peer or the device */
 	BREAKDOWN_COUNT,
 };
 
-struct sheet sheet_of_section(const struct section *section, enum breakdown breakdown,
+struct table table_of_section(const struct section *section, enum breakdown breakdown,
 			      size_t limit);
 
 /* A metric's amounts under the names of a breakdown, in its own unit. */

@@ -29,35 +29,35 @@ static size_t place_of_group(const char *group)
 	return place;
 }
 
-static bool is_bytes(const struct subject *metric)
+static bool is_bytes(const struct analysis *metric)
 {
 	return !strcmp(metric->waits->unit.name, "bytes");
 }
 
-bool metric_is_count(const struct subject *metric)
+bool metric_is_count(const struct analysis *metric)
 {
 	return metric->waits->unit.ns <= 0 && !is_bytes(metric);
 }
 
-static const char *group_of(const struct subject *metric)
+static const char *group_of(const struct analysis *metric)
 {
 	return profile_fact(metric->waits->profile, "group") ?: metric_name(metric->waits->profile);
 }
 
 static int in_report_order(const void *left, const void *right)
 {
-	const struct subject *a = *(const struct subject *const *)left,
-			     *b = *(const struct subject *const *)right;
+	const struct analysis *a = *(const struct analysis *const *)left,
+			      *b = *(const struct analysis *const *)right;
 	return COMPARE(place_of_group(group_of(a)), place_of_group(group_of(b))) ?: strcmp(group_of(a), group_of(b)) ?:
 	       COMPARE(metric_is_count(a), metric_is_count(b)) ?: COMPARE(is_bytes(a), is_bytes(b)) ?:
 	       strcmp(metric_name(a->waits->profile), metric_name(b->waits->profile));
 }
 
-void sections_gather(struct sections *sections_ret, const struct subject *subject)
+void sections_gather(struct sections *sections_ret, const struct analysis *analysis)
 {
-	AUTO_FREE LIST(const struct subject *) sorted = {};
+	AUTO_FREE LIST(const struct analysis *) sorted = {};
 
-	list_for_each(metric, &subject->metrics)
+	list_for_each(metric, &analysis->metrics)
 		list_add(&sorted, *metric);
 	list_sort(&sorted, in_report_order);
 	list_for_each(metric, &sorted) {
@@ -73,7 +73,7 @@ void sections_gather(struct sections *sections_ret, const struct subject *subjec
 	}
 }
 
-const struct subject *section_metric(const struct section *section, const char *name)
+const struct analysis *section_metric(const struct section *section, const char *name)
 {
 	for (size_t i = 0; i < section->count; i++)
 		if (!strcmp(metric_name(section->metrics[i]->waits->profile), name))
@@ -81,15 +81,15 @@ const struct subject *section_metric(const struct section *section, const char *
 	return NULL;
 }
 
-bool metric_is_machine_wide(const struct subject *metric)
+bool metric_is_machine_wide(const struct analysis *metric)
 {
-	list_for_each(recording, &subject_details(metric, AFTER)->recordings)
+	list_for_each(recording, &analysis_details(metric, AFTER)->recordings)
 		if (json_is_true(json_at(*recording, "machine_wide")))
 			return true;
 	return false;
 }
 
-struct phrase format_amount(const struct subject *metric, double figure)
+struct phrase format_amount(const struct analysis *metric, double figure)
 {
 	double plain = figure / (double)power_of_ten(metric->scale.unit.decimals);
 	struct phrase number, phrase;
@@ -104,26 +104,26 @@ struct phrase format_amount(const struct subject *metric, double figure)
 	return phrase;
 }
 
-struct wait_stats metric_stats(const struct subject *metric)
+struct wait_stats metric_stats(const struct analysis *metric)
 {
 	struct wait_stats stats = {};
-	list_for_each(detail, &subject_details(metric, AFTER)->stacks)
+	list_for_each(detail, &analysis_details(metric, AFTER)->stacks)
 		stats_merge(&stats, &detail->stats);
 	return stats;
 }
 
-static double total_of(const struct subject *metric, enum side_index side)
+static double total_of(const struct analysis *metric, enum side_index side)
 {
 	return scaled(&metric->scale, side, metric->waits->profile->sides[side].total);
 }
 
 /* The weight of the stacks whose kind matches. 0 without the metric. */
-static double weight_of_kinds(const struct subject *metric, const char *kinds)
+static double weight_of_kinds(const struct analysis *metric, const char *kinds)
 {
 	double weight = 0;
 
 	for (size_t i = 0; metric && i < metric->waits->list.count; i++) {
-		const struct wait *wait = &metric->waits->list.at[i];
+		const struct classified_stack *wait = &metric->waits->list.at[i];
 		if (wait->side == AFTER &&
 		    slice_matches(metric_kind(metric->waits->profile, wait->node), kinds))
 			weight += (double)wait->weight;
@@ -131,10 +131,10 @@ static double weight_of_kinds(const struct subject *metric, const char *kinds)
 	return weight;
 }
 
-static void add_total(struct text *text, const struct subject *metric)
+static void add_total(struct text *text, const struct analysis *metric)
 {
 	double total = total_of(metric, AFTER);
-	double seconds = (double)details_duration_ns(subject_details(metric, AFTER)) / NS_PER_S;
+	double seconds = (double)details_duration_ns(analysis_details(metric, AFTER)) / NS_PER_S;
 	CLEANUP(stats_free) struct wait_stats stats = metric_stats(metric);
 	const char *about = stats.estimated ? "≈" : "";
 
@@ -148,10 +148,10 @@ static void add_total(struct text *text, const struct subject *metric)
 			    format_time((double)stats.longest_ns).text);
 }
 
-static void add_metric_sentence(struct text *text, const struct subject *metric)
+static void add_metric_sentence(struct text *text, const struct analysis *metric)
 {
 	add_quoted(text, metric_name(metric->waits->profile));
-	if (subject_is_comparison(metric))
+	if (analysis_is_comparison(metric))
 		text_printf(text, " went from %s to %s (%s)",
 			    format_amount(metric, total_of(metric, BEFORE)).text,
 			    format_amount(metric, total_of(metric, AFTER)).text,
@@ -187,7 +187,7 @@ static void add_hit_rate(struct text *text, const struct section *section)
 			format_rough_percent(minor / (major + minor)).text);
 }
 
-static const struct subject *find_metric(const struct subject *whole, const char *name)
+static const struct analysis *find_metric(const struct analysis *whole, const char *name)
 {
 	list_for_each(metric, &whole->metrics)
 		if (!strcmp(metric_name((*metric)->waits->profile), name))
@@ -196,9 +196,9 @@ static const struct subject *find_metric(const struct subject *whole, const char
 }
 
 /* Without the fault events, the disk's reads and the waits in faults still give it away. */
-static bool reads_through_mmap(const struct subject *whole)
+static bool reads_through_mmap(const struct analysis *whole)
 {
-	const struct subject *majors = find_metric(whole, "major-faults");
+	const struct analysis *majors = find_metric(whole, "major-faults");
 	const uint64_t *stalls = whole->findings.totals.by_reason[AFTER][PANEL_STALLS];
 	double read = weight_of_kinds(find_metric(whole, "read-bytes"), "file");
 	double mapped = majors ? weight_of_kinds(majors, "file") * SMALLEST_PAGE_BYTES
@@ -209,7 +209,7 @@ static bool reads_through_mmap(const struct subject *whole)
 }
 
 void section_list_sentences(struct lines *lines, const struct section *section,
-			    const struct subject *whole)
+			    const struct analysis *whole)
 {
 	AUTO_TEXT struct text text = {};
 
@@ -217,7 +217,7 @@ void section_list_sentences(struct lines *lines, const struct section *section,
 		add_metric_sentence(&text, section->metrics[i]);
 		list_add(lines, text_take(&text));
 	}
-	if (subject_is_comparison(whole))
+	if (analysis_is_comparison(whole))
 		return;
 	add_call_sizes(&text, section);
 	add_hit_rate(&text, section);

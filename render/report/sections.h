@@ -11,7 +11,7 @@ enum {
 struct section {
 	const char *group, *title;
 	/* Time first, then bytes, then counts. The first orders the tables. */
-	const struct subject *metrics[MAX_SECTION_METRICS];
+	const struct analysis *metrics[MAX_SECTION_METRICS];
 	size_t count;
 };
 
@@ -20,21 +20,21 @@ struct sections {
 	size_t count, capacity;
 };
 
-void sections_gather(struct sections *sections_ret, const struct subject *subject);
+void sections_gather(struct sections *sections_ret, const struct analysis *analysis);
 
-/* Marked sentences, as in words.h: the totals, and what follows from them. */
+/* Marked sentences, as in wording.h: the totals, and what follows from them. */
 void section_list_sentences(struct lines *lines, const struct section *section,
-			    const struct subject *whole);
+			    const struct analysis *whole);
 
 /* NULL if the section lacks it. */
-const struct subject *section_metric(const struct section *section, const char *name);
+const struct analysis *section_metric(const struct section *section, const char *name);
 
 /* Whether it counts events, rather than summing their time or their bytes. */
-bool metric_is_count(const struct subject *metric);
-bool metric_is_machine_wide(const struct subject *metric);
+bool metric_is_count(const struct analysis *metric);
+bool metric_is_machine_wide(const struct analysis *metric);
 
 /* A figure on the metric's scale: 1.2 ms, 3.4 MB or 1,234. */
-struct phrase format_amount(const struct subject *metric, double figure);
+struct phrase format_amount(const struct analysis *metric, double figure);
 
 /* The lengths of all its events. Free the stats. */
-struct wait_stats metric_stats(const struct subject *metric);
+struct wait_stats metric_stats(const struct analysis *metric);

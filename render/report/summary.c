@@ -96,20 +96,20 @@ static void flush(struct writer *writer, const char *before, const char *after)
 	text_cut(&writer->line, 0);
 }
 
-static void write_finding(struct writer *writer, const struct subject *subject,
+static void write_finding(struct writer *writer, const struct analysis *analysis,
 			  const struct finding *finding, size_t number)
 {
-	const char *advice = finding_advice(subject, finding),
+	const char *advice = finding_advice(analysis, finding),
 		   *indent = writer->markdown ? "    - " : "    ";
 	AUTO_FREE char *bullet = format_string(writer->markdown ? "%zu. **" : "%2zu. ", number);
 
-	add_finding_sentence(&writer->line, subject, finding);
+	add_finding_sentence(&writer->line, analysis, finding);
 	flush(writer, bullet, writer->markdown ? "**\n" : "\n");
-	add_finding_figures(&writer->line, subject, finding);
+	add_finding_figures(&writer->line, analysis, finding);
 	flush(writer, indent, "\n");
-	add_cause_figures(&writer->line, subject, finding);
+	add_cause_figures(&writer->line, analysis, finding);
 	flush(writer, indent, "\n");
-	add_slowdown_warning(&writer->line, subject, finding);
+	add_slowdown_warning(&writer->line, analysis, finding);
 	flush(writer, indent, "\n");
 	if (advice)
 		text_printf(&writer->line, "Try: %s", advice);
@@ -121,18 +121,18 @@ static void write_heading(struct writer *writer, const char *title)
 	text_printf(writer->out, writer->markdown ? "\n### %s\n\n" : "\n%s\n", title);
 }
 
-static void write_markdown_sheet(struct text *out, const struct sheet *sheet)
+static void write_markdown_table(struct text *out, const struct table *table)
 {
-	list_for_each(column, &sheet->columns) {
+	list_for_each(column, &table->columns) {
 		text_add_string(out, "| ");
 		add_markdown(out, *column, true);
 		text_add_char(out, ' ');
 	}
 	text_add_string(out, "|\n|---");
-	for (size_t i = 1; i < sheet->columns.count; i++)
+	for (size_t i = 1; i < table->columns.count; i++)
 		text_add_string(out, "|--:");
 	text_add_string(out, "|\n");
-	list_for_each(row, &sheet->rows) {
+	list_for_each(row, &table->rows) {
 		list_for_each(cell, &row->cells) {
 			text_add_string(out, "| ");
 			add_markdown(out, cell->text, true);
@@ -148,19 +148,19 @@ static void add_right_aligned(struct text *out, const char *text, size_t cells)
 }
 
 /* Figures come first and the name last, so that a long name moves nothing. */
-static void write_text_sheet(struct text *out, const struct sheet *sheet)
+static void write_text_table(struct text *out, const struct table *table)
 {
-	AUTO_FREE size_t *widths = allocate(sheet->columns.count, sizeof(*widths));
+	AUTO_FREE size_t *widths = allocate(table->columns.count, sizeof(*widths));
 
-	for (size_t i = 1; i < sheet->columns.count; i++) {
-		widths[i] = strlen(sheet->columns.at[i]);
-		list_for_each(row, &sheet->rows)
+	for (size_t i = 1; i < table->columns.count; i++) {
+		widths[i] = strlen(table->columns.at[i]);
+		list_for_each(row, &table->rows)
 			widths[i] = MAX(widths[i], cell_count(slice_of(row->cells.at[i].text)));
-		add_right_aligned(out, sheet->columns.at[i], widths[i]);
+		add_right_aligned(out, table->columns.at[i], widths[i]);
 	}
-	text_printf(out, "  %s\n", sheet->columns.at[0]);
-	list_for_each(row, &sheet->rows) {
-		for (size_t i = 1; i < sheet->columns.count; i++)
+	text_printf(out, "  %s\n", table->columns.at[0]);
+	list_for_each(row, &table->rows) {
+		for (size_t i = 1; i < table->columns.count; i++)
 			add_right_aligned(out, row->cells.at[i].text, widths[i]);
 		text_add_string(out, "  ");
 		add_unmarked(out, row->cells.at[0].text);
@@ -168,55 +168,55 @@ static void write_text_sheet(struct text *out, const struct sheet *sheet)
 	}
 }
 
-static void write_sheet(struct writer *writer, struct sheet sheet)
+static void write_table(struct writer *writer, struct table table)
 {
-	if (sheet.rows.count) {
-		write_heading(writer, sheet.title);
-		(writer->markdown ? write_markdown_sheet : write_text_sheet)(writer->out, &sheet);
+	if (table.rows.count) {
+		write_heading(writer, table.title);
+		(writer->markdown ? write_markdown_table : write_text_table)(writer->out, &table);
 	}
-	sheet_free(&sheet);
+	table_free(&table);
 }
 
 static void write_section(struct writer *writer, const struct section *section,
-			  const struct subject *subject)
+			  const struct analysis *analysis)
 {
 	CLEANUP(lines_free) struct lines sentences = {};
 
 	write_heading(writer, section->title);
-	section_list_sentences(&sentences, section, subject);
+	section_list_sentences(&sentences, section, analysis);
 	list_for_each(sentence, &sentences) {
 		text_add_string(&writer->line, *sentence);
 		flush(writer, writer->markdown ? "- " : "  ", "\n");
 	}
 	for (enum breakdown breakdown = 0; breakdown < BREAKDOWN_COUNT; breakdown++) {
-		AUTO_SHEET struct sheet sheet =
-			sheet_of_section(section, breakdown, MAX_SECTION_ROWS);
-		if (!sheet.rows.count)
+		AUTO_TABLE struct table table =
+			table_of_section(section, breakdown, MAX_SECTION_ROWS);
+		if (!table.rows.count)
 			continue;
 		text_add_char(writer->out, '\n');
-		(writer->markdown ? write_markdown_sheet : write_text_sheet)(writer->out, &sheet);
+		(writer->markdown ? write_markdown_table : write_text_table)(writer->out, &table);
 	}
 }
 
-static void write_sections(struct writer *writer, const struct subject *subject)
+static void write_sections(struct writer *writer, const struct analysis *analysis)
 {
 	AUTO_FREE struct sections sections = {};
 	size_t written = 0;
 
-	sections_gather(&sections, subject);
+	sections_gather(&sections, analysis);
 	while (written < sections.count &&
 	       (!writer->markdown || writer->out->length < MAX_BYTES_BEFORE_SECTION))
-		write_section(writer, &sections.at[written++], subject);
+		write_section(writer, &sections.at[written++], analysis);
 	if (written < sections.count)
 		text_printf(writer->out, "\nThe HTML report has %s more.\n",
 			    format_counted(sections.count - written, "section").text);
 }
 
-static void write_opening(struct writer *writer, const struct subject *subject)
+static void write_opening(struct writer *writer, const struct analysis *analysis)
 {
-	const char *subtitle = subject->options->subtitle;
+	const char *subtitle = analysis->options->subtitle;
 
-	add_report_title(&writer->line, subject);
+	add_report_title(&writer->line, analysis);
 	text_cut(&writer->line,
 		 first_cells(slice_of(text_string(&writer->line)), MAX_TITLE_CELLS).length);
 	flush(writer, writer->markdown ? "## " : "", "\n");
@@ -224,33 +224,33 @@ static void write_opening(struct writer *writer, const struct subject *subject)
 		text_add_printable(&writer->line, subtitle,
 				   first_cells(slice_of(subtitle), MAX_TITLE_CELLS).length);
 	flush(writer, writer->markdown ? "\n" : "", "\n");
-	add_facts_line(&writer->line, subject);
+	add_facts_line(&writer->line, analysis);
 	flush(writer, writer->markdown ? "\n" : "", "\n");
 	text_add_char(writer->out, '\n');
-	add_headline(&writer->line, subject);
-	if (subject->verdict)
-		text_printf(&writer->line, " %s", subject->verdict->text);
-	flush(writer, "", subject->findings.stalls.count ? "\n\n" : "\n");
+	add_headline(&writer->line, analysis);
+	if (analysis->verdict)
+		text_printf(&writer->line, " %s", analysis->verdict->text);
+	flush(writer, "", analysis->findings.stalls.count ? "\n\n" : "\n");
 }
 
-static void write_summary(const struct subject *subject, bool markdown, struct text *out)
+static void write_summary(const struct analysis *analysis, bool markdown, struct text *out)
 {
 	CLEANUP(writer_free) struct writer writer = { out, markdown };
 	CLEANUP(lines_free) struct lines caveats = {};
 
-	write_opening(&writer, subject);
-	for (size_t i = 0; i < MIN(subject->findings.stalls.count, MAX_FINDINGS); i++)
-		write_finding(&writer, subject, &subject->findings.stalls.at[i], i + 1);
-	write_sheet(&writer, sheet_of_reasons(subject));
-	write_sheet(&writer, sheet_of_threads(subject, MAX_ROWS));
-	write_sheet(&writer, sheet_of_labels(subject, MAX_ROWS));
-	if (subject_is_comparison(subject) || !subject->waits->off_cpu)
-		write_sheet(&writer, sheet_of_functions(subject, MAX_ROWS));
-	write_sheet(&writer, sheet_of_running(subject, MAX_ROWS));
-	write_sheet(&writer, sheet_of_idle(subject, MAX_ROWS / 2));
-	write_sections(&writer, subject);
-	list_caveats(&caveats, subject, false);
-	if (subject_has_idle_guess(subject))
+	write_opening(&writer, analysis);
+	for (size_t i = 0; i < MIN(analysis->findings.stalls.count, MAX_FINDINGS); i++)
+		write_finding(&writer, analysis, &analysis->findings.stalls.at[i], i + 1);
+	write_table(&writer, table_of_reasons(analysis));
+	write_table(&writer, table_of_threads(analysis, MAX_ROWS));
+	write_table(&writer, table_of_labels(analysis, MAX_ROWS));
+	if (analysis_is_comparison(analysis) || !analysis->waits->off_cpu)
+		write_table(&writer, table_of_functions(analysis, MAX_ROWS));
+	write_table(&writer, table_of_running(analysis, MAX_ROWS));
+	write_table(&writer, table_of_idle(analysis, MAX_ROWS / 2));
+	write_sections(&writer, analysis);
+	list_caveats(&caveats, analysis, false);
+	if (analysis_has_idle_guess(analysis))
 		list_add(&caveats, copy_string(IDLE_GUESS_NOTE));
 	if (caveats.count)
 		write_heading(&writer, "How far to trust it");
@@ -260,50 +260,50 @@ static void write_summary(const struct subject *subject, bool markdown, struct t
 	}
 }
 
-bool render_markdown(const struct subject *subject, struct text *out, struct error *error)
+bool render_markdown(const struct analysis *analysis, struct text *out, struct error *error)
 {
-	write_summary(subject, true, out);
+	write_summary(analysis, true, out);
 	return true;
 }
 
-bool render_text(const struct subject *subject, struct text *out, struct error *error)
+bool render_text(const struct analysis *analysis, struct text *out, struct error *error)
 {
-	write_summary(subject, false, out);
+	write_summary(analysis, false, out);
 	return true;
 }
 
-void render_closing_summary(const struct subject *subject, struct text *out)
+void render_closing_summary(const struct analysis *analysis, struct text *out)
 {
 	CLEANUP(writer_free) struct writer writer = { out };
 	CLEANUP(lines_free) struct lines caveats = {};
-	const struct finding_list *stalls = &subject->findings.stalls;
+	const struct finding_list *stalls = &analysis->findings.stalls;
 
-	add_headline(&writer.line, subject);
+	add_headline(&writer.line, analysis);
 	flush(&writer, "", "\n");
 	for (size_t i = 0; i < MIN(stalls->count, MAX_CLOSING_FINDINGS); i++) {
-		add_finding_sentence(&writer.line, subject, &stalls->at[i]);
+		add_finding_sentence(&writer.line, analysis, &stalls->at[i]);
 		flush(&writer, "  - ", "\n");
 	}
 	AUTO_FREE struct sections sections = {};
-	sections_gather(&sections, subject);
+	sections_gather(&sections, analysis);
 	list_for_each(section, &sections)
-		section_list_sentences(&caveats, section, subject);
-	list_caveats(&caveats, subject, true);
+		section_list_sentences(&caveats, section, analysis);
+	list_caveats(&caveats, analysis, true);
 	list_for_each(caveat, &caveats) {
 		text_add_string(&writer.line, *caveat);
 		flush(&writer, "", "\n");
 	}
 }
 
-void warn_of_hidden_slowdowns(const struct subject *subject)
+void warn_of_hidden_slowdowns(const struct analysis *analysis)
 {
-	list_for_each(finding, &subject->findings.stalls) {
+	list_for_each(finding, &analysis->findings.stalls) {
 		AUTO_TEXT struct text marked = {};
 		AUTO_TEXT struct text plain = {};
 
-		add_slowdown_warning(&marked, subject, finding);
+		add_slowdown_warning(&marked, analysis, finding);
 		add_unmarked(&plain, text_string(&marked));
 		if (plain.length)
-			note(subject->listener, NOTE_WARNING, "%s", plain.at);
+			note(analysis->listener, NOTE_WARNING, "%s", plain.at);
 	}
 }

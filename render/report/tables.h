@@ -1,4 +1,4 @@
-/* The tables of a report, apart from any format. Cells hold marked text, as in words.h. */
+/* The tables of a report, apart from any format. Cells hold marked text, as in wording.h. */
 #pragma once
 
 #include "core/formats/write_folded.h"
@@ -9,33 +9,33 @@ struct cell {
 	double value; /* to sort by, in a column of figures */
 };
 
-struct sheet_row {
+struct table_row {
 	LIST(struct cell) cells;
 	int color;  /* of a swatch before the first cell, or -1 */
 	char *more; /* shown on request, where the format allows; or NULL */
 };
 
 /* The first column holds names and the others figures. */
-struct sheet {
+struct table {
 	const char *title;
 	LIST(const char *) columns;
-	LIST(struct sheet_row) rows;
+	LIST(struct table_row) rows;
 	struct lines strings; /* those of its columns that it owns */
 };
 
-void sheet_free(struct sheet *sheet);
-#define AUTO_SHEET CLEANUP(sheet_free)
+void table_free(struct table *table);
+#define AUTO_TABLE CLEANUP(table_free)
 
 /* Takes the name, and leaves it empty. */
-struct sheet_row *sheet_begin_row(struct sheet *sheet, struct text *name, int color);
-void sheet_add_cell(struct sheet_row *row, struct phrase phrase, double value);
+struct table_row *table_begin_row(struct table *table, struct text *name, int color);
+void table_add_cell(struct table_row *row, struct phrase phrase, double value);
 
-struct sheet sheet_of_reasons(const struct subject *subject);
-struct sheet sheet_of_threads(const struct subject *subject, size_t limit);
+struct table table_of_reasons(const struct analysis *analysis);
+struct table table_of_threads(const struct analysis *analysis, size_t limit);
 /* Has no rows unless there are several labels. */
-struct sheet sheet_of_labels(const struct subject *subject, size_t limit);
-struct sheet sheet_of_functions(const struct subject *subject, size_t limit);
+struct table table_of_labels(const struct analysis *analysis, size_t limit);
+struct table table_of_functions(const struct analysis *analysis, size_t limit);
 /* The largest idle waits, with those marked that are only a guess. */
-struct sheet sheet_of_idle(const struct subject *subject, size_t limit);
+struct table table_of_idle(const struct analysis *analysis, size_t limit);
 /* Where the time of --wall's samples went. */
-struct sheet sheet_of_running(const struct subject *subject, size_t limit);
+struct table table_of_running(const struct analysis *analysis, size_t limit);

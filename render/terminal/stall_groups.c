@@ -12,32 +12,32 @@ struct grouper {
 	const struct stall_log *log;
 	struct classifier classifier;
 	struct names calls;
-	struct table call_of_node;
+	struct hashmap call_of_node;
 	struct text name;
 };
 
-void spots_free(struct spots *spots)
+void stall_groups_free(struct stall_groups *stall_groups)
 {
-	list_for_each(spot, spots) {
-		free(spot->name);
-		free(spot->label);
+	list_for_each(stall_group, stall_groups) {
+		free(stall_group->name);
+		free(stall_group->label);
 	}
-	free(spots->at);
-	*spots = (struct spots){};
+	free(stall_groups->at);
+	*stall_groups = (struct stall_groups){};
 }
 
 static const char *call_of(struct grouper *grouper, const struct stall *stall)
 {
-	if (!table_get(&grouper->call_of_node, stall->node)) {
+	if (!hashmap_get(&grouper->call_of_node, stall->node)) {
 		struct text marked = {};
 		uint32_t callee, function = stall_function(grouper->log, &grouper->classifier,
 							   stall, &callee);
 		add_call(&marked, grouper->log->stacks, function, callee);
 		AUTO_FREE char *call = take_unmarked(&marked);
-		table_set(&grouper->call_of_node, stall->node,
-			  names_add(&grouper->calls, slice_of(call)));
+		hashmap_set(&grouper->call_of_node, stall->node,
+			    names_add(&grouper->calls, slice_of(call)));
 	}
-	return names_text(&grouper->calls, table_get(&grouper->call_of_node, stall->node));
+	return names_text(&grouper->calls, hashmap_get(&grouper->call_of_node, stall->node));
 }
 
 static const char *thread_of(const struct stall_log *log, uint32_t node)
@@ -74,43 +74,46 @@ static const char *name_under(struct grouper *grouper, const struct stall *stall
 	return grouper->name.at;
 }
 
-static struct spot *spot_named(struct spots *spots, struct names *known, const char *name)
+static struct stall_group *stall_group_named(struct stall_groups *stall_groups, struct names *known,
+					     const char *name)
 {
 	uint32_t number = names_add(known, slice_of(name));
-	if (number > spots->count)
-		list_add(spots, (struct spot){ copy_string(name) });
-	return &spots->at[number - 1];
+	if (number > stall_groups->count)
+		list_add(stall_groups, (struct stall_group){ copy_string(name) });
+	return &stall_groups->at[number - 1];
 }
 
 static int heaviest_first(const void *left, const void *right)
 {
-	const struct spot *a = left, *b = right;
+	const struct stall_group *a = left, *b = right;
 	return COMPARE(b->ns, a->ns) ?: strverscmp(a->name, b->name);
 }
 
 static int newest_first(const void *left, const void *right)
 {
-	const struct spot *a = left, *b = right;
+	const struct stall_group *a = left, *b = right;
 	return COMPARE(b->is_open, a->is_open) ?: COMPARE(b->end_ns, a->end_ns) ?: strcmp(a->name, b->name);
 }
 
-static void label_spot(struct grouper *grouper, struct spot *spot, enum grouping grouping)
+static void label_stall_group(struct grouper *grouper, struct stall_group *stall_group,
+			      enum grouping grouping)
 {
-	const struct stall *stall = &spot->longest;
+	const struct stall *stall = &stall_group->longest;
 
-	if (grouping == GROUP_BY_THREAD && !spot->label)
-		spot->label =
+	if (grouping == GROUP_BY_THREAD && !stall_group->label)
+		stall_group->label =
 			format_string("%s %u", thread_of(grouper->log, stall->node), stall->tid);
 	else if (grouping == GROUP_BY_STALL)
-		spot->label = format_string("%s, in %s %u", call_of(grouper, stall),
-					    thread_of(grouper->log, stall->node), stall->tid);
-	else if (!spot->label)
-		spot->label = copy_string(grouping == GROUP_BY_STACK ? call_of(grouper, stall)
-								     : spot->name);
+		stall_group->label =
+			format_string("%s, in %s %u", call_of(grouper, stall),
+				      thread_of(grouper->log, stall->node), stall->tid);
+	else if (!stall_group->label)
+		stall_group->label = copy_string(
+			grouping == GROUP_BY_STACK ? call_of(grouper, stall) : stall_group->name);
 }
 
-void spots_gather(struct spots *spots, const struct stall_log *log, enum grouping grouping,
-		  enum grouping within, const char *name)
+void stall_groups_gather(struct stall_groups *stall_groups, const struct stall_log *log,
+			 enum grouping grouping, enum grouping within, const char *name)
 {
 	struct grouper grouper = { log, { &log->stacks->names } };
 	CLEANUP(names_free) struct names known = {};
@@ -118,34 +121,35 @@ void spots_gather(struct spots *spots, const struct stall_log *log, enum groupin
 			       ? log->stalls.count - MIN(log->stalls.count, MAX_RECENT_STALLS)
 			       : 0;
 
-	spots_free(spots);
+	stall_groups_free(stall_groups);
 	for (size_t i = 0; grouping == GROUP_BY_THREAD && i < log->workers.count; i++) {
 		const struct worker *worker = &log->workers.at[i];
-		struct spot *spot = spot_named(
-			spots, &known,
+		struct stall_group *stall_group = stall_group_named(
+			stall_groups, &known,
 			name_under(&grouper, &(struct stall){ .tid = worker->tid }, grouping));
-		spot->label = spot->label ?: format_string("%s %u", worker->name, worker->tid);
+		stall_group->label =
+			stall_group->label ?: format_string("%s %u", worker->name, worker->tid);
 	}
 	for (size_t i = first; i < log->stalls.count; i++) {
 		const struct stall *stall = &log->stalls.at[i];
 		if (name && strcmp(name_under(&grouper, stall, within), name) != 0)
 			continue;
-		struct spot *spot =
-			spot_named(spots, &known, name_under(&grouper, stall, grouping));
-		spot->ns += stall->ns;
-		spot->count += stall->count;
-		spot->end_ns = MAX(spot->end_ns, stall->end_ns);
-		spot->is_open |= stall->is_open;
-		if (stall->longest_ns >= spot->longest.longest_ns)
-			spot->longest = *stall;
+		struct stall_group *stall_group = stall_group_named(
+			stall_groups, &known, name_under(&grouper, stall, grouping));
+		stall_group->ns += stall->ns;
+		stall_group->count += stall->count;
+		stall_group->end_ns = MAX(stall_group->end_ns, stall->end_ns);
+		stall_group->is_open |= stall->is_open;
+		if (stall->longest_ns >= stall_group->longest.longest_ns)
+			stall_group->longest = *stall;
 	}
-	list_for_each(spot, spots)
-		label_spot(&grouper, spot, grouping);
-	list_sort(spots, grouping == GROUP_BY_STALL ? newest_first : heaviest_first);
+	list_for_each(stall_group, stall_groups)
+		label_stall_group(&grouper, stall_group, grouping);
+	list_sort(stall_groups, grouping == GROUP_BY_STALL ? newest_first : heaviest_first);
 
 	classifier_free(&grouper.classifier);
 	names_free(&grouper.calls);
-	table_free(&grouper.call_of_node);
+	hashmap_free(&grouper.call_of_node);
 	text_free(&grouper.name);
 }
 

@@ -12,7 +12,7 @@ enum grouping {
 	GROUP_BY_STACK,
 };
 
-struct spot {
+struct stall_group {
 	char *name; /* the same from one refresh to the next */
 	char *label;
 	uint64_t ns, count;
@@ -21,16 +21,16 @@ struct spot {
 	struct stall longest;
 };
 
-struct spots {
-	struct spot *at;
+struct stall_groups {
+	struct stall_group *at;
 	size_t count, capacity;
 };
 
-void spots_free(struct spots *spots);
+void stall_groups_free(struct stall_groups *stall_groups);
 
 /* Replaces the spots. With a name, only stalls count that have it in the grouping `within`. */
-void spots_gather(struct spots *spots, const struct stall_log *log, enum grouping grouping,
-		  enum grouping within, const char *name);
+void stall_groups_gather(struct stall_groups *stall_groups, const struct stall_log *log,
+			 enum grouping grouping, enum grouping within, const char *name);
 
 /* Of all the workers' time in the window. */
 double share_of_workers(const struct stall_log *log, uint64_t ns);

@@ -84,7 +84,7 @@ static void draw_header(const struct top_view *view)
 		screen_put(2, column, screen_columns(), STYLE_BOLD, filter);
 }
 
-static void put_spot(int row, enum style style, const char *figures, const char *label)
+static void put_stall_group(int row, enum style style, const char *figures, const char *label)
 {
 	AUTO_TEXT struct text line = {};
 
@@ -99,55 +99,61 @@ static void add_column(struct text *text, size_t cells, const char *figure)
 		    figure);
 }
 
-static void draw_spot(int row, const struct top_view *view, const struct spot *spot, bool is_single,
-		      bool is_selected)
+static void draw_stall_group(int row, const struct top_view *view,
+			     const struct stall_group *stall_group, bool is_single,
+			     bool is_selected)
 {
 	const struct stall_log *log = &view->shown;
-	double share = share_of_workers(log, spot->ns) *
+	double share = share_of_workers(log, stall_group->ns) *
 		       (view->tab == TAB_THREADS ? (double)MAX(log->workers.count, 1) : 1);
 	AUTO_TEXT struct text figures = {};
 
 	if (is_single) {
 		add_column(&figures, 13,
-			   spot->is_open ? "now"
-					 : format_time((double)(log->now_ns -
-								MIN(log->now_ns, spot->end_ns)))
-						   .text);
+			   stall_group->is_open
+				   ? "now"
+				   : format_time((double)(log->now_ns -
+							  MIN(log->now_ns, stall_group->end_ns)))
+					     .text);
 		add_column(&figures, 10, "");
 	} else {
 		add_column(&figures, 6, format_rough_percent(MIN(share, 1)).text);
-		add_column(&figures, 9, spot->ns ? format_time((double)spot->ns).text : "0");
-		add_column(&figures, 8, format_count(spot->count).text);
+		add_column(&figures, 9,
+			   stall_group->ns ? format_time((double)stall_group->ns).text : "0");
+		add_column(&figures, 8, format_count(stall_group->count).text);
 	}
 	add_column(&figures, 9,
-		   spot->count ? format_time((double)spot->longest.longest_ns).text : "");
-	text_printf(&figures, "%c %-11.11s ", spot->is_open ? '+' : ' ',
-		    spot->count ? stall_kind_name(spot->longest.reason) : "");
-	put_spot(row,
-		 is_selected			    ? STYLE_INVERTED
-		 : is_single || share <= warm_share ? STYLE_PLAIN
-		 : share <= hot_share		    ? STYLE_WARM
-						    : STYLE_HOT,
-		 figures.at, spot->label);
+		   stall_group->count ? format_time((double)stall_group->longest.longest_ns).text
+				      : "");
+	text_printf(&figures, "%c %-11.11s ", stall_group->is_open ? '+' : ' ',
+		    stall_group->count ? stall_kind_name(stall_group->longest.reason) : "");
+	put_stall_group(row,
+			is_selected			   ? STYLE_INVERTED
+			: is_single || share <= warm_share ? STYLE_PLAIN
+			: share <= hot_share		   ? STYLE_WARM
+							   : STYLE_HOT,
+			figures.at, stall_group->label);
 }
 
 /* `selection` may lie past the end, for none. */
-static void draw_list(const struct top_view *view, const struct spots *spots,
+static void draw_list(const struct top_view *view, const struct stall_groups *stall_groups,
 		      enum grouping grouping, int top, int rows, size_t selection)
 {
 	static const char *const titles[] = { "Function", "File", "Reason", "Thread",
 					      "Recent stall" };
-	size_t room = MAX(rows - 1, 1),
-	       first = selection < spots->count && selection >= room ? selection + 1 - room : 0;
+	size_t room = MAX(rows - 1, 1), first = selection < stall_groups->count && selection >= room
+							? selection + 1 - room
+							: 0;
 
-	put_spot(top, STYLE_BOLD,
-		 grouping == GROUP_BY_STALL ? "          Ago             Length  Kind        "
-					    : " Share     Time   Count  Longest  Kind        ",
-		 titles[grouping]);
-	for (size_t i = first; i < MIN(spots->count, first + room); i++)
-		draw_spot(top + 1 + (int)(i - first), view, &spots->at[i],
-			  grouping == GROUP_BY_STALL, i == selection);
-	if (!spots->count)
+	put_stall_group(top, STYLE_BOLD,
+			grouping == GROUP_BY_STALL
+				? "          Ago             Length  Kind        "
+				: " Share     Time   Count  Longest  Kind        ",
+			titles[grouping]);
+	for (size_t i = first; i < MIN(stall_groups->count, first + room); i++)
+		draw_stall_group(top + 1 + (int)(i - first), view, &stall_groups->at[i],
+				 grouping == GROUP_BY_STALL, i == selection);
+	if (!stall_groups->count)
 		put_line(top + 1, STYLE_FAINT,
 			 view->filter.length ? " No stall matches the filter."
 					     : " No stall has passed the threshold.");
@@ -155,14 +161,14 @@ static void draw_list(const struct top_view *view, const struct spots *spots,
 
 static void draw_tab(const struct top_view *view)
 {
-	CLEANUP(spots_free) struct spots recent = {};
-	int rows = body_rows(), spare = rows - (int)view->spots.count - 2;
+	CLEANUP(stall_groups_free) struct stall_groups recent = {};
+	int rows = body_rows(), spare = rows - (int)view->stall_groups.count - 2;
 
-	draw_list(view, &view->spots, top_view_grouping(view), HEADER_ROWS, rows,
+	draw_list(view, &view->stall_groups, top_view_grouping(view), HEADER_ROWS, rows,
 		  top_view_selection(view));
-	if (view->tab != TAB_HOT_SPOTS || !view->spots.count || spare < LEAST_RECENT_ROWS)
+	if (view->tab != TAB_HOT_SPOTS || !view->stall_groups.count || spare < LEAST_RECENT_ROWS)
 		return;
-	spots_gather(&recent, &view->shown, GROUP_BY_STALL, 0, NULL);
+	stall_groups_gather(&recent, &view->shown, GROUP_BY_STALL, 0, NULL);
 	draw_list(view, &recent, GROUP_BY_STALL, HEADER_ROWS + rows - spare, spare, SIZE_MAX);
 }
 
@@ -178,20 +184,20 @@ struct styled_lines {
 
 /* From the leaf. The kernel's many frames say the same as the kind, so one stands for them. */
 static void list_stack(struct styled_lines *lines, const struct stall_log *log,
-		       const struct spot *spot)
+		       const struct stall_group *stall_group)
 {
 	CLEANUP(classifier_free) struct classifier classifier = { .names = &log->stacks->names };
-	const struct stall *stall = &spot->longest;
+	const struct stall *stall = &stall_group->longest;
 	AUTO_FREE struct path path = {};
 
-	list_add(lines,
-		 (struct styled_line){ STYLE_INVERTED,
-				       format_string(" %s: %s in %s, longest %s%s",
-						     stall_kind_name(stall->reason),
-						     format_time((double)spot->ns).text,
-						     format_counted(spot->count, "stall").text,
-						     format_time((double)stall->longest_ns).text,
-						     spot->is_open ? ", not ended yet" : "") });
+	list_add(lines, (struct styled_line){
+				STYLE_INVERTED,
+				format_string(" %s: %s in %s, longest %s%s",
+					      stall_kind_name(stall->reason),
+					      format_time((double)stall_group->ns).text,
+					      format_counted(stall_group->count, "stall").text,
+					      format_time((double)stall->longest_ns).text,
+					      stall_group->is_open ? ", not ended yet" : "") });
 	if (stall->line)
 		list_add(lines, (struct styled_line){
 					STYLE_PLAIN,
@@ -223,11 +229,12 @@ static void list_stack(struct styled_lines *lines, const struct stall_log *log,
 
 static void draw_stacks(struct top_view *view)
 {
-	CLEANUP(spots_free) struct spots stacks = {};
+	CLEANUP(stall_groups_free) struct stall_groups stacks = {};
 	AUTO_FREE struct styled_lines lines = {};
 	size_t rows = body_rows();
 
-	spots_gather(&stacks, &view->shown, GROUP_BY_STACK, top_view_grouping(view), view->opened);
+	stall_groups_gather(&stacks, &view->shown, GROUP_BY_STACK, top_view_grouping(view),
+			    view->opened);
 	for (size_t i = 0; i < MIN(stacks.count, MAX_OPENED_STACKS); i++)
 		list_stack(&lines, &view->shown, &stacks.at[i]);
 	view->scroll = MIN(view->scroll, lines.count - MIN(lines.count, rows));

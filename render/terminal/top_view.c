@@ -16,7 +16,7 @@ void top_view_free(struct top_view *view)
 {
 	stall_log_free(&view->held);
 	stall_log_free(&view->shown);
-	spots_free(&view->spots);
+	stall_groups_free(&view->stall_groups);
 	free(view->selected);
 	free(view->opened);
 	text_free(&view->filter);
@@ -32,8 +32,8 @@ enum grouping top_view_grouping(const struct top_view *view)
 
 size_t top_view_selection(const struct top_view *view)
 {
-	for (size_t i = 0; view->selected && i < view->spots.count; i++)
-		if (!strcmp(view->spots.at[i].name, view->selected))
+	for (size_t i = 0; view->selected && i < view->stall_groups.count; i++)
+		if (!strcmp(view->stall_groups.at[i].name, view->selected))
 			return i;
 	return 0;
 }
@@ -41,7 +41,7 @@ size_t top_view_selection(const struct top_view *view)
 static void sift(struct top_view *view)
 {
 	stall_log_copy(&view->shown, &view->held, view->threshold_ns, text_string(&view->filter));
-	spots_gather(&view->spots, &view->shown, top_view_grouping(view), 0, NULL);
+	stall_groups_gather(&view->stall_groups, &view->shown, top_view_grouping(view), 0, NULL);
 }
 
 void top_view_take(struct top_view *view, const struct stall_log *log)
@@ -62,10 +62,10 @@ static void move_by(struct top_view *view, long rows)
 {
 	if (view->opened || view->tab == TAB_ICICLE) {
 		view->scroll = MAX((long)view->scroll + rows, 0);
-	} else if (view->spots.count) {
+	} else if (view->stall_groups.count) {
 		long place = MIN(MAX((long)top_view_selection(view) + rows, 0),
-				 (long)view->spots.count - 1);
-		set_name(&view->selected, view->spots.at[place].name);
+				 (long)view->stall_groups.count - 1);
+		set_name(&view->selected, view->stall_groups.at[place].name);
 	}
 }
 
@@ -108,8 +108,8 @@ static void show_tab(struct top_view *view, enum tab tab)
 
 static void open_selection(struct top_view *view)
 {
-	if (view->tab != TAB_ICICLE && view->spots.count && !view->opened)
-		set_name(&view->opened, view->spots.at[top_view_selection(view)].name);
+	if (view->tab != TAB_ICICLE && view->stall_groups.count && !view->opened)
+		set_name(&view->opened, view->stall_groups.at[top_view_selection(view)].name);
 	view->scroll = 0;
 }
 

@@ -18,7 +18,7 @@ struct top_view {
 
 	enum tab tab;
 	enum grouping grouping; /* of the hot spots */
-	struct spots spots;
+	struct stall_groups stall_groups;
 	char *selected; /* a spot's name */
 	char *opened;	/* the same, while its stacks are shown */
 	size_t scroll;

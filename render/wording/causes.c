@@ -18,15 +18,15 @@ static const struct {
 	[CAUSE_LOCK] = { ", on ", "Locks: " },
 	[CAUSE_PEER] = { ", to ", "Peers: " },
 	[CAUSE_DEVICE] = { ", on ", "Devices: " },
-	[CAUSE_RIVAL] = { ", behind ", "Ran in its place: " },
+	[CAUSE_PREEMPTOR] = { ", behind ", "Ran in its place: " },
 	[CAUSE_OWNER] = { ", held by ", "Held by " },
 	[CAUSE_WAKER] = { ", woken by ", "Woken by " },
 };
 
-double cause_share(const struct subject *subject, const struct finding *finding,
+double cause_share(const struct analysis *analysis, const struct finding *finding,
 		   const struct cause *cause)
 {
-	uint64_t whole = amount_of_weight(&subject->waits->unit, finding->sides[AFTER].weight);
+	uint64_t whole = amount_of_weight(&analysis->waits->unit, finding->sides[AFTER].weight);
 
 	return whole ? MIN((double)cause->amount / (double)whole, 1) : 0;
 }
@@ -42,24 +42,24 @@ const struct cause *finding_deadlock(const struct finding *finding)
 
 static void add_party(struct text *text, struct profile *profile, const char *folded)
 {
-	struct party party = party_of(profile, folded);
+	struct actor actor = actor_of(profile, folded);
 
 	if (!strcmp(folded, FRAME_TIMER))
 		text_add_string(text, "a timer");
 	else if (!strcmp(folded, FRAME_INTERRUPT))
 		text_add_string(text, "an interrupt");
 	else
-		add_name(text, profile, party.thread);
-	if (party.function || party.callee)
+		add_name(text, profile, actor.thread);
+	if (actor.function || actor.callee)
 		text_add_string(text, " in ");
-	add_call(text, profile, party.function, party.callee);
+	add_call(text, profile, actor.function, actor.callee);
 }
 
-static void add_cause_name(struct text *text, const struct subject *subject,
+static void add_cause_name(struct text *text, const struct analysis *analysis,
 			   const struct cause *cause)
 {
 	if (cause->kind == CAUSE_OWNER || cause->kind == CAUSE_WAKER)
-		add_party(text, subject->waits->profile, cause->name);
+		add_party(text, analysis->waits->profile, cause->name);
 	else
 		add_quoted_path(text, cause->name);
 }
@@ -73,7 +73,7 @@ static bool is_obvious(const struct finding *finding, const struct cause *cause)
 								     : FRAME_NOT_SAMPLED);
 }
 
-void add_main_causes(struct text *text, const struct subject *subject,
+void add_main_causes(struct text *text, const struct analysis *analysis,
 		     const struct finding *finding)
 {
 	const struct cause *cause;
@@ -81,10 +81,11 @@ void add_main_causes(struct text *text, const struct subject *subject,
 	for (enum cause_kind kind = 0; kind < CAUSE_COUNT; kind++) {
 		if (!cause_words[kind].in_sentence ||
 		    !causes_heaviest(&finding->sides[AFTER].stats.causes, kind, &cause, 1) ||
-		    cause_share(subject, finding, cause) < main_share || is_obvious(finding, cause))
+		    cause_share(analysis, finding, cause) < main_share ||
+		    is_obvious(finding, cause))
 			continue;
 		text_add_string(text, cause_words[kind].in_sentence);
-		add_cause_name(text, subject, cause);
+		add_cause_name(text, analysis, cause);
 	}
 }
 
@@ -105,7 +106,7 @@ static void add_owner_stack(struct text *text, struct profile *profile, const ch
 	}
 }
 
-void add_cause_figures(struct text *text, const struct subject *subject,
+void add_cause_figures(struct text *text, const struct analysis *analysis,
 		       const struct finding *finding)
 {
 	const struct cause *causes[MAX_NAMED];
@@ -117,18 +118,18 @@ void add_cause_figures(struct text *text, const struct subject *subject,
 							 causes, MAX_NAMED)
 				       : 0;
 
-		while (count > 1 && cause_share(subject, finding, causes[count - 1]) < least_share)
+		while (count > 1 && cause_share(analysis, finding, causes[count - 1]) < least_share)
 			count--;
 		for (size_t i = 0; i < count; i++) {
 			text_printf(text, "%s%s", i ? "," : "", text->length > start ? " " : "");
 			text_add_string(text, i ? "" : cause_words[kind].heading);
-			add_cause_name(text, subject, causes[i]);
-			text_printf(
-				text, " (%s)%s",
-				format_rough_percent(cause_share(subject, finding, causes[i])).text,
-				i + 1 == count ? "." : "");
+			add_cause_name(text, analysis, causes[i]);
+			text_printf(text, " (%s)%s",
+				    format_rough_percent(cause_share(analysis, finding, causes[i]))
+					    .text,
+				    i + 1 == count ? "." : "");
 		}
 		if (count && kind == CAUSE_OWNER)
-			add_owner_stack(text, subject->waits->profile, causes[0]->name);
+			add_owner_stack(text, analysis->waits->profile, causes[0]->name);
 	}
 }

@@ -1,16 +1,16 @@
-/* What a finding waited on, and who was behind it. Names are marked as in words.h. */
+/* What a finding waited on, and who was behind it. Names are marked as in wording.h. */
 #pragma once
 
 #include "render/render.h"
 
 /* Continues a finding's sentence with the causes that have most of its time: ", on /var/log". */
-void add_main_causes(struct text *text, const struct subject *subject,
+void add_main_causes(struct text *text, const struct analysis *analysis,
 		     const struct finding *finding);
 /* Sentences on the heaviest causes of each kind, with their shares. May add nothing. */
-void add_cause_figures(struct text *text, const struct subject *subject,
+void add_cause_figures(struct text *text, const struct analysis *analysis,
 		       const struct finding *finding);
 
-double cause_share(const struct subject *subject, const struct finding *finding,
+double cause_share(const struct analysis *analysis, const struct finding *finding,
 		   const struct cause *cause);
 /* NULL unless the finding's threads are in a cycle of mutexes. */
 const struct cause *finding_deadlock(const struct finding *finding);

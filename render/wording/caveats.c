@@ -161,7 +161,7 @@ static void describe_origin(struct caveats *caveats)
 			"The input holds only stacks and weights, so counts, lengths of waits and the length of the recording are left out.");
 }
 
-void add_metric_caveats(struct text *text, const struct subject *metric)
+void add_metric_caveats(struct text *text, const struct analysis *metric)
 {
 	static const char *const kinds[][2] = {
 		{ "amounts.estimated",
@@ -183,12 +183,12 @@ void add_metric_caveats(struct text *text, const struct subject *metric)
 				    kinds[i][1]);
 }
 
-static void describe_events(struct caveats *caveats, const struct subject *subject)
+static void describe_events(struct caveats *caveats, const struct analysis *analysis)
 {
 	AUTO_TEXT struct text text = {};
 
-	if (subject->waits->metric && caveats->details == subject_details(subject, AFTER))
-		add_metric_caveats(&text, subject);
+	if (analysis->waits->metric && caveats->details == analysis_details(analysis, AFTER))
+		add_metric_caveats(&text, analysis);
 	if (text.length)
 		add_caveat(caveats, "%s", text.at + 1);
 	if (details_sum(caveats->details, "losses.events_missed"))
@@ -277,16 +277,16 @@ static int compare_ids(const void *a, const void *b)
 		      json_string_at(*(json_t *const *)b, "id") ?: "");
 }
 
-void list_caveats(struct lines *lines, const struct subject *subject, bool brief)
+void list_caveats(struct lines *lines, const struct analysis *analysis, bool brief)
 {
-	const struct profile *profile = subject->waits->profile;
+	const struct profile *profile = analysis->waits->profile;
 
 	for (int side = (int)profile_side_count(profile) - 1; side >= AFTER; side--) {
 		struct caveats caveats = { lines,
 					   !profile->is_comparison ? ""
 					   : side == BEFORE	   ? "Before: "
 								   : "After: ",
-					   subject_details(subject, side), brief };
+					   analysis_details(analysis, side), brief };
 		json_t *const *filtered = NULL;
 
 		if (!brief)
@@ -299,7 +299,7 @@ void list_caveats(struct lines *lines, const struct subject *subject, bool brief
 				"Recorded with --summary: totals are exact, and there are no stacks.");
 		else
 			describe_sampling(&caveats);
-		describe_events(&caveats, subject);
+		describe_events(&caveats, analysis);
 		describe_timeline(&caveats, profile, side);
 		describe_backend(&caveats);
 		list_for_each(recording, &caveats.details->recordings)

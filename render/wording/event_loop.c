@@ -17,7 +17,7 @@ enum fault {
 
 static const struct {
 	const char *tokio, *other;
-} mends[FAULT_NONE] = {
+} fixes[FAULT_NONE] = {
 	[FAULT_IO] = { "This is synchronous I/O on a worker. Use tokio::fs or tokio::net, or move it into spawn_blocking.",
 		       "This is synchronous I/O in the event loop. Make it asynchronous, or hand it to a pool of threads." },
 	[FAULT_SLEEP] = { "This sleep holds the worker, and every task on it. Await tokio::time::sleep instead.",
@@ -30,11 +30,11 @@ static const struct {
 			       "The dependency blocks. Use its asynchronous interface, or call it from a pool of threads." },
 };
 
-static enum loop loop_of(const struct subject *subject, const struct finding *finding)
+static enum loop loop_of(const struct analysis *analysis, const struct finding *finding)
 {
-	for (enum loop loop = 1; !finding->loop && subject->waits->workers && loop < LOOP_COUNT;
+	for (enum loop loop = 1; !finding->loop && analysis->waits->workers && loop < LOOP_COUNT;
 	     loop++)
-		if (!strcmp(subject->waits->workers, loop_names[loop]))
+		if (!strcmp(analysis->waits->workers, loop_names[loop]))
 			return loop;
 	return finding->loop;
 }
@@ -62,35 +62,35 @@ static enum fault fault_of(const struct finding *finding)
 	}
 }
 
-static bool is_one_off_preemption(const struct subject *subject, const struct finding *finding)
+static bool is_one_off_preemption(const struct analysis *analysis, const struct finding *finding)
 {
-	return subject->waits->workers && reason_is_cpu_wait(finding->reason) &&
+	return analysis->waits->workers && reason_is_cpu_wait(finding->reason) &&
 	       finding->sides[AFTER].stats.count < LEAST_REPEATS;
 }
 
-const char *async_advice(const struct subject *subject, const struct finding *finding)
+const char *async_advice(const struct analysis *analysis, const struct finding *finding)
 {
-	enum loop loop = loop_of(subject, finding);
+	enum loop loop = loop_of(analysis, finding);
 	enum fault fault = fault_of(finding);
 
-	if (is_one_off_preemption(subject, finding))
+	if (is_one_off_preemption(analysis, finding))
 		return "Nothing, unless it comes back: every shared host preempts a thread now and then.";
 	if (!loop || fault == FAULT_NONE)
 		return NULL;
-	return loop == LOOP_TOKIO ? mends[fault].tokio : mends[fault].other;
+	return loop == LOOP_TOKIO ? fixes[fault].tokio : fixes[fault].other;
 }
 
-void add_async_figures(struct text *text, const struct subject *subject,
+void add_async_figures(struct text *text, const struct analysis *analysis,
 		       const struct finding *finding)
 {
-	if (is_one_off_preemption(subject, finding))
+	if (is_one_off_preemption(analysis, finding))
 		text_add_string(text, " This is one-off preemption, and no fault of the code.");
-	else if (subject->waits->workers && fault_of(finding) != FAULT_NONE &&
+	else if (analysis->waits->workers && fault_of(finding) != FAULT_NONE &&
 		 finding->sides[AFTER].stats.count >= LEAST_REPEATS)
 		text_add_string(text, " It repeats in one place, so the code is the cause.");
-	if (loop_of(subject, finding) && fault_of(finding) == FAULT_DEPENDENCY) {
+	if (loop_of(analysis, finding) && fault_of(finding) == FAULT_DEPENDENCY) {
 		text_add_string(text, " It is inside a dependency, which ");
-		add_name(text, subject->waits->profile, finding->dependency_caller);
+		add_name(text, analysis->waits->profile, finding->dependency_caller);
 		text_add_string(text, " calls.");
 	}
 }

@@ -3,9 +3,9 @@
 
 #include "render/render.h"
 
-/* NULL unless the finding is on a worker, and its mend is another than on any thread. */
-const char *async_advice(const struct subject *subject, const struct finding *finding);
+/* NULL unless the finding is on a worker, and its fix is another than on any thread. */
+const char *async_advice(const struct analysis *analysis, const struct finding *finding);
 
 /* Whether it repeats, and whose code it is. Each sentence begins with a space. */
-void add_async_figures(struct text *text, const struct subject *subject,
+void add_async_figures(struct text *text, const struct analysis *analysis,
 		       const struct finding *finding);

@@ -105,12 +105,13 @@ void add_call(struct text *text, const struct profile *profile, uint32_t functio
 		add_name(text, profile, callee);
 }
 
-void add_place(struct text *text, const struct subject *subject, const struct finding *finding)
+void add_call_site(struct text *text, const struct analysis *analysis,
+		   const struct finding *finding)
 {
-	add_call(text, subject->waits->profile, finding->function, finding->callee);
+	add_call(text, analysis->waits->profile, finding->function, finding->callee);
 }
 
-static void add_cause(struct text *text, const struct subject *subject,
+static void add_cause(struct text *text, const struct analysis *analysis,
 		      const struct finding *finding)
 {
 	bool anywhere = reason_is_cpu_wait(finding->reason);
@@ -120,11 +121,11 @@ static void add_cause(struct text *text, const struct subject *subject,
 		text_add_string(text, " after waking up");
 	} else if (finding->function || finding->callee) {
 		text_add_string(text, anywhere ? ", most of all in " : " in ");
-		add_place(text, subject, finding);
+		add_call_site(text, analysis, finding);
 	}
 }
 
-static void add_threads(struct text *text, const struct subject *subject,
+static void add_threads(struct text *text, const struct analysis *analysis,
 			const struct finding *finding)
 {
 	uint64_t threads = finding->sides[AFTER].threads;
@@ -133,18 +134,19 @@ static void add_threads(struct text *text, const struct subject *subject,
 		text_printf(text, "%s ", format_count(threads).text);
 	else if (threads == 1)
 		text_add_string(text, "Thread ");
-	if (threads > 1 && finding->other_towers) {
+	if (threads > 1 && finding->other_thread_groups) {
 		text_add_string(text, "threads");
 		return;
 	}
-	add_name(text, subject->waits->profile, finding->thread);
+	add_name(text, analysis->waits->profile, finding->thread);
 	if (threads > 1)
 		text_add_string(text, " threads");
-	else if (!threads && finding->other_towers)
-		text_printf(text, " and %s", format_counted(finding->other_towers, "other").text);
+	else if (!threads && finding->other_thread_groups)
+		text_printf(text, " and %s",
+			    format_counted(finding->other_thread_groups, "other").text);
 }
 
-static void add_change_sentence(struct text *text, const struct subject *subject,
+static void add_change_sentence(struct text *text, const struct analysis *analysis,
 				const struct finding *finding)
 {
 	double before = finding->figures[BEFORE], after = finding->figures[AFTER];
@@ -154,22 +156,22 @@ static void add_change_sentence(struct text *text, const struct subject *subject
 			      : after > before			   ? "Grew: "
 			      : after < before			   ? "Shrank: "
 								   : "Unchanged: ");
-	if (subject->waits->off_cpu) {
+	if (analysis->waits->off_cpu) {
 		text_add_string(text, finding->reason == REASON_RUNNING ? "time " : "waiting ");
-		add_cause(text, subject, finding);
+		add_cause(text, analysis, finding);
 	} else if (finding->function || finding->callee) {
-		add_place(text, subject, finding);
+		add_call_site(text, analysis, finding);
 	} else {
-		add_name(text, subject->waits->profile, finding->thread);
+		add_name(text, analysis->waits->profile, finding->thread);
 	}
 	if (finding->presence == PRESENT_IN_BOTH)
 		text_printf(text, ", from %s to %s (%s)",
-			    format_figure(&subject->scale, before).text,
-			    format_figure(&subject->scale, after).text,
+			    format_figure(&analysis->scale, before).text,
+			    format_figure(&analysis->scale, after).text,
 			    format_change(before, after).text);
 	else
 		text_printf(text, ", %s %s", before > 0 ? "which was" : "now",
-			    format_figure(&subject->scale, before + after).text);
+			    format_figure(&analysis->scale, before + after).text);
 	text_add_char(text, '.');
 }
 
@@ -178,28 +180,28 @@ static bool is_stuck_on_lock(const struct finding *finding)
 	return finding->reason == REASON_LOCK && finding->sides[AFTER].blocked_throughout;
 }
 
-void add_finding_sentence(struct text *text, const struct subject *subject,
+void add_finding_sentence(struct text *text, const struct analysis *analysis,
 			  const struct finding *finding)
 {
 	const struct finding_side *side = &finding->sides[AFTER];
-	struct phrase weight = format_scaled(&subject->scale, AFTER, side->weight);
+	struct phrase weight = format_scaled(&analysis->scale, AFTER, side->weight);
 
-	if (subject_is_comparison(subject)) {
-		add_change_sentence(text, subject, finding);
+	if (analysis_is_comparison(analysis)) {
+		add_change_sentence(text, analysis, finding);
 		return;
 	}
-	if (!subject->waits->off_cpu) {
-		add_name(text, subject->waits->profile, finding->function ?: finding->callee ?: finding->thread);
+	if (!analysis->waits->off_cpu) {
+		add_name(text, analysis->waits->profile, finding->function ?: finding->callee ?: finding->thread);
 		text_printf(text, " has %s", weight.text);
-		add_main_causes(text, subject, finding);
+		add_main_causes(text, analysis, finding);
 		text_add_char(text, '.');
 		return;
 	}
-	add_threads(text, subject, finding);
-	text_printf(text, subject->waits->unit.ns > 0 ? " %s %s " : " %s (%s) ",
+	add_threads(text, analysis, finding);
+	text_printf(text, analysis->waits->unit.ns > 0 ? " %s %s " : " %s (%s) ",
 		    finding->reason == REASON_RUNNING ? "spent" : "waited", weight.text);
-	add_cause(text, subject, finding);
-	add_main_causes(text, subject, finding);
+	add_cause(text, analysis, finding);
+	add_main_causes(text, analysis, finding);
 	text_add_char(text, '.');
 	if (is_stuck_on_lock(finding))
 		text_printf(text, " %s blocked for the whole recording.",
@@ -227,12 +229,12 @@ static void add_lengths(struct text *text, const struct finding_side *side, cons
 			    format_time((double)stats->longest_ns).text);
 }
 
-static void add_queueing(struct text *text, const struct subject *subject,
+static void add_queueing(struct text *text, const struct analysis *analysis,
 			 const struct finding *finding)
 {
 	const struct finding_side *side = &finding->sides[AFTER];
 	double queued = (double)side->stats.run_queue_ns,
-	       whole = (double)side->weight * subject->waits->unit.ns;
+	       whole = (double)side->weight * analysis->waits->unit.ns;
 
 	if (finding->kind == KIND_STALL && !reason_is_cpu_wait(finding->reason) &&
 	    queued > whole / 20 && queued <= whole)
@@ -240,27 +242,27 @@ static void add_queueing(struct text *text, const struct subject *subject,
 			    format_time(whole - queued).text, format_time(queued).text);
 }
 
-void add_finding_figures(struct text *text, const struct subject *subject,
+void add_finding_figures(struct text *text, const struct analysis *analysis,
 			 const struct finding *finding)
 {
 	enum panel panel = kind_panel(finding->kind);
-	bool comparison = subject_is_comparison(subject);
+	bool comparison = analysis_is_comparison(analysis);
 
 	if (comparison)
 		text_printf(text, "A change of %s.",
-			    format_difference(&subject->scale, finding->figures[BEFORE],
+			    format_difference(&analysis->scale, finding->figures[BEFORE],
 					      finding->figures[AFTER])
 				    .text);
 	else
 		text_printf(text, "%s of %s.",
 			    format_rough_percent(
 				    (double)finding->sides[AFTER].weight /
-				    (double)subject->findings.totals.by_panel[AFTER][panel])
+				    (double)analysis->findings.totals.by_panel[AFTER][panel])
 				    .text,
-			    !subject->waits->off_cpu ? "the total"
-			    : panel == PANEL_RUNNING ? "time on the CPU"
-			    : panel == PANEL_IDLE    ? "idle time"
-						     : "stall time");
+			    !analysis->waits->off_cpu ? "the total"
+			    : panel == PANEL_RUNNING  ? "time on the CPU"
+			    : panel == PANEL_IDLE     ? "idle time"
+						      : "stall time");
 	for (int side = BEFORE; side >= AFTER; side--) {
 		if (!finding_is_counted(&finding->sides[side]))
 			continue;
@@ -268,14 +270,14 @@ void add_finding_figures(struct text *text, const struct subject *subject,
 				      : side == BEFORE ? " Before: "
 						       : " After: ");
 		add_lengths(text, &finding->sides[side],
-			    subject->waits->metric    ? "event"
-			    : subject->waits->workers ? "stall"
-						      : "wait");
+			    analysis->waits->metric    ? "event"
+			    : analysis->waits->workers ? "stall"
+						       : "wait");
 		text_add_char(text, '.');
 	}
 	if (!comparison) {
-		add_queueing(text, subject, finding);
-		add_async_figures(text, subject, finding);
+		add_queueing(text, analysis, finding);
+		add_async_figures(text, analysis, finding);
 	}
 	for (size_t i = MAX_CALLERS; i-- > 0 && finding->kind != KIND_WOKEN;) {
 		if (!finding->callers[i])
@@ -283,40 +285,40 @@ void add_finding_figures(struct text *text, const struct subject *subject,
 		text_add_string(text, i + 1 < MAX_CALLERS && finding->callers[i + 1]
 					      ? " → "
 					      : " Called from ");
-		add_name(text, subject->waits->profile, finding->callers[i]);
+		add_name(text, analysis->waits->profile, finding->callers[i]);
 		text_add_string(text, i ? "" : ".");
 	}
 }
 
-const char *finding_advice(const struct subject *subject, const struct finding *finding)
+const char *finding_advice(const struct analysis *analysis, const struct finding *finding)
 {
-	if (!subject->waits->off_cpu || finding->kind == KIND_RUNNING ||
+	if (!analysis->waits->off_cpu || finding->kind == KIND_RUNNING ||
 	    finding->figures[AFTER] <= finding->figures[BEFORE])
 		return NULL;
 	if (finding_deadlock(finding))
 		return "Each of these threads waits for a lock that the next one holds. Take the locks in one order everywhere.";
 	if (is_stuck_on_lock(finding))
 		return "This may be a deadlock. Compare the stacks of the blocked threads, and take locks in one order.";
-	return async_advice(subject, finding) ?: reason_words[finding->reason].advice;
+	return async_advice(analysis, finding) ?: reason_words[finding->reason].advice;
 }
 
-void add_slowdown_warning(struct text *text, const struct subject *subject,
+void add_slowdown_warning(struct text *text, const struct analysis *analysis,
 			  const struct finding *finding)
 {
 	const struct finding_side *before = &finding->sides[BEFORE],
 				  *after = &finding->sides[AFTER];
 
-	if (!finding_hides_slowdown(finding, &subject->scale))
+	if (!finding_hides_slowdown(finding, &analysis->scale))
 		return;
 	text_add_string(text, "The mean wait ");
-	add_cause(text, subject, finding);
+	add_cause(text, analysis, finding);
 	text_printf(
 		text,
 		" grew from %s to %s while its rate fell. In a closed loop that hides a slowdown; compare per operation with --ops.",
-		format_time((double)before->weight * subject->waits->unit.ns /
+		format_time((double)before->weight * analysis->waits->unit.ns /
 			    (double)before->stats.count)
 			.text,
-		format_time((double)after->weight * subject->waits->unit.ns /
+		format_time((double)after->weight * analysis->waits->unit.ns /
 			    (double)after->stats.count)
 			.text);
 }
@@ -335,24 +337,24 @@ static void add_lack_of_cpu(struct text *text, const struct wait_totals *totals)
 			format_rough_percent(share).text);
 }
 
-void add_headline(struct text *text, const struct subject *subject)
+void add_headline(struct text *text, const struct analysis *analysis)
 {
-	const struct scale *scale = &subject->scale;
-	const uint64_t *after = subject->findings.totals.by_panel[AFTER];
-	const uint64_t *before = subject->findings.totals.by_panel[BEFORE];
+	const struct scale *scale = &analysis->scale;
+	const uint64_t *after = analysis->findings.totals.by_panel[AFTER];
+	const uint64_t *before = analysis->findings.totals.by_panel[BEFORE];
 
-	if (subject_is_comparison(subject)) {
+	if (analysis_is_comparison(analysis)) {
 		text_printf(text, "%s went from %s to %s (%s), compared %s.",
-			    subject->waits->off_cpu ? "Stall time" : "The total",
+			    analysis->waits->off_cpu ? "Stall time" : "The total",
 			    format_scaled(scale, BEFORE, before[PANEL_STALLS]).text,
 			    format_scaled(scale, AFTER, after[PANEL_STALLS]).text,
 			    format_change(scaled(scale, BEFORE, before[PANEL_STALLS]),
 					  scaled(scale, AFTER, after[PANEL_STALLS]))
 				    .text,
 			    basis_words(scale->basis));
-	} else if (subject->waits->metric && !after[PANEL_STALLS]) {
+	} else if (analysis->waits->metric && !after[PANEL_STALLS]) {
 		text_add_string(text, "No such event was recorded, or the filters kept none.");
-	} else if (subject->waits->workers && !after[PANEL_STALLS]) {
+	} else if (analysis->waits->workers && !after[PANEL_STALLS]) {
 		text_add_string(text, "No stall passed the threshold.");
 	} else if (after[PANEL_RUNNING]) {
 		text_printf(text, "Threads ran for %s, stalled for %s, and were idle for %s.",
@@ -363,10 +365,10 @@ void add_headline(struct text *text, const struct subject *subject)
 		text_add_string(
 			text,
 			"No waits were recorded: the target never left the CPU, or the filters kept none. A CPU profiler shows where a busy program spends its time.");
-	} else if (!subject->waits->off_cpu) {
+	} else if (!analysis->waits->off_cpu) {
 		text_printf(text, "%s in all.",
 			    format_scaled(scale, AFTER, after[PANEL_STALLS]).text);
-	} else if (!subject->findings.stalls.count) {
+	} else if (!analysis->findings.stalls.count) {
 		text_printf(
 			text,
 			"No stall is worth naming: %s of the waiting is idle time, spent waiting for work.",
@@ -380,7 +382,7 @@ void add_headline(struct text *text, const struct subject *subject)
 			text_printf(text, ", and were idle for %s",
 				    format_scaled(scale, AFTER, after[PANEL_IDLE]).text);
 		text_add_char(text, '.');
-		add_lack_of_cpu(text, &subject->findings.totals);
+		add_lack_of_cpu(text, &analysis->findings.totals);
 	}
 }
 
@@ -408,33 +410,33 @@ static void add_side_facts(struct text *text, const struct details *details)
 		text_printf(text, "%s · ", format_counted(threads, "thread").text);
 }
 
-void add_facts_line(struct text *text, const struct subject *subject)
+void add_facts_line(struct text *text, const struct analysis *analysis)
 {
-	const struct unit *unit = &subject->waits->unit;
+	const struct unit *unit = &analysis->waits->unit;
 
-	for (int side = (int)profile_side_count(subject->waits->profile) - 1; side >= AFTER;
+	for (int side = (int)profile_side_count(analysis->waits->profile) - 1; side >= AFTER;
 	     side--) {
 		AUTO_TEXT struct text facts = {};
 
-		add_side_facts(&facts, subject_details(subject, side));
+		add_side_facts(&facts, analysis_details(analysis, side));
 		if (facts.length)
 			text_printf(text, "%s%s",
-				    !subject_is_comparison(subject) ? ""
-				    : side == BEFORE		    ? "before: "
-								    : "after: ",
+				    !analysis_is_comparison(analysis) ? ""
+				    : side == BEFORE		      ? "before: "
+								      : "after: ",
 				    facts.at);
 	}
-	if (subject->waits->metric) {
-		add_quoted(text, subject->waits->metric);
+	if (analysis->waits->metric) {
+		add_quoted(text, analysis->waits->metric);
 		text_add_string(text, " · ");
 	}
 	if (unit->ns > 0)
 		text_printf(text, "%s, in %s",
-			    subject->findings.totals.by_panel[AFTER][PANEL_RUNNING]
+			    analysis->findings.totals.by_panel[AFTER][PANEL_RUNNING]
 				    ? "time on and off the CPU"
-			    : subject->waits->workers ? "time in stalls"
-			    : subject->waits->off_cpu ? "time off the CPU"
-						      : "time",
+			    : analysis->waits->workers ? "time in stalls"
+			    : analysis->waits->off_cpu ? "time off the CPU"
+						       : "time",
 			    !strcmp(unit->name, "us")	? "microseconds"
 			    : !strcmp(unit->name, "ns") ? "nanoseconds"
 							: unit->name);
@@ -444,19 +446,19 @@ void add_facts_line(struct text *text, const struct subject *subject)
 		text_add_string(text, " (a guess; --countname sets the unit)");
 }
 
-void add_report_title(struct text *text, const struct subject *subject)
+void add_report_title(struct text *text, const struct analysis *analysis)
 {
-	const char *title = subject->options->title;
-	const char *target = details_common(subject_details(subject, AFTER), "target");
+	const char *title = analysis->options->title;
+	const char *target = details_common(analysis_details(analysis, AFTER), "target");
 
 	if (title) {
 		text_add_printable(text, title, strlen(title));
-	} else if (subject_is_comparison(subject)) {
+	} else if (analysis_is_comparison(analysis)) {
 		text_add_string(text, "What changed between before and after");
-	} else if (subject->waits->metric) {
-		add_quoted(text, subject->waits->metric);
+	} else if (analysis->waits->metric) {
+		add_quoted(text, analysis->waits->metric);
 		text_add_string(text, ", by function");
-	} else if (!subject->waits->off_cpu) {
+	} else if (!analysis->waits->off_cpu) {
 		text_add_string(text, "Where the weight of this profile lies");
 	} else {
 		bool is_plural =
@@ -469,9 +471,9 @@ void add_report_title(struct text *text, const struct subject *subject)
 	}
 }
 
-bool subject_has_idle_guess(const struct subject *subject)
+bool analysis_has_idle_guess(const struct analysis *analysis)
 {
-	list_for_each(finding, &subject->findings.idle)
+	list_for_each(finding, &analysis->findings.idle)
 		if (finding->kind == KIND_IDLE_GUESSED)
 			return true;
 	return false;

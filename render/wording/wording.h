@@ -21,32 +21,33 @@ char *take_unmarked(struct text *marked);
 
 /* "fsync_log → fdatasync". Adds nothing if neither is known. */
 void add_call(struct text *text, const struct profile *profile, uint32_t function, uint32_t callee);
-void add_place(struct text *text, const struct subject *subject, const struct finding *finding);
+void add_call_site(struct text *text, const struct analysis *analysis,
+		   const struct finding *finding);
 /* "4 threads waited 221 ms for the disk in ...", or what changed. */
-void add_finding_sentence(struct text *text, const struct subject *subject,
+void add_finding_sentence(struct text *text, const struct analysis *analysis,
 			  const struct finding *finding);
 /* Its share, count, median, p99 and longest wait, and its callers, as far as they are known. */
-void add_finding_figures(struct text *text, const struct subject *subject,
+void add_finding_figures(struct text *text, const struct analysis *analysis,
 			 const struct finding *finding);
-const char *finding_advice(const struct subject *subject, const struct finding *finding);
+const char *finding_advice(const struct analysis *analysis, const struct finding *finding);
 /* Adds nothing unless a comparison understates this finding. */
-void add_slowdown_warning(struct text *text, const struct subject *subject,
+void add_slowdown_warning(struct text *text, const struct analysis *analysis,
 			  const struct finding *finding);
 
 /* The answer in one line: the total of the stalls and its change, or that there is none. */
-void add_headline(struct text *text, const struct subject *subject);
+void add_headline(struct text *text, const struct analysis *analysis);
 /* The target, the length and the unit. */
-void add_facts_line(struct text *text, const struct subject *subject);
+void add_facts_line(struct text *text, const struct analysis *analysis);
 
 /* What a reader must know to trust the figures. The brief list leaves out what went well. */
-void list_caveats(struct lines *lines, const struct subject *subject, bool brief);
+void list_caveats(struct lines *lines, const struct analysis *analysis, bool brief);
 /* The same for one of the other metrics, as sentences that each begin with a space. */
-void add_metric_caveats(struct text *text, const struct subject *metric);
+void add_metric_caveats(struct text *text, const struct analysis *metric);
 
 /* "What redis-server waits for", unless there is a --title. */
-void add_report_title(struct text *text, const struct subject *subject);
+void add_report_title(struct text *text, const struct analysis *analysis);
 
 #define IDLE_GUESS_NOTE                                                                                 \
 	"A thread with only one such wait may be waiting for work or for a reply, so idle is a guess. " \
 	"--stall-pattern and --idle-pattern move a wait to the other side."
-bool subject_has_idle_guess(const struct subject *subject);
+bool analysis_has_idle_guess(const struct analysis *analysis);

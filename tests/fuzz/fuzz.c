@@ -44,15 +44,15 @@ static void write_everything(struct profile *profile, bool narrowed)
 	if (!range_check(profile, classifying.range, &error))
 		classifying.range.end = 0;
 	waits_classify(&waits, profile, &classifying);
-	struct subject subject = { &waits, scale_for(&waits, &(struct scale_options){}),
-				   .options = &options };
-	findings_gather(&subject.findings, &waits, &subject.scale);
+	struct analysis analysis = { &waits, scale_for(&waits, &(struct scale_options){}),
+				     .options = &options };
+	findings_gather(&analysis.findings, &waits, &analysis.scale);
 	for (size_t i = 0; i < ARRAY_SIZE(renderers); i++) {
 		AUTO_TEXT struct text out = {};
-		renderers[i](&subject, &out, &error);
+		renderers[i](&analysis, &out, &error);
 	}
 	write_recording(profile, null);
-	findings_free(&subject.findings);
+	findings_free(&analysis.findings);
 	draw_options_free(&options);
 }
 
@@ -79,16 +79,14 @@ static void parse_events(struct slice input)
 
 static void parse_maps(struct slice input)
 {
-	CLEANUP(generated_functions_free) struct generated_functions functions = {};
+	CLEANUP(jit_functions_free) struct jit_functions functions = {};
 
 	parse_perf_map(&functions, input);
 	parse_jitdump(&functions, input);
 	list_for_each(function, &functions.list) {
 		AUTO_TEXT struct text name = {};
-		java_runtime.add_generated_name(&name,
-						slice_of(functions.names.at + function->name));
-		node_runtime.add_generated_name(&name,
-						slice_of(functions.names.at + function->name));
+		java_runtime.add_jit_name(&name, slice_of(functions.names.at + function->name));
+		node_runtime.add_jit_name(&name, slice_of(functions.names.at + function->name));
 	}
 }
 

@@ -8,7 +8,8 @@ enum {
 };
 
 /* Plays the kernel: some waits are drawn, some are passed over, and some sums never arrive. */
-static struct thread_record play_thread(struct ledger *ledger, uint32_t serial, bool loses_sums)
+static struct thread_record play_thread(struct aggregates *aggregates, uint32_t serial,
+					bool loses_sums)
 {
 	struct thread_record thread = { .serial = serial,
 					.tid = serial,
@@ -23,17 +24,17 @@ static struct thread_record play_thread(struct ledger *ledger, uint32_t serial, 
 
 		total->count++;
 		total->ns += ns;
-		key.flags = ns < PERIOD_NS ? SUM_DRAWN : 0;
+		key.flags = ns < PERIOD_NS ? SUM_SAMPLED : 0;
 		if (key.flags) {
 			sum.weight_ns = random_below(PERIOD_NS) < ns ? PERIOD_NS : 0;
-			total->lottery_count++;
-			total->lottery_ns += ns;
-			total->drawn_ns += sum.weight_ns;
+			total->eligible_count++;
+			total->eligible_ns += ns;
+			total->sampled_ns += sum.weight_ns;
 		}
 		if (sum.weight_ns && !(loses_sums && !random_below(4)))
-			ledger_add_sum(ledger, &key, &sum);
+			aggregates_add_sum(aggregates, &key, &sum);
 	}
-	ledger_add_thread(ledger, &thread);
+	aggregates_add_thread(aggregates, &thread);
 	return thread;
 }
 
@@ -42,23 +43,24 @@ START_TEST(settling_accounts_for_all_time)
 	static struct stack_record stack;
 
 	for (int round = 0; round < 400; round++) {
-		CLEANUP(ledger_free) struct ledger ledger = {};
-		AUTO_FREE struct ledger_entries entries = {};
+		CLEANUP(aggregates_free) struct aggregates aggregates = {};
+		AUTO_FREE struct rescaled_entries entries = {};
 		bool per_thread = round & 1, loses_sums = round & 2;
 		int64_t owed[THREADS][STATE_COUNT] = {};
 
 		for (uint32_t id = 1; id <= STACKS; id++) {
 			stack.head.comm[0] = (char)id;
-			ledger_bind_stack(&ledger, id, ledger_add_stack(&ledger, &stack));
+			aggregates_bind_stack(&aggregates, id,
+					      aggregates_add_stack(&aggregates, &stack));
 		}
 		for (uint32_t serial = 0; serial < THREADS; serial++) {
-			struct thread_record thread = play_thread(&ledger, serial, loses_sums);
+			struct thread_record thread = play_thread(&aggregates, serial, loses_sums);
 
 			for (int state = 0; state < STATE_COUNT; state++)
 				owed[per_thread ? serial : serial % 2][state] +=
 					(int64_t)thread.totals[state].ns;
 		}
-		ledger_settle(&ledger, per_thread, &entries);
+		aggregates_rescale(&aggregates, per_thread, &entries);
 		list_for_each(entry, &entries) {
 			ck_assert(loses_sums || entry->kind != ENTRY_LOST);
 			owed[per_thread ? entry->thread->serial : entry->thread->serial % 2]

@@ -5,7 +5,7 @@
 
 START_TEST(table_agrees_with_an_array)
 {
-	AUTO_TABLE struct table table = {};
+	AUTO_HASHMAP struct hashmap table = {};
 	uint32_t expected[500] = {};
 
 	for (int step = 0; step < 50000; step++) {
@@ -14,10 +14,10 @@ START_TEST(table_agrees_with_an_array)
 
 		expected[key] = random_below(3) ? 1 + random_below(1000) : 0;
 		if (expected[key])
-			table_set(&table, key, expected[key]);
+			hashmap_set(&table, key, expected[key]);
 		else
-			table_remove(&table, key);
-		ck_assert_uint_eq(table_get(&table, probe), expected[probe]);
+			hashmap_remove(&table, key);
+		ck_assert_uint_eq(hashmap_get(&table, probe), expected[probe]);
 	}
 }
 

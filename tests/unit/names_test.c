@@ -1,6 +1,7 @@
 #include "collect/build/stack_symbolizer.h"
 #include "core/profile/frame.h"
 #include "core/profile/profile.h"
+#include "core/rules/stack_shape.h"
 #include "render/flamegraph/label.h"
 #include "tests/unit/unit.h"
 #include <sys/mman.h>
@@ -108,7 +109,8 @@ static void assert_kernel_frames(const uint64_t *addresses, size_t count, const 
 	AUTO_CLOSE int symbols = memfd_create("kallsyms", 0);
 	AUTO_FREE char *path = format_string("/proc/self/fd/%d", symbols);
 	AUTO_FREE struct raw_stack *stack = calloc(1, sizeof(*stack) + count * sizeof(*addresses));
-	CLEANUP(namer_free) struct namer namer = { .books = &(struct books){} };
+	CLEANUP(stack_symbolizer_free)
+	struct stack_symbolizer stack_symbolizer = { .raw = &(struct raw_profile){} };
 	AUTO_FREE struct frames frames = {};
 	AUTO_TEXT struct text joined = {};
 
@@ -116,10 +118,10 @@ static void assert_kernel_frames(const uint64_t *addresses, size_t count, const 
 		"100 t $x\t[ext4]\n100 t ext4_sync_file\t[ext4]\n200 T __schedule\n"
 		"300 t finish_task_switch.isra.0\n400 T el1h_64_irq\n500 T try_to_wake_up\n"
 		"600 T bpf_trace_run1\n");
-	kallsyms_read(&namer.kallsyms, path);
+	kallsyms_read(&stack_symbolizer.kallsyms, path);
 	stack->kernel_count = count;
 	memcpy(stack->frames, addresses, count * sizeof(*addresses));
-	add_kernel_frames(&frames, &namer, stack);
+	add_kernel_frames(&frames, &stack_symbolizer, stack);
 	list_for_each(frame, &frames)
 		text_printf(&joined, "%s;", *frame);
 	ck_assert_str_eq(text_string(&joined), expected);

@@ -11,9 +11,9 @@ enum {
 };
 
 struct tracing {
-	struct assignment assignment;
+	struct backend_input backend_input;
 	struct programs *programs;
-	struct intake intake;
+	struct ring_reader ring_reader;
 	int statistics_fd;
 	uint64_t next_drain_ns, next_statistics_ns;
 	uint64_t arrivals;
@@ -23,7 +23,7 @@ static void close_tracing(void *state)
 {
 	struct tracing *tracing = state;
 
-	intake_free(&tracing->intake);
+	ring_reader_free(&tracing->ring_reader);
 	programs_free(tracing->programs);
 	close_indirect(&tracing->statistics_fd);
 	free(tracing);
@@ -36,11 +36,11 @@ static bool adopt_targets(struct tracing *tracing, struct error *error)
 	for (int pass = 0; pass < 2; pass++)
 		if (!programs_iterate(tracing->programs, ITERATOR_ADOPT, &unused, error))
 			return false;
-	intake_drain_ring(&tracing->intake, monotonic_ns() + NS_PER_S);
+	ring_reader_drain_ring(&tracing->ring_reader, monotonic_ns() + NS_PER_S);
 
 	/* This hook has missed the switch-out of the threads that are waiting already. */
 	return programs_hook(tracing->programs) != HOOK_SWITCH_OUT ||
-	       intake_snapshot(&tracing->intake, error);
+	       ring_reader_snapshot(&tracing->ring_reader, error);
 }
 
 static bool publish_statistics(struct tracing *tracing, struct error *error)
@@ -51,8 +51,8 @@ static bool publish_statistics(struct tracing *tracing, struct error *error)
 		return true;
 	programs_cpu_counters(tracing->programs, &cpus);
 	tracing->next_statistics_ns = monotonic_ns() + STATISTICS_INTERVAL_NS;
-	return statistics_write(tracing->statistics_fd, tracing->assignment.options->stats_folder,
-				&cpus, error);
+	return statistics_write(tracing->statistics_fd,
+				tracing->backend_input.options->stats_folder, &cpus, error);
 }
 
 /* Statistics are not worth a recording that has begun. */
@@ -62,22 +62,22 @@ static void refresh_statistics(struct tracing *tracing)
 
 	if (publish_statistics(tracing, &error))
 		return;
-	note(tracing->assignment.listener, NOTE_WARNING, "%s", error.text);
+	note(tracing->backend_input.listener, NOTE_WARNING, "%s", error.text);
 	close_indirect(&tracing->statistics_fd);
 	tracing->statistics_fd = -1;
 }
 
-static void *open_tracing(const struct assignment *assignment, struct error *error)
+static void *open_tracing(const struct backend_input *backend_input, struct error *error)
 {
 	struct tracing *tracing = allocate(1, sizeof(*tracing));
-	const char *folder = assignment->options->stats_folder;
+	const char *folder = backend_input->options->stats_folder;
 
-	*tracing = (struct tracing){ *assignment, programs_load(assignment, error),
+	*tracing = (struct tracing){ *backend_input, programs_load(backend_input, error),
 				     .statistics_fd = -1 };
 	if (tracing->programs &&
 	    (!folder || statistics_open(folder, &tracing->statistics_fd, error)) &&
 	    publish_statistics(tracing, error) &&
-	    intake_init(&tracing->intake, tracing->programs, assignment->books, error) &&
+	    ring_reader_init(&tracing->ring_reader, tracing->programs, backend_input->raw, error) &&
 	    adopt_targets(tracing, error))
 		return tracing;
 	close_tracing(tracing);
@@ -96,47 +96,49 @@ static void start_tracing(void *state, uint64_t start_ns, uint64_t end_ns)
 static struct progress keep_tracing(void *state)
 {
 	struct tracing *tracing = state;
-	const volatile struct census *census = programs_census(tracing->programs);
+	const volatile struct thread_counts *thread_counts =
+		programs_thread_counts(tracing->programs);
 	struct error error;
 
 	/* A sum may only be read once the stack that it names has been. */
-	bool drained = intake_drain_ring(&tracing->intake, monotonic_ns() + DRAIN_INTERVAL_NS / 10);
+	bool drained = ring_reader_drain_ring(&tracing->ring_reader,
+					      monotonic_ns() + DRAIN_INTERVAL_NS / 10);
 
 	if (drained && monotonic_ns() >= tracing->next_drain_ns) {
-		if (!tracing->assignment.options->live)
-			intake_drain_sums(&tracing->intake);
+		if (!tracing->backend_input.options->live)
+			ring_reader_drain_sums(&tracing->ring_reader);
 		tracing->next_drain_ns = monotonic_ns() + DRAIN_INTERVAL_NS;
 	}
-	if (census->arrivals != tracing->arrivals) {
-		tracing->arrivals = census->arrivals;
+	if (thread_counts->arrivals != tracing->arrivals) {
+		tracing->arrivals = thread_counts->arrivals;
 		if (!adopt_targets(tracing, &error))
-			note(tracing->assignment.listener, NOTE_WARNING, "%s", error.text);
+			note(tracing->backend_input.listener, NOTE_WARNING, "%s", error.text);
 	}
 	if (monotonic_ns() >= tracing->next_statistics_ns)
 		refresh_statistics(tracing);
 	return (struct progress){ programs_ring_fd(tracing->programs),
 				  !drained ? 0
 					   : MIN(tracing->next_drain_ns,
-						 tracing->intake.young.count
-							 ? tracing->intake.young.at[0].due_ns
+						 tracing->ring_reader.young.count
+							 ? tracing->ring_reader.young.at[0].due_ns
 							 : UINT64_MAX),
-				  census->live_threads };
+				  thread_counts->live_threads };
 }
 
-static void read_gauges(struct tracing *tracing)
+static void read_metric_totals(struct tracing *tracing)
 {
-	const struct event_plan *plan = tracing->assignment.plan;
+	const struct event_plan *plan = tracing->backend_input.plan;
 
-	for (enum meter meter = 0; meter < MAX_METERS; meter++) {
-		for (unsigned part = 0; plan->meters[meter].name && part < meter_part_count(meter);
-		     part++) {
-			if (parts_are_syscalls(meter) && meter - plan->syscall_meters[part] > 1)
+	for (enum metric metric = 0; metric < MAX_EVENT_METRICS; metric++) {
+		for (unsigned part = 0;
+		     plan->metrics[metric].name && part < metric_part_count(metric); part++) {
+			if (parts_are_syscalls(metric) && metric - plan->syscall_metrics[part] > 1)
 				continue;
-			struct gauge_total gauge = {
-				meter, part, programs_meter_total(tracing->programs, meter, part)
+			struct metric_part_total metric_total = {
+				metric, part, programs_metric_total(tracing->programs, metric, part)
 			};
-			if (gauge.total.count)
-				list_add(&tracing->assignment.books->gauges, gauge);
+			if (metric_total.total.count)
+				list_add(&tracing->backend_input.raw->metric_totals, metric_total);
 		}
 	}
 }
@@ -146,9 +148,9 @@ static bool finish_tracing(void *state, uint64_t end_ns, struct error *error)
 	struct tracing *tracing = state;
 
 	programs_control(tracing->programs)->end_ns = end_ns;
-	if (!intake_finish(&tracing->intake, error))
+	if (!ring_reader_finish(&tracing->ring_reader, error))
 		return false;
-	read_gauges(tracing);
+	read_metric_totals(tracing);
 	refresh_statistics(tracing);
 	return true;
 }
@@ -179,7 +181,7 @@ static json_t *describe_losses(const struct counters *counters, uint64_t unrepor
 	json_set_count(losses, "thread_totals", counters->reports_lost + unreported_threads);
 	json_set_count(losses, "backwards_clock", counters->backwards_clock);
 	json_set_count(losses, "unended_waits", counters->unended_waits);
-	json_set_count(losses, "single_waits", counters->single_waits_lost);
+	json_set_count(losses, "single_waits", counters->wait_events_lost);
 	return losses;
 }
 
@@ -193,8 +195,9 @@ static void describe_tracing(void *state, const struct recording_facts *facts, j
 	AUTO_FREE struct cpu_counters cpus = {};
 
 	json_object_set_new(recording, "hook", json_string(hook_names[programs_hook(programs)]));
-	json_object_set_new(recording, "losses",
-			    describe_losses(&counters, programs_census(programs)->live_threads));
+	json_object_set_new(
+		recording, "losses",
+		describe_losses(&counters, programs_thread_counts(programs)->live_threads));
 	json_set_count(json_object_get(recording, "losses"), "events_missed",
 		       programs_missed_events(programs));
 	json_set_count(cost, "capture_ns", counters.capture_ns);
@@ -204,19 +207,20 @@ static void describe_tracing(void *state, const struct recording_facts *facts, j
 	if (facts->coverage.estimated_ns || facts->coverage.not_sampled_ns)
 		json_object_set_new(recording, "sampling",
 				    describe_sampling(facts, programs_sampler(programs)));
-	if (tracing->assignment.options->stats) {
+	if (tracing->backend_input.options->stats) {
 		programs_cpu_counters(programs, &cpus);
 		statistics_add_table(&outcome->stats, &cpus);
 	}
 }
 
-static bool glance(void *state, uint64_t threshold_ns, uint64_t *lost_ret, struct error *error)
+static bool list_open_waits(void *state, uint64_t threshold_ns, uint64_t *lost_ret,
+			    struct error *error)
 {
 	struct tracing *tracing = state;
 
 	programs_control(tracing->programs)->timeline_floor_ns = threshold_ns;
-	*lost_ret = programs_counters(tracing->programs).single_waits_lost;
-	return intake_glance(&tracing->intake, error);
+	*lost_ret = programs_counters(tracing->programs).wait_events_lost;
+	return ring_reader_list_open_waits(&tracing->ring_reader, error);
 }
 
 static void start_over(void *state)
@@ -224,5 +228,6 @@ static void start_over(void *state)
 	programs_start_over(((struct tracing *)state)->programs);
 }
 
-const struct backend bpf_backend = { open_tracing,     start_tracing, keep_tracing, finish_tracing,
-				     describe_tracing, close_tracing, glance,	    start_over };
+const struct backend bpf_backend = { open_tracing,    start_tracing,	keep_tracing,
+				     finish_tracing,  describe_tracing, close_tracing,
+				     list_open_waits, start_over };

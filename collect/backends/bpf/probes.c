@@ -27,32 +27,32 @@ static struct bpf_program *program_for(const struct offcpu_bpf *bpf, const struc
 
 void probes_configure(struct offcpu_bpf *bpf, const struct event_plan *plan)
 {
-	const struct meter_spec *meters = plan->meters;
+	const struct metric_spec *metrics = plan->metrics;
 	struct bpf_program *block_programs[] = { bpf->progs.on_block_request,
 						 bpf->progs.on_block_front_merge,
 						 bpf->progs.on_block_back_merge,
 						 bpf->progs.on_block_issue,
 						 bpf->progs.on_block_completion };
-	bool times_calls = meters[METER_FUTEX_TIME].name || meters[METER_SYNC_TIME].name ||
-			   meters[METER_SYSCALL_TIME].name;
+	bool times_calls = metrics[METRIC_FUTEX_TIME].name || metrics[METRIC_SYNC_TIME].name ||
+			   metrics[METRIC_SYSCALL_TIME].name;
 
-	memcpy(bpf->rodata->settings.syscall_meters, plan->syscall_meters,
-	       sizeof(plan->syscall_meters));
-	for (enum meter meter = 0; meter < MAX_METERS; meter++)
-		bpf->bss->meter_samplers[meter].first_period_shift =
-			first_period_shifts[meter == METER_BLOCK_TIME ? UNIT_EVENTS
-								      : meters[meter].unit];
-	bpf_map__set_max_entries(bpf->maps.gauges, MAX_GAUGES);
+	memcpy(bpf->rodata->settings.syscall_metrics, plan->syscall_metrics,
+	       sizeof(plan->syscall_metrics));
+	for (enum metric metric = 0; metric < MAX_EVENT_METRICS; metric++)
+		bpf->bss->metric_samplers[metric].first_period_shift =
+			first_period_shifts[metric == METRIC_BLOCK_TIME ? UNIT_EVENTS
+									: metrics[metric].unit];
+	bpf_map__set_max_entries(bpf->maps.metric_totals, MAX_METRIC_TOTALS);
 	bpf_map__set_max_entries(bpf->maps.submissions,
-				 meters[METER_BLOCK_TIME].name ? MAX_SUBMISSIONS : 1);
+				 metrics[METRIC_BLOCK_TIME].name ? MAX_SUBMISSIONS : 1);
 
 	bpf_program__set_autoload(bpf->progs.on_syscall_entry, times_calls);
 	bpf_program__set_autoload(bpf->progs.on_syscall_exit,
-				  times_calls || meters[METER_READ_BYTES].name ||
-					  meters[METER_WRITE_BYTES].name);
-	bpf_program__set_autoload(bpf->progs.on_counted_switch, meters[METER_SWITCHES].name);
+				  times_calls || metrics[METRIC_READ_BYTES].name ||
+					  metrics[METRIC_WRITE_BYTES].name);
+	bpf_program__set_autoload(bpf->progs.on_counted_switch, metrics[METRIC_SWITCHES].name);
 	for (size_t i = 0; i < ARRAY_SIZE(block_programs); i++)
-		bpf_program__set_autoload(block_programs[i], meters[METER_BLOCK_TIME].name);
+		bpf_program__set_autoload(block_programs[i], metrics[METRIC_BLOCK_TIME].name);
 	list_for_each(probe, &plan->probes)
 		bpf_program__set_autoload(program_for(bpf, probe), true);
 }
@@ -104,9 +104,9 @@ void probes_attach(struct probe_links *links, struct offcpu_bpf *bpf, struct eve
 		note(listener, NOTE_WARNING,
 		     "the kernel refused %s (%s), so it is left out; `offcpu-flame doctor` may have the mend",
 		     probe->name, strerror(code));
-		plan->meters[probe->cookie.meter].name = NULL;
+		plan->metrics[probe->cookie.metric].name = NULL;
 		if (probe->cookie.role == PROBE_END)
-			plan->meters[probe->cookie.meter + 1].name = NULL;
+			plan->metrics[probe->cookie.metric + 1].name = NULL;
 	}
 }
 
@@ -118,19 +118,19 @@ void probes_detach(struct probe_links *links)
 	*links = (struct probe_links){};
 }
 
-struct state_total probes_total(const struct offcpu_bpf *bpf, enum meter meter, unsigned part)
+struct state_total probes_total(const struct offcpu_bpf *bpf, enum metric metric, unsigned part)
 {
 	size_t cpus = MAX(libbpf_num_possible_cpus(), 1);
-	AUTO_FREE struct gauge *gauges = allocate(cpus, sizeof(*gauges));
+	AUTO_FREE struct metric_total *metric_totals = allocate(cpus, sizeof(*metric_totals));
 	struct state_total sum = {};
 
-	bpf_map_lookup_elem(bpf_map__fd(bpf->maps.gauges), &(uint32_t){ gauge_index(meter, part) },
-			    gauges);
+	bpf_map_lookup_elem(bpf_map__fd(bpf->maps.metric_totals),
+			    &(uint32_t){ metric_total_index(metric, part) }, metric_totals);
 	for (size_t cpu = 0; cpu < cpus; cpu++) {
-		sum.count += gauges[cpu].total.count;
-		sum.ns += gauges[cpu].total.ns;
-		sum.lottery_ns += gauges[cpu].total.lottery_ns;
-		sum.drawn_ns += gauges[cpu].total.drawn_ns;
+		sum.count += metric_totals[cpu].total.count;
+		sum.ns += metric_totals[cpu].total.ns;
+		sum.eligible_ns += metric_totals[cpu].total.eligible_ns;
+		sum.sampled_ns += metric_totals[cpu].total.sampled_ns;
 	}
 	return sum;
 }

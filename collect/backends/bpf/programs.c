@@ -21,7 +21,7 @@ enum {
 struct programs {
 	struct offcpu_bpf *bpf;
 	enum hook hook;
-	struct table taught;
+	struct hashmap cached_rules;
 	struct probe_links probes;
 };
 
@@ -93,11 +93,11 @@ static struct address_range find_interrupt_code(void)
 			      "asm_common_interrupt asm_spurious_interrupt asm_sysvec_*");
 }
 
-static void configure(struct offcpu_bpf *bpf, const struct assignment *assignment,
+static void configure(struct offcpu_bpf *bpf, const struct backend_input *backend_input,
 		      const struct kernel_features *features, enum hook hook)
 {
-	const struct collect_options *options = assignment->options;
-	const struct targets *targets = assignment->targets;
+	const struct collect_options *options = backend_input->options;
+	const struct targets *targets = backend_input->targets;
 	uint32_t cpus = MAX(libbpf_num_possible_cpus(), 1),
 		 first_event_slot = cpus + 1 + cpus * options->wakers;
 
@@ -142,7 +142,7 @@ static void configure(struct offcpu_bpf *bpf, const struct assignment *assignmen
 						  ? cpus * EVENT_SLOTS_PER_CPU
 						  : 0));
 	if (collects_events(options))
-		probes_configure(bpf, assignment->plan);
+		probes_configure(bpf, backend_input->plan);
 	/* Until a new stack's rules are learned, each of a burst of events sends its memory. */
 	if (collects_events(options) && options->exact)
 		bpf_map__set_max_entries(bpf->maps.records, EXACT_EVENTS_RING_BYTES);
@@ -152,7 +152,7 @@ static void configure(struct offcpu_bpf *bpf, const struct assignment *assignmen
 	bpf_program__set_autoload(bpf->progs.on_waking, options->wakers);
 	bpf_program__set_autoload(bpf->progs.on_sample, options->wall || options->live);
 	bpf_program__set_autoload(bpf->progs.on_poll, options->live);
-	bpf_program__set_autoload(bpf->progs.glance, options->live);
+	bpf_program__set_autoload(bpf->progs.list_open_waits, options->live);
 	bpf_program__set_autoload(bpf->progs.on_cgroup_move, targets->scope == SCOPE_CGROUP);
 }
 
@@ -171,7 +171,7 @@ static int list_targets(struct offcpu_bpf *bpf, const struct ids *ids, uint32_t 
 }
 
 /* Returns 0 or an errno. */
-static int try_hook(struct programs *programs, const struct assignment *assignment,
+static int try_hook(struct programs *programs, const struct backend_input *backend_input,
 		    const struct kernel_features *features)
 {
 	char function[64];
@@ -187,9 +187,9 @@ static int try_hook(struct programs *programs, const struct assignment *assignme
 
 	if (!bpf)
 		return errno;
-	configure(bpf, assignment, features, programs->hook);
+	configure(bpf, backend_input, features, programs->hook);
 
-	int result = offcpu_bpf__load(bpf) ?: list_targets(bpf, &assignment->targets->pids, 0) ?: list_targets(bpf, &assignment->targets->tids, TARGET_THREAD) ?: offcpu_bpf__attach(bpf);
+	int result = offcpu_bpf__load(bpf) ?: list_targets(bpf, &backend_input->targets->pids, 0) ?: list_targets(bpf, &backend_input->targets->tids, TARGET_THREAD) ?: offcpu_bpf__attach(bpf);
 
 	if (result || programs->hook != HOOK_KPROBE)
 		return -result;
@@ -198,7 +198,7 @@ static int try_hook(struct programs *programs, const struct assignment *assignme
 	return bpf->links.on_resume_kprobe ? 0 : errno;
 }
 
-static bool attach_perf_events(struct programs *programs, const struct assignment *assignment,
+static bool attach_perf_events(struct programs *programs, const struct backend_input *backend_input,
 			       struct error *error)
 {
 	const struct perf_event_attr clock = { PERF_TYPE_SOFTWARE,
@@ -215,9 +215,9 @@ static bool attach_perf_events(struct programs *programs, const struct assignmen
 			error,
 			"the kernel refuses a timer for samples on the CPU (%s); `offcpu-flame doctor` may have the mend",
 			strerror(code));
-	if (assignment->plan)
-		probes_attach(&programs->probes, programs->bpf, assignment->plan,
-			      assignment->listener);
+	if (backend_input->plan)
+		probes_attach(&programs->probes, programs->bpf, backend_input->plan,
+			      backend_input->listener);
 	return true;
 }
 
@@ -237,10 +237,10 @@ static void explain_refusal(int code, enum hook forced, struct error *error)
 			strerror(code));
 }
 
-struct programs *programs_load(const struct assignment *assignment, struct error *error)
+struct programs *programs_load(const struct backend_input *backend_input, struct error *error)
 {
-	const struct collect_options *options = assignment->options;
-	const struct listener *listener = assignment->listener;
+	const struct collect_options *options = backend_input->options;
+	const struct listener *listener = backend_input->listener;
 	struct kernel_features features;
 	int code = 0;
 
@@ -257,10 +257,10 @@ struct programs *programs_load(const struct assignment *assignment, struct error
 		struct programs *programs = allocate(1, sizeof(*programs));
 
 		programs->hook = hook;
-		code = try_hook(programs, assignment, &features);
+		code = try_hook(programs, backend_input, &features);
 		note(listener, NOTE_DEBUG, "hook %s: %s", hook_names[hook],
 		     code ? strerror(code) : "attached");
-		if (!code && attach_perf_events(programs, assignment, error))
+		if (!code && attach_perf_events(programs, backend_input, error))
 			return programs;
 		programs_free(programs);
 		if (!code)
@@ -276,7 +276,7 @@ void programs_free(struct programs *programs)
 		return;
 	probes_detach(&programs->probes);
 	offcpu_bpf__destroy(programs->bpf);
-	table_free(&programs->taught);
+	hashmap_free(&programs->cached_rules);
 	free(programs);
 }
 
@@ -286,10 +286,10 @@ void programs_detach(struct programs *programs)
 	offcpu_bpf__detach(programs->bpf);
 }
 
-struct state_total programs_meter_total(const struct programs *programs, enum meter meter,
-					unsigned part)
+struct state_total programs_metric_total(const struct programs *programs, enum metric metric,
+					 unsigned part)
 {
-	return probes_total(programs->bpf, meter, part);
+	return probes_total(programs->bpf, metric, part);
 }
 
 uint64_t programs_missed_events(const struct programs *programs)
@@ -317,9 +317,9 @@ volatile struct control *programs_control(struct programs *programs)
 	return &programs->bpf->bss->control;
 }
 
-const volatile struct census *programs_census(const struct programs *programs)
+const volatile struct thread_counts *programs_thread_counts(const struct programs *programs)
 {
-	return &programs->bpf->bss->census;
+	return &programs->bpf->bss->thread_counts;
 }
 
 const volatile struct sampler *programs_sampler(const struct programs *programs)
@@ -371,26 +371,26 @@ void programs_start_over(struct programs *programs)
 	programs_control(programs)->generation++;
 }
 
-void programs_teach(void *pupil, const struct code_key *key, const struct rule *rule)
+void programs_cache_rule(void *cache_context, const struct code_key *key, const struct rule *rule)
 {
-	struct programs *programs = pupil;
+	struct programs *programs = cache_context;
 	const struct bpf_map *rules = programs->bpf->maps.rules;
 	uint64_t id = hash_mix(hash_mix(0, key->origin), key->offset);
 
-	if (table_get(&programs->taught, id) == rule->location + 1)
+	if (hashmap_get(&programs->cached_rules, id) == rule->location + 1)
 		return;
 	/* The rules in use are learned again at one miss each, so a full map simply starts over. */
-	if (programs->taught.count >= bpf_map__max_entries(rules)) {
+	if (programs->cached_rules.count >= bpf_map__max_entries(rules)) {
 		empty_map(rules);
-		table_free(&programs->taught);
+		hashmap_free(&programs->cached_rules);
 	}
 	if (!bpf_map_update_elem(bpf_map__fd(rules), key, rule, BPF_ANY))
-		table_set(&programs->taught, id, rule->location + 1);
+		hashmap_set(&programs->cached_rules, id, rule->location + 1);
 }
 
 size_t programs_rule_count(const struct programs *programs)
 {
-	return programs->taught.count;
+	return programs->cached_rules.count;
 }
 
 bool programs_iterate(struct programs *programs, enum iterator iterator, struct text *output_ret,
@@ -399,7 +399,7 @@ bool programs_iterate(struct programs *programs, enum iterator iterator, struct 
 	const struct bpf_link *links[ITERATOR_COUNT] = { programs->bpf->links.adopt,
 							 programs->bpf->links.peek,
 							 programs->bpf->links.finish,
-							 programs->bpf->links.glance };
+							 programs->bpf->links.list_open_waits };
 	AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(links[iterator]));
 	char block[65536];
 

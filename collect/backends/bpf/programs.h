@@ -8,7 +8,7 @@ struct programs;
 
 /* Tries each hook that the options allow, and leaves the programs attached, with no thread adopted
  * yet. */
-struct programs *programs_load(const struct assignment *assignment, struct error *error);
+struct programs *programs_load(const struct backend_input *backend_input, struct error *error);
 void programs_free(struct programs *programs);
 void programs_detach(struct programs *programs);
 
@@ -16,7 +16,7 @@ enum hook programs_hook(const struct programs *programs);
 int programs_ring_fd(const struct programs *programs);
 unsigned programs_slot_count(const struct programs *programs);
 volatile struct control *programs_control(struct programs *programs);
-const volatile struct census *programs_census(const struct programs *programs);
+const volatile struct thread_counts *programs_thread_counts(const struct programs *programs);
 const volatile struct sampler *programs_sampler(const struct programs *programs);
 
 struct cpu_counters {
@@ -27,12 +27,12 @@ struct cpu_counters {
 void programs_cpu_counters(const struct programs *programs, struct cpu_counters *cpus_ret);
 /* Summed over the CPUs. */
 struct counters programs_counters(const struct programs *programs);
-struct state_total programs_meter_total(const struct programs *programs, enum meter meter,
-					unsigned part);
+struct state_total programs_metric_total(const struct programs *programs, enum metric metric,
+					 unsigned part);
 uint64_t programs_missed_events(const struct programs *programs);
 
 /* For struct unwinder, with the programs as its pupil. */
-void programs_teach(void *pupil, const struct code_key *key, const struct rule *rule);
+void programs_cache_rule(void *cache_context, const struct code_key *key, const struct rule *rule);
 size_t programs_rule_count(const struct programs *programs);
 
 void programs_add_python(struct programs *programs, uint32_t pid, const struct python *python);
@@ -44,7 +44,7 @@ enum iterator {
 	ITERATOR_ADOPT,
 	ITERATOR_PEEK,
 	ITERATOR_FINISH,
-	ITERATOR_GLANCE,
+	ITERATOR_OPEN_WAITS,
 	ITERATOR_COUNT,
 };
 

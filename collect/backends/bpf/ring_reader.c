@@ -15,191 +15,202 @@ enum {
 	LOADING_NS = 60000000,
 };
 
-static void take_stack(struct intake *intake, const void *record, size_t size)
+static void take_stack(struct ring_reader *ring_reader, const void *record, size_t size)
 {
 	struct stack_record stack;
 	const struct stack_head *head = &stack.head;
 
 	memcpy(&stack, record, size);
 	if (head->end == STACK_UNFINISHED) {
-		struct stack_memory *memory = &intake->memories[head->slot];
+		struct stack_memory *memory = &ring_reader->memories[head->slot];
 
 		stack_memory_select(memory, head->id);
 		memory->live_reads = LIVE_WHILE_WAITING;
 		memory->tid = head->tid;
 		memory->waiting_sp = head->waiting_sp;
 		memory->waiting_pc = head->waiting_pc;
-		unwinder_finish(&intake->books->unwinder, &stack, memory);
+		unwinder_finish(&ring_reader->raw->unwinder, &stack, memory);
 	}
-	ledger_bind_stack(&intake->books->ledger, head->id, books_add_stack(intake->books, &stack));
+	aggregates_bind_stack(&ring_reader->raw->aggregates, head->id,
+			      raw_profile_add_stack(ring_reader->raw, &stack));
 }
 
-static void take_observation(struct intake *intake, struct observation observation)
+static void take_observation(struct ring_reader *ring_reader, struct observation observation)
 {
-	struct ledger *ledger = &intake->books->ledger;
+	struct aggregates *aggregates = &ring_reader->raw->aggregates;
 	uint64_t id = observation.wait.key.stack;
 
-	ledger_resolve(ledger, &observation.wait.key);
-	if (id & STACK_TICKET) {
-		observation.has_prints &= intake->memories[observation.slot].id == id;
-		memcpy(observation.prints, intake->memories[observation.slot].prints,
-		       sizeof(observation.prints));
-		table_remove(&ledger->stack_of_id, id);
+	aggregates_resolve(aggregates, &observation.wait.key);
+	if (id & STACK_PENDING) {
+		observation.has_frame_hashes &= ring_reader->memories[observation.slot].id == id;
+		memcpy(observation.frame_hashes,
+		       ring_reader->memories[observation.slot].frame_hashes,
+		       sizeof(observation.frame_hashes));
+		hashmap_remove(&aggregates->stack_of_id, id);
 	}
-	list_add(&intake->books->observations, observation);
+	list_add(&ring_reader->raw->observations, observation);
 }
 
-static bool look_for_python(struct intake *intake, uint32_t pid)
+static bool look_for_python(struct ring_reader *ring_reader, uint32_t pid)
 {
-	const struct python *python =
-		scripts_find_python(&intake->books->scripts, &intake->books->unwinder.code, pid);
+	const struct python *python = interpreted_frames_find_python(
+		&ring_reader->raw->interpreted_frames, &ring_reader->raw->unwinder.code, pid);
 	if (python)
-		programs_add_python(intake->programs, pid, python);
+		programs_add_python(ring_reader->programs, pid, python);
 	return python;
 }
 
-static void take_process(struct intake *intake, uint32_t pid)
+static void take_process(struct ring_reader *ring_reader, uint32_t pid)
 {
-	books_forget_process(intake->books, pid);
-	if (!look_for_python(intake, pid))
-		list_add(&intake->young,
+	raw_profile_forget_process(ring_reader->raw, pid);
+	if (!look_for_python(ring_reader, pid))
+		list_add(&ring_reader->young,
 			 (struct young_process){ pid, monotonic_ns() + LOADING_NS });
 }
 
 /* Right after exec, a process has not loaded its libraries yet. */
-static void look_again(struct intake *intake)
+static void look_again(struct ring_reader *ring_reader)
 {
 	size_t kept = 0;
 
-	list_for_each(process, &intake->young) {
+	list_for_each(process, &ring_reader->young) {
 		if (monotonic_ns() < process->due_ns) {
-			intake->young.at[kept++] = *process;
+			ring_reader->young.at[kept++] = *process;
 		} else if (!kill((pid_t)process->pid, 0) || errno != ESRCH) {
-			scripts_forget(&intake->books->scripts, process->pid);
-			look_for_python(intake, process->pid);
+			interpreted_frames_forget(&ring_reader->raw->interpreted_frames,
+						  process->pid);
+			look_for_python(ring_reader, process->pid);
 		}
 	}
-	intake->young.count = kept;
+	ring_reader->young.count = kept;
 }
 
 static int take_record(void *context, void *record, size_t size)
 {
-	struct intake *intake = context;
+	struct ring_reader *ring_reader = context;
 	const struct thread_record *thread = record;
 
 	switch ((enum record_type) * (const __u32 *)record) {
 	case RECORD_STACK:
-		take_stack(intake, record, size);
-		return monotonic_ns() > intake->yield_ns ? -ETIME : 0;
+		take_stack(ring_reader, record, size);
+		return monotonic_ns() > ring_reader->yield_ns ? -ETIME : 0;
 	case RECORD_PAGE:
-		stack_memory_add(&intake->memories[((struct page_record *)record)->slot], record);
+		stack_memory_add(&ring_reader->memories[((struct page_record *)record)->slot],
+				 record);
 		break;
 	case RECORD_LAYOUT:
-		code_map_set_layout(&intake->books->unwinder.code, record);
+		code_map_set_layout(&ring_reader->raw->unwinder.code, record);
 		break;
 	case RECORD_FILE:
-		code_map_add_file(&intake->books->unwinder.code, record);
+		code_map_add_file(&ring_reader->raw->unwinder.code, record);
 		break;
-	case RECORD_SUBJECT:
-		subjects_add(&intake->books->subjects, &intake->books->unwinder.code, record);
+	case RECORD_RESOURCE:
+		resources_add(&ring_reader->raw->resources, &ring_reader->raw->unwinder.code,
+			      record);
 		break;
-	case RECORD_FILE_SUBJECT:
-		subjects_add_file(&intake->books->subjects, record);
+	case RECORD_FILE_RESOURCE:
+		resources_add_file(&ring_reader->raw->resources, record);
 		break;
 	case RECORD_WAIT:
-		single_waits_add(&intake->books->singles, &intake->books->ledger,
-				 *(const struct wait_record *)record);
-		programs_control(intake->programs)->timeline_floor_ns =
-			intake->books->singles.floor_ns;
+		wait_events_add(&ring_reader->raw->events, &ring_reader->raw->aggregates,
+				*(const struct wait_record *)record);
+		programs_control(ring_reader->programs)->timeline_floor_ns =
+			ring_reader->raw->events.floor_ns;
 		break;
 	case RECORD_OBSERVATION:
-		take_observation(intake, *(const struct observation *)record);
+		take_observation(ring_reader, *(const struct observation *)record);
 		break;
 	case RECORD_PROCESS:
-		take_process(intake, ((const struct process_record *)record)->pid);
+		take_process(ring_reader, ((const struct process_record *)record)->pid);
 		break;
 	case RECORD_PYTHON_CODE:
-		scripts_add_python_code(&intake->books->scripts, record);
+		interpreted_frames_add_python_code(&ring_reader->raw->interpreted_frames, record);
 		break;
 	case RECORD_THREAD:
-		ledger_add_thread(&intake->books->ledger, thread);
+		aggregates_add_thread(&ring_reader->raw->aggregates, thread);
 		if (thread->last_in_process)
-			books_forget_process(intake->books, thread->pid);
+			raw_profile_forget_process(ring_reader->raw, thread->pid);
 		break;
 	}
 	return 0;
 }
 
-bool intake_init(struct intake *intake, struct programs *programs, struct books *books,
-		 struct error *error)
+bool ring_reader_init(struct ring_reader *ring_reader, struct programs *programs,
+		      struct raw_profile *raw, struct error *error)
 {
 	const struct stack_record newborn = { .head.end = STACK_NO_USER };
 
-	intake->programs = programs;
-	intake->books = books;
-	books->unwinder.teach = programs_teach;
-	books->unwinder.pupil = programs;
-	intake->memories = allocate(programs_slot_count(programs), sizeof(*intake->memories));
-	ledger_bind_stack(&intake->books->ledger, STACK_NEWBORN,
-			  ledger_add_stack(&intake->books->ledger, &newborn));
-	intake->ring = ring_buffer__new(programs_ring_fd(programs), take_record, intake, NULL);
-	return intake->ring || fail(error, "cannot map the BPF ring buffer: %s", strerror(errno));
+	ring_reader->programs = programs;
+	ring_reader->raw = raw;
+	raw->unwinder.cache_rule = programs_cache_rule;
+	raw->unwinder.cache_context = programs;
+	ring_reader->memories =
+		allocate(programs_slot_count(programs), sizeof(*ring_reader->memories));
+	aggregates_bind_stack(&ring_reader->raw->aggregates, STACK_NEWBORN,
+			      aggregates_add_stack(&ring_reader->raw->aggregates, &newborn));
+	ring_reader->ring =
+		ring_buffer__new(programs_ring_fd(programs), take_record, ring_reader, NULL);
+	return ring_reader->ring ||
+	       fail(error, "cannot map the BPF ring buffer: %s", strerror(errno));
 }
 
-void intake_free(struct intake *intake)
+void ring_reader_free(struct ring_reader *ring_reader)
 {
-	for (size_t i = 0; intake->memories && i < programs_slot_count(intake->programs); i++)
-		stack_memory_free(&intake->memories[i]);
-	free(intake->memories);
-	free(intake->young.at);
-	ring_buffer__free(intake->ring);
+	for (size_t i = 0; ring_reader->memories && i < programs_slot_count(ring_reader->programs);
+	     i++)
+		stack_memory_free(&ring_reader->memories[i]);
+	free(ring_reader->memories);
+	free(ring_reader->young.at);
+	ring_buffer__free(ring_reader->ring);
 }
 
-bool intake_drain_ring(struct intake *intake, uint64_t until_ns)
+bool ring_reader_drain_ring(struct ring_reader *ring_reader, uint64_t until_ns)
 {
-	look_again(intake);
-	intake->yield_ns = until_ns;
-	return ring_buffer__consume(intake->ring) >= 0;
+	look_again(ring_reader);
+	ring_reader->yield_ns = until_ns;
+	return ring_buffer__consume(ring_reader->ring) >= 0;
 }
 
-void intake_drain_sums(struct intake *intake)
+void ring_reader_drain_sums(struct ring_reader *ring_reader)
 {
-	uint64_t captures = programs_counters(intake->programs).captures;
+	uint64_t captures = programs_counters(ring_reader->programs).captures;
 
 	/* Each capture adds at most one sum, and even an empty map takes a while to go through. */
-	if (captures - intake->captures_at_drain < CAPTURES_PER_DRAIN)
+	if (captures - ring_reader->captures_at_drain < CAPTURES_PER_DRAIN)
 		return;
-	intake->captures_at_drain = captures;
-	ledger_retire_tickets(&intake->books->ledger);
-	programs_drain_sums(intake->programs, ledger_add_sum, &intake->books->ledger);
+	ring_reader->captures_at_drain = captures;
+	aggregates_retire_pending_ids(&ring_reader->raw->aggregates);
+	programs_drain_sums(ring_reader->programs, aggregates_add_sum,
+			    &ring_reader->raw->aggregates);
 }
 
-bool intake_snapshot(struct intake *intake, struct error *error)
+bool ring_reader_snapshot(struct ring_reader *ring_reader, struct error *error)
 {
 	AUTO_TEXT struct text heads = {};
-	AUTO_TABLE struct table stack_of_ticket = {};
+	AUTO_HASHMAP struct hashmap stack_of_pending_id = {};
 
 	struct stack_record stack;
 
-	if (!programs_iterate(intake->programs, ITERATOR_PEEK, &heads, error))
+	if (!programs_iterate(ring_reader->programs, ITERATOR_PEEK, &heads, error))
 		return false;
 	/* The layouts of these processes came through the ring. */
-	intake_drain_ring(intake, monotonic_ns() + NS_PER_S);
+	ring_reader_drain_ring(ring_reader, monotonic_ns() + NS_PER_S);
 	for (size_t at = 0; at + sizeof(stack.head) <= heads.length; at += sizeof(stack.head)) {
 		memcpy(&stack.head, heads.at + at, sizeof(stack.head));
-		books_unwind_blocked(intake->books, &stack);
-		table_set(&stack_of_ticket, stack.head.id, books_add_stack(intake->books, &stack));
+		raw_profile_unwind_blocked(ring_reader->raw, &stack);
+		hashmap_set(&stack_of_pending_id, stack.head.id,
+			    raw_profile_add_stack(ring_reader->raw, &stack));
 	}
 
-	if (!programs_iterate(intake->programs, ITERATOR_PEEK, &heads, error))
+	if (!programs_iterate(ring_reader->programs, ITERATOR_PEEK, &heads, error))
 		return false;
 	for (size_t at = 0; at + sizeof(stack.head) <= heads.length; at += sizeof(stack.head)) {
 		memcpy(&stack.head, heads.at + at, sizeof(stack.head));
 
-		uint32_t number = table_get(&stack_of_ticket, stack.head.id);
+		uint32_t number = hashmap_get(&stack_of_pending_id, stack.head.id);
 
 		if (number)
-			ledger_bind_stack(&intake->books->ledger, stack.head.id, number);
+			aggregates_bind_stack(&ring_reader->raw->aggregates, stack.head.id, number);
 	}
 	return true;
 }
@@ -213,52 +224,54 @@ static bool still_waits(const struct stack_head *head, enum thread_state state)
 		now.sp == head->registers[REGISTER_SP] && now.pc == head->registers[REGISTER_PC]);
 }
 
-bool intake_glance(struct intake *intake, struct error *error)
+bool ring_reader_list_open_waits(struct ring_reader *ring_reader, struct error *error)
 {
 	AUTO_TEXT struct text listed = {};
 
-	struct glimpsed_wait glimpsed;
+	struct listed_wait listed_wait;
 	struct stack_record stack;
 
-	if (!programs_iterate(intake->programs, ITERATOR_GLANCE, &listed, error))
+	if (!programs_iterate(ring_reader->programs, ITERATOR_OPEN_WAITS, &listed, error))
 		return false;
-	intake_drain_ring(intake, monotonic_ns() + NS_PER_S / 10);
-	intake->books->open_waits.count = 0;
-	for (size_t at = 0; at + sizeof(glimpsed.wait) <= listed.length;) {
-		memcpy(&glimpsed.wait, listed.at + at, sizeof(glimpsed.wait));
-		at += sizeof(glimpsed.wait);
-		glimpsed.stack = 0;
-		if (glimpsed.wait.has_head && at + sizeof(stack.head) <= listed.length) {
+	ring_reader_drain_ring(ring_reader, monotonic_ns() + NS_PER_S / 10);
+	ring_reader->raw->open_waits.count = 0;
+	for (size_t at = 0; at + sizeof(listed_wait.wait) <= listed.length;) {
+		memcpy(&listed_wait.wait, listed.at + at, sizeof(listed_wait.wait));
+		at += sizeof(listed_wait.wait);
+		listed_wait.stack = 0;
+		if (listed_wait.wait.has_head && at + sizeof(stack.head) <= listed.length) {
 			memcpy(&stack.head, listed.at + at, sizeof(stack.head));
 			at += sizeof(stack.head);
-			books_unwind_blocked(intake->books, &stack);
-			if (still_waits(&stack.head, glimpsed.wait.state))
-				glimpsed.stack = books_add_stack(intake->books, &stack);
+			raw_profile_unwind_blocked(ring_reader->raw, &stack);
+			if (still_waits(&stack.head, listed_wait.wait.state))
+				listed_wait.stack = raw_profile_add_stack(ring_reader->raw, &stack);
 		}
-		list_add(&intake->books->open_waits, glimpsed);
+		list_add(&ring_reader->raw->open_waits, listed_wait);
 	}
 	return true;
 }
 
-bool intake_finish(struct intake *intake, struct error *error)
+bool ring_reader_finish(struct ring_reader *ring_reader, struct error *error)
 {
 	AUTO_TEXT struct text reports = {};
 
-	if (!intake_snapshot(intake, error) ||
-	    !programs_iterate(intake->programs, ITERATOR_FINISH, &reports, error))
+	if (!ring_reader_snapshot(ring_reader, error) ||
+	    !programs_iterate(ring_reader->programs, ITERATOR_FINISH, &reports, error))
 		return false;
 
 	/* A thread that is being reaped escapes the iterator, and reports at its last switch. */
 	uint64_t deadline = monotonic_ns() + EXIT_PATIENCE_NS;
 
-	while (programs_census(intake->programs)->live_threads && monotonic_ns() < deadline)
+	while (programs_thread_counts(ring_reader->programs)->live_threads &&
+	       monotonic_ns() < deadline)
 		usleep(EXIT_POLL_US);
-	programs_detach(intake->programs);
-	intake_drain_ring(intake, UINT64_MAX);
+	programs_detach(ring_reader->programs);
+	ring_reader_drain_ring(ring_reader, UINT64_MAX);
 	for (int side = 0; side < 2; side++)
-		programs_drain_sums(intake->programs, ledger_add_sum, &intake->books->ledger);
-	books_close(intake->books, (const void *)text_string(&reports),
-		    reports.length / sizeof(struct thread_record),
-		    programs_control(intake->programs)->end_ns);
+		programs_drain_sums(ring_reader->programs, aggregates_add_sum,
+				    &ring_reader->raw->aggregates);
+	raw_profile_close(ring_reader->raw, (const void *)text_string(&reports),
+			  reports.length / sizeof(struct thread_record),
+			  programs_control(ring_reader->programs)->end_ns);
 	return true;
 }

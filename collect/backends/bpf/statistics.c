@@ -30,7 +30,7 @@ static const struct {
 	{ "lost_thread_count", COUNTER(threads_untraced) },
 	{ "lost_thread_totals_count", COUNTER(reports_lost) },
 	{ "lost_backwards_clock_count", COUNTER(backwards_clock) },
-	{ "lost_single_wait_count", COUNTER(single_waits_lost) },
+	{ "lost_single_wait_count", COUNTER(wait_events_lost) },
 	{ "lost_unended_wait_count", COUNTER(unended_waits) },
 };
 

@@ -12,8 +12,8 @@
 
 enum {
 	RING_PAGES = 128, /* what a user may lock for each CPU by default */
-	LEAST_GLIMPSED_NS = 500000,
-	GLIMPSING_NS = 2000000, /* at a time, so that the rings do not fill meanwhile */
+	LEAST_SNAPSHOT_WAIT_NS = 500000,
+	SNAPSHOT_BUDGET_NS = 2000000, /* at a time, so that the rings do not fill meanwhile */
 };
 
 struct ring {
@@ -52,7 +52,7 @@ struct following {
 	int cpus;
 	LIST(int) fds;
 	LIST(struct record) pending;
-	uint64_t lost_records, next_glimpse_ns;
+	uint64_t lost_records, next_snapshot_ns;
 };
 
 static void close_following(void *state)
@@ -100,7 +100,7 @@ static bool explain_refusal(struct error *error)
 static bool follow_thread(struct following *following, const struct watched *thread,
 			  struct error *error)
 {
-	bool launched = following->watch.assignment.options->command;
+	bool launched = following->watch.backend_input.options->command;
 	struct perf_event_attr event = {
 		.type = PERF_TYPE_SOFTWARE,
 		.size = sizeof(event),
@@ -150,20 +150,20 @@ static bool follow_targets(struct following *following, struct error *error)
 				return false;
 			thread->gone = !watch_read_state(watch, thread, &thread->state);
 			/* If it is running instead, its first record will say so. */
-			thread->assumed = !watch->assignment.options->command;
+			thread->assumed = !watch->backend_input.options->command;
 			thread->since_ns = thread->assumed;
 		}
 	}
 	return true;
 }
 
-static void *open_following(const struct assignment *assignment, struct error *error)
+static void *open_following(const struct backend_input *backend_input, struct error *error)
 {
 	struct following *following = allocate(1, sizeof(*following));
 
 	following->cpus = get_nprocs_conf();
 	following->rings = allocate(following->cpus, sizeof(*following->rings));
-	if (watch_open(&following->watch, assignment, error) && follow_targets(following, error))
+	if (watch_open(&following->watch, backend_input, error) && follow_targets(following, error))
 		return following;
 	close_following(following);
 	return NULL;
@@ -203,13 +203,13 @@ static void read_ring(struct following *following, const struct ring *ring)
 
 static void end_wait(struct watch *watch, struct watched *thread, uint64_t now, uint32_t cpu)
 {
-	const struct glimpse *glimpse = &thread->glimpse;
+	const struct snapshot *snapshot = &thread->snapshot;
 	uint64_t from = MAX(thread->since_ns, watch->start_ns), to = MIN(now, watch->end_ns);
-	bool seen = glimpse->from_ns >= thread->since_ns && glimpse->to_ns <= now;
+	bool seen = snapshot->from_ns >= thread->since_ns && snapshot->to_ns <= now;
 
 	if (thread->since_ns && to > from)
 		watch_count(watch, thread,
-			    &(struct ended_wait){ thread->state, seen ? glimpse->stack : 0,
+			    &(struct ended_wait){ thread->state, seen ? snapshot->stack : 0,
 						  to - from, to, cpu, cpu == NO_CPU });
 	thread->since_ns = 0;
 	thread->newborn = thread->assumed = false;
@@ -221,7 +221,8 @@ static void take_fork(struct watch *watch, const struct record *record)
 
 	if (!parent || !parent->whole_process || watch_find(watch, record->task.tid) ||
 	    record->id.ns >= watch->end_ns ||
-	    (watch->assignment.options->no_children && record->task.pid != record->task.parent_pid))
+	    (watch->backend_input.options->no_children &&
+	     record->task.pid != record->task.parent_pid))
 		return;
 	struct watched *child = watch_add(watch, record->task.pid, record->task.tid, true);
 	memcpy(child->record.comm, parent->record.comm, COMM_SIZE);
@@ -285,7 +286,7 @@ static void take_records(struct following *following)
 	watch_sweep(&following->watch);
 }
 
-static void glimpse_blocked(struct watch *watch, uint64_t until_ns)
+static void snapshot_blocked(struct watch *watch, uint64_t until_ns)
 {
 	uint64_t now = monotonic_ns();
 
@@ -293,12 +294,12 @@ static void glimpse_blocked(struct watch *watch, uint64_t until_ns)
 		struct watched *thread = *each;
 		enum thread_state state;
 		if (!thread->since_ns || thread->state == STATE_RUNNABLE ||
-		    thread->since_ns + LEAST_GLIMPSED_NS > now ||
-		    thread->glimpse.from_ns >= thread->since_ns)
+		    thread->since_ns + LEAST_SNAPSHOT_WAIT_NS > now ||
+		    thread->snapshot.from_ns >= thread->since_ns)
 			continue;
 		if (watch_read_state(watch, thread, &state) && state != STATE_RUNNABLE)
 			thread->state = state;
-		watch_glimpse(watch, thread);
+		watch_snapshot(watch, thread);
 		if (monotonic_ns() > until_ns)
 			break;
 	}
@@ -309,11 +310,11 @@ static struct progress keep_following(void *state)
 	struct following *following = state;
 
 	take_records(following);
-	if (monotonic_ns() >= following->next_glimpse_ns) {
+	if (monotonic_ns() >= following->next_snapshot_ns) {
 		uint64_t began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-		glimpse_blocked(&following->watch, monotonic_ns() + GLIMPSING_NS);
+		snapshot_blocked(&following->watch, monotonic_ns() + SNAPSHOT_BUDGET_NS);
 		uint64_t busy = clock_ns(CLOCK_THREAD_CPUTIME_ID) - began;
-		following->next_glimpse_ns = next_look_ns(MIN(busy, GLIMPSING_NS / 2));
+		following->next_snapshot_ns = next_look_ns(MIN(busy, SNAPSHOT_BUDGET_NS / 2));
 	}
 	return (struct progress){ -1, next_look_ns(0), following->watch.threads.count };
 }
@@ -324,7 +325,7 @@ static bool finish_following(void *state, uint64_t end_ns, struct error *error)
 	struct watch *watch = &following->watch;
 
 	watch->end_ns = end_ns;
-	glimpse_blocked(watch, UINT64_MAX);
+	snapshot_blocked(watch, UINT64_MAX);
 	take_records(following);
 	list_for_each(each, &watch->threads) {
 		struct watched *thread = *each;

@@ -21,11 +21,11 @@ static void close_polling(void *state)
 	free(state);
 }
 
-static void *open_polling(const struct assignment *assignment, struct error *error)
+static void *open_polling(const struct backend_input *backend_input, struct error *error)
 {
 	struct polling *polling = allocate(1, sizeof(*polling));
 
-	if (watch_open(&polling->watch, assignment, error) &&
+	if (watch_open(&polling->watch, backend_input, error) &&
 	    (!access("/proc/self/schedstat", R_OK) ||
 	     fail_as(error, ERROR_NOT_PERMITTED,
 		     "this kernel has no /proc/PID/schedstat; run this with sudo"))) {
@@ -57,7 +57,7 @@ static bool read_schedule(const struct watched *thread, struct schedule *schedul
 static void end_seen_wait(struct watch *watch, struct watched *thread, bool is_open)
 {
 	watch_count(watch, thread,
-		    &(struct ended_wait){ thread->state, thread->glimpse.stack, thread->seen_ns,
+		    &(struct ended_wait){ thread->state, thread->snapshot.stack, thread->seen_ns,
 					  .is_open = is_open });
 	thread->seen_ns = thread->since_ns = 0;
 }
@@ -101,7 +101,7 @@ static void poll_thread(struct watch *watch, struct watched *thread)
 	if (!thread->since_ns) {
 		thread->since_ns = at;
 		thread->state = state;
-		watch_glimpse(watch, thread);
+		watch_snapshot(watch, thread);
 	}
 	explain_blocked_time(watch, thread, interval);
 }

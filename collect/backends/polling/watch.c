@@ -32,20 +32,21 @@ static bool may_read(pid_t id, struct error *error)
 		       id, strerror(errno));
 }
 
-bool watch_open(struct watch *watch_ret, const struct assignment *assignment, struct error *error)
+bool watch_open(struct watch *watch_ret, const struct backend_input *backend_input,
+		struct error *error)
 {
 	long scope = 0;
 
-	*watch_ret = (struct watch){ *assignment, .start_ns = UINT64_MAX, .end_ns = UINT64_MAX };
-	list_for_each(pid, &assignment->targets->pids)
-		if (!assignment->options->command && !may_read(*pid, error))
+	*watch_ret = (struct watch){ *backend_input, .start_ns = UINT64_MAX, .end_ns = UINT64_MAX };
+	list_for_each(pid, &backend_input->targets->pids)
+		if (!backend_input->options->command && !may_read(*pid, error))
 			return false;
-	list_for_each(tid, &assignment->targets->tids)
+	list_for_each(tid, &backend_input->targets->tids)
 		if (!may_read(*tid, error))
 			return false;
-	assignment->books->without_bpf = true;
+	backend_input->raw->without_bpf = true;
 	read_number_file("/proc/sys/kernel/yama/ptrace_scope", &scope);
-	watch_ret->stacks_are_barred = geteuid() && scope > !!assignment->options->command;
+	watch_ret->stacks_are_barred = geteuid() && scope > !!backend_input->options->command;
 	return true;
 }
 
@@ -54,7 +55,7 @@ void watch_start(struct watch *watch, uint64_t start_ns, uint64_t end_ns)
 	watch->start_ns = start_ns;
 	watch->end_ns = end_ns;
 	if (watch->stacks_are_barred)
-		note(watch->assignment.listener, NOTE_WARNING,
+		note(watch->backend_input.listener, NOTE_WARNING,
 		     "kernel.yama.ptrace_scope bars reading the target's stacks, so there are times only; `offcpu-flame doctor` has the mend");
 }
 
@@ -63,13 +64,13 @@ void watch_free(struct watch *watch)
 	list_for_each(thread, &watch->threads)
 		free(*thread);
 	free(watch->threads.at);
-	table_free(&watch->thread_of_tid);
-	table_free(&watch->processes);
+	hashmap_free(&watch->thread_of_tid);
+	hashmap_free(&watch->processes);
 }
 
 struct watched *watch_find(const struct watch *watch, uint32_t tid)
 {
-	uint32_t number = table_get(&watch->thread_of_tid, tid);
+	uint32_t number = hashmap_get(&watch->thread_of_tid, tid);
 	return number && !watch->threads.at[number - 1]->gone ? watch->threads.at[number - 1]
 							      : NULL;
 }
@@ -85,7 +86,7 @@ struct watched *watch_add(struct watch *watch, uint32_t pid, uint32_t tid, bool 
 						 .last_cpu = NO_CPU };
 	thread->whole_process = whole_process;
 	list_add(&watch->threads, thread);
-	table_set(&watch->thread_of_tid, tid, watch->threads.count);
+	hashmap_set(&watch->thread_of_tid, tid, watch->threads.count);
 	return thread;
 }
 
@@ -99,9 +100,9 @@ static void add_if_new(struct watch *watch, pid_t pid, pid_t tid, bool whole_pro
 
 static bool is_target(const struct watch *watch, pid_t pid)
 {
-	list_for_each(target, &watch->assignment.targets->pids)
-		if (pid == *target || (!watch->assignment.options->no_children && pid != getpid() &&
-				       task_descends_from(pid, *target)))
+	list_for_each(target, &watch->backend_input.targets->pids)
+		if (pid == *target || (!watch->backend_input.options->no_children &&
+				       pid != getpid() && task_descends_from(pid, *target)))
 			return true;
 	return false;
 }
@@ -109,17 +110,17 @@ static bool is_target(const struct watch *watch, pid_t pid)
 void watch_scan(struct watch *watch)
 {
 	AUTO_FREE struct ids pids = {};
-	struct table met = {};
+	struct hashmap met = {};
 
-	list_for_each(tid, &watch->assignment.targets->tids)
+	list_for_each(tid, &watch->backend_input.targets->tids)
 		if (watch->start_ns == UINT64_MAX)
 			add_if_new(watch, 0, *tid, false);
 	list_numbered_entries("/proc", &pids);
 	list_for_each(pid, &pids) {
-		uint32_t kind = table_get(&watch->processes, *pid)
+		uint32_t kind = hashmap_get(&watch->processes, *pid)
 					?: is_target(watch, *pid) ? PROCESS_IS_TARGET
 								  : PROCESS_IS_OTHER;
-		table_set(&met, *pid, kind);
+		hashmap_set(&met, *pid, kind);
 		if (kind != PROCESS_IS_TARGET)
 			continue;
 		AUTO_FREE char *folder = format_string("/proc/%d/task", *pid);
@@ -129,7 +130,7 @@ void watch_scan(struct watch *watch)
 			add_if_new(watch, *pid, *tid, true);
 	}
 	/* A PID that has gone may come back as another process. */
-	table_free(&watch->processes);
+	hashmap_free(&watch->processes);
 	watch->processes = met;
 }
 
@@ -141,7 +142,7 @@ void watch_rename(struct watch *watch, struct watched *thread, const char *name)
 	memcpy(thread->record.comm, name, strnlen(name, COMM_SIZE - 1));
 	/* It may be the sign of an exec. */
 	if (thread->record.tid == thread->record.pid)
-		books_forget_process(watch->assignment.books, thread->record.pid);
+		raw_profile_forget_process(watch->backend_input.raw, thread->record.pid);
 }
 
 bool watch_read_file(const struct watched *thread, const char *name, struct text *text_ret)
@@ -179,18 +180,19 @@ static void add_wait_channel(struct watch *watch, const struct watched *thread,
 		return;
 	text_add_string(&name, SUFFIX_KERNEL);
 	head->kernel[head->kernel_count++] =
-		names_add(&watch->assignment.books->wait_channels, slice_of(name.at));
+		names_add(&watch->backend_input.raw->wait_channels, slice_of(name.at));
 }
 
-void watch_glimpse(struct watch *watch, struct watched *thread)
+void watch_snapshot(struct watch *watch, struct watched *thread)
 {
-	struct books *books = watch->assignment.books;
+	struct raw_profile *raw = watch->backend_input.raw;
 
 	struct blocked_call before, after;
 	struct stack_record stack;
 
-	thread->glimpse = (struct glimpse){ .from_ns = monotonic_ns() };
-	if (watch->assignment.options->summary || !read_blocked_call(thread->record.tid, &before))
+	thread->snapshot = (struct snapshot){ .from_ns = monotonic_ns() };
+	if (watch->backend_input.options->summary ||
+	    !read_blocked_call(thread->record.tid, &before))
 		return;
 	stack.head = (struct stack_head){
 		.pid = thread->record.pid,
@@ -204,16 +206,16 @@ void watch_glimpse(struct watch *watch, struct watched *thread)
 	};
 	memcpy(stack.head.comm, thread->record.comm, COMM_SIZE);
 	add_wait_channel(watch, thread, &stack.head);
-	books_unwind_blocked(books, &stack);
+	raw_profile_unwind_blocked(raw, &stack);
 	if (!read_blocked_call(thread->record.tid, &after) ||
 	    memcmp(&before, &after, sizeof(after)) != 0)
 		return;
 
-	uint32_t number = books_add_stack(books, &stack);
-	thread->glimpse.stack = (uint64_t)MAX_THREAD_ID + number;
-	thread->glimpse.mutex = stack.head.futex_use == FUTEX_USE_LOCK ? before.call.first : 0;
-	thread->glimpse.to_ns = monotonic_ns();
-	ledger_bind_stack(&books->ledger, thread->glimpse.stack, number);
+	uint32_t number = raw_profile_add_stack(raw, &stack);
+	thread->snapshot.stack = (uint64_t)MAX_THREAD_ID + number;
+	thread->snapshot.mutex = stack.head.futex_use == FUTEX_USE_LOCK ? before.call.first : 0;
+	thread->snapshot.to_ns = monotonic_ns();
+	aggregates_bind_stack(&raw->aggregates, thread->snapshot.stack, number);
 }
 
 static bool is_kept(const struct collect_options *options, enum thread_state state, uint64_t ns)
@@ -230,7 +232,7 @@ static bool is_kept(const struct collect_options *options, enum thread_state sta
 
 void watch_count(struct watch *watch, struct watched *thread, const struct ended_wait *wait)
 {
-	struct books *books = watch->assignment.books;
+	struct raw_profile *raw = watch->backend_input.raw;
 	struct state_total *total = &thread->record.totals[wait->state];
 	struct sum_key key = { .stack = wait->stack ?: STACK_NOT_SAMPLED,
 			       .thread = thread->record.serial,
@@ -240,29 +242,29 @@ void watch_count(struct watch *watch, struct watched *thread, const struct ended
 	struct sum sum = { 1, wait->ns, wait->ns, wait->state == STATE_RUNNABLE ? wait->ns : 0,
 			   wait->ns };
 
-	if (!is_kept(watch->assignment.options, wait->state, wait->ns))
+	if (!is_kept(watch->backend_input.options, wait->state, wait->ns))
 		return;
 	total->count++;
 	total->ns += wait->ns;
 	if (!wait->stack) {
-		total->lottery_count++;
-		total->lottery_ns += wait->ns;
+		total->eligible_count++;
+		total->eligible_ns += wait->ns;
 	}
 	if (wait->is_open) {
 		thread->record.open_key = key;
 		thread->record.open_wait = sum;
-		thread->record.open_mutex = wait->stack ? thread->glimpse.mutex : 0;
+		thread->record.open_mutex = wait->stack ? thread->snapshot.mutex : 0;
 		return;
 	}
-	ledger_add_sum(&books->ledger, &key, &sum);
-	single_waits_add(&books->singles, &books->ledger,
-			 (struct wait_record){ .tid = thread->record.tid,
-					       .left_cpu = thread->record.last_cpu,
-					       .resumed_cpu = wait->cpu,
-					       .end_ns = wait->end_ns,
-					       .ns = wait->ns,
-					       .run_queue_ns = sum.run_queue_ns,
-					       .key = key });
+	aggregates_add_sum(&raw->aggregates, &key, &sum);
+	wait_events_add(&raw->events, &raw->aggregates,
+			(struct wait_record){ .tid = thread->record.tid,
+					      .left_cpu = thread->record.last_cpu,
+					      .resumed_cpu = wait->cpu,
+					      .end_ns = wait->end_ns,
+					      .ns = wait->ns,
+					      .run_queue_ns = sum.run_queue_ns,
+					      .key = key });
 }
 
 void watch_sweep(struct watch *watch)
@@ -274,13 +276,13 @@ void watch_sweep(struct watch *watch)
 		if (!thread->gone) {
 			watch->threads.at[kept++] = thread;
 			if (kept != i + 1)
-				table_set(&watch->thread_of_tid, thread->record.tid, kept);
+				hashmap_set(&watch->thread_of_tid, thread->record.tid, kept);
 			continue;
 		}
-		ledger_add_thread(&watch->assignment.books->ledger, &thread->record);
+		aggregates_add_thread(&watch->backend_input.raw->aggregates, &thread->record);
 		if (thread->record.tid == thread->record.pid)
-			books_forget_process(watch->assignment.books, thread->record.pid);
-		table_remove(&watch->thread_of_tid, thread->record.tid);
+			raw_profile_forget_process(watch->backend_input.raw, thread->record.pid);
+		hashmap_remove(&watch->thread_of_tid, thread->record.tid);
 		free(thread);
 	}
 	watch->threads.count = kept;
@@ -295,7 +297,7 @@ void watch_close(struct watch *watch)
 		(*thread)->record.alive = true;
 		list_add(&alive, (*thread)->record);
 	}
-	books_close(watch->assignment.books, alive.at, alive.count, watch->end_ns);
+	raw_profile_close(watch->backend_input.raw, alive.at, alive.count, watch->end_ns);
 }
 
 uint64_t next_look_ns(uint64_t busy_ns)

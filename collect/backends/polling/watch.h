@@ -5,8 +5,8 @@
 #include "collect/backends/backend.h"
 
 /* A look at a blocked thread, which never stops it. */
-struct glimpse {
-	uint64_t stack; /* an id in the ledger, or 0 */
+struct snapshot {
+	uint64_t stack; /* an id in the aggregates, or 0 */
 	uint64_t mutex; /* the address of the one that it waits for, or 0 */
 	uint64_t from_ns, to_ns;
 };
@@ -24,7 +24,7 @@ struct watched {
 	uint64_t since_ns; /* or 0 */
 	enum thread_state state;
 	bool newborn, assumed;
-	struct glimpse glimpse;
+	struct snapshot snapshot;
 
 	/* For polling: the last reading, and the time that no reading has explained yet. */
 	struct schedule schedule;
@@ -33,17 +33,18 @@ struct watched {
 };
 
 struct watch {
-	struct assignment assignment;
+	struct backend_input backend_input;
 	LIST(struct watched *) threads; /* those that are gone leave in watch_sweep() */
-	struct table thread_of_tid;
-	struct table processes; /* whether each that was met is a target */
+	struct hashmap thread_of_tid;
+	struct hashmap processes; /* whether each that was met is a target */
 	uint32_t last_serial;
 	uint64_t start_ns, end_ns;
 	bool stacks_are_barred;
 };
 
 /* Fails unless we may read every target's memory map. Finds no thread yet. */
-bool watch_open(struct watch *watch_ret, const struct assignment *assignment, struct error *error);
+bool watch_open(struct watch *watch_ret, const struct backend_input *backend_input,
+		struct error *error);
 void watch_start(struct watch *watch, uint64_t start_ns, uint64_t end_ns);
 void watch_free(struct watch *watch);
 
@@ -59,7 +60,7 @@ bool watch_read_state(struct watch *watch, struct watched *thread, enum thread_s
 void watch_rename(struct watch *watch, struct watched *thread, const char *name);
 
 /* Replaces the thread's glimpse. That has no stack if the thread ran, or may not be read. */
-void watch_glimpse(struct watch *watch, struct watched *thread);
+void watch_snapshot(struct watch *watch, struct watched *thread);
 
 struct ended_wait {
 	enum thread_state state;
@@ -72,7 +73,7 @@ struct ended_wait {
 /* Unless the filters leave it out. */
 void watch_count(struct watch *watch, struct watched *thread, const struct ended_wait *wait);
 
-/* Enters the threads that are gone in the books. */
+/* Enters the threads that are gone in the raw profile. */
 void watch_sweep(struct watch *watch);
 /* The same for all the others, once their open waits are counted. */
 void watch_close(struct watch *watch);

@@ -24,7 +24,7 @@ static bool damaged(struct reader *reader, const char *cause)
 static bool add_weight(struct unpacker *unpacker, uint64_t digits, uint64_t class)
 {
 	struct profile *profile = unpacker->reader->profile;
-	struct wait wait = wait_of_class(class);
+	struct classified_stack wait = wait_of_class(class);
 	uint32_t node = *list_last(&unpacker->nodes);
 
 	if (!reader_add(unpacker->reader, profile->is_comparison ? wait.side : AFTER, node,

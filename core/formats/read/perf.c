@@ -4,7 +4,7 @@
 
 struct perf_script {
 	struct reader *reader;
-	struct perf_measures measures;
+	struct perf_metrics perf_metrics;
 	struct perf_sample sample;
 	struct path names;	   /* the thread, then its frames from the leaf */
 	uint32_t sampled_function; /* on the header's line, when there are no call graphs */
@@ -16,7 +16,7 @@ struct perf_script {
 
 static void perf_script_free(struct perf_script *script)
 {
-	perf_measures_free(&script->measures);
+	perf_metrics_free(&script->perf_metrics);
 	free(script->names.at);
 	names_free(&script->frame_texts);
 	free(script->name_of_text.at);
@@ -74,7 +74,7 @@ static void end_record(struct perf_script *script)
 	if (script->names.count == 1 && script->sampled_function)
 		list_add(&script->names, script->sampled_function);
 	path_reverse(&script->names, 1);
-	perf_end_sample(&script->measures, &script->sample,
+	perf_end_sample(&script->perf_metrics, &script->sample,
 			tree_add_path(&script->reader->profile->tree, &script->names));
 }
 
@@ -86,7 +86,7 @@ static void begin_record(struct perf_script *script, const struct perf_header *h
 	uint32_t thread = header->comm.length ? profile_name(profile, header->comm) : 0;
 
 	end_record(script);
-	script->sample = perf_begin_sample(&script->measures, header);
+	script->sample = perf_begin_sample(&script->perf_metrics, header);
 	script->sampled_function = frame.length ? frame_name(script, frame) : 0;
 	script->names.count = 0;
 	list_add(&script->names, thread ?: profile_name(profile, slice_of(FRAME_UNKNOWN)));
@@ -126,7 +126,7 @@ bool read_perf(struct reader *reader)
 {
 	CLEANUP(perf_script_free)
 	struct perf_script script = { .reader = reader,
-				      .measures.keeps_order = reader->profile->keeps_order };
+				      .perf_metrics.keeps_order = reader->profile->keeps_order };
 
 	for (struct slice line; source_next_line(reader->source, &line);)
 		if (!read_line(&script, line))
@@ -136,5 +136,5 @@ bool read_perf(struct reader *reader)
 		note(reader->options->listener, NOTE_WARNING,
 		     "%s: it has no call graphs; record with `perf record -g` to see callers",
 		     source_name(reader->source));
-	return perf_choose_measure(&script.measures, reader);
+	return perf_choose_metric(&script.perf_metrics, reader);
 }

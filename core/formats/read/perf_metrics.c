@@ -8,70 +8,71 @@
 #define ENTER_EVENTS "syscalls:sys_enter_* raw_syscalls:sys_enter"
 #define EXIT_EVENTS "syscalls:sys_exit_* raw_syscalls:sys_exit"
 
-static void measure_free(struct perf_measure *measure)
+static void metric_free(struct perf_metric *perf_metric)
 {
-	list_for_each(tally, &measure->tallies)
+	list_for_each(tally, &perf_metric->tallies)
 		stats_free(&tally->stats);
-	free(measure->tallies.at);
-	free(measure->order.at);
-	table_free(&measure->tally_of);
+	free(perf_metric->tallies.at);
+	free(perf_metric->order.at);
+	hashmap_free(&perf_metric->tally_of);
 }
 
 static void pairing_free(struct perf_pairing *pairing)
 {
-	measure_free(&pairing->measure);
+	metric_free(&pairing->perf_metric);
 	free(pairing->open.at);
-	table_free(&pairing->open_of_tid);
+	hashmap_free(&pairing->open_of_tid);
 }
 
-void perf_measures_free(struct perf_measures *measures)
+void perf_metrics_free(struct perf_metrics *perf_metrics)
 {
-	list_for_each(measure, &measures->by_event)
-		measure_free(measure);
-	free(measures->by_event.at);
-	names_free(&measures->events);
-	pairing_free(&measures->by_switch_record);
-	pairing_free(&measures->by_next_task);
-	pairing_free(&measures->by_syscall);
+	list_for_each(perf_metric, &perf_metrics->by_event)
+		metric_free(perf_metric);
+	free(perf_metrics->by_event.at);
+	names_free(&perf_metrics->events);
+	pairing_free(&perf_metrics->by_switch_record);
+	pairing_free(&perf_metrics->by_next_task);
+	pairing_free(&perf_metrics->by_syscall);
 }
 
-static struct perf_tally *measure_add(const struct perf_measures *measures,
-				      struct perf_measure *measure, uint32_t node, char state,
-				      uint64_t amount)
+static struct perf_tally *metric_add(const struct perf_metrics *perf_metrics,
+				     struct perf_metric *perf_metric, uint32_t node, char state,
+				     uint64_t amount)
 {
-	uint32_t number = table_get(&measure->tally_of, key_pair(node, state));
+	uint32_t number = hashmap_get(&perf_metric->tally_of, key_pair(node, state));
 
 	if (!number) {
-		list_add(&measure->tallies, (struct perf_tally){ .node = node, .state = state });
-		number = measure->tallies.count;
-		table_set(&measure->tally_of, key_pair(node, state), number);
+		list_add(&perf_metric->tallies,
+			 (struct perf_tally){ .node = node, .state = state });
+		number = perf_metric->tallies.count;
+		hashmap_set(&perf_metric->tally_of, key_pair(node, state), number);
 	}
 
-	struct perf_tally *tally = &measure->tallies.at[number - 1];
+	struct perf_tally *tally = &perf_metric->tallies.at[number - 1];
 
-	if (measures->keeps_order)
-		list_add(&measure->order, (struct occurrence){ node, amount });
-	measure->overflowed |= __builtin_add_overflow(tally->sum, amount, &tally->sum);
+	if (perf_metrics->keeps_order)
+		list_add(&perf_metric->order, (struct occurrence){ node, amount });
+	perf_metric->overflowed |= __builtin_add_overflow(tally->sum, amount, &tally->sum);
 	return tally;
 }
 
 static void open_wait(struct perf_pairing *pairing, const struct perf_sample *sample, uint32_t node)
 {
-	uint32_t number = table_get(&pairing->open_of_tid, sample->tid);
+	uint32_t number = hashmap_get(&pairing->open_of_tid, sample->tid);
 
 	if (!number) {
 		list_add(&pairing->open, (struct perf_open_wait){});
 		number = pairing->open.count;
-		table_set(&pairing->open_of_tid, sample->tid, number);
+		hashmap_set(&pairing->open_of_tid, sample->tid, number);
 	}
 	pairing->open.at[number - 1] =
 		(struct perf_open_wait){ node, sample->state, sample->time_ns };
 }
 
-static void close_wait(const struct perf_measures *measures, struct perf_pairing *pairing,
+static void close_wait(const struct perf_metrics *perf_metrics, struct perf_pairing *pairing,
 		       uint32_t tid, uint64_t now_ns)
 {
-	uint32_t number = table_get(&pairing->open_of_tid, tid);
+	uint32_t number = hashmap_get(&pairing->open_of_tid, tid);
 	struct perf_open_wait *wait = number ? &pairing->open.at[number - 1] : NULL;
 
 	if (!wait || !wait->node || now_ns < wait->since_ns)
@@ -79,13 +80,13 @@ static void close_wait(const struct perf_measures *measures, struct perf_pairing
 
 	uint64_t ns = now_ns - wait->since_ns;
 
-	stats_add_wait(
-		&measure_add(measures, &pairing->measure, wait->node, wait->state, ns)->stats, ns,
-		tid);
+	stats_add_wait(&metric_add(perf_metrics, &pairing->perf_metric, wait->node, wait->state, ns)
+				->stats,
+		       ns, tid);
 	wait->node = 0;
 }
 
-static void begin_switch(struct perf_measures *measures, const struct perf_header *header,
+static void begin_switch(struct perf_metrics *perf_metrics, const struct perf_header *header,
 			 struct perf_sample *sample)
 {
 	struct slice state = perf_field(header->fields, "prev_state=");
@@ -94,15 +95,15 @@ static void begin_switch(struct perf_measures *measures, const struct perf_heade
 	if (state.length && strchr("RSDTI", state.at[0]))
 		sample->state = state.at[0];
 	if (slice_to_number(perf_field(header->fields, "next_pid="), &next))
-		close_wait(measures, &measures->by_next_task, next, header->time_ns);
+		close_wait(perf_metrics, &perf_metrics->by_next_task, next, header->time_ns);
 	/* The idle task is no waiter, but only a recording of whole CPUs shows it leaving. */
 	if (header->tid)
-		sample->opens = &measures->by_switch_record;
+		sample->opens = &perf_metrics->by_switch_record;
 	else
-		measures->whole_system = true;
+		perf_metrics->whole_system = true;
 }
 
-struct perf_sample perf_begin_sample(struct perf_measures *measures,
+struct perf_sample perf_begin_sample(struct perf_metrics *perf_metrics,
 				     const struct perf_header *header)
 {
 	struct perf_sample sample = { .tid = header->tid,
@@ -111,62 +112,63 @@ struct perf_sample perf_begin_sample(struct perf_measures *measures,
 				      .has_period = header->has_period };
 
 	if (header->time_ns && header->time_ns < INT64_MAX) {
-		measures->first_ns = MIN(measures->first_ns ?: UINT64_MAX, header->time_ns);
-		measures->last_ns = MAX(measures->last_ns, header->time_ns);
+		perf_metrics->first_ns = MIN(perf_metrics->first_ns ?: UINT64_MAX, header->time_ns);
+		perf_metrics->last_ns = MAX(perf_metrics->last_ns, header->time_ns);
 	}
 	if (slice_starts(header->event, "PERF_RECORD_")) {
 		if (slice_starts(header->event, "PERF_RECORD_SWITCH") &&
 		    slice_starts(header->fields, "IN"))
-			close_wait(measures, &measures->by_switch_record, header->tid,
+			close_wait(perf_metrics, &perf_metrics->by_switch_record, header->tid,
 				   header->time_ns);
 		return sample;
 	}
-	sample.event = names_add(&measures->events, header->event);
-	while (measures->by_event.count <= sample.event)
-		list_add(&measures->by_event, (struct perf_measure){});
+	sample.event = names_add(&perf_metrics->events, header->event);
+	while (perf_metrics->by_event.count <= sample.event)
+		list_add(&perf_metrics->by_event, (struct perf_metric){});
 	if (!header->has_time || !memchr(header->event.at, ':', header->event.length))
 		return sample;
 	if (slice_is(header->event, SWITCH_EVENT))
-		begin_switch(measures, header, &sample);
+		begin_switch(perf_metrics, header, &sample);
 	else if (slice_matches(header->event, ENTER_EVENTS))
-		sample.opens = &measures->by_syscall;
+		sample.opens = &perf_metrics->by_syscall;
 	else if (slice_matches(header->event, EXIT_EVENTS))
-		close_wait(measures, &measures->by_syscall, header->tid, header->time_ns);
+		close_wait(perf_metrics, &perf_metrics->by_syscall, header->tid, header->time_ns);
 	return sample;
 }
 
-void perf_end_sample(struct perf_measures *measures, const struct perf_sample *sample,
+void perf_end_sample(struct perf_metrics *perf_metrics, const struct perf_sample *sample,
 		     uint32_t node)
 {
-	struct perf_measure *measure = &measures->by_event.at[sample->event];
+	struct perf_metric *perf_metric = &perf_metrics->by_event.at[sample->event];
 
-	measure->has_periods |= sample->has_period;
-	measure_add(measures, measure, node, 0, sample->period);
+	perf_metric->has_periods |= sample->has_period;
+	metric_add(perf_metrics, perf_metric, node, 0, sample->period);
 	if (sample->opens)
 		open_wait(sample->opens, sample, node);
-	if (sample->opens == &measures->by_switch_record)
-		open_wait(&measures->by_next_task, sample, node);
+	if (sample->opens == &perf_metrics->by_switch_record)
+		open_wait(&perf_metrics->by_next_task, sample, node);
 }
 
 struct choice {
-	const struct perf_measure *measure;
+	const struct perf_metric *perf_metric;
 	const struct perf_pairing *pairing;
 	const char *events; /* patterns of those that it uses */
 	const char *metric, *unit;
 	bool from_ns;
 };
 
-static struct choice choose_event(const struct perf_measures *measures, uint32_t event)
+static struct choice choose_event(const struct perf_metrics *perf_metrics, uint32_t event)
 {
-	struct slice name = names_slice(&measures->events, event);
-	struct choice choice = { &measures->by_event.at[event], .events = name.at,
+	struct slice name = names_slice(&perf_metrics->events, event);
+	struct choice choice = { &perf_metrics->by_event.at[event], .events = name.at,
 				 .metric = name.at };
 
-	if (slice_matches(name, OFF_CPU_EVENT) && choice.measure->has_periods)
-		return (struct choice){ choice.measure, NULL, name.at, METRIC_OFF_CPU, "us", true };
+	if (slice_matches(name, OFF_CPU_EVENT) && choice.perf_metric->has_periods)
+		return (struct choice){ choice.perf_metric, NULL, name.at,
+					METRIC_OFF_CPU,	    "us", true };
 	if (slice_is(name, SWITCH_EVENT))
 		choice.unit = "switches";
-	else if (!choice.measure->has_periods)
+	else if (!choice.perf_metric->has_periods)
 		choice.unit =
 			slice_matches(name, "sched:* *syscalls:* block:*") ? "events" : "samples";
 	else if (slice_matches(name, "cpu-clock* task-clock*"))
@@ -176,44 +178,44 @@ static struct choice choose_event(const struct perf_measures *measures, uint32_t
 	return choice;
 }
 
-static uint32_t find_event(const struct perf_measures *measures, const char *patterns)
+static uint32_t find_event(const struct perf_metrics *perf_metrics, const char *patterns)
 {
-	for (size_t event = 1; event < names_limit(&measures->events); event++)
-		if (slice_matches(names_slice(&measures->events, event), patterns))
+	for (size_t event = 1; event < names_limit(&perf_metrics->events); event++)
+		if (slice_matches(names_slice(&perf_metrics->events, event), patterns))
 			return event;
 	return 0;
 }
 
-static struct choice choose(const struct perf_measures *measures)
+static struct choice choose(const struct perf_metrics *perf_metrics)
 {
-	const struct perf_pairing *switches = &measures->by_switch_record,
-				  *calls = &measures->by_syscall;
-	uint32_t off_cpu = find_event(measures, OFF_CPU_EVENT);
+	const struct perf_pairing *switches = &perf_metrics->by_switch_record,
+				  *calls = &perf_metrics->by_syscall;
+	uint32_t off_cpu = find_event(perf_metrics, OFF_CPU_EVENT);
 
 	if (off_cpu)
-		return choose_event(measures, off_cpu);
+		return choose_event(perf_metrics, off_cpu);
 	/* Recorded by process, a task shows as `next` only now and then, which would mislead. */
-	if (!switches->measure.tallies.count && measures->whole_system)
-		switches = &measures->by_next_task;
-	if (switches->measure.tallies.count)
-		return (struct choice){ &switches->measure, switches, SWITCH_EVENT,
-					METRIC_OFF_CPU,	    "us",     true };
-	if (calls->measure.tallies.count)
-		return (struct choice){ &calls->measure, calls, ENTER_EVENTS " " EXIT_EVENTS,
-					"syscall-time",	 "us",	true };
-	return choose_event(measures, 1);
+	if (!switches->perf_metric.tallies.count && perf_metrics->whole_system)
+		switches = &perf_metrics->by_next_task;
+	if (switches->perf_metric.tallies.count)
+		return (struct choice){ &switches->perf_metric, switches, SWITCH_EVENT,
+					METRIC_OFF_CPU,		"us",	  true };
+	if (calls->perf_metric.tallies.count)
+		return (struct choice){ &calls->perf_metric, calls, ENTER_EVENTS " " EXIT_EVENTS,
+					"syscall-time",	     "us",  true };
+	return choose_event(perf_metrics, 1);
 }
 
-static void list_events(const struct perf_measures *measures, const char *except,
+static void list_events(const struct perf_metrics *perf_metrics, const char *except,
 			struct text *list_ret)
 {
-	for (size_t event = 1; event < names_limit(&measures->events); event++)
-		if (!slice_matches(names_slice(&measures->events, event), except))
+	for (size_t event = 1; event < names_limit(&perf_metrics->events); event++)
+		if (!slice_matches(names_slice(&perf_metrics->events, event), except))
 			text_printf(list_ret, "%s%s", list_ret->length ? ", " : "",
-				    names_text(&measures->events, event));
+				    names_text(&perf_metrics->events, event));
 }
 
-static void explain(const struct perf_measures *measures, const struct choice *choice,
+static void explain(const struct perf_metrics *perf_metrics, const struct choice *choice,
 		    const struct reader *reader)
 {
 	const struct listener *listener = reader->options->listener;
@@ -221,7 +223,7 @@ static void explain(const struct perf_measures *measures, const struct choice *c
 	AUTO_TEXT struct text left_out = {};
 	size_t still_open = 0;
 
-	list_events(measures, choice->events, &left_out);
+	list_events(perf_metrics, choice->events, &left_out);
 	if (left_out.length && !reader->options->perf_event)
 		note(listener, NOTE_WARNING,
 		     "%s: read %s and left out %s; --event-filter picks another event", name,
@@ -244,7 +246,7 @@ static uint64_t weight_of(const struct choice *choice, uint64_t amount)
 
 static bool add_in_order(const struct choice *choice, struct reader *reader)
 {
-	list_for_each(sample, &choice->measure->order)
+	list_for_each(sample, &choice->perf_metric->order)
 		if (!reader_add(reader, AFTER, sample->node,
 				(struct decimal){ weight_of(choice, sample->weight), 0 }))
 			return false;
@@ -257,7 +259,7 @@ static bool add_tallies(const struct choice *choice, const char *id, struct read
 	CLEANUP(classifier_free) struct classifier classifier = { .names = &profile->names };
 	AUTO_FREE struct path path = {};
 
-	list_for_each(tally, &choice->measure->tallies) {
+	list_for_each(tally, &choice->perf_metric->tallies) {
 		uint64_t weight = weight_of(choice, tally->sum);
 		struct stack_detail detail = { .node = tally->node,
 					       .state = tally->state,
@@ -277,36 +279,36 @@ static bool add_tallies(const struct choice *choice, const char *id, struct read
 	return true;
 }
 
-bool perf_choose_measure(struct perf_measures *measures, struct reader *reader)
+bool perf_choose_metric(struct perf_metrics *perf_metrics, struct reader *reader)
 {
 	const char *wanted = reader->options->perf_event, *name = source_name(reader->source);
 	AUTO_FREE char *patterns = wanted ? format_string("%s %s:*", wanted, wanted) : NULL;
-	uint32_t event = find_event(measures, patterns ?: "*");
+	uint32_t event = find_event(perf_metrics, patterns ?: "*");
 
 	if (!event) {
 		AUTO_TEXT struct text events = {};
 
-		list_events(measures, "", &events);
+		list_events(perf_metrics, "", &events);
 		return !wanted || fail(reader->error, "%s: it has no event '%s'; it has %s", name,
 				       wanted, events.length ? events.at : "none");
 	}
 
-	struct choice choice = wanted ? choose_event(measures, event) : choose(measures);
+	struct choice choice = wanted ? choose_event(perf_metrics, event) : choose(perf_metrics);
 
-	if (choice.measure->overflowed)
+	if (choice.perf_metric->overflowed)
 		return fail(reader->error, "%s: the sum of the periods overflows 64 bits", name);
 
 	json_t *recording = reader_describe(reader, "perf", choice.unit, choice.metric);
-	AUTO_FREE char *id = format_string("perf-%" PRIx64, measures->first_ns);
+	AUTO_FREE char *id = format_string("perf-%" PRIx64, perf_metrics->first_ns);
 
 	json_object_set_new(recording, "id", json_string(id));
 	if (choice.pairing) {
-		json_object_set_new(recording, "start_ns", json_count(measures->first_ns));
+		json_object_set_new(recording, "start_ns", json_count(perf_metrics->first_ns));
 		json_object_set_new(recording, "duration_ns",
-				    json_count(measures->last_ns - measures->first_ns));
+				    json_count(perf_metrics->last_ns - perf_metrics->first_ns));
 	}
 	details_add_object(&reader->profile->sides[AFTER].details, recording);
-	explain(measures, &choice, reader);
-	return measures->keeps_order ? add_in_order(&choice, reader)
-				     : add_tallies(&choice, id, reader);
+	explain(perf_metrics, &choice, reader);
+	return perf_metrics->keeps_order ? add_in_order(&choice, reader)
+					 : add_tallies(&choice, id, reader);
 }

@@ -15,9 +15,9 @@ struct perf_tally {
 	struct wait_stats stats;
 };
 
-struct perf_measure {
+struct perf_metric {
 	LIST(struct perf_tally) tallies;
-	struct table tally_of;
+	struct hashmap tally_of;
 	LIST(struct occurrence) order;
 	bool has_periods, overflowed;
 };
@@ -30,22 +30,22 @@ struct perf_open_wait {
 
 /* Waits between a first event, which has the stack, and a second one in the same thread. */
 struct perf_pairing {
-	struct perf_measure measure;
+	struct perf_metric perf_metric;
 	LIST(struct perf_open_wait) open;
-	struct table open_of_tid;
+	struct hashmap open_of_tid;
 };
 
 /* A zeroed set is empty. */
-struct perf_measures {
+struct perf_metrics {
 	struct names events;
-	LIST(struct perf_measure) by_event;
+	LIST(struct perf_metric) by_event;
 	struct perf_pairing by_switch_record, by_next_task, by_syscall;
 	bool keeps_order;
 	bool whole_system;
 	uint64_t first_ns, last_ns;
 };
 
-void perf_measures_free(struct perf_measures *measures);
+void perf_metrics_free(struct perf_metrics *perf_metrics);
 
 /* What is needed of a header once its line has gone. */
 struct perf_sample {
@@ -58,10 +58,10 @@ struct perf_sample {
 };
 
 /* Ends the waits that this header ends. */
-struct perf_sample perf_begin_sample(struct perf_measures *measures,
+struct perf_sample perf_begin_sample(struct perf_metrics *perf_metrics,
 				     const struct perf_header *header);
-void perf_end_sample(struct perf_measures *measures, const struct perf_sample *sample,
+void perf_end_sample(struct perf_metrics *perf_metrics, const struct perf_sample *sample,
 		     uint32_t node);
 
 /* Gives the profile the weights and details of one measure, and says what was left out. */
-bool perf_choose_measure(struct perf_measures *measures, struct reader *reader);
+bool perf_choose_metric(struct perf_metrics *perf_metrics, struct reader *reader);

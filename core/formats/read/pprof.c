@@ -20,7 +20,7 @@ enum {
 struct unpacked {
 	struct reader *reader;
 	Pprof__Profile *pprof;
-	struct table location_of, function_of, mapping_of;
+	struct hashmap location_of, function_of, mapping_of;
 	struct path path;
 	uint64_t frames;
 	char id[17];
@@ -69,9 +69,9 @@ static void unpacked_free(struct unpacked *unpacked)
 {
 	if (unpacked->pprof)
 		pprof__profile__free_unpacked(unpacked->pprof, NULL);
-	table_free(&unpacked->location_of);
-	table_free(&unpacked->function_of);
-	table_free(&unpacked->mapping_of);
+	hashmap_free(&unpacked->location_of);
+	hashmap_free(&unpacked->function_of);
+	hashmap_free(&unpacked->mapping_of);
 	free(unpacked->path.at);
 }
 
@@ -99,7 +99,7 @@ static char *copy_at(const struct unpacked *unpacked, int64_t index)
 static void add_address(struct unpacked *unpacked, struct profile *profile,
 			const Pprof__Location *location)
 {
-	uint32_t number = table_get(&unpacked->mapping_of, location->mapping);
+	uint32_t number = hashmap_get(&unpacked->mapping_of, location->mapping);
 	const Pprof__Mapping *mapping = number ? unpacked->pprof->mappings[number - 1] : NULL;
 	AUTO_FREE char *file = copy_at(unpacked, mapping ? mapping->file : 0);
 	AUTO_FREE char *name = format_string("%s%s0x%" PRIx64, basename(file), *file ? "+" : "",
@@ -113,7 +113,7 @@ static void add_address(struct unpacked *unpacked, struct profile *profile,
 
 static bool add_location(struct unpacked *unpacked, const struct column *column, uint64_t id)
 {
-	uint32_t number = table_get(&unpacked->location_of, id);
+	uint32_t number = hashmap_get(&unpacked->location_of, id);
 	if (!number)
 		return damaged(unpacked, "a sample has a location that is not there");
 
@@ -121,7 +121,8 @@ static bool add_location(struct unpacked *unpacked, const struct column *column,
 	if (!location->n_lines)
 		add_address(unpacked, column->profile, location);
 	for (size_t i = location->n_lines; i-- > 0;) {
-		uint32_t function = table_get(&unpacked->function_of, location->lines[i]->function);
+		uint32_t function =
+			hashmap_get(&unpacked->function_of, location->lines[i]->function);
 		if (!function)
 			return damaged(unpacked, "a location has a function that is not there");
 		uint32_t *name = &column->name_of_function[function - 1];
@@ -240,11 +241,11 @@ bool read_pprof(struct reader *reader)
 	snprintf(unpacked.id, sizeof(unpacked.id), "%016" PRIx64,
 		 hash_fnv(FNV_START, bytes.at, bytes.length));
 	for (size_t i = 0; i < pprof->n_locations; i++)
-		table_set(&unpacked.location_of, pprof->locations[i]->id, i + 1);
+		hashmap_set(&unpacked.location_of, pprof->locations[i]->id, i + 1);
 	for (size_t i = 0; i < pprof->n_functions; i++)
-		table_set(&unpacked.function_of, pprof->functions[i]->id, i + 1);
+		hashmap_set(&unpacked.function_of, pprof->functions[i]->id, i + 1);
 	for (size_t i = 0; i < pprof->n_mappings; i++)
-		table_set(&unpacked.mapping_of, pprof->mappings[i]->id, i + 1);
+		hashmap_set(&unpacked.mapping_of, pprof->mappings[i]->id, i + 1);
 
 	size_t chosen = pprof->n_types - 1;
 	for (size_t i = 0; pprof->default_type && i < pprof->n_types; i++)

@@ -14,7 +14,7 @@ struct events {
 	struct reader *reader;
 	const json_t *list;
 	char id[17];
-	struct table begin_of_tid, node_of_stack_id, detail_of;
+	struct hashmap begin_of_tid, node_of_stack_id, detail_of;
 	struct path path;
 	bool has_ends, has_slices;
 };
@@ -27,9 +27,9 @@ bool looks_like_trace(struct slice head)
 
 static void events_free(struct events *events)
 {
-	table_free(&events->begin_of_tid);
-	table_free(&events->node_of_stack_id);
-	table_free(&events->detail_of);
+	hashmap_free(&events->begin_of_tid);
+	hashmap_free(&events->node_of_stack_id);
+	hashmap_free(&events->detail_of);
 	free(events->path.at);
 }
 
@@ -50,8 +50,8 @@ static uint32_t node_of(struct events *events, const json_t *event)
 	const char *stack = json_string_at(event, "args.stack");
 	uint64_t id = json_count_at(event, "args.stack_id");
 
-	if (!stack && id && table_get(&events->node_of_stack_id, id))
-		return table_get(&events->node_of_stack_id, id);
+	if (!stack && id && hashmap_get(&events->node_of_stack_id, id))
+		return hashmap_get(&events->node_of_stack_id, id);
 	events->path.count = 0;
 	profile_add_folded_names(profile, slice_of(stack ?: "worker"), &events->path);
 	events->path.count = MIN(events->path.count, MAX_STACK_DEPTH);
@@ -61,7 +61,7 @@ static uint32_t node_of(struct events *events, const json_t *event)
 		node = profile_child(profile, node,
 				     slice_of(json_string_at(event, "name") ?: FRAME_UNKNOWN));
 	if (id && node)
-		table_set(&events->node_of_stack_id, id, node);
+		hashmap_set(&events->node_of_stack_id, id, node);
 	return node;
 }
 
@@ -87,15 +87,15 @@ static bool add_event(struct events *events, const json_t *event, uint64_t ns, b
 
 	if (!profile_add(profile, AFTER, node, (struct decimal){ weight }, events->reader->error))
 		return reader_locate_error(events->reader);
-	if (!table_get(&events->detail_of, key_pair(node, reason))) {
+	if (!hashmap_get(&events->detail_of, key_pair(node, reason))) {
 		details_add_stack(details, events->id,
 				  (struct stack_detail){
 					  .node = node, .reason = reason, .kind = KIND_UNDECIDED });
-		table_set(&events->detail_of, key_pair(node, reason), details->stacks.count);
+		hashmap_set(&events->detail_of, key_pair(node, reason), details->stacks.count);
 	}
 
 	struct stack_detail *detail =
-		&details->stacks.at[table_get(&events->detail_of, key_pair(node, reason)) - 1];
+		&details->stacks.at[hashmap_get(&events->detail_of, key_pair(node, reason)) - 1];
 	detail->weight += weight * power_of_ten(profile->decimals);
 	if (!is_sample)
 		stats_add_wait(&detail->stats, ns, json_count_at(event, "tid"));
@@ -106,7 +106,7 @@ static bool add_event(struct events *events, const json_t *event, uint64_t ns, b
 static bool take_event(struct events *events, const json_t *event, size_t index)
 {
 	uint64_t tid = json_count_at(event, "tid");
-	uint32_t begin = table_get(&events->begin_of_tid, tid);
+	uint32_t begin = hashmap_get(&events->begin_of_tid, tid);
 
 	if (has_phase(event, "X") && !strcmp(json_string_at(event, "cat") ?: "", "off-cpu")) {
 		events->has_slices = true;
@@ -120,12 +120,12 @@ static bool take_event(struct events *events, const json_t *event, size_t index)
 			"%s: event %zu is nested, or has no partner; give an export of `offcpu-flame top` or of hud",
 			source_name(events->reader->source), index + 1);
 	if (has_phase(event, "B"))
-		table_set(&events->begin_of_tid, tid, index + 1);
+		hashmap_set(&events->begin_of_tid, tid, index + 1);
 	if (!has_phase(event, "E"))
 		return true;
 
 	const json_t *first = json_array_get(events->list, begin - 1);
-	table_remove(&events->begin_of_tid, tid);
+	hashmap_remove(&events->begin_of_tid, tid);
 	return add_event(events, first,
 			 ns_at(event, "ts") - MIN(ns_at(event, "ts"), ns_at(first, "ts")), false);
 }
