@@ -5,8 +5,11 @@ PROGRAMS := $(patsubst tests/programs/%.c,build/programs/%,$(filter-out %/plugin
 	$(addprefix build/programs/,planted_scrambled known_waits_musl known_waits_bare first.so other.so first_musl.so tokio_shop \
 	journal_go journal_rust journal_cxx Journal.class)
 UNIT_OBJECTS := $(patsubst %.c,build/sanitized/%.o,$(MODULES) $(wildcard tests/unit/*.c))
-C_FILES := $(sort $(shell find bpf core collect render cli samples tests -maxdepth 3 -name '*.[ch]'))
+C_FILES := $(sort $(shell find bpf core collect render cli samples tests -name '*.[ch]'))
 SHELL_FILES := .ci/run $(wildcard scripts/*) packaging/make-deb tests/fuzz/run tests/run tests/vm/run tests/vm/init tests/vm/arm64
+
+# Other makefiles under tests/ add to the variables above, with rules of their own.
+include $(filter-out tests/tests.mk,$(wildcard tests/*.mk tests/*/*.mk))
 
 .PHONY: test test-vm test-arm64 fuzz test-programs bench lint format
 
