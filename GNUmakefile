@@ -65,7 +65,7 @@ build/sanitized/%.o: %.c
 # Reading a large file is a few small functions in several files. The embedded files must be
 # assembled where they are found.
 LTO := -flto
-build/release/render/flamegraph/templates.o: LTO :=
+build/release/render/flamegraph/templates.o build/release/core/rules/active.o: LTO :=
 
 build/offcpu.bpf.o: $(wildcard bpf/*.[ch] bpf/*/*.h)
 	@mkdir -p $(@D)
@@ -84,6 +84,12 @@ build/%.bundle.js: $(SCRIPT_MODULES) templates/%.js
 
 build/report.bundle.js: templates/timeline.js
 
+# The servers' rules come first, so that they win over the general ones.
+RULE_FILES := $(sort $(wildcard core/rules/data/servers/*.rules)) $(sort $(wildcard core/rules/data/*.rules))
+build/rules.bundle: $(RULE_FILES) $(wildcard core/rules/data core/rules/data/servers)
+	@mkdir -p $(@D)
+	for file in $(RULE_FILES); do printf '%s\0' $${file#core/rules/data/}; cat $$file; printf '\0'; done > $@
+
 build/syscall_list.h:
 	@mkdir -p $(@D)
 	$(CC) -dM -E -include sys/syscall.h - </dev/null | sed -nE 's/^#define SYS_(\w+) .*/SYSCALL(\1)/p' | sort > $@
@@ -93,8 +99,9 @@ build/pprof.pb-c.c build/pprof.pb-c.h &: core/formats/pprof.proto
 	protoc-c --proto_path=core/formats --c_out=build pprof.proto
 
 # The compiler leaves generated headers out of its lists of dependencies.
-objects_of = $(foreach variant,release sanitized,$(1:%=build/$(variant)/%.o))
+objects_of = $(foreach variant,release sanitized fuzzing,$(1:%=build/$(variant)/%.o))
 $(call objects_of,collect/backends/bpf/programs collect/backends/bpf/probes): build/offcpu.skel.h
+$(call objects_of,core/rules/active): build/rules.bundle
 $(call objects_of,collect/events/syscalls): build/syscall_list.h
 $(call objects_of,core/formats/read/pprof render/export/pprof): build/pprof.pb-c.h
 build/release/render/flamegraph/templates.o build/sanitized/render/flamegraph/templates.o: build/picture.bundle.js \

@@ -39,7 +39,7 @@ static uint32_t find_callee(struct profile *profile, struct classifier *classifi
 		struct traits traits = classifier_traits(classifier, path->at[i]);
 
 		if (traits.library && !traits.unnamed &&
-		    (!shape->has_interpreted || traits.interpreted || traits.user_rule))
+		    (!shape->has_interpreted || traits.interpreted || traits.call_rule))
 			return path->at[i];
 	}
 	for (size_t i = shape->kernel_start; i < shape->end; i++) {

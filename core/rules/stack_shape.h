@@ -1,24 +1,23 @@
 /* Why a thread waits, told from its stack. */
 #pragma once
 
-#include "core/profile/reason.h"
 #include "core/profile/tree.h"
+#include "core/rules/rules.h"
 #include "core/util/names.h"
 
 /* What a name says about a stack that holds it. */
 struct traits {
-	uint8_t kernel_rule, user_rule; /* the first that matches, counting from 1 */
-	bool known : 1;			/* the rest is filled in */
-	bool kernel : 1;		/* by its suffix, or as an entry into the kernel */
+	/* Each is NULL where no rule matches. */
+	const struct name_rule *kernel_rule, *call_rule, *means_rule, *judgement_rule;
+	uint16_t tags;	 /* of enum frame_tag */
+	bool known : 1;	 /* the rest is filled in */
+	bool kernel : 1; /* by its suffix, or as an entry into the kernel */
 	bool scheduler : 1;
 	bool preempts : 1;
-	bool event_loop : 1;
 	bool library : 1; /* part of libc or a language's runtime, not of the program */
 	bool unnamed : 1;
+	bool interpreted : 1; /* a function of an interpreted or JIT-compiled language */
 	uint8_t loop : 2;
-	bool interpreted : 1; /* a function of Python, Java or JavaScript */
-	bool rests : 1;	      /* only a runtime's idle threads wait here */
-	uint8_t refined;      /* what a wait on a condition really is, or 0 */
 };
 
 /* Works the traits of each name out when they are first needed. */
