@@ -56,6 +56,8 @@ build/programs/tokio_shop: $(wildcard tests/programs/tokio/*)
 		--config 'source.crates-io.replace-with="debian"' --config 'source.debian.directory="/usr/share/cargo/registry"'
 	cp build/tokio/target/release/tokio_shop $@
 
+build/sanitized/tests/unit/sampler_test.o build/tidied/tests/unit/sampler_test: LANGUAGE += -iquote tests/unit/stubs
+
 build/unit-tests: $(UNIT_OBJECTS)
 	$(CC) $(SANITIZERS) -o $@ $^ $(LDLIBS) $(shell pkg-config --libs check)
 
