@@ -6,7 +6,7 @@
 #pragma once
 
 #include "bpf/mappings.h"
-#include "bpf/runtimes/python.h"
+#include "bpf/runtimes/interpreters.h"
 #include "bpf/sampling.h"
 #include "bpf/shared/futex.h"
 #include "bpf/state.h"
@@ -46,7 +46,8 @@ static __always_inline void begin_stack(struct scratch *scratch, __u32 slot,
 	__builtin_memset(head->comm, 0, sizeof(head->comm));
 	bpf_core_read_str(head->comm, sizeof(head->comm), &task->comm);
 	head->kernel_count = head->user_count = head->interpreted_count = 0;
-	head->is_python = false;
+	head->interpreted_hash = 0;
+	head->interpreter = RUNTIME_NONE;
 	head->thread_pointer = task_thread_pointer(task);
 	head->inner_tid = thread ? thread->inner_tid : 0;
 	head->at_instruction = true;
@@ -175,6 +176,9 @@ static __always_inline bool send_stack(struct stack_record *stack, bool urgent)
 {
 	__u64 size = sizeof(stack->head) + stack->head.user_count * sizeof(stack->user[0]);
 
+	if (stack->head.interpreted_count)
+		size = sizeof(stack->head) + sizeof(stack->user) +
+		       stack->head.interpreted_count * sizeof(stack->interpreted[0]);
 	barrier_var(size);
 	return size <= sizeof(*stack) && send_record(stack, size, urgent);
 }
@@ -190,7 +194,8 @@ static __always_inline __u64 hand_over_stack(struct scratch *scratch, __u32 slot
 	head->waiting_pc = head->registers[REGISTER_PC];
 	if (cursor->sp - head->registers[REGISTER_SP] <= REDO_BYTES) {
 		head->user_count = 0;
-		head->interpreted_count *= head->is_python;
+		if (!head->interpreter)
+			head->interpreted_count = 0;
 	} else {
 		head->registers[REGISTER_LINK] = cursor->link;
 		head->registers[REGISTER_PC] = cursor->pc;
@@ -223,13 +228,12 @@ __noinline int announce_stack(__u32 slot)
 	hash = hash_add(hash, head->end << 8 | head->futex_use);
 	for (__u32 i = 0; i < MAX_KERNEL_FRAMES && i < head->kernel_count; i++)
 		hash = hash_add(hash, head->kernel[i]);
-	for (__u32 i = 0; i < MAX_INTERPRETED_FRAMES && i < head->interpreted_count; i++)
-		hash = hash_add(hash, head->interpreted[i]);
+	hash = hash_add(hash, head->interpreted_hash);
 	head->id = hash & ~STACK_PENDING;
 	if (was_sent(head->id))
 		return true;
 	/* A tag can be named only while its process lives. */
-	if (!send_stack(&scratch->stack, head->interpreted_count && !head->is_python))
+	if (!send_stack(&scratch->stack, head->interpreted_count && !head->interpreter))
 		return false;
 	mark_sent(head->id);
 	return true;
@@ -290,8 +294,8 @@ static __always_inline __u64 take_stack(void *context, __u32 slot, const struct 
 		scratch->cursor.fp = head->registers[REGISTER_FP];
 		scratch->cursor.link = head->registers[REGISTER_LINK];
 		scratch->cursor.at_instruction = true;
-		if (control.has_python)
-			add_python_frames(slot);
+		if (select_runtime(scratch))
+			add_interpreted_frames(slot);
 		head->end = walk_stack(slot);
 	}
 	if (head->end == STACK_UNFINISHED)

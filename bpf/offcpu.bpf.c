@@ -283,7 +283,7 @@ int on_fork(__u64 *arguments)
 	thread->newborn = parent->tgid == child->tgid;
 	thread->never_ran = true;
 	if (!thread->newborn)
-		inherit_python(process_id(parent), thread->pid);
+		inherit_runtime(process_id(parent), thread->pid);
 	thread->left_cpu = bpf_get_smp_processor_id();
 	if (prepare_wait(thread, child, 0))
 		thread->since_ns = now;

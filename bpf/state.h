@@ -3,8 +3,8 @@
 #pragma once
 
 #include "bpf/kernel.h"
-#include "bpf/shared/python_frames.h"
 
+#include "bpf/runtimes/scratch.h"
 #include "bpf/shared/records.h"
 #include "bpf/shared/step.h"
 
@@ -112,9 +112,7 @@ struct scratch {
 	__u64 found_file;
 	__u64 path_dentry, path_mount;
 
-	struct python python;
-	__u64 python_state, python_frame;
-	struct python_code_record python_code;
+	struct runtime_scratch runtime;
 
 	struct stack_record stack;
 	struct thread_record report;
@@ -176,6 +174,11 @@ MAP(cpu_counters, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, struct counters, 1);
 static __always_inline struct scratch *scratch_at(__u32 slot)
 {
 	return bpf_map_lookup_elem(&scratches, &slot);
+}
+
+static __always_inline bool read_user_word(void *unused, __u64 address, __u64 *word_ret)
+{
+	return !bpf_probe_read_user(word_ret, sizeof(*word_ret), (void *)address);
 }
 
 static __always_inline __u64 hash_add(__u64 hash, __u64 value)

@@ -18,6 +18,10 @@ enum {
 
 void session_free(struct session *session)
 {
+	const struct names *notes = &session->raw.runtimes.notes;
+
+	for (uint32_t i = 1; i < names_limit(notes); i++)
+		note(session->listener, NOTE_WARNING, "%s", names_text(notes, i));
 	command_end(&session->command, NULL, 0);
 	if (session->state)
 		session->backend->close(session->state);
@@ -76,6 +80,7 @@ static bool prepare(struct session *session, struct error *error)
 	if (!targets_open(&session->targets, options, session->listener, error))
 		return false;
 	take_resources(options);
+	session->raw.runtimes = (struct runtimes){ options, &session->raw };
 	session->raw.events.wanted = options->timeline;
 	session->raw.unwinder.takes_frame_hashes = options->live;
 	session->state = backend_open(&backend_input, &session->backend_kind, error);
@@ -107,6 +112,7 @@ static bool start(struct session *session, struct error *error)
 		facts->start_ns = options->start_ns + late;
 		facts->unix_start_ns = options->unix_start_ns + late;
 	}
+	session->raw.runtimes.start_ns = facts->start_ns;
 	session->backend->start(session->state, facts->start_ns, facts->end_ns);
 	if (getrandom(&id, sizeof(id), GRND_NONBLOCK) != sizeof(id))
 		id = facts->unix_start_ns;
@@ -152,7 +158,9 @@ const char *session_run(struct session *session, uint64_t until_ns, int fd)
 	for (;;) {
 		struct progress progress = session->backend->work(session->state);
 		int handle = targets_next_handle(&session->targets);
-		uint64_t now = monotonic_ns(), wake = MIN(MIN(progress.next_ns, until_ns), end);
+		uint64_t tick = runtimes_tick(&session->raw.runtimes, monotonic_ns());
+		uint64_t now = monotonic_ns(),
+			 wake = MIN(MIN(progress.next_ns, tick), MIN(until_ns, end));
 
 		if (now >= end)
 			return "duration";
@@ -180,6 +188,7 @@ struct command_outcome session_end_command(struct session *session)
 {
 	AUTO_FREE LIST(pid_t) descendants = {};
 
+	runtimes_finish(&session->raw.runtimes, session->facts.end_ns);
 	list_for_each(thread, &session->raw.aggregates.threads)
 		if (thread->alive && thread->pid && thread->tid == thread->pid)
 			list_add(&descendants, (pid_t)thread->pid);

@@ -1,139 +1,138 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* The running thread's Python frames. They lie on the heap, and change as soon as it runs on. */
+/* CPython's lists of threads and of frames. The kernel and user space run this same code. */
 #pragma once
 
-#include "bpf/shared/futex.h"
-#include "bpf/state.h"
+#include "bpf/shared/interpreted.h"
 
 enum {
-	PYTHON_BATCH = 32,
+	PYTHON_FIRST_SHIM_OWNER = 3, /* frames with such an owner stand for native code */
+	PYTHON_OBJECT_TYPE = 8,
+	PYTHON_STRING_LENGTH = 16,
+	PYTHON_STRING_COMPACT = 0x20,
+	PYTHON_STRING_ASCII = 0x40,
+	PYTHON_GIL_BYTES = 208,
 };
 
-MAP(pythons, BPF_MAP_TYPE_LRU_HASH, __u32, struct python, 1024); /* by process, from user space */
-MAP(python_states, BPF_MAP_TYPE_LRU_HASH, __u32, __u64, 1024);	 /* by thread, as last found */
+/* A frame's texts, and the words that hold their bytes for each character. */
+enum {
+	PYTHON_NAME,
+	PYTHON_FILE,
+};
 
-static __always_inline bool read_user_word(void *unused, __u64 address, __u64 *word_ret)
-{
-	return !bpf_probe_read_user(word_ret, sizeof(*word_ret), (void *)address);
-}
+enum python_stage {
+	PYTHON_AT_START,
+	PYTHON_AT_THREAD,
+	PYTHON_AT_FRAME,
+};
 
-/* Moves on to the next thread state, unless this one has the thread's frame. Returns whether to go
- * on. */
-__noinline int try_python_thread(__u32 slot)
+/* Offsets into CPython's structs, by minor version. 0 is a field that a version lacks. */
+struct python_layout {
+	__u32 minor;
+	__u32 runtime_main, runtime_gil;
+	__u32 interpreter_threads;
+	__u32 thread_next, thread_id, thread_native_id;
+	__u32 thread_frame, holder_frame; /* where has_holder, the first leads to a struct that has
+					     the second */
+	__u32 frame_previous, frame_code, frame_is_entry, frame_owner;
+	__u32 code_name, code_file, code_line;
+	__u32 ascii_data, compact_data;
+	bool has_holder;
+};
+
+/* The interpreter in one process. */
+struct python {
+	__u64 runtime, code_type;
+	struct python_layout layout;
+};
+
+/* Moves to the state's innermost frame, if the state is this thread's. One with no frame yet may
+ * have its creator's ids. */
+WALK_INLINE bool python_enter_thread(struct frame_walk *walk, const struct python_layout *layout,
+				     __u64 state)
 {
-	struct scratch *scratch = scratch_at(slot);
-	if (!scratch || !scratch->python_state)
+	bool is_own = (walk->thread_pointer &&
+		       walk_word(walk, state + layout->thread_id) == walk->thread_pointer) ||
+		      (layout->thread_native_id &&
+		       walk_word(walk, state + layout->thread_native_id) == walk->inner_tid);
+	__u64 frame = is_own ? walk_word(walk, state + layout->thread_frame) : 0;
+
+	if (frame && layout->has_holder)
+		frame = walk_word(walk, frame + layout->holder_frame);
+	if (!frame)
 		return false;
-	scratch->python_frame = python_frame_of(&scratch->python, scratch->python_state,
-						&scratch->stack.head, read_user_word, NULL);
-	if (scratch->python_frame)
-		return false;
-	scratch->python_state = python_word(
-		scratch->python_state + scratch->python.layout.thread_next, read_user_word, NULL);
+	walk->thread = state;
+	walk->next = frame;
+	walk->stage = PYTHON_AT_FRAME;
 	return true;
 }
 
-__noinline int try_python_threads(__u32 slot)
+WALK_INLINE bool python_add_text(struct frame_walk *walk, const struct python_layout *layout,
+				 int index, __u64 string)
 {
-	for (int i = 0; i < PYTHON_BATCH; i++)
-		if (!try_python_thread(slot))
-			return false;
+	struct {
+		__u64 length, hash, state;
+	} head;
+
+	if (!walk_read(walk, string + PYTHON_STRING_LENGTH, &head, sizeof(head)) ||
+	    !(head.state & PYTHON_STRING_COMPACT))
+		return false;
+	walk->frame.words[index] = head.state >> 2 & 7;
+	walk->frame.texts[index].size = head.length * walk->frame.words[index];
+	walk->frame.texts[index].address =
+		string +
+		(head.state & PYTHON_STRING_ASCII ? layout->ascii_data : layout->compact_data);
+	walk->frame.id = frame_id_add(frame_id_add(walk->frame.id, string), head.hash);
 	return true;
 }
 
-static __always_inline bool copy_python_string(const struct python *python, __u64 string,
-					       __u8 *bytes_ret, const __u64 most)
+WALK_INLINE enum found python_read_frame(struct frame_walk *walk, const struct python *python)
 {
-	__u64 size = python_string_bytes(python, string, most, read_user_word, NULL);
-	barrier_var(size);
-	return size <= most && !bpf_probe_read_user(bytes_ret, size, (void *)string);
+	const struct python_layout *layout = &python->layout;
+	__u64 frame = walk->next;
+
+	if (!walk_read(walk, frame + layout->frame_previous, &walk->next, sizeof(walk->next)))
+		return FOUND_GARBAGE;
+	if (layout->frame_owner &&
+	    (__u8)walk_word(walk, frame + layout->frame_owner) >= PYTHON_FIRST_SHIM_OWNER)
+		return FOUND_ENTRY;
+
+	/* From 3.14 on, the low bits say how the reference is counted. */
+	__u64 code = walk_word(walk, frame + layout->frame_code) & ~7ULL;
+
+	walk->frame.id = frame_id_add(code, (__u32)walk_word(walk, code + layout->code_line));
+	if (walk_word(walk, code + PYTHON_OBJECT_TYPE) != python->code_type ||
+	    !python_add_text(walk, layout, PYTHON_NAME,
+			     walk_word(walk, code + layout->code_name)) ||
+	    !python_add_text(walk, layout, PYTHON_FILE, walk_word(walk, code + layout->code_file)))
+		return FOUND_GARBAGE;
+	walk->frame.texts[2].size = 0;
+	walk->frame.is_entry =
+		!layout->frame_owner &&
+		(!layout->frame_is_entry || (__u8)walk_word(walk, frame + layout->frame_is_entry));
+	return FOUND_FRAME;
 }
 
-__noinline int announce_python_code(__u32 slot, __u64 id, __u64 name, __u64 file)
+WALK_INLINE enum found python_step(struct frame_walk *walk)
 {
-	struct scratch *scratch = scratch_at(slot);
-	if (!scratch || was_sent(id))
-		return 0;
+	const struct python *python = RUNTIME_CONFIG(struct python, &walk->config);
+	const struct python_layout *layout = &python->layout;
 
-	struct python_code_record *record = &scratch->python_code;
-	record->type = RECORD_PYTHON_CODE;
-	record->minor = scratch->python.layout.minor;
-	record->id = id;
-	if (copy_python_string(&scratch->python, name, record->name, sizeof(record->name)) &&
-	    copy_python_string(&scratch->python, file, record->file, sizeof(record->file)) &&
-	    send_record(record, sizeof(*record), false))
-		mark_sent(id);
-	return 0;
-}
+	if (walk->stage == PYTHON_AT_START) {
+		walk->waits_for_interpreter =
+			walk->futex - (python->runtime + layout->runtime_gil) < PYTHON_GIL_BYTES;
+		if (walk->thread && python_enter_thread(walk, layout, walk->thread))
+			return FOUND_NOTHING;
 
-/* Returns whether to go on. python_frame is 0 once the outermost has been added. */
-__noinline int add_python_frame(__u32 slot)
-{
-	struct scratch *scratch = scratch_at(slot);
-	struct python_frame frame = {};
-	if (!scratch || !scratch->python_frame ||
-	    !python_read_frame(&scratch->python, scratch->python_frame, &frame, read_user_word,
-			       NULL))
-		return false;
-	if (frame.id)
-		announce_python_code(slot, frame.id & ~INTERPRETED_ENTRY, frame.name, frame.file);
-	scratch->python_frame = frame.previous;
-	return python_add_frame(&scratch->stack.head, &frame);
-}
+		__u64 interpreter = walk_word(walk, python->runtime + layout->runtime_main);
 
-__noinline int add_python_frames(__u32 slot)
-{
-	struct scratch *scratch = scratch_at(slot);
-	if (!scratch)
-		return 0;
-	struct stack_head *head = &scratch->stack.head;
-	const struct python *python = bpf_map_lookup_elem(&pythons, &head->pid);
-	if (!python)
-		return 0;
-
-	scratch->python = *python;
-	head->is_python = true;
-	if (scratch->call.number == __NR_futex && python_waits_for_gil(python, scratch->call.first))
-		head->futex_use = FUTEX_USE_GIL;
-
-	const __u64 *known = bpf_map_lookup_elem(&python_states, &head->tid);
-	scratch->python_frame = 0;
-	scratch->python_state = known ? *known : 0;
-	try_python_thread(slot);
-	if (!scratch->python_frame) {
-		scratch->python_state = python_first_thread(python, read_user_word, NULL);
-		for (int i = 0; i < MAX_PYTHON_THREADS / PYTHON_BATCH && try_python_threads(slot);
-		     i++)
-			;
-		if (scratch->python_frame)
-			bpf_map_update_elem(&python_states, &head->tid, &scratch->python_state,
-					    BPF_ANY);
+		walk->next = walk_word(walk, interpreter + layout->interpreter_threads);
+		walk->stage = PYTHON_AT_THREAD;
 	}
-	/* Shims take a turn and no place. */
-	for (int i = 0; i < 2 * MAX_INTERPRETED_FRAMES && add_python_frame(slot); i++)
-		;
-	if (scratch->python_frame)
-		head->interpreted[head->interpreted_count++ % MAX_INTERPRETED_FRAMES] =
-			INTERPRETED_CUT;
-	return 0;
-}
-
-/* A forked process has its parent's interpreter at the same addresses. */
-static __always_inline void inherit_python(__u32 parent_pid, __u32 pid)
-{
-	const struct python *python =
-		control.has_python ? bpf_map_lookup_elem(&pythons, &parent_pid) : NULL;
-	if (python)
-		bpf_map_update_elem(&pythons, &pid, python, BPF_ANY);
-	else if (control.has_python)
-		bpf_map_delete_elem(&pythons, &pid);
-}
-
-/* User space looks for an interpreter in it: at once if it is likely to have one, else soon. */
-static __always_inline void announce_process(__u32 pid, struct task_struct *task)
-{
-	struct process_record record = { RECORD_PROCESS, pid };
-	if (control.has_python)
-		bpf_map_delete_elem(&pythons, &pid);
-	send_record(&record, sizeof(record), task->comm[0] == 'p' && task->comm[1] == 'y');
+	if (!walk->next)
+		return FOUND_END;
+	if (walk->stage == PYTHON_AT_FRAME)
+		return python_read_frame(walk, python);
+	if (!python_enter_thread(walk, layout, walk->next))
+		walk->next = walk_word(walk, walk->next + layout->thread_next);
+	return FOUND_NOTHING;
 }

@@ -18,7 +18,7 @@ enum {
 	COMM_SIZE = 16,
 	NO_CPU = 0xffff,
 	MAX_FRAME_HASHES = 128,
-	MAX_INTERPRETED_FRAMES = 128,
+	MAX_INTERPRETED_FRAMES = 512,
 	SAMPLE_PERIOD_NS = 2004008, /* 499 a second, out of step with timers */
 };
 
@@ -78,7 +78,7 @@ struct control {
 	__u64 start_ns, end_ns;
 	__u64 timeline_floor_ns; /* shorter waits stay out of the timeline */
 	__u32 generation;	 /* rises when user space has forgotten what it was told */
-	__u32 has_python;	 /* until then, no stack pays for looking */
+	__u32 has_runtimes;	 /* until then, no stack pays for looking */
 	__u32 sums_side;	 /* which of the two sum maps is being filled */
 };
 
@@ -218,7 +218,7 @@ enum record_type {
 	RECORD_WAIT,
 	RECORD_OBSERVATION,
 	RECORD_PROCESS,
-	RECORD_PYTHON_CODE,
+	RECORD_CODE, /* see runtime.h */
 };
 
 struct stack_head {
@@ -236,13 +236,9 @@ struct stack_head {
 	__u64 waiting_sp, waiting_pc; /* at the leaf, wherever the registers have got to */
 	__u64 thread_pointer;
 	__u32 inner_tid;
-	/*
-	 * The functions that an interpreter runs, from the leaf, as ids. Python's come from its own
-	 * list of frames. Otherwise there is one for each native frame whose rule has a tag.
-	 */
 	__u16 interpreted_count;
-	bool is_python;
-	__u64 interpreted[MAX_INTERPRETED_FRAMES];
+	__u8 interpreter; /* an enum runtime_id, if the interpreted frames are from its own list */
+	__u64 interpreted_hash; /* kept as they are added, which spares the verifier a loop */
 	__u64 kernel[MAX_KERNEL_FRAMES];
 };
 
@@ -250,13 +246,29 @@ struct stack_head {
 struct stack_record {
 	struct stack_head head;
 	__u32 user[MAX_USER_FRAMES];
+	/* Ids. Without head.interpreter, there is one for each native frame whose rule has a tag.
+	 */
+	__u64 interpreted[MAX_INTERPRETED_FRAMES];
 };
 
 /* The innermost are kept. */
+static inline void add_interpreted(struct stack_record *stack, __u64 id)
+{
+	__u64 count = stack->head.interpreted_count, hash = stack->head.interpreted_hash;
+
+	if (count >= MAX_INTERPRETED_FRAMES)
+		return;
+	__asm__ volatile("" : "+r"(count)); /* keeps the mask, which the verifier of 6.1 needs */
+	stack->interpreted[count % MAX_INTERPRETED_FRAMES] = id;
+	stack->head.interpreted_count++;
+	stack->head.interpreted_hash = (hash ^ hash >> 29 ^ id) * 0x9e3779b97f4a7c15ULL;
+}
+
+/* For the head of a whole record. */
 static inline void add_tag(struct stack_head *head, __u64 tag)
 {
-	if (!head->is_python && head->interpreted_count < MAX_INTERPRETED_FRAMES)
-		head->interpreted[head->interpreted_count++ % MAX_INTERPRETED_FRAMES] = tag;
+	if (!head->interpreter)
+		add_interpreted((struct stack_record *)head, tag);
 }
 
 /* Stack memory. The pages of a stack precede its record. */

@@ -58,16 +58,31 @@ static const struct location *location_of(const struct stack_symbolizer *stack_s
 static bool is_evaluator(struct stack_symbolizer *stack_symbolizer, const struct raw_stack *stack,
 			 size_t index)
 {
-	return python_is_evaluator(
-		frames_at(stack_symbolizer, stack->frames[stack->kernel_count + index])->names.at);
+	const char *name =
+		frames_at(stack_symbolizer, stack->frames[stack->kernel_count + index])->names.at;
+
+	return slice_matches(frame_function(frame_without_line(slice_of(name))),
+			     all_runtimes[stack->interpreter]->evaluators);
+}
+
+/* Returns whether the id has a name. */
+static bool add_frames_of_id(struct frames *frames, const struct stack_symbolizer *stack_symbolizer,
+			     uint64_t id)
+{
+	const struct interpreted_frame *first =
+		interpreted_frames_get(&stack_symbolizer->raw->interpreted_frames, id);
+
+	for (const struct interpreted_frame *frame = first; frame && frame->name; frame++)
+		list_add(frames, frame->name);
+	return first;
 }
 
 /*
- * Each native call of the evaluator runs the Python frames up to an entry. If the two do not pair
- * off, as where part of the evaluator has no name, the innermost call gets them all.
+ * Each native call of the evaluator runs the interpreted frames up to an entry. If the two do not
+ * pair off, as where part of the evaluator has no name, the innermost call gets them all.
  */
-static void add_python_frames(struct frames *frames, struct stack_symbolizer *stack_symbolizer,
-			      const struct raw_stack *stack, size_t index)
+static void add_interpreted_frames(struct frames *frames, struct stack_symbolizer *stack_symbolizer,
+				   const struct raw_stack *stack, size_t index)
 {
 	const uint64_t *interpreted = stack->frames + stack->kernel_count + stack->user_count;
 	size_t evaluators = 0, inner = 0, groups = 0;
@@ -87,46 +102,40 @@ static void add_python_frames(struct frames *frames, struct stack_symbolizer *st
 	bool paired = groups == evaluators;
 	for (size_t i = stack->interpreted_count; i-- > 0;) {
 		groups -= interpreted[i] & INTERPRETED_ENTRY || i + 1 == stack->interpreted_count;
-		if (inner == (paired ? groups : 0))
-			list_add(frames,
-				 interpreted_frames_name(&stack_symbolizer->raw->interpreted_frames,
-							 interpreted[i])
-					 ?: FRAME_TRUNCATED);
+		if (inner == (paired ? groups : 0) &&
+		    !add_frames_of_id(frames, stack_symbolizer, interpreted[i]))
+			list_add(frames, FRAME_TRUNCATED);
 	}
 }
 
-/* NULL unless the frame has a tag with a name. */
-static const char *tag_name(const struct stack_symbolizer *stack_symbolizer,
-			    const struct raw_stack *stack, size_t index)
+/* The id that a native frame has through its tag, or 0. */
+static uint64_t tag_of(const struct stack_symbolizer *stack_symbolizer,
+		       const struct raw_stack *stack, size_t index)
 {
 	size_t tag = 0;
 
-	if (stack->is_python || !location_of(stack_symbolizer, stack, index)->rule.tag_offset)
-		return NULL;
+	if (stack->interpreter || !location_of(stack_symbolizer, stack, index)->rule.tag_offset)
+		return 0;
 	for (size_t i = 0; i < index; i++)
 		tag += location_of(stack_symbolizer, stack, i)->rule.tag_offset != 0;
 	return tag < stack->interpreted_count
-		       ? interpreted_frames_name(
-				 &stack_symbolizer->raw->interpreted_frames,
-				 stack->frames[stack->kernel_count + stack->user_count + tag])
-		       : NULL;
+		       ? stack->frames[stack->kernel_count + stack->user_count + tag]
+		       : 0;
 }
 
 void add_call_frames(struct frames *frames, struct stack_symbolizer *stack_symbolizer,
 		     const struct raw_stack *stack, size_t index)
 {
-	if (tag_name(stack_symbolizer, stack, index)) {
-		list_add(frames, tag_name(stack_symbolizer, stack, index));
+	if (add_frames_of_id(frames, stack_symbolizer, tag_of(stack_symbolizer, stack, index)))
 		return;
-	}
 
 	const struct text *names =
 		&frames_at(stack_symbolizer, stack->frames[stack->kernel_count + index])->names;
 	for (const char *name = names->at; name < names->at + names->length;
 	     name += strlen(name) + 1)
 		list_add(frames, name);
-	if (stack->is_python)
-		add_python_frames(frames, stack_symbolizer, stack, index);
+	if (stack->interpreter)
+		add_interpreted_frames(frames, stack_symbolizer, stack, index);
 }
 
 void add_user_frames(struct frames *frames, struct stack_symbolizer *stack_symbolizer,

@@ -28,9 +28,9 @@ uint32_t aggregates_add_stack(struct aggregates *aggregates, const struct stack_
 	raw->end = head->end;
 	raw->futex_use = head->futex_use;
 	raw->interpreted_count = head->interpreted_count;
-	raw->is_python = head->is_python;
+	raw->interpreter = head->interpreter;
 	for (size_t i = 0; i < head->interpreted_count; i++)
-		raw->frames[head->kernel_count + head->user_count + i] = head->interpreted[i];
+		raw->frames[head->kernel_count + head->user_count + i] = stack->interpreted[i];
 	for (size_t i = 0; i < head->kernel_count; i++)
 		raw->frames[i] = head->kernel[i];
 	for (size_t i = 0; i < head->user_count; i++)

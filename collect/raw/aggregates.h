@@ -11,11 +11,10 @@
 /* A stack before it has names. Frames run from the leaf. */
 struct raw_stack {
 	char comm[COMM_SIZE];
-	uint16_t kernel_count, user_count;
+	uint16_t kernel_count, user_count, interpreted_count;
 	uint8_t end, futex_use;
-	uint8_t interpreted_count;
-	bool is_python;
-	uint64_t frames[]; /* kernel addresses, location numbers, then script ids */
+	uint8_t interpreter; /* as in a stack's head */
+	uint64_t frames[];   /* kernel addresses, location numbers, then interpreted frames' ids */
 };
 
 /* In place of a stack's number. */

@@ -6,6 +6,7 @@
 
 void raw_profile_free(struct raw_profile *raw)
 {
+	runtimes_free(&raw->runtimes);
 	aggregates_free(&raw->aggregates);
 	code_map_free(&raw->unwinder.code);
 	resources_free(&raw->resources);
@@ -20,7 +21,7 @@ void raw_profile_free(struct raw_profile *raw)
 
 uint32_t raw_profile_add_stack(struct raw_profile *raw, struct stack_record *stack)
 {
-	interpreted_frames_name_tags(&raw->interpreted_frames, &raw->unwinder.code, stack);
+	runtimes_take_stack(&raw->runtimes, stack);
 	return aggregates_add_stack(&raw->aggregates, stack);
 }
 
@@ -31,14 +32,14 @@ void raw_profile_unwind_blocked(struct raw_profile *raw, struct stack_record *st
 
 	if (stack->head.end != STACK_UNFINISHED)
 		return;
-	interpreted_frames_read_frames(&raw->interpreted_frames, &raw->unwinder.code, &stack->head);
+	runtimes_read_frames(&raw->runtimes, stack);
 	unwinder_finish(&raw->unwinder, stack, &memory);
 }
 
 void raw_profile_forget_process(struct raw_profile *raw, uint32_t pid)
 {
 	code_map_forget_process(&raw->unwinder.code, pid);
-	interpreted_frames_forget(&raw->interpreted_frames, pid);
+	runtimes_forget_process(&raw->runtimes, pid);
 }
 
 /* The owner's id in its own namespace, or 0 if the thread no longer waits for that mutex. */

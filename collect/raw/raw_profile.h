@@ -4,7 +4,7 @@
 #include "collect/raw/aggregates.h"
 #include "collect/raw/resources.h"
 #include "collect/raw/wait_events.h"
-#include "collect/runtimes/interpreted.h"
+#include "collect/runtimes/runtimes.h"
 #include "collect/unwind/unwinder.h"
 
 /* The mutex that a thread still waited for at the end. */
@@ -30,6 +30,7 @@ struct raw_profile {
 	struct unwinder unwinder;
 	struct resources resources;
 	struct interpreted_frames interpreted_frames;
+	struct runtimes runtimes;
 	LIST(struct mutex_wait) mutex_waits;
 	LIST(struct metric_part_total) metric_totals;
 	struct wait_events events;

@@ -3,104 +3,98 @@
 #include "collect/runtimes/jit.h"
 #include "core/profile/frame.h"
 
-#define LOOKED_IN_VAIN UINT32_MAX
-
 enum {
-	MAX_WARNINGS = 5,
+	MAX_WARNINGS = 3,
 };
 
-void interpreted_frames_free(struct interpreted_frames *interpreted_frames)
+void interpreted_frames_free(struct interpreted_frames *frames)
 {
-	names_free(&interpreted_frames->names);
-	hashmap_free(&interpreted_frames->name_of_id);
-	hashmap_free(&interpreted_frames->python_of_pid);
-	free(interpreted_frames->pythons.at);
+	names_free(&frames->texts);
+	free(frames->list.at);
+	hashmap_free(&frames->first_of_id);
 }
 
-const struct python *interpreted_frames_find_python(struct interpreted_frames *interpreted_frames,
-						    struct code_map *code, uint32_t pid)
+static const char *keep_text(struct interpreted_frames *frames, const char *text)
 {
-	struct interpreted_process process = { pid };
-	const char *file = NULL;
-
-	if (!hashmap_get(&interpreted_frames->python_of_pid, pid)) {
-		enum python_finding finding = python_find(code, pid, &process.python, &file);
-		if (finding == PYTHON_FOUND)
-			list_add(&interpreted_frames->pythons, process);
-		if (finding == PYTHON_UNKNOWN)
-			interpreted_frames->unknown_python = file;
-		hashmap_set(&interpreted_frames->python_of_pid, pid,
-			    finding == PYTHON_FOUND ? interpreted_frames->pythons.count
-						    : LOOKED_IN_VAIN);
-	}
-	uint32_t number = hashmap_get(&interpreted_frames->python_of_pid, pid);
-	return number == LOOKED_IN_VAIN ? NULL : &interpreted_frames->pythons.at[number - 1].python;
+	return text ? names_text(&frames->texts, names_add(&frames->texts, slice_of(text))) : NULL;
 }
 
-void interpreted_frames_forget(struct interpreted_frames *interpreted_frames, uint32_t pid)
+void interpreted_frames_set(struct interpreted_frames *frames, uint64_t id,
+			    const struct interpreted_frame *list, size_t count)
 {
-	uint32_t number = hashmap_get(&interpreted_frames->python_of_pid, pid);
-
-	if (number && number != LOOKED_IN_VAIN) {
-		interpreted_frames->pythons.at[number - 1] =
-			interpreted_frames->pythons.at[--interpreted_frames->pythons.count];
-		hashmap_set(&interpreted_frames->python_of_pid,
-			    interpreted_frames->pythons.at[number - 1].pid, number);
-	}
-	hashmap_remove(&interpreted_frames->python_of_pid, pid);
+	hashmap_set(&frames->first_of_id, id, frames->list.count + 1);
+	for (size_t i = 0; i < count; i++)
+		list_add(&frames->list, (struct interpreted_frame){ keep_text(frames, list[i].name),
+								    keep_text(frames, list[i].file),
+								    list[i].line });
+	list_add(&frames->list, (struct interpreted_frame){});
 }
 
-void interpreted_frames_add_python_code(void *context, const struct python_code_record *record)
+const struct interpreted_frame *interpreted_frames_get(const struct interpreted_frames *frames,
+						       uint64_t id)
 {
-	struct interpreted_frames *interpreted_frames = context;
-	AUTO_TEXT struct text name = {};
+	uint32_t first = hashmap_get(&frames->first_of_id, id & ~INTERPRETED_ENTRY);
 
-	if (python_add_name(&name, record))
-		hashmap_set(&interpreted_frames->name_of_id, record->id,
-			    names_add(&interpreted_frames->names, slice_of(name.at)));
+	return first ? &frames->list.at[first - 1] : NULL;
 }
 
-void interpreted_frames_read_frames(struct interpreted_frames *interpreted_frames,
-				    struct code_map *code, struct stack_head *head)
+void interpreted_frames_describe(struct interpreted_frames *frames,
+				 const struct code_record *record, const struct frame_walk *walk)
 {
-	const struct python *python =
-		interpreted_frames_find_python(interpreted_frames, code, head->pid);
-	if (python)
-		python_read_frames(python, head, interpreted_frames_add_python_code,
-				   interpreted_frames);
+	struct frame_description frame = {};
+
+	if (!interpreted_frames_get(frames, record->id) &&
+	    all_runtimes[record->runtime]->describe(record, walk, &frame))
+		interpreted_frames_set(
+			frames, record->id,
+			&(struct interpreted_frame){ frame.name.at, frame.file.at, frame.line }, 1);
+	text_free(&frame.name);
+	text_free(&frame.file);
 }
 
-void interpreted_frames_name_tags(struct interpreted_frames *interpreted_frames,
-				  const struct code_map *code, struct stack_record *stack)
+void interpreted_frames_walk(struct interpreted_frames *frames, struct frame_walk *walk,
+			     struct stack_record *stack)
 {
-	struct stack_head *head = &stack->head;
+	struct code_record record;
+	enum found found;
+	size_t steps = 0;
+
+	stack->head.interpreted_count = 0;
+	do {
+		found = all_runtimes[walk->config.runtime]->step(walk);
+		if (found == FOUND_FRAME && !interpreted_frames_get(frames, walk->frame.id) &&
+		    walk_describe_frame(walk, &record))
+			interpreted_frames_describe(frames, &record, walk);
+	} while (walk_add_found(walk, found, stack) && ++steps < MAX_WALK_STEPS);
+	walk_finish(walk, &stack->head);
+}
+
+void interpreted_frames_name_tags(struct interpreted_frames *frames, const struct code_map *code,
+				  struct stack_record *stack)
+{
+	const struct stack_head *head = &stack->head;
 
 	for (size_t frame = 0, tag = 0;
-	     !head->is_python && frame < head->user_count && tag < head->interpreted_count;
+	     !head->interpreter && frame < head->user_count && tag < head->interpreted_count;
 	     frame++) {
 		const struct location *location = &code->locations.at[stack->user[frame]];
 		const struct jit_code *jit = location->module->jit;
 		AUTO_TEXT struct text name = {};
+
 		if (!location->rule.tag_offset)
 			continue;
 
-		uint64_t word = head->interpreted[tag], id = hash_mix((uintptr_t)jit, word) &
-							     ~(INTERPRETED_ENTRY | INTERPRETED_CUT);
-		head->interpreted[tag++] = id;
-		if (!hashmap_get(&interpreted_frames->name_of_id, id) &&
+		uint64_t word = stack->interpreted[tag],
+			 id = frame_id_add((uintptr_t)jit * FNV_START, word);
+
+		stack->interpreted[tag++] = id;
+		if (!interpreted_frames_get(frames, id) &&
 		    jit->runtime->add_tag_name(&name, jit, word)) {
 			text_add_string(&name, SUFFIX_JIT);
-			hashmap_set(&interpreted_frames->name_of_id, id,
-				    names_add(&interpreted_frames->names, slice_of(name.at)));
+			interpreted_frames_set(frames, id, &(struct interpreted_frame){ name.at },
+					       1);
 		}
 	}
-}
-
-const char *interpreted_frames_name(const struct interpreted_frames *interpreted_frames,
-				    uint64_t id)
-{
-	uint32_t name = hashmap_get(&interpreted_frames->name_of_id, id & ~INTERPRETED_ENTRY);
-	return name ? names_text(&interpreted_frames->names, name) : NULL;
 }
 
 void runtimes_find_maps(const struct code_map *code, bool ask, const struct listener *listener)
@@ -119,15 +113,11 @@ void runtimes_find_maps(const struct code_map *code, bool ask, const struct list
 	}
 }
 
-void runtimes_warn(const struct interpreted_frames *interpreted_frames, const struct code_map *code,
+void runtimes_warn(const struct interpreted_frames *frames, const struct code_map *code,
 		   const struct listener *listener)
 {
 	size_t warned = 0;
 
-	if (interpreted_frames->unknown_python)
-		note(listener, NOTE_WARNING,
-		     "%s is a Python whose frames we cannot read, so its stacks are native only; CPython 3.10 to 3.14 with the GIL has them",
-		     interpreted_frames->unknown_python);
 	list_for_each(module, &code->modules) {
 		const struct jit_code *jit = (*module)->jit;
 		if (!jit)

@@ -1,48 +1,51 @@
-/* The interpreters in the traced processes, and the names of the functions that they run. */
+/* The names behind the ids that a stack has for its interpreted and JIT frames. */
 #pragma once
 
-#include "collect/runtimes/python.h"
+#include "collect/runtimes/runtime.h"
+#include "collect/unwind/code_map.h"
 #include "core/util/names.h"
 
-struct interpreted_process {
-	uint32_t pid;
-	struct python python;
+struct interpreted_frame {
+	const char *name;
+	const char *file; /* a path, or NULL */
+	uint32_t line;	  /* or 0 */
 };
 
-/* Zeroed scripts know of none. */
+/* Empty when zeroed. */
 struct interpreted_frames {
-	struct names names;
-	struct hashmap name_of_id;
-	LIST(struct interpreted_process) pythons;
-	struct hashmap python_of_pid; /* its number, or LOOKED_IN_VAIN */
-	const char *unknown_python;   /* the name of such a file */
+	struct names texts;
+	LIST(struct interpreted_frame) list; /* each id's frames end with one that has no name */
+	struct hashmap first_of_id;
 };
 
-void interpreted_frames_free(struct interpreted_frames *interpreted_frames);
+void interpreted_frames_free(struct interpreted_frames *frames);
 
-/* Looks only the first time, or after interpreted_frames_forget(). NULL without a Python that we
- * know. */
-const struct python *interpreted_frames_find_python(struct interpreted_frames *interpreted_frames,
-						    struct code_map *code, uint32_t pid);
-void interpreted_frames_forget(struct interpreted_frames *interpreted_frames, uint32_t pid);
+/* An id has several frames, from the outermost, where calls were inlined. Copies the texts. */
+void interpreted_frames_set(struct interpreted_frames *frames, uint64_t id,
+			    const struct interpreted_frame *list, size_t count);
+/* NULL for an id without a name. The list is valid until the next change. */
+const struct interpreted_frame *interpreted_frames_get(const struct interpreted_frames *frames,
+						       uint64_t id);
 
-/* A python_code_fn. */
-void interpreted_frames_add_python_code(void *context, const struct python_code_record *record);
-
-/* For a thread that is blocked, before its native stack is unwound. */
-void interpreted_frames_read_frames(struct interpreted_frames *interpreted_frames,
-				    struct code_map *code, struct stack_head *head);
+/* Has the record's runtime name it. The walk's config is empty if the process has gone. */
+void interpreted_frames_describe(struct interpreted_frames *frames,
+				 const struct code_record *record, const struct frame_walk *walk);
+/* Adds an interpreter's frames to a stack and names them, as the kernel would. */
+void interpreted_frames_walk(struct interpreted_frames *frames, struct frame_walk *walk,
+			     struct stack_record *stack);
 
 /* Once a stack is whole: names its tags while the process lives, and makes them ids. */
-void interpreted_frames_name_tags(struct interpreted_frames *interpreted_frames,
-				  const struct code_map *code, struct stack_record *stack);
+void interpreted_frames_name_tags(struct interpreted_frames *frames, const struct code_map *code,
+				  struct stack_record *stack);
 
-/* NULL if it could not be read. */
-const char *interpreted_frames_name(const struct interpreted_frames *interpreted_frames,
-				    uint64_t id);
+/* A text of a code record, as far as it was copied. */
+static inline struct slice code_text(const struct code_record *record, size_t index)
+{
+	return (struct slice){ record->texts[index], MIN(record->sizes[index], CODE_TEXT_BYTES) };
+}
 
 /* Before the process may end: with `ask`, has each JVM write its map. */
 void runtimes_find_maps(const struct code_map *code, bool ask, const struct listener *listener);
 /* After naming: says what would give the names that are missing. */
-void runtimes_warn(const struct interpreted_frames *interpreted_frames, const struct code_map *code,
+void runtimes_warn(const struct interpreted_frames *frames, const struct code_map *code,
 		   const struct listener *listener);

@@ -1,8 +1,7 @@
 #include "collect/runtimes/python.h"
 
-#include "collect/unwind/proc_maps.h"
-#include "core/profile/frame.h"
-#include <sys/syscall.h>
+#include "bpf/runtimes/python.h"
+#include "collect/runtimes/runtimes.h"
 
 /* From each version's own headers, for builds with the GIL and without debugging. */
 static const struct python_layout layouts[] = {
@@ -23,11 +22,6 @@ static const struct python_layout layouts[] = {
 	  .ascii_data = 40, 56 },
 };
 
-enum {
-	STATE_COMPACT = 0x20,
-	STATE_ASCII = 0x40,
-};
-
 static const struct python_layout *layout_of(unsigned long minor)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(layouts); i++)
@@ -46,75 +40,30 @@ static const struct python_layout *layout_of_file(const char *name)
 	return minor && (!*rest || *rest == '.') ? layout_of(minor) : NULL;
 }
 
-enum python_finding python_find(struct code_map *code, uint32_t pid, struct python *python_ret,
-				const char **file_ret)
+static bool is_python(struct module *module)
 {
-	static const char *const patterns[] = { "libpython2.* libpython3.*",
-						"python2.* python3.*" };
-	enum python_finding finding = PYTHON_ABSENT;
+	return slice_matches(slice_of(module->name),
+			     "libpython2.* libpython3.* python2.* python3.*") &&
+	       module_export(module, "PyCode_Type");
+}
 
-	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++) {
-		uint64_t bias;
-		struct module *module = code_map_find_file(code, pid, patterns[i], &bias);
-		if (!module || !module_export(module, "PyCode_Type"))
-			continue;
-		const struct python_layout *layout = layout_of_file(module->name);
-		*file_ret = module->name;
-		finding = PYTHON_UNKNOWN;
-		if (layout && module_export(module, "_PyRuntime")) {
-			*python_ret = (struct python){ bias + module_export(module, "_PyRuntime"),
-						       bias + module_export(module, "PyCode_Type"),
-						       *layout };
-			return PYTHON_FOUND;
-		}
+static bool attach(struct runtimes *runtimes, struct runtime_process *process)
+{
+	struct module *module = process->module;
+	const struct python_layout *layout = layout_of_file(module->name);
+
+	if (!layout || !module_export(module, "_PyRuntime")) {
+		runtimes_note(
+			runtimes,
+			"%s is a Python whose frames we cannot read, so its stacks are native only; CPython 3.10 to 3.14 with the GIL has them",
+			module->name);
+		return true;
 	}
-	return finding;
-}
-
-static bool read_word(void *tid, __u64 address, __u64 *word_ret)
-{
-	return read_process_memory(*(uint32_t *)tid, address, word_ret, sizeof(*word_ret));
-}
-
-static bool copy_string_object(const struct python *python, uint32_t tid, uint64_t string,
-			       void *bytes_ret, size_t most)
-{
-	return read_process_memory(tid, string, bytes_ret,
-				   python_string_bytes(python, string, most, read_word, &tid));
-}
-
-void python_read_frames(const struct python *python, struct stack_head *head, python_code_fn *take,
-			void *context)
-{
-	uint32_t tid = head->tid;
-	uint64_t state = python_first_thread(python, read_word, &tid), address = 0;
-	struct python_frame frame;
-	struct blocked_call blocked;
-
-	head->is_python = true;
-	head->interpreted_count = 0;
-	if (read_blocked_call(tid, &blocked) && blocked.call.number == __NR_futex &&
-	    python_waits_for_gil(python, blocked.call.first))
-		head->futex_use = FUTEX_USE_GIL;
-	for (int i = 0; i < MAX_PYTHON_THREADS && state &&
-			!(address = python_frame_of(python, state, head, read_word, &tid));
-	     i++)
-		state = python_word(state + python->layout.thread_next, read_word, &tid);
-	for (int i = 0; i < 2 * MAX_INTERPRETED_FRAMES && address &&
-			python_read_frame(python, address, &frame, read_word, &tid);
-	     i++) {
-		struct python_code_record record = { .minor = python->layout.minor,
-						     .id = frame.id & ~INTERPRETED_ENTRY };
-		if (frame.id &&
-		    copy_string_object(python, tid, frame.name, record.name, sizeof(record.name)) &&
-		    copy_string_object(python, tid, frame.file, record.file, sizeof(record.file)))
-			take(context, &record);
-		address = frame.previous;
-		if (!python_add_frame(head, &frame))
-			break;
-	}
-	if (address)
-		head->interpreted[head->interpreted_count++] = INTERPRETED_CUT;
+	process->config.runtime = RUNTIME_PYTHON;
+	*RUNTIME_CONFIG(struct python, &process->config) =
+		(struct python){ process->bias + module_export(module, "_PyRuntime"),
+				 process->bias + module_export(module, "PyCode_Type"), *layout };
+	return true;
 }
 
 static void add_character(struct text *text, uint32_t character)
@@ -128,22 +77,20 @@ static void add_character(struct text *text, uint32_t character)
 }
 
 /* A string that was longer than the copy of it ends in an ellipsis. */
-static bool add_string(struct text *text, const struct python_layout *layout, const uint8_t *object,
-		       size_t size)
+static bool add_string(struct text *text, const struct code_record *record, size_t index)
 {
-	uint8_t state = object[STRING_STATE_OFFSET], width = state >> 2 & 7;
-	size_t at = state & STATE_ASCII ? layout->ascii_data : layout->compact_data;
-	uint64_t length;
+	struct slice bytes = code_text(record, index);
+	size_t width = record->words[index];
 
-	memcpy(&length, object + STRING_LENGTH_OFFSET, sizeof(length));
-	if (!(state & STATE_COMPACT) || (width != 1 && width != 2 && width != 4) || !length)
+	if ((width != 1 && width != 2 && width != 4) || bytes.length < width)
 		return false;
-	for (; length && at + width <= size; length--, at += width) {
+	for (size_t at = 0; at + width <= bytes.length; at += width) {
 		uint32_t character = 0;
-		memcpy(&character, object + at, width);
+
+		memcpy(&character, bytes.at + at, width);
 		add_character(text, MIN(character, 0x10ffff) ?: '?');
 	}
-	text_add_string(text, length ? "…" : "");
+	text_add_string(text, record->sizes[index] > bytes.length ? "…" : "");
 	return true;
 }
 
@@ -159,20 +106,22 @@ static const char *shown_file(const char *path)
 	return basename(path);
 }
 
-bool python_add_name(struct text *text, const struct python_code_record *record)
+/* "flush (log.py)". A library's file keeps its package's folders. */
+static bool describe(const struct code_record *record, const struct frame_walk *walk,
+		     struct frame_description *frame)
 {
-	const struct python_layout *layout = layout_of(record->minor);
-	AUTO_TEXT struct text file = {};
-
-	if (!layout || !add_string(&file, layout, record->file, sizeof(record->file)) ||
-	    !add_string(text, layout, record->name, sizeof(record->name)))
+	if (!add_string(&frame->file, record, PYTHON_FILE) ||
+	    !add_string(&frame->name, record, PYTHON_NAME))
 		return false;
-	text_printf(text, " (%s)", shown_file(file.at));
+	text_printf(&frame->name, " (%s)", shown_file(frame->file.at));
 	return true;
 }
 
-bool python_is_evaluator(const char *function)
-{
-	return slice_is(frame_function(frame_without_line(slice_of(function))),
-			"_PyEval_EvalFrameDefault");
-}
+const struct runtime python_runtime = {
+	.name = "Python",
+	.is_in = is_python,
+	.attach = attach,
+	.step = python_step,
+	.evaluators = "_PyEval_EvalFrameDefault",
+	.describe = describe,
+};

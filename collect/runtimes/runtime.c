@@ -1,14 +1,30 @@
 #include "collect/runtimes/runtime.h"
 
+#include "collect/runtimes/python.h"
+
+const struct runtime *const all_runtimes[RUNTIME_COUNT] = {
+	[RUNTIME_PYTHON] = &python_runtime,
+	[RUNTIME_JAVA] = &java_runtime,
+	[RUNTIME_NODE] = &node_runtime,
+	[RUNTIME_GO] = &go_runtime,
+};
+
 const struct runtime *runtime_of(struct module *module)
 {
-	static const struct runtime *const runtimes[] = { &go_runtime, &java_runtime,
-							  &node_runtime };
-
-	for (size_t i = 0;
-	     !module->runtime_is_known && module_elf(module) && i < ARRAY_SIZE(runtimes); i++)
-		if (runtimes[i]->is_in(module))
-			module->runtime = runtimes[i];
-	module->runtime_is_known = module_elf(module);
+	if (module->runtime_is_known || !module_elf(module))
+		return module->runtime;
+	module->runtime_is_known = true;
+	for (enum runtime_id id = 0; id < RUNTIME_COUNT && !module->runtime; id++)
+		if (all_runtimes[id] && all_runtimes[id]->is_in(module))
+			module->runtime = all_runtimes[id];
 	return module->runtime;
+}
+
+enum runtime_id runtime_id_of(const struct runtime *runtime)
+{
+	enum runtime_id id = 0;
+
+	while (all_runtimes[id] != runtime)
+		id++;
+	return id;
 }

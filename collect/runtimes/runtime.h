@@ -1,12 +1,50 @@
-/* What a language's runtime adds to unwinding and naming. All of a runtime's functions but the
- * first are optional. */
+/*
+ * What a language's runtime adds to a recording. All hooks but `is_in` are optional.
+ *
+ * The life cycle:
+ *  1. A traced process is new to us, or has a new program. `is_in` is asked of each file of code
+ *     that it maps, once for each file.
+ *  2. `attach` learns the addresses and offsets in that process. If it sets process->config, the
+ *     kernel programs get that, and hand it on to forked children.
+ *  3. For each stack, the kernel gives each of the runtime's frames an id. The first time, it sends
+ *     a code record, which `describe` turns into a name, a file and a line. The frames of a thread
+ *     that still waits are read in user space instead, by `step`.
+ *  4. `tick` runs now and then, for a runtime that samples from outside.
+ *  5. `finish` runs at the end, while the processes still live. `detach` runs when one has ended or
+ *     has a new program, and otherwise when the session is freed.
+ *  6. `add_results` adds to the finished profile.
+ *
+ * Whatever a runtime cannot do, it says through runtimes_note().
+ */
 #pragma once
 
+#include "bpf/shared/interpreted.h"
 #include "bpf/shared/step.h"
 #include "collect/symbols/module.h"
 #include "core/util/text.h"
 
+struct build_input;
 struct jit_code;
+struct jit_runtime;
+struct profile;
+struct runtimes;
+
+/* A traced process that holds a runtime. It stays at its address until `detach`. */
+struct runtime_process {
+	uint32_t pid;
+	const struct runtime *runtime;
+	struct module *module; /* the file that holds it */
+	uint64_t bias;	       /* from that file's addresses to the process's */
+	bool attached;
+	struct runtime_config config; /* RUNTIME_NONE keeps it from the kernel */
+	void *state;		      /* the runtime's own */
+};
+
+/* One frame, as `describe` fills it in. */
+struct frame_description {
+	struct text name, file; /* the file's path may stay empty */
+	uint32_t line;		/* or 0 */
+};
 
 typedef void function_fn(void *context, const char *name, uint64_t start, uint64_t size);
 
@@ -21,16 +59,41 @@ struct runtime {
 	/* The names must live as long as the module's Elf. */
 	void (*list_functions)(struct module *module, function_fn *take, void *context);
 
-	/* For generated code. The first learns what it needs while the process lives. */
+	/* For JIT code. The first learns what it needs while the process lives. */
 	void (*meet)(struct jit_code *code, struct module *module, uint64_t bias);
 	void (*find_jit_rule)(struct jit_code *code, uint64_t address, struct rule *rule);
 	bool (*add_tag_name)(struct text *text, const struct jit_code *code, uint64_t tag);
 	void (*add_jit_name)(struct text *text, struct slice in_map);
 	bool (*ask_for_map)(struct jit_code *code, struct error *error);
 	const char *map_advice;
+	const struct jit_runtime *jit;
+
+	/* Returns false if the runtime has yet to start up, and is then called again later. */
+	bool (*attach)(struct runtimes *runtimes, struct runtime_process *process);
+	void (*detach)(struct runtimes *runtimes, struct runtime_process *process);
+
+	/* For an interpreter with a list of frames of its own: see bpf/shared/interpreted.h. */
+	enum found (*step)(struct frame_walk *walk);
+	const char *evaluators; /* patterns of the native functions that run those frames */
+	/* The walk has the process's config and reads its memory, which may have changed or gone.
+	 * Returns false for a record that names nothing. */
+	bool (*describe)(const struct code_record *record, const struct frame_walk *walk,
+			 struct frame_description *frame_ret);
+
+	/* These run only once a process has been attached. The first returns when it is due again,
+	 * or UINT64_MAX; it may also be called earlier. */
+	uint64_t (*tick)(struct runtimes *runtimes, uint64_t now_ns);
+	void (*finish)(struct runtimes *runtimes, uint64_t end_ns);
+	bool (*add_results)(struct runtimes *runtimes, const struct build_input *input,
+			    struct profile *profile, struct error *error);
+	void (*free_state)(void *state); /* runtimes->states[id], after the last `detach` */
 };
 
 extern const struct runtime go_runtime, java_runtime, node_runtime;
 
+/* By id. An entry may be NULL. */
+extern const struct runtime *const all_runtimes[RUNTIME_COUNT];
+
 /* NULL for a file that holds none. */
 const struct runtime *runtime_of(struct module *module);
+enum runtime_id runtime_id_of(const struct runtime *runtime);

@@ -359,10 +359,13 @@ static void empty_map(const struct bpf_map *map)
 	}
 }
 
-void programs_add_python(struct programs *programs, uint32_t pid, const struct python *python)
+void programs_share_runtime(void *share_context, uint32_t pid, const struct runtime_config *config)
 {
-	bpf_map_update_elem(bpf_map__fd(programs->bpf->maps.pythons), &pid, python, BPF_ANY);
-	programs_control(programs)->has_python = true;
+	struct programs *programs = share_context;
+
+	bpf_map_update_elem(bpf_map__fd(programs->bpf->maps.runtime_configs), &pid, config,
+			    BPF_ANY);
+	programs_control(programs)->has_runtimes = true;
 }
 
 void programs_start_over(struct programs *programs)

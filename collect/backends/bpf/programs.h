@@ -35,7 +35,8 @@ uint64_t programs_missed_events(const struct programs *programs);
 void programs_cache_rule(void *cache_context, const struct code_key *key, const struct rule *rule);
 size_t programs_rule_count(const struct programs *programs);
 
-void programs_add_python(struct programs *programs, uint32_t pid, const struct python *python);
+/* The context is the programs. */
+void programs_share_runtime(void *share_context, uint32_t pid, const struct runtime_config *config);
 
 /* Has the kernel describe each stack anew, the next time that it sees it. */
 void programs_start_over(struct programs *programs);

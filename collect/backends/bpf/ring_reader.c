@@ -13,6 +13,7 @@ enum {
 	EXIT_POLL_US = 500,
 	CAPTURES_PER_DRAIN = 8192,
 	LOADING_NS = 60000000,
+	MAX_LOOKS = 100,
 };
 
 static void take_stack(struct ring_reader *ring_reader, const void *record, size_t size)
@@ -51,38 +52,37 @@ static void take_observation(struct ring_reader *ring_reader, struct observation
 	list_add(&ring_reader->raw->observations, observation);
 }
 
-static bool look_for_python(struct ring_reader *ring_reader, uint32_t pid)
+/* Right after exec, a process has not loaded its libraries, and its runtime has not started. */
+static void look_for_runtime(struct ring_reader *ring_reader, struct young_process young)
 {
-	const struct python *python = interpreted_frames_find_python(
-		&ring_reader->raw->interpreted_frames, &ring_reader->raw->unwinder.code, pid);
-	if (python)
-		programs_add_python(ring_reader->programs, pid, python);
-	return python;
+	const struct runtime_process *process =
+		runtimes_look_again(&ring_reader->raw->runtimes, young.pid);
+
+	young.due_ns = monotonic_ns() + LOADING_NS;
+	young.looks++;
+	if (process ? !process->attached && young.looks < MAX_LOOKS : young.looks == 1)
+		list_add(&ring_reader->young, young);
 }
 
 static void take_process(struct ring_reader *ring_reader, uint32_t pid)
 {
 	raw_profile_forget_process(ring_reader->raw, pid);
-	if (!look_for_python(ring_reader, pid))
-		list_add(&ring_reader->young,
-			 (struct young_process){ pid, monotonic_ns() + LOADING_NS });
+	look_for_runtime(ring_reader, (struct young_process){ pid });
 }
 
-/* Right after exec, a process has not loaded its libraries yet. */
 static void look_again(struct ring_reader *ring_reader)
 {
-	size_t kept = 0;
+	uint64_t now = monotonic_ns();
+	size_t due = 0;
 
-	list_for_each(process, &ring_reader->young) {
-		if (monotonic_ns() < process->due_ns) {
-			ring_reader->young.at[kept++] = *process;
-		} else if (!kill((pid_t)process->pid, 0) || errno != ESRCH) {
-			interpreted_frames_forget(&ring_reader->raw->interpreted_frames,
-						  process->pid);
-			look_for_python(ring_reader, process->pid);
-		}
-	}
-	ring_reader->young.count = kept;
+	for (; due < ring_reader->young.count && ring_reader->young.at[due].due_ns <= now; due++)
+		if (!kill((pid_t)ring_reader->young.at[due].pid, 0) || errno != ESRCH)
+			look_for_runtime(ring_reader, ring_reader->young.at[due]);
+	if (!due)
+		return;
+	ring_reader->young.count -= due;
+	memmove(ring_reader->young.at, ring_reader->young.at + due,
+		ring_reader->young.count * sizeof(*ring_reader->young.at));
 }
 
 static int take_record(void *context, void *record, size_t size)
@@ -123,8 +123,8 @@ static int take_record(void *context, void *record, size_t size)
 	case RECORD_PROCESS:
 		take_process(ring_reader, ((const struct process_record *)record)->pid);
 		break;
-	case RECORD_PYTHON_CODE:
-		interpreted_frames_add_python_code(&ring_reader->raw->interpreted_frames, record);
+	case RECORD_CODE:
+		runtimes_take_code(&ring_reader->raw->runtimes, record);
 		break;
 	case RECORD_THREAD:
 		aggregates_add_thread(&ring_reader->raw->aggregates, thread);
@@ -144,6 +144,8 @@ bool ring_reader_init(struct ring_reader *ring_reader, struct programs *programs
 	ring_reader->raw = raw;
 	raw->unwinder.cache_rule = programs_cache_rule;
 	raw->unwinder.cache_context = programs;
+	raw->runtimes.share_config = programs_share_runtime;
+	raw->runtimes.share_context = programs;
 	ring_reader->memories =
 		allocate(programs_slot_count(programs), sizeof(*ring_reader->memories));
 	aggregates_bind_stack(&ring_reader->raw->aggregates, STACK_NEWBORN,

@@ -6,6 +6,7 @@
 struct young_process {
 	uint32_t pid;
 	uint64_t due_ns;
+	unsigned looks;
 };
 
 struct ring_reader {

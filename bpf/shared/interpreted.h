@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * Walking an interpreter's own list of frames. The kernel does that for a thread that resumes, and
+ * user space for one that still waits; both run the same step function, from bpf/runtimes/.
+ *
+ * A step function has no unbounded loop, so that the verifier checks it only once. It is called
+ * again and again, keeps its place in the walk, and says what it found each time. For a function
+ * `save` that was called by `main`, on the second of the interpreter's threads:
+ *
+ *     FOUND_NOTHING  the first thread is another
+ *     FOUND_NOTHING  the second is ours, so walk->next is its innermost frame
+ *     FOUND_FRAME    save
+ *     FOUND_FRAME    main
+ *     FOUND_END
+ */
+#pragma once
+
+#include "bpf/shared/runtime.h"
+
+#define WALK_INLINE static inline __attribute__((always_inline))
+
+enum {
+	MAX_WALK_STEPS = 4096,
+};
+
+enum found {
+	FOUND_NOTHING,
+	FOUND_FRAME,
+	FOUND_ENTRY, /* the last frame was called from native code */
+	FOUND_END,
+	FOUND_GARBAGE, /* memory that cannot be read, or is not what it should be */
+};
+
+struct remote_text {
+	__u64 address, size;
+};
+
+/* The id must differ wherever the rest does, even once the process reuses an address. */
+struct found_frame {
+	__u64 id;
+	__u64 words[CODE_WORDS];
+	struct remote_text texts[CODE_TEXTS];
+	bool is_entry;
+};
+
+typedef bool read_memory_fn(void *memory, __u64 address, void *bytes_ret, __u64 size);
+
+struct frame_walk {
+	struct runtime_config config;
+	__u64 thread_pointer; /* 0 where it is not known */
+	__u64 inner_tid;
+	__u64 futex; /* that the thread waits on, or 0 */
+#ifndef __bpf__
+	read_memory_fn *read;
+	void *memory;
+#endif
+
+	/* The interpreter's own struct for the thread. It starts as what the last walk of this
+	 * thread found, or as 0, and must be checked. */
+	__u64 thread;
+	/* The step function's place. These start as 0. */
+	__u64 stage, next, limit;
+
+	bool waits_for_interpreter; /* for its global lock */
+	struct found_frame frame;
+};
+
+WALK_INLINE bool walk_read(const struct frame_walk *walk, __u64 address, void *bytes_ret,
+			   __u64 size)
+{
+#ifdef __bpf__
+	return !bpf_probe_read_user(bytes_ret, size, (void *)address);
+#else
+	return walk->read(walk->memory, address, bytes_ret, size);
+#endif
+}
+
+/* 0 where it cannot be read. */
+WALK_INLINE __u64 walk_word(const struct frame_walk *walk, __u64 address)
+{
+	__u64 word = 0;
+
+	return walk_read(walk, address, &word, sizeof(word)) ? word : 0;
+}
+
+/* Adds what a step found to the stack. Returns whether to go on. */
+WALK_INLINE bool walk_add_found(const struct frame_walk *walk, enum found found,
+				struct stack_record *stack)
+{
+	__u32 count = stack->head.interpreted_count;
+	bool is_full = count >= MAX_INTERPRETED_FRAMES - 1;
+
+	if (found == FOUND_GARBAGE || (found == FOUND_FRAME && is_full)) {
+		add_interpreted(stack, INTERPRETED_CUT);
+		return false;
+	}
+	if (found == FOUND_FRAME)
+		add_interpreted(stack, walk->frame.id | walk->frame.is_entry);
+	if (found == FOUND_ENTRY && count) {
+		stack->interpreted[(count - 1) % MAX_INTERPRETED_FRAMES] |= INTERPRETED_ENTRY;
+		stack->head.interpreted_hash++;
+	}
+	return found != FOUND_END;
+}
+
+WALK_INLINE void walk_finish(const struct frame_walk *walk, struct stack_head *head)
+{
+	if (head->interpreted_count)
+		head->interpreter = walk->config.runtime;
+	if (walk->waits_for_interpreter)
+		head->futex_use = FUTEX_USE_GIL;
+}
+
+/* Fills in a record but for its type and pid. Fails if a text cannot be read. */
+WALK_INLINE bool walk_describe_frame(const struct frame_walk *walk, struct code_record *record)
+{
+	record->runtime = walk->config.runtime;
+	record->id = walk->frame.id;
+	__builtin_memcpy(record->words, walk->frame.words, sizeof(record->words));
+	for (int i = 0; i < CODE_TEXTS; i++) {
+		__u64 size = walk->frame.texts[i].size;
+
+		record->sizes[i] = size;
+		size = size < CODE_TEXT_BYTES ? size : CODE_TEXT_BYTES;
+		if (size && !walk_read(walk, walk->frame.texts[i].address, record->texts[i], size))
+			return false;
+	}
+	return true;
+}

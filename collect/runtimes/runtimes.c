@@ -1,0 +1,201 @@
+#include "collect/runtimes/runtimes.h"
+
+#include <stdarg.h>
+#include <sys/syscall.h>
+
+#include "collect/raw/raw_profile.h"
+#include "collect/unwind/proc_maps.h"
+
+#define HOLDS_NONE UINT32_MAX
+
+enum {
+	MAX_NOTES = 8,
+};
+
+static void free_process(struct runtimes *runtimes, struct runtime_process *process)
+{
+	if (process->runtime->detach)
+		process->runtime->detach(runtimes, process);
+	free(process);
+}
+
+void runtimes_free(struct runtimes *runtimes)
+{
+	list_for_each(process, &runtimes->processes)
+		free_process(runtimes, *process);
+	for (enum runtime_id id = 0; id < RUNTIME_COUNT; id++)
+		if (runtimes->states[id])
+			all_runtimes[id]->free_state(runtimes->states[id]);
+	free(runtimes->processes.at);
+	hashmap_free(&runtimes->process_of);
+	names_free(&runtimes->notes);
+}
+
+/* Returns the process's number, or HOLDS_NONE. */
+static uint32_t look_at_files(struct runtimes *runtimes, uint32_t pid)
+{
+	CLEANUP(areas_free) struct areas areas = {};
+	struct runtime_process found = { pid };
+
+	areas_read(&areas, pid);
+	list_for_each(area, &areas) {
+		uint64_t bias;
+		struct module *module =
+			area->executable && area->file_id
+				? code_map_find_file(&runtimes->raw->unwinder.code, pid,
+						     basename(area->path), &bias)
+				: NULL;
+		const struct runtime *runtime = module ? runtime_of(module) : NULL;
+
+		if (runtime &&
+		    (!found.runtime || runtime_id_of(runtime) < runtime_id_of(found.runtime)))
+			found = (struct runtime_process){ pid, runtime, module, bias };
+	}
+	if (!found.runtime)
+		return HOLDS_NONE;
+	list_add(&runtimes->processes, memcpy(allocate(1, sizeof(found)), &found, sizeof(found)));
+	return runtimes->processes.count;
+}
+
+static void attach(struct runtimes *runtimes, struct runtime_process *process)
+{
+	const struct runtime *runtime = process->runtime;
+
+	process->attached = !runtime->attach || runtime->attach(runtimes, process);
+	runtimes->was_attached[runtime_id_of(runtime)] |= process->attached;
+	if (process->attached && process->config.runtime && runtimes->share_config)
+		runtimes->share_config(runtimes->share_context, process->pid, &process->config);
+}
+
+struct runtime_process *runtimes_process(struct runtimes *runtimes, uint32_t pid)
+{
+	uint32_t number = hashmap_get(&runtimes->process_of, pid);
+
+	if (!number) {
+		number = look_at_files(runtimes, pid);
+		hashmap_set(&runtimes->process_of, pid, number);
+	}
+	if (number == HOLDS_NONE)
+		return NULL;
+
+	struct runtime_process *process = runtimes->processes.at[number - 1];
+
+	if (!process->attached)
+		attach(runtimes, process);
+	return process;
+}
+
+struct runtime_process *runtimes_look_again(struct runtimes *runtimes, uint32_t pid)
+{
+	if (hashmap_get(&runtimes->process_of, pid) == HOLDS_NONE)
+		hashmap_remove(&runtimes->process_of, pid);
+	return runtimes_process(runtimes, pid);
+}
+
+void runtimes_forget_process(struct runtimes *runtimes, uint32_t pid)
+{
+	uint32_t number = hashmap_get(&runtimes->process_of, pid);
+
+	if (number && number != HOLDS_NONE) {
+		struct runtime_process *gone = runtimes->processes.at[number - 1],
+				       *moved = runtimes->processes.at[--runtimes->processes.count];
+
+		runtimes->processes.at[number - 1] = moved;
+		hashmap_set(&runtimes->process_of, moved->pid, number);
+		free_process(runtimes, gone);
+	}
+	hashmap_remove(&runtimes->process_of, pid);
+}
+
+static bool read_from_task(void *tid, __u64 address, void *bytes_ret, __u64 size)
+{
+	return read_process_memory(*(uint32_t *)tid, address, bytes_ret, size);
+}
+
+void runtimes_read_frames(struct runtimes *runtimes, struct stack_record *stack)
+{
+	struct stack_head *head = &stack->head;
+	const struct runtime_process *process = runtimes_process(runtimes, head->pid);
+	struct blocked_call blocked;
+
+	if (!process || !process->config.runtime || !process->runtime->step)
+		return;
+
+	struct frame_walk walk = { process->config, head->thread_pointer, head->inner_tid,
+				   .read = read_from_task, .memory = &head->tid };
+
+	if (read_blocked_call(head->tid, &blocked) && blocked.call.number == __NR_futex)
+		walk.futex = blocked.call.first;
+	interpreted_frames_walk(&runtimes->raw->interpreted_frames, &walk, stack);
+}
+
+void runtimes_take_code(struct runtimes *runtimes, const struct code_record *record)
+{
+	uint32_t pid = record->pid;
+	const struct runtime_process *process = runtimes_process(runtimes, pid);
+	struct frame_walk walk = { .read = read_from_task, .memory = &pid };
+
+	if (process && process->config.runtime == record->runtime)
+		walk.config = process->config;
+	interpreted_frames_describe(&runtimes->raw->interpreted_frames, record, &walk);
+}
+
+void runtimes_take_stack(struct runtimes *runtimes, struct stack_record *stack)
+{
+	const struct stack_head *head = &stack->head;
+	const struct code_map *code = &runtimes->raw->unwinder.code;
+
+	for (size_t i = 0; i < head->user_count && !head->interpreter; i++) {
+		if (runtime_of(code->locations.at[stack->user[i]].module)) {
+			runtimes_look_again(runtimes, head->pid);
+			break;
+		}
+	}
+	interpreted_frames_name_tags(&runtimes->raw->interpreted_frames, code, stack);
+}
+
+uint64_t runtimes_tick(struct runtimes *runtimes, uint64_t now_ns)
+{
+	uint64_t next_ns = UINT64_MAX;
+
+	for (enum runtime_id id = 0; id < RUNTIME_COUNT; id++) {
+		if (runtimes->was_attached[id] && all_runtimes[id]->tick) {
+			uint64_t due_ns = all_runtimes[id]->tick(runtimes, now_ns);
+
+			next_ns = MIN(next_ns, due_ns);
+		}
+	}
+	return next_ns;
+}
+
+void runtimes_finish(struct runtimes *runtimes, uint64_t end_ns)
+{
+	for (enum runtime_id id = 0; id < RUNTIME_COUNT; id++)
+		if (runtimes->was_attached[id] && all_runtimes[id]->finish)
+			all_runtimes[id]->finish(runtimes, end_ns);
+}
+
+bool runtimes_add_results(struct runtimes *runtimes, const struct build_input *input,
+			  struct profile *profile, struct error *error)
+{
+	for (enum runtime_id id = 0; id < RUNTIME_COUNT; id++)
+		if (runtimes->was_attached[id] && all_runtimes[id]->add_results &&
+		    !all_runtimes[id]->add_results(runtimes, input, profile, error))
+			return false;
+	return true;
+}
+
+void runtimes_note(struct runtimes *runtimes, const char *format, ...)
+{
+	char line[1024];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(line, sizeof(line), format, arguments);
+	va_end(arguments);
+
+	AUTO_FREE char *printable = printable_copy(line);
+
+	if (names_limit(&runtimes->notes) <= MAX_NOTES)
+		names_add(&runtimes->notes, slice_of(printable));
+}

@@ -1,0 +1,49 @@
+/* The runtimes in one session's processes. This drives the hooks of runtime.h. */
+#pragma once
+
+#include "collect/runtimes/interpreted.h"
+#include "collect/runtimes/runtime.h"
+
+struct collect_options;
+struct raw_profile;
+
+struct runtimes {
+	/* Set these two first. */
+	const struct collect_options *options;
+	struct raw_profile *raw;
+	/* Optional. Gives the kernel programs a process's config. */
+	void (*share_config)(void *share_context, uint32_t pid,
+			     const struct runtime_config *config);
+	void *share_context;
+
+	uint64_t start_ns; /* of the recording; 0 before that */
+	LIST(struct runtime_process *) processes;
+	struct hashmap process_of; /* by pid: its number, or HOLDS_NONE */
+	bool was_attached[RUNTIME_COUNT];
+	void *states[RUNTIME_COUNT]; /* each runtime's own */
+	struct names notes;
+};
+
+void runtimes_free(struct runtimes *runtimes);
+
+/* NULL if it holds no runtime. Looks at its files only the first time, but tries again to attach.
+ */
+struct runtime_process *runtimes_process(struct runtimes *runtimes, uint32_t pid);
+/* The same, for a process that may have loaded a library since. */
+struct runtime_process *runtimes_look_again(struct runtimes *runtimes, uint32_t pid);
+void runtimes_forget_process(struct runtimes *runtimes, uint32_t pid);
+
+/* Adds the interpreted frames of a thread that is blocked, before its native stack is unwound. */
+void runtimes_read_frames(struct runtimes *runtimes, struct stack_record *stack);
+void runtimes_take_code(struct runtimes *runtimes, const struct code_record *record);
+/* Call for each whole stack. It may show a runtime that was loaded late. */
+void runtimes_take_stack(struct runtimes *runtimes, struct stack_record *stack);
+
+/* Returns when it is due again, or UINT64_MAX. */
+uint64_t runtimes_tick(struct runtimes *runtimes, uint64_t now_ns);
+void runtimes_finish(struct runtimes *runtimes, uint64_t end_ns);
+bool runtimes_add_results(struct runtimes *runtimes, const struct build_input *input,
+			  struct profile *profile, struct error *error);
+
+/* A warning for the user: the cause, then the fix. Repeats are dropped. */
+void runtimes_note(struct runtimes *runtimes, const char *format, ...) PRINTF(2);
