@@ -79,7 +79,7 @@ int deliver(struct profile **whole, struct settings *settings, struct outputs *o
 		return report_error(&error);
 	if (range_is_set(settings->waits.range) &&
 	    (profile->metrics.count ||
-	     details_sum(&profile->sides[AFTER].details, "sample_period_ns")))
+	     details_sum(&profile->sides[AFTER].details, sample_period_ns)))
 		note(&settings->listener, NOTE_INFO,
 		     "Only off-CPU time has a timeline, so all other measures are left out.");
 	waits_classify(&waits, profile, &settings->waits);

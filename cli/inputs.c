@@ -83,10 +83,10 @@ static void keep_given_unit(struct profile *profile, const struct settings *sett
 		return;
 	for (enum side_index side = 0; side < profile_side_count(profile); side++)
 		if (!profile->sides[side].details.recordings.count)
-			details_add_object(&profile->sides[side].details,
-					   json_pack("{ss ss so}", "type", "recording", "id",
-						     "countname", "unit",
-						     json_printable(settings->waits.unit)));
+			details_add_recording(
+				&profile->sides[side].details,
+				(struct recording){ .id = copy_string("countname"),
+						    .unit = printable_copy(settings->waits.unit) });
 }
 
 static bool read_files(struct profile *profile, const struct input_files *files,
@@ -126,7 +126,7 @@ struct profile *read_inputs(size_t first, size_t count, struct settings *setting
 
 	/* A recording in which nothing waited is a result. An empty file is not. */
 	if (read && !profile->sides[AFTER].total && !profile->sides[BEFORE].total &&
-	    !details_sum(&profile->sides[AFTER].details, "threads"))
+	    !details_sum(&profile->sides[AFTER].details, threads))
 		read = fail(
 			error,
 			"%s: nothing to draw: the input is empty, or has no stack with a weight above zero",

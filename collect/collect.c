@@ -26,13 +26,13 @@ static bool fill_profile(struct session *session, struct profile *profile,
 	runtimes_warn(&session->raw.interpreted_frames, &session->raw.unwinder.code,
 		      session->listener);
 
-	json_t *recording = describe_recording(details, facts, options, &stack_symbolizer);
+	struct recording recording = describe_recording(details, facts, options, &stack_symbolizer);
 
-	json_object_set_new(recording, "backend",
-			    json_string(backend_names[session->backend_kind]));
-	session->backend->describe(session->state, facts, recording, outcome);
-	details_add_object(details, recording);
-	return build_metric_profiles(&input, &session->plan, recording, profile, error);
+	recording.backend = copy_string(backend_names[session->backend_kind]);
+	session->backend->describe(session->state, facts, &recording, outcome);
+	details_add_recording(details, recording);
+	return build_metric_profiles(&input, &session->plan, list_last(&details->recordings),
+				     profile, error);
 }
 
 struct profile *collect(const struct collect_options *options, const struct listener *listener,

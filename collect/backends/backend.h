@@ -29,8 +29,8 @@ struct backend {
 	struct progress (*work)(void *state);
 	bool (*finish)(void *state, uint64_t end_ns, struct error *error);
 	/* Adds what it knows to the detail of type `recording`. */
-	void (*describe)(void *state, const struct recording_facts *facts, json_t *recording,
-			 struct collect_outcome *outcome);
+	void (*describe)(void *state, const struct recording_facts *facts,
+			 struct recording *recording, struct collect_outcome *outcome);
 	void (*close)(void *state);
 
 	/* For the live view, which needs BPF. The first lists the open waits in the raw profile. */

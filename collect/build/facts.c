@@ -8,126 +8,102 @@ enum {
 	MAX_UNNAMED_FILES = 3,
 };
 
-static void set_if_any(json_t *object, const char *key, uint64_t count)
+static void describe_filters(struct recording *recording, const struct collect_options *options)
 {
-	if (count)
-		json_set_count(object, key, count);
-}
-
-static json_t *describe_filters(const struct collect_options *options)
-{
-	json_t *filters = json_object();
-
-	set_if_any(filters, "min_ns", options->min_ns);
-	set_if_any(filters, "max_ns", options->max_ns);
+	recording->filters.present = true;
+	recording->filters.min_ns = options->min_ns;
+	recording->filters.max_ns = options->max_ns;
 	if (options->state.spelled)
-		json_object_set_new(filters, "state", json_printable(options->state.spelled));
+		recording->filters.state = printable_copy(options->state.spelled);
 	if (options->user_only || options->kernel_only)
-		json_object_set_new(filters, "frames",
-				    json_string(options->user_only ? "user" : "kernel"));
-	if (options->no_children)
-		json_object_set_new(filters, "no_children", json_true());
-	if (options->wakers)
-		json_object_set_new(filters, "wakers", json_true());
-	if (options->wall)
-		json_object_set_new(filters, "wall", json_true());
-	if (options->summary)
-		json_object_set_new(filters, "summary", json_true());
-	return filters;
+		recording->filters.frames = copy_string(options->user_only ? "user" : "kernel");
+	recording->filters.no_children = options->no_children;
+	recording->filters.wakers = options->wakers;
+	recording->filters.wall = options->wall;
+	recording->filters.summary = options->summary;
 }
 
-static json_t *describe_stacks(const struct coverage *coverage)
+static void describe_stacks(struct recording *recording, const struct coverage *coverage)
 {
-	json_t *stacks = json_object();
-
-	json_set_count(stacks, "complete_ns", coverage->complete_ns);
-	json_set_count(stacks, "truncated_ns", coverage->truncated_ns);
-	json_set_count(stacks, "lost_ns", coverage->lost_ns);
-	json_set_count(stacks, "not_sampled_ns", coverage->not_sampled_ns);
-	return stacks;
+	recording_set(recording, stacks.complete_ns, coverage->complete_ns);
+	recording_set(recording, stacks.truncated_ns, coverage->truncated_ns);
+	recording_set(recording, stacks.lost_ns, coverage->lost_ns);
+	recording_set(recording, stacks.not_sampled_ns, coverage->not_sampled_ns);
 }
 
-static json_t *describe_unnamed(const struct stack_symbolizer *stack_symbolizer)
+static void describe_unnamed(struct recording *recording,
+			     const struct stack_symbolizer *stack_symbolizer)
 {
 	CLEANUP(causes_free) struct causes files = {};
 	const struct cause *heaviest[MAX_UNNAMED_FILES];
-	json_t *array = json_array();
 
 	stack_symbolizer_list_unnamed(stack_symbolizer, &files);
 	for (size_t i = 0, count = causes_heaviest(&files, CAUSE_FILE, heaviest, MAX_UNNAMED_FILES);
 	     i < count; i++)
-		json_array_append_new(
-			array, json_pack("{so so}", "file", json_printable(heaviest[i]->name),
-					 "frame_ns", json_count(heaviest[i]->amount)));
-	return array;
+		list_add(&recording->unnamed,
+			 (struct unnamed_file){ printable_copy(heaviest[i]->name),
+						heaviest[i]->amount });
 }
 
 /* Returns the number of its waits. */
 static uint64_t add_thread(struct details *details, const char *id,
 			   const struct thread_record *thread)
 {
-	json_t *states = json_object();
+	struct thread_detail detail = { copy_string(id), thread->pid, thread->tid,
+					printable_copy(thread->comm), .has_totals = true };
 	uint64_t waits = 0;
 
 	for (enum thread_state state = 0; state < STATE_COUNT; state++) {
 		const struct state_total *total = &thread->totals[state];
 
 		if (total->count)
-			json_object_set_new(states, (char[]){ state_letter(state), '\0' },
-					    json_pack("{so so}", "count", json_count(total->count),
-						      "ns", json_count(total->ns)));
+			list_add(&detail.totals, (struct thread_total){ state_letter(state),
+									total->count, total->ns });
 		waits += state == STATE_RUNNING ? 0 : total->count;
 	}
-	details_add_object(
-		details,
-		must_have(json_pack("{ss ss so so so so}", "type", "thread", "id", id, "pid",
-				    json_count(thread->pid), "tid", json_count(thread->tid), "name",
-				    json_printable(thread->comm), "states", states)));
+	details_add_thread(details, detail);
 	return waits;
 }
 
-json_t *describe_recording(struct details *details, const struct recording_facts *facts,
-			   const struct collect_options *options,
-			   const struct stack_symbolizer *stack_symbolizer)
+struct recording describe_recording(struct details *details, const struct recording_facts *facts,
+				    const struct collect_options *options,
+				    const struct stack_symbolizer *stack_symbolizer)
 {
-	const struct aggregates *aggregates = &stack_symbolizer->raw->aggregates;
-	AUTO_JSON json_t *unnamed = describe_unnamed(stack_symbolizer);
+	const struct raw_profile *raw = stack_symbolizer->raw;
 	struct utsname system;
 	uint64_t waits = 0;
 
 	uname(&system);
-	list_for_each(thread, &aggregates->threads)
+	list_for_each(thread, &raw->aggregates.threads)
 		waits += add_thread(details, facts->id, thread);
 
-	json_t *recording = must_have(json_pack(
-		"{ss ss ss ss ss ss so so sb}", "type", "recording", "id", facts->id, "metric",
-		METRIC_OFF_CPU, "unit", "us", "version", PROGRAM_VERSION, "ended_by",
-		facts->ended_by, "target", json_printable(facts->target), "kernel",
-		json_printable(system.release), "per_thread", options->per_thread));
+	struct recording recording = {
+		.id = copy_string(facts->id),
+		.metric = copy_string(METRIC_OFF_CPU),
+		.unit = copy_string("us"),
+		.version = copy_string(PROGRAM_VERSION),
+		.ended_by = copy_string(facts->ended_by),
+		.target = printable_copy(facts->target),
+		.kernel = printable_copy(system.release),
+		.label = options->label ? printable_copy(options->label) : NULL,
+		.start_ns = facts->unix_start_ns,
+		.sample_period_ns = options->wall ? SAMPLE_PERIOD_NS : 0,
+		.whole_system = collects_whole_system(options),
+	};
 
-	json_set_count(recording, "start_ns", facts->unix_start_ns);
-	json_set_count(recording, "duration_ns", facts->end_ns - facts->start_ns);
-	json_set_count(recording, "threads", aggregates->threads.count);
-	json_set_count(recording, "waits", waits);
-	json_object_set_new(recording, "filters", describe_filters(options));
-	json_object_set_new(recording, "stacks", describe_stacks(&facts->coverage));
-	json_object_set_new(recording, "cost",
-			    json_pack("{so}", "user_space_ns", json_count(facts->own_cpu_ns)));
-	if (options->timeline)
-		json_object_set_new(
-			recording, "timeline",
-			json_pack(
-				"{so so}", "floor_ns",
-				json_count(stack_symbolizer->raw->events.floor_ns), "left_out",
-				json_count(waits -
-					   MIN(waits, stack_symbolizer->raw->events.list.count))));
-	if (options->label)
-		json_object_set_new(recording, "label", json_printable(options->label));
-	if (options->wall)
-		json_set_count(recording, "sample_period_ns", SAMPLE_PERIOD_NS);
-	if (collects_whole_system(options))
-		json_object_set_new(recording, "whole_system", json_true());
-	if (json_array_size(unnamed))
-		json_object_set(recording, "unnamed", unnamed);
+	recording_set(&recording, per_thread, options->per_thread);
+	recording_set(&recording, duration_ns, facts->end_ns - facts->start_ns);
+	recording_set(&recording, threads, raw->aggregates.threads.count);
+	recording_set(&recording, waits, waits);
+	recording_set(&recording, cost.user_space_ns, facts->own_cpu_ns);
+	describe_filters(&recording, options);
+	describe_stacks(&recording, &facts->coverage);
+	describe_unnamed(&recording, stack_symbolizer);
+	if (options->timeline) {
+		recording.timeline.present = true;
+		recording_set(&recording, timeline.floor_ns, raw->events.floor_ns);
+		recording_set(&recording, timeline.left_out,
+			      waits - MIN(waits, raw->events.list.count));
+	}
 	return recording;
 }

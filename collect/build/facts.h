@@ -13,6 +13,6 @@ struct recording_facts {
 };
 
 /* Adds the threads to the details. Returns the `recording` detail, for the caller to add. */
-json_t *describe_recording(struct details *details, const struct recording_facts *facts,
-			   const struct collect_options *options,
-			   const struct stack_symbolizer *stack_symbolizer);
+struct recording describe_recording(struct details *details, const struct recording_facts *facts,
+				    const struct collect_options *options,
+				    const struct stack_symbolizer *stack_symbolizer);

@@ -151,32 +151,36 @@ static void rescale(struct metric_builder *builder, const struct metric_part_tot
 	builder->events += total->count;
 }
 
-static json_t *describe_metric(const struct metric_builder *builder, const json_t *recording)
+static struct recording describe_metric(const struct metric_builder *builder,
+					const struct recording *whole)
 {
-	static const char *const shared[] = { "type",	     "id",	   "start_ns",
-					      "duration_ns", "target",	   "threads",
-					      "kernel",	     "per_thread", "cost" };
 	const struct metric_spec *spec = spec_of(builder);
 	const char *unit = spec->unit == UNIT_TIME    ? "us"
 			   : spec->unit == UNIT_BYTES ? "bytes"
 						      : spec->noun;
-	json_t *object = must_have(json_pack("{so so ss so}", "metric", json_printable(spec->name),
-					     "group", json_printable(spec->group), "unit", unit,
-					     "events", json_count(builder->events)));
+	struct recording metric = { .metric = printable_copy(spec->name),
+				    .group = printable_copy(spec->group),
+				    .unit = printable_copy(unit),
+				    .machine_wide = spec->machine_wide };
 
-	for (size_t i = 0; i < ARRAY_SIZE(shared); i++)
-		json_object_set(object, shared[i], json_object_get(recording, shared[i]));
-	json_object_set_new(object, "amounts",
-			    json_pack("{so so so}", "estimated", json_count(builder->estimated),
-				      "lost", json_count(builder->lost), "truncated",
-				      json_count(builder->truncated)));
-	if (spec->machine_wide)
-		json_object_set_new(object, "machine_wide", json_true());
-	return object;
+	recording_copy_field(&metric, whole, id);
+	recording_copy_field(&metric, whole, start_ns);
+	recording_copy_field(&metric, whole, duration_ns);
+	recording_copy_field(&metric, whole, target);
+	recording_copy_field(&metric, whole, threads);
+	recording_copy_field(&metric, whole, kernel);
+	recording_copy_field(&metric, whole, per_thread);
+	recording_copy_field(&metric, whole, cost);
+	recording_set(&metric, events, builder->events);
+	recording_set(&metric, amounts.estimated, builder->estimated);
+	recording_set(&metric, amounts.lost, builder->lost);
+	recording_set(&metric, amounts.truncated, builder->truncated);
+	return metric;
 }
 
 bool build_metric_profiles(const struct build_input *input, const struct event_plan *plan,
-			   const json_t *recording, struct profile *profile, struct error *error)
+			   const struct recording *recording, struct profile *profile,
+			   struct error *error)
 {
 	const struct raw_profile *raw = input->stack_symbolizer->raw;
 	AUTO_HASHMAP struct hashmap thread_of_serial = {};
@@ -193,8 +197,8 @@ bool build_metric_profiles(const struct build_input *input, const struct event_p
 		list_for_each(metric_total, &raw->metric_totals)
 			if (metric_total->metric == metric)
 				rescale(&builder, metric_total);
-		details_add_object(&builder.profile->sides[AFTER].details,
-				   describe_metric(&builder, recording));
+		details_add_recording(&builder.profile->sides[AFTER].details,
+				      describe_metric(&builder, recording));
 		if (!weigh_by_details(builder.profile,
 				      plan->metrics[metric].unit == UNIT_TIME ? NS_PER_US : 1,
 				      error))

@@ -6,4 +6,5 @@
 
 /* Adds them to the profile's metrics. `recording` is the detail that describes the whole. */
 bool build_metric_profiles(const struct build_input *input, const struct event_plan *plan,
-			   const json_t *recording, struct profile *profile, struct error *error);
+			   const struct recording *recording, struct profile *profile,
+			   struct error *error);

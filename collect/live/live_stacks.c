@@ -133,8 +133,9 @@ void live_stacks_find_resting_places(struct live_stacks *live_stacks)
 	AUTO_WAITS struct waits waits;
 	struct error cannot_overflow;
 
-	details_add_object(&side->details, json_pack("{ss ss ss}", "type", "recording", "metric",
-						     METRIC_OFF_CPU, "unit", "us"));
+	details_add_recording(&side->details,
+			      (struct recording){ .metric = copy_string(METRIC_OFF_CPU),
+						  .unit = copy_string("us") });
 	list_for_each(wait_site, &live_stacks->wait_sites) {
 		struct stack_detail detail = { .node = wait_site->node,
 					       .weight = wait_site->ns / NS_PER_US + 1,

@@ -111,12 +111,12 @@ void waits_classify(struct waits *waits_ret, struct profile *profile,
 	CLEANUP(classifier_free) struct classifier classifier = { .names = &profile->names };
 
 	*waits_ret = (struct waits){ .profile = profile, .off_cpu = profile_is_off_cpu(profile) };
-	waits_ret->metric = profile_fact(profile, "group") ? profile_fact(profile, "metric") : NULL;
+	waits_ret->metric = profile_fact(profile, group) ? profile_fact(profile, metric) : NULL;
 	waits_ret->unit = options->unit ? unit_named(options->unit, profile->decimals)
 					: profile_unit(profile, waits_ret->off_cpu);
 	for (enum side_index side = 0; side < profile_side_count(profile); side++)
 		add_side(waits_ret, side, &classifier);
-	waits_ret->workers = profile_fact(profile, "workers");
+	waits_ret->workers = profile_fact(profile, workers);
 	list_for_each(wait, &waits_ret->list)
 		if (wait->kind == KIND_UNDECIDED &&
 		    (waits_ret->workers || wait->reason == REASON_RUNNING))

@@ -1,6 +1,7 @@
 /* A profile's stacks, each with its reason and its kind: what pictures and findings are made of. */
 #pragma once
 
+#include "core/analysis/main_metric.h"
 #include "core/analysis/pattern.h"
 #include "core/rules/stack_shape.h"
 

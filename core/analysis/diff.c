@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "core/formats/recording_json.h"
 #include "core/profile/frame.h"
 #include "core/profile/metrics.h"
 
@@ -55,7 +56,7 @@ static bool marks_kernel(const struct profile *profile)
 static bool is_per_thread(const struct profile *profile)
 {
 	list_for_each(recording, &profile->sides[AFTER].details.recordings)
-		if (json_is_true(json_at(*recording, "per_thread")))
+		if (recording->per_thread)
 			return true;
 	return false;
 }
@@ -103,6 +104,8 @@ static void map_names(struct copying *copying, struct profile *to, struct profil
 		} else if (!copying->names[name]) {
 			add_stable_name(&text, spelled, keep_suffix);
 			copying->names[name] = profile_name(to, slice_of(text.at));
+			details_set_frame_info(&to->sides[copying->side].details, slice_of(text.at),
+					       profile_frame_info(from, name));
 		}
 	}
 }
@@ -151,13 +154,13 @@ static bool copy_side(const struct copying *copying, struct profile *to,
 
 static void add_filters(struct text *text, const struct profile *profile)
 {
-	const json_t *filters = NULL;
+	const struct recording *filtered = NULL;
 
 	list_for_each(recording, &profile->sides[AFTER].details.recordings)
-		if (json_object_size(json_at(*recording, "filters")))
-			filters = json_at(*recording, "filters");
-	if (filters)
-		text_add_json(text, filters);
+		if (recording_has_filters(recording))
+			filtered = recording;
+	if (filtered)
+		text_add_filters(text, filtered);
 	else
 		text_add_string(text, "none");
 }

@@ -10,9 +10,8 @@ bool range_check(const struct profile *profile, struct time_range range, struct 
 		const struct details *details = &profile->sides[side].details;
 		uint64_t end = 0;
 		list_for_each(recording, &details->recordings)
-			end = MAX(end, recording_offset_ns(details,
-							   json_string_at(*recording, "id") ?: "") +
-					       json_count_at(*recording, "duration_ns"));
+			end = MAX(end, recording_offset_ns(details, recording->id ?: "") +
+					       recording->duration_ns);
 		if (range.start >= end)
 			return fail(
 				error,
@@ -64,38 +63,36 @@ static uint64_t narrow_stats(struct wait_stats *stats, uint64_t whole_ns, struct
 static void narrow_recordings(struct details *details, struct time_range range,
 			      uint64_t left_out_ns)
 {
-	static const char *const outdated[] = { "stacks", "sampling", "waits", "sample_period_ns" };
-	struct details narrowed = {};
+	AUTO_FREE LIST(struct recording) narrowed = {};
 
 	list_for_each(recording, &details->recordings) {
-		struct time_range own =
-			own_range(details, json_string_at(*recording, "id") ?: "", range);
-		own.end = MIN(own.end, json_count_at(*recording, "duration_ns"));
-		if (own.end <= own.start || !json_at(*recording, "timeline"))
-			continue;
-		json_t *copy = must_have(json_deep_copy(*recording));
-		for (size_t i = 0; i < ARRAY_SIZE(outdated); i++)
-			json_object_del(copy, outdated[i]);
-		json_set_count(copy, "start_ns", json_count_at(copy, "start_ns") + own.start);
-		json_set_count(copy, "duration_ns", own.end - own.start);
-		json_object_set_new(copy, "range",
-				    json_pack("{so so so}", "from_ns", json_count(own.start),
-					      "to_ns", json_count(own.end), "untimed_ns",
-					      json_count(left_out_ns)));
-		details_add_object(&narrowed, copy);
-	}
-	for (size_t i = 1; i < names_limit(&details->others); i++) {
-		json_t *object = must_have(json_loads(names_text(&details->others, i), 0, NULL));
-		json_object_del(object, "states");
-		details_add_object(&narrowed, object);
-	}
+		struct time_range own = own_range(details, recording->id ?: "", range);
 
-	struct details old = *details;
-	details->recordings = narrowed.recordings;
-	details->others = narrowed.others;
-	narrowed.recordings = old.recordings;
-	narrowed.others = old.others;
-	details_free(&narrowed);
+		own.end = MIN(own.end, recording->duration_ns);
+		if (own.end <= own.start || !recording->timeline.present)
+			continue;
+
+		struct recording part = recording_copy(recording);
+
+		recording_clear(&part, stacks);
+		recording_clear(&part, sampling);
+		recording_clear(&part, waits);
+		recording_clear(&part, sample_period_ns);
+		recording_set(&part, start_ns, recording->start_ns + own.start);
+		part.duration_ns = own.end - own.start;
+		part.range.present = true;
+		recording_set(&part, range.from_ns, own.start);
+		recording_set(&part, range.to_ns, own.end);
+		recording_set(&part, range.untimed_ns, left_out_ns);
+		list_add(&narrowed, part);
+	}
+	details_drop_recordings(details);
+	list_for_each(part, &narrowed)
+		details_add_recording(details, *part);
+	list_for_each(thread, &details->threads) {
+		thread->has_totals = false;
+		thread->totals.count = 0;
+	}
 }
 
 static void narrow_side(struct waits *waits, enum side_index index, struct time_range range)

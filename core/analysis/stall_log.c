@@ -165,16 +165,21 @@ static uint32_t copy_outline(struct profile *to, const struct stall_log *log,
 			   : copied;
 }
 
-static json_t *describe(const struct stall_log *log, const char *id)
+static struct recording describe(const struct stall_log *log, const char *id)
 {
-	return must_have(json_pack("{ss ss ss ss ss so ss so so so s{so}}", "type", "recording",
-				   "id", id, "metric", METRIC_OFF_CPU, "unit", "us", "version",
-				   PROGRAM_VERSION, "target", json_printable(log->target ?: ""),
-				   "workers", loop_names[log->loop], "start_ns",
-				   json_count(log->unix_start_ns + log->from_ns), "duration_ns",
-				   json_count(log->now_ns - log->from_ns), "threads",
-				   json_count(MAX(log->workers.count, 1)), "filters",
-				   "threshold_ns", json_count(log->threshold_ns)));
+	struct recording recording = { .id = copy_string(id),
+				       .metric = copy_string(METRIC_OFF_CPU),
+				       .unit = copy_string("us"),
+				       .version = copy_string(PROGRAM_VERSION),
+				       .target = printable_copy(log->target ?: ""),
+				       .workers = copy_string(loop_names[log->loop]),
+				       .threads = MAX(log->workers.count, 1),
+				       .filters.present = true };
+
+	recording_set(&recording, start_ns, log->unix_start_ns + log->from_ns);
+	recording_set(&recording, duration_ns, log->now_ns - log->from_ns);
+	recording_set(&recording, filters.threshold_ns, log->threshold_ns);
+	return recording;
 }
 
 struct profile *stall_log_profile(const struct stall_log *log, bool whole_stacks)
@@ -188,7 +193,7 @@ struct profile *stall_log_profile(const struct stall_log *log, bool whole_stacks
 	AUTO_HASHMAP struct hashmap detail_of = {};
 	struct error cannot_overflow;
 
-	details_add_object(details, describe(log, id));
+	details_add_recording(details, describe(log, id));
 	list_for_each(stall, &log->stalls) {
 		uint64_t key = key_pair(stall->node, stall->reason),
 			 weight = scale_rounded(stall->ns, 1, NS_PER_US);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "core/analysis/classify.h"
+#include "core/profile/profile.h"
 
 #define EMBED_MARK "offcpu-flame-profile"
 
@@ -14,33 +14,27 @@ enum {
 	EMBED_DEFAULT_CLASS = KIND_UNDECIDED << 5,
 };
 
-static inline unsigned wait_class(const struct classified_stack *wait)
+/* What a picture knows of a weight, packed into one number. */
+struct weight_class {
+	enum reason reason;
+	enum wait_kind kind;
+	enum side_index side;
+	bool merged;
+};
+
+static inline unsigned class_pack(struct weight_class class)
 {
-	return wait->reason | wait->kind << 5 | wait->side << 8 | wait->merged << 9;
+	return class.reason | class.kind << 5 | class.side << 8 | class.merged << 9;
 }
 
-static inline struct classified_stack wait_of_class(uint64_t class)
+static inline struct weight_class class_unpack(uint64_t bits)
 {
-	return (struct classified_stack){
-		.reason = (class & 31) < REASON_COUNT ? class & 31 : REASON_OTHER,
-		.kind = (class >> 5 & 7) <= KIND_RUNNING ? class >> 5 & 7 : KIND_UNDECIDED,
-		.side = class >> 8 & 1,
-		.merged = class >> 9 & 1
+	return (struct weight_class){
+		.reason = (bits & 31) < REASON_COUNT ? bits & 31 : REASON_OTHER,
+		.kind = (bits >> 5 & 7) <= KIND_RUNNING ? bits >> 5 & 7 : KIND_UNDECIDED,
+		.side = bits >> 8 & 1,
+		.merged = bits >> 9 & 1
 	};
 }
 
-struct embed_options {
-	double cut_off;
-	size_t metric_room, timeline_room; /* in bytes, for each side */
-	bool without_threads;		   /* leave each thread's totals out, to save room */
-};
-
-struct embedded {
-	struct text json;  /* ASCII, with no character that means something in markup */
-	struct path names; /* the profile's names, in the order of the JSON's */
-};
-
-void embedded_free(struct embedded *embedded);
-/* Keeps the order of the waits, so sort them first unless that order means something. */
-void embed_waits(const struct waits *waits, const struct embed_options *options,
-		 struct embedded *embedded_ret);
+#include "core/analysis/embed.h" /* until render/ includes it for itself */

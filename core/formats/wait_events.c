@@ -110,6 +110,12 @@ void wait_events_list_details(const struct details *details, const bool *wanted,
 			list_stack(details, &details->stacks.at[i], floor_ns, metric, lines);
 	if (floor_ns)
 		lines_add_json(lines, json_pack("{ss ss so}", "type", "timeline", "id",
-						details_common(details, "id") ?: "", "floor_ns",
+						details_common(details, id) ?: "", "floor_ns",
 						json_count(floor_ns)));
+}
+
+void list_wait_event_details(const struct detail_output *output)
+{
+	wait_events_list_details(output->details, output->choice->wanted,
+				 output->choice->timeline_room, NULL, output->lines);
 }

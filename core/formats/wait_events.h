@@ -1,7 +1,7 @@
 /* Wait events in a file: details of type `waits`, each for one stack and one thread. */
 #pragma once
 
-#include "core/formats/write_folded.h"
+#include "core/formats/details.h"
 
 /* Adds those of a `waits` detail. */
 void wait_events_from_json(const json_t *object, struct wait_stats *stats);
@@ -13,6 +13,7 @@ void wait_events_from_json(const json_t *object, struct wait_stats *stats);
  */
 void wait_events_list_details(const struct details *details, const bool *wanted, size_t room,
 			      const char *metric, struct lines *lines);
+void list_wait_event_details(const struct detail_output *output);
 
 /* The least length that leaves at most `kept` of these lengths. Reorders them. */
 uint64_t floor_that_keeps(uint64_t *lengths, size_t count, size_t kept);

@@ -1,14 +1,6 @@
 #include "core/formats/write_folded.h"
-#include "core/formats/wait_events.h"
-#include "core/profile/metrics.h"
 
-void lines_free(struct lines *lines)
-{
-	list_for_each(line, lines)
-		free(*line);
-	free(lines->at);
-	*lines = (struct lines){};
-}
+#include "core/formats/details.h"
 
 static void add_escape(struct text *line, char character)
 {
@@ -83,68 +75,26 @@ void write_folded(const struct profile *profile, FILE *out)
 	write_folded_scaled(profile, 1, out);
 }
 
-void lines_add_json(struct lines *lines, json_t *owned)
-{
-	struct text text = {};
-
-	text_add_json(&text, owned);
-	list_add(lines, text_take(&text));
-	json_decref(owned);
-}
-
-static void sort_from(struct lines *lines, size_t first)
-{
-	if (lines->count > first)
-		sort_items(lines->at + first, lines->count - first, sizeof(*lines->at),
-			   compare_strings);
-}
-
-void list_details(const struct profile *profile, enum side_index side,
-		  const struct detail_choice *choice, struct lines *lines_ret)
-{
-	const struct details *details = &profile->sides[side].details;
-
-	list_for_each(recording, &details->recordings)
-		lines_add_json(lines_ret, json_incref(*recording));
-	sort_from(lines_ret, 0);
-
-	size_t recordings = lines_ret->count;
-
-	for (size_t i = 1; i < names_limit(&details->others); i++)
-		list_add(lines_ret, copy_string(names_text(&details->others, i)));
-	list_for_each(detail, &details->stacks)
-		if ((!choice->wanted || choice->wanted[detail - details->stacks.at]) &&
-		    (detail->weight || detail->stats.count))
-			lines_add_json(lines_ret,
-				       stack_detail_to_json(details, detail, profile->decimals));
-	wait_events_list_details(details, choice->wanted, choice->timeline_room, NULL, lines_ret);
-	metrics_list_details(profile, side, choice->metric_room, lines_ret);
-	if (choice->cut_off > 0)
-		lines_add_json(lines_ret, json_pack("{ss ss sf}", "type", "cut-off", "id",
-						    details_common(details, "id") ?: "", "share",
-						    choice->cut_off));
-	sort_from(lines_ret, recordings);
-}
-
 void write_recording(const struct profile *profile, FILE *out)
 {
 	CLEANUP(lines_free) struct lines lines = {};
-	const char *id = details_common(&profile->sides[AFTER].details, "id") ?: "";
+	const char *id = details_common(&profile->sides[AFTER].details, id) ?: "";
 
 	write_folded(profile, out);
 	if (profile->is_comparison)
 		return;
-	list_details(
-		profile, AFTER,
-		&(struct detail_choice){ NULL, profile->sides[AFTER].cut_off, SIZE_MAX, SIZE_MAX },
-		&lines);
+	list_details(profile, AFTER,
+		     &(struct detail_choice){ .cut_off = profile->sides[AFTER].cut_off,
+					      .metric_room = SIZE_MAX,
+					      .timeline_room = SIZE_MAX },
+		     &lines);
 
 	size_t listed = lines.count;
 
 	for (size_t i = 1; i < names_limit(&profile->true_names); i++)
 		lines_add_json(&lines, json_pack("{ss ss ss}", "type", "name", "id", id, "name",
 						 names_text(&profile->true_names, i)));
-	sort_from(&lines, listed);
+	lines_sort_from(&lines, listed);
 	list_for_each(line, &lines)
 		fprintf(out, DETAIL_PREFIX "%s\n", *line);
 }

@@ -1,16 +1,13 @@
 /* What a profile knows beyond its plain lines. docs/format.md describes the JSON. */
 #pragma once
 
-#include <jansson.h>
-
+#include "core/formats/json.h" /* until render/ includes it for itself */
+#include "core/profile/frame_info.h"
 #include "core/profile/reason.h"
+#include "core/profile/recording.h"
 #include "core/profile/stats.h"
-#include "core/util/names.h"
+#include "core/profile/thread_detail.h"
 #include "core/util/units.h"
-
-#define DETAIL_PREFIX "# offcpu-flame/1 "
-#define METRIC_OFF_CPU "off-cpu"
-#define AUTO_JSON CLEANUP(json_decrefp)
 
 /* Pictures store these numbers. */
 enum wait_kind {
@@ -41,14 +38,20 @@ struct time_range {
 struct details {
 	struct names ids;
 	LIST(struct stack_detail) stacks;
-	LIST(json_t *) recordings;
-	struct names others; /* threads and unknown types, as JSON text */
+	LIST(struct recording) recordings;
+	LIST(struct thread_detail) threads;
+	struct frame_infos frames;
+	struct names others; /* details of unknown types, as JSON text */
+	struct hashmap recording_of_hash, recording_of_id, known_threads;
 };
 
 void details_free(struct details *details);
+void details_drop_recordings(struct details *details);
+void details_drop_threads(struct details *details);
 
-/* These take ownership of the object or the stats. Repeats of an object are dropped. */
-void details_add_object(struct details *details, json_t *object);
+/* These take ownership. A repeat of a recording or of a thread is dropped. */
+void details_add_recording(struct details *details, struct recording recording);
+void details_add_thread(struct details *details, struct thread_detail thread);
 void details_add_stack(struct details *details, const char *id, struct stack_detail detail);
 /* The copy has stats of its own. */
 struct stack_detail stack_detail_copy(const struct stack_detail *detail);
@@ -58,23 +61,18 @@ void details_copy_objects(struct details *into, const struct details *from);
 /* Orders the stacks by node, and merges those that differ only in their figures. */
 void details_tidy(struct details *details);
 
-/* Fills all but the weight and the recording. Returns false if the object is no stack of ours. */
-bool stack_detail_from_json(const json_t *object, struct stack_detail *detail_ret);
-json_t *stack_detail_to_json(const struct details *details, const struct stack_detail *detail,
-			     unsigned decimals);
+/* The first with this id, or NULL. */
+const struct recording *details_recording(const struct details *details, const char *id);
 
-/* Adds JSON that has sorted keys, and no character that means something in markup. */
-void text_add_json(struct text *text, const json_t *value);
-json_t *json_printable(const char *string);
-/* Looks up a path such as "cost.cpu_ns". What is absent, or of another type, is 0 or NULL. */
-const json_t *json_at(const json_t *object, const char *path);
-uint64_t json_count_at(const json_t *object, const char *path);
-const char *json_string_at(const json_t *object, const char *path);
-json_t *json_count(uint64_t count);
-json_t *json_weight(uint64_t weight, unsigned decimals);
-void json_set_count(json_t *object, const char *key, uint64_t count);
+/* Where a frame comes from. The frame is its whole text, with any suffix. See frame_info.h. */
+void details_set_frame_info(struct details *details, struct slice frame, struct frame_info info);
+struct frame_info details_frame_info(const struct details *details, struct slice frame);
 
-/* Over all recordings: the length of their union, a sum, and a value that they all share. */
+/* The length of the union of the recordings, or 0 if one has no length. */
 uint64_t details_duration_ns(const struct details *details);
-uint64_t details_sum(const struct details *details, const char *path);
-const char *details_common(const struct details *details, const char *path);
+
+/* Over all recordings: the sum of a field, and a string on which all that have it agree. */
+#define details_sum(details, field) details_sum_at(details, RECORDING_OFFSET(field, uint64_t))
+#define details_common(details, field) details_common_at(details, RECORDING_OFFSET(field, char *))
+uint64_t details_sum_at(const struct details *details, size_t offset);
+const char *details_common_at(const struct details *details, size_t offset);

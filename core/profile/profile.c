@@ -1,8 +1,6 @@
 #include "core/profile/profile.h"
-#include "core/rules/stack_shape.h"
 
 #include "core/profile/frame.h"
-#include "core/profile/metrics.h"
 
 struct profile *profile_new(void)
 {
@@ -112,8 +110,7 @@ static bool overflow(struct error *error)
 	return fail(error, "the sum of the weights overflows 64 bits; scale them down first");
 }
 
-/* Brings a weight and the profile to the same number of decimals. */
-static bool align_decimals(struct profile *profile, struct decimal *weight, struct error *error)
+bool profile_align_decimals(struct profile *profile, struct decimal *weight, struct error *error)
 {
 	if (weight->decimals <= profile->decimals)
 		return !__builtin_mul_overflow(weight->digits,
@@ -151,7 +148,8 @@ bool profile_add(struct profile *profile, enum side_index side, uint32_t node,
 			format_count(MAX_FRAME_NAMES).text, format_count(MAX_TREE_NODES).text);
 	if (!weight.digits)
 		return true;
-	if (weight.decimals != profile->decimals && !align_decimals(profile, &weight, error))
+	if (weight.decimals != profile->decimals &&
+	    !profile_align_decimals(profile, &weight, error))
 		return false;
 	if (weight.digits > UINT64_MAX - into->total)
 		return overflow(error);
@@ -173,44 +171,6 @@ bool profile_add(struct profile *profile, enum side_index side, uint32_t node,
 	return true;
 }
 
-static bool add_stack_detail(struct profile *profile, struct details *details, const json_t *object,
-			     struct stack_detail detail, struct error *error)
-{
-	struct decimal weight = { json_count_at(object, "weight"), 0 };
-	const char *spelled = json_string_at(object, "weight");
-
-	if (spelled)
-		decimal_parse(slice_of(spelled), &weight);
-	if (!align_decimals(profile, &weight, error)) {
-		stats_free(&detail.stats);
-		return false;
-	}
-	detail.weight = weight.digits;
-	details_add_stack(details, json_string_at(object, "id") ?: "", detail);
-	return true;
-}
-
-bool profile_add_detail(struct profile *profile, enum side_index side, json_t *object,
-			struct error *error)
-{
-	struct side *into = &profile->sides[side];
-	const char *type = json_string_at(object, "type") ?: "";
-	struct stack_detail detail;
-
-	if (is_metric_detail(object) && !profile->metric_name)
-		return metrics_add_detail(profile, side, object, error);
-	if (slice_matches(slice_of(type), "stack waits") && stack_detail_from_json(object, &detail))
-		return add_stack_detail(profile, &into->details, object, detail, error);
-	if (!strcmp(type, "name") && json_string_at(object, "name"))
-		profile_name(profile, slice_of(json_string_at(object, "name")));
-	else if (!strcmp(type, "cut-off"))
-		into->cut_off =
-			MAX(into->cut_off, MIN(json_number_value(json_at(object, "share")), 1));
-	else
-		details_add_object(&into->details, json_incref(object));
-	return true;
-}
-
 uint64_t *profile_stack_keys(const struct profile *profile)
 {
 	const struct tree *tree = &profile->tree;
@@ -224,6 +184,22 @@ uint64_t *profile_stack_keys(const struct profile *profile)
 				      name.length);
 	}
 	return keys;
+}
+
+/* A file describes each frame once, for all its metrics. */
+static void share_frame_infos(const struct profile *profile, struct profile *metric)
+{
+	for (enum side_index side = 0; side < SIDE_COUNT; side++) {
+		const struct details *from = &profile->sides[side].details;
+
+		for (size_t i = 1; from->frames.list.count && i < names_limit(&metric->names);
+		     i++) {
+			struct slice frame = names_slice(&metric->names, i);
+
+			details_set_frame_info(&metric->sides[side].details, frame,
+					       details_frame_info(from, frame));
+		}
+	}
 }
 
 void profile_link_details(struct profile *profile)
@@ -247,46 +223,29 @@ void profile_link_details(struct profile *profile)
 		}
 		details_tidy(details);
 	}
-	list_for_each(metric, &profile->metrics)
+	list_for_each(metric, &profile->metrics) {
+		share_frame_infos(profile, *metric);
 		profile_link_details(*metric);
+	}
 }
 
-const char *profile_fact(const struct profile *profile, const char *path)
+const char *profile_fact_at(const struct profile *profile, size_t offset)
 {
-	return details_common(&profile->sides[AFTER].details, path)
-		       ?: details_common(&profile->sides[BEFORE].details, path);
+	return details_common_at(&profile->sides[AFTER].details, offset)
+		       ?: details_common_at(&profile->sides[BEFORE].details, offset);
 }
 
-bool profile_is_off_cpu(const struct profile *profile)
+struct frame_info profile_frame_info(const struct profile *profile, uint32_t name)
 {
-	const char *metric = profile_fact(profile, "metric");
+	struct slice text = names_slice(&profile->names, name);
+	struct frame_info info = details_frame_info(&profile->sides[AFTER].details, text);
 
-	if (metric)
-		return !strcmp(metric, METRIC_OFF_CPU);
-
-	size_t limit = names_limit(&profile->names);
-	AUTO_FREE bool *is_waiting = allocate(limit, sizeof(*is_waiting));
-	double waiting = 0;
-	bool any = false;
-
-	/* With wakers, the wait is in the middle of the stack. */
-	if (names_find(&profile->names, slice_of(FRAME_WAKER_MARK)) &&
-	    (names_find(&profile->names, slice_of("schedule")) ||
-	     names_find(&profile->names, slice_of("schedule" SUFFIX_KERNEL))))
-		return true;
-	for (size_t name = 1; name < limit; name++)
-		any |= is_waiting[name] = is_waiting_leaf(names_slice(&profile->names, name));
-	for (enum side_index side = 0; any && side < SIDE_COUNT; side++)
-		for (size_t node = 1; node < profile->sides[side].weights.count; node++)
-			if (is_waiting[tree_name(&profile->tree, node)])
-				waiting += (double)profile->sides[side].weights.at[node];
-	return waiting >
-	       ((double)profile->sides[AFTER].total + (double)profile->sides[BEFORE].total) * 0.6;
+	return info.kind ? info : details_frame_info(&profile->sides[BEFORE].details, text);
 }
 
 struct unit profile_unit(const struct profile *profile, bool off_cpu)
 {
-	const char *name = profile_fact(profile, "unit");
+	const char *name = profile_fact(profile, unit);
 	struct unit unit = unit_named(name ?: off_cpu ? "us" : "samples", profile->decimals);
 
 	unit.guessed = !name;

@@ -83,9 +83,8 @@ static inline enum side_index profile_side_count(const struct profile *profile)
 	return profile->is_comparison ? SIDE_COUNT : 1;
 }
 
-/* Takes in one detail object, which stays the caller's. */
-bool profile_add_detail(struct profile *profile, enum side_index side, json_t *object,
-			struct error *error);
+/* Brings a weight and the profile to the same number of decimals. Fails on overflow. */
+bool profile_align_decimals(struct profile *profile, struct decimal *weight, struct error *error);
 
 /* Call once all input is in: finds each stack detail's node, and drops those that have none. */
 void profile_link_details(struct profile *profile);
@@ -94,9 +93,11 @@ void profile_link_details(struct profile *profile);
 uint64_t *profile_stack_keys(const struct profile *profile);
 
 /* A string that all its recordings agree on, or NULL. */
-const char *profile_fact(const struct profile *profile, const char *path);
+#define profile_fact(profile, field) profile_fact_at(profile, RECORDING_OFFSET(field, char *))
+const char *profile_fact_at(const struct profile *profile, size_t offset);
 
-/* Whether the stacks are those of waiting threads, by the details or else by their leaves. */
-bool profile_is_off_cpu(const struct profile *profile);
+/* Where the frames with this name come from, by either side. Zeroed if that is not known. */
+struct frame_info profile_frame_info(const struct profile *profile, uint32_t name);
+
 /* From the details, or else a guess. */
 struct unit profile_unit(const struct profile *profile, bool off_cpu);

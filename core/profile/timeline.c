@@ -3,7 +3,7 @@
 bool has_timeline(const struct details *details)
 {
 	list_for_each(recording, &details->recordings)
-		if (json_at(*recording, "timeline"))
+		if (recording->timeline.present)
 			return true;
 	return false;
 }
@@ -16,7 +16,7 @@ bool require_timeline(const struct profile *profile, const char *purpose, struct
 				error, "%s needs single waits, which %s; record with --timeline%s",
 				purpose,
 				profile->is_comparison ? "one side lacks" : "this profile lacks",
-				profile_fact(profile, "group") ? ", and leave --metric out" : "");
+				profile_fact(profile, group) ? ", and leave --metric out" : "");
 	return true;
 }
 
@@ -24,17 +24,16 @@ static uint64_t first_start_ns(const struct details *details)
 {
 	uint64_t first = UINT64_MAX;
 	list_for_each(recording, &details->recordings)
-		if (json_at(*recording, "timeline"))
-			first = MIN(first, json_count_at(*recording, "start_ns"));
+		if (recording->timeline.present)
+			first = MIN(first, recording->start_ns);
 	return first;
 }
 
 uint64_t recording_offset_ns(const struct details *details, const char *id)
 {
 	list_for_each(recording, &details->recordings)
-		if (json_at(*recording, "timeline") &&
-		    !strcmp(json_string_at(*recording, "id") ?: "", id))
-			return json_count_at(*recording, "start_ns") - first_start_ns(details);
+		if (recording->timeline.present && !strcmp(recording->id ?: "", id))
+			return recording->start_ns - first_start_ns(details);
 	return 0;
 }
 
@@ -72,16 +71,11 @@ static void split_into_lanes(struct timeline *timeline)
 
 static void name_lanes(struct timeline *timeline, const struct profile *profile)
 {
-	const struct names *others = &profile->sides[AFTER].details.others;
 	AUTO_HASHMAP struct hashmap pid_of = {};
 
-	for (size_t i = 1; i < names_limit(others); i++) {
-		AUTO_JSON json_t *object = json_loads(names_text(others, i), 0, NULL);
-		if (!strcmp(json_string_at(object, "type") ?: "", "thread") &&
-		    (uint32_t)json_count_at(object, "pid"))
-			hashmap_set(&pid_of, json_count_at(object, "tid"),
-				    json_count_at(object, "pid"));
-	}
+	list_for_each(thread, &profile->sides[AFTER].details.threads)
+		if ((uint32_t)thread->pid)
+			hashmap_set(&pid_of, thread->tid, thread->pid);
 	list_for_each(lane, &timeline->lanes) {
 		uint32_t root = list_last(lane)->detail->node;
 		while (tree_parent(&profile->tree, root))
@@ -98,12 +92,11 @@ void timeline_build(struct timeline *timeline_ret, const struct profile *profile
 
 	*timeline_ret = (struct timeline){ first_start_ns(details) };
 	list_for_each(recording, &details->recordings) {
-		if (!json_at(*recording, "timeline"))
+		if (!recording->timeline.present)
 			continue;
-		uint64_t offset = json_count_at(*recording, "start_ns") - timeline_ret->start_ns;
-		timeline_ret->ns =
-			MAX(timeline_ret->ns, offset + json_count_at(*recording, "duration_ns"));
-		timeline_ret->whole_system |= json_is_true(json_at(*recording, "whole_system"));
+		uint64_t offset = recording->start_ns - timeline_ret->start_ns;
+		timeline_ret->ns = MAX(timeline_ret->ns, offset + recording->duration_ns);
+		timeline_ret->whole_system |= recording->whole_system;
 	}
 	list_for_each(detail, &details->stacks) {
 		uint64_t offset =

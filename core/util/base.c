@@ -160,3 +160,13 @@ uint64_t scale_rounded(uint64_t value, uint64_t numerator, uint64_t denominator)
 		((unsigned __int128)value * numerator + denominator / 2) / denominator;
 	return result > UINT64_MAX ? UINT64_MAX : (uint64_t)result;
 }
+
+char *copy_if_any(const char *string)
+{
+	return string ? copy_string(string) : NULL;
+}
+
+uint64_t hash_string(uint64_t hash, const char *string)
+{
+	return string ? hash_fnv(hash_mix(hash, 1), string, strlen(string)) : hash;
+}

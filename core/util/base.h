@@ -55,6 +55,7 @@ void *must_have(void *allocation) NEVER_NULL;
 void *allocate(size_t count, size_t size) NEVER_NULL; /* zeroed */
 void *reallocate(void *memory, size_t count, size_t size) NEVER_NULL;
 char *copy_string(const char *string) NEVER_NULL;
+char *copy_if_any(const char *string); /* NULL stays NULL */
 char *format_string(const char *format, ...) PRINTF(1) NEVER_NULL;
 
 /* A zeroed list is empty. Adding an item may move the others. */
@@ -124,6 +125,7 @@ static inline uint64_t hash_mix(uint64_t hash, uint64_t value)
 /* 64-bit FNV-1a. Stack keys in files depend on it. */
 #define FNV_START 0xcbf29ce484222325
 uint64_t hash_fnv(uint64_t hash, const char *bytes, size_t length);
+uint64_t hash_string(uint64_t hash, const char *string); /* NULL differs from "" */
 
 /* value * numerator / denominator, rounded, with no overflow on the way. */
 uint64_t scale_rounded(uint64_t value, uint64_t numerator, uint64_t denominator);

@@ -201,3 +201,27 @@ bool slice_is_hex(struct slice slice)
 			return false;
 	return slice.length > 0;
 }
+
+void lines_free(struct lines *lines)
+{
+	list_for_each(line, lines)
+		free(*line);
+	free(lines->at);
+	*lines = (struct lines){};
+}
+
+void lines_add_once(struct lines *lines, const char *line, size_t limit)
+{
+	list_for_each(known, lines)
+		if (!strcmp(*known, line))
+			return;
+	if (lines->count < limit)
+		list_add(lines, copy_string(line));
+}
+
+void lines_sort_from(struct lines *lines, size_t first)
+{
+	if (lines->count > first)
+		sort_items(lines->at + first, lines->count - first, sizeof(*lines->at),
+			   compare_strings);
+}

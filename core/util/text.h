@@ -28,6 +28,17 @@ char *text_take(struct text *text) NEVER_NULL;
 void text_add_printable(struct text *text, const char *bytes, size_t length);
 char *printable_copy(const char *string) NEVER_NULL;
 
+/* A list that owns its strings. */
+struct lines {
+	char **at;
+	size_t count, capacity;
+};
+
+void lines_free(struct lines *lines);
+/* Adds a copy, unless the list has that line already, or `limit` lines. */
+void lines_add_once(struct lines *lines, const char *line, size_t limit);
+void lines_sort_from(struct lines *lines, size_t first);
+
 /* Returns the size of the first character, or 0 if it is not valid UTF-8. */
 size_t utf8_decode(const char *bytes, size_t length, uint32_t *character_ret);
 

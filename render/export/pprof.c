@@ -55,9 +55,8 @@ static void add_header(struct packing *packing)
 		add_type(packing, waits->off_cpu ? "waits" : "events", "count");
 	add_type(packing, name, unit);
 	list_for_each(recording, &details->recordings)
-		if (!header.time_ns ||
-		    json_count_at(*recording, "start_ns") < (uint64_t)header.time_ns)
-			header.time_ns = (int64_t)json_count_at(*recording, "start_ns");
+		if (!header.time_ns || recording->start_ns < (uint64_t)header.time_ns)
+			header.time_ns = (int64_t)recording->start_ns;
 	header.duration_ns = (int64_t)details_duration_ns(details);
 	header.default_type = period.name = string_index(packing, name);
 	period.unit = string_index(packing, unit);

@@ -1,4 +1,5 @@
 /* speedscope: sampled profiles of all the time, and then of the stalls and of the idle time. */
+#include "core/formats/json.h"
 #include "core/profile/frame.h"
 #include "core/profile/metrics.h"
 #include "render/export/export.h"

@@ -1,5 +1,6 @@
 #include "render/export/stall_trace.h"
 
+#include "core/formats/json.h"
 #include "core/profile/frame.h"
 
 /* hud's numbers for how an event was found. */

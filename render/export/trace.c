@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "core/analysis/call_site.h"
+#include "core/formats/json.h"
 #include "core/profile/timeline.h"
 #include "render/export/export.h"
 #include "render/wording/wording.h"

@@ -3,6 +3,7 @@
 
 #include "core/analysis/call_site.h"
 #include "core/analysis/functions.h"
+#include "core/formats/json.h"
 #include "core/profile/frame.h"
 #include "core/profile/metrics.h"
 #include "render/report/section_tables.h"
@@ -198,7 +199,7 @@ static json_t *functions_json(const struct analysis *analysis)
 static void set_totals(json_t *object, const struct analysis *analysis, enum side_index side)
 {
 	const struct wait_totals *totals = &analysis->findings.totals;
-	const char *target = details_common(analysis_details(analysis, side), "target");
+	const char *target = details_common(analysis_details(analysis, side), target);
 
 	json_object_set_new(object, "total",
 			    weight_json(analysis, analysis->waits->profile->sides[side].total));

@@ -41,7 +41,7 @@ bool metric_is_count(const struct analysis *metric)
 
 static const char *group_of(const struct analysis *metric)
 {
-	return profile_fact(metric->waits->profile, "group") ?: metric_name(metric->waits->profile);
+	return profile_fact(metric->waits->profile, group) ?: metric_name(metric->waits->profile);
 }
 
 static int in_report_order(const void *left, const void *right)
@@ -84,7 +84,7 @@ const struct analysis *section_metric(const struct section *section, const char 
 bool metric_is_machine_wide(const struct analysis *metric)
 {
 	list_for_each(recording, &analysis_details(metric, AFTER)->recordings)
-		if (json_is_true(json_at(*recording, "machine_wide")))
+		if (recording->machine_wide)
 			return true;
 	return false;
 }

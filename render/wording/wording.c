@@ -388,20 +388,20 @@ void add_headline(struct text *text, const struct analysis *analysis)
 
 static void add_side_facts(struct text *text, const struct details *details)
 {
-	const char *target = details_common(details, "target");
-	uint64_t duration = details_duration_ns(details), threads = details_sum(details, "threads"),
+	const char *target = details_common(details, target);
+	uint64_t duration = details_duration_ns(details), threads = details_sum(details, threads),
 		 files = 0;
 
 	if (target) {
 		add_quoted(text, target);
 		text_add_string(text, " · ");
 	}
-	if (details_common(details, "label")) {
-		add_quoted(text, details_common(details, "label"));
+	if (details_common(details, label)) {
+		add_quoted(text, details_common(details, label));
 		text_add_string(text, " · ");
 	}
 	list_for_each(recording, &details->recordings)
-		files += MAX(json_count_at(*recording, "files"), 1);
+		files += MAX(recording->files, 1);
 	if (files > 1)
 		text_printf(text, "%s · ", format_counted(files, "recording").text);
 	if (duration)
@@ -449,7 +449,7 @@ void add_facts_line(struct text *text, const struct analysis *analysis)
 void add_report_title(struct text *text, const struct analysis *analysis)
 {
 	const char *title = analysis->options->title;
-	const char *target = details_common(analysis_details(analysis, AFTER), "target");
+	const char *target = details_common(analysis_details(analysis, AFTER), target);
 
 	if (title) {
 		text_add_printable(text, title, strlen(title));

@@ -155,58 +155,50 @@ static bool finish_tracing(void *state, uint64_t end_ns, struct error *error)
 	return true;
 }
 
-static json_t *describe_sampling(const struct recording_facts *facts,
-				 const volatile struct sampler *sampler)
+static void describe_sampling(struct recording *recording, const struct recording_facts *facts,
+			      const volatile struct sampler *sampler)
 {
-	json_t *sampling = json_object();
 	uint64_t active = sampler->active_ns;
 
 	if (sampler->until_ns > facts->end_ns)
 		active -= MIN(active, sampler->until_ns - facts->end_ns);
-	json_set_count(sampling, "from_ns",
-		       MAX(sampler->first_ns, facts->start_ns) - facts->start_ns);
-	json_set_count(sampling, "active_ns", MIN(active, facts->end_ns - facts->start_ns));
-	json_set_count(sampling, "longest_period_ns", sampler->longest_period);
-	json_set_count(sampling, "estimated_ns", facts->coverage.estimated_ns);
-	return sampling;
+	recording->sampling.present = true;
+	recording_set(recording, sampling.from_ns,
+		      MAX(sampler->first_ns, facts->start_ns) - facts->start_ns);
+	recording_set(recording, sampling.active_ns, MIN(active, facts->end_ns - facts->start_ns));
+	recording_set(recording, sampling.longest_period_ns, sampler->longest_period);
+	recording_set(recording, sampling.estimated_ns, facts->coverage.estimated_ns);
 }
 
-static json_t *describe_losses(const struct counters *counters, uint64_t unreported_threads)
+static void describe_losses(struct recording *recording, const struct counters *counters,
+			    uint64_t unreported_threads)
 {
-	json_t *losses = json_object();
-
-	json_set_count(losses, "ring_full", counters->ring_full);
-	json_set_count(losses, "sums_full", counters->sums_full);
-	json_set_count(losses, "threads_untraced", counters->threads_untraced);
-	json_set_count(losses, "thread_totals", counters->reports_lost + unreported_threads);
-	json_set_count(losses, "backwards_clock", counters->backwards_clock);
-	json_set_count(losses, "unended_waits", counters->unended_waits);
-	json_set_count(losses, "single_waits", counters->wait_events_lost);
-	return losses;
+	recording_set(recording, losses.ring_full, counters->ring_full);
+	recording_set(recording, losses.sums_full, counters->sums_full);
+	recording_set(recording, losses.threads_untraced, counters->threads_untraced);
+	recording_set(recording, losses.thread_totals, counters->reports_lost + unreported_threads);
+	recording_set(recording, losses.backwards_clock, counters->backwards_clock);
+	recording_set(recording, losses.unended_waits, counters->unended_waits);
+	recording_set(recording, losses.single_waits, counters->wait_events_lost);
 }
 
-static void describe_tracing(void *state, const struct recording_facts *facts, json_t *recording,
-			     struct collect_outcome *outcome)
+static void describe_tracing(void *state, const struct recording_facts *facts,
+			     struct recording *recording, struct collect_outcome *outcome)
 {
 	const struct tracing *tracing = state;
 	const struct programs *programs = tracing->programs;
 	struct counters counters = programs_counters(programs);
-	json_t *cost = json_object_get(recording, "cost");
 	AUTO_FREE struct cpu_counters cpus = {};
 
-	json_object_set_new(recording, "hook", json_string(hook_names[programs_hook(programs)]));
-	json_object_set_new(
-		recording, "losses",
-		describe_losses(&counters, programs_thread_counts(programs)->live_threads));
-	json_set_count(json_object_get(recording, "losses"), "events_missed",
-		       programs_missed_events(programs));
-	json_set_count(cost, "capture_ns", counters.capture_ns);
-	json_set_count(cost, "captures", counters.captures);
-	json_set_count(cost, "misses", counters.misses);
-	json_set_count(cost, "rules", programs_rule_count(programs));
+	recording->hook = copy_string(hook_names[programs_hook(programs)]);
+	describe_losses(recording, &counters, programs_thread_counts(programs)->live_threads);
+	recording_set(recording, losses.events_missed, programs_missed_events(programs));
+	recording_set(recording, cost.capture_ns, counters.capture_ns);
+	recording_set(recording, cost.captures, counters.captures);
+	recording_set(recording, cost.misses, counters.misses);
+	recording_set(recording, cost.rules, programs_rule_count(programs));
 	if (facts->coverage.estimated_ns || facts->coverage.not_sampled_ns)
-		json_object_set_new(recording, "sampling",
-				    describe_sampling(facts, programs_sampler(programs)));
+		describe_sampling(recording, facts, programs_sampler(programs));
 	if (tracing->backend_input.options->stats) {
 		programs_cpu_counters(programs, &cpus);
 		statistics_add_table(&outcome->stats, &cpus);

@@ -339,12 +339,10 @@ static bool finish_following(void *state, uint64_t end_ns, struct error *error)
 	return true;
 }
 
-static void describe_following(void *state, const struct recording_facts *facts, json_t *recording,
-			       struct collect_outcome *outcome)
+static void describe_following(void *state, const struct recording_facts *facts,
+			       struct recording *recording, struct collect_outcome *outcome)
 {
-	json_object_set_new(recording, "losses",
-			    json_pack("{so}", "perf_records",
-				      json_count(((struct following *)state)->lost_records)));
+	recording_set(recording, losses.perf_records, ((struct following *)state)->lost_records);
 }
 
 const struct backend perf_backend = { open_following,	start_following,    keep_following,

@@ -161,11 +161,11 @@ static bool finish_polling(void *state, uint64_t end_ns, struct error *error)
 	return true;
 }
 
-static void describe_polling(void *state, const struct recording_facts *facts, json_t *recording,
-			     struct collect_outcome *outcome)
+static void describe_polling(void *state, const struct recording_facts *facts,
+			     struct recording *recording, struct collect_outcome *outcome)
 {
-	json_set_count(recording, "poll_interval_ns",
-		       (facts->end_ns - facts->start_ns) / ((struct polling *)state)->polls);
+	recording_set(recording, poll_interval_ns,
+		      (facts->end_ns - facts->start_ns) / ((struct polling *)state)->polls);
 }
 
 const struct backend proc_backend = { open_polling,   start_polling,	keep_polling,

@@ -125,7 +125,7 @@ bool read_bcc(struct reader *reader)
 		if (!read_line(reader, &record, line))
 			return false;
 	}
-	details_add_object(&reader->profile->sides[AFTER].details,
-			   reader_describe(reader, "bcc", "us", METRIC_OFF_CPU));
+	details_add_recording(&reader->profile->sides[AFTER].details,
+			      describe_import("bcc", NULL, "us", METRIC_OFF_CPU));
 	return !record.names.count || reader_skip_line(reader, "the file ends within a stack");
 }

@@ -184,8 +184,8 @@ bool read_bpftrace(struct reader *reader)
 		     "%s: read the map @%s and left the others out; clear() those that you do not want",
 		     source_name(reader->source), parser.map);
 	if (parser.map && unit_of_map(parser.map))
-		details_add_object(
+		details_add_recording(
 			&reader->profile->sides[AFTER].details,
-			reader_describe(reader, "bpftrace", unit_of_map(parser.map), NULL));
+			describe_import("bpftrace", NULL, unit_of_map(parser.map), NULL));
 	return !parser.within_entry || reader_skip_line(reader, "the file ends within an entry");
 }

@@ -121,7 +121,7 @@ bool read_drawn_frames(struct reader *reader, struct drawn_frames *frames)
 	AUTO_FREE char *unit_name = format_string("%.*s", SLICE_ARGUMENT(unit));
 
 	if (unit.length && !slice_is(unit, "samples"))
-		details_add_object(&reader->profile->sides[AFTER].details,
-				   reader_describe(reader, "svg", unit_name, NULL));
+		details_add_recording(&reader->profile->sides[AFTER].details,
+				      describe_import("svg", NULL, unit_name, NULL));
 	return true;
 }

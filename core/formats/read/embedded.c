@@ -1,4 +1,5 @@
 /* The profile inside our own SVG and HTML files. core/formats/embed.h describes it. */
+#include "core/formats/details.h"
 #include "core/formats/embed.h"
 #include "core/formats/read/reader.h"
 
@@ -24,7 +25,7 @@ static bool damaged(struct reader *reader, const char *cause)
 static bool add_weight(struct unpacker *unpacker, uint64_t digits, uint64_t class)
 {
 	struct profile *profile = unpacker->reader->profile;
-	struct classified_stack wait = wait_of_class(class);
+	struct weight_class wait = class_unpack(class);
 	uint32_t node = *list_last(&unpacker->nodes);
 
 	if (!reader_add(unpacker->reader, profile->is_comparison ? wait.side : AFTER, node,
@@ -85,7 +86,7 @@ static bool add_details(struct reader *reader, const json_t *sides)
 
 		json_array_foreach(json_array_get(sides, side), index, object)
 			if (json_is_object(object) &&
-			    !profile_add_detail(reader->profile, side, object, reader->error))
+			    !read_detail(reader->profile, side, object, reader->error))
 				return reader_locate_error(reader);
 	}
 	return true;

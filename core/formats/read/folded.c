@@ -1,4 +1,5 @@
 /* Folded stacks with one count or two, and our detail lines. */
+#include "core/formats/details.h"
 #include "core/formats/read/stack_queue.h"
 
 /* A line that reads either way: `a 1 2` is a comparison, or the stack `a 1`. */
@@ -174,7 +175,7 @@ static bool read_detail_line(struct reader *reader, struct slice line)
 	if (!json_is_object(object))
 		return reader_skip_line(reader, "this detail is not a JSON object (%s)",
 					object ? "it is an array" : problem.text);
-	return profile_add_detail(reader->profile, AFTER, object, reader->error) ||
+	return read_detail(reader->profile, AFTER, object, reader->error) ||
 	       reader_locate_error(reader);
 }
 

@@ -298,16 +298,15 @@ bool perf_choose_metric(struct perf_metrics *perf_metrics, struct reader *reader
 	if (choice.perf_metric->overflowed)
 		return fail(reader->error, "%s: the sum of the periods overflows 64 bits", name);
 
-	json_t *recording = reader_describe(reader, "perf", choice.unit, choice.metric);
 	AUTO_FREE char *id = format_string("perf-%" PRIx64, perf_metrics->first_ns);
+	struct recording recording = describe_import("perf", id, choice.unit, choice.metric);
 
-	json_object_set_new(recording, "id", json_string(id));
 	if (choice.pairing) {
-		json_object_set_new(recording, "start_ns", json_count(perf_metrics->first_ns));
-		json_object_set_new(recording, "duration_ns",
-				    json_count(perf_metrics->last_ns - perf_metrics->first_ns));
+		recording_set(&recording, start_ns, perf_metrics->first_ns);
+		recording_set(&recording, duration_ns,
+			      perf_metrics->last_ns - perf_metrics->first_ns);
 	}
-	details_add_object(&reader->profile->sides[AFTER].details, recording);
+	details_add_recording(&reader->profile->sides[AFTER].details, recording);
 	explain(perf_metrics, &choice, reader);
 	return perf_metrics->keeps_order ? add_in_order(&choice, reader)
 					 : add_tallies(&choice, id, reader);

@@ -203,16 +203,16 @@ static bool add_column(struct unpacked *unpacked, size_t index, bool is_main, bo
 	struct column column = { is_main ? unpacked->reader->profile
 					 : metric_profile(unpacked->reader->profile, name),
 				 index, !strcmp(unit, "nanoseconds"), has_counts, names };
-	json_t *recording = reader_describe(unpacked->reader, "pprof",
-					    column.is_nanoseconds	 ? "us"
-					    : strcmp(unit, "count") != 0 ? unit
-									 : name,
-					    strcmp(name, "off_cpu") != 0 ? name : METRIC_OFF_CPU);
+	struct recording recording =
+		describe_import("pprof", unpacked->id,
+				column.is_nanoseconds	     ? "us"
+				: strcmp(unit, "count") != 0 ? unit
+							     : name,
+				strcmp(name, "off_cpu") != 0 ? name : METRIC_OFF_CPU);
 
-	json_object_set_new(recording, "id", json_string(unpacked->id));
-	json_set_count(recording, "start_ns", MAX(pprof->time_ns, 0));
-	json_set_count(recording, "duration_ns", MAX(pprof->duration_ns, 0));
-	details_add_object(&column.profile->sides[AFTER].details, recording);
+	recording_set(&recording, start_ns, MAX(pprof->time_ns, 0));
+	recording_set(&recording, duration_ns, MAX(pprof->duration_ns, 0));
+	details_add_recording(&column.profile->sides[AFTER].details, recording);
 	for (size_t i = 0; i < pprof->n_samples; i++)
 		if (!add_sample(unpacked, &column, pprof->samples[i]))
 			return false;

@@ -1,5 +1,6 @@
 #include "core/formats/read/read.h"
 
+#include "core/formats/details.h"
 #include "core/formats/read/reader.h"
 #include "core/profile/metrics.h"
 
@@ -76,7 +77,7 @@ static bool check_units(const struct profile *profile, const char *name, struct 
 	const char *first = NULL;
 
 	list_for_each(recording, &profile->sides[AFTER].details.recordings) {
-		const char *unit = json_string_at(*recording, "unit");
+		const char *unit = recording->unit;
 
 		if (unit && first && strcmp(unit, first) != 0)
 			return fail(
@@ -86,10 +87,8 @@ static bool check_units(const struct profile *profile, const char *name, struct 
 		first = unit ?: first;
 	}
 	if (profile->metrics.count && profile->sides[AFTER].details.recordings.count &&
-	    metric_find(
-		    profile,
-		    json_string_at(*list_last(&profile->sides[AFTER].details.recordings), "metric")
-			    ?: ""))
+	    metric_find(profile,
+			list_last(&profile->sides[AFTER].details.recordings)->metric ?: ""))
 		return fail(
 			error,
 			"%s: its plain lines are of another metric than those before it; convert it first, with render --metric",

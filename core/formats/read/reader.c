@@ -66,17 +66,13 @@ bool reader_add_path(struct reader *reader, const struct path *names_from_root,
 			  weight);
 }
 
-json_t *reader_describe(struct reader *reader, const char *format, const char *unit,
-			const char *metric)
+struct recording describe_import(const char *format, const char *id, const char *unit,
+				 const char *metric)
 {
-	json_t *recording = must_have(json_pack("{ss ss ss}", "type", "recording", "id", format,
-						"imported_from", format));
-
-	if (unit)
-		json_object_set_new(recording, "unit", json_printable(unit));
-	if (metric)
-		json_object_set_new(recording, "metric", json_printable(metric));
-	return recording;
+	return (struct recording){ .id = copy_string(id ?: format),
+				   .imported_from = copy_string(format),
+				   .unit = unit ? printable_copy(unit) : NULL,
+				   .metric = metric ? printable_copy(metric) : NULL };
 }
 
 /* +0x1f, as perf and bcc write it, or bpftrace's +31. */

@@ -23,9 +23,9 @@ bool reader_add(struct reader *reader, enum side_index side, uint32_t node, stru
 bool reader_add_path(struct reader *reader, const struct path *names_from_root,
 		     struct decimal weight);
 
-/* Returns a recording object that states the unit and the metric of an import, if known. */
-json_t *reader_describe(struct reader *reader, const char *format, const char *unit,
-			const char *metric);
+/* The recording that another tool's output stands for. All but the format may be NULL. */
+struct recording describe_import(const char *format, const char *id, const char *unit,
+				 const char *metric);
 
 /* The name of a frame that another tool printed: demangled, with no offset and no parameters. */
 uint32_t reader_symbol_name(struct reader *reader, struct slice symbol, const char *suffix);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "core/formats/read/reader.h"
+#include "core/formats/recording_json.h"
 #include "core/profile/frame.h"
 #include "core/profile/reason.h"
 
@@ -132,20 +133,19 @@ static bool take_event(struct events *events, const json_t *event, size_t index)
 
 static void describe(struct events *events, const json_t *facts)
 {
-	static const char *const kept[] = { "target", "workers", "threads", "start_ns",
-					    "duration_ns" };
-	json_t *recording = reader_describe(events->reader, "a trace", "us", METRIC_OFF_CPU);
+	struct recording recording = describe_import("a trace", events->id, "us", METRIC_OFF_CPU);
+	CLEANUP(recording_free) struct recording stated = recording_from_json(facts);
 
-	json_object_set_new(recording, "id", json_string(events->id));
-	if (!events->has_slices)
-		json_object_set_new(recording, "workers", json_string(loop_names[LOOP_TOKIO]));
-	for (size_t i = 0; i < ARRAY_SIZE(kept); i++)
-		json_object_set(recording, kept[i], json_object_get(facts, kept[i]));
-	if (json_count_at(facts, "threshold_ns"))
-		json_object_set_new(
-			recording, "filters",
-			json_pack("{sO}", "threshold_ns", json_at(facts, "threshold_ns")));
-	details_add_object(&events->reader->profile->sides[AFTER].details, recording);
+	recording_copy_field(&recording, &stated, target);
+	recording_copy_field(&recording, &stated, workers);
+	recording_copy_field(&recording, &stated, threads);
+	recording_copy_field(&recording, &stated, start_ns);
+	recording_copy_field(&recording, &stated, duration_ns);
+	if (!recording.workers && !events->has_slices)
+		recording.workers = copy_string(loop_names[LOOP_TOKIO]);
+	recording.filters.threshold_ns = json_count_at(facts, "threshold_ns");
+	recording.filters.present = recording.filters.threshold_ns;
+	details_add_recording(&events->reader->profile->sides[AFTER].details, recording);
 }
 
 bool read_trace(struct reader *reader)

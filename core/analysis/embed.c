@@ -1,6 +1,6 @@
-#include "core/formats/embed.h"
+#include "core/analysis/embed.h"
 
-#include "core/formats/write_folded.h"
+#include "core/formats/details.h"
 
 void embedded_free(struct embedded *embedded)
 {
@@ -20,6 +20,12 @@ static void add_token(struct text *text, char mark, uint64_t number, unsigned ba
 	if (mark != ':')
 		*--first = ' ';
 	text_add(text, first, digits + sizeof(digits) - first);
+}
+
+static unsigned wait_class(const struct classified_stack *wait)
+{
+	return class_pack(
+		(struct weight_class){ wait->reason, wait->kind, wait->side, wait->merged });
 }
 
 static void add_tree(const struct waits *waits, struct embedded *embedded)
@@ -64,8 +70,9 @@ static void add_names(const struct profile *profile, struct embedded *embedded)
 }
 
 static void add_details(const struct waits *waits, enum side_index side,
-			const struct embed_options *options, struct text *json)
+			const struct embed_options *options, struct embedded *embedded)
 {
+	struct text *json = &embedded->json;
 	const struct side *from = &waits->profile->sides[side];
 	AUTO_FREE bool *wanted = allocate(from->details.stacks.count, sizeof(*wanted));
 	CLEANUP(lines_free) struct lines lines = {};
@@ -77,13 +84,13 @@ static void add_details(const struct waits *waits, enum side_index side,
 		     i++)
 			wanted[wait->first_detail + i] = true;
 	list_details(waits->profile, side,
-		     &(struct detail_choice){ wanted, MAX(options->cut_off, from->cut_off),
-					      options->metric_room, options->timeline_room },
+		     &(struct detail_choice){ wanted, &embedded->names,
+					      MAX(options->cut_off, from->cut_off),
+					      options->metric_room, options->timeline_room,
+					      options->without_threads },
 		     &lines);
 	text_add_char(json, '[');
 	list_for_each(line, &lines) {
-		if (options->without_threads && ends_with(*line, "\"type\":\"thread\"}"))
-			continue;
 		text_printf(json, "%s%s", separator, *line);
 		separator = ",\n";
 	}
@@ -104,7 +111,7 @@ void embed_waits(const struct waits *waits, const struct embed_options *options,
 	text_add_string(json, ",\n\"details\":[");
 	for (enum side_index side = 0; side < profile_side_count(profile); side++) {
 		text_add_string(json, side ? ",\n" : "");
-		add_details(waits, side, options, json);
+		add_details(waits, side, options, embedded_ret);
 	}
 	text_add_string(json, "]}");
 }
