@@ -4,6 +4,23 @@
 #include "collect/os/clock.h"
 #include "collect/session.h"
 
+/* Passes every note on, and keeps the warnings for the recording. */
+struct warning_keeper {
+	struct listener listener;
+	const struct listener *next;
+	struct lines *warnings;
+};
+
+static void keep_warning(const struct listener *listener, enum note_level level, const char *text)
+{
+	const struct warning_keeper *keeper = (const struct warning_keeper *)listener;
+	AUTO_FREE char *printable = printable_copy(text);
+
+	if (level == NOTE_WARNING)
+		lines_add_once(keeper->warnings, printable, MAX_RECORDING_WARNINGS);
+	note(keeper->next, level, "%s", text);
+}
+
 static bool fill_profile(struct session *session, struct profile *profile,
 			 struct collect_outcome *outcome, struct error *error)
 {
@@ -35,8 +52,9 @@ static bool fill_profile(struct session *session, struct profile *profile,
 				     profile, error);
 }
 
-struct profile *collect(const struct collect_options *options, const struct listener *listener,
-			struct collect_outcome *outcome_ret, struct error *error)
+static struct profile *record_session(const struct collect_options *options,
+				      const struct listener *listener,
+				      struct collect_outcome *outcome_ret, struct error *error)
 {
 	CLEANUP(session_free) struct session session = { .options = options, .listener = listener };
 	struct recording_facts *facts = &session.facts;
@@ -60,4 +78,21 @@ struct profile *collect(const struct collect_options *options, const struct list
 		return profile;
 	profile_free(profile);
 	return NULL;
+}
+
+struct profile *collect(const struct collect_options *options, const struct listener *listener,
+			struct collect_outcome *outcome_ret, struct error *error)
+{
+	struct lines warnings = {};
+	struct warning_keeper keeper = { { keep_warning,
+					   listener ? listener->most_detailed : NOTE_WARNING },
+					 listener,
+					 &warnings };
+	struct profile *profile = record_session(options, &keeper.listener, outcome_ret, error);
+
+	if (profile)
+		list_last(&profile->sides[AFTER].details.recordings)->warnings = warnings;
+	else
+		lines_free(&warnings);
+	return profile;
 }
