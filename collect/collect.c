@@ -49,7 +49,8 @@ static bool fill_profile(struct session *session, struct profile *profile,
 	session->backend->describe(session->state, facts, &recording, outcome);
 	details_add_recording(details, recording);
 	return build_metric_profiles(&input, &session->plan, list_last(&details->recordings),
-				     profile, error);
+				     profile, error) &&
+	       runtimes_add_results(&session->raw.runtimes, &input, profile, error);
 }
 
 static struct profile *record_session(const struct collect_options *options,
