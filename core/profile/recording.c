@@ -288,5 +288,7 @@ bool recording_merge(struct recording *earlier, const struct recording *later)
 	recording_set(earlier, duration_ns,
 		      MAX(recording_end_ns(earlier), recording_end_ns(later)) - earlier->start_ns);
 	earlier->files = add_saturated(MAX(earlier->files, 1), MAX(later->files, 1));
+	recording_keep_zero(earlier, offsetof(struct recording, waits));
+	recording_keep_zero(earlier, offsetof(struct recording, threads));
 	return true;
 }
