@@ -5,7 +5,9 @@
 #include "collect/runtimes/jit.h"
 #include "collect/symbols/debug_file.h"
 #include "collect/symbols/source_map.h"
+#include "collect/unwind/code_map.h"
 #include "core/profile/frame.h"
+#include "core/util/names.h"
 
 enum {
 	/* How far back to look for a function that encloses smaller symbols. */
@@ -25,6 +27,7 @@ struct symbols {
 };
 
 struct symbol_table {
+	struct names frame_names;
 	struct symbols functions, variables;
 	int debug_fd;
 	Elf *debug_elf, *mini_elf;
@@ -43,6 +46,7 @@ void symbol_table_free(struct symbol_table *table)
 	close_indirect(&table->debug_fd);
 	free(table->functions.at);
 	free(table->variables.at);
+	names_free(&table->frame_names);
 	free(table);
 }
 
@@ -206,6 +210,28 @@ bool add_code_frames(struct text *text, struct symbolizer *symbolizer, struct mo
 		text_add(text, SUFFIX_INLINED, sizeof(SUFFIX_INLINED));
 	}
 	return symbol;
+}
+
+bool location_frames(struct symbolizer *symbolizer, const struct location *location,
+		     struct code_frames *frames)
+{
+	struct module *module = location->module;
+	AUTO_FREE struct source_frames sources = {};
+	AUTO_TEXT struct text names = {};
+	bool named = add_code_frames(&names, symbolizer, module, location->address);
+
+	source_map_find(module->symbols->source, location->address, &sources);
+	for (const char *name = names.at; name < names.at + names.length;
+	     name += strlen(name) + 1) {
+		struct names *kept = &module->symbols->frame_names;
+		struct source_frame source =
+			sources.count ? sources.at[--sources.count] : (struct source_frame){};
+
+		list_add(frames, (struct code_frame){
+					 names_text(kept, names_add(kept, slice_of(name))),
+					 source.file, source.line, name != names.at });
+	}
+	return named;
 }
 
 const char *file_of_code(struct symbolizer *symbolizer, struct module *module, uint64_t address,

@@ -20,6 +20,25 @@ void symbol_table_free(struct symbol_table *table);
 bool add_code_frames(struct text *text, struct symbolizer *symbolizer, struct module *module,
 		     uint64_t address);
 
+struct location;
+
+/* One of the frames at a location. Its strings live as long as the code map. */
+struct code_frame {
+	const char *name; /* with its suffix, and whatever the style adds */
+	const char *file; /* of the source, or NULL. Native code has one only with wants_files. */
+	uint32_t line;	  /* or 0 */
+	bool inlined;
+};
+
+struct code_frames {
+	struct code_frame *at;
+	size_t count, capacity;
+};
+
+/* Adds the frames at a location, outermost first. Returns whether its function has a name. */
+bool location_frames(struct symbolizer *symbolizer, const struct location *location,
+		     struct code_frames *frames);
+
 /* With wants_files and DWARF, the source file. Otherwise the module's name, and a line of 0. */
 const char *file_of_code(struct symbolizer *symbolizer, struct module *module, uint64_t address,
 			 uint32_t *line_ret);

@@ -51,6 +51,7 @@ void code_map_free(struct code_map *map)
 	free(map->processes.at);
 	free(map->free_processes.at);
 	free(map->locations.at);
+	free(map->jits.at);
 	hashmap_free(&map->module_of);
 	hashmap_free(&map->process_of);
 	hashmap_free(&map->location_of);
@@ -252,6 +253,7 @@ static struct module *jit_module(struct code_map *map, struct process *process)
 	struct jit_code *code = jit_code_new(process->pid, dump_fd);
 	process->jit = module_new("[anon]");
 	process->jit->jit = code;
+	list_add(&map->jits, code);
 	list_add(&map->modules, process->jit);
 	list_for_each(area, &areas) {
 		struct module *module = !code->runtime && area->executable && area->file_id
@@ -261,6 +263,14 @@ static struct module *jit_module(struct code_map *map, struct process *process)
 			code->runtime->meet(code, module, bias_of(module, area));
 	}
 	return process->jit;
+}
+
+void code_map_find_jit(struct code_map *map, uint32_t pid)
+{
+	uint64_t bias;
+
+	if (code_map_find_file(map, pid, "node nodejs libnode.so*", &bias))
+		jit_module(map, process_for(map, pid));
 }
 
 static bool holds_same_bytes(const struct module *module, uint64_t offset, uint32_t pid,
@@ -416,7 +426,8 @@ const struct location *code_map_locate(struct code_map *map, uint32_t pid,
 	if (mapping.module->fd < 0 && mapping.module->path[0] == '/')
 		key_ret->origin = 0;
 	if (!number) {
-		struct location location = { mapping.module, offset, frame_pointer_rule() };
+		struct location location = { mapping.module, offset, frame_pointer_rule(),
+					     mapping.module->jit };
 
 		if (module_address_of_offset(mapping.module, offset, &location.address))
 			learn_rule(&location, cursor->at_instruction);

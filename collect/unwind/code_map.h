@@ -1,6 +1,7 @@
 /* What code lies at an address of a traced process. */
 #pragma once
 
+#include "bpf/shared/jit.h"
 #include "bpf/shared/step.h"
 #include "collect/symbols/module.h"
 #include "core/util/hashmap.h"
@@ -10,6 +11,7 @@ struct location {
 	struct module *module;
 	uint64_t address; /* as the file's symbols count; the offset if the file is unreadable */
 	struct rule rule;
+	struct jit_code *jit; /* for generated code, else NULL */
 };
 
 struct process;
@@ -23,6 +25,11 @@ struct code_map {
 	struct hashmap process_of;
 	LIST(struct location) locations;
 	struct hashmap location_of;
+	LIST(struct jit_code *) jits; /* of processes that have ended too */
+
+	/* Optional. Tells the kernel of a process's JIT, or with NULL that it has gone. */
+	void (*set_jit_layout)(void *jit_context, uint32_t pid, const struct jit_layout *layout);
+	void *jit_context;
 };
 
 void code_map_free(struct code_map *map);
@@ -32,6 +39,8 @@ char *recorded_path(const struct file_record *record);
 void code_map_add_file(struct code_map *map, const struct file_record *record);
 void code_map_set_layout(struct code_map *map, const struct layout_record *record);
 void code_map_forget_process(struct code_map *map, uint32_t pid);
+/* Looks for a JIT in a process that is new to us, so that its first stack already has names. */
+void code_map_find_jit(struct code_map *map, uint32_t pid);
 
 /*
  * Returns NULL where no code is mapped. The location stays valid until the next call. The key is
