@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "collect/targets/task.h"
+#include "collect/unwind/code_map.h"
 #include "collect/unwind/proc_maps.h"
 #include "core/profile/frame.h"
 #include "core/util/hashmap.h"
@@ -209,4 +210,26 @@ bool add_jit_name(struct text *text, struct jit_code *code, uint64_t address)
 	}
 	code->lacks_names = true;
 	return false;
+}
+
+void jit_codes_find_maps(const struct code_map *map, bool ask, const struct listener *listener)
+{
+	struct error error;
+
+	list_for_each(each, &map->jits) {
+		struct jit_code *code = *each;
+
+		if (ask && code->runtime && code->runtime->ask_for_map &&
+		    !code->runtime->ask_for_map(code, &error))
+			note(listener, NOTE_WARNING, "%s process %u: %s", code->runtime->name,
+			     code->pid, error.text);
+		jit_code_find_map(code);
+	}
+}
+
+void jit_codes_warn(const struct code_map *map, const struct listener *listener)
+{
+	list_for_each(each, &map->jits)
+		if ((*each)->complaint)
+			note(listener, NOTE_WARNING, "%s", (*each)->complaint);
 }

@@ -43,3 +43,10 @@ bool add_jit_name(struct text *text, struct jit_code *code, uint64_t address);
 size_t parse_perf_map(struct jit_functions *functions, struct slice text);
 size_t parse_jitdump(struct jit_functions *functions, struct slice bytes);
 void jit_functions_free(struct jit_functions *functions);
+
+struct code_map;
+
+/* Before the processes may end: with `ask`, has each JVM write its map. */
+void jit_codes_find_maps(const struct code_map *map, bool ask, const struct listener *listener);
+/* After naming: says what would give the names that are missing. */
+void jit_codes_warn(const struct code_map *map, const struct listener *listener);

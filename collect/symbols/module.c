@@ -189,20 +189,80 @@ Elf *module_elf(struct module *module)
 	return module->elf;
 }
 
+struct exports {
+	Elf_Data *symbols, *hashes; /* NULL where the file has none */
+	size_t strings;
+};
+
+static struct exports exports_of(struct module *module)
+{
+	struct exports exports = {};
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL;
+	     module_elf(module) && (section = elf_nextscn(module->elf, section)) &&
+	     gelf_getshdr(section, &header);) {
+		if (header.sh_type == SHT_GNU_HASH)
+			exports.hashes = elf_rawdata(section, NULL);
+		if (header.sh_type == SHT_DYNSYM) {
+			exports.symbols = elf_getdata(section, NULL);
+			exports.strings = header.sh_link;
+		}
+	}
+	return exports;
+}
+
+static uint32_t hash_table_word(const Elf_Data *table, uint64_t index)
+{
+	uint32_t word = 0;
+
+	if (index < table->d_size / sizeof(word))
+		memcpy(&word, (char *)table->d_buf + index * sizeof(word), sizeof(word));
+	return word;
+}
+
+/*
+ * .gnu.hash has a header of four words, a Bloom filter, the first symbol of each bucket, and a hash
+ * for each symbol, which is odd for the last of a bucket. Gives the range that a name can be in.
+ */
+static void find_bucket(const Elf_Data *table, const char *name, uint32_t *first_ret,
+			uint32_t *end_ret)
+{
+	uint64_t bucket_count = hash_table_word(table, 0), first_hashed = hash_table_word(table, 1);
+	uint64_t buckets = 4 + 2ULL * hash_table_word(table, 2);
+
+	*first_ret = *end_ret =
+		bucket_count ? hash_table_word(table, buckets + elf_gnu_hash(name) % bucket_count) : 0;
+	for (uint32_t hash = 2; *first_ret && hash && !(hash & 1); ++*end_ret)
+		hash = hash_table_word(table, buckets + bucket_count + *end_ret - first_hashed);
+}
+
 uint64_t module_export(struct module *module, const char *name)
 {
-	Elf_Scn *section = module_elf(module) ? elf_section_named(module->elf, ".dynsym") : NULL;
-	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
-	GElf_Shdr header;
+	struct exports exports = exports_of(module);
+	uint32_t first = 0, end = INT32_MAX;
 	GElf_Sym symbol;
 
-	if (!data || !gelf_getshdr(section, &header))
-		return 0;
-	for (int i = 0; gelf_getsym(data, i, &symbol); i++)
+	if (exports.hashes)
+		find_bucket(exports.hashes, name, &first, &end);
+	for (uint32_t i = first; i < end && gelf_getsym(exports.symbols, (int)i, &symbol); i++)
 		if (symbol.st_shndx != SHN_UNDEF &&
-		    !strcmp(elf_strptr(module->elf, header.sh_link, symbol.st_name) ?: "", name))
+		    !strcmp(elf_strptr(module->elf, exports.strings, symbol.st_name) ?: "", name))
 			return symbol.st_value;
 	return 0;
+}
+
+void module_list_variables(struct module *module,
+			   void take(void *context, const char *name, uint64_t address),
+			   void *context)
+{
+	struct exports exports = exports_of(module);
+	GElf_Sym symbol;
+
+	for (int i = 0; gelf_getsym(exports.symbols, i, &symbol); i++)
+		if (symbol.st_shndx != SHN_UNDEF && GELF_ST_TYPE(symbol.st_info) == STT_OBJECT)
+			take(context, elf_strptr(module->elf, exports.strings, symbol.st_name) ?: "",
+			     symbol.st_value);
 }
 
 size_t module_read_code(struct module *module, uint64_t address, void *bytes_ret, size_t size)

@@ -53,6 +53,10 @@ bool module_unchanged(const struct module *module);
 
 /* The address of an exported symbol, or 0. */
 uint64_t module_export(struct module *module, const char *name);
+/* Those that it exports. The names live as long as the module. */
+void module_list_variables(struct module *module,
+			   void take(void *context, const char *name, uint64_t address),
+			   void *context);
 /* Returns how many bytes of code it could read. */
 size_t module_read_code(struct module *module, uint64_t address, void *bytes_ret, size_t size);
 bool module_address_of_offset(struct module *module, uint64_t offset, uint64_t *address_ret);

@@ -218,6 +218,20 @@ static uint64_t bias_of(struct module *module, const struct area *area)
 	return area->start - address;
 }
 
+void code_map_each_file(struct code_map *map, uint32_t pid, mapped_file_fn *visit, void *context)
+{
+	CLEANUP(areas_free) struct areas areas = {};
+
+	areas_read(&areas, pid);
+	list_for_each(area, &areas) {
+		if (area->executable && area->file_id) {
+			struct module *module = module_of_area(map, pid, area);
+
+			visit(context, module, bias_of(module, area));
+		}
+	}
+}
+
 struct module *code_map_find_file(struct code_map *map, uint32_t pid, const char *patterns,
 				  uint64_t *bias_ret)
 {

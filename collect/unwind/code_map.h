@@ -53,6 +53,11 @@ const struct location *code_map_locate(struct code_map *map, uint32_t pid,
 struct module *code_map_find_data(struct code_map *map, uint32_t pid, uint64_t address,
 				  uint64_t *address_ret);
 
+/* The file's addresses are `bias` below the process's. */
+typedef void mapped_file_fn(void *context, struct module *module, uint64_t bias);
+/* Visits each file of code that a process maps now. */
+void code_map_each_file(struct code_map *map, uint32_t pid, mapped_file_fn *visit, void *context);
+
 /* The first file of code in a process whose name matches, or NULL. Its addresses are `bias_ret`
  * below the process's. */
 struct module *code_map_find_file(struct code_map *map, uint32_t pid, const char *patterns,

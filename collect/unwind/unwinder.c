@@ -72,11 +72,6 @@ static enum stack_end walk(struct unwinder *unwinder, struct stack_record *stack
 		if (location->rule.kind != RULE_COMPLEX && key.origin && unwinder->cache_rule)
 			unwinder->cache_rule(unwinder->cache_context, &key, &location->rule);
 		stack->user[head->user_count++] = location->rule.location;
-		if (location->rule.tag_offset) {
-			__u64 tag = 0;
-			stack_memory_read(memory, cursor.fp + location->rule.tag_offset, &tag);
-			add_tag(head, tag);
-		}
 		result = step(location, &registers, memory, all_registers);
 		if (unwinder->takes_frame_hashes)
 			memory->frame_hashes[(head->user_count - 1) % MAX_FRAME_HASHES] =
@@ -91,14 +86,12 @@ static enum stack_end walk(struct unwinder *unwinder, struct stack_record *stack
 void unwinder_finish(struct unwinder *unwinder, struct stack_record *stack,
 		     struct stack_memory *memory)
 {
-	unsigned known_frames = stack->head.user_count,
-		 known_interpreted = stack->head.interpreted_count;
+	unsigned known_frames = stack->head.user_count;
 
 	/* Cached rules are nearly always enough. Following every register takes libdw. */
 	stack->head.end = walk(unwinder, stack, memory, false);
 	if (stack->head.end == STACK_UNFINISHED) {
 		stack->head.user_count = known_frames;
-		stack->head.interpreted_count = known_interpreted;
 		stack->head.end = walk(unwinder, stack, memory, true);
 	}
 }
