@@ -5,14 +5,14 @@
 #include "core/profile/frame.h"
 
 struct located_frames {
-	struct text names; /* each ends in NUL */
+	struct code_frames frames;
 	bool named;
+	bool in_runtime, is_evaluator; /* of an interpreter */
 	uint64_t ns;
 };
 
 void stack_symbolizer_init(struct stack_symbolizer *stack_symbolizer)
 {
-
 	if (!stack_symbolizer->raw->without_bpf)
 		kallsyms_read(&stack_symbolizer->kallsyms, "/proc/kallsyms");
 }
@@ -20,7 +20,7 @@ void stack_symbolizer_init(struct stack_symbolizer *stack_symbolizer)
 void stack_symbolizer_free(struct stack_symbolizer *stack_symbolizer)
 {
 	list_for_each(located, &stack_symbolizer->locations)
-		text_free(&located->names);
+		free(located->frames.at);
 	free(stack_symbolizer->locations.at);
 	downloads_free(&stack_symbolizer->symbolizer.downloads);
 	kallsyms_free(&stack_symbolizer->kallsyms);
@@ -37,15 +37,34 @@ static struct located_frames *frames_at(struct stack_symbolizer *stack_symbolize
 
 	struct located_frames *located = &stack_symbolizer->locations.at[number];
 
-	if (located->names.length)
+	if (located->frames.count)
 		return located;
 	located->named = location->rule.kind == RULE_SIGNAL;
 	if (located->named)
-		text_add(&located->names, FRAME_SIGNAL, sizeof(FRAME_SIGNAL));
+		list_add(&located->frames, (struct code_frame){ FRAME_SIGNAL });
 	else
-		located->named = add_code_frames(&located->names, &stack_symbolizer->symbolizer,
-						 location->module, location->address);
+		located->named =
+			location_frames(&stack_symbolizer->symbolizer, location, &located->frames);
+
+	const struct runtime *runtime = runtime_of(location->module);
+	struct slice function =
+		frame_function(frame_without_line(slice_of(located->frames.at->name)));
+
+	located->in_runtime = runtime && runtime->evaluators;
+	located->is_evaluator = located->in_runtime && slice_matches(function, runtime->evaluators);
 	return located;
+}
+
+const struct code_frames *stack_symbolizer_location(struct stack_symbolizer *stack_symbolizer,
+						    uint64_t number)
+{
+	return &frames_at(stack_symbolizer, number)->frames;
+}
+
+static const struct located_frames *call_at(struct stack_symbolizer *stack_symbolizer,
+					    const struct raw_stack *stack, size_t index)
+{
+	return frames_at(stack_symbolizer, stack->frames[stack->kernel_count + index]);
 }
 
 static const struct location *location_of(const struct stack_symbolizer *stack_symbolizer,
@@ -53,16 +72,6 @@ static const struct location *location_of(const struct stack_symbolizer *stack_s
 {
 	return &stack_symbolizer->raw->unwinder.code.locations
 			.at[stack->frames[stack->kernel_count + index]];
-}
-
-static bool is_evaluator(struct stack_symbolizer *stack_symbolizer, const struct raw_stack *stack,
-			 size_t index)
-{
-	const char *name =
-		frames_at(stack_symbolizer, stack->frames[stack->kernel_count + index])->names.at;
-
-	return slice_matches(frame_function(frame_without_line(slice_of(name))),
-			     all_runtimes[stack->interpreter]->evaluators);
 }
 
 /* Returns whether the id has a name. */
@@ -77,29 +86,46 @@ static bool add_frames_of_id(struct frames *frames, const struct stack_symbolize
 	return first;
 }
 
+/* The innermost call in the interpreter's own code, or else the outermost of all. */
+static size_t call_into_runtime(struct stack_symbolizer *stack_symbolizer,
+				const struct raw_stack *stack)
+{
+	size_t index = 0;
+
+	while (index + 1 < stack->user_count &&
+	       !call_at(stack_symbolizer, stack, index)->in_runtime)
+		index++;
+	return index;
+}
+
 /*
- * Each native call of the evaluator runs the interpreted frames up to an entry. If the two do not
- * pair off, as where part of the evaluator has no name, the innermost call gets them all.
+ * Adds the interpreted frames that belong after a native one. Each native call of the evaluator
+ * runs them up to an entry: with the native `eval;map;eval` and the interpreted `main*;sort;key*`,
+ * where * marks an entry, the stack is `eval;main;sort;map;eval;key`.
+ *
+ * If the two do not pair off, as where part of the evaluator has no name, the innermost call of
+ * the evaluator gets them all.
  */
 static void add_interpreted_frames(struct frames *frames, struct stack_symbolizer *stack_symbolizer,
 				   const struct raw_stack *stack, size_t index)
 {
 	const uint64_t *interpreted = stack->frames + stack->kernel_count + stack->user_count;
+	bool is_evaluator = call_at(stack_symbolizer, stack, index)->is_evaluator;
 	size_t evaluators = 0, inner = 0, groups = 0;
 
-	if (!stack->interpreted_count ||
-	    (!is_evaluator(stack_symbolizer, stack, index) && index + 1 < stack->user_count))
+	if (!is_evaluator && index != call_into_runtime(stack_symbolizer, stack))
 		return;
 	for (size_t i = 0; i < stack->user_count; i++) {
-		evaluators += is_evaluator(stack_symbolizer, stack, i);
+		evaluators += call_at(stack_symbolizer, stack, i)->is_evaluator;
 		inner = i < index ? evaluators : inner;
 	}
-	if (evaluators && !is_evaluator(stack_symbolizer, stack, index))
+	if (evaluators && !is_evaluator)
 		return;
 	for (size_t i = 0; i < stack->interpreted_count; i++)
 		groups += interpreted[i] & INTERPRETED_ENTRY || i + 1 == stack->interpreted_count;
 
 	bool paired = groups == evaluators;
+
 	for (size_t i = stack->interpreted_count; i-- > 0;) {
 		groups -= interpreted[i] & INTERPRETED_ENTRY || i + 1 == stack->interpreted_count;
 		if (inner == (paired ? groups : 0) &&
@@ -129,11 +155,8 @@ void add_call_frames(struct frames *frames, struct stack_symbolizer *stack_symbo
 	if (add_frames_of_id(frames, stack_symbolizer, tag_of(stack_symbolizer, stack, index)))
 		return;
 
-	const struct text *names =
-		&frames_at(stack_symbolizer, stack->frames[stack->kernel_count + index])->names;
-	for (const char *name = names->at; name < names->at + names->length;
-	     name += strlen(name) + 1)
-		list_add(frames, name);
+	list_for_each(frame, &call_at(stack_symbolizer, stack, index)->frames)
+		list_add(frames, frame->name);
 	if (stack->interpreter)
 		add_interpreted_frames(frames, stack_symbolizer, stack, index);
 }

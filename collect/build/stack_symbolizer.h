@@ -34,6 +34,10 @@ static inline bool stack_symbolizer_knows_kernel(const struct stack_symbolizer *
 	return stack_symbolizer->kallsyms.symbols.count;
 }
 
+/* The frames at one of the code map's locations, from the outermost. Valid until the next call. */
+const struct code_frames *stack_symbolizer_location(struct stack_symbolizer *stack_symbolizer,
+						    uint64_t number);
+
 /* These add from the outermost frame. One call, counted from the leaf, may have inlined or
  * interpreted ones. */
 void add_call_frames(struct frames *frames, struct stack_symbolizer *stack_symbolizer,
