@@ -79,10 +79,9 @@ void add_frame_infos(struct details *details, struct stack_symbolizer *stack_sym
 	for (size_t number = 0; number < raw->unwinder.code.locations.count; number++)
 		add_location(&infos, stack_symbolizer, number);
 	list_for_each(frame, &raw->interpreted_frames.list)
-		if (frame->name)
-			add_info(&infos, frame->name,
-				 (struct frame_info){ FRAME_KIND_INTERPRETED, NULL, frame->file,
-						      frame->line });
+		add_info(&infos, frame->name,
+			 (struct frame_info){ FRAME_KIND_INTERPRETED, NULL, frame->file,
+					      frame->line });
 	list_for_each(named, &infos.list)
 		details_set_frame_info(details, slice_of(named->name), named->info);
 	free(infos.list.at);

@@ -67,25 +67,6 @@ static const struct located_frames *call_at(struct stack_symbolizer *stack_symbo
 	return frames_at(stack_symbolizer, stack->frames[stack->kernel_count + index]);
 }
 
-static const struct location *location_of(const struct stack_symbolizer *stack_symbolizer,
-					  const struct raw_stack *stack, size_t index)
-{
-	return &stack_symbolizer->raw->unwinder.code.locations
-			.at[stack->frames[stack->kernel_count + index]];
-}
-
-/* Returns whether the id has a name. */
-static bool add_frames_of_id(struct frames *frames, const struct stack_symbolizer *stack_symbolizer,
-			     uint64_t id)
-{
-	const struct interpreted_frame *first =
-		interpreted_frames_get(&stack_symbolizer->raw->interpreted_frames, id);
-
-	for (const struct interpreted_frame *frame = first; frame && frame->name; frame++)
-		list_add(frames, frame->name);
-	return first;
-}
-
 /* The innermost call in the interpreter's own code, or else the outermost of all. */
 static size_t call_into_runtime(struct stack_symbolizer *stack_symbolizer,
 				const struct raw_stack *stack)
@@ -127,34 +108,18 @@ static void add_interpreted_frames(struct frames *frames, struct stack_symbolize
 	bool paired = groups == evaluators;
 
 	for (size_t i = stack->interpreted_count; i-- > 0;) {
+		const struct interpreted_frame *frame = interpreted_frames_get(
+			&stack_symbolizer->raw->interpreted_frames, interpreted[i]);
+
 		groups -= interpreted[i] & INTERPRETED_ENTRY || i + 1 == stack->interpreted_count;
-		if (inner == (paired ? groups : 0) &&
-		    !add_frames_of_id(frames, stack_symbolizer, interpreted[i]))
-			list_add(frames, FRAME_TRUNCATED);
+		if (inner == (paired ? groups : 0))
+			list_add(frames, frame ? frame->name : FRAME_TRUNCATED);
 	}
-}
-
-/* The id that a native frame has through its tag, or 0. */
-static uint64_t tag_of(const struct stack_symbolizer *stack_symbolizer,
-		       const struct raw_stack *stack, size_t index)
-{
-	size_t tag = 0;
-
-	if (stack->interpreter || !location_of(stack_symbolizer, stack, index)->rule.tag_offset)
-		return 0;
-	for (size_t i = 0; i < index; i++)
-		tag += location_of(stack_symbolizer, stack, i)->rule.tag_offset != 0;
-	return tag < stack->interpreted_count
-		       ? stack->frames[stack->kernel_count + stack->user_count + tag]
-		       : 0;
 }
 
 void add_call_frames(struct frames *frames, struct stack_symbolizer *stack_symbolizer,
 		     const struct raw_stack *stack, size_t index)
 {
-	if (add_frames_of_id(frames, stack_symbolizer, tag_of(stack_symbolizer, stack, index)))
-		return;
-
 	list_for_each(frame, &call_at(stack_symbolizer, stack, index)->frames)
 		list_add(frames, frame->name);
 	if (stack->interpreter)

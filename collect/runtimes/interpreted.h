@@ -1,4 +1,4 @@
-/* The names behind the ids that a stack has for its interpreted and JIT frames. */
+/* The names behind the ids that a stack has for its interpreted frames. */
 #pragma once
 
 #include "collect/runtimes/runtime.h"
@@ -14,16 +14,13 @@ struct interpreted_frame {
 /* Empty when zeroed. */
 struct interpreted_frames {
 	struct names texts;
-	LIST(struct interpreted_frame) list; /* each id's frames end with one that has no name */
-	struct hashmap first_of_id;
+	LIST(struct interpreted_frame) list;
+	struct hashmap number_of_id;
 };
 
 void interpreted_frames_free(struct interpreted_frames *frames);
 
-/* An id has several frames, from the outermost, where calls were inlined. Copies the texts. */
-void interpreted_frames_set(struct interpreted_frames *frames, uint64_t id,
-			    const struct interpreted_frame *list, size_t count);
-/* NULL for an id without a name. The list is valid until the next change. */
+/* NULL for an id without a name. Valid until a frame is added. */
 const struct interpreted_frame *interpreted_frames_get(const struct interpreted_frames *frames,
 						       uint64_t id);
 
@@ -33,10 +30,6 @@ void interpreted_frames_describe(struct interpreted_frames *frames,
 /* Adds an interpreter's frames to a stack and names them, as the kernel would. */
 void interpreted_frames_walk(struct interpreted_frames *frames, struct frame_walk *walk,
 			     struct stack_record *stack);
-
-/* Once a stack is whole: names its tags while the process lives, and makes them ids. */
-void interpreted_frames_name_tags(struct interpreted_frames *frames, const struct code_map *code,
-				  struct stack_record *stack);
 
 /* A text of a code record, as far as it was copied. */
 static inline struct slice code_text(const struct code_record *record, size_t index)

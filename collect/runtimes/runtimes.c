@@ -31,26 +31,21 @@ void runtimes_free(struct runtimes *runtimes)
 	names_free(&runtimes->notes);
 }
 
+static void look_at_file(void *context, struct module *module, uint64_t bias)
+{
+	struct runtime_process *found = context;
+	const struct runtime *runtime = runtime_of(module);
+
+	if (runtime && (!found->runtime || runtime_id_of(runtime) < runtime_id_of(found->runtime)))
+		*found = (struct runtime_process){ found->pid, runtime, module, bias };
+}
+
 /* Returns the process's number, or HOLDS_NONE. */
 static uint32_t look_at_files(struct runtimes *runtimes, uint32_t pid)
 {
-	CLEANUP(areas_free) struct areas areas = {};
 	struct runtime_process found = { pid };
 
-	areas_read(&areas, pid);
-	list_for_each(area, &areas) {
-		uint64_t bias;
-		struct module *module =
-			area->executable && area->file_id
-				? code_map_find_file(&runtimes->raw->unwinder.code, pid,
-						     basename(area->path), &bias)
-				: NULL;
-		const struct runtime *runtime = module ? runtime_of(module) : NULL;
-
-		if (runtime &&
-		    (!found.runtime || runtime_id_of(runtime) < runtime_id_of(found.runtime)))
-			found = (struct runtime_process){ pid, runtime, module, bias };
-	}
+	code_map_each_file(&runtimes->raw->unwinder.code, pid, look_at_file, &found);
 	if (!found.runtime)
 		return HOLDS_NONE;
 	list_add(&runtimes->processes, memcpy(allocate(1, sizeof(found)), &found, sizeof(found)));
@@ -151,7 +146,6 @@ void runtimes_take_stack(struct runtimes *runtimes, struct stack_record *stack)
 			break;
 		}
 	}
-	interpreted_frames_name_tags(&runtimes->raw->interpreted_frames, code, stack);
 }
 
 uint64_t runtimes_tick(struct runtimes *runtimes, uint64_t now_ns)
