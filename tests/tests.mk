@@ -1,6 +1,7 @@
 # The programs that the tests trace, the unit tests, and the checks.
 
 PROGRAM_FLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -fomit-frame-pointer -pthread
+PROGRAM_HEADERS := $(wildcard tests/programs/*.h)
 PROGRAMS := $(patsubst tests/programs/%.c,build/programs/%,$(filter-out %/plugin.c,$(wildcard tests/programs/*.c))) \
 	$(addprefix build/programs/,planted_scrambled known_waits_musl known_waits_bare first.so other.so first_musl.so tokio_shop \
 	journal_go journal_rust journal_cxx Journal.class)
@@ -11,30 +12,31 @@ SHELL_FILES := .ci/run $(wildcard scripts/*) packaging/make-deb tests/fuzz/run t
 # Other makefiles under tests/ add to the variables above, with rules of their own.
 include $(filter-out tests/tests.mk,$(wildcard tests/*.mk tests/*/*.mk))
 
-.PHONY: test test-vm test-arm64 fuzz test-programs bench lint format
+.PHONY: check test test-timing test-vm test-arm64 fuzz check-programs test-programs bench lint format
 
 $(PROGRAMS): | build/programs
 build/programs:
 	@mkdir -p $@
 
-build/programs/%: tests/programs/%.c tests/programs/clock.h
+build/programs/%: tests/programs/%.c $(PROGRAM_HEADERS)
 	$(CC) $(PROGRAM_FLAGS) -o $@ $<
 
-build/programs/planted_scrambled: tests/programs/planted.c tests/programs/clock.h
+build/programs/planted_scrambled: tests/programs/planted.c $(PROGRAM_HEADERS)
 	$(CC) $(PROGRAM_FLAGS) -DSCRAMBLED -o $@ $<
 
 build/programs/inlined: PROGRAM_FLAGS += -g
 
-build/programs/%_musl: tests/programs/%.c tests/programs/clock.h
-	musl-gcc $(PROGRAM_FLAGS) -o $@ $<
+# musl comes without the kernel's headers.
+build/programs/%_musl: tests/programs/%.c $(PROGRAM_HEADERS)
+	musl-gcc $(PROGRAM_FLAGS) -idirafter /usr/include -idirafter /usr/include/$(ARCH)-linux-gnu -o $@ $<
 
-build/programs/first_musl.so: tests/programs/plugin.c tests/programs/clock.h
+build/programs/first_musl.so: tests/programs/plugin.c $(PROGRAM_HEADERS)
 	musl-gcc $(PROGRAM_FLAGS) -DNAP=nap_in_first -shared -fPIC -o $@ $<
 
-build/programs/%_bare: tests/programs/%.c tests/programs/clock.h
+build/programs/%_bare: tests/programs/%.c $(PROGRAM_HEADERS)
 	$(CC) $(PROGRAM_FLAGS) -fno-asynchronous-unwind-tables -o $@ $<
 
-build/programs/%.so: tests/programs/plugin.c tests/programs/clock.h
+build/programs/%.so: tests/programs/plugin.c $(PROGRAM_HEADERS)
 	$(CC) $(PROGRAM_FLAGS) -DNAP=nap_in_$* -shared -fPIC -o $@ $<
 
 build/programs/journal_go: tests/programs/runtimes/journal.go
@@ -68,19 +70,30 @@ node_modules/.package-lock.json: package-lock.json
 	@echo "Installing the linters and the browser driver into node_modules."
 	npm ci --ignore-scripts --no-audit --no-fund --silent
 
-test-programs: all build/offcpu-flame-sanitized build/unit-tests $(PROGRAMS) build/samples/shop \
+check-programs: all build/offcpu-flame-sanitized build/unit-tests build/programs/first.so \
 	node_modules/.package-lock.json
+test-programs: check-programs $(PROGRAMS) build/samples/shop
+
+# $(call prepare,check) installs the packages of that tier, and builds its programs.
+prepare = scripts/install-packages $1 && $(MAKE) --no-print-directory -s -j$(JOBS) WERROR=1 $1-programs
+
+check:
+	@$(call prepare,check)
+	@tests/run check
 
 test:
-	@scripts/install-packages test
-	@$(MAKE) --no-print-directory -s -j$(JOBS) WERROR=1 test-programs
-	@tests/run
+	@$(call prepare,test)
+	@tests/run all
+
+ROUNDS ?= 10
+test-timing:
+	@$(call prepare,test)
+	@tests/run timing $(ROUNDS)
 
 KERNELS ?= 6.1 6.12
 test-vm:
-	@scripts/install-packages test
-	@$(MAKE) --no-print-directory -s -j$(JOBS) WERROR=1 test-programs
-	@tests/run $(KERNELS)
+	@$(call prepare,test)
+	@tests/run guests $(KERNELS)
 
 FUZZ_FLAGS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 FUZZ_SECONDS ?= 600
