@@ -7,14 +7,14 @@ import os from "node:os";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { execute, succeed } from "./product.js";
+import { assertNoCrash, environment, execute, succeed } from "./product.js";
 
 const running = new Set();
 process.on("exit", () => running.forEach((child) => child.kill("SIGKILL")));
 
 export class Background {
 	constructor(command, args = [], options = {}) {
-		this.child = spawn(command, args.map(String), options);
+		this.child = spawn(command, args.map(String), { env: environment(), ...options });
 		this.pid = this.child.pid;
 		this.stdout = this.stderr = "";
 		for (const stream of ["stdout", "stderr"]) {
@@ -24,9 +24,10 @@ export class Background {
 			});
 		}
 		running.add(this.child);
-		this.ended = once(this.child, "close").then(([status]) => {
+		this.ended = once(this.child, "close").then(([status, signal]) => {
 			running.delete(this.child);
 			this.child.emit("news");
+			assertNoCrash(command, { status, signal, stderr: this.stderr });
 			return status;
 		});
 	}

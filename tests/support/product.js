@@ -25,23 +25,36 @@ export function scratch(name, content) {
 	return file;
 }
 
+const SANITIZER_STATUS = 99;
+export const environment = (extra) => ({
+	...process.env,
+	ASAN_OPTIONS: `exitcode=${SANITIZER_STATUS}`,
+	UBSAN_OPTIONS: `exitcode=${SANITIZER_STATUS}`,
+	LSAN_OPTIONS: `suppressions=${ROOT}tests/support/leaks.txt:print_suppressions=0`,
+	...extra,
+});
+
+/** A crash of the product fails the test, whatever the test goes on to assert. */
+export function assertNoCrash(command, { status, signal, stderr }) {
+	if (!path.basename(command).startsWith("offcpu")) return;
+	assert.ok(
+		status !== SANITIZER_STATUS && !/^SIG(SEGV|ABRT|BUS|ILL|FPE|TRAP)$/.test(signal),
+		`${command} crashed, with ${signal ?? "a sanitizer's report"}: ${stderr}`,
+	);
+}
+
 export function execute(command, args, options = {}) {
-	const env = {
-		...process.env,
-		ASAN_OPTIONS: "exitcode=99",
-		UBSAN_OPTIONS: "exitcode=99",
-		LSAN_OPTIONS: `suppressions=${ROOT}tests/support/leaks.txt:print_suppressions=0`,
-		...options.env,
-	};
 	const result = spawnSync(command, args.map(String), {
 		maxBuffer: 1 << 30,
 		timeout: 240000,
 		...options,
-		env,
+		env: environment(options.env),
 	});
 	if (result.error && result.error.code !== "EPIPE") throw result.error;
+	assertNoCrash(command, result);
 	return {
-		status: result.status,
+		// As a shell gives it. Node's null would pass for a success, or for at most 1.
+		status: result.status ?? 128 + os.constants.signals[result.signal],
 		bytes: result.stdout,
 		stdout: String(result.stdout),
 		stderr: String(result.stderr),
@@ -104,6 +117,8 @@ export function assertNear(actual, expected, tolerance, what = "") {
 		`${what}: ${actual} is not within ${tolerance} of ${expected}`,
 	);
 }
+
+export const clamp = (value, least, most) => Math.max(least, Math.min(value, most));
 
 /** A seeded source of numbers from 0 up to a limit. */
 export function randomSource(seed) {
