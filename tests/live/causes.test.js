@@ -5,6 +5,7 @@ import { withFolder, withProgram } from "../support/processes.js";
 import { assertNear, BINARY, program, SANITIZED, scratch, succeed } from "../support/product.js";
 import {
 	causeOf,
+	exactTotal,
 	findingIn,
 	GUEST,
 	live,
@@ -112,7 +113,7 @@ live("an owner that never leaves the CPU is named, without a stack", () =>
 	}),
 );
 
-live("--peers names the other end, and causes outlive an SVG", async () => {
+live("--peers names the other end, and causes are read back from an SVG", async () => {
 	const recording = await recordHeld(["--peers", "--wakers"], SANITIZED);
 	const picture = scratch("causes.svg", succeed(BINARY, ["render", recording.file]).stdout);
 	assert.equal(
@@ -124,11 +125,8 @@ live("--peers names the other end, and causes outlive an SVG", async () => {
 
 onHost("under load, wakers are sampled with their waits, and shares still hold", () => {
 	const recording = record(["--wakers", "--", program("storm"), 4, 4]);
-	const exact = recording.details
-		.flatMap((detail) => Object.values(detail.states ?? {}))
-		.reduce((sum, { ns }) => sum + ns, 0);
 	assert.ok(recording.recording.sampling);
-	assertNear(recording.sum(), exact / 1000, 100);
+	assertNear(recording.sum(), exactTotal(recording), 100);
 	assert.ok(
 		recording.sum(/;site_.*;--;.*\[not sampled\]/) < recording.sum(/;site_.*;--;/) / 4,
 		recording.text,

@@ -14,13 +14,7 @@ import {
 	scratch,
 	succeed,
 } from "../support/product.js";
-import { live, onHost, record, startRecording } from "./live.js";
-
-const exactTotal = (recording) =>
-	recording.details
-		.filter(({ type }) => type === "thread")
-		.flatMap(({ states }) => Object.values(states))
-		.reduce((sum, { ns }) => sum + ns / 1000, 0);
+import { exactTotal, live, onHost, record, startRecording, timing } from "./live.js";
 
 live("a full disk costs that one file, and leaves the old one whole", () => {
 	fs.mkdirSync(scratch("small"));
@@ -77,17 +71,17 @@ onHost("a full ring buffer is counted, and its time stays visible", async () => 
 	assertNear(recording.sum(/\[stack lost\]/), recording.recording.stacks.lost_ns / 1000, 10);
 });
 
-const HARMS = {
+const CHANGES = {
 	"is replaced": (file) =>
 		fs.renameSync((fs.copyFileSync(program("other.so"), `${file}.new`), `${file}.new`), file),
 	"is cut short": (file) => fs.truncateSync(file, fs.statSync(file).size - 1000),
-	"gives way to a FIFO": (file) => (fs.rmSync(file), succeed("mkfifo", [file])),
-	"gives way to a link": (file) => (fs.rmSync(file), fs.symlinkSync(program("other.so"), file)),
+	"is replaced by a FIFO": (file) => (fs.rmSync(file), succeed("mkfifo", [file])),
+	"is replaced by a link": (file) => (fs.rmSync(file), fs.symlinkSync(program("other.so"), file)),
 };
 
-for (const [harm, inflict] of Object.entries(HARMS)) {
-	onHost(`a library that ${harm} while we read it never gets another's names`, async () => {
-		const library = scratch(`${harm.replaceAll(" ", "-")}.so`);
+for (const [change, apply] of Object.entries(CHANGES)) {
+	onHost(`a library that ${change} while we read it never gets another's names`, async () => {
+		const library = scratch(`${change.replaceAll(" ", "-")}.so`);
 		fs.copyFileSync(program("first.so"), library);
 		const script =
 			"import ctypes, sys\nnap = ctypes.CDLL(sys.argv[1]).plugin_entry\nprint('ready', flush=True)\nwhile True: nap(1000)";
@@ -95,12 +89,12 @@ for (const [harm, inflict] of Object.entries(HARMS)) {
 			const during = new Background(SANITIZED, ["record", "-p", pid, "-d", 0.5]);
 			await during.says(/Tracing/);
 			await sleep(100);
-			inflict(library);
+			apply(library);
 			assert.equal(await during.ended, 0, during.stderr);
 			for (const recording of [new Folded(during.stdout), record(["-p", pid, "-d", 0.2])]) {
 				assert.equal(recording.sum(/nap_in_other/), 0);
 				assert.ok(
-					recording.share(harm.includes("cut") ? /nanosleep/ : /;nap_in_first;/) > 0.5,
+					recording.share(change.includes("cut") ? /nanosleep/ : /;nap_in_first;/) > 0.5,
 				);
 			}
 		});
@@ -115,7 +109,7 @@ const filesIn = (folder) =>
 const read = (...files) =>
 	new Folded(succeed(BINARY, ["render", "--format", "recording", ...files]).stdout);
 
-onHost("intervals meet end to end, and add up to one recording made beside them", (t) =>
+onHost(timing("intervals meet end to end, and add up to one recording made beside them"), (t) =>
 	withProgram(program("timed"), ["naps", 60], async ({ pid }) => {
 		const beside = await startRecording([
 			"--timeline",
@@ -196,6 +190,6 @@ live("a continuous recording ends with its target, or at once if it cannot begin
 	const options = ["record", "--interval", "1h", "--output-dir", scratch("brief")];
 	assert.match(execute(BINARY, [...options, "-n", "no-such-name"]).stderr, /no process is named/);
 	succeed(BINARY, [...options, "-p", target.pid, "--interval", 1]);
-	assert.ok(filesIn(scratch("brief")).length <= 3);
+	assert.match(String(filesIn(scratch("brief")).length), /^[1-3]$/);
 	await target.ended;
 });

@@ -11,18 +11,26 @@ export function live(name, body) {
 	return test(name, { skip: refusal.status === 77 && "tracing is not permitted" }, body);
 }
 
+/** A test that cannot apply to this machine. It is counted apart, and does not fail CI. */
+export const notApplicable = (name, why) => test(name, { skip: `not applicable: ${why}` });
+
+/** Marks the name of a test that compares lengths of time, for `make test-timing`. */
+export const timing = (name) => `${name} (timing)`;
+
 /** The series of the kernel, if this runs in a QEMU guest. */
 export const GUEST = process.env.GUEST;
 
 /** For rates and long loads, which mean nothing under emulation. */
-export const onHost = GUEST ? () => {} : live;
+export const onHost = GUEST ? (name) => notApplicable(name, "emulation is too slow") : live;
 
 /** Emulation makes captures so slow that even a few waits would be sampled. */
 export const UNSAMPLED = GUEST ? ["--exact"] : [];
 
+export const HOOKS = ["resume-tp", "kprobe", "switch-out"];
+
 /** Asked only by the files that need it: under emulation, each try takes seconds. */
 export const offeredHooks = () =>
-	(offeredHooks.known ??= ["resume-tp", "kprobe", "switch-out"].filter(
+	(offeredHooks.known ??= HOOKS.filter(
 		(hook) => !/lacks the/.test(execute(BINARY, ["--hook", hook, "--", "true"]).stderr),
 	));
 
@@ -53,6 +61,13 @@ export function ownAccounts(printed) {
 		calls: Number(calls),
 	}));
 }
+
+/** The exact totals of all threads, in microseconds, which the stacks must add up to. */
+export const exactTotal = (recording) =>
+	recording.details
+		.filter(({ type }) => type === "thread")
+		.flatMap(({ states }) => Object.values(states))
+		.reduce((sum, { ns }) => sum + ns / 1000, 0);
 
 export const under = (name) => new RegExp(`;${name}(;|$)`);
 

@@ -13,7 +13,7 @@ import {
 	scratch,
 	succeed,
 } from "../support/product.js";
-import { live, onHost } from "./live.js";
+import { live, onHost, timing } from "./live.js";
 
 const LINK = scratch("offcputime");
 fs.symlinkSync(BINARY, LINK);
@@ -85,21 +85,28 @@ live("mistakes get bcc's exit codes", () => {
 		assert.equal(execute(LINK, ["-p", process.pid, ...args.split(" ")]).status, status, args);
 });
 
-onHost("on waits within the recording, totals agree with libbpf-tools' offcputime", async (t) => {
-	const gate = new Background("sh", ["-c", `echo ready; read go; exec ${program("lengths")}`]);
-	await gate.says(/ready/);
-	const tracers = [
-		new Background(LINK, ["-p", gate.pid]),
-		new Background("/usr/sbin/offcputime", ["-p", gate.pid]),
-	];
-	await tracers[0].says(/Tracing/);
-	await untilAttached(tracers[1].pid);
-	gate.child.stdin.write("\n");
-	await gate.ended;
-	await Promise.all(tracers.map((tracer) => tracer.stop("SIGINT")));
-	const [ours, theirs] = tracers.map(({ stdout }) =>
-		new Folded(asFolded(scratch("totals.txt", stdout))).sum(/do_nanosleep/),
-	);
-	t.diagnostic(`${ours} µs, and ${theirs} by libbpf-tools`);
-	assertNear(ours, theirs, theirs * 0.02);
-});
+onHost(
+	timing("on waits within the recording, totals agree with libbpf-tools' offcputime"),
+	async (t) => {
+		const gate = new Background("sh", [
+			"-c",
+			`echo ready; read go; exec ${program("lengths")}`,
+		]);
+		await gate.says(/ready/);
+		const tracers = [
+			new Background(LINK, ["-p", gate.pid]),
+			new Background("/usr/sbin/offcputime", ["-p", gate.pid]),
+		];
+		await tracers[0].says(/Tracing/);
+		await untilAttached(tracers[1].pid);
+		gate.child.stdin.write("\n");
+		await gate.ended;
+		await Promise.all(tracers.map((tracer) => tracer.stop("SIGINT")));
+		const [ours, theirs] = tracers.map(({ stdout }) =>
+			new Folded(asFolded(scratch("totals.txt", stdout))).sum(/do_nanosleep/),
+		);
+		t.diagnostic(`${ours} µs, and ${theirs} by libbpf-tools`);
+		assert.ok(theirs >= 5 * 161000, "both missed the sleeps");
+		assertNear(ours, theirs, theirs * 0.02);
+	},
+);

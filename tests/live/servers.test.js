@@ -58,7 +58,7 @@ live(
 			assert.ok(recording.sum(/;PostmasterMain;.*;PostgresMain;/) > 4 * 2e6);
 			const { findings } = findingsOf(scratch("postgres.folded", recording.text));
 			// An emulated machine is short of CPU before all else.
-			const first = findings.find(({ reason }) => !GUEST || reason === "disk");
+			const first = findings.find(({ reason }) => !GUEST || reason !== "preempted");
 			for (const { sentence } of findings) t.diagnostic(sentence);
 			assert.match([first.function, ...first.callers].join(), /XLogFlush/, first.sentence);
 		}),

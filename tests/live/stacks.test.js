@@ -3,20 +3,34 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 
 import { withProgram } from "../support/processes.js";
-import { assertNear, program, ROOT, SANITIZED, scratch, succeed } from "../support/product.js";
+import {
+	assertNear,
+	clamp,
+	program,
+	ROOT,
+	SANITIZED,
+	scratch,
+	succeed,
+} from "../support/product.js";
 import {
 	FROM_ENTRY_POINT,
 	GUEST,
+	HOOKS,
 	live,
+	notApplicable,
 	offeredHooks,
 	ownAccounts,
 	record,
+	timing,
 	under,
 	UNSAMPLED,
 } from "./live.js";
 
+for (const hook of HOOKS.filter((each) => !offeredHooks().includes(each)))
+	notApplicable(`the tests through ${hook}`, "this kernel lacks that hook");
+
 for (const hook of offeredHooks()) {
-	live(`each call site agrees with the program's own clock, through ${hook}`, (t) => {
+	live(timing(`each call site agrees with the program's own clock, through ${hook}`), (t) => {
 		const recording = record([
 			...UNSAMPLED,
 			"--hook",
@@ -28,19 +42,22 @@ for (const hook of offeredHooks()) {
 		const accounts = ownAccounts(recording.printed);
 		assert.equal(accounts.length, 10);
 		for (const { site, us } of accounts) {
+			// A disk's waits can be so short that the cost of a switch shows.
 			const waits =
 				site === "site_fsync"
 					? recording.details
 							.filter((detail) => detail.reason === "disk")
 							.reduce((sum, detail) => sum + detail.count, 0)
 					: 0;
-			t.diagnostic(`${site}: ${recording.sum(under(site))} µs, and ${us} by its own clock`);
-			assertNear(
-				recording.sum(under(site)),
-				us,
-				Math.max(us * (GUEST ? 0.2 : 0.02), waits * 20),
-				site,
+			const measured = recording.sum(under(site));
+			const byCpuClock = recording.printed.match(`by-cpu-clock ${site} (.*)`)[1] / 1000;
+			// switch-out takes the stack after the wait has begun, and before the task clock stops. The
+			// CPU clock counts that as waiting, as we do, but stolen time too: the truth lies between.
+			const truth = hook === "switch-out" ? clamp(measured, us, byCpuClock) : us;
+			t.diagnostic(
+				`${site}: ${measured} µs; ${us} by its task clock, ${byCpuClock} by its CPU clock`,
 			);
+			assertNear(measured, truth, Math.max(us * (GUEST ? 0.2 : 0.02), waits * 20), site);
 		}
 		// The rest is exec and the dynamic loader, which are slow under emulation.
 		assert.ok(recording.share(FROM_ENTRY_POINT) > (GUEST ? 0.9 : 0.99), recording.text);
@@ -126,7 +143,7 @@ live("a library loaded in the place of another gets its own names", () => {
 	assertNear(recording.share(under("nap_in_other")), 0.5, 0.1);
 });
 
-live("programs that have gone before we hear of them keep their names", () => {
+live("programs that exit before their stacks are read keep their names", () => {
 	const recording = record([
 		"--exact",
 		"--",

@@ -4,26 +4,37 @@ import fs from "node:fs";
 
 import { Background, withRedis } from "../support/processes.js";
 import { assertNear, BINARY, program, SANITIZED, scratch, succeed } from "../support/product.js";
-import { GUEST, live, offeredHooks, onHost, record, reportOf } from "./live.js";
+import { GUEST, live, offeredHooks, onHost, record, reportOf, timing } from "./live.js";
 
 const SHOP = program("tokio_shop");
 
-/** The stalls of the code: a shared machine preempts any thread. */
+/** `stalls` leaves out preemption, which a shared machine causes in any code. */
 function watch(name, args, binary = BINARY) {
 	const file = scratch(name);
-	const { stdout } = succeed(binary, ["top", "--headless", "--export", file, ...args]);
-	const events = JSON.parse(fs.readFileSync(file)).traceEvents;
+	const { stdout, stderr } = succeed(binary, ["top", "--headless", "--export", file, ...args]);
+	const { traceEvents: events, otherData } = JSON.parse(fs.readFileSync(file));
 	return {
 		file,
 		stdout,
+		stderr,
 		events,
+		workers: otherData.workers,
 		stalls: events.filter(({ ph, args }) => ph === "B" && args.kind !== "preempted"),
 	};
 }
 
+const computing = ({ stalls }) => stalls.filter(({ args }) => args.kind === "computing");
+
+/** For tests that expect no stall, which would also pass if no worker had been watched. */
+function watchTokio(name, args) {
+	const watched = watch(name, args);
+	assert.equal(watched.workers, "Tokio");
+	return watched;
+}
+
 for (const hook of offeredHooks()) {
-	live(`Tokio's four faults are named by their own functions, through ${hook}`, () => {
-		const { file, stdout, events, stalls } = watch(
+	live(timing(`Tokio's four faults are named by their own functions, through ${hook}`), (t) => {
+		const { file, stdout, stderr, events, stalls } = watch(
 			`${hook}.json`,
 			["--hook", hook, "--", SHOP, "faulty", GUEST ? 3 : 1.2],
 			GUEST ? BINARY : SANITIZED,
@@ -54,37 +65,33 @@ for (const hook of offeredHooks()) {
 				),
 			);
 		}
-		const lengths = stalls
-			.filter(({ args }) => args.kind === "computing")
-			.map(({ args }) => args.duration_ns / 1e6)
-			.sort((a, b) => a - b);
-		// Time that a hypervisor takes looks like computing, so the longest may be far longer.
-		assertNear(lengths[Math.floor(lengths.length * 0.6)], 30, GUEST ? 30 : 8);
+		const [found, own] = [
+			computing({ stalls }).map(({ args }) => args.duration_ns),
+			stderr.match(/(?<=^computed )\d+/gm),
+		].map((lengths) => lengths.map((ns) => ns / 1e6).sort((a, b) => a - b));
+		const typical = (lengths) => lengths[Math.floor(lengths.length * 0.6)];
+		t.diagnostic(`computed for ${found} ms, and ${own} by its own clock`);
+		assertNear(typical(found), typical(own), 8);
 		assert.equal(
 			events.filter(({ ph }) => ph === "B").length,
 			events.filter(({ ph }) => ph === "E").length,
 		);
-		assert.ok(
-			events
-				.filter(({ ph }) => ph === "M")
-				.every(({ args }) => /^Worker [01]$/.test(args.name)),
-		);
+		const threads = events.filter(({ ph }) => ph === "M").map(({ args }) => args.name);
+		assert.match(threads.join(), /^Worker [01](,Worker [01])?$/);
 	});
 }
 
 onHost("the same work where it belongs gives no stall, and a diff of the exports says so", () => {
-	const mended = watch("mended.json", ["--", SHOP, "mended", 1.2]);
+	const fixed = watchTokio("fixed.json", ["--", SHOP, "fixed", 1.2]);
 	assert.deepEqual(
-		mended.stalls.filter(({ name }) =>
-			/save_order|back_off|read_stock|price_basket/.test(name),
-		),
+		fixed.stalls.filter(({ name }) => /save_order|back_off|read_stock|price_basket/.test(name)),
 		[],
 	);
 	const { findings } = JSON.parse(
 		succeed(BINARY, [
 			"diff",
 			scratch(`${offeredHooks()[0]}.json`),
-			mended.file,
+			fixed.file,
 			"--format",
 			"json",
 		]).stdout,
@@ -97,18 +104,16 @@ onHost("the same work where it belongs gives no stall, and a diff of the exports
 
 onHost("stalls of 20 ms do not pass a threshold of 100", () => {
 	assert.deepEqual(
-		watch("high.json", ["--threshold", 100, "--", SHOP, "faulty", 1]).stalls.filter(
+		watchTokio("high.json", ["--threshold", 100, "--", SHOP, "faulty", 1]).stalls.filter(
 			({ args }) => args.kind !== "disk",
 		),
 		[],
 	);
 });
 
-const computing = ({ stalls }) => stalls.filter(({ args }) => args.kind === "computing");
-
 onHost("Tokio, saturated with tasks of 100 µs, has no computing stall", () => {
 	assert.deepEqual(
-		computing(watch("busy.json", ["--", SHOP, "busy", 3])).filter(({ name }) =>
+		computing(watchTokio("busy.json", ["--", SHOP, "busy", 3])).filter(({ name }) =>
 			name.includes("price_basket"),
 		),
 		[],
@@ -132,7 +137,7 @@ onHost("a saturated Redis has no computing stall", () =>
 		const watched = watch("redis.json", ["-p", pid, "-d", 3]);
 		await load.stop();
 		assert.deepEqual(computing(watched), []);
-		assert.equal(JSON.parse(fs.readFileSync(watched.file)).otherData.workers, "epoll");
+		assert.equal(watched.workers, "epoll");
 	}),
 );
 
@@ -143,7 +148,7 @@ live("libuv's loop is found, and its pool is left out", () => {
 	const hashing = watched.stalls.filter(
 		({ args, ts }) => ts > 600000 && /PBKDF2/i.test(args.stack),
 	);
-	assert.equal(JSON.parse(fs.readFileSync(watched.file)).otherData.workers, "libuv");
+	assert.equal(watched.workers, "libuv");
 	assert.ok(hashing.length >= 3 && hashing.every(({ pid, tid }) => pid === tid));
 });
 
@@ -160,7 +165,7 @@ live("with no event loop in sight all threads count, and a stall that has not en
 
 for (const hook of offeredHooks()) {
 	live(
-		`with --wall a thread is as wide as its life, 30% of it computing, through ${hook}`,
+		timing(`with --wall a thread is as wide as its life, 30% of it computing, through ${hook}`),
 		(t) => {
 			const recording = record([
 				"--wall",

@@ -16,6 +16,7 @@ import {
 } from "../support/product.js";
 import {
 	causeOf,
+	exactTotal,
 	GUEST,
 	live,
 	offeredHooks,
@@ -23,6 +24,7 @@ import {
 	record,
 	reportOf,
 	startRecording,
+	timing,
 } from "./live.js";
 
 const TIMED = program("timed");
@@ -41,26 +43,30 @@ function shareAt(steps, count) {
 }
 
 for (const how of [...offeredHooks().map((hook) => ["--hook", hook]), ["--backend", "perf"]]) {
-	live(`three spinners on one CPU are preempted as schedstat says, through ${how[1]}`, (t) => {
-		const recording = record(["--timeline", ...how, "--", TIMED, "spin", 2]);
-		const queued = [...recording.printed.matchAll(/queued (\d+)/g)].reduce(
-			(sum, [, ns]) => sum + ns / 1000,
-			0,
-		);
-		const preempted =
-			recording.sum(/\[preempted\]$/) - recording.sum(/^timed;.*;main;.*\[preempted\]$/);
-		const steps = traceOf(recording.file).filter(({ ph }) => ph === "C");
-		t.diagnostic(
-			`${preempted} µs against ${queued}; the count is 2 for ${shareAt(steps, 2)} of the time`,
-		);
-		assertNear(preempted, queued, queued * (GUEST ? 0.2 : 0.05));
-		assert.ok(shareAt(steps, 2) + shareAt(steps, 3) > 0.7 && shareAt(steps, 2) > 0.3);
-		assert.equal(steps.at(-1).args.threads, 0);
+	live(
+		timing(`three spinners on one CPU are preempted as schedstat says, through ${how[1]}`),
+		(t) => {
+			const recording = record(["--timeline", ...how, "--", TIMED, "spin", 2]);
+			const queued = [...recording.printed.matchAll(/queued (\d+)/g)].reduce(
+				(sum, [, ns]) => sum + ns / 1000,
+				0,
+			);
+			const preempted =
+				recording.sum(/\[preempted\]$/) - recording.sum(/^timed;.*;main;.*\[preempted\]$/);
+			const steps = traceOf(recording.file).filter(({ ph }) => ph === "C");
+			t.diagnostic(
+				`${preempted} µs against ${queued}; the count is 2 for ${shareAt(steps, 2)} of the time`,
+			);
+			assertNear(preempted, queued, queued * (GUEST ? 0.2 : 0.05));
+			assert.ok(shareAt(steps, 2) + shareAt(steps, 3) > 0.7 && shareAt(steps, 2) > 0.3);
+			assert.equal(steps.at(-1).args.threads, 0);
 
-		const report = reportOf(recording);
-		assert.match(report.headline, /main cause is a lack of CPU/);
-		if (how[0] === "--hook") assert.equal(causeOf(report.findings[0], "rival").name, "spinner");
-	});
+			const report = reportOf(recording);
+			assert.match(report.headline, /main cause is a lack of CPU/);
+			if (how[0] === "--hook")
+				assert.equal(causeOf(report.findings[0], "rival").name, "spinner");
+		},
+	);
 }
 
 live("the count returns to 0 when threads migrate and are killed while preempted", async () => {
@@ -108,38 +114,37 @@ live("--from and --to give one stall, and the arrows of a trace lead from its wa
 	assertRefused(execute(BINARY, ["-o", scratch("a.otf2"), "--", "true"]), 2, /add --timeline/);
 });
 
-onHost("past the bound the shortest waits go, the file says so, and the sums stay exact", () => {
-	const recording = record([
-		"--timeline",
-		"-o",
-		scratch("storm.html"),
-		"--",
-		program("storm"),
-		4,
-		8,
-	]);
-	const rows = recording.details
-		.filter(({ type }) => type === "waits")
-		.flatMap((detail) => detail.rows);
-	const { waits, timeline } = recording.recording;
-	const exact = recording.details
-		.filter(({ type }) => type === "thread")
-		.flatMap(({ states }) => Object.values(states))
-		.reduce((sum, { ns }) => sum + ns, 0);
-	assert.ok(
-		timeline.floor_ns > 0 &&
-			rows.length <= 250000 &&
-			rows.every((row) => row[1] >= timeline.floor_ns),
-	);
-	assert.equal(rows.length + timeline.left_out, waits);
-	assertNear(recording.sum(), exact / 1000, 10);
-	assert.ok(fs.statSync(scratch("storm.html")).size <= 5e6);
-	assert.equal(
-		new Folded(succeed(BINARY, ["render", "-f", scratch("storm.html")]).stdout).sum(),
-		recording.sum(),
-	);
-	assert.match(reportOf(recording).caveats.join(), /The timeline holds the longest/);
-});
+onHost(
+	"past the limit the shortest waits are left out, the file says so, and the sums stay exact",
+	() => {
+		const recording = record([
+			"--timeline",
+			"-o",
+			scratch("storm.html"),
+			"--",
+			program("storm"),
+			4,
+			8,
+		]);
+		const rows = recording.details
+			.filter(({ type }) => type === "waits")
+			.flatMap((detail) => detail.rows);
+		const { waits, timeline } = recording.recording;
+		assert.ok(
+			timeline.floor_ns > 0 &&
+				rows.length <= 250000 &&
+				rows.every((row) => row[1] >= timeline.floor_ns),
+		);
+		assert.equal(rows.length + timeline.left_out, waits);
+		assertNear(recording.sum(), exactTotal(recording), 10);
+		assert.ok(fs.statSync(scratch("storm.html")).size <= 5e6);
+		assert.equal(
+			new Folded(succeed(BINARY, ["render", "-f", scratch("storm.html")]).stdout).sum(),
+			recording.sum(),
+		);
+		assert.match(reportOf(recording).caveats.join(), /The timeline holds the longest/);
+	},
+);
 
 live("--flamechart says that a recording's sums have no order", () => {
 	const { stdout, stderr } = succeed(BINARY, ["--flamechart", "--", "sleep", 0.01]);

@@ -4,7 +4,7 @@ import fs from "node:fs";
 
 import { withProgram } from "../support/processes.js";
 import { assertNear, FLAMEGRAPH_PL, program, succeed } from "../support/product.js";
-import { GUEST, live, onHost, ownAccounts, record, under } from "./live.js";
+import { exactTotal, GUEST, live, onHost, ownAccounts, record, under } from "./live.js";
 
 const lengths = (...args) => record([...args, "--", program("lengths"), "and sync"]);
 const SLEEPS = ["wait_1_ms", "wait_40_ms", "wait_120_ms"];
@@ -91,7 +91,6 @@ for (const threads of [4, 2000]) {
 			const recording = record(["--", program("storm"), threads, seconds]);
 			const accounts = ownAccounts(recording.printed);
 			const own = accounts.reduce((sum, { us }) => sum + us, 0);
-			const exact = recording.details.flatMap((detail) => Object.values(detail.states ?? {}));
 			t.diagnostic(
 				`${Math.round(recording.recording.waits / seconds)} switches a second, ${recording.recording.cost.captures} stacks`,
 			);
@@ -99,12 +98,7 @@ for (const threads of [4, 2000]) {
 				recording.recording.sampling &&
 					recording.recording.cost.captures < recording.recording.waits / 4,
 			);
-			assertNear(
-				recording.sum(),
-				exact.reduce((sum, { ns }) => sum + ns, 0) / 1000,
-				100,
-				"the total",
-			);
+			assertNear(recording.sum(), exactTotal(recording), 100, "the total");
 			for (const { site, us } of accounts) {
 				const share = recording.sum(under(site)) / recording.sum(/;site_/);
 				t.diagnostic(

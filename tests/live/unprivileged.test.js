@@ -7,6 +7,7 @@ import {
 	assertNear,
 	assertRefused,
 	BINARY,
+	clamp,
 	execute,
 	Folded,
 	program,
@@ -14,7 +15,15 @@ import {
 	scratch,
 	succeed,
 } from "../support/product.js";
-import { FROM_ENTRY_POINT, GUEST, live, reportOf, startRecording } from "./live.js";
+import {
+	FROM_ENTRY_POINT,
+	GUEST,
+	live,
+	notApplicable,
+	reportOf,
+	startRecording,
+	timing,
+} from "./live.js";
 
 const NOBODY = { uid: 65534, gid: 65534 };
 const copyOf = (file, name) => (fs.copyFileSync(file, scratch(name)), scratch(name));
@@ -23,8 +32,11 @@ const [binary, timed, planted] = [
 	copyOf(program("timed"), "timed"),
 	copyOf(program("planted"), "planted"),
 ];
-const perfWorks = !execute(binary, ["--backend", "perf", "--", "true"], NOBODY).status;
-const BACKENDS = perfWorks ? ["perf", "proc"] : ["proc"];
+// Only root can become nobody. For anyone else, all of these tests are skipped.
+const mayUsePerf =
+	process.getuid() || execute(binary, ["--backend", "perf", "--", "true"], NOBODY).status !== 77;
+const BACKENDS = mayUsePerf ? ["perf", "proc"] : ["proc"];
+if (!mayUsePerf) notApplicable("the tests of perf", "this kernel allows it only to root");
 
 function asRecording(name, stdout) {
 	const file = scratch(name, stdout);
@@ -34,14 +46,47 @@ function asRecording(name, stdout) {
 	);
 }
 
-const totalOf = (recording, thread) =>
-	Object.values(
-		recording.details.find(({ type, name }) => type === "thread" && name === thread).states,
-	).reduce((sum, { ns }) => sum + ns, 0);
+/** A thread's single waits in order, in nanoseconds from the start of the recording. */
+const waitsOf = (recording, tid) =>
+	recording.details
+		.filter((detail) => detail.type === "waits" && detail.tid === tid)
+		.flatMap(({ rows, state }) =>
+			rows.map(([start, ns]) => ({ start, end: start + ns, state })),
+		)
+		.sort((a, b) => a.start - b.start);
+
+const timeWithin = (waits, from, to) =>
+	waits.reduce(
+		(sum, { start, end }) => sum + Math.max(0, Math.min(end, to) - Math.max(start, from)),
+		0,
+	);
+
+/**
+ * The least and the most that a back end can rightly give for a thread, by BPF's timeline of both.
+ * BPF also sees the command wait for its exec, which comes before the other recording starts.
+ */
+function truthFor(tid, ours, theirs, tracer) {
+	const waits = waitsOf(theirs, tid);
+	const from = Math.max(waits[0].start, ours.recording.start_ns - theirs.recording.start_ns);
+	const to = waits.at(-1).end;
+	const waited = timeWithin(waits, from, to);
+	if (ours.recording.backend === "perf") return [waited, waited];
+
+	// Polling sees a thread only from its first poll to its last, however late a busy machine makes
+	// those. And /proc leaves time that a hypervisor stole out of CPU time, so it looks like waiting.
+	const pauses = waitsOf(theirs, tracer.pid).filter(
+		({ start, end, state }) => state === "S" && end > from && start < to,
+	);
+	const cpu = new RegExp(`^cpu ${tid} (\\d+)$`, "m").exec(tracer.stderr)?.[1];
+	return [
+		timeWithin(waits, pauses[1].start, pauses.at(-2).end),
+		cpu ? Math.max(waited, to - from - cpu) : waited,
+	];
+}
 
 for (const backend of BACKENDS) {
 	live(
-		`as nobody, ${backend} agrees with BPF on the same run, with complete stacks`,
+		timing(`as nobody, ${backend} agrees with BPF on the same run, with complete stacks`),
 		async (t) => {
 			const chosen = backend === BACKENDS[0] ? [] : ["--backend", backend];
 			const tracer = new Background(
@@ -49,10 +94,10 @@ for (const backend of BACKENDS) {
 				["-c", 'read go; exec "$@"', "sh", binary, ...chosen, "--", timed, "naps", 1.5],
 				NOBODY,
 			);
-			const reference = await startRecording(["-p", tracer.pid]);
+			const reference = await startRecording(["--timeline", "-p", tracer.pid]);
 			tracer.child.stdin.end("\n");
 			assert.equal(await tracer.ended, 0, tracer.stderr);
-			await reference.ended;
+			assert.equal(await reference.ended, 0, reference.stderr);
 
 			const [ours, theirs] = [
 				asRecording(`${backend}.svg`, tracer.stdout),
@@ -64,15 +109,13 @@ for (const backend of BACKENDS) {
 				!chosen.length,
 			);
 			for (const thread of ["ann", "bob", "cy", "timed"]) {
-				t.diagnostic(
-					`${thread}: ${totalOf(ours, thread)} ns against ${totalOf(theirs, thread)}`,
+				const { tid, states } = ours.details.find(
+					({ type, name }) => type === "thread" && name === thread,
 				);
-				assertNear(
-					totalOf(ours, thread) / totalOf(theirs, thread),
-					1,
-					GUEST ? 0.2 : 0.02,
-					thread,
-				);
+				const total = Object.values(states).reduce((sum, { ns }) => sum + ns, 0);
+				const [least, most] = truthFor(tid, ours, theirs, tracer);
+				t.diagnostic(`${thread}: ${total} ns against ${least} to ${most}`);
+				assertNear(total / clamp(total, least, most), 1, GUEST ? 0.2 : 0.02, thread);
 			}
 			t.diagnostic(`${ours.share(FROM_ENTRY_POINT)} of the time has a complete stack`);
 			assert.ok(ours.share(FROM_ENTRY_POINT) > (GUEST ? 0.5 : 0.9));
@@ -81,7 +124,7 @@ for (const backend of BACKENDS) {
 		},
 	);
 
-	live(`${backend} finds a deadlock in a running process`, async () => {
+	live(timing(`${backend} finds a deadlock in a running process`), async () => {
 		const target = new Background(planted, ["deadlock"], NOBODY);
 		await target.says(/ready/);
 		const { stdout } = succeed(SANITIZED, [
@@ -115,7 +158,7 @@ live("what a back end cannot record is refused", () => {
 	);
 });
 
-if (perfWorks) {
+if (mayUsePerf) {
 	live("lost perf records are counted and shown", async () => {
 		const recorder = await startRecording(["--backend", "perf", "--", program("storm"), 2, 2]);
 		recorder.child.kill("SIGSTOP");

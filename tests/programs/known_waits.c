@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-#include "clock.h"
+#include "task_clock.h"
 
 enum {
 	ROUNDS = 8,
@@ -13,33 +13,33 @@ enum {
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_barrier_t held;
 static int channel[2];
-static struct account slept, locked, piped, synced, handled, loaded, forked, deep, deeper, wide;
+static struct accounts slept, locked, piped, synced, handled, loaded, forked, deep, deeper, wide;
 
 FRAME static void site_sleep(void)
 {
-	TIMED(&slept, usleep(NAP_US));
+	TIMED_TWICE(&slept, usleep(NAP_US));
 }
 
 FRAME static void site_mutex(void)
 {
-	TIMED(&locked, pthread_mutex_lock(&mutex));
+	TIMED_TWICE(&locked, pthread_mutex_lock(&mutex));
 }
 
 FRAME static void site_pipe(void)
 {
-	TIMED(&piped, take_byte(channel[0]));
+	TIMED_TWICE(&piped, take_byte(channel[0]));
 }
 
 FRAME static void site_fsync(int file)
 {
 	static const char block[1 << 16];
 
-	TIMED(&synced, must(write(file, block, sizeof(block)) > 0 && !fsync(file), "fsync"));
+	TIMED_TWICE(&synced, must(write(file, block, sizeof(block)) > 0 && !fsync(file), "fsync"));
 }
 
 FRAME static void site_handler(int signal)
 {
-	TIMED(&handled, usleep(NAP_US));
+	TIMED_TWICE(&handled, usleep(NAP_US));
 }
 
 FRAME static void raise_signal(void)
@@ -49,22 +49,22 @@ FRAME static void raise_signal(void)
 
 FRAME static void site_library(void (*nap)(int))
 {
-	TIMED(&loaded, nap(NAP_US));
+	TIMED_TWICE(&loaded, nap(NAP_US));
 }
 
 FRAME static void site_child(void)
 {
-	TIMED(&forked, usleep(50000));
+	TIMED_TWICE(&forked, usleep(50000));
 }
 
 FRAME static void site_deep(void)
 {
-	TIMED(&deep, usleep(NAP_US));
+	TIMED_TWICE(&deep, usleep(NAP_US));
 }
 
 FRAME static void site_deeper(void)
 {
-	TIMED(&deeper, usleep(NAP_US));
+	TIMED_TWICE(&deeper, usleep(NAP_US));
 }
 
 FRAME static void descend(int depth, void (*site)(void))
@@ -81,7 +81,7 @@ FRAME static void site_wide_frame(void)
 	volatile char buffer[200000];
 
 	buffer[0] = 1;
-	TIMED(&wide, usleep(NAP_US + buffer[0]));
+	TIMED_TWICE(&wide, usleep(NAP_US + buffer[0]));
 }
 
 FRAME static void *partner(void *unused)
@@ -103,6 +103,7 @@ int main(int count, char **arguments)
 	int file = scratch_file();
 
 	must(count == 2 && !pipe(channel), "usage");
+	open_task_clock();
 	pthread_barrier_init(&held, NULL, 2);
 	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = site_handler }, NULL);
 	spawn(partner, NULL, "partner");
@@ -126,19 +127,20 @@ int main(int count, char **arguments)
 	for (int round = 0; round < ROUNDS; round++)
 		site_library(dlsym(plugin, "plugin_entry"));
 	if (!fork()) {
+		open_task_clock();
 		site_child();
-		print_account("site_child", &forked);
+		print_accounts("site_child", &forked);
 		_exit(0);
 	}
 	wait(NULL);
-	print_account("site_sleep", &slept);
-	print_account("site_mutex", &locked);
-	print_account("site_pipe", &piped);
-	print_account("site_fsync", &synced);
-	print_account("site_handler", &handled);
-	print_account("site_library", &loaded);
-	print_account("site_deep", &deep);
-	print_account("site_deeper", &deeper);
-	print_account("site_wide_frame", &wide);
+	print_accounts("site_sleep", &slept);
+	print_accounts("site_mutex", &locked);
+	print_accounts("site_pipe", &piped);
+	print_accounts("site_fsync", &synced);
+	print_accounts("site_handler", &handled);
+	print_accounts("site_library", &loaded);
+	print_accounts("site_deep", &deep);
+	print_accounts("site_deeper", &deeper);
+	print_accounts("site_wide_frame", &wide);
 	return 0;
 }

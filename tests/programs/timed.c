@@ -21,6 +21,11 @@ static void print_queued_time(void)
 	fclose(file);
 }
 
+static void print_cpu_time(void)
+{
+	printf("cpu %d %ld\n", gettid(), (long)read_clock(CLOCK_THREAD_CPUTIME_ID));
+}
+
 FRAME static void *burn(void *yields)
 {
 	while (goes_on())
@@ -64,6 +69,7 @@ FRAME static void *work_and_nap(void *unused)
 		spin(2000000);
 		nap(18000);
 	}
+	print_cpu_time();
 	return NULL;
 }
 

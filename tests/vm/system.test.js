@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { live, record, startRecording } from "../live/live.js";
+import { exactTotal, live, record, startRecording } from "../live/live.js";
 import { Background, withProgram } from "../support/processes.js";
 import {
 	assertNear,
@@ -41,21 +41,19 @@ for (const exact of [["--exact"], []]) {
 			assert.equal(await recorder.stop("SIGINT"), 0, recorder.stderr);
 			const recording = new Folded(fs.readFileSync(file, "utf8"));
 			const { stacks, losses } = recording.recording;
-			const total = threadsOf(recording)
-				.flatMap(({ states }) => Object.values(states))
-				.reduce((sum, { ns }) => sum + ns, 0);
+			const total = exactTotal(recording);
 			const distinct = recording.stacks.filter(({ text }) =>
 				text.startsWith("brief;"),
 			).length;
 			t.diagnostic(
-				`${distinct} stacks; ${recording.sum()} µs against ${total / 1000} by thread; lost ${stacks.lost_ns} ns; ${JSON.stringify(losses)}`,
+				`${distinct} stacks; ${recording.sum()} µs against ${total} by thread; lost ${stacks.lost_ns} ns; ${JSON.stringify(losses)}`,
 			);
 			assert.equal(
 				threadsOf(recording).filter(({ name }) => name === "brief").length +
 					losses.thread_totals,
 				1000,
 			);
-			assertNear(recording.sum(), total / 1000, total / 1e9);
+			assertNear(recording.sum(), total, total / 1e6);
 			assertNear(recording.sum(/\[stack lost\]/), stacks.lost_ns / 1000, 100);
 			assert.equal(/were lost/.test(recorder.stderr), stacks.lost_ns > 0);
 			assert.ok(!exact.length || distinct > 100000);

@@ -1,4 +1,4 @@
-//! tokio_shop faulty|mended|busy SECONDS: four faults on the workers, the same work where it
+//! tokio_shop faulty|fixed|busy SECONDS: four faults on the workers, the same work where it
 //! belongs, or nothing but tasks of 100 µs.
 
 use std::io::Write;
@@ -55,10 +55,10 @@ async fn restock(stock: Arc<Mutex<u64>>) {
     is_locked.await.unwrap();
 }
 
-async fn serve(mended: bool) {
+async fn serve(fixed: bool) {
     let stock = Arc::new(Mutex::new(0));
     let price = || price_basket(Duration::from_millis(30));
-    if mended {
+    if fixed {
         spawn_blocking(save_order).await.unwrap();
         tokio::time::sleep(PAUSE).await;
         restock(stock.clone()).await;
@@ -69,7 +69,12 @@ async fn serve(mended: bool) {
         spawn(async { back_off() }).await.unwrap();
         restock(stock.clone()).await;
         spawn(async move { read_stock(&stock) }).await.unwrap();
-        spawn(async move { price() }).await.unwrap();
+        let timed = async move {
+            let began = Instant::now();
+            price();
+            began.elapsed()
+        };
+        println!("computed {}", spawn(timed).await.unwrap().as_nanos());
     }
     tokio::time::sleep(5 * PAUSE).await;
 }
@@ -92,7 +97,7 @@ fn main() {
         while Instant::now() < end {
             match arguments[1].as_str() {
                 "busy" => saturate().await,
-                mode => serve(mode == "mended").await,
+                mode => serve(mode == "fixed").await,
             }
         }
     });
