@@ -36,9 +36,7 @@ SOURCES := $(filter-out $(TRACING_SOURCES),$(SOURCES)) collect/options.c collect
 endif
 OBJECTS := $(SOURCES:%.c=build/release/%.o)
 
-# In the order in which they are joined: each after those that it imports.
-SCRIPT_MODULES := $(patsubst %,templates/%.js,dom numbers labels stacks frames search describe \
-	canvas address toolbar viewer)
+
 
 GENERATED_HEADERS := build/offcpu.skel.h build/syscall_list.h build/pprof.pb-c.h
 
@@ -75,14 +73,7 @@ build/offcpu.bpf.o: $(wildcard bpf/*.[ch] bpf/*/*.h)
 build/offcpu.skel.h: build/offcpu.bpf.o
 	$(BPFTOOL) gen skeleton $< name offcpu_bpf > $@
 
-build/%.bundle.js: $(SCRIPT_MODULES) templates/%.js
-	@mkdir -p $(@D)
-	{ echo '(() => {"use strict";'; \
-	  sed -E '/^import /d; s/^export //; s/^[[:space:]]+//; /^(\/\/|\/\*\*.*\*\/$$|$$)/d' \
-		$(filter-out templates/$*.js,$^) templates/$*.js; \
-	  echo '})();'; } > $@
-
-build/report.bundle.js: templates/timeline.js
+include templates/scripts.mk
 
 # The servers' rules come first, so that they win over the general ones.
 RULE_FILES := $(sort $(wildcard core/rules/data/servers/*.rules)) $(sort $(wildcard core/rules/data/*.rules))

@@ -37,6 +37,9 @@ static struct metric_analysis *add_metric_analyses(struct analysis *analysis,
 	struct scale_options scale = settings->scale;
 
 	scale.factor = 0;
+	/* By share, every metric would look unchanged. */
+	if (scale.basis == BASIS_SHARE)
+		scale.basis = BASIS_AUTOMATIC;
 	if (analysis->waits->metric)
 		list_add(&analysis->metrics, analysis);
 	for (size_t i = 0; i < profile->metrics.count; i++) {

@@ -4,6 +4,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "cli/rule_files.h"
+
 #define FIELD(member) offsetof(struct settings, member)
 
 /* Every option's function has the same parameters. */
@@ -174,6 +176,20 @@ OPTION(set_input)
 
 	settings->read.format = MAX(format, 0);
 	return format >= 0;
+}
+
+OPTION(set_frames)
+{
+	static const char *const modes[] = { "compact", "all" };
+	int mode = choose(value, modes, ARRAY_SIZE(modes), error);
+
+	settings->draw.all_frames = mode > 0;
+	return mode >= 0;
+}
+
+OPTION(add_rules)
+{
+	return choose_rules(value, error);
 }
 
 OPTION(set_idle)
@@ -394,6 +410,7 @@ const struct option_spec option_specs[] = {
 	{ GROUP_SELECT, 0, "collapse-recursion", NULL, "count a function that calls itself once", set_flag, FIELD(filter.collapse_recursion) },
 	{ GROUP_SELECT, 0, "per-thread", NULL, "keep threads apart; record them as name-tid", set_flag, FIELD(collect.per_thread) },
 
+	{ GROUP_DRAW, 0, "frames", "MODE", "compact (default) folds library and kernel frames; all draws each", set_frames },
 	{ GROUP_DRAW, 0, "inverted", NULL, "draw downwards: an icicle graph", set_flag, FIELD(draw.inverted) },
 	{ GROUP_DRAW, 0, "reverse", NULL, "merge stacks from the leaf", set_flag, FIELD(draw.reverse) },
 	{ GROUP_DRAW, 0, "flamechart", NULL, "keep the order of the input", set_flag, FIELD(draw.chart) },
@@ -424,6 +441,7 @@ const struct option_spec option_specs[] = {
 	{ GROUP_OUTPUT, 0, "format", "FORMAT", "svg, html, png, pdf, md, text, json, recording, folded, pprof, speedscope, trace", set_format },
 	{ GROUP_OUTPUT, 'f', "folded", NULL, "write recordings as plain lines, without details", set_flag, FIELD(plain) },
 
+	{ GROUP_GENERAL, 0, "rules", "FILE", "add your own rules; `generic` leaves out the servers'", add_rules },
 	{ GROUP_GENERAL, 'q', "quiet", NULL, "print only warnings and errors", set_flag, FIELD(quiet) },
 	{ GROUP_GENERAL, 'v', "verbose", NULL, "print more, the kernel's verifier included", set_flag, FIELD(verbose) },
 	{ GROUP_GENERAL, 'h', "help", NULL, "print this help", set_flag, FIELD(help) },

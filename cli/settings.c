@@ -159,8 +159,7 @@ bool settings_parse(struct settings *settings_ret, const struct command_spec *co
 								       : NOTE_INFO);
 	settings_ret->read.listener = &settings_ret->listener;
 	settings_ret->draw.separate_threads = settings_ret->collect.per_thread;
-	settings_ret->waits.keep_woken_whole =
-		settings_ret->draw.one_panel || settings_ret->draw.chart;
+
 	return check_combination(settings_ret, error);
 }
 

@@ -1,5 +1,6 @@
 #include "collect/collect.h"
 
+#include "collect/build/frame_info.h"
 #include "collect/build/metric_profiles.h"
 #include "collect/os/clock.h"
 #include "collect/session.h"
@@ -37,6 +38,7 @@ static bool fill_profile(struct session *session, struct profile *profile,
 	if (!stack_symbolizer_knows_kernel(&stack_symbolizer) && !session->raw.without_bpf)
 		note(session->listener, NOTE_WARNING,
 		     "the kernel hides its addresses, so kernel frames have no names; run with CAP_SYSLOG, and kernel.kptr_restrict below 2");
+	add_frame_infos(details, &stack_symbolizer);
 	if (!build_wait_profile(&input, profile, &facts->coverage, error))
 		return false;
 

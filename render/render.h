@@ -16,7 +16,8 @@ struct draw_options {
 	const char *font; /* NULL for the monospace default */
 	double font_size, font_width;
 	bool inverted, reverse, chart, negate;
-	bool one_panel; /* draw idle time and stalls together */
+	bool one_panel;	 /* draw idle time and stalls together */
+	bool all_frames; /* the classic graph: nothing is folded */
 	bool separate_threads;
 	double reference_total; /* a larger 100%, or 0 */
 	size_t max_size;

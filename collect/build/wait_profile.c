@@ -308,7 +308,7 @@ bool build_wait_profile(const struct build_input *input, struct profile *profile
 	AUTO_FREE struct rescaled_entries entries = {};
 	CLEANUP(builder_free)
 	struct builder builder = { input, input->stack_symbolizer, aggregates, profile,
-				   .classifier.names = &profile->names };
+				   .classifier.profile = profile };
 
 	for (size_t i = 0; i < aggregates->threads.count; i++)
 		hashmap_set(&builder.thread_of_inner_tid,

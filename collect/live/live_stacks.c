@@ -148,8 +148,7 @@ void live_stacks_find_resting_places(struct live_stacks *live_stacks)
 			    (struct decimal){ detail.weight }, &cannot_overflow);
 	}
 	details_tidy(&side->details);
-	waits_classify(&waits, live_stacks->stacks,
-		       &(struct wait_options){ .keep_woken_whole = true });
+	waits_classify(&waits, live_stacks->stacks, &(struct wait_options){});
 
 	hashmap_free(&live_stacks->resting);
 	list_for_each(wait, &waits.list)

@@ -108,7 +108,7 @@ static void split_off_woken(struct waits *waits)
 void waits_classify(struct waits *waits_ret, struct profile *profile,
 		    const struct wait_options *options)
 {
-	CLEANUP(classifier_free) struct classifier classifier = { .names = &profile->names };
+	CLEANUP(classifier_free) struct classifier classifier = { .profile = profile };
 
 	*waits_ret = (struct waits){ .profile = profile, .off_cpu = profile_is_off_cpu(profile) };
 	waits_ret->metric = profile_fact(profile, group) ? profile_fact(profile, metric) : NULL;
@@ -126,8 +126,8 @@ void waits_classify(struct waits *waits_ret, struct profile *profile,
 	apply_overrides(waits_ret, options);
 	if (range_is_set(options->range))
 		range_narrow(waits_ret, options->range);
-	if (!options->keep_woken_whole)
-		split_off_woken(waits_ret);
+
+	split_off_woken(waits_ret);
 }
 
 static int compare_at_one_node(const void *left, const void *right)

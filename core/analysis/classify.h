@@ -19,11 +19,14 @@ struct classified_stack {
 	uint32_t first_detail; /* among its side's stack details */
 	uint16_t detail_count;
 	uint8_t side, reason, kind;
-	bool merged; /* thin stacks, moved to this caller of theirs */
+	bool merged;			  /* thin stacks, moved to this caller of theirs */
+	uint16_t unfiltered_detail_count; /* of a woken part, whose first_detail is then in
+					     waits.unfiltered */
 };
 
 struct waits {
-	struct profile *profile; /* borrowed */
+	struct profile *profile;	  /* borrowed */
+	const struct profile *unfiltered; /* borrowed; NULL unless a filter was applied */
 	LIST(struct classified_stack) list;
 	bool off_cpu;	     /* else all kinds stay undecided, and reasons mean nothing */
 	const char *workers; /* of a profile that holds only stalls: their loop's name */
@@ -35,7 +38,6 @@ struct wait_options {
 	const char *unit;	     /* overrides the profile's */
 	struct patterns idle, stall; /* override the guess */
 	struct time_range range;     /* in nanoseconds; an end of 0 is the recording's */
-	bool keep_woken_whole;	     /* leave an idle wait's time on the run queue with it */
 };
 
 void waits_classify(struct waits *waits_ret, struct profile *profile,

@@ -94,9 +94,12 @@ static void move_details(struct sieve *sieve, const struct waits *waits,
 	struct details *to = &sieve->to->sides[wait->side].details;
 	const struct stack_detail *details = wait_details(waits, wait);
 
-	wait->first_detail = to->stacks.count;
-	if (wait->kind == KIND_WOKEN)
+	if (wait->kind == KIND_WOKEN) {
+		wait->unfiltered_detail_count = wait->detail_count;
 		wait->detail_count = 0;
+		return;
+	}
+	wait->first_detail = to->stacks.count;
 	for (size_t i = 0; i < wait->detail_count; i++) {
 		struct stack_detail copy = stack_detail_copy(&details[i]);
 
@@ -138,6 +141,7 @@ struct profile *filter_apply(const struct filter *filter, struct waits *waits)
 		.new_node = allocate(from->tree.nodes.count, sizeof(uint32_t)),
 	};
 
+	waits->unfiltered = from;
 	to->decimals = from->decimals;
 	to->is_comparison = from->is_comparison;
 	for (enum side_index side = 0; side < SIDE_COUNT; side++) {

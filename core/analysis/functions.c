@@ -123,7 +123,8 @@ static void add_neighbours(struct census *census, struct functions *functions,
 	for (size_t i = 0; i < functions->count; i++)
 		census->tallies[functions->at[i].name].row = i + 1;
 	for (size_t i = 0; i < waits->list.count; i++)
-		if (waits->list.at[i].side == AFTER)
+		if (waits->list.at[i].side == AFTER &&
+		    wait_panel(&waits->list.at[i]) == PANEL_STALLS)
 			tally_calls(census, &waits->list.at[i], i + 1);
 	list_for_each(call, &census->calls) {
 		uint32_t caller = census->tallies[call->caller].row,

@@ -227,8 +227,9 @@ void idle_decide(struct waits *waits, struct classifier *classifier)
 			continue;
 		}
 
-		if (classify_stack(classifier, &path).rests) {
-			wait->kind = KIND_IDLE;
+		const struct name_rule *rule = classify_stack(classifier, &path).judgement;
+		if (rule) {
+			wait->kind = rule->judgement == RULE_SAYS_STALL ? KIND_STALL : KIND_IDLE;
 			continue;
 		}
 

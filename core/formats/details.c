@@ -3,6 +3,7 @@
 #include "core/formats/frames_json.h"
 #include "core/formats/metrics_json.h"
 #include "core/formats/recording_json.h"
+#include "core/formats/requests_json.h"
 #include "core/formats/stack_json.h"
 #include "core/formats/wait_events.h"
 
@@ -44,6 +45,7 @@ static const struct detail_type {
 	{ "waits", read_stack_detail, list_wait_event_details },
 	{ "metric", keep_unknown_detail, list_metric_details }, /* see is_metric_detail() */
 	{ "frames", read_frames_detail, list_frames_details },
+	{ "endpoint", read_endpoint_detail, list_endpoint_details },
 	{ "cut-off", read_cut_off, list_cut_off },
 	{ "name", read_name, NULL }, /* only plain lines need these, so their writer lists them */
 };

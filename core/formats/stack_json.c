@@ -28,6 +28,13 @@ static uint64_t *count_in(const struct wait_stats *stats, const struct count_key
 	return (uint64_t *)((char *)stats + key->offset);
 }
 
+static uint64_t read_holder_stack(const char *spelled)
+{
+	if (!strcmp(spelled, "running"))
+		return HOLDER_RUNNING;
+	return slice_is_hex(slice_of(spelled)) ? strtoull(spelled, NULL, 16) : HOLDER_UNKNOWN;
+}
+
 static void read_causes(const json_t *array, struct causes *causes)
 {
 	const json_t *item;
@@ -40,9 +47,52 @@ static void read_causes(const json_t *array, struct causes *causes)
 
 		for (enum cause_kind known = 0; *name && known < CAUSE_COUNT; known++)
 			if (!strcmp(kind, cause_kind_names[known]))
-				causes_add(causes, known, name,
-					   json_count_value(json_array_get(item, 2)));
+				causes_add_copy(
+					causes,
+					&(struct cause){
+						known, name,
+						json_count_value(json_array_get(item, 2)),
+						read_holder_stack(
+							json_string_value(json_array_get(item, 3))
+								?: "") });
 	}
+}
+
+static uint32_t read_evidence(const json_t *array)
+{
+	const json_t *item;
+	size_t index;
+	uint32_t evidence = 0;
+
+	json_array_foreach(array, index, item)
+		for (unsigned bit = 0; bit < EVIDENCE_BITS; bit++)
+			evidence |= !strcmp(json_string_value(item) ?: "", evidence_names[bit])
+				    << bit;
+	return evidence;
+}
+
+void set_evidence(json_t *object, uint32_t evidence)
+{
+	AUTO_JSON json_t *array = json_array();
+
+	for (unsigned bit = 0; bit < EVIDENCE_BITS; bit++)
+		if (evidence >> bit & 1)
+			json_array_append_new(array, json_string(evidence_names[bit]));
+	if (evidence)
+		json_object_set(object, "evidence", array);
+}
+
+void read_lengths(const json_t *object, struct wait_stats *stats)
+{
+	const json_t *item;
+	size_t index;
+
+	for (size_t i = 0; i < ARRAY_SIZE(count_keys); i++)
+		*count_in(stats, &count_keys[i]) = json_count_at(object, count_keys[i].name);
+	json_array_foreach(json_at(object, "histogram"), index, item)
+		stats_add_bin(stats,
+			      (struct length_bin){ json_count_value(json_array_get(item, 0)),
+						   json_count_value(json_array_get(item, 1)) });
 }
 
 /* Fills all but the weight and the recording. Returns false if the object is no stack of ours. */
@@ -65,23 +115,31 @@ static bool stack_detail_from_json(const json_t *object, struct stack_detail *de
 		.state = (char)(state && state[0] >= '?' && state[0] <= 'Z' ? state[0] : 0),
 		.reason = parsed,
 		.kind = KIND_UNDECIDED,
+		.evidence = read_evidence(json_at(object, "evidence")),
 		.stats.estimated = json_is_true(json_at(object, "estimated")),
 	};
-	for (size_t i = 0; i < ARRAY_SIZE(count_keys); i++)
-		*count_in(&detail_ret->stats, &count_keys[i]) =
-			json_count_at(object, count_keys[i].name);
+	read_lengths(object, &detail_ret->stats);
 	for (size_t i = 0; kind && i < ARRAY_SIZE(kind_names); i++)
 		if (!strcmp(kind, kind_names[i]))
 			detail_ret->kind = i;
-	json_array_foreach(json_at(object, "histogram"), index, item)
-		stats_add_bin(&detail_ret->stats,
-			      (struct length_bin){ json_count_value(json_array_get(item, 0)),
-						   json_count_value(json_array_get(item, 1)) });
+
 	json_array_foreach(json_at(object, "threads"), index, item)
 		stats_add_thread(&detail_ret->stats, json_count_value(item));
 	read_causes(json_at(object, "causes"), &detail_ret->stats.causes);
 	wait_events_from_json(object, &detail_ret->stats);
 	return true;
+}
+
+static json_t *cause_json(const struct cause *cause)
+{
+	json_t *array = json_pack("[sso]", cause_kind_names[cause->kind], cause->name,
+				  json_count(cause->amount));
+
+	if (cause->stack)
+		json_array_append_new(array, cause->stack == HOLDER_RUNNING
+						     ? json_string("running")
+						     : json_sprintf("%016" PRIx64, cause->stack));
+	return array;
 }
 
 static json_t *causes_json(const struct causes *causes)
@@ -92,26 +150,32 @@ static json_t *causes_json(const struct causes *causes)
 	for (enum cause_kind kind = 0; kind < CAUSE_COUNT; kind++)
 		for (size_t i = 0, count = causes_heaviest(causes, kind, listed, MAX_LISTED_CAUSES);
 		     i < count; i++)
-			json_array_append_new(array, json_pack("[sso]", cause_kind_names[kind],
-							       listed[i]->name,
-							       json_count(listed[i]->amount)));
+			json_array_append_new(array, cause_json(listed[i]));
 	return array;
 }
 
-static void add_stats(json_t *object, const struct wait_stats *stats)
+void set_lengths(json_t *object, const struct wait_stats *stats)
 {
-	json_t *histogram = json_array(), *threads = json_array();
+	json_t *histogram = json_array();
 
 	list_for_each(bin, &stats->histogram)
 		json_array_append_new(histogram, json_pack("[oo]", json_count(bin->mean_ns),
 							   json_count(bin->count)));
-	for (size_t i = 0; i < MIN(stats->tids.count, MAX_LISTED_THREADS); i++)
-		json_array_append_new(threads, json_count(stats->tids.at[i]));
+
 	for (const struct count_key *key = count_keys; key < count_keys + ARRAY_SIZE(count_keys);
 	     key++)
 		if (key->written_if_zero || *count_in(stats, key))
 			json_set_count(object, key->name, *count_in(stats, key));
 	json_object_set_new(object, "histogram", histogram);
+}
+
+static void add_stats(json_t *object, const struct wait_stats *stats)
+{
+	json_t *threads = json_array();
+
+	for (size_t i = 0; i < MIN(stats->tids.count, MAX_LISTED_THREADS); i++)
+		json_array_append_new(threads, json_count(stats->tids.at[i]));
+	set_lengths(object, stats);
 	json_object_set_new(object, "threads", threads);
 	if (stats->causes.count)
 		json_object_set_new(object, "causes", causes_json(&stats->causes));
@@ -132,7 +196,8 @@ json_t *stack_detail_to_json(const struct details *details, const struct stack_d
 		json_object_set_new(object, "state", json_stringn(&detail->state, 1));
 	if (detail->kind != KIND_UNDECIDED)
 		json_object_set_new(object, "kind", json_string(kind_names[detail->kind]));
-	if (detail->stats.count)
+	set_evidence(object, detail->evidence);
+	if (detail->stats.count || detail->stats.estimated)
 		add_stats(object, &detail->stats);
 	return object;
 }

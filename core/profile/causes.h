@@ -12,18 +12,27 @@ enum cause_kind {
 	CAUSE_OWNER,	 /* a thread's name, then any frames of its own, joined by semicolons */
 	CAUSE_WAKER,	 /* the same */
 	CAUSE_DEADLOCK,	 /* the threads of the cycle */
+	CAUSE_HOLDER,	 /* the name of the thread that ended the wait; see `stack` */
+	CAUSE_SOURCE,	 /* "file:line" of the program's own frame */
 	CAUSE_COUNT,
 };
 
 extern const char *const cause_kind_names[CAUSE_COUNT];
 
+/* In place of the key of a holder's stack. */
+enum {
+	HOLDER_UNKNOWN,
+	HOLDER_RUNNING,
+};
+
 struct cause {
 	enum cause_kind kind;
 	char *name;	 /* printable */
 	uint64_t amount; /* nanoseconds, or the metric's own unit where that is not time */
+	uint64_t stack;	 /* of a holder: the key of the stack where it waited meanwhile */
 };
 
-/* In order of kind and name. */
+/* In order of kind, name and stack. */
 struct causes {
 	struct cause *at;
 	size_t count, capacity;
@@ -31,6 +40,7 @@ struct causes {
 
 void causes_free(struct causes *causes);
 void causes_add(struct causes *causes, enum cause_kind kind, const char *name, uint64_t amount);
+void causes_add_copy(struct causes *causes, const struct cause *cause);
 void causes_merge(struct causes *into, const struct causes *from);
 
 /* Fills in the heaviest of a kind, heaviest first. Returns how many, up to the limit. */

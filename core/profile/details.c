@@ -27,6 +27,7 @@ void details_free(struct details *details)
 	free(details->recordings.at);
 	free(details->threads.at);
 	frame_infos_free(&details->frames);
+	endpoints_free(&details->endpoints);
 	names_free(&details->ids);
 	names_free(&details->others);
 	*details = (struct details){};
@@ -100,6 +101,8 @@ void details_copy_objects(struct details *into, const struct details *from)
 	list_for_each(thread, &from->threads)
 		details_add_thread(into, thread_detail_copy(thread));
 	frame_infos_merge(&into->frames, &from->frames);
+	list_for_each(endpoint, &from->endpoints)
+		endpoints_add(&into->endpoints, endpoint);
 	for (size_t i = 1; i < names_limit(&from->others); i++)
 		names_add(&into->others, names_slice(&from->others, i));
 }
@@ -114,7 +117,7 @@ static int compare_identity(const struct stack_detail *a, const struct stack_det
 {
 	return COMPARE(a->node, b->node)	      ?:
 		       COMPARE(a->reason, b->reason)  ?:
-		       COMPARE(a->kind, b->kind)      ?:
+		       COMPARE(a->kind, b->kind)      ?: COMPARE(a->evidence, b->evidence) ?:
 		       COMPARE(a->state, b->state)    ?:
 		       COMPARE(is_counted(a), is_counted(b)) ?:
 		       strcmp(names_text(ids, a->recording), names_text(ids, b->recording));

@@ -2,9 +2,11 @@
 #pragma once
 
 #include "core/formats/json.h" /* until render/ includes it for itself */
+#include "core/profile/evidence.h"
 #include "core/profile/frame_info.h"
 #include "core/profile/reason.h"
 #include "core/profile/recording.h"
+#include "core/profile/requests.h"
 #include "core/profile/stats.h"
 #include "core/profile/thread_detail.h"
 #include "core/util/units.h"
@@ -14,12 +16,12 @@ enum wait_kind {
 	KIND_STALL,
 	KIND_IDLE,
 	KIND_IDLE_GUESSED,
-	KIND_WOKEN, /* the end of an idle wait, from wake-up to running: a stall */
+	KIND_WOKEN, /* the end of a wait, from wake-up to running: a stall */
 	KIND_UNDECIDED,
 	KIND_RUNNING,
 };
 
-/* The waits of one stack in one recording that share a state and a reason. */
+/* The waits of one stack in one recording that share a state, a reason and their evidence. */
 struct stack_detail {
 	uint64_t key; /* finds the node, once all plain lines are read */
 	uint32_t node;
@@ -27,7 +29,8 @@ struct stack_detail {
 	uint64_t weight;
 	char state; /* as in ps, or 0 */
 	uint8_t reason;
-	uint8_t kind; /* decided only where the frames that would tell were merged away */
+	uint8_t kind;	   /* decided only where the frames that would tell were merged away */
+	uint32_t evidence; /* of enum evidence */
 	struct wait_stats stats;
 };
 
@@ -41,6 +44,7 @@ struct details {
 	LIST(struct recording) recordings;
 	LIST(struct thread_detail) threads;
 	struct frame_infos frames;
+	struct endpoints endpoints;
 	struct names others; /* details of unknown types, as JSON text */
 	struct hashmap recording_of_hash, recording_of_id, known_threads;
 };

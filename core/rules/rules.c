@@ -21,6 +21,7 @@ enum frame_choice {
 	FRAMES_ANY,
 	FRAMES_NATIVE,
 	FRAMES_INTERPRETED,
+	FRAMES_INNERMOST,
 };
 
 /* What `only` and `frames` lines set for the rules after them. */
@@ -73,6 +74,7 @@ static const struct directive {
 	{ "interrupt", TAKES_NOTHING, { SORT_TAG, .tag = TAG_INTERRUPT } },
 	{ "softirq", TAKES_NOTHING, { SORT_TAG, .tag = TAG_SOFTIRQ } },
 	{ "timer", TAKES_NOTHING, { SORT_TAG, .tag = TAG_TIMER } },
+	{ "handler", TAKES_NOTHING, { SORT_TAG, .tag = TAG_HANDLER } },
 	{ "plumbing", TAKES_NOTHING, { SORT_TAG, .tag = TAG_PLUMBING } },
 };
 
@@ -264,7 +266,7 @@ static bool take_patterns(struct parser *parser)
 
 static bool take_frame_choice(struct parser *parser)
 {
-	static const char *const choices[] = { "any", "native", "interpreted" };
+	static const char *const choices[] = { "any", "native", "interpreted", "innermost" };
 	struct slice name;
 
 	parser->continues = BEFORE_ANY_LINE;
@@ -276,7 +278,7 @@ static bool take_frame_choice(struct parser *parser)
 			return true;
 		}
 	}
-	return fail(parser->error, "`frames` takes one of native, interpreted or any");
+	return fail(parser->error, "`frames` takes one of native, interpreted, innermost or any");
 }
 
 static bool take_directive(struct parser *parser)
@@ -298,6 +300,7 @@ static bool take_directive(struct parser *parser)
 
 		if (!is_word(name, directives[i].name))
 			continue;
+		rule.only_if_innermost = parser->scope.frames == FRAMES_INNERMOST;
 		rule.origin = parser->place.origin;
 		rule.file = parser->place.file;
 		rule.line = parser->place.line;
@@ -369,8 +372,8 @@ static bool is_in_scope(const struct rule_set *set, const struct rule_scope *sco
 
 	for (size_t i = scope->first_module; i < scope->end_module && !in_module; i++)
 		in_module = wildcard_matches(slice_of(set->modules.at[i]), frame->module);
-	return in_module &&
-	       scope->frames != (frame->interpreted ? FRAMES_NATIVE : FRAMES_INTERPRETED);
+	return in_module && (scope->frames == FRAMES_ANY ||
+			     (scope->frames != FRAMES_NATIVE) == frame->interpreted);
 }
 
 /* glibc's debug symbols know write as __GI___libc_write. */

@@ -43,6 +43,7 @@ enum frame_tag {
 	TAG_SOFTIRQ = 1 << 8,
 	TAG_TIMER = 1 << 9,
 	TAG_PLUMBING = 1 << 10,
+	TAG_HANDLER = 1 << 11,
 };
 
 /* In a kernel rule: whichever of lock, condition or child the callers show it to be. */
@@ -61,7 +62,8 @@ struct name_rule {
 	enum reason reason; /* REASON_OTHER if it gives none */
 	enum loop loop;
 	bool is_library;
-	const char *words; /* printable, or NULL */
+	bool only_if_innermost; /* of the stack's interpreted frames */
+	const char *words;	/* printable, or NULL */
 	enum rule_origin origin;
 	const char *file;
 	size_t line;

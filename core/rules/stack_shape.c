@@ -18,11 +18,13 @@ static struct slice without_bracket(struct slice function)
 	return slice_between(function.at + slice_starts(function, "["), slice_end(function));
 }
 
-static struct traits traits_of(struct slice name)
+static struct traits traits_of(struct slice name, struct frame_info info)
 {
 	struct slice function = frame_function(frame_without_line(frame_without_suffix(name)));
-	struct frame_identity identity = { function, .file = file_in_name(function),
-					   .interpreted = frame_suffix(name) == 'j' };
+	struct frame_identity identity = { function, slice_of(info.module ?: ""),
+					   file_in_name(function),
+					   frame_suffix(name) == 'j' ||
+						   info.kind == FRAME_KIND_INTERPRETED };
 	struct frame_rules rules = rule_set_match(active_rules(), identity);
 	const struct name_rule *owner = rules.of_sort[SORT_OWNER], *loop = rules.of_sort[SORT_LOOP];
 
@@ -44,6 +46,7 @@ static struct traits traits_of(struct slice name)
 		.interpreted = rules.tags & TAG_INTERPRETED,
 		.library = owner ? owner->is_library : rules.of_sort[SORT_CALL] != NULL,
 		.unnamed = frame_is_unnamed(name),
+		.in_shared_library = info.kind == FRAME_KIND_LIBRARY,
 		.loop = loop ? loop->loop : LOOP_NONE,
 	};
 }
@@ -55,10 +58,15 @@ void classifier_free(struct classifier *classifier)
 
 struct traits classifier_traits(struct classifier *classifier, uint32_t name)
 {
+	if (classifier->profile)
+		classifier->names = &classifier->profile->names;
 	while (classifier->traits.count <= name)
 		list_add(&classifier->traits, (struct traits){});
 	if (!classifier->traits.at[name].known)
-		classifier->traits.at[name] = traits_of(names_slice(classifier->names, name));
+		classifier->traits.at[name] = traits_of(
+			names_slice(classifier->names, name),
+			classifier->profile ? profile_frame_info(classifier->profile, name)
+					    : (struct frame_info){});
 	return classifier->traits.at[name];
 }
 
@@ -72,7 +80,7 @@ bool is_waiting_leaf(struct slice name)
 
 	/* A stack taken from outside, of a thread that is still blocked, stops short of the
 	 * scheduler. */
-	if (frame_suffix(name) == 'k' && traits_of(name).kernel_rule)
+	if (frame_suffix(name) == 'k' && traits_of(name, (struct frame_info){}).kernel_rule)
 		return true;
 	return function_has_tag(function, TAG_SCHEDULER) ||
 	       slice_matches(function, "schedule_* io_schedule*") ||
@@ -146,9 +154,68 @@ static enum reason user_reason(struct classifier *classifier, const struct path 
 	return REASON_OTHER;
 }
 
+/* Of two rules that say what a wait is for, whether the one nearer the leaf tells more. */
+static bool tells_more(const struct name_rule *inner, const struct name_rule *outer)
+{
+	return !outer || inner->reason == REASON_GIL ||
+	       (inner->origin == ORIGIN_USER && outer->origin != ORIGIN_USER) ||
+	       (!outer->words && (inner->words || inner->only_if_innermost));
+}
+
+static void apply_frame_rules(struct classifier *classifier, const struct path *path,
+			      struct stack_shape *shape)
+{
+	size_t innermost = 0;
+
+	for (size_t i = 1; i < shape->kernel_start; i++)
+		innermost = classifier_traits(classifier, path->at[i]).interpreted ? i : innermost;
+	shape->has_interpreted = innermost;
+	for (size_t i = 1; i < shape->end; i++) {
+		struct traits traits = classifier_traits(classifier, path->at[i]);
+		const struct name_rule *means = traits.means_rule, *judges = traits.judgement_rule;
+
+		shape->loop = shape->loop ?: traits.loop;
+		if (judges && judges->only_if_innermost && i != innermost)
+			judges = NULL;
+		if (judges && (!shape->judgement || shape->judgement->origin != ORIGIN_USER ||
+			       judges->origin == ORIGIN_USER))
+			shape->judgement = judges;
+		if (!means && judges && (judges->reason || judges->words))
+			means = judges;
+		if (means && (!means->only_if_innermost || i == innermost) &&
+		    tells_more(means, shape->meaning))
+			shape->meaning = means;
+	}
+}
+
+const struct name_rule *shape_meaning(const struct stack_shape *shape, enum reason reason)
+{
+	const struct name_rule *rule = shape->meaning;
+
+	switch (reason) {
+	case REASON_OTHER:
+	case REASON_LOCK:
+	case REASON_CONDITION:
+	case REASON_NETWORK:
+	case REASON_PIPE:
+	case REASON_POLL:
+	case REASON_SLEEP:
+	case REASON_CHILD:
+		return rule;
+	default:
+		/* The kernel knows these better than any rule. */
+		return rule && (rule->reason == reason || (!rule->reason && reason == REASON_DISK))
+			       ? rule
+			       : NULL;
+	}
+}
+
 struct stack_shape classify_stack(struct classifier *classifier, const struct path *path)
 {
 	struct stack_shape shape = {};
+
+	if (classifier->profile)
+		classifier->names = &classifier->profile->names;
 
 	find_parts(classifier, path, &shape);
 	shape.reason = kernel_reason(classifier, path, &shape);
@@ -168,17 +235,15 @@ struct stack_shape classify_stack(struct classifier *classifier, const struct pa
 		/* Without BPF, all that is known of the kernel's side is one frame. */
 		shape.reason = user_reason(classifier, path, shape.kernel_start);
 	}
-	for (size_t i = 1; i < shape.kernel_start; i++) {
-		struct traits traits = classifier_traits(classifier, path->at[i]);
-		shape.loop = shape.loop ?: traits.loop;
-		shape.has_interpreted |= traits.interpreted;
-		shape.rests |=
-			traits.judgement_rule && traits.judgement_rule->judgement == RULE_SAYS_IDLE;
-		if (traits.means_rule && shape.reason == REASON_CONDITION)
-			shape.reason = traits.means_rule->reason;
-	}
 	for (size_t i = 1; i < shape.end && shape.reason == REASON_POLL; i++)
 		shape.event_loop |=
 			classifier_traits(classifier, path->at[i]).tags & TAG_EVENT_POLL;
+	apply_frame_rules(classifier, path, &shape);
+
+	/* Recordings keep this reason, so that of the servers' and the user's rules is left for
+	 * later. */
+	const struct name_rule *meaning = shape_meaning(&shape, shape.reason);
+	if (meaning && meaning->origin == ORIGIN_GENERIC && meaning->reason)
+		shape.reason = meaning->reason;
 	return shape;
 }

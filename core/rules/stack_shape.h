@@ -1,6 +1,7 @@
 /* Why a thread waits, told from its stack. */
 #pragma once
 
+#include "core/profile/profile.h"
 #include "core/profile/tree.h"
 #include "core/rules/rules.h"
 #include "core/util/names.h"
@@ -17,12 +18,14 @@ struct traits {
 	bool library : 1; /* part of libc or a language's runtime, not of the program */
 	bool unnamed : 1;
 	bool interpreted : 1; /* a function of an interpreted or JIT-compiled language */
+	bool in_shared_library : 1;
 	uint8_t loop : 2;
 };
 
 /* Works the traits of each name out when they are first needed. */
 struct classifier {
 	const struct names *names;
+	const struct profile *profile; /* in place of the names, so that modules are known */
 	LIST(struct traits) traits;
 };
 
@@ -39,7 +42,12 @@ struct stack_shape {
 	bool unidentified_futex;
 	bool event_loop; /* it waits in the poll of one */
 	enum loop loop;
-	bool has_interpreted, rests;
+	bool has_interpreted;
+	/* Each is NULL where no rule matches. */
+	const struct name_rule *meaning, *judgement;
 };
+
+/* The rule that says what a wait with this reason is really for, or NULL. */
+const struct name_rule *shape_meaning(const struct stack_shape *shape, enum reason reason);
 
 struct stack_shape classify_stack(struct classifier *classifier, const struct path *path);

@@ -1,0 +1,47 @@
+#include "cli/rule_files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+#include "core/formats/read/source.h"
+#include "core/rules/active.h"
+
+enum {
+	MAX_RULE_FILE_BYTES = 16 << 20,
+};
+
+static bool read_rule_file(const char *path, struct text *text, struct error *error)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return fail(error, "cannot open it: %s; give a file of rules, or `generic`",
+			    strerror(errno));
+
+	struct source *source = source_open(fd, path, error);
+	if (!source)
+		return false;
+	for (struct slice line;
+	     text->length <= MAX_RULE_FILE_BYTES && source_next_line(source, &line);) {
+		text_add(text, line.at, line.length);
+		text_add_char(text, '\n');
+	}
+
+	bool is_whole = source_finish(source, error);
+	source_free(source);
+	return is_whole &&
+	       (text->length <= MAX_RULE_FILE_BYTES ||
+		fail(error, "it is larger than 16 MB, so it is no file of rules; check its name"));
+}
+
+bool choose_rules(const char *value, struct error *error)
+{
+	AUTO_TEXT struct text text = {};
+
+	if (!strcmp(value, "generic")) {
+		active_rules_leave_out_servers();
+		return true;
+	}
+	return read_rule_file(value, &text, error) &&
+	       active_rules_add(value, (struct slice){ text.at, text.length }, error);
+}

@@ -1,0 +1,38 @@
+/* What the recorder saw of who was waiting for a thread, and of what the thread waited on. */
+#pragma once
+
+#include "core/util/text.h"
+
+/* A wait has any number of these. docs/format.md gives their names in files. */
+enum evidence {
+	/* Who was waiting for it. */
+	EVIDENCE_REQUEST = 1 << 0,	   /* a request was open, and this wait held it up */
+	EVIDENCE_REQUESTS_OPEN = 1 << 1,   /* some request was open in its process */
+	EVIDENCE_WORKER = 1 << 2,	   /* the thread answers requests that others read */
+	EVIDENCE_UNSERVED_CLIENT = 1 << 3, /* its process kept a client waiting throughout */
+	EVIDENCE_UNREAD_INPUT = 1 << 4,
+	EVIDENCE_UNCLEAR = 1 << 5, /* one request lasted throughout: a stream, or else a hang */
+
+	/* What it waited on. */
+	EVIDENCE_ON_LISTENER = 1 << 6,
+	EVIDENCE_ON_CLIENT = 1 << 7,
+	EVIDENCE_ON_EVENTS = 1 << 8, /* a terminal, a device, a signal or inotify */
+	EVIDENCE_ON_STDIN = 1 << 9,
+	EVIDENCE_ON_PIPE = 1 << 10,
+	EVIDENCE_ON_MESSAGE = 1 << 11, /* from a peer that owes no reply */
+	EVIDENCE_ON_REPLY = 1 << 12,
+	EVIDENCE_ON_ROOM = 1 << 13, /* in a full pipe or socket */
+
+	/* What its process and its thread are. */
+	EVIDENCE_SERVER = 1 << 14, /* it, or a traced ancestor, accepts connections */
+	EVIDENCE_JOB = 1 << 15,
+	EVIDENCE_LAUNCHED = 1 << 16, /* by the recorder, which waits for it to end */
+	EVIDENCE_MAIN_THREAD = 1 << 17,
+	EVIDENCE_ONLY_THREAD = 1 << 18,
+
+	EVIDENCE_BITS = 19,
+	EVIDENCE_ON_NEW_WORK = EVIDENCE_ON_LISTENER | EVIDENCE_ON_CLIENT,
+};
+
+/* By the number of the bit. */
+extern const char *const evidence_names[EVIDENCE_BITS];
