@@ -43,7 +43,7 @@ static uint32_t find_callee(struct profile *profile, struct classifier *classifi
 			return path->at[i];
 	}
 	for (size_t i = shape->kernel_start; i < shape->end; i++) {
-		struct slice name = names_slice(classifier->names, path->at[i]);
+		struct slice name = names_slice(classifier_names(classifier), path->at[i]);
 		const char *call = slice_find(name, "sys_");
 
 		if (call &&

@@ -184,8 +184,9 @@ static struct site locate(struct classifier *classifier, const struct path *path
 		struct traits traits = classifier_traits(classifier, path->at[i]);
 		if (traits.library || (shape.has_interpreted && !traits.interpreted))
 			continue;
-		site.place = hash_name(site.place,
-				       frame_function(names_slice(classifier->names, path->at[i])));
+		site.place = hash_name(
+			site.place,
+			frame_function(names_slice(classifier_names(classifier), path->at[i])));
 		if (!site.depth++)
 			site.group = site.place;
 	}
@@ -222,7 +223,7 @@ void idle_decide(struct waits *waits, struct classifier *classifier)
 		    (wait->reason == REASON_OTHER &&
 		     (!wait->detail_count || wait_details(waits, wait)->state != 'S')))
 			continue;
-		if (lacks_stack(classifier->names, &path)) {
+		if (lacks_stack(classifier_names(classifier), &path)) {
 			wait->kind = KIND_IDLE_GUESSED;
 			continue;
 		}
@@ -235,8 +236,9 @@ void idle_decide(struct waits *waits, struct classifier *classifier)
 
 		struct site site = locate(classifier, &path, wait->reason), named = site;
 
-		named.group = hash_name(site.group, thread_without_number(names_slice(
-							    classifier->names, path.at[0])));
+		named.group =
+			hash_name(site.group, thread_without_number(names_slice(
+						      classifier_names(classifier), path.at[0])));
 		/* With no entry function in sight, only the name groups threads. */
 		if (!site.depth)
 			site = named;

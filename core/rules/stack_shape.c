@@ -58,13 +58,11 @@ void classifier_free(struct classifier *classifier)
 
 struct traits classifier_traits(struct classifier *classifier, uint32_t name)
 {
-	if (classifier->profile)
-		classifier->names = &classifier->profile->names;
 	while (classifier->traits.count <= name)
 		list_add(&classifier->traits, (struct traits){});
 	if (!classifier->traits.at[name].known)
 		classifier->traits.at[name] = traits_of(
-			names_slice(classifier->names, name),
+			names_slice(classifier_names(classifier), name),
 			classifier->profile ? profile_frame_info(classifier->profile, name)
 					    : (struct frame_info){});
 	return classifier->traits.at[name];
@@ -93,7 +91,8 @@ static void find_parts(struct classifier *classifier, const struct path *path,
 {
 	shape->end = 0;
 	while (shape->end < path->count &&
-	       !slice_is(names_slice(classifier->names, path->at[shape->end]), FRAME_WAKER_MARK))
+	       !slice_is(names_slice(classifier_names(classifier), path->at[shape->end]),
+			 FRAME_WAKER_MARK))
 		shape->end++;
 	shape->kernel_start = MIN(1, shape->end);
 	while (shape->kernel_start < shape->end &&
@@ -122,7 +121,8 @@ static bool was_preempted(struct classifier *classifier, const struct path *path
 	if (!caller || !classifier_traits(classifier, path->at[caller - 1]).preempts)
 		return false;
 	return caller < end ||
-	       slice_is(names_slice(classifier->names, path->at[caller - 1]), FRAME_PREEMPTED);
+	       slice_is(names_slice(classifier_names(classifier), path->at[caller - 1]),
+			FRAME_PREEMPTED);
 }
 
 static enum reason kernel_reason(struct classifier *classifier, const struct path *path,
@@ -214,13 +214,11 @@ struct stack_shape classify_stack(struct classifier *classifier, const struct pa
 {
 	struct stack_shape shape = {};
 
-	if (classifier->profile)
-		classifier->names = &classifier->profile->names;
-
 	find_parts(classifier, path, &shape);
 	shape.reason = kernel_reason(classifier, path, &shape);
 	if (shape.end &&
-	    slice_is(names_slice(classifier->names, path->at[shape.end - 1]), FRAME_RUNNING)) {
+	    slice_is(names_slice(classifier_names(classifier), path->at[shape.end - 1]),
+		     FRAME_RUNNING)) {
 		shape.reason = REASON_RUNNING;
 		shape.kernel_start = MIN(shape.kernel_start, shape.end - 1);
 	} else if (!reason_is_cpu_wait(shape.reason) &&

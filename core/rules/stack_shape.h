@@ -29,6 +29,11 @@ struct classifier {
 	LIST(struct traits) traits;
 };
 
+static inline const struct names *classifier_names(const struct classifier *classifier)
+{
+	return classifier->profile ? &classifier->profile->names : classifier->names;
+}
+
 void classifier_free(struct classifier *classifier);
 struct traits classifier_traits(struct classifier *classifier, uint32_t name);
 
