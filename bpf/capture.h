@@ -1,26 +1,11 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/*
- * Taking a stack. The walk uses only rules that user space has learned. Where it lacks one, the
- * stack's memory goes to user space, which finishes this very stack and stores the rules it used.
- */
+/* Taking a stack: its kernel frames, its interpreted frames and its native frames. */
 #pragma once
 
-#include "bpf/mappings.h"
 #include "bpf/runtimes/interpreters.h"
 #include "bpf/sampling.h"
 #include "bpf/shared/futex.h"
-#include "bpf/state.h"
-
-enum {
-	MAX_COPIED_PAGES = 128,
-	/* For stacks whose end we cannot tell, such as those of coroutines. */
-	BLIND_COPIED_PAGES = 16,
-	MAX_STACK_BYTES = 64 << 20,
-	/* A miss this near the leaf is redone from the leaf, where all registers are known. */
-	REDO_BYTES = 32 << 10,
-	STEPS_PER_BATCH = 32,
-	WALK_ON = -1,
-};
+#include "bpf/walk.h"
 
 /* The thread is NULL for a task that is not traced. */
 static __always_inline bool has_user_stack(struct task_struct *task, const struct thread *thread)
@@ -68,151 +53,6 @@ static __always_inline void set_kernel_frames(struct stack_head *head, long byte
 	head->kernel_count = bytes > 0 ? (__u64)bytes / sizeof(head->kernel[0]) : 0;
 }
 
-/* Returns WALK_ON, or how the stack ends. */
-__noinline int walk_frame(__u32 slot)
-{
-	struct scratch *scratch = scratch_at(slot);
-
-	if (!scratch)
-		return STACK_CUT;
-
-	__u64 address = cursor_code_address(&scratch->cursor);
-	if (!find_mapping(slot, address))
-		return STACK_UNFINISHED;
-
-	const struct code_mapping *mapping = &scratch->found;
-	struct code_key key = { mapping->origin, address - mapping->start + mapping->offset };
-	const struct rule *rule = bpf_map_lookup_elem(&rules, &key);
-	if (!rule)
-		return STACK_UNFINISHED;
-
-	__u64 tag = 0;
-	if (rule->tag_offset && !read_user_word(NULL, scratch->cursor.fp + rule->tag_offset, &tag))
-		return STACK_UNFINISHED;
-	enum step_result result = step_to_caller(&scratch->cursor, rule, read_user_word, NULL);
-	if (result == STEP_UNREADABLE)
-		return STACK_UNFINISHED;
-	if (rule->tag_offset)
-		add_tag(&scratch->stack.head, tag);
-	if (settings.live) {
-		__u64 *words = scratch->frame_hash_words;
-		/* A read that fails leaves zeros. */
-		bpf_probe_read_user(words, sizeof(scratch->frame_hash_words),
-				    result == STEP_MOVED
-					    ? (void *)frame_hash_address(scratch->cursor.sp, rule)
-					    : NULL);
-		scratch->observation
-			.frame_hashes[scratch->stack.head.user_count % MAX_FRAME_HASHES] =
-			frame_hash(words, rule);
-	}
-	scratch->stack.user[scratch->stack.head.user_count++ % MAX_USER_FRAMES] = rule->location;
-	scratch->hash = hash_add(scratch->hash, rule->location);
-	if (result == STEP_MOVED)
-		return WALK_ON;
-	return result == STEP_ROOT ? STACK_ROOT : STACK_CUT;
-}
-
-__noinline int walk_batch(__u32 slot)
-{
-	int end = WALK_ON;
-
-	for (int i = 0; i < STEPS_PER_BATCH && end == WALK_ON; i++)
-		end = walk_frame(slot);
-	return end;
-}
-
-__noinline int walk_stack(__u32 slot)
-{
-	int end = WALK_ON;
-
-	for (int i = 0; i < MAX_USER_FRAMES / STEPS_PER_BATCH && end == WALK_ON; i++)
-		end = walk_batch(slot);
-	return end == WALK_ON ? STACK_CUT : end;
-}
-
-/* A read cannot fault a page in and fails as a whole, so pages are copied one by one. */
-__noinline int send_page(__u32 slot, __u64 id, __u64 address)
-{
-	struct page_record *page = bpf_ringbuf_reserve(&records, sizeof(*page), 0);
-
-	if (!page) {
-		COUNT(ring_full, 1);
-		return false;
-	}
-	page->type = RECORD_PAGE;
-	page->slot = slot;
-	page->id = id;
-	page->address = address;
-	if (bpf_probe_read_user(page->bytes, sizeof(page->bytes), (void *)address))
-		bpf_ringbuf_discard(page, BPF_RB_NO_WAKEUP);
-	else
-		bpf_ringbuf_submit(page, BPF_RB_NO_WAKEUP);
-	return true;
-}
-
-__noinline int send_pages(__u32 slot, __u64 id, __u64 from, __u64 to)
-{
-	from &= ~(PAGE_BYTES - 1ULL);
-	for (__u64 i = 0; i < MAX_COPIED_PAGES && from + i * PAGE_BYTES < to; i++)
-		if (!send_page(slot, id, from + i * PAGE_BYTES))
-			return false;
-	return true;
-}
-
-/* glibc and musl put a thread's control block right above its stack. */
-static __always_inline __u64 stack_top(struct task_struct *task, __u64 sp)
-{
-	__u64 main_top = BPF_CORE_READ(task, mm, start_stack),
-	      thread_top = task_thread_pointer(task);
-
-	if (main_top - sp < MAX_STACK_BYTES)
-		return main_top;
-	if (thread_top - sp < MAX_STACK_BYTES)
-		return thread_top;
-	return sp + (__u64)BLIND_COPIED_PAGES * PAGE_BYTES;
-}
-
-static __always_inline bool send_stack(struct stack_record *stack, bool urgent)
-{
-	__u64 size = sizeof(stack->head) + stack->head.user_count * sizeof(stack->user[0]);
-
-	if (stack->head.interpreted_count)
-		size = sizeof(stack->head) + sizeof(stack->user) +
-		       stack->head.interpreted_count * sizeof(stack->interpreted[0]);
-	barrier_var(size);
-	return size <= sizeof(*stack) && send_record(stack, size, urgent);
-}
-
-static __always_inline __u64 hand_over_stack(struct scratch *scratch, __u32 slot,
-					     struct task_struct *task)
-{
-	struct stack_head *head = &scratch->stack.head;
-	const struct cursor *cursor = &scratch->cursor;
-
-	COUNT(misses, 1);
-	head->waiting_sp = head->registers[REGISTER_SP];
-	head->waiting_pc = head->registers[REGISTER_PC];
-	if (cursor->sp - head->registers[REGISTER_SP] <= REDO_BYTES) {
-		head->user_count = 0;
-		if (!head->interpreter)
-			head->interpreted_count = 0;
-	} else {
-		head->registers[REGISTER_LINK] = cursor->link;
-		head->registers[REGISTER_PC] = cursor->pc;
-		head->registers[REGISTER_SP] = cursor->sp;
-		head->registers[REGISTER_FP] = cursor->fp;
-		head->known_registers = WALK_REGISTERS | 1ULL << REGISTER_LINK;
-		head->at_instruction = cursor->at_instruction;
-	}
-	head->id = new_pending_id();
-	send_layout(slot);
-
-	__u64 sp = head->registers[REGISTER_SP];
-	bool sent = send_pages(slot, head->id, sp, stack_top(task, sp)) &&
-		    send_stack(&scratch->stack, true);
-	return sent ? head->id : 0;
-}
-
 /* Sends a finished stack the first time that it is seen. */
 __noinline int announce_stack(__u32 slot)
 {
@@ -232,8 +72,7 @@ __noinline int announce_stack(__u32 slot)
 	head->id = hash & ~STACK_PENDING;
 	if (was_sent(head->id))
 		return true;
-	/* A tag can be named only while its process lives. */
-	if (!send_stack(&scratch->stack, head->interpreted_count && !head->interpreter))
+	if (!send_stack(&scratch->stack, false))
 		return false;
 	mark_sent(head->id);
 	return true;
