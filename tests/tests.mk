@@ -4,7 +4,7 @@ PROGRAM_FLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -fomit-frame-pointer -
 PROGRAM_HEADERS := $(wildcard tests/programs/*.h)
 PROGRAMS := $(patsubst tests/programs/%.c,build/programs/%,$(filter-out %/plugin.c,$(wildcard tests/programs/*.c))) \
 	$(addprefix build/programs/,planted_scrambled known_waits_musl known_waits_bare first.so other.so first_musl.so tokio_shop \
-	journal_go journal_rust journal_cxx Journal.class)
+	journal_go journal_rust journal_cxx)
 UNIT_OBJECTS := $(patsubst %.c,build/sanitized/%.o,$(MODULES) $(wildcard tests/unit/*.c))
 C_FILES := $(sort $(shell find bpf core collect render cli samples tests -name '*.[ch]'))
 SHELL_FILES := .ci/run $(wildcard scripts/*) packaging/make-deb tests/fuzz/run tests/run tests/vm/run tests/vm/init tests/vm/arm64
@@ -47,9 +47,6 @@ build/programs/journal_rust: tests/programs/runtimes/journal.rs
 
 build/programs/journal_cxx: tests/programs/runtimes/journal.cc
 	$(CXX) -O2 -fomit-frame-pointer -pthread -o $@ $<
-
-build/programs/Journal.class: tests/programs/runtimes/Journal.java
-	javac -d $(@D) $<
 
 # With Debian's crates, and from a copy, so that the lock file stays out of the source.
 build/programs/tokio_shop: $(wildcard tests/programs/tokio/*)

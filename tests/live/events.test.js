@@ -171,7 +171,7 @@ live("--summary has exact totals and takes no stack", () => {
 	assert.equal(recording.recording.cost.captures, 0);
 });
 
-live("a call that is open at both ends has the whole recording", () =>
+live("a call that spans the whole recording is given all of its length", () =>
 	withProgram(program("planted"), ["deadlock"], ({ pid }) => {
 		const recording = record(["-e", "syscalls:sys_enter_futex", "-p", pid, "-d", 0.3]);
 		assertNear(

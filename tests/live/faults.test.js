@@ -16,7 +16,7 @@ import {
 } from "../support/product.js";
 import { exactTotal, live, onHost, record, startRecording, timing } from "./live.js";
 
-live("a full disk costs that one file, and leaves the old one whole", () => {
+live("a full disk fails only that output, and leaves the old file whole", () => {
 	fs.mkdirSync(scratch("small"));
 	const script = `mount -t tmpfs -o size=16k none small; echo old > small/a.svg; ${BINARY} -q -o small/a.svg -o kept.folded -- sleep 0.1; echo $? $(ls -A small) $(cat small/a.svg)`;
 	const { stdout, stderr } = succeed("unshare", ["--mount", "sh", "-c", script], {
@@ -27,7 +27,7 @@ live("a full disk costs that one file, and leaves the old one whole", () => {
 	assert.ok(new Folded(fs.readFileSync(scratch("kept.folded"), "utf8")).sum() >= 100000);
 });
 
-live("a closed pipe costs no file", () => {
+live("files are still written when standard output is a closed pipe", () => {
 	succeed("sh", ["-c", `${BINARY} -q -o piped.folded -o - -- sleep 0.2 | true`], {
 		cwd: scratch(""),
 	});

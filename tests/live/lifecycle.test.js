@@ -28,7 +28,7 @@ async function eventually(condition) {
 	}
 }
 
-live("the main job writes an SVG to standard output and a summary to standard error", () =>
+live("the default command writes an SVG to standard output and a summary to standard error", () =>
 	withProgram(program("planted"), ["sleep"], ({ pid }) => {
 		const { stdout, stderr } = succeed(BINARY, ["-p", pid, "-d", 0.5]);
 		succeed("xmllint", ["--noout", "-"], { input: stdout });
@@ -129,14 +129,14 @@ live("after kill -9 nothing stays loaded or running, and the old file is whole",
 	assert.equal(fs.readFileSync(`${folder}/old.svg`, "utf8"), "the old picture");
 });
 
-live("a program that never waits gets a graph that says so", () =>
+live("the graph of a program that never waits says so", () =>
 	withProgram(program("odd_code"), ["busy"], ({ pid }) => {
 		const recording = record(["-p", pid, "-d", "100ms", "--state", "S,D"]);
 		assert.match(succeed(BINARY, ["render", recording.file]).stdout, />No waits were recorded/);
 	}),
 );
 
-live("each obstacle gets one line, before any waiting", () =>
+live("each error gets one line, before the recording starts", () =>
 	withProgram(program("planted"), ["join"], ({ pid }) => {
 		const target = ["-p", pid, "-d", "1h"];
 		const thread = fs.readdirSync(`/proc/${pid}/task`).find((id) => Number(id) !== pid);

@@ -106,7 +106,7 @@ live("the collector has no memory errors", () => {
 	assert.ok(recording.sum(/^partner-\d+;/) > 300000);
 });
 
-live("once its rules are learned, a stack stays in the kernel", () => {
+live("once its unwind rules are cached, a stack is unwound in the kernel", () => {
 	const { cost } = record(["--exact", "--", program("timers"), "closed", 500]).recording;
 	assert.ok(cost.captures > 500 && cost.misses < cost.captures / 10, JSON.stringify(cost));
 });
@@ -201,7 +201,7 @@ for (const [what, offset, bytes] of [
 	["are too many", 0x3c, [255, 255]],
 	["number zero", 0x3c, [0, 0]],
 ]) {
-	live(`a file whose section headers ${what} costs only names`, async () => {
+	live(`a file whose section headers ${what} loses only its names`, async () => {
 		const file = copyOf("odd_code", "damaged");
 		const content = fs.readFileSync(file);
 		content.set(bytes, offset);

@@ -81,7 +81,7 @@ for (const hook of offeredHooks()) {
 	});
 }
 
-onHost("the same work where it belongs gives no stall, and a diff of the exports says so", () => {
+onHost("the same work, moved off the workers, gives no stall, and a diff of the exports says so", () => {
 	const fixed = watchTokio("fixed.json", ["--", SHOP, "fixed", 1.2]);
 	assert.deepEqual(
 		fixed.stalls.filter(({ name }) => /save_order|back_off|read_stock|price_basket/.test(name)),
@@ -152,7 +152,7 @@ live("libuv's loop is found, and its pool is left out", () => {
 	assert.ok(hashing.length >= 3 && hashing.every(({ pid, tid }) => pid === tid));
 });
 
-live("with no event loop in sight all threads count, and a stall that has not ended shows", () => {
+live("without an event loop all threads count, and a stall that has not ended shows", () => {
 	const { stdout } = watch("deadlock.json", [
 		"-d",
 		GUEST ? 3 : 0.8,

@@ -68,7 +68,7 @@ live("a target in its own namespaces, whose files were deleted, has complete, na
 	),
 );
 
-live("so it has when we run in those namespaces ourselves", () => {
+live("such a target also has them when the recorder runs in its namespaces", () => {
 	const file = scratch("inside.folded");
 	succeed("unshare", [
 		...IN_NAMESPACES,

@@ -24,9 +24,9 @@ void unit_register(const char *name, const TTest *const *tests, size_t count)
 
 uint64_t random_below(uint64_t limit)
 {
-	static uint64_t draws;
+	static uint64_t count;
 
-	return hash_mix(hash_mix(1, ++draws), 0) % limit;
+	return hash_mix(hash_mix(1, ++count), 0) % limit;
 }
 
 int main(void)

@@ -165,7 +165,7 @@ live("--container finds each runtime's cgroup by id, and by name through the run
 	assertRefused(attempt("none"), 1, /no running container is known as 'none'/);
 });
 
-live("hidden kernel addresses cost kernel names only, and no waker is guessed", () =>
+live("with kernel addresses hidden only kernel names are lost, and no waker is guessed", () =>
 	withProgram(program("held"), [], ({ pid }) =>
 		withSetting("kptr_restrict", 2, () => {
 			const recording = record(["--wakers", "-p", pid, "-d", 1]);

@@ -1,5 +1,5 @@
-//! tokio_shop faulty|fixed|busy SECONDS: four faults on the workers, the same work where it
-//! belongs, or nothing but tasks of 100 µs.
+//! tokio_shop faulty|fixed|busy SECONDS: four faults on the workers, the same work moved
+//! off them, or nothing but tasks of 100 µs.
 
 use std::io::Write;
 use std::sync::{Arc, Mutex};
