@@ -1,0 +1,229 @@
+// Go's threads and goroutines. GO_BUILDS lists folders with the same programs from other versions.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import http from "node:http";
+import net from "node:net";
+import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+
+import { goroutinesOfTrace, withoutRuntime } from "../support/go_trace.js";
+import { Background, withProgram } from "../support/processes.js";
+import {
+	assertNear,
+	BINARY,
+	Folded,
+	program,
+	ROOT,
+	SANITIZED,
+	scratch,
+} from "../support/product.js";
+import { GUEST, live, metricOf, onHost, record, reportOf, UNSAMPLED } from "./live.js";
+
+const CHURN_SECONDS = process.env.CHURN_SECONDS ?? 2;
+const builds = (name) => [
+	program(name),
+	...(process.env.GO_BUILDS?.split(" ").map((folder) => `${folder}/${name}`) ?? []),
+];
+const shown = (file) => file.replace(ROOT, "");
+
+/** It does not block, since some tests serve and make requests meanwhile. */
+async function recordProcess(pid, seconds, ...options) {
+	const recorder = new Background(GUEST ? BINARY : SANITIZED, [
+		...["record", "-q", "-p", pid, "-d", GUEST ? 4 : seconds],
+		...UNSAMPLED,
+		...options,
+	]);
+	assert.equal(await recorder.ended, 0, recorder.stderr);
+	const recording = new Folded(recorder.stdout);
+	return Object.assign(recording, {
+		file: scratch("go.folded", recorder.stdout),
+		stderr: recorder.stderr,
+		goroutines: recording.details.filter(
+			({ type, metric }) => type === "stack" && metric === "goroutines",
+		),
+	});
+}
+
+const recordProgram = (file, args, ...rest) =>
+	withProgram(file, args, async ({ pid, stdout }) =>
+		Object.assign(await recordProcess(pid, ...rest), { printed: stdout }),
+	);
+
+for (const file of builds("journal_go")) {
+	live(`the threads of ${shown(file)} have whole stacks, through cgo too`, async () => {
+		const recording = await recordProgram(file, [600], 1);
+		const findings = reportOf(recording).findings.filter(
+			({ reason }) => !["preempted", "yielded", "lock"].includes(reason),
+		);
+		const shareOf = (callers, call) =>
+			recording.sum(
+				new RegExp(`;runtime.goexit;runtime.main;main.main;${callers}.*${call}`),
+			) / recording.sum(new RegExp(call));
+
+		assert.ok(shareOf("main.handleOrder;main.writeJournal;", "_sys_fsync") >= 0.95);
+		assert.ok(shareOf("main.pause;.*runtime.asmcgocall;", ";usleep;") > 0.9, recording.text);
+		assert.deepEqual(
+			[findings[0].function, findings[0].reason, recording.stderr],
+			["main.writeJournal", "disk", ""],
+		);
+		assert.deepEqual(
+			findings.filter((finding) => !finding.function?.startsWith("main.")),
+			[],
+		);
+	});
+}
+
+for (const [file, ...options] of [
+	...builds("go_parked").map((each) => [each]),
+	[program("go_parked_pie")],
+	[program("go_parked"), "--backend", "proc"],
+]) {
+	live(`${[shown(file), ...options].join(" ")} has the goroutines of its own trace`, async () => {
+		const recording = await recordProgram(file, [], 0.3, "--lines", ...options);
+		const expected = goroutinesOfTrace(recording.printed);
+		const own = recording.goroutines.filter(({ frames }) => /^[^;]*;main\./.test(frames));
+
+		assert.equal(expected.length, 11);
+		assert.deepEqual(
+			own
+				.flatMap(({ frames, threads }) =>
+					threads.map((id) => `${id} ${withoutRuntime(frames.replace(/[^;]*;/, ""))}`),
+				)
+				.sort(),
+			expected.map(({ id, stack }) => `${id} ${stack}`).sort(),
+		);
+		for (const { weight, threads, estimated } of own) {
+			const share = (weight * 1000) / threads.length / recording.recording.duration_ns;
+			assert.ok(estimated && share > 0.5 && share < 1.001, `${share} of the time`);
+		}
+		assert.equal(recording.sum(/runtime\.gopark/), 0, "threads' totals have no goroutines");
+	});
+}
+
+for (const file of builds("go_churn")) {
+	onHost(`stacks of ${shown(file)} that grow and move never get a wrong name`, async (t) => {
+		const goroutines = metricOf(await recordProgram(file, [], CHURN_SECONDS), "goroutines");
+		const colored = goroutines.stacks.filter(({ text }) => /main\.(red|blue)/.test(text));
+
+		assert.ok(colored.length > 20);
+		for (const { text } of colored) {
+			assert.match(
+				text,
+				/^go_churn;main\.work;(?=main\.(red|blue))(main\.\1[1];main\.\1[2];main\.\1[3];)*(main\.\1[1];(main\.\1[2];)?)?(?!.*main\.)/,
+			);
+		}
+		const truncated = goroutines.share(/\[truncated\]/);
+		t.diagnostic(`${colored.length} different stacks; ${truncated} of the time is truncated`);
+		assert.ok(truncated < 0.25);
+	});
+}
+
+/** Answers a line, or an HTTP request, after 100 ms. */
+async function withUpstream(use) {
+	const server = net.createServer((socket) =>
+		socket
+			.on("error", () => {})
+			.on("data", async (request) => {
+				await sleep(100);
+				socket.write(
+					/^GET/.test(request) ? "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n" : "\n",
+				);
+			}),
+	);
+	await once(server.listen(0, "127.0.0.1"), "listening");
+	try {
+		return await use(server.address().port);
+	} finally {
+		server.close();
+	}
+}
+
+/** Records the service while clients keep asking for these paths, and one more has fallen silent. */
+const recordService = (paths, seconds = 1.5) =>
+	withUpstream((upstream) =>
+		withProgram(program("go_service"), [10000, `127.0.0.1:${upstream}`], async (service) => {
+			const port = Number(/port (\d+)/.exec(service.stdout)[1]);
+			const agent = new http.Agent({ keepAlive: true });
+			const get = (path, through = agent) =>
+				new Promise((resolve) =>
+					http
+						.get({ host: "127.0.0.1", port, path, agent: through }, (reply) =>
+							reply.resume().on("close", () => resolve(true)),
+						)
+						.on("error", () => resolve(false)),
+				);
+			await get("/", new http.Agent({ keepAlive: true }));
+			for (const path of paths) {
+				(async () => {
+					while (await get(path)) await sleep(path === "/background" ? 50 : 0);
+				})();
+			}
+			await sleep(200);
+			return Object.assign(await recordProcess(service.pid, seconds), { upstream });
+		}),
+	);
+
+const times = (count, path) => Array(count).fill(path);
+
+onHost("goroutines that somebody waits for are told from 10,000 idle ones", async () => {
+	const recording = await recordService([
+		...["/mutex", "/channel", "/upstream"].flatMap((path) => times(6, path)),
+		...["/shards", "/background", "/stream"],
+	]);
+	const heaviest = (pattern) =>
+		recording.goroutines
+			.filter(({ frames }) => pattern.test(frames))
+			.sort((a, b) => b.weight - a.weight)[0];
+
+	for (const [pattern, ...expected] of [
+		[/main\.reserveStock;sync/, "lock", "request"],
+		[/main\.publishEvent/, "condition", "request", "on-room"],
+		[/main\.fetchRate/, "network", "request", "on-reply"],
+		[/main\.askShard;/, "sleep", "request"],
+		[/main\.lookUpInBackground;bufio/, "network", "on-reply"],
+		[/main\.streamTicks/, "condition", "unclear"],
+		[/main\.idleWorker/, "condition"],
+		[/main\.keepTime/, "sleep"],
+		[/\(\*conn\)\.serve;(?!.*ServeHTTP).*IO wait/, "network", "on-client"],
+		[/readLoop.*IO wait/, "network", "on-message"],
+	]) {
+		const { reason, evidence } = heaviest(pattern);
+		assert.deepEqual([reason, ...evidence], [...expected, "server"], String(pattern));
+	}
+	assert.match(
+		JSON.stringify(heaviest(/main\.lookUpInBackground;bufio/)),
+		new RegExp(`"port ${recording.upstream}"`),
+	);
+
+	const goroutines = metricOf(recording, "goroutines");
+	assertNear(goroutines.sum(/idleWorker/) / goroutines.sum(/keepTime/), 10000, 1500);
+});
+
+onHost("a goroutine's time is shared out among its waits in proportion", async () => {
+	const goroutines = metricOf(await recordProgram(program("go_service"), [0], 2), "goroutines");
+	assertNear(goroutines.sum(/sleepLate/) / goroutines.sum(/keepTime/), 0.25, 0.12);
+});
+
+live("a launched Go program's goroutines are seen", () => {
+	const recording = record(["--", program("journal_go"), GUEST ? 5 : 0.5]);
+	const share =
+		(metricOf(recording, "goroutines").sum(/;time\.Sleep;/) * 1000) /
+		recording.recording.duration_ns;
+	assert.ok(share > 4 && share <= 8, `${share} of its 8 sleepers`);
+});
+
+live("a Go program whose layout fails its check gets a note, and no goroutines", async () => {
+	const bytes = fs.readFileSync(program("go_parked"), "latin1");
+	const file = scratch("renamed_field");
+	fs.writeFileSync(file, bytes.replace("\x0catomicstatus", "\x0catomicstatuz"), {
+		encoding: "latin1",
+		mode: 0o755,
+	});
+	const recording = await recordProgram(file, [], 0.2);
+	const note = /goroutines of renamed_field are not seen.* layout of a goroutine was not found/;
+
+	assert.match(recording.stderr, note);
+	assert.match(String(recording.recording.warnings), note);
+	assert.deepEqual(recording.goroutines, []);
+	assert.ok(recording.sum(/;runtime\.sysmon;/));
+});
