@@ -3,10 +3,11 @@ import { clicking } from "./page.js";
 import { python, redis, startup, switches } from "./collector.js";
 import { continuous, merging, top } from "./endurance.js";
 import { events } from "./events.js";
+import { goroutines } from "./go.js";
 import { collapsing, drawing } from "./renderer.js";
 
 const slow = { continuous, top };
-const tracing = { switches, python, redis, startup, events, merging, ...slow };
+const tracing = { switches, python, goroutines, redis, startup, events, merging, ...slow };
 const benchmarks = { ...tracing, drawing, collapsing, clicking };
 const chosen =
 	process.argv.length > 2
