@@ -7,7 +7,7 @@
 #pragma once
 
 #include "bpf/mappings.h"
-#include "bpf/runtimes/processes.h"
+#include "bpf/runtimes/jit.h"
 
 enum {
 	MAX_COPIED_PAGES = 128,
@@ -34,7 +34,7 @@ __noinline int walk_frame(__u32 slot)
 
 	const struct code_mapping *mapping = &scratch->found;
 	struct code_key key = { mapping->origin, address - mapping->start + mapping->offset };
-	const struct rule *rule = bpf_map_lookup_elem(&rules, &key);
+	const struct rule *rule = find_rule(scratch, slot, &key);
 	if (!rule)
 		return STACK_UNFINISHED;
 
@@ -152,8 +152,11 @@ static __always_inline __u64 hand_over_stack(struct scratch *scratch, __u32 slot
 	head->id = new_pending_id();
 	send_layout(slot);
 
-	__u64 sp = head->registers[REGISTER_SP];
-	bool sent = send_pages(slot, head->id, sp, stack_top(task, sp)) &&
-		    send_stack(&scratch->stack, true);
+	__u64 sp = head->registers[REGISTER_SP], top = stack_top(task, sp);
+
+	send_jit_snapshot(slot, top);
+
+	bool sent = send_pages(slot, head->id, sp, top) && send_stack(&scratch->stack, true);
+
 	return sent ? head->id : 0;
 }

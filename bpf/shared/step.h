@@ -11,6 +11,7 @@ enum rule_kind {
 	RULE_SWITCH, /* from the frame pointer, to a caller on another stack */
 	RULE_SIGNAL,
 	RULE_ROOT,
+	RULE_STOP,    /* the caller cannot be found */
 	RULE_COMPLEX, /* needs more registers or an expression; never given to the kernel */
 };
 
@@ -18,8 +19,9 @@ struct rule {
 	__u32 location;
 	__s32 cfa_offset;		/* from the register to the caller's stack pointer */
 	__s32 return_offset, fp_offset; /* from there; 0 for one that is still in its register */
-	__s16 tag_offset; /* from the frame pointer to a word that tells what an interpreter runs;
-			     or 0 */
+	__s8 sp_offset;	 /* from the frame pointer to a saved copy of the caller's stack pointer; or
+			    0 */
+	bool in_runtime; /* the code may run a function of the program's: see bpf/shared/jit.h */
 	__u8 kind;
 	__u8 saved_words; /* callee-saved registers, next to the return address */
 };
@@ -76,6 +78,10 @@ step_to_caller(struct cursor *cursor, const struct rule *rule, read_word_fn *rea
 		    (caller.sp + rule->fp_offset >= cursor->sp || rule->kind == RULE_SWITCH) &&
 		    !read(memory, caller.sp + rule->fp_offset, &caller.fp))
 			return STEP_UNREADABLE;
+		if (rule->sp_offset && !read(memory, cursor->fp + rule->sp_offset, &caller.sp))
+			return STEP_UNREADABLE;
+		if (rule->sp_offset && caller.sp <= cursor->fp)
+			return STEP_STUCK;
 	} else {
 		return STEP_STUCK;
 	}
@@ -93,7 +99,7 @@ enum {
 /* Where the words for frame_hash() begin, or 0 for a frame that has saved nothing. */
 static inline __u64 frame_hash_address(__u64 caller_sp, const struct rule *rule)
 {
-	if (!rule->return_offset)
+	if (!rule->return_offset || rule->sp_offset)
 		return 0;
 	return caller_sp + rule->return_offset -
 	       (SAVED_WORDS_DIRECTION < 0 ? (FRAME_HASH_WORDS - 1) * sizeof(__u64) : 0);

@@ -24,13 +24,13 @@ static int open_tmp(const struct jit_code *code)
 {
 	struct open_how how = { .flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
 				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
-	return (int)syscall(SYS_openat2, code->root_fd, "/tmp", &how, sizeof(how));
+	return (int)syscall(SYS_openat2, code->map.root_fd, "/tmp", &how, sizeof(how));
 }
 
 /* -1 unless the JVM itself listens there. */
 static int connect_to(const struct jit_code *code, int tmp_fd)
 {
-	AUTO_FREE char *name = format_string(".java_pid%u", code->inner_pid);
+	AUTO_FREE char *name = format_string(".java_pid%u", code->map.inner_pid);
 	AUTO_CLOSE int handle = openat(tmp_fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	struct sockaddr_un address = { AF_UNIX };
 	struct timeval patience = { PATIENCE_S };
@@ -38,7 +38,7 @@ static int connect_to(const struct jit_code *code, int tmp_fd)
 	struct stat status;
 
 	if (handle < 0 || fstat(handle, &status) || !S_ISSOCK(status.st_mode) ||
-	    status.st_uid != code->owner)
+	    status.st_uid != code->map.owner)
 		return -1;
 	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d", handle);
 	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
@@ -56,7 +56,7 @@ static int connect_to(const struct jit_code *code, int tmp_fd)
  * kill it. */
 static int wake_listener(const struct jit_code *code, int tmp_fd, int handle)
 {
-	AUTO_FREE char *name = format_string(".attach_pid%u", code->inner_pid);
+	AUTO_FREE char *name = format_string(".attach_pid%u", code->map.inner_pid);
 	AUTO_CLOSE int sign = openat(tmp_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	struct task_status status;
 	int fd = -1;
@@ -106,6 +106,5 @@ bool java_ask_for_map(struct jit_code *code, struct error *error)
 		return fail(
 			error,
 			"it did not answer --jit-map; that needs Java 17 or later, without -Xrs or -XX:+DisableAttachMechanism");
-	jit_code_find_map(code);
 	return true;
 }

@@ -1,158 +1,30 @@
 #include "collect/runtimes/jit.h"
 
-#include <unistd.h>
+#include <inttypes.h>
 
-#include "collect/targets/task.h"
-#include "collect/unwind/code_map.h"
+#include "collect/raw/raw_profile.h"
+#include "collect/unwind/cfi.h"
 #include "collect/unwind/proc_maps.h"
 #include "core/profile/frame.h"
-#include "core/util/hashmap.h"
 
 enum {
-	MAX_FILE_BYTES = 512 << 20,
-	MAX_NAME_BYTES = 1024,
-	JITDUMP_MAGIC = 0x4a695444,
-	JITDUMP_LOAD = 0,
-	JITDUMP_MOVE = 1,
+	MAX_WARNINGS = 3,
 };
 
-struct jitdump_record {
-	uint32_t kind, size;
-	uint64_t time;
-	uint32_t pid, tid;
-	uint64_t address;
-	union {
-		struct {
-			uint64_t code, size, index; /* then the name */
-		} load;
-		struct {
-			uint64_t from, to, size;
-		} move;
-	};
-};
-
-void jit_functions_free(struct jit_functions *functions)
+static bool read_process(const struct jit_code *code, uint64_t address, void *bytes_ret,
+			 size_t size)
 {
-	free(functions->list.at);
-	text_free(&functions->names);
-	*functions = (struct jit_functions){};
+	return read_process_memory(code->pid, address, bytes_ret, size);
 }
 
-static void add_function(struct jit_functions *functions, uint64_t start, uint64_t size,
-			 struct slice name)
-{
-	list_add(&functions->list, (struct jit_function){ start, size, functions->names.length });
-	text_add(&functions->names, name.at, MIN(name.length, MAX_NAME_BYTES));
-	text_add_char(&functions->names, '\0');
-}
-
-static bool take_hex(struct slice *rest, uint64_t *number_ret)
-{
-	struct slice word = slice_take_word(rest);
-	char digits[17] = "";
-
-	if (slice_starts(word, "0x"))
-		word = slice_between(word.at + 2, slice_end(word));
-	if (!word.length || word.length >= sizeof(digits) || !slice_is_hex(word))
-		return false;
-	*number_ret = strtoull(memcpy(digits, word.at, word.length), NULL, 16);
-	return true;
-}
-
-size_t parse_perf_map(struct jit_functions *functions, struct slice text)
-{
-	size_t before = functions->list.count;
-
-	/* A last line without its end is still being written. */
-	while (slice_find(text, "\n")) {
-		struct slice line = slice_take_line(&text);
-		uint64_t start, size;
-		if (take_hex(&line, &start) && take_hex(&line, &size) && slice_trim(line).length)
-			add_function(functions, start, size, slice_trim(line));
-	}
-	return functions->list.count - before;
-}
-
-size_t parse_jitdump(struct jit_functions *functions, struct slice bytes)
-{
-	AUTO_HASHMAP struct hashmap function_at = {};
-	size_t before = functions->list.count;
-	uint32_t header[3]; /* the magic, the version and its own size */
-
-	if (bytes.length < sizeof(header) ||
-	    *(uint32_t *)memcpy(header, bytes.at, sizeof(header)) != JITDUMP_MAGIC)
-		return 0;
-	for (size_t at = header[2];
-	     at < bytes.length && bytes.length - at >= sizeof(struct jitdump_record);) {
-		struct jitdump_record record;
-		memcpy(&record, bytes.at + at, sizeof(record));
-		if (record.size < offsetof(struct jitdump_record, pid) ||
-		    record.size > bytes.length - at)
-			break;
-		const char *name = bytes.at + at + sizeof(record);
-		uint32_t moved = record.kind == JITDUMP_MOVE
-					 ? hashmap_get(&function_at, record.move.from)
-					 : 0;
-		if (record.kind == JITDUMP_LOAD && record.size > sizeof(record))
-			add_function(functions, record.load.code, record.load.size,
-				     (struct slice){ name,
-						     strnlen(name, record.size - sizeof(record)) });
-		else if (moved)
-			list_add(&functions->list,
-				 (struct jit_function){ record.move.to, record.move.size,
-							functions->list.at[moved - 1].name });
-		if (functions->list.count)
-			hashmap_set(&function_at, list_last(&functions->list)->start,
-				    functions->list.count);
-		at += record.size;
-	}
-	return functions->list.count - before;
-}
-
-static void complain(struct jit_code *code, const char *what, const char *problem)
-{
-	free(code->complaint);
-	code->complaint = format_string("the %s of process %u %s", what, code->pid, problem);
-}
-
-/* Anyone may make a file in /tmp. Takes ownership, and returns -1 for a file that fails. */
-static int if_trusted(struct jit_code *code, int fd, const char *what)
-{
-	struct stat status;
-
-	if (fd < 0 || fstat(fd, &status))
-		return fd;
-	if ((status.st_uid == code->owner || !status.st_uid) &&
-	    !(status.st_mode & (S_IWGRP | S_IWOTH)) && status.st_nlink <= 1)
-		return fd;
-	complain(
-		code, what,
-		"is not used, since another user could have written it; remove it, and let the process write it with a umask of 022");
-	close(fd);
-	return -1;
-}
-
-void jit_code_find_map(struct jit_code *code)
-{
-	AUTO_FREE char *path = format_string("/tmp/perf-%u.map", code->inner_pid);
-	int fd = if_trusted(code, open_regular_in(code->root_fd, path), "perf map");
-
-	if (fd < 0)
-		return;
-	close_indirect(&code->map_fd);
-	code->map_fd = fd;
-}
-
-struct jit_code *jit_code_new(uint32_t pid, int dump_fd)
+struct jit_code *jit_code_new(uint32_t pid, uint64_t origin)
 {
 	struct jit_code *code = allocate(1, sizeof(*code));
-	struct task_status status;
 
-	read_task_status((pid_t)pid, &status);
-	*code = (struct jit_code){ pid, (uint32_t)status.inner_id ?: pid, status.owner,
-				   open_process_root(pid), -1 };
-	code->dump_fd = if_trusted(code, dump_fd, "jitdump file");
-	jit_code_find_map(code);
+	code->pid = pid;
+	code->read = read_process;
+	code->map = JIT_MAP_CLOSED;
+	code->layout.origin = origin;
 	return code;
 }
 
@@ -160,56 +32,200 @@ void jit_code_free(struct jit_code *code)
 {
 	if (!code)
 		return;
-	close_indirect(&code->root_fd);
-	close_indirect(&code->map_fd);
-	close_indirect(&code->dump_fd);
-	jit_functions_free(&code->functions);
+	jit_map_close(&code->map);
+	names_free(&code->names);
+	free(code->exports.at);
+	free(code->frames.at);
 	free(code->runtime_state);
-	free(code->complaint);
+	free(code->warning);
 	free(code);
 }
 
-static off_t size_of(int fd)
+struct export_search {
+	struct jit_code *code;
+	uint64_t bias;
+};
+
+static void take_export(void *context, const char *name, uint64_t address)
 {
-	struct stat status;
-	return fd >= 0 && !fstat(fd, &status) ? MIN(status.st_size, MAX_FILE_BYTES) : 0;
+	const struct export_search *search = context;
+
+	if (slice_matches(slice_of(name), search->code->runtime->jit->exports))
+		list_add(&search->code->exports,
+			 (struct jit_export){ name, search->bias + address });
 }
 
-static void read_functions(struct jit_code *code, int fd,
-			   size_t parse(struct jit_functions *, struct slice), const char *what)
+void jit_code_look_at_file(void *context, struct module *module, uint64_t bias)
 {
-	off_t size = size_of(fd);
-	AUTO_FREE char *bytes = allocate(size, 1);
-	ssize_t length = size ? pread(fd, bytes, size, 0) : 0;
+	struct jit_code *code = context;
 
-	if (length > 0 && !parse(&code->functions, (struct slice){ bytes, length }))
-		complain(code, what,
-			 "has nothing that can be read; check the flags of whatever writes it");
+	if (code->runtime || !runtime_of(module) || !runtime_of(module)->jit)
+		return;
+	code->runtime = runtime_of(module);
+	module_list_variables(module, take_export, &(struct export_search){ code, bias });
 }
 
-bool add_jit_name(struct text *text, struct jit_code *code, uint64_t address)
+/* Until the runtime has run a frame, it may be half loaded, and look like one that we do not know.
+ */
+static bool find_layout(struct jit_code *code, bool has_run)
 {
-	jit_code_find_map(code);
-	if (size_of(code->map_fd) + size_of(code->dump_fd) != code->size_read) {
-		code->size_read = size_of(code->map_fd) + size_of(code->dump_fd);
-		jit_functions_free(&code->functions);
-		read_functions(code, code->dump_fd, parse_jitdump, "jitdump file");
-		read_functions(code, code->map_fd, parse_perf_map, "perf map");
+	if (code->has_layout || !code->runtime)
+		return code->has_layout;
+	free(code->runtime_state);
+	code->runtime_state = NULL;
+	code->layout.kind = JIT_KIND_NONE;
+	code->has_layout = code->runtime->jit->read_layout(code) && (has_run || !code->warning);
+	if (!code->has_layout) {
+		free(code->warning);
+		code->warning = NULL;
 	}
-	for (size_t i = code->functions.list.count; i-- > 0;) {
-		const struct jit_function *function = &code->functions.list.at[i];
-		if (address - function->start >= function->size)
-			continue;
-		struct slice name = slice_of(code->functions.names.at + function->name);
-		if (code->runtime && code->runtime->add_jit_name)
-			code->runtime->add_jit_name(text, name);
-		else
-			text_add(text, name.at, name.length);
-		text_add_string(text, SUFFIX_JIT);
-		return true;
+	return code->has_layout;
+}
+
+bool jit_attach(struct runtimes *runtimes, struct runtime_process *process)
+{
+	struct jit_code *code = code_map_jit(&runtimes->raw->unwinder.code, process->pid);
+
+	jit_code_look_at_file(code, process->module, process->bias);
+	if (!find_layout(code, false))
+		return false;
+	process->state = code;
+	process->config.runtime = runtime_id_of(process->runtime);
+	*RUNTIME_CONFIG(struct jit_layout, &process->config) = code->layout;
+	return true;
+}
+
+uint64_t jit_code_export(const struct jit_code *code, const char *prefix)
+{
+	list_for_each(export, &code->exports)
+		if (starts_with(export->name, prefix))
+			return export->address;
+	return 0;
+}
+
+uint64_t jit_number(const struct jit_code *code, uint64_t address, size_t size)
+{
+	uint64_t number = 0;
+
+	return code->read(code, address, &number, size) ? number : 0;
+}
+
+static bool read_heap_word(void *memory, __u64 address, __u64 *word_ret)
+{
+	const struct jit_code *code = memory;
+
+	return code->read(code, address, word_ret, sizeof(*word_ret));
+}
+
+struct jit_memory jit_heap(const struct jit_code *code)
+{
+	return (struct jit_memory){ .read_heap = read_heap_word, .heap = (void *)code };
+}
+
+static struct jit_memory with_stack(const struct jit_code *code, struct stack_memory *stack)
+{
+	return (struct jit_memory){ stack_memory_read, read_heap_word, stack, (void *)code };
+}
+
+enum jit_result jit_code_identify(struct jit_code *code, const struct cursor *cursor,
+				  struct stack_memory *stack, struct jit_frame *frame_ret)
+{
+	*frame_ret = (struct jit_frame){};
+	if (!find_layout(code, true))
+		return JIT_NONE;
+
+	enum jit_result result =
+		jit_identify(&code->layout, cursor, with_stack(code, stack), frame_ret);
+
+	if (!frame_ret->place)
+		return result;
+	if (stack_memory_find_frame(stack, frame_ret->place, frame_ret))
+		return JIT_FOUND;
+	return code->runtime->jit->moves_objects && stack->live_reads != LIVE_FREELY
+		       ? JIT_UNREADABLE
+		       : result;
+}
+
+bool jit_code_describe(struct jit_code *code, const struct jit_frame *frame,
+		       const struct cursor *cursor, struct stack_memory *stack,
+		       struct jit_description *description_ret)
+{
+	description_ret->rule = frame_pointer_rule();
+	return code->runtime->jit->describe(code, frame, cursor, with_stack(code, stack),
+					    description_ret);
+}
+
+bool jit_code_has_frame_pointer(const struct jit_code *code, uint64_t address)
+{
+	const struct hotspot_layout *layout = &code->layout.hotspot;
+
+	return code->layout.kind != JIT_KIND_HOTSPOT || !hotspot_heap_of(layout, address);
+}
+
+void jit_code_describe_unknown(const struct jit_code *code, const struct cursor *cursor,
+			       struct jit_description *description)
+{
+	description->is_one_off = true;
+	description->rule = frame_pointer_rule();
+	if (!jit_code_has_frame_pointer(code, cursor_code_address(cursor)))
+		description->rule.kind = RULE_STOP;
+	description->frames.count = 0;
+	list_add(&description->frames, (struct code_frame){ FRAME_TRUNCATED });
+}
+
+static const char *keep_string(struct jit_code *code, const char *string)
+{
+	return names_text(&code->names, names_add(&code->names, slice_of(string)));
+}
+
+void jit_add_frame(struct jit_code *code, struct jit_description *description, const char *name,
+		   const char *file, uint32_t line)
+{
+	AUTO_FREE char *marked = format_string("%s" SUFFIX_JIT, name);
+
+	list_add(&description->frames,
+		 (struct code_frame){ keep_string(code, marked),
+				      *file ? keep_string(code, file) : NULL, *file ? line : 0 });
+}
+
+static bool add_map_frame(struct jit_code *code, const struct location *location,
+			  const struct frame_style *style, struct code_frames *frames)
+{
+	const char *in_map = jit_map_find(&code->map, location->address);
+	AUTO_TEXT struct text name = {};
+
+	if (!in_map)
+		text_printf(&name, "%s+0x%" PRIx64, location->module->name,
+			    location->address + style->offsets);
+	else if (code->runtime)
+		code->runtime->jit->add_map_name(&name, slice_of(in_map));
+	else
+		text_add_string(&name, in_map);
+	text_add_string(&name, in_map ? SUFFIX_JIT : "");
+	list_add(frames, (struct code_frame){ keep_string(code, name.at) });
+	return in_map;
+}
+
+bool jit_code_add_frames(struct jit_code *code, const struct location *location,
+			 const struct frame_style *style, struct code_frames *frames)
+{
+	if (!location->frame_count)
+		return add_map_frame(code, location, style, frames);
+	for (size_t i = 0; i < location->frame_count; i++) {
+		struct code_frame frame = code->frames.at[location->first_frame + i];
+		struct slice function = frame_without_suffix(slice_of(frame.name));
+
+		/* A JavaScript function has its file in its name already. */
+		if (style->lines && frame.line && !slice_ends(function, ")")) {
+			AUTO_FREE char *name =
+				format_string("%.*s (%s:%u)" SUFFIX_JIT, (int)function.length,
+					      function.at, frame.file, frame.line);
+
+			frame.name = keep_string(code, name);
+		}
+		list_add(frames, frame);
 	}
-	code->lacks_names = true;
-	return false;
+	return true;
 }
 
 void jit_codes_find_maps(const struct code_map *map, bool ask, const struct listener *listener)
@@ -219,17 +235,37 @@ void jit_codes_find_maps(const struct code_map *map, bool ask, const struct list
 	list_for_each(each, &map->jits) {
 		struct jit_code *code = *each;
 
-		if (ask && code->runtime && code->runtime->ask_for_map &&
-		    !code->runtime->ask_for_map(code, &error))
+		if (!code->needs_map)
+			continue;
+		if (ask && code->runtime && code->runtime->jit->ask_for_map &&
+		    !code->runtime->jit->ask_for_map(code, &error))
 			note(listener, NOTE_WARNING, "%s process %u: %s", code->runtime->name,
 			     code->pid, error.text);
-		jit_code_find_map(code);
+		jit_map_reopen(&code->map);
 	}
+}
+
+/* NULL if its frames have names, from its memory or from a map. */
+static const char *why_unnamed(const struct jit_code *code)
+{
+	if (!code->runtime || code->map.functions.list.count)
+		return NULL;
+	if (!code->warning && code->map.lacks_names && code->layout.kind == JIT_KIND_NONE)
+		return "its memory could not be read";
+	return code->warning;
 }
 
 void jit_codes_warn(const struct code_map *map, const struct listener *listener)
 {
-	list_for_each(each, &map->jits)
-		if ((*each)->complaint)
-			note(listener, NOTE_WARNING, "%s", (*each)->complaint);
+	size_t warned = 0;
+
+	list_for_each(each, &map->jits) {
+		const struct jit_code *code = *each;
+
+		if (code->map.complaint && warned++ < MAX_WARNINGS)
+			note(listener, NOTE_WARNING, "%s", code->map.complaint);
+		if (why_unnamed(code) && warned++ < MAX_WARNINGS)
+			note(listener, NOTE_WARNING, "%s process %u: %s; %s", code->runtime->name,
+			     code->pid, why_unnamed(code), code->runtime->jit->map_advice);
+	}
 }

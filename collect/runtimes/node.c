@@ -1,13 +1,15 @@
 /* Node. V8's built-in code and the code that it generates both keep frame pointers. */
-#include "collect/runtimes/runtime.h"
+#include "collect/runtimes/v8.h"
 
 static bool is_node(struct module *module)
 {
-	return slice_matches(slice_of(module->name), "node nodejs libnode.so*");
+	return module_export(module, "node_module_register");
 }
 
-static void keep_frame_pointer_rule(struct module *module, uint64_t address, struct rule *rule)
+/* V8's built-in code has no unwind tables. Its interpreter is part of that. */
+static void find_rule(struct module *module, uint64_t address, struct rule *rule)
 {
+	rule->in_runtime = true;
 }
 
 /* "JS:*flush /app/log.js:3:15" becomes "flush (log.js)", so that its tiers of compilation merge. */
@@ -30,22 +32,23 @@ static void add_javascript_name(struct text *text, struct slice name)
 	function.length = space ? (size_t)(space - start) : function.length;
 	while (file.length && (is_digit(slice_end(file)[-1]) || slice_end(file)[-1] == ':'))
 		file.length--;
-	/* A scheme or a package's folder stays, and marks the file as a library's. */
-	const char *slash = memrchr(file.at, '/', file.length);
-	if (slice_find(file, "node_modules/"))
-		file = slice_between(slice_find(file, "node_modules/"), slice_end(file));
-	else if (slash && !slice_starts(file, "node:"))
-		file = slice_between(slash + 1, slice_end(file));
-	if (!function.length)
-		function = slice_of("(anonymous)");
-	text_printf(text, "%.*s (%.*s)", (int)function.length, function.at, (int)file.length,
-		    file.at);
+	v8_add_function_name(text, function, file);
 }
 
+static const struct jit_runtime v8 = {
+	.exports = "v8dbg_* _ZN2v88internal7Version6major_E",
+	.read_layout = v8_read_layout,
+	.describe = v8_describe,
+	.moves_objects = true,
+	.add_map_name = add_javascript_name,
+	.map_advice =
+		"for its functions, start it with --perf-basic-prof --interpreted-frames-native-stack",
+};
+
 const struct runtime node_runtime = {
-	"Node",
-	is_node,
-	keep_frame_pointer_rule,
-	.add_jit_name = add_javascript_name,
-	.map_advice = "start it with --perf-basic-prof --interpreted-frames-native-stack",
+	.name = "Node",
+	.is_in = is_node,
+	.find_rule = find_rule,
+	.jit = &v8,
+	.attach = jit_attach,
 };

@@ -5,7 +5,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#include "collect/runtimes/jit.h"
+#include "collect/runtimes/runtime.h"
 #include "collect/symbols/symbols.h"
 
 enum {
@@ -45,7 +45,6 @@ void module_free(struct module *module)
 	if (!module)
 		return;
 	symbol_table_free(module->symbols);
-	jit_code_free(module->jit);
 	dwarf_end(module->dwarf);
 	dwarf_cfi_end(module->eh_frame);
 	elf_end(module->elf);
@@ -199,9 +198,9 @@ static struct exports exports_of(struct module *module)
 	struct exports exports = {};
 	GElf_Shdr header;
 
-	for (Elf_Scn *section = NULL;
-	     module_elf(module) && (section = elf_nextscn(module->elf, section)) &&
-	     gelf_getshdr(section, &header);) {
+	for (Elf_Scn *section = NULL; module_elf(module) &&
+				      (section = elf_nextscn(module->elf, section)) &&
+				      gelf_getshdr(section, &header);) {
 		if (header.sh_type == SHT_GNU_HASH)
 			exports.hashes = elf_rawdata(section, NULL);
 		if (header.sh_type == SHT_DYNSYM) {
@@ -232,7 +231,8 @@ static void find_bucket(const Elf_Data *table, const char *name, uint32_t *first
 	uint64_t buckets = 4 + 2ULL * hash_table_word(table, 2);
 
 	*first_ret = *end_ret =
-		bucket_count ? hash_table_word(table, buckets + elf_gnu_hash(name) % bucket_count) : 0;
+		bucket_count ? hash_table_word(table, buckets + elf_gnu_hash(name) % bucket_count)
+			     : 0;
 	for (uint32_t hash = 2; *first_ret && hash && !(hash & 1); ++*end_ret)
 		hash = hash_table_word(table, buckets + bucket_count + *end_ret - first_hashed);
 }
@@ -261,7 +261,8 @@ void module_list_variables(struct module *module,
 
 	for (int i = 0; gelf_getsym(exports.symbols, i, &symbol); i++)
 		if (symbol.st_shndx != SHN_UNDEF && GELF_ST_TYPE(symbol.st_info) == STT_OBJECT)
-			take(context, elf_strptr(module->elf, exports.strings, symbol.st_name) ?: "",
+			take(context,
+			     elf_strptr(module->elf, exports.strings, symbol.st_name) ?: "",
 			     symbol.st_value);
 }
 

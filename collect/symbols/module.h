@@ -11,7 +11,6 @@
 #include "collect/os/files.h"
 #include "core/util/text.h"
 
-struct jit_code;
 struct runtime;
 struct symbol_table;
 
@@ -21,7 +20,7 @@ struct module {
 	int fd;	     /* -1 while the file could not be opened */
 	int root_fd; /* the process's root folder, or -1 */
 	struct stat opened;
-	char *image; /* the vdso, which has no file, or a file whose header had to be mended */
+	char *image; /* the vdso, which has no file, or a file whose header had to be repaired */
 
 	bool parsed;
 	Elf *elf;
@@ -36,7 +35,6 @@ struct module {
 
 	bool runtime_is_known;
 	const struct runtime *runtime;
-	struct jit_code *jit; /* in the place of a file */
 };
 
 struct module *module_new(const char *path) NEVER_NULL;
@@ -69,7 +67,7 @@ Dwarf_Frame *module_frame(struct module *module, uint64_t address);
 /* The start of the function that holds an address, by the unwind tables, else the address. */
 uint64_t module_function_start(struct module *module, uint64_t address);
 
-/* Returns NULL for a file whose tables are too large to be honest. */
+/* Returns NULL for a file whose tables are implausibly large. */
 Elf *elf_open_checked(int fd);
 /* Takes ownership of an Elf, and returns it if it passes the same test. */
 Elf *elf_if_modest(Elf *elf);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "collect/runtimes/go_source.h"
 #include "collect/runtimes/jit.h"
 #include "collect/symbols/debug_file.h"
 #include "collect/symbols/source_map.h"
@@ -33,6 +34,7 @@ struct symbol_table {
 	Elf *debug_elf, *mini_elf;
 	struct text mini_image;
 	struct source_map *source;
+	struct go_source *go; /* in the place of that */
 };
 
 void symbol_table_free(struct symbol_table *table)
@@ -40,6 +42,7 @@ void symbol_table_free(struct symbol_table *table)
 	if (!table)
 		return;
 	source_map_free(table->source);
+	free(table->go);
 	elf_end(table->debug_elf);
 	elf_end(table->mini_elf);
 	text_free(&table->mini_image);
@@ -116,7 +119,8 @@ static void open_debug_file(struct symbol_table *table, struct symbolizer *symbo
 						      build_id_of(module->elf), module->name);
 	if (table->debug_fd >= 0)
 		table->debug_elf = elf_open_checked(table->debug_fd);
-	if (wants_source)
+	table->go = wants_source ? go_source_open(module) : NULL;
+	if (wants_source && !table->go)
 		table->source = source_map_open(module, module->elf, &symbolizer->downloads)
 					?: source_map_open(module, table->debug_elf,
 							   &symbolizer->downloads);
@@ -171,6 +175,15 @@ static const struct symbol *find_symbol(const struct symbols *symbols, uint64_t 
 	return NULL;
 }
 
+static void find_source(const struct symbol_table *table, uint64_t address,
+			struct source_frames *frames_ret)
+{
+	if (table->go)
+		go_source_find(table->go, address, frames_ret);
+	else
+		source_map_find(table->source, address, frames_ret);
+}
+
 static void add_line(struct text *text, const struct frame_style *style,
 		     const struct source_frame *frame)
 {
@@ -187,10 +200,6 @@ bool add_code_frames(struct text *text, struct symbolizer *symbolizer, struct mo
 	const struct symbol *symbol = find_symbol(&table->functions, address, start);
 	AUTO_FREE struct source_frames frames = {};
 
-	if (module->jit && add_jit_name(text, module->jit, address)) {
-		text_add_char(text, '\0');
-		return true;
-	}
 	if (symbol)
 		add_demangled(text, slice_of(symbol->name));
 	else
@@ -200,7 +209,7 @@ bool add_code_frames(struct text *text, struct symbolizer *symbolizer, struct mo
 	if (symbol && style->offsets)
 		text_printf(text, "+0x%" PRIx64, address + 1 - symbol->start);
 	if (style->lines || style->inlined)
-		source_map_find(table->source, address, &frames);
+		find_source(table, address, &frames);
 	if (frames.count)
 		add_line(text, style, list_last(&frames));
 	text_add_char(text, '\0');
@@ -215,21 +224,24 @@ bool add_code_frames(struct text *text, struct symbolizer *symbolizer, struct mo
 bool location_frames(struct symbolizer *symbolizer, const struct location *location,
 		     struct code_frames *frames)
 {
+	if (location->jit)
+		return jit_code_add_frames(location->jit, location, &symbolizer->style, frames);
+
 	struct module *module = location->module;
 	AUTO_FREE struct source_frames sources = {};
 	AUTO_TEXT struct text names = {};
 	bool named = add_code_frames(&names, symbolizer, module, location->address);
 
-	source_map_find(module->symbols->source, location->address, &sources);
+	find_source(module->symbols, location->address, &sources);
 	for (const char *name = names.at; name < names.at + names.length;
 	     name += strlen(name) + 1) {
 		struct names *kept = &module->symbols->frame_names;
 		struct source_frame source =
 			sources.count ? sources.at[--sources.count] : (struct source_frame){};
 
-		list_add(frames, (struct code_frame){
-					 names_text(kept, names_add(kept, slice_of(name))),
-					 source.file, source.line, name != names.at });
+		list_add(frames,
+			 (struct code_frame){ names_text(kept, names_add(kept, slice_of(name))),
+					      source.file, source.line, name != names.at });
 	}
 	return named;
 }
@@ -239,11 +251,22 @@ const char *file_of_code(struct symbolizer *symbolizer, struct module *module, u
 {
 	AUTO_FREE struct source_frames frames = {};
 
-	source_map_find(symbols_of(symbolizer, module)->source, address, &frames);
+	find_source(symbols_of(symbolizer, module), address, &frames);
 	const struct source_frame *frame =
 		frames.count && list_last(&frames)->file ? list_last(&frames) : NULL;
 	*line_ret = frame ? frame->line : 0;
 	return frame ? frame->file : module->name;
+}
+
+const char *file_of_location(struct symbolizer *symbolizer, const struct location *location,
+			     uint32_t *line_ret)
+{
+	const struct code_frame *frame = jit_innermost_frame(location);
+
+	if (!frame || !frame->file)
+		return file_of_code(symbolizer, location->module, location->address, line_ret);
+	*line_ret = frame->line;
+	return frame->file;
 }
 
 bool add_variable_name(struct text *text, struct symbolizer *symbolizer, struct module *module,

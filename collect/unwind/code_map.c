@@ -29,7 +29,7 @@ struct process {
 	LIST(struct mapping) mappings;
 	struct areas areas;
 	uint64_t areas_read_ns;
-	struct module *jit;
+	struct jit_code *jit;
 };
 
 static void process_free(struct process *process)
@@ -45,6 +45,9 @@ void code_map_free(struct code_map *map)
 {
 	list_for_each(module, &map->modules)
 		module_free(*module);
+	list_for_each(jit, &map->jits)
+		jit_code_free(*jit);
+	module_free(map->anonymous);
 	list_for_each(process, &map->processes)
 		process_free(*process);
 	free(map->modules.at);
@@ -106,6 +109,11 @@ static struct module *keep_module(struct code_map *map, uint64_t id, struct modu
 static struct module *vdso_module(struct code_map *map)
 {
 	return find_module(map, ORIGIN_VDSO) ?: keep_module(map, ORIGIN_VDSO, module_new_vdso());
+}
+
+static struct module *anonymous_module(struct code_map *map)
+{
+	return map->anonymous = map->anonymous ?: module_new("[anon]");
 }
 
 char *recorded_path(const struct file_record *record)
@@ -189,13 +197,10 @@ static const struct area *area_at(struct process *process, uint64_t address, boo
 	return areas_find(&process->areas, address);
 }
 
-static struct module *jit_module(struct code_map *map, struct process *process);
-
 static struct module *module_of_area(struct code_map *map, uint32_t pid, const struct area *area)
 {
 	if (!area->file_id)
-		return strcmp(area->path, "[vdso]") != 0 ? jit_module(map, process_for(map, pid))
-							 : vdso_module(map);
+		return strcmp(area->path, "[vdso]") != 0 ? anonymous_module(map) : vdso_module(map);
 
 	struct module *module = find_module(map, area->file_id);
 
@@ -218,13 +223,23 @@ static uint64_t bias_of(struct module *module, const struct area *area)
 	return area->start - address;
 }
 
+/* V8 maps a part of its code a second time, elsewhere. The largest area is the file's own place. */
 void code_map_each_file(struct code_map *map, uint32_t pid, mapped_file_fn *visit, void *context)
 {
 	CLEANUP(areas_free) struct areas areas = {};
+	AUTO_HASHMAP struct hashmap largest_of = {};
 
 	areas_read(&areas, pid);
 	list_for_each(area, &areas) {
-		if (area->executable && area->file_id) {
+		uint32_t number = hashmap_get(&largest_of, area->file_id);
+		const struct area *known = number ? &areas.at[number - 1] : NULL;
+
+		if (area->executable && area->file_id &&
+		    (!known || area->end - area->start > known->end - known->start))
+			hashmap_set(&largest_of, area->file_id, area - areas.at + 1);
+	}
+	list_for_each(area, &areas) {
+		if (hashmap_get(&largest_of, area->file_id) == area - areas.at + 1) {
 			struct module *module = module_of_area(map, pid, area);
 
 			visit(context, module, bias_of(module, area));
@@ -232,59 +247,29 @@ void code_map_each_file(struct code_map *map, uint32_t pid, mapped_file_fn *visi
 	}
 }
 
-struct module *code_map_find_file(struct code_map *map, uint32_t pid, const char *patterns,
-				  uint64_t *bias_ret)
+/* A jitdump file is mapped as code, just so that profilers can find it. */
+static int open_jitdump(uint32_t pid)
+{
+	CLEANUP(areas_free) struct areas areas = {};
+
+	areas_read(&areas, pid);
+	list_for_each(area, &areas)
+		if (area->executable && starts_with(basename(area->path), "jit-") &&
+		    ends_with(area->path, ".dump"))
+			return open_area_file(pid, area);
+	return -1;
+}
+
+struct jit_code *code_map_jit(struct code_map *map, uint32_t pid)
 {
 	struct process *process = process_for(map, pid);
 
-	area_at(process, 0, false);
-	list_for_each(area, &process->areas) {
-		if (!area->executable || !area->file_id ||
-		    !slice_matches(slice_of(basename(area->path)), patterns))
-			continue;
-		struct module *module = module_of_area(map, pid, area);
-		*bias_ret = bias_of(module, area);
-		return module;
-	}
-	return NULL;
-}
-
-/* The areas are read apart from the process's own list, which a caller may be going through. */
-static struct module *jit_module(struct code_map *map, struct process *process)
-{
-	CLEANUP(areas_free) struct areas areas = {};
-	int dump_fd = -1;
-
-	if (process->jit)
-		return process->jit;
-	areas_read(&areas, process->pid);
-	/* A jitdump file is mapped as code, just so that profilers can find it. */
-	list_for_each(area, &areas)
-		if (dump_fd < 0 && area->executable && starts_with(basename(area->path), "jit-") &&
-		    ends_with(area->path, ".dump"))
-			dump_fd = open_area_file(process->pid, area);
-
-	struct jit_code *code = jit_code_new(process->pid, dump_fd);
-	process->jit = module_new("[anon]");
-	process->jit->jit = code;
-	list_add(&map->jits, code);
-	list_add(&map->modules, process->jit);
-	list_for_each(area, &areas) {
-		struct module *module = !code->runtime && area->executable && area->file_id
-						? module_of_area(map, process->pid, area)
-						: NULL;
-		if (module && (code->runtime = runtime_of(module)) && code->runtime->meet)
-			code->runtime->meet(code, module, bias_of(module, area));
+	if (!process->jit) {
+		process->jit = jit_code_new(pid, ORIGIN_ANONYMOUS | map->jits.count);
+		list_add(&map->jits, process->jit);
+		code_map_each_file(map, pid, jit_code_look_at_file, process->jit);
 	}
 	return process->jit;
-}
-
-void code_map_find_jit(struct code_map *map, uint32_t pid)
-{
-	uint64_t bias;
-
-	if (code_map_find_file(map, pid, "node nodejs libnode.so*", &bias))
-		jit_module(map, process_for(map, pid));
 }
 
 static bool holds_same_bytes(const struct module *module, uint64_t offset, uint32_t pid,
@@ -330,7 +315,7 @@ static void resolve(struct code_map *map, struct process *process, struct mappin
 	if (origin == ORIGIN_VDSO)
 		mapping->module = vdso_module(map);
 	else if (origin & ORIGIN_ANONYMOUS)
-		mapping->module = jit_module(map, process);
+		mapping->module = anonymous_module(map);
 	else if (origin)
 		mapping->module = find_module(map, origin);
 	if (!mapping->module)
@@ -414,15 +399,105 @@ static void learn_rule(struct location *location, bool at_instruction)
 		location->rule = frame_pointer_rule();
 }
 
-static void learn_jit_rule(struct location *location)
+static struct location *find_location(struct code_map *map, uint64_t id)
 {
-	struct jit_code *code = location->module->jit;
-	if (code->runtime && code->runtime->find_jit_rule)
-		code->runtime->find_jit_rule(code, location->address, &location->rule);
+	uint32_t number = hashmap_get(&map->location_of, id);
+
+	return number ? &map->locations.at[number - 1] : NULL;
+}
+
+static struct location *add_location(struct code_map *map, uint64_t id, struct location location)
+{
+	location.rule.location = map->locations.count;
+	list_add(&map->locations, location);
+	hashmap_set(&map->location_of, id, map->locations.count);
+	return list_last(&map->locations);
+}
+
+static const struct location *locate_in_file(struct code_map *map, struct module *module,
+					     uint64_t offset, bool at_instruction)
+{
+	uint64_t id = hash_mix(hash_mix((uintptr_t)module + !!module_elf(module), 0), offset);
+	struct location location = { module, offset, frame_pointer_rule() };
+
+	if (find_location(map, id))
+		return find_location(map, id);
+	if (module_address_of_offset(module, offset, &location.address))
+		learn_rule(&location, at_instruction);
+	return add_location(map, id, location);
+}
+
+/* Its name can come only from a perf map. */
+static const struct location *locate_by_address(struct code_map *map, struct jit_code *jit,
+						uint64_t address)
+{
+	uint64_t id = hash_mix(hash_mix((uintptr_t)jit, 0), address);
+	struct location location = { anonymous_module(map), address, frame_pointer_rule(), jit };
+
+	if (!jit->needs_map)
+		jit_map_open(&jit->map, jit->pid, open_jitdump(jit->pid));
+	jit->needs_map = true;
+	if (!jit_code_has_frame_pointer(jit, address))
+		location.rule.kind = RULE_STOP;
+	return find_location(map, id) ?: add_location(map, id, location);
+}
+
+/* Frames that step alike and have the same names share a location, whatever their keys. */
+static const struct location *locate_described(struct code_map *map, struct jit_code *jit,
+					       const struct jit_description *description)
+{
+	const struct code_frames *frames = &description->frames;
+	struct location location = { anonymous_module(map), 0,
+				     description->rule,	    jit,
+				     jit->frames.count,	    frames->count };
+	uint64_t id = hash_fnv((uintptr_t)jit, (const char *)&location.rule, sizeof(location.rule));
+
+	list_for_each(frame, frames)
+		id = hash_mix(
+			hash_mix(hash_mix(id, (uintptr_t)frame->name), (uintptr_t)frame->file),
+			frame->line);
+	if (find_location(map, id))
+		return find_location(map, id);
+	for (size_t i = frames->count; i-- > 0;)
+		list_add(&jit->frames, frames->at[i]);
+	return add_location(map, id, location);
+}
+
+/* NULL for a frame that runs none of the program's functions. The key is then left as it is. */
+static const struct location *locate_jit_frame(struct code_map *map, struct jit_code *jit,
+					       const struct cursor *cursor,
+					       struct stack_memory *stack, struct code_key *key)
+{
+	struct jit_frame frame;
+	enum jit_result result = jit_code_identify(jit, cursor, stack, &frame);
+
+	if (result == JIT_NONE)
+		return NULL;
+	*key = jit_frame_key(&jit->layout, &frame);
+
+	uint64_t id = hash_mix(hash_mix(0, key->origin), key->offset);
+
+	if (result == JIT_FOUND && find_location(map, id))
+		return find_location(map, id);
+
+	struct jit_description description = {};
+
+	if (result != JIT_FOUND || !jit_code_describe(jit, &frame, cursor, stack, &description))
+		jit_code_describe_unknown(jit, cursor, &description);
+
+	const struct location *location = locate_described(map, jit, &description);
+
+	free(description.frames.at);
+	if (description.is_one_off)
+		key->origin = 0;
+	else
+		hashmap_set(&map->location_of, id, location->rule.location + 1);
+	return location;
 }
 
 const struct location *code_map_locate(struct code_map *map, uint32_t pid,
-				       const struct cursor *cursor, struct code_key *key_ret)
+				       const struct cursor *cursor, struct stack_memory *stack,
+				       struct code_key *key_ret)
 {
 	uint64_t address = cursor_code_address(cursor);
 	struct mapping mapping;
@@ -430,29 +505,28 @@ const struct location *code_map_locate(struct code_map *map, uint32_t pid,
 	if (!find_mapping(map, process_for(map, pid), address, cursor->at_instruction, &mapping))
 		return NULL;
 
-	uint64_t distance = address - mapping.kernel.start, offset = mapping.file_offset + distance;
-	bool readable = module_elf(mapping.module);
-	uint64_t id = hash_mix(hash_mix((uintptr_t)mapping.module + readable, 0), offset);
-	uint32_t number = hashmap_get(&map->location_of, id);
+	uint64_t distance = address - mapping.kernel.start;
 
 	*key_ret = (struct code_key){ mapping.kernel.origin, mapping.kernel.offset + distance };
+	if (mapping.module == map->anonymous) {
+		struct jit_code *jit = code_map_jit(map, pid);
+
+		return locate_jit_frame(map, jit, cursor, stack, key_ret)
+			       ?: locate_by_address(map, jit, address);
+	}
 	/* A guess about a file that may yet be opened must not outlive this stack. */
 	if (mapping.module->fd < 0 && mapping.module->path[0] == '/')
 		key_ret->origin = 0;
-	if (!number) {
-		struct location location = { mapping.module, offset, frame_pointer_rule(),
-					     mapping.module->jit };
+	return locate_in_file(map, mapping.module, mapping.file_offset + distance,
+			      cursor->at_instruction);
+}
 
-		if (module_address_of_offset(mapping.module, offset, &location.address))
-			learn_rule(&location, cursor->at_instruction);
-		else if (mapping.module->jit)
-			learn_jit_rule(&location);
-		location.rule.location = map->locations.count;
-		list_add(&map->locations, location);
-		number = map->locations.count;
-		hashmap_set(&map->location_of, id, number);
-	}
-	return &map->locations.at[number - 1];
+const struct location *code_map_locate_in_runtime(struct code_map *map, uint32_t pid,
+						  const struct cursor *cursor,
+						  struct stack_memory *stack,
+						  struct code_key *key_ret)
+{
+	return locate_jit_frame(map, code_map_jit(map, pid), cursor, stack, key_ret);
 }
 
 struct module *code_map_find_data(struct code_map *map, uint32_t pid, uint64_t address,

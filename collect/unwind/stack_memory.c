@@ -6,19 +6,35 @@
 void stack_memory_free(struct stack_memory *memory)
 {
 	free(memory->pages.at);
+	free(memory->jit_frames.at);
 }
 
 void stack_memory_select(struct stack_memory *memory, uint64_t id)
 {
 	if (memory->id != id)
-		memory->pages.count = 0;
+		memory->pages.count = memory->jit_frames.count = 0;
 	memory->id = id;
 }
 
 void stack_memory_add(struct stack_memory *memory, const struct page_record *page)
 {
 	stack_memory_select(memory, page->id);
-	list_add(&memory->pages, *page);
+	if (page->address == JIT_SNAPSHOT_ADDRESS)
+		list_add(&memory->jit_frames, ((const struct jit_snapshot_record *)page)->frame);
+	else
+		list_add(&memory->pages, *page);
+}
+
+bool stack_memory_find_frame(const struct stack_memory *memory, uint64_t place,
+			     struct jit_frame *frame_ret)
+{
+	list_for_each(frame, &memory->jit_frames) {
+		if (frame->place == place) {
+			*frame_ret = *frame;
+			return true;
+		}
+	}
+	return false;
 }
 
 static bool waits_at_same_place(const struct stack_memory *memory)

@@ -1,7 +1,7 @@
 /* The memory of one stack: pages that the kernel copied, and others read from the process. */
 #pragma once
 
-#include "bpf/shared/records.h"
+#include "bpf/shared/jit.h"
 #include "core/util/base.h"
 
 enum live_reads {
@@ -13,6 +13,7 @@ enum live_reads {
 struct stack_memory {
 	uint64_t id;
 	LIST(struct page_record) pages;
+	LIST(struct jit_frame) jit_frames; /* the kernel's snapshot */
 	enum live_reads live_reads;
 	uint32_t tid;
 	uint64_t waiting_sp, waiting_pc;
@@ -25,6 +26,10 @@ void stack_memory_free(struct stack_memory *memory);
 /* Drops the pages of any other stack. */
 void stack_memory_select(struct stack_memory *memory, uint64_t id);
 void stack_memory_add(struct stack_memory *memory, const struct page_record *page);
+
+/* Whether the snapshot has a frame at that place. */
+bool stack_memory_find_frame(const struct stack_memory *memory, uint64_t place,
+			     struct jit_frame *frame_ret);
 
 /* A read_word_fn. */
 bool stack_memory_read(void *memory, __u64 address, __u64 *word_ret);

@@ -49,6 +49,32 @@ static uint16_t frame_hash_of(const struct rule *rule, uint64_t caller_sp,
 	return frame_hash(words, rule);
 }
 
+static void cache_rule(const struct unwinder *unwinder, const struct code_key *key,
+		       const struct location *location)
+{
+	if (location && location->rule.kind != RULE_COMPLEX && key->origin && unwinder->cache_rule)
+		unwinder->cache_rule(unwinder->cache_context, key, &location->rule);
+}
+
+/* Gives the kernel each rule that it would look up for this frame. */
+static const struct location *locate(struct unwinder *unwinder, uint32_t pid,
+				     const struct cursor *cursor, struct stack_memory *memory)
+{
+	struct code_key key;
+	const struct location *location =
+		code_map_locate(&unwinder->code, pid, cursor, memory, &key);
+
+	cache_rule(unwinder, &key, location);
+	if (!location || !location->rule.in_runtime)
+		return location;
+
+	const struct location *function =
+		code_map_locate_in_runtime(&unwinder->code, pid, cursor, memory, &key);
+
+	cache_rule(unwinder, &key, function);
+	return function ?: location;
+}
+
 /* Without all_registers, gives up as STACK_UNFINISHED at a frame that needs them. */
 static enum stack_end walk(struct unwinder *unwinder, struct stack_record *stack,
 			   struct stack_memory *memory, bool all_registers)
@@ -61,16 +87,12 @@ static enum stack_end walk(struct unwinder *unwinder, struct stack_record *stack
 	memcpy(registers.values, head->registers, sizeof(registers.values));
 	while (result == STEP_MOVED && head->user_count < MAX_USER_FRAMES) {
 		struct cursor cursor = cursor_of(&registers);
-		struct code_key key;
-		const struct location *location =
-			code_map_locate(&unwinder->code, head->pid, &cursor, &key);
+		const struct location *location = locate(unwinder, head->pid, &cursor, memory);
 
 		if (!location)
 			return STACK_CUT;
 		if (location->rule.kind == RULE_COMPLEX && !all_registers)
 			return STACK_UNFINISHED;
-		if (location->rule.kind != RULE_COMPLEX && key.origin && unwinder->cache_rule)
-			unwinder->cache_rule(unwinder->cache_context, &key, &location->rule);
 		stack->user[head->user_count++] = location->rule.location;
 		result = step(location, &registers, memory, all_registers);
 		if (unwinder->takes_frame_hashes)

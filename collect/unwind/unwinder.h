@@ -1,4 +1,4 @@
-/* Finishes the stacks that the kernel could not, and teaches it the rules that they took. */
+/* Finishes the stacks that the kernel could not, and gives it the rules that they needed. */
 #pragma once
 
 #include "collect/unwind/code_map.h"

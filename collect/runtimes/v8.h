@@ -1,0 +1,14 @@
+/*
+ * Reading V8 from outside. Node exports most offsets for debuggers, as variables such as
+ * v8dbg_class_Script__name__Object. The others lie next to one that it does export.
+ */
+#pragma once
+
+#include "collect/runtimes/jit.h"
+
+bool v8_read_layout(struct jit_code *code);
+bool v8_describe(struct jit_code *code, const struct jit_frame *frame, const struct cursor *cursor,
+		 struct jit_memory memory, struct jit_description *description_ret);
+
+/* Adds "flush (log.js)". A package's folder or a scheme stays, and marks a library's file. */
+void v8_add_function_name(struct text *text, struct slice function, struct slice path);

@@ -1,0 +1,151 @@
+// Java as it runs, with no flags. JAVAS lists more `java` commands to try.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+
+import { Folded, program, succeed } from "../support/product.js";
+import {
+	checkChurn,
+	CHURN_SECONDS,
+	commands,
+	programFrames,
+	recordProcess,
+	recordRuntime,
+	withRuntime,
+} from "./jit.js";
+import { causeOf, findingIn, FROM_ENTRY_POINT, onHost, record, reportOf } from "./live.js";
+
+// With -Xbatch, a method is compiled by the time that its warm-up ends.
+const COMMON = ["-Xbatch", "-XX:-UsePerfData", "-Dfile.encoding=UTF-8", "-cp", program("")];
+const orders = (mode, ...flags) => [...flags, ...COMMON, "Orders", mode];
+const isAsleep = ({ text }) => !text.endsWith("[preempted]");
+const firstWait = (recording) =>
+	reportOf(recording).findings.find(({ reason }) => reason !== "preempted");
+
+/** By thread, spelled as `--lines` spells them. */
+function jstack(java, pid) {
+	const home = path.dirname(fs.realpathSync(succeed("which", [java]).stdout.trim()));
+	const options = ["-J-Dfile.encoding=UTF-8", "-J-XX:TieredStopAtLevel=1", pid];
+	const threads = succeed(`${home}/jstack`, options).stdout.split("\n\n");
+	const spell = ([, method, line]) =>
+		method.replace(/(\$\$Lambda)[^.]*/, "$1") + (line ? ` (${line})` : "");
+	return new Map(
+		threads.map((thread) => [
+			/^"(.*?)"/.exec(thread)?.[1].slice(0, 15),
+			[...thread.matchAll(/^\tat (\S+?)\(.*?([\w$]+\.java:\d+)?\)$/gm)].map(spell).reverse(),
+		]),
+	);
+}
+
+for (const java of commands("JAVAS", "java")) {
+	for (const [compiler, ...flags] of [["C2"], ["C1", "-XX:TieredStopAtLevel=1"]]) {
+		onHost(`${java}: methods and lines agree with jstack, with ${compiler}`, () =>
+			withRuntime(java, orders("stacks", ...flags), ({ pid }) => {
+				const recording = recordProcess(pid, 0.4, ["--lines"]);
+				const truth = jstack(java, pid);
+				for (const thread of [
+					"compiled",
+					"interpreted",
+					"deoptimized",
+					"pool-1-thread-1",
+					"Finalizer",
+				]) {
+					const [heaviest] = recording.stacks
+						.filter(({ text }) => text.startsWith(`${thread};`))
+						.sort((a, b) => b.weight - a.weight);
+					assert.deepEqual(programFrames(heaviest), truth.get(thread));
+					assert.match(heaviest.text.replace(/ \([\w.-]+:\d+\)/g, ""), FROM_ENTRY_POINT);
+				}
+				assert.equal(recording.stderr, "");
+				// Once a stack's rules are cached, the kernel walks it alone.
+				const { captures, misses } = recording.details.find(({ cost }) => cost).cost;
+				assert.ok(misses < captures / 2, `${misses} of ${captures}`);
+			}),
+		);
+	}
+
+	onHost(`${java}: a wait for a monitor has its owner's stack`, async () => {
+		const recording = await recordRuntime(java, orders("monitor"), 1);
+		const finding = firstWait(recording);
+		assert.deepEqual([finding.function, finding.reason], ["Orders.reserveStock", "lock"]);
+		assert.equal(finding.causes.filter(({ kind }) => kind === "lock").length, 1);
+		assert.match(
+			finding.causes.find(({ kind, stack }) => kind === "owner" && stack).stack,
+			/^clerk-\d;.*;Orders.reserveStock_\[j\];Orders.price_\[j\];/,
+		);
+		assert.equal(causeOf(finding, "deadlock"), undefined);
+	});
+
+	onHost(`${java}: a deadlock that began before the recording names its threads`, async () => {
+		const finding = findingIn(
+			reportOf(await recordRuntime(java, orders("deadlock"), 0.3)),
+			"Orders.transfer",
+		);
+		assert.equal(finding.reason, "lock");
+		assert.match(
+			causeOf(finding, "deadlock").name,
+			/^(left .* → right .* → left|right .* → left .* → right)$/,
+		);
+	});
+
+	onHost(`${java}: no frame has another class's name while classes come and go`, async (t) => {
+		const flags = [
+			"-XX:+UseSerialGC",
+			"-Xmx16m",
+			"-XX:ReservedCodeCacheSize=3m",
+			"-XX:CompileThresholdScaling=0.05",
+		];
+		const recording = await recordRuntime(java, [...flags, ...COMMON, "Churn"], CHURN_SECONDS, [
+			"--exact",
+		]);
+		const { jobs, wrong } = checkChurn(recording);
+		t.diagnostic(
+			`${jobs} classes; ${recording.sum(/^Job.*\[truncated\]/) / recording.sum(/^Job/)} truncated`,
+		);
+		assert.deepEqual(wrong, []);
+		assert.ok(jobs >= 5, `${jobs}`);
+	});
+}
+
+onHost("a ReentrantLock in compiled code is a lock, and the idle pool is no finding", async () => {
+	const report = reportOf(await recordRuntime("java", orders("lock"), 0.5));
+	const waits = report.findings.filter(({ reason }) => reason !== "preempted");
+	assert.deepEqual([waits[0].function, waits[0].reason], ["Orders.postLedger", "lock"]);
+	assert.deepEqual(
+		waits.filter((finding) => !finding.function?.startsWith("Orders.")),
+		[],
+	);
+});
+
+onHost("a pause for garbage collection is named as that", async () => {
+	const recording = await recordRuntime(
+		"java",
+		orders("garbage", "-Xmx96m", "-XX:+UseSerialGC"),
+		0.7,
+	);
+	const finding = firstWait(recording);
+	assert.deepEqual([finding.function, finding.reason], ["Orders.fillCache", "condition"]);
+});
+
+onHost("a launched JVM has its methods", () => {
+	const recording = record(["-d", 1.5, "--", "java", ...orders("journal")]);
+	const synced = new Folded(recording.text.replace(/^(?!.*_sys_fsync).*\n/gm, ""));
+	assert.ok(
+		synced.share(/;Orders.writeJournal_\[j\];java.io.FileDescriptor.sync0?_\[j\];/) > 0.95,
+		synced.text,
+	);
+});
+
+onHost("the flags that Java used to need change no name", async () => {
+	const recording = await recordRuntime(
+		"java",
+		orders("stacks", "-XX:+PreserveFramePointer"),
+		0.2,
+		["--jit-map"],
+	);
+	const stacks = recording.stacks.filter(
+		(stack) => stack.text.startsWith("compiled;") && isAsleep(stack),
+	);
+	assert.match(stacks[0].text, /;Orders.quote_\[j\];Orders.price_\[j\];Orders.pause_\[j\];/);
+	assert.equal(recording.stderr, "");
+});

@@ -1,0 +1,63 @@
+// What the tests of Java and Node share.
+import fs from "node:fs";
+
+import { withProgram } from "../support/processes.js";
+import { BINARY, Folded, scratch, succeed } from "../support/product.js";
+import { GUEST, UNSAMPLED } from "./live.js";
+
+/** The usual command, and those that an environment variable lists. */
+export const commands = (variable, usual) => [usual, ...(process.env[variable]?.split(" ") ?? [])];
+
+/** With its file and its warnings. */
+export function recordProcess(pid, seconds, options = []) {
+	const duration = seconds * (GUEST ? 4 : 1);
+	const args = ["record", "-q", "-p", pid, "-d", duration, ...UNSAMPLED, ...options];
+	const { stdout, stderr } = succeed(BINARY, args);
+	return Object.assign(new Folded(stdout), { file: scratch("jit.folded", stdout), stderr });
+}
+
+/** Also removes the files that a runtime leaves behind when it is killed. */
+export const withRuntime = (command, args, use) =>
+	withProgram(command, args, async (running) => {
+		try {
+			return await use(running);
+		} finally {
+			for (const name of [`perf-${running.pid}.map`, `.java_pid${running.pid}`])
+				fs.rmSync(`/tmp/${name}`, { force: true });
+		}
+	});
+
+export const recordRuntime = (command, args, seconds, options) =>
+	withRuntime(command, args, ({ pid }) => recordProcess(pid, seconds, options));
+
+/** A stack's interpreted and compiled frames, from the outermost, without their suffix. */
+export const programFrames = ({ text }) =>
+	text
+		.split(";")
+		.filter((frame) => frame.endsWith("_[j]") && !frame.startsWith("Stub:"))
+		.map((frame) => frame.slice(0, -4));
+
+/**
+ * For a program that names its thread after the job that it runs. Counts the jobs that were seen, and
+ * lists the stacks that show another job than their thread's.
+ */
+export function checkChurn(recording) {
+	const seen = new Set();
+	const wrong = recording.stacks.filter((stack) => {
+		const thread = stack.text.split(";")[0];
+		const jobs = programFrames(stack).flatMap(
+			(frame) => frame.match(/^job\d{6}(?!\.<)/i) ?? [],
+		);
+		if (jobs.length) seen.add(thread);
+		return jobs.some((job) => job !== thread);
+	});
+	return { jobs: seen.size, wrong: wrong.map(({ text }) => text) };
+}
+
+export const CHURN_SECONDS = Number(process.env.CHURN_SECONDS ?? 1.5);
+
+/** The lines that a recording gives to frames in a source file. */
+export const linesIn = (recording, file) =>
+	recording.details
+		.flatMap(({ files }) => files?.[file]?.split(" ") ?? [])
+		.map((frame) => Number(frame.split(":")[1]));

@@ -1,0 +1,120 @@
+// Node as it runs, with no flags. NODES lists more `node` commands to try.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+
+import { ROOT, scratch } from "../support/product.js";
+import {
+	checkChurn,
+	CHURN_SECONDS,
+	commands,
+	linesIn,
+	programFrames,
+	recordProcess,
+	recordRuntime,
+	withRuntime,
+} from "./jit.js";
+import { FROM_ENTRY_POINT, live, onHost, record, reportOf } from "./live.js";
+
+const ORDERS = `${ROOT}tests/programs/v8/orders.js`;
+const firstWait = (recording) =>
+	reportOf(recording).findings.find(({ reason }) => reason !== "preempted");
+
+/** One of Error.stack's call sites, as a frame. */
+function spell({ name, file }) {
+	if (!file) return `Builtin:${name}`;
+	const short = /^node:.*|node_modules\/.*/.exec(file)?.[0] ?? path.basename(file);
+	return `${name ?? "(anonymous)"} (${short})`;
+}
+
+for (const node of commands("NODES", process.execPath)) {
+	const tiers = [
+		["interpreted", "--no-opt", "--no-sparkplug"],
+		["compiled", "--always-sparkplug"],
+	];
+	for (const [tier, ...flags] of tiers) {
+		live(`${node}: ${tier} functions, files and lines agree with Error.stack`, () =>
+			withRuntime(node, [...flags, ORDERS, "stacks"], ({ pid, stdout }) => {
+				const sites = JSON.parse(stdout.split("\n")[0]).reverse();
+				const recording = recordProcess(pid, 0.3);
+				const waits = recording.stacks.filter(({ text }) => /Atomics/.test(text));
+				assert.ok(waits.length);
+				for (const stack of waits.filter(({ text }) => /futex/.test(text))) {
+					assert.deepEqual(programFrames(stack), sites.map(spell));
+					assert.match(stack.text, FROM_ENTRY_POINT);
+				}
+				for (const { file, line } of sites.filter((site) => site.file))
+					assert.ok(
+						linesIn(recording, file.replace("file://", "")).includes(line),
+						`${file}:${line}`,
+					);
+				assert.equal(recording.stderr, "");
+			}),
+		);
+	}
+
+	onHost(`${node}: a synchronous child process is found in its caller`, async () => {
+		const finding = firstWait(
+			await recordRuntime(node, [ORDERS, "child"], 0.5, ["--no-children"]),
+		);
+		assert.deepEqual(
+			[finding.function, finding.reason],
+			["renderThumbnail (orders.js)", "child"],
+		);
+	});
+
+	onHost(
+		`${node}: no frame has another function's name while the collector moves them`,
+		async (t) => {
+			const flags = ["--expose-gc", "--compact-on-every-full-gc", "--no-compilation-cache"];
+			const recording = await recordRuntime(
+				node,
+				[...flags, ORDERS, "churn"],
+				CHURN_SECONDS,
+				["--exact"],
+			);
+			const { jobs, wrong } = checkChurn(recording);
+			t.diagnostic(
+				`${jobs} functions; ${recording.sum(/^job.*\[truncated\]/) / recording.sum(/^job/)} truncated`,
+			);
+			assert.deepEqual(wrong, []);
+			assert.ok(jobs >= 3, `${jobs}`);
+		},
+	);
+}
+
+onHost("an idle Node has no finding", async () => {
+	assert.equal(
+		firstWait(await recordRuntime(process.execPath, [ORDERS, "idle"], 0.3)),
+		undefined,
+	);
+});
+
+onHost("a launched script's first wait has its functions", () => {
+	const wait = "Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 200)";
+	const script = `function first() { ${wait}; } function second() { ${wait}; } first(); second();`;
+	const recording = record(["--", process.execPath, "-e", script]);
+	assert.ok(recording.sum(/;first \(\[eval\]\)_\[j\];/) >= 190000, recording.text);
+});
+
+for (const flag of ["--perf-basic-prof", "--perf-prof"]) {
+	onHost(`${flag}, which Node used to need, changes no name`, async () => {
+		const flags = [
+			flag,
+			"--interpreted-frames-native-stack",
+			"--no-logfile-per-isolate",
+			"--logfile=/dev/null",
+		];
+		const inScratch = ["-c", 'cd "$0" && exec "$@"', scratch(""), process.execPath];
+		const recording = await recordRuntime(
+			"sh",
+			[...inScratch, ...flags, ORDERS, "journal"],
+			0.4,
+		);
+		const finding = firstWait(recording);
+		assert.deepEqual(
+			[finding.function, finding.reason, recording.stderr],
+			["writeJournal (orders.js)", "disk", ""],
+		);
+	});
+}

@@ -1,0 +1,151 @@
+import java.io.File;
+import java.io.FileOutputStream;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Executors;
+import java.util.concurrent.locks.LockSupport;
+import java.util.concurrent.locks.ReentrantLock;
+
+/** Orders MODE: threads that wait in known places, among idle ones, until it is killed. */
+public class Orders {
+	static final Object stock = new Object(), accountA = new Object(), accountB = new Object();
+	static final ReentrantLock ledger = new ReentrantLock();
+	static final Object[] cache = new Object[400000];
+	static volatile int pauseMs;
+	static int calls;
+
+	interface Work {
+		void run() throws Exception;
+	}
+
+	static void start(String name, Work work) {
+		new Thread(() -> {
+			try {
+				for (;;)
+					work.run();
+			} catch (Exception problem) {
+				throw new IllegalStateException(problem);
+			}
+		}, name).start();
+	}
+
+	/** It also waits now and then while it warms up, so that the compiler keeps that path. */
+	static void pause() {
+		if (pauseMs > 0 || ++calls % 1000 == 0)
+			LockSupport.parkNanos(pauseMs * 1000000L + 1);
+	}
+
+	static void price() {
+		pause();
+	}
+
+	static void quote() {
+		price();
+	}
+
+	static void reserveStock() {
+		synchronized (stock) {
+			price();
+		}
+	}
+
+	static void postLedger() {
+		ledger.lock();
+		try {
+			price();
+		} finally {
+			ledger.unlock();
+		}
+	}
+
+	static void warmUp(Work work, int thenPauseMs) throws Exception {
+		for (int i = 0; i < 30000; i++)
+			work.run();
+		pauseMs = thenPauseMs;
+	}
+
+	static void größe(int depth) throws Exception {
+		if (depth > 0)
+			größe(depth - 1);
+		else
+			Thread.sleep(20);
+	}
+
+	static class Rate {
+		void apply() {
+			pause();
+		}
+	}
+
+	/** Once this is loaded, code that took Rate.apply for the only one is deoptimized. */
+	static class OtherRate extends Rate {
+		void apply() {}
+	}
+
+	static void convert(Rate rate) {
+		rate.apply();
+	}
+
+	static void transfer(Object from, Object to, CountDownLatch both) throws Exception {
+		synchronized (from) {
+			both.countDown();
+			both.await();
+			synchronized (to) {
+				calls++;
+			}
+		}
+	}
+
+	static void writeJournal(FileOutputStream file) throws Exception {
+		file.write(new byte[65536]);
+		file.getFD().sync();
+	}
+
+	static void fillCache() {
+		for (int i = 0; i < cache.length; i++)
+			cache[i] = new byte[64];
+	}
+
+	static void settle() throws Exception {
+		Thread.sleep(100);
+	}
+
+	public static void main(String[] arguments) throws Exception {
+		var pool = Executors.newFixedThreadPool(4);
+		for (int i = 0; i < 4; i++)
+			pool.submit(() -> {});
+		switch (arguments[0]) {
+		case "stacks" -> {
+			var rate = new Rate();
+			warmUp(() -> { quote(); convert(rate); }, 3600000);
+			start("deoptimized", () -> convert(rate));
+			settle();
+			Class.forName("Orders$OtherRate");
+			pauseMs = 0;
+			warmUp(Orders::quote, 20);
+			start("compiled", Orders::quote);
+			start("interpreted", () -> größe(200));
+		}
+		case "monitor", "lock" -> {
+			Work work = arguments[0].equals("lock") ? Orders::postLedger : Orders::reserveStock;
+			warmUp(work, 100);
+			for (int i = 0; i < 4; i++)
+				start("clerk-" + i, () -> { work.run(); Thread.sleep(1); });
+		}
+		case "deadlock" -> {
+			var both = new CountDownLatch(2);
+			start("left", () -> transfer(accountA, accountB, both));
+			start("right", () -> transfer(accountB, accountA, both));
+		}
+		case "journal" -> {
+			var name = File.createTempFile("offcpu-test", "", new File("/var/tmp"));
+			var file = new FileOutputStream(name);
+			name.delete();
+			start("journal", () -> { writeJournal(file); Thread.sleep(2); });
+		}
+		case "garbage" -> start("filler", Orders::fillCache);
+		default -> throw new IllegalArgumentException(arguments[0]);
+		}
+		settle();
+		System.out.println("ready");
+	}
+}
