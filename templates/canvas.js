@@ -1,26 +1,54 @@
 // Draws one panel, zoomed to a frame.
+import { fade } from "./describe.js";
 import { svg } from "./dom.js";
-import { fitLabel, fits } from "./labels.js";
+import { constants, view } from "./view.js";
 
 /** @typedef {import("./frames.js").Frame} Frame */
 /** @typedef {import("./search.js").Search} Search */
 /** @typedef {{frame: Frame, x: number, width: number}} Box */
+/** @typedef {{width: number, downwards: boolean, strip: number, search: Search | null, marks: Map<Frame, number[]>}} Drawing */
 
-const LABEL_INSET = 3;
 const MATCH_COLOR = "#f26bf2";
-const MAX_ROWS = 300;
+const HOLDS_MATCH_COLOR = "#f9b5f9";
+const ANCESTOR_FADE = 0.4;
 const ANCESTORS_WHEN_DEEP = 10;
 /** More elements than this, and a click no longer feels instant. */
 const MAX_BOXES = 900;
 const MIN_PIXELS = 0.25;
-const OUTLINED_WIDTH = 8;
+
+/** What unsure time is covered with. Every canvas of a page refers to this one. */
+export function hatchPattern() {
+	const size = { width: constants.HATCH_PITCH, height: constants.HATCH_PITCH };
+	const pattern = svg(
+		"pattern",
+		{ id: "hatch", patternUnits: "userSpaceOnUse", patternTransform: "skewX(-45)", ...size },
+		svg("rect", {
+			...size,
+			width: size.width / 2,
+			fill: "#fff",
+			opacity: constants.HATCH_OPACITY,
+		}),
+	);
+	return svg("svg", { class: "patterns", "aria-hidden": "true" }, pattern);
+}
+
+/** @param {number} number @param {number} x @param {number} y */
+function drawBadge(number, x, y) {
+	const { BADGE_SIZE: size, BADGE_FONT_SIZE: fontSize } = constants;
+	return svg(
+		"g",
+		{ class: "badge" },
+		svg("rect", { x, y, width: size, height: size }),
+		svg("text", { x: x + size / 2, y: y + fontSize, "font-size": fontSize }, String(number)),
+	);
+}
 
 export class Canvas {
 	/** @param {import("./describe.js").Describer} describer @param {Side | null} side null draws the union of both */
 	constructor(describer, side) {
 		this.describer = describer;
 		this.side = side;
-		this.layout = describer.view.layout;
+		this.layout = view.layout;
 		this.element = svg("svg", {
 			class: "canvas",
 			"font-family": this.layout.font,
@@ -32,6 +60,8 @@ export class Canvas {
 		this.elementOf = new Map();
 		/** Zooming never makes it lower, so that the page stays where it is. */
 		this.leastRows = 0;
+		/** The root that those rows were counted for. @type {Frame | null} */
+		this.counted = null;
 	}
 
 	/** @param {Frame} frame */
@@ -41,7 +71,7 @@ export class Canvas {
 
 	/** The two sides share a scale, so that the smaller one looks it. @param {Frame} zoom @param {number} width */
 	pixelsPerUnit(zoom, width) {
-		const { reference, factors } = this.describer.view.scale;
+		const { reference, factors } = view.scale;
 		const whole = this.side === null ? zoom.width : Math.max(...this.describer.figures(zoom));
 		return width / (Math.max(whole, zoom.parent ? 0 : reference * factors[0]) || 1);
 	}
@@ -80,34 +110,47 @@ export class Canvas {
 		}
 	}
 
-	/** @param {Box} box @param {number} y @param {Search | null} search */
-	drawBox({ frame, x, width }, y, search) {
+	/** @param {Frame} frame @param {Search | null} search @param {boolean} isAncestor */
+	fillOf(frame, search, isAncestor) {
+		if (search?.matches(frame)) return MATCH_COLOR;
+		if (search?.holdsMatch(frame)) return HOLDS_MATCH_COLOR;
+		const color = this.describer.color(frame);
+		return isAncestor ? fade(color, ANCESTOR_FADE) : color;
+	}
+
+	/** @param {Box} box @param {number} y @param {Drawing} drawing @param {boolean} isAncestor */
+	drawBox({ frame, x, width }, y, { search, marks }, isAncestor) {
 		const { describer, layout } = this;
-		const extras = describer.view.attributes[frame.name] ?? {};
+		const { BADGE_SIZE, LABEL_INSET } = constants;
+		const extras = view.attributes[frame.name] ?? {};
 		const height = layout.rowHeight - Number(layout.rowHeight > 4);
-		const fill = search?.matches(frame) ? MATCH_COLOR : describer.color(frame);
 		const group = svg(
 			"g",
 			extras.group,
-			svg("title", {}, extras.title ?? describer.tooltip(frame, this.side)),
-			svg("rect", { x, y, width, height, fill }),
+			svg(
+				"title",
+				{},
+				extras.title ?? describer.name(frame) + describer.facts(frame, this.side),
+			),
+			svg("rect", { x, y, width, height, fill: this.fillOf(frame, search, isAncestor) }),
 		);
-		const cells = Math.floor((width - 2 * LABEL_INSET) / (layout.fontSize * layout.fontWidth));
-		if (cells >= 1 && layout.rowHeight >= layout.fontSize) {
-			const name = describer.name(frame);
-			const presence = describer.presence(frame);
-			const marked =
-				presence === "new" || presence === "removed" ? `${name} (${presence})` : name;
-			const label = fits(marked, cells) ? marked : fitLabel(name, cells);
-			if (label)
-				group.append(
-					svg(
-						"text",
-						{ x: x + LABEL_INSET, y: y + height / 2 + layout.fontSize * 0.35 },
-						label,
-					),
-				);
+		if (frame.isUnsure) group.append(svg("rect", { x, y, width, height, fill: "url(#hatch)" }));
+
+		const badges = [];
+		let taken = 0;
+		for (const number of marks.get(frame) ?? []) {
+			if (height < BADGE_SIZE || taken + BADGE_SIZE > width) break;
+			badges.push(drawBadge(number, x + taken, y + (height - BADGE_SIZE) / 2));
+			taken += BADGE_SIZE + 1;
 		}
+		const cells = Math.floor(
+			(width - taken - 2 * LABEL_INSET) / (layout.fontSize * layout.fontWidth),
+		);
+		const label =
+			cells >= 1 && layout.rowHeight >= layout.fontSize && describer.label(frame, cells);
+		const baseline = y + height / 2 + layout.fontSize * 0.35;
+		if (label) group.append(svg("text", { x: x + taken + LABEL_INSET, y: baseline }, label));
+		group.append(...badges);
 		this.frameOf.set(group, frame);
 		this.elementOf.set(frame, group);
 		return extras.link ? svg("a", extras.link, group) : group;
@@ -130,46 +173,60 @@ export class Canvas {
 		});
 	}
 
-	/** @param {Frame} zoom @param {number} width @param {boolean} downwards @param {Search | null} search */
-	draw(zoom, width, downwards, search) {
-		if (zoom.parent && !this.leastRows) this.draw(zoom.root, width, downwards, null);
-		const firstDepth = zoom.depth > MAX_ROWS / 2 ? zoom.depth - ANCESTORS_WHEN_DEEP : 0;
-		const { boxes, thin } = this.place(zoom, width, firstDepth + MAX_ROWS - 1);
-		const deepest = boxes.reduce(
-			(depth, box) =>
-				box.width < this.layout.leastRowWidth ? depth : Math.max(depth, box.frame.depth),
+	/** The boxes, and the depths that get a row. @param {Frame} zoom @param {Drawing} drawing */
+	arrange(zoom, { width, strip }) {
+		const { MAX_LEVELS, STRIP_ROWS } = constants;
+		const first = zoom.depth > MAX_LEVELS / 2 ? zoom.depth - ANCESTORS_WHEN_DEEP : 0;
+		const { boxes, thin } = strip
+			? this.place(zoom, Math.max(width * strip, constants.MIN_STRIP_WIDTH), STRIP_ROWS - 1)
+			: this.place(zoom, width, first + MAX_LEVELS - 1);
+		const least = strip ? 0 : this.layout.leastRowWidth[Number(zoom.paths.compact)];
+		const last = boxes.reduce(
+			(depth, box) => (box.width < least ? depth : Math.max(depth, box.frame.depth)),
 			zoom.depth,
 		);
-		for (const box of boxes) if (box.frame.depth === deepest + 1) thin.push(box);
-		const needed =
-			deepest -
-			firstDepth +
-			1 +
-			Number(!!search && thin.some((box) => box.frame.depth > deepest));
-		if (!zoom.parent) this.leastRows = needed;
-		const rows = Math.max(needed, this.leastRows);
-		const top = (/** @type {number} */ depth) =>
-			(downwards ? depth - firstDepth : rows - 1 - depth + firstDepth) *
-			this.layout.rowHeight;
+		return {
+			first,
+			last,
+			boxes: boxes.filter((box) => box.frame.depth <= last),
+			thin: [...thin, ...boxes.filter((box) => box.frame.depth === last + 1)],
+		};
+	}
+
+	/** @param {Frame} zoom @param {Drawing} drawing */
+	draw(zoom, drawing) {
+		const { width, downwards, search } = drawing;
+		const { rowHeight } = this.layout;
+		const { first, last, boxes, thin } = this.arrange(zoom, drawing);
+		if (!zoom.parent) this.leastRows = last + 1;
+		else if (this.counted !== zoom.root)
+			this.leastRows = this.arrange(zoom.root, drawing).last + 1;
+		this.counted = zoom.root;
+
+		const rows = Math.max(last - first + 1, this.leastRows);
+		// Slivers past the last row lie on it, so that a search never changes the page's height.
+		const top = (/** @type {number} */ depth) => {
+			const row = Math.min(depth - first, rows - 1);
+			return (downwards ? row : rows - 1 - row) * rowHeight;
+		};
 		const ancestors = svg("g", { class: "ancestors" });
-		const frames = svg("g");
+		const frames = svg("g", { class: "frames" });
 
 		this.frameOf.clear();
 		this.elementOf.clear();
-		for (let frame = zoom.parent; frame && frame.depth >= firstDepth; frame = frame.parent) {
-			ancestors.append(this.drawBox({ frame, x: 0, width }, top(frame.depth), search));
-		}
+		for (let frame = zoom.parent; frame && frame.depth >= first; frame = frame.parent)
+			ancestors.append(this.drawBox({ frame, x: 0, width }, top(frame.depth), drawing, true));
 		let outlines = "";
 		for (const box of boxes) {
-			if (box.frame.depth > deepest) continue;
-			frames.append(this.drawBox(box, top(box.frame.depth), search));
-			if (box.width >= OUTLINED_WIDTH)
-				outlines += `M${box.x} ${top(box.frame.depth)}v${this.layout.rowHeight}`;
+			frames.append(this.drawBox(box, top(box.frame.depth), drawing, false));
+			if (box.width >= constants.OUTLINED_WIDTH)
+				outlines += `M${box.x} ${top(box.frame.depth)}v${rowHeight}`;
 		}
 		frames.append(svg("path", { class: "outlines", d: outlines }));
 		if (search) frames.append(this.drawHiddenMatches(thin, search, top));
 		this.element.setAttribute("width", String(width));
-		this.element.setAttribute("height", String(rows * this.layout.rowHeight));
+		this.element.setAttribute("height", String(rows * rowHeight));
+		this.element.setAttribute("viewBox", `0 0 ${width} ${rows * rowHeight}`);
 		this.element.replaceChildren(ancestors, frames);
 	}
 }

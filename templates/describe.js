@@ -1,6 +1,7 @@
-// A frame's colour and words, as render/flamegraph/scene.c gives them.
-import { withoutSuffix } from "./labels.js";
+// A frame's colour and words, as render/flamegraph/frame_shapes.c gives them.
+import { fitFoldedLabel, fitLabel, fits, withoutSuffix } from "./labels.js";
 import { formatChange, formatPercent, Scale } from "./numbers.js";
+import { constants, view } from "./view.js";
 
 /** @typedef {import("./frames.js").Frame} Frame */
 
@@ -15,14 +16,16 @@ function blend(from, to, amount) {
 	return `#${channels.join("")}`;
 }
 
+/** Not by opacity, which would darken a frame in the dark theme. @param {string} color @param {number} amount */
+export const fade = (color, amount) => blend(color, "#ffffff", amount);
+
 export class Describer {
 	/** @param {import("./stacks.js").Stacks} stacks @param {PanelView} panel */
 	constructor(stacks, panel) {
-		this.view = stacks.view;
 		this.panel = panel;
-		this.kernelNames = new Set(stacks.view.kernelNames);
+		this.kernelNames = new Set(view.kernelNames);
 		this.isComparison = stacks.isComparison;
-		this.scale = new Scale(stacks.view.scale, stacks.profile.decimals);
+		this.scale = new Scale(view.scale, stacks.profile.decimals);
 	}
 
 	/** @param {Frame} frame */
@@ -32,7 +35,7 @@ export class Describer {
 
 	/** After, then before. @param {Frame} frame */
 	figures(frame) {
-		return frame.weights.map((weight, side) => weight * this.view.scale.factors[side]);
+		return frame.weights.map((weight, side) => weight * view.scale.factors[side]);
 	}
 
 	/** Empty for a frame that both sides have. @param {Frame} frame */
@@ -45,11 +48,14 @@ export class Describer {
 
 	/** @param {Frame} frame */
 	color(frame) {
-		const { colors, scale } = this.view;
+		const { colors, scale } = view;
 		if (colors.by === "reason") {
-			if (frame.inWaker) return colors.waker;
 			const shades = colors.reasons.at(frame.reason(0)) ?? colors.reasons[0];
-			return this.kernelNames.has(frame.name) ? shades.kernel : shades.user;
+			const shade = this.kernelNames.has(frame.name) ? shades.kernel : shades.user;
+			return fade(
+				frame.inWaker ? colors.waker : shade,
+				frame.folded.count && constants.FOLDED_FADE,
+			);
 		}
 		if (colors.by === "name") {
 			const digits = ((frame.inWaker && colors.wakers) || colors.names || "").substr(
@@ -66,36 +72,58 @@ export class Describer {
 		return blend(colors.change[1], colors.change[change > 0 ? 2 : 0], Math.abs(change));
 	}
 
+	/** @param {Frame} frame @param {number} cells */
+	label(frame, cells) {
+		const isWakerMark = frame.paths.compact && frame.text === constants.FRAME_WAKER_MARK;
+		const name = isWakerMark ? constants.WAKER_MARK_LABEL : this.name(frame);
+		const { count, last } = frame.folded;
+		if (count) return fitFoldedLabel(name, withoutSuffix(last), count, cells);
+		const presence = this.presence(frame);
+		const marked =
+			presence === "new" || presence === "removed" ? `${name} (${presence})` : name;
+		return fits(marked, cells) ? marked : fitLabel(name, cells);
+	}
+
 	/** @param {Frame} frame */
 	change(frame) {
-		const { factors, negate } = this.view.scale;
-		const [from, to] = /** @type {Side[]} */ (negate ? [0, 1] : [1, 0]);
-		const figures = this.figures(frame);
+		const { factors } = view.scale;
+		const [after, before] = this.figures(frame);
 		const self = this.scale.difference(
-			frame.selfWeight(from) * factors[from],
-			frame.selfWeight(to) * factors[to],
+			frame.selfWeight(1) * factors[1],
+			frame.selfWeight(0) * factors[0],
 		);
 		const was = this.scale.weight(1, frame.exactWeight(1));
-		return `; ${this.presence(frame) || formatChange(figures[from], figures[to])}, was ${was}; self ${self}`;
+		return `${this.presence(frame) || formatChange(before, after)}, was ${was}; self ${self}`;
 	}
 
-	/** @param {Frame} frame @param {Side | null} side null for the union of both */
-	tooltip(frame, side) {
+	/** What shares of a frame are shares of. --total makes a root's larger. @param {Frame} frame @param {Side} side */
+	whole(frame, side) {
+		return Math.max(frame.weights[side], frame.parent ? 0 : view.scale.reference) || 1;
+	}
+
+	/** What follows the name in a tooltip. @param {Frame} frame @param {Side | null} side null for the union of both */
+	facts(frame, side) {
 		const shown = side ?? 0;
-		const whole = Math.max(frame.root.weights[shown], this.view.scale.reference);
 		const weight = this.scale.weight(shown, frame.exactWeight(shown));
-		const change = this.isComparison && side === null ? this.change(frame) : "";
-		return `${this.name(frame)} (${weight}, ${formatPercent(whole ? frame.weights[shown] / whole : 0)}${change})`;
+		const share = formatPercent(frame.weights[shown] / this.whole(frame.root, shown));
+		const { count } = frame.folded;
+		const parts = [
+			`${weight}, ${share}`,
+			this.isComparison && side === null && this.change(frame),
+			frame.isUnsure && "unsure",
+			count && `${count} more folded in`,
+		];
+		return ` (${parts.filter(Boolean).join("; ")})`;
 	}
 
-	/** For the status line. @param {Frame} frame */
+	/** For the status line: the name, and the rest. @param {Frame} frame */
 	details(frame) {
-		const reason = this.view.offCpu
-			? this.view.colors.reasons.at(frame.reason(frame.weights[0] ? 0 : 1))?.name
-			: "";
-		const kernel = this.kernelNames.has(frame.name) ? "kernel" : "";
-		return [`${this.view.nameType} ${this.tooltip(frame, null)}`, reason, kernel]
-			.filter(Boolean)
-			.join(" \u00b7 ");
+		const reason =
+			view.offCpu && view.colors.reasons.at(frame.reason(frame.weights[0] ? 0 : 1))?.name;
+		const kernel = this.kernelNames.has(frame.name) && "kernel";
+		return [
+			`${view.nameType} ${this.name(frame)}`,
+			[this.facts(frame, null), reason, kernel].filter(Boolean).join(" \u00b7 "),
+		];
 	}
 }

@@ -34,10 +34,10 @@ export function button(label, hint, action) {
 	return element;
 }
 
-/** @param {string} color */
-export function swatch(color) {
-	const element = html("span", { class: "swatch" });
-	element.style.background = color;
+/** @param {{color: string, hatched?: boolean}} key */
+export function swatch({ color, hatched }) {
+	const element = html("span", { class: hatched ? "swatch hatched" : "swatch" });
+	element.style.backgroundColor = color;
 	return element;
 }
 

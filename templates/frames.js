@@ -1,15 +1,15 @@
 // The tree of frames. A frame finds its children only when they are needed, so a click costs as
 // much as the picture that it draws, however large the profile.
+import { constants, view } from "./view.js";
 
-/** @typedef {import("./stacks.js").Stacks} Stacks */
-
-const DOMINANT_SHARE = 0.8;
+/** @typedef {import("./paths.js").Paths} Paths */
 
 export class Frame {
-	/** @param {Stacks} stacks @param {boolean} reversed @param {Frame | null} parent @param {number} name @param {number[]} members */
-	constructor(stacks, reversed, parent, name, members) {
+	/** @param {Paths} paths @param {Frame | null} parent @param {number} name @param {number[]} members */
+	constructor(paths, parent, name, members) {
+		const { stacks } = paths;
+		this.paths = paths;
 		this.stacks = stacks;
-		this.reversed = reversed;
 		this.parent = parent;
 		/** An index into the names, or -1 for a root. */
 		this.name = name;
@@ -20,7 +20,7 @@ export class Frame {
 		/** @type {Frame} */
 		this.root = parent ? parent.root : this;
 		/** @type {boolean} */
-		this.inWaker = !!parent && (parent.inWaker || parent.text === "--");
+		this.inWaker = !!parent && (parent.inWaker || parent.text === constants.FRAME_WAKER_MARK);
 		/** From the start of its parent. */
 		this.offset = 0;
 		this.width = 0;
@@ -34,15 +34,48 @@ export class Frame {
 		}
 	}
 
-	/** @param {Stacks} stacks @param {PanelView} panel @param {boolean} reversed */
-	static root(stacks, panel, reversed) {
+	/** @param {Paths} paths @param {PanelView} panel */
+	static root(paths, panel) {
+		const { stacks } = paths;
 		const members = [];
-		for (let stack = 0; stack < stacks.count; stack++) {
-			if (!stacks.weights[stack]) continue;
-			if (panel.holds === "all" || stacks.isIdle(stack) === (panel.holds === "idle"))
-				members.push(stack);
+		for (let stack = 0; stack < stacks.count; stack++)
+			if (stacks.weights[stack] && stacks.isInPanel(stack, panel)) members.push(stack);
+		return new Frame(paths, null, -1, members);
+	}
+
+	/** @param {number} stack one of its members */
+	positionIn(stack) {
+		return this.paths.positionAt(stack, this.depth - 1);
+	}
+
+	/** Its place in its heaviest stack, by which it can be found in another view. @returns {Anchor} */
+	get anchor() {
+		const { weights } = this.stacks;
+		const stack = this.members.reduce((a, b) => (weights[b] > weights[a] ? b : a));
+		return { stack, position: this.positionIn(stack) };
+	}
+
+	/** The frames that are folded into it, in the heaviest of its stacks that have any. */
+	get folded() {
+		let best = { count: 0, last: "", weight: 0 };
+		for (const stack of this.parent && this.paths.compact ? this.members : []) {
+			const position = this.positionIn(stack);
+			const count = this.paths.foldedCounts[position];
+			const weight = this.stacks.weights[stack];
+			if (!count || weight < best.weight) continue;
+			const last = this.stacks.names[this.paths.foldedLasts[position]];
+			if ((weight - best.weight || count - best.count || Number(last < best.last)) > 0)
+				best = { count, last, weight };
 		}
-		return new Frame(stacks, reversed, null, -1, members);
+		return best;
+	}
+
+	get isUnsure() {
+		const { stacks } = this;
+		let unsure = 0;
+		for (const stack of this.paths.compact ? this.members : [])
+			if (stacks.isUnsure(stack) && !stacks.side(stack)) unsure += stacks.weights[stack];
+		return unsure > 0 && unsure >= constants.DOMINANT_SHARE * this.weights[0];
 	}
 
 	/** @returns {string} */
@@ -66,23 +99,23 @@ export class Frame {
 		let group = [];
 		let previous = -2;
 		for (const stack of this.members) {
-			const name = stacks.nameAt(stack, this.depth, this.reversed);
+			const name = this.paths.nameAt(stack, this.depth);
 			if (name !== previous) {
 				group = byName.get(name) ?? [];
 				if (!group.length) groups.push([name, group]);
-				if (!stacks.view.layout.chart) byName.set(name, group);
+				if (!view.layout.chart) byName.set(name, group);
 			}
 			group.push(stack);
 			previous = name;
 		}
-		if (!stacks.view.layout.chart) {
+		if (!view.layout.chart) {
 			groups.sort(([a], [b]) =>
 				a < 0 ? 1 : b < 0 || stacks.names[a] < stacks.names[b] ? -1 : 1,
 			);
 		}
 		let offset = 0;
 		const frames = groups.map(([name, members]) => {
-			const frame = new Frame(stacks, this.reversed, this, name, members);
+			const frame = new Frame(this.paths, this, name, members);
 			frame.offset = offset;
 			offset += frame.width;
 			return frame;
@@ -116,7 +149,7 @@ export class Frame {
 	selfWeight(side) {
 		const { stacks } = this;
 		const endsHere = (/** @type {number} */ stack) =>
-			stacks.side(stack) === side && stacks.length(stack) === this.depth;
+			stacks.side(stack) === side && this.paths.length(stack) === this.depth;
 		return this.members.reduce(
 			(sum, stack) => sum + (endsHere(stack) ? stacks.weights[stack] : 0),
 			0,
@@ -130,7 +163,24 @@ export class Frame {
 			if (this.stacks.side(stack) === side)
 				sums[this.stacks.reason(stack)] += this.stacks.weights[stack];
 		}
-		return sums.findIndex((sum) => sum > 0 && sum >= DOMINANT_SHARE * this.weights[side]);
+		return sums.findIndex(
+			(sum) => sum > 0 && sum >= constants.DOMINANT_SHARE * this.weights[side],
+		);
+	}
+
+	/** From a root, the frame that is drawn for an anchor. @param {Anchor} anchor */
+	locate({ stack, position }) {
+		/** @type {Frame | undefined} */
+		let frame = this;
+		for (const step of this.paths.positionsOf(stack)) {
+			frame = frame?.children.find(
+				(child) =>
+					child.name === this.stacks.frames[step] &&
+					(!view.layout.chart || child.members.includes(stack)),
+			);
+			if (step === this.paths.boxOf(position)) break;
+		}
+		return frame;
 	}
 
 	/** Follows names as far as they lead. @param {string[]} path @param {number} start */

@@ -1,7 +1,7 @@
 // Fitting names into a number of character cells, as render/flamegraph/label.c does.
+import { constants } from "./view.js";
 
 const ELLIPSIS = "\u2026";
-const MIN_LABEL_CELLS = 3;
 
 /** @param {string} name */
 export function withoutSuffix(name) {
@@ -44,7 +44,7 @@ function withoutTemplates(name) {
 /** @param {string} name @param {number} cells */
 export function fitLabel(name, cells) {
 	if (fits(name, cells)) return name;
-	if (cells < MIN_LABEL_CELLS) return "";
+	if (cells < constants.MIN_LABEL_CELLS) return "";
 	name = withoutTemplates(name);
 	while (!fits(name, cells)) {
 		const scope = name.indexOf("::");
@@ -52,4 +52,13 @@ export function fitLabel(name, cells) {
 		name = name.slice(scope + 2);
 	}
 	return name;
+}
+
+/** @param {string} first @param {string} last @param {number} folded @param {number} cells */
+export function fitFoldedLabel(first, last, folded, cells) {
+	const whole = `${first} ${ELLIPSIS} ${last} (${folded + 1} frames)`;
+	const count = ` +${folded}`;
+	if (fits(whole, cells)) return whole;
+	if (cells < constants.MIN_COUNTED_CELLS + count.length) return fitLabel(first, cells);
+	return fitLabel(first, cells - count.length) + count;
 }

@@ -1,10 +1,31 @@
 // The script of an SVG file: swaps the still picture for the interactive one.
-import { html, readData, svg, swatch } from "./dom.js";
+import { html, svg, swatch } from "./dom.js";
 import { Stacks } from "./stacks.js";
+import { view } from "./view.js";
 import { Viewer } from "./viewer.js";
 
-/** @param {View["caption"]} caption */
-function buildHeader({ title, subtitle, facts, headline, answers }) {
+/** @param {Viewer} viewer @param {KeyedLine} answer */
+function buildAnswer(viewer, answer) {
+	const mark = view.marks.find(({ number }) => number === answer.number);
+	const number = html(
+		"button",
+		{ type: "button", class: "number", title: "Zoom the graph to this finding" },
+		String(answer.number),
+	);
+	number.disabled = !mark;
+	number.addEventListener("click", () => mark && viewer.showFinding(mark));
+	return html(
+		"p",
+		{ class: "answer" },
+		...(answer.number ? [number] : []),
+		swatch(answer),
+		html("span", {}, answer.text),
+	);
+}
+
+/** @param {Viewer} viewer */
+function buildHeader(viewer) {
+	const { title, subtitle, facts, headline, answers } = view.caption;
 	return html(
 		"header",
 		{},
@@ -12,46 +33,49 @@ function buildHeader({ title, subtitle, facts, headline, answers }) {
 		...(subtitle ? [html("p", {}, subtitle)] : []),
 		html("p", { class: "aside" }, facts),
 		html("p", { class: "headline" }, headline),
-		...answers.map((answer) =>
-			html("p", { class: "answer" }, swatch(answer.color), answer.text),
-		),
+		...answers.map((answer) => buildAnswer(viewer, answer)),
 	);
 }
 
-function enlivenPicture() {
+/** An SVG is printed on one sheet, so the whole page is scaled to fit it. @param {HTMLElement} page @param {Element} holder */
+function fitToPaper(page, holder) {
+	const root = document.documentElement;
+	const resize = (
+		/** @type {string | number} */ width,
+		/** @type {string | number} */ height,
+	) => {
+		holder.setAttribute("width", String(width));
+		holder.setAttribute("height", String(height));
+	};
+	addEventListener("beforeprint", () => {
+		root.setAttribute("viewBox", `0 0 ${page.offsetWidth} ${page.scrollHeight}`);
+		resize(page.offsetWidth, page.scrollHeight);
+	});
+	addEventListener("afterprint", () => {
+		root.removeAttribute("viewBox");
+		resize("100%", "100%");
+	});
+}
+
+function startPicture() {
 	const root = document.documentElement;
 	const still = root.querySelector(".still");
-	/** @type {View} */
-	const view = JSON.parse(readData("offcpu-flame-view"));
 	// Pasted into a page, the picture stays still: it must not take that page over.
 	if (root.localName !== "svg" || !still || !view.panels.length) return;
 
-	const viewer = new Viewer(new Stacks(readData("offcpu-flame-profile"), view), {
-		ownsPage: true,
-		sideBySide: false,
-	});
-	const page = html("div", { class: "picture" }, buildHeader(view.caption), viewer.element);
-	const live = svg("foreignObject", { width: "100%", height: "100%" }, page);
-	const stillBox = root.getAttribute("viewBox") ?? "";
-	if (view.background) {
-		root.setAttribute("data-theme", view.background.dark ? "dark" : "light");
+	const viewer = new Viewer(new Stacks(), { ownsPage: true, sideBySide: false });
+	const page = html("div", { class: "picture" }, buildHeader(viewer), viewer.element);
+	const holder = svg("foreignObject", { width: "100%", height: "100%" }, page);
+	if (view.background)
 		page.style.background = `linear-gradient(${view.background.top}, ${view.background.bottom})`;
-	}
-	const goLive = () => {
-		root.removeAttribute("viewBox");
-		root.classList.add("live");
-		still.replaceWith(live);
-	};
-	addEventListener("beforeprint", () => {
-		root.setAttribute("viewBox", stillBox);
-		root.classList.remove("live");
-		live.replaceWith(still);
-	});
-	addEventListener("afterprint", goLive);
+	fitToPaper(page, holder);
 	root.prepend(svg("title", {}, view.caption.title));
-	goLive();
+	root.removeAttribute("viewBox");
+	root.setAttribute("preserveAspectRatio", "xMidYMin");
+	root.classList.add("live");
+	still.replaceWith(holder);
 	viewer.start();
 	viewer.graphs.focus({ preventScroll: true });
 }
 
-enlivenPicture();
+startPicture();

@@ -1,14 +1,16 @@
 # Joins the modules of templates/ into one script for pictures and one for reports.
 
 # In the order in which they are joined: each after those that it imports.
-SCRIPT_MODULES := $(patsubst %,templates/%.js,dom numbers labels stacks frames search describe \
-	canvas address toolbar viewer)
+SCRIPT_MODULES := $(patsubst %,templates/%.js,dom view numbers labels stacks paths frames search \
+	describe canvas panel address scrolling theme toolbar viewer)
+REPORT_MODULES := $(patsubst %,templates/%.js,download intervals timeline tables)
 
+# Every page carries its script, so comments and indentation are left out.
 build/%.bundle.js: $(SCRIPT_MODULES) templates/%.js
 	@mkdir -p $(@D)
 	{ echo '(() => {"use strict";'; \
-	  sed -E '/^import /d; s/^export //; s/^[[:space:]]+//; /^(\/\/|\/\*\*.*\*\/$$|$$)/d' \
+	  sed -E '/^import /d; s/^export //; s@/\*\*[^*]*\*/ ?@@g; s/^[[:space:]]+//; /^(\/\/|$$)/d; /^\/\*\*/,/\*\/$$/d' \
 		$(filter-out templates/$*.js,$^) templates/$*.js; \
 	  echo '})();'; } > $@
 
-build/report.bundle.js: templates/timeline.js
+build/report.bundle.js: $(REPORT_MODULES)

@@ -1,26 +1,54 @@
-// Searching by name. Shares come from the weights of stacks, so thin frames count, and once only.
+// Searching by name. Shares come from the weights of stacks, so frames that are thin or folded
+// count, and once only.
 import { withoutSuffix } from "./labels.js";
+import { view } from "./view.js";
 
 /** @typedef {import("./frames.js").Frame} Frame */
 
-const MAX_VISITED_MATCHES = 10000;
-
-export class Search {
-	/** Throws if the pattern is invalid.
-	 * @param {import("./stacks.js").Stacks} stacks @param {ViewState} state @param {boolean} reversed */
-	constructor(stacks, state, reversed) {
-		const pattern = new RegExp(state.search, state.ignoreCase ? "i" : "");
-		this.stacks = stacks;
-		this.names = Uint8Array.from(stacks.names, (name) =>
+/**
+ * A pasted name such as `[interrupt]` or `run (app.py)` means itself. Any other text is a regular
+ * expression, and throws if it is not a valid one.
+ * @param {string[]} names @param {ViewState} state
+ */
+function matchNames(names, { search, ignoreCase }) {
+	const matching = (/** @type {string} */ source) => {
+		const pattern = new RegExp(source, ignoreCase ? "i" : "");
+		return Uint8Array.from(names, (name) =>
 			Number(pattern.test(name) || pattern.test(withoutSuffix(name))),
 		);
-		/** The depth of each stack's last matching frame, or 0. */
+	};
+	const literal = matching(search.trim().replace(/[\\^$.*+?()[\]{}|]/g, "\\$&") || search);
+	return literal.includes(1) || /^\[[^\]]*\]$/.test(search) ? literal : matching(search);
+}
+
+export class Search {
+	/** @param {import("./paths.js").Paths} paths @param {ViewState} state */
+	constructor(paths, state) {
+		const { stacks } = paths;
+		this.paths = paths;
+		this.stacks = stacks;
+		this.names = matchNames(stacks.names, state);
+		/** For each position that is drawn, whether it or a frame that it stands for matches. */
+		this.hits = new Uint8Array(paths.positions.length);
+		/** For each stack, whether the waiter has a match, and whether its waker has. */
+		this.found = { waiter: new Uint8Array(stacks.count), waker: new Uint8Array(stacks.count) };
+		/** The depth of each stack's last hit, or 0. */
 		this.deepest = new Int32Array(stacks.count);
-		for (let stack = 0; stack < stacks.count; stack++) {
-			let depth = stacks.length(stack);
-			while (depth && !this.names[stacks.nameAt(stack, depth - 1, reversed)]) depth--;
-			this.deepest[stack] = depth;
+		for (let stack = 0; stack < stacks.count; stack++) this.searchStack(stack);
+	}
+
+	/** @param {number} stack */
+	searchStack(stack) {
+		const { paths, stacks } = this;
+		let depth = 0;
+		for (let at = stacks.offsets[stack]; at < stacks.offsets[stack + 1]; at++) {
+			if (!this.names[stacks.frames[at]]) continue;
+			this.hits[paths.boxOf(at)] = 1;
+			this.found[stacks.isInWaker(stack, at) ? "waker" : "waiter"][stack] = 1;
+			depth = paths.length(stack);
 		}
+		while (depth && !this.hits[paths.positionAt(stack, depth - 1)]) depth--;
+		this.deepest[stack] = depth;
 	}
 
 	/** @param {Frame} frame */
@@ -28,33 +56,60 @@ export class Search {
 		return !!this.names[frame.name];
 	}
 
+	/** Whether a frame that is folded into it, or left out after it, matches. @param {Frame} frame */
+	holdsMatch(frame) {
+		if (!this.paths.compact || !frame.parent) return false;
+		return frame.members.some((stack) => this.hits[frame.positionIn(stack)]);
+	}
+
 	/** Whether it, or a frame above it, matches. @param {Frame} frame */
 	leadsToMatch(frame) {
 		return frame.members.some((stack) => this.deepest[stack] >= Math.max(frame.depth, 1));
 	}
 
-	/** The weight of its stacks that hold a match. @param {Frame} frame @param {Side} side */
-	weightIn(frame, side) {
+	/** @param {Frame} frame @param {Side} side @param {"waiter" | "waker"} role */
+	weightIn(frame, side, role) {
 		let weight = 0;
 		for (const stack of frame.members) {
-			if (this.deepest[stack] && this.stacks.side(stack) === side)
+			if (this.found[role][stack] && this.stacks.side(stack) === side)
 				weight += this.stacks.weights[stack];
 		}
 		return weight;
 	}
 
-	/** The outermost matches, widest first within each panel. @param {Frame[]} roots */
-	list(roots) {
-		return roots.flatMap((root) => {
-			const found = [];
-			const pending = [root];
-			for (let frame; found.length < MAX_VISITED_MATCHES && (frame = pending.pop());) {
-				if (this.matches(frame)) found.push(frame);
-				else
-					for (const child of frame.children)
-						if (this.leadsToMatch(child)) pending.push(child);
+	/**
+	 * The outermost matches at or above a frame, widest first. They are found from the stacks, by
+	 * numbering each distinct path, so that no frame has to be built before it is visited.
+	 * @param {Frame} scope
+	 */
+	list(scope) {
+		const { paths, stacks } = this;
+		/** @type {Map<number, number>} */
+		const pathNumbers = new Map();
+		/** @type {(Anchor & {width: number})[]} */
+		const matches = [];
+		/** @type {Map<number, (typeof matches)[0]>} */
+		const matchOfPath = new Map();
+		for (const stack of scope.members) {
+			let level = Math.max(scope.depth - 1, 0);
+			let number = 0;
+			for (; level < this.deepest[stack]; level++) {
+				const key = number * stacks.names.length + paths.nameAt(stack, level);
+				number = pathNumbers.get(key) ?? pathNumbers.size + 1;
+				pathNumbers.set(key, number);
+				if (this.hits[paths.positionAt(stack, level)]) break;
 			}
-			return found.reverse().sort((a, b) => b.width - a.width);
-		});
+			// In a flame chart, only neighbours are one frame.
+			if (view.layout.chart && !matchOfPath.has(number)) matchOfPath.clear();
+			if (!number) continue;
+			let match = matchOfPath.get(number);
+			if (!match) {
+				match = { stack, position: paths.positionAt(stack, level), width: 0 };
+				matchOfPath.set(number, match);
+				matches.push(match);
+			}
+			match.width += stacks.widths[stack];
+		}
+		return matches.sort((a, b) => b.width - a.width);
 	}
 }

@@ -1,24 +1,13 @@
 // The embedded profile, unpacked into flat arrays.
-import { formatDigits } from "./numbers.js";
-
-const DEFAULT_CLASS = 4 << 5;
-const KIND_IDLE = 1;
-const KIND_IDLE_GUESSED = 2;
-const KIND_WOKEN = 3;
-const WOKEN_FRAME = "[woken, waiting for a CPU]";
+import { readData } from "./dom.js";
+import { constants, view } from "./view.js";
 
 export class Stacks {
-	/** @param {string} json @param {View} view */
-	constructor(json, view) {
+	constructor() {
+		this.json = readData(constants.EMBED_MARK);
 		/** @type {EmbeddedProfile} */
-		const profile = JSON.parse(json);
-		/** Kept as text, one to a line: a double cannot hold a time in nanoseconds. */
-		this.detailText = json.slice(
-			json.lastIndexOf('\n"details":[[') + '\n"details":[['.length,
-			-"]]}".length,
-		);
+		const profile = JSON.parse(this.json);
 		this.profile = profile;
-		this.view = view;
 		this.isComparison = profile.details.length === 2;
 		/** The profile's names, then those that only pictures have. */
 		this.names = [...profile.names];
@@ -28,13 +17,16 @@ export class Stacks {
 		this.hugeWeights = new Map();
 		/** @type {number[]} */
 		this.classes = [];
-		/** Each stack's first frame as recorded; `frames` has its tower. @type {number[]} */
+		/** Each stack's first frame as recorded; `frames` has its thread group. @type {number[]} */
 		this.threads = [];
 		/** Where each stack's frames begin, and then where the last one's end. */
 		this.offsets = [0];
 		this.frames = new Int32Array(1024);
 		/** Stacks with the same frames follow each other, and share a number here. @type {number[]} */
-		this.places = [];
+		this.pathNumbers = [];
+		/** Where in `frames` each stack's waker begins, or else where it ends. @type {number[]} */
+		this.wakerStarts = [];
+		this.wakerMark = this.names.indexOf(constants.FRAME_WAKER_MARK);
 		this.unpack();
 		this.count = this.weights.length;
 		this.widths = this.measure();
@@ -54,25 +46,28 @@ export class Stacks {
 	}
 
 	unpack() {
-		const towerNames = new Map(
-			[...new Set(Object.values(this.view.towers))].map((name) => [name, this.addName(name)]),
+		const groupNames = new Map(
+			[...new Set(Object.values(view.threadGroups))].map((name) => [
+				name,
+				this.addName(name),
+			]),
 		);
-		const woken = this.addName(WOKEN_FRAME);
+		const woken = this.addName(constants.FRAME_WOKEN);
 		/** @type {number[]} */
 		const path = [];
-		let place = 0;
+		let pathNumber = 0;
 		for (const token of this.profile.tree.split(" ")) {
 			if (token[0] === "=") {
 				const [weight, kind] = token.slice(1).split(":");
-				this.add(path, weight, kind ? Number(kind) : DEFAULT_CLASS, woken);
+				this.add(path, weight, kind ? Number(kind) : constants.EMBED_DEFAULT_CLASS, woken);
 				this.frames[this.offsets[this.threads.length]] =
-					towerNames.get(this.view.towers[path[0]]) ?? path[0];
+					groupNames.get(view.threadGroups[path[0]]) ?? path[0];
 				this.threads.push(path[0]);
-				this.places.push(place);
+				this.pathNumbers.push(pathNumber);
 			} else if (token) {
 				if (token[0] === "-") path.length += Number(token);
-				else path.push(parseInt(token, 36));
-				place++;
+				else path.push(parseInt(token, constants.EMBED_INDEX_BASE));
+				pathNumber++;
 			}
 		}
 	}
@@ -89,23 +84,25 @@ export class Stacks {
 			this.frames = larger;
 		}
 		for (let i = 0; i < path.length; i++) this.frames[end++] = path[i];
-		if (this.kind(stack) === KIND_WOKEN) this.frames[end++] = woken;
+		const waker = this.wakerMark < 0 ? -1 : path.indexOf(this.wakerMark);
+		this.wakerStarts.push(waker < 0 ? end : this.offsets[stack] + waker);
+		if (this.endsWoken(stack)) this.frames[end++] = woken;
 		this.offsets.push(end);
 	}
 
 	/** Of the two sides of a stack, only the larger takes up room. */
 	measure() {
 		const widths = this.weights.map(
-			(weight, stack) => weight * this.view.scale.factors[this.side(stack)],
+			(weight, stack) => weight * view.scale.factors[this.side(stack)],
 		);
 		if (!this.isComparison) return widths;
-		const split = this.view.panels.length > 1;
+		const split = view.panels.length > 1;
 		/** @type {Map<number, number>} */
 		const growth = new Map();
 		const keys = widths.map(
 			(_, stack) =>
-				this.places[stack] * 3 +
-				(this.kind(stack) === KIND_WOKEN ? 2 : Number(split && this.isIdle(stack))),
+				this.pathNumbers[stack] * 3 +
+				(this.isWoken(stack) ? 2 : Number(split && this.isIdle(stack))),
 		);
 		keys.forEach((key, stack) =>
 			growth.set(key, (growth.get(key) ?? 0) + (this.side(stack) ? -1 : 1) * widths[stack]),
@@ -131,18 +128,38 @@ export class Stacks {
 	}
 
 	/** @param {number} stack */
+	isUnsure(stack) {
+		return this.kind(stack) === constants.KIND_IDLE_GUESSED;
+	}
+
+	/** @param {number} stack */
 	isIdle(stack) {
-		return this.kind(stack) === KIND_IDLE || this.kind(stack) === KIND_IDLE_GUESSED;
+		return this.kind(stack) === constants.KIND_IDLE || this.isUnsure(stack);
 	}
 
 	/** @param {number} stack */
 	isWoken(stack) {
-		return this.kind(stack) === KIND_WOKEN;
+		return this.kind(stack) === constants.KIND_WOKEN;
+	}
+
+	/** Whether it has a last frame that says so, which the recording has not. @param {number} stack */
+	endsWoken(stack) {
+		return view.layout.wokenFrames && this.isWoken(stack);
 	}
 
 	/** @param {number} stack */
-	length(stack) {
-		return this.offsets[stack + 1] - this.offsets[stack];
+	recordedEnd(stack) {
+		return this.offsets[stack + 1] - Number(this.endsWoken(stack));
+	}
+
+	/** @param {number} stack @param {number} position */
+	isInWaker(stack, position) {
+		return position >= this.wakerStarts[stack] && position < this.recordedEnd(stack);
+	}
+
+	/** @param {number} stack @param {PanelView} panel */
+	isInPanel(stack, { holds }) {
+		return holds === "all" || this.isIdle(stack) === (holds === "idle");
 	}
 
 	/** @param {number} stack */
@@ -150,45 +167,26 @@ export class Stacks {
 		return this.hugeWeights.get(stack) ?? BigInt(weights[stack]);
 	}
 
-	/** The name at a level of a stack, or -1 past its end. @param {number} stack @param {number} level @param {boolean} reversed */
-	nameAt(stack, level, reversed) {
-		const first = this.offsets[stack];
-		const end = this.offsets[stack + 1];
-		if (first + level >= end) return -1;
-		if (!reversed) return this.frames[first + level];
-		if (!this.view.layout.separateThreads) return this.frames[end - 1 - level];
-		return this.frames[level ? end - level : first];
+	/** @param {Mark} mark @returns {Anchor} */
+	anchorOf({ stack, level }) {
+		return {
+			stack,
+			position: Math.min(this.offsets[stack] + level, this.offsets[stack + 1] - 1),
+		};
 	}
 
-	/** The folded file, with details unless it is a comparison. */
-	toFolded() {
-		/** @type {Map<string, bigint[]>} */
-		const sums = new Map();
-		for (let stack = 0; stack < this.count; stack++) {
-			const end = this.offsets[stack + 1] - Number(this.kind(stack) === KIND_WOKEN);
-			const names = [
-				this.threads[stack],
-				...this.frames.subarray(this.offsets[stack] + 1, end),
-			];
-			const text = foldNames(names.map((name) => this.names[name]));
-			const sum = sums.get(text) ?? [0n, 0n];
-			sum[this.side(stack)] += this.exactWeight(stack, this.recordedWeights);
-			sums.set(text, sum);
-		}
-		const lines = [...sums].map(([text, [after, before]]) => {
-			const counts = this.isComparison ? [before, after] : [after];
-			return [
-				text,
-				...counts.map((count) => formatDigits(count, this.profile.decimals, false)),
-			].join(" ");
-		});
-		const trueNames = this.profile.names
-			.filter((name) => name.includes(";"))
-			.map((name) => JSON.stringify({ id: "", name, type: "name" }));
-		const details = this.isComparison
-			? []
-			: [...this.detailText.split(",\n").filter(Boolean), ...trueNames];
-		return `${[...lines, ...details.map((detail) => `# offcpu-flame/1 ${detail}`)].join("\n")}\n`;
+	/** @param {Anchor} anchor */
+	namesUpTo({ stack, position }) {
+		return [...this.frames.subarray(this.offsets[stack], position + 1)].map(
+			(name) => this.names[name],
+		);
+	}
+
+	/** With its own thread's name, not its group's. @param {number} stack */
+	recordedNames(stack) {
+		const names = this.namesUpTo({ stack, position: this.recordedEnd(stack) - 1 });
+		names[0] = this.names[this.threads[stack]];
+		return names;
 	}
 }
 

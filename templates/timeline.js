@@ -1,46 +1,24 @@
-// Choosing a range of time in a report's timeline, which redraws the graph for that range.
+// A report's timeline. Dragging, clicking a stall and the two fields each set the view's range.
 import { button, html, svg } from "./dom.js";
+import { Intervals } from "./intervals.js";
+import { withoutSuffix } from "./labels.js";
 import { formatTime } from "./numbers.js";
+import { view } from "./view.js";
 
 /** In the timeline's own pixels: a shorter drag is a click, which reaches this far for a stall. */
 const CLICK_REACH = 3;
+const TIMELINE_HELP = "Drag over a range, or click a stall, to draw the graph for it.";
 
-/** @typedef {{tid: number, stack: number, woken: number | undefined, start: number, end: number, queued: number}} SingleWait */
-
-/** @param {import("./stacks.js").Stacks} stacks @param {NonNullable<View["timeline"]>} places */
-function readSingleWaits(stacks, places) {
-	/** @type {SingleWait[]} */
-	const waits = [];
-	for (const { type, metric, id, key, reason, tid, rows } of stacks.profile.details[0]) {
-		const found = (type === "waits" && !metric && places.stacks[key]) || [];
-		const stack = found.find(
-			(each) =>
-				!stacks.isWoken(each) &&
-				stacks.view.colors.reasons[stacks.reason(each)].name === reason,
-		);
-		if (stack === undefined) continue;
-		const woken = stacks.isIdle(stack) ? found.find((each) => stacks.isWoken(each)) : undefined;
-		const offset = Number(places.offsets[id]) || 0;
-		for (const [start, length, queued] of rows)
-			waits.push({
-				tid,
-				stack,
-				woken,
-				start: offset + start,
-				end: offset + start + length,
-				queued,
-			});
-	}
-	return waits;
-}
+/** @param {number} ns */
+const inSeconds = (ns) => String(Number((ns / 1e9).toFixed(6)));
 
 export class Timeline {
-	/** @param {import("./viewer.js").Viewer} viewer @param {SVGSVGElement} chart @param {NonNullable<View["timeline"]>} places */
-	constructor(viewer, chart, places) {
+	/** @param {import("./viewer.js").Viewer} viewer @param {SVGSVGElement} chart */
+	constructor(viewer, chart) {
 		this.viewer = viewer;
 		this.chart = chart;
 		this.length = Number(chart.dataset.ns);
-		this.waits = readSingleWaits(viewer.stacks, places);
+		this.intervals = new Intervals(viewer.stacks);
 
 		const plot = /** @type {SVGRectElement} */ (chart.querySelector(".curve"));
 		this.left = plot.x.baseVal.value;
@@ -52,16 +30,19 @@ export class Timeline {
 		});
 		chart.append(this.band);
 
-		this.fields = ["From", "To"].map((name) =>
+		this.fields = ["From", "To"].map((name, end) =>
 			html("input", {
-				type: "number",
-				min: 0,
-				step: "any",
+				inputmode: "decimal",
+				placeholder: end ? inSeconds(this.length) : "0",
 				"aria-label": `${name}, in seconds`,
 			}),
 		);
-		this.status = html("span", { role: "status" });
-		chart.after(
+		this.status = html("p", { class: "range-status", role: "status" });
+		this.stack = html("p", { class: "stall-stack aside" });
+		/** Above the graph, which may be in sight while the timeline is not. */
+		this.reminder = html("p", { class: "reminder" });
+		viewer.graphs.before(this.reminder);
+		chart.parentElement?.after(
 			html(
 				"p",
 				{ class: "range" },
@@ -70,42 +51,43 @@ export class Timeline {
 				" to ",
 				this.fields[1],
 				" s ",
-				button("Whole recording", "Draw the graph for all of the time", () => this.reset()),
-				" ",
-				this.status,
+				this.resetButton(),
 			),
+			this.status,
+			this.stack,
 		);
 		this.listen();
-		this.showWhole();
+	}
+
+	resetButton() {
+		return button("Whole recording", "Draw the graph for all of the time", () => {
+			this.choose(null);
+			this.describe(null);
+		});
 	}
 
 	listen() {
 		/** @type {number | null} */
-		let anchor = null;
-		for (const field of this.fields) {
-			field.addEventListener("change", () =>
-				this.choose(
-					Number(this.fields[0].value) * 1e9,
-					Number(this.fields[1].value) * 1e9 || this.length,
-				),
-			);
-		}
+		let pressedAt = null;
+		for (const field of this.fields) field.addEventListener("change", () => this.chooseTyped());
 		this.chart.addEventListener("pointerdown", (event) => {
-			anchor = this.timeAt(event);
+			pressedAt = this.timeAt(event);
 			this.chart.setPointerCapture(event.pointerId);
 		});
 		this.chart.addEventListener(
 			"pointermove",
-			(event) => anchor !== null && this.mark(anchor, this.timeAt(event)),
+			(event) => pressedAt !== null && this.drawBand(pressedAt, this.timeAt(event)),
 		);
-		this.chart.addEventListener("pointercancel", () => (anchor = null));
+		this.chart.addEventListener("pointercancel", () => {
+			pressedAt = null;
+			this.describe(this.viewer.state.range);
+		});
 		this.chart.addEventListener("pointerup", (event) => {
-			const [from, to] = [anchor, this.timeAt(event)];
-			anchor = null;
-			if (from === null) return;
-			if (Math.abs(to - from) > this.reach)
-				this.choose(Math.min(from, to), Math.max(from, to));
-			else this.chooseStall(event);
+			const [a, b] = [pressedAt, this.timeAt(event)];
+			pressedAt = null;
+			if (a === null) return;
+			if (Math.abs(b - a) <= this.reach) this.chooseStall(event);
+			else this.choose({ from: Math.min(a, b), to: Math.max(a, b), tid: 0 });
 		});
 	}
 
@@ -113,79 +95,139 @@ export class Timeline {
 		return (CLICK_REACH / this.width) * this.length;
 	}
 
-	/** @param {PointerEvent} event */
+	/** In whole microseconds, as the fields show it. @param {PointerEvent} event */
 	timeAt(event) {
 		const { x } = new DOMPoint(event.clientX, event.clientY).matrixTransform(
 			this.chart.getScreenCTM()?.inverse(),
 		);
-		return Math.min(Math.max((x - this.left) / this.width, 0), 1) * this.length;
+		const share = Math.min(Math.max((x - this.left) / this.width, 0), 1);
+		return Math.round((share * this.length) / 1000) * 1000;
 	}
 
 	/** @param {number} a @param {number} b */
-	mark(a, b) {
-		this.band.setAttribute(
-			"x",
-			String(this.left + (Math.min(a, b) / this.length) * this.width),
-		);
-		this.band.setAttribute("width", String((Math.abs(b - a) / this.length) * this.width));
+	drawBand(a, b) {
+		const pixels = (/** @type {number} */ ns) => Math.min(ns / this.length, 1) * this.width;
+		this.band.setAttribute("x", String(this.left + pixels(Math.min(a, b))));
+		this.band.setAttribute("width", String(Math.abs(pixels(b) - pixels(a))));
 	}
 
-	/** The longest stall under the pointer, if there is one. @param {PointerEvent} event */
+	/** The graph above changes its height, and the timeline must not move. @param {TimeRange | null} range */
+	choose(range) {
+		const { top } = this.chart.getBoundingClientRect();
+		this.viewer.update({ range, ...this.viewer.zoomState(null) });
+		if (top < innerHeight)
+			this.viewer.scroller.by(this.chart.getBoundingClientRect().top - top);
+	}
+
+	/** @param {PointerEvent} event */
 	chooseStall(event) {
 		const time = this.timeAt(event);
 		const lane = document
 			.elementsFromPoint(event.clientX, event.clientY)
 			.find((element) => element.matches(".lane"));
-		const [stall] = this.waits
-			.filter(
-				({ tid, stack, start, end }) =>
-					String(tid) === lane?.getAttribute("data-tid") &&
-					!this.viewer.stacks.isIdle(stack) &&
-					start - this.reach <= time &&
-					time <= end + this.reach,
-			)
-			.sort((a, b) => b.end - b.start - (a.end - a.start));
-		if (stall) this.choose(stall.start, stall.end);
-		else this.reset();
+		const tid = Number(lane?.getAttribute("data-tid"));
+		const stall = this.intervals.longestStall({
+			from: time - this.reach,
+			to: time + this.reach,
+			tid,
+		});
+		if (stall) return this.choose({ from: stall.start, to: stall.end, tid });
+		this.describe(this.viewer.state.range);
+		this.status.prepend("This page has no stall there. ");
 	}
 
-	/** @param {number} from @param {number} to */
-	choose(from, to) {
-		const { stacks, view } = this.viewer;
-		const sums = new Float64Array(stacks.count);
-		const overlap = (/** @type {number} */ start, /** @type {number} */ end) =>
-			Math.max(Math.min(end, to) - Math.max(start, from), 0);
-		let timed = 0;
+	/** An empty field is the start, or the end. A comma is taken for a decimal point. */
+	get typed() {
+		return this.fields.map(({ value }, end) =>
+			value.trim() ? Math.round(Number(value.replace(",", ".")) * 1e9) : end * this.length,
+		);
+	}
 
-		if (!(from < to)) return this.reset();
-		for (const { stack, woken, start, end, queued } of this.waits) {
-			const split = woken === undefined ? end : end - queued;
-			sums[stack] += overlap(start, split);
-			sums[woken ?? stack] += overlap(split, end);
-			timed += end - start;
+	chooseTyped() {
+		const [from, to] = this.typed;
+		const problem = !(from >= 0 && Number.isFinite(to))
+			? "From and To are numbers of seconds, such as 1.5."
+			: from >= this.length
+				? `From is past the end of the recording, which is ${formatTime(this.length)} long.`
+				: to <= from && "To must be later than From.";
+		if (problem) {
+			this.status.textContent = `${problem} The graph is unchanged.`;
+			this.fields[Number(from >= 0 && from < this.length)].setAttribute(
+				"aria-invalid",
+				"true",
+			);
+			return;
 		}
-		this.viewer.reweigh(Array.from(sums, (ns) => Math.round(ns / view.scale.ns)));
-		this.mark(from, to);
-
-		const seconds = [from, to].map((ns) => String(Number((ns / 1e9).toFixed(6))));
-		const whole =
-			stacks.recordedWeights.reduce((sum, weight) => sum + weight, 0) * view.scale.ns;
-		const untimed =
-			whole - timed > view.scale.ns * stacks.count
-				? ` It leaves out waits too short to have times here: ${formatTime(whole - timed)} in the whole recording.`
-				: "";
-		this.fields.forEach((field, end) => (field.value = seconds[end]));
-		this.status.textContent = `The graph shows these ${formatTime(to - from)}, as --from ${seconds[0]} --to ${seconds[1]} would.${untimed}`;
+		const isEmpty = this.fields.every((field) => !field.value.trim());
+		this.choose(isEmpty ? null : { from, to, tid: 0 });
+		this.describe(this.viewer.state.range);
 	}
 
-	reset() {
-		this.viewer.reweigh(this.viewer.stacks.recordedWeights);
-		this.showWhole();
+	/** The viewer calls this when its range changes. @param {TimeRange | null} range */
+	show(range) {
+		const { stacks } = this.viewer;
+		stacks.reweigh(
+			range
+				? Array.from(this.intervals.sumWithin(range), (ns) =>
+						Math.round(ns / view.scale.ns),
+					)
+				: stacks.recordedWeights,
+		);
+		this.describe(range);
 	}
 
-	showWhole() {
-		this.mark(0, 0);
-		for (const field of this.fields) field.value = "";
-		this.status.textContent = "Drag over a range, or click a stall, to draw the graph for it.";
+	/** @param {TimeRange | null} range */
+	describe(range) {
+		const { from, to, tid } = range ?? { from: 0, to: 0, tid: 0 };
+		const { typed } = this;
+		this.fields.forEach((field, end) => {
+			const ns = end ? to : from;
+			// What the reader typed stays as it was typed.
+			if (!range || typed[end] !== ns) field.value = range ? inSeconds(ns) : "";
+			field.removeAttribute("aria-invalid");
+		});
+		this.drawBand(from, to);
+		this.stack.textContent = "";
+		this.status.textContent = TIMELINE_HELP;
+		this.reminder.replaceChildren();
+		if (!range) return;
+
+		const thread = tid ? `thread ${tid}, ` : "";
+		this.reminder.append(
+			`Only ${thread}from ${inSeconds(from)} s to ${inSeconds(to)} s. `,
+			this.resetButton(),
+		);
+		const stall = this.intervals.longestStall(range);
+		if (stall) this.describeStall(stall);
+		else this.describeRange(range);
+	}
+
+	/** @param {import("./intervals.js").Interval} stall */
+	describeStall({ stack, tid, start, end }) {
+		const { stacks } = this.viewer;
+		const [thread, ...frames] = stacks.recordedNames(stack).map(withoutSuffix);
+		const reason = stacks.isWoken(stack)
+			? "woken, waiting for a CPU"
+			: view.colors.reasons[stacks.reason(stack)].name;
+		this.status.textContent = `Thread ${thread} (${tid}) stalled for ${formatTime(end - start)} at ${inSeconds(start)} s: ${reason}. The graph shows this stall.`;
+		this.stack.textContent = frames.join(" \u2192 ");
+	}
+
+	/** @param {TimeRange} range */
+	describeRange({ from, to }) {
+		const { stalls, idle, running } = this.intervals.untimed();
+		const untimed = [
+			stalls && `${formatTime(stalls)} of stalls`,
+			idle && `${formatTime(idle)} of idle time`,
+		].filter(Boolean);
+		const command = `--from ${inSeconds(from)} --to ${inSeconds(to)}`;
+		this.status.textContent = [
+			`The graph shows these ${formatTime(Math.min(to, this.length) - from)}, as ${command} would.`,
+			untimed.length &&
+				`It leaves out waits that have no times on this page: ${untimed.join(" and ")} in the whole recording.`,
+			running && "Time on the CPU is sampled without times, so it is in no range.",
+		]
+			.filter(Boolean)
+			.join(" ");
 	}
 }

@@ -1,28 +1,39 @@
 // The controls above the graph, and the keys that stand for them.
 import { button, html } from "./dom.js";
+import { formatPercent } from "./numbers.js";
+import { restoreTheme, toggleTheme } from "./theme.js";
+import { view } from "./view.js";
 
-/** @typedef {import("./viewer.js").Viewer} Viewer */
+/** @typedef {import("./frames.js").Frame} Frame */
 
 const KEY_HELP =
-	"Click or Enter zooms, arrows move, Backspace zooms out, Esc resets, / searches, n and N step, c copies.";
+	"Click or Enter zooms and unfolds, arrows move, Backspace zooms out, Esc resets, / searches, n and N step, c copies.";
+const MAX_CRUMBS = 12;
 
 export class Toolbar {
-	/** @param {Viewer} viewer */
+	/** @param {import("./viewer.js").Viewer} viewer */
 	constructor(viewer) {
 		this.viewer = viewer;
 		this.input = html("input", {
 			type: "search",
-			placeholder: "Search (regex)",
-			"aria-label": "Search by regular expression",
+			placeholder: "Name or regex",
+			"aria-label": "Search by name or regular expression",
 			spellcheck: "false",
 		});
 		this.caseButton = button("Aa", "Match case (i)", () =>
 			viewer.update({ ignoreCase: !viewer.state.ignoreCase }),
 		);
+		this.framesButton = button("All frames", "Fold nothing (a)", () =>
+			viewer.refold({ allFrames: !viewer.state.allFrames, unfolded: [] }),
+		);
+		this.themeButton = button("Theme", "Light or dark (t)", toggleTheme);
+		this.framesButton.hidden = this.framesButton.disabled = !view.folding;
+		this.themeButton.hidden = this.themeButton.disabled = viewer.ownsPage && !!view.background;
+		restoreTheme(this.themeButton.disabled);
 		this.matched = html("span", { class: "matched", role: "status" });
 		this.crumbs = html("nav", { class: "crumbs", "aria-label": "Zoom path" });
 		this.status = html("div", { class: "status", "aria-live": "polite" });
-		this.reset = button("Reset zoom", "Esc", () => viewer.zoomTo(null));
+		this.reset = button("Reset zoom", "Esc", () => viewer.reset());
 		this.steps = [
 			button("Previous", "Previous match (N)", () => viewer.stepMatch(-1)),
 			button("Next", "Next match (n)", () => viewer.stepMatch(1)),
@@ -41,42 +52,85 @@ export class Toolbar {
 			"div",
 			{ class: "controls" },
 			html("span", { class: "joined" }, ...this.shapes.values()),
+			this.framesButton,
 			this.reset,
 			button("Copy stack", "Copy the selected frame's stack (c)", () => viewer.copyStack()),
-			button("Theme", "Light or dark (t)", toggleTheme),
+			this.themeButton,
 			html("span", { class: "joined" }, this.input, this.caseButton, ...this.steps),
-			this.matched,
 		);
-		this.element = html("div", { class: "toolbar" }, controls, this.crumbs, this.status);
+		this.element = html(
+			"div",
+			{ class: "toolbar" },
+			controls,
+			html("div", { class: "place" }, this.crumbs, this.matched),
+			this.status,
+		);
 		this.input.addEventListener("input", () => viewer.update({ search: this.input.value }));
 		document.addEventListener("keydown", (event) => this.onKey(event));
 	}
 
-	/** @param {string} text */
-	say(text) {
-		this.status.textContent = text || "Point at a frame for its details.";
+	/** Where room is short, the text is cut and the figures are not. */
+	say(text = "Point at a frame for its details.", figures = "") {
+		this.status.replaceChildren(html("span", {}, text), html("span", {}, figures));
 	}
 
-	/** @param {string} matched */
-	refresh(matched) {
-		const { state, zoom } = this.viewer;
+	refresh() {
+		const { state, zoom, search, roots } = this.viewer;
+		const hasMatch = !!search && roots.some((root) => search.leadsToMatch(root));
 		if (this.input.value !== state.search) this.input.value = state.search;
-		this.matched.textContent = matched;
+		this.matched.textContent = hasMatch
+			? this.describeMatches(search)
+			: search
+				? "No match"
+				: state.search && "Not a regular expression";
 		this.caseButton.setAttribute("aria-pressed", String(!state.ignoreCase));
-		this.reset.disabled = !zoom;
-		for (const step of this.steps) step.disabled = !this.viewer.search;
+		this.framesButton.setAttribute("aria-pressed", String(state.allFrames));
+		this.reset.disabled = !zoom && !state.unfolded.length;
+		for (const step of this.steps) step.disabled = !hasMatch;
 		for (const [shape, element] of this.shapes)
 			element.setAttribute("aria-pressed", String(state.shape.startsWith(shape)));
-		const trail = zoom ? [zoom.root, ...zoom.lineage.slice(-12)] : [];
 		this.crumbs.replaceChildren(
-			...trail.map((frame) =>
-				button(this.viewer.describe(frame).name(frame), "Zoom to this frame", () =>
-					this.viewer.zoomTo(frame),
-				),
-			),
+			...(zoom ? this.buildCrumbs(zoom) : search ? [] : [html("span", {}, KEY_HELP)]),
 		);
-		if (zoom) requestAnimationFrame(() => (this.crumbs.scrollLeft = this.crumbs.scrollWidth));
-		else this.crumbs.append(html("span", {}, KEY_HELP));
+		if (zoom) requestAnimationFrame(() => this.scrollCrumbs());
+	}
+
+	/** @param {Frame} zoom */
+	buildCrumbs(zoom) {
+		const { describer } = this.viewer.panelOf(zoom);
+		const crumb = (/** @type {Frame} */ frame, label = describer.name(frame)) =>
+			button(label, `Zoom to ${describer.name(frame)}`, () => this.viewer.zoomTo(frame));
+		const skipped = zoom.lineage.slice(0, -MAX_CRUMBS);
+		return [
+			crumb(zoom.root),
+			...skipped.slice(-1).map((frame) => crumb(frame, `\u2026 ${skipped.length} more`)),
+			...zoom.lineage.slice(-MAX_CRUMBS).map((frame) => crumb(frame)),
+		];
+	}
+
+	scrollCrumbs() {
+		this.crumbs.scrollLeft = this.crumbs.scrollWidth;
+		this.crumbs.classList.toggle("cut", this.crumbs.scrollLeft > 0);
+	}
+
+	/** @param {import("./search.js").Search} search */
+	describeMatches(search) {
+		const { zoom, roots, stacks, matches } = this.viewer;
+		const frames = zoom ? [zoom, zoom.root] : roots;
+		const shares = (/** @type {"waiter" | "waker"} */ role) =>
+			frames.map((frame) => {
+				const { describer } = this.viewer.panelOf(frame);
+				const share = (/** @type {Side} */ side) =>
+					formatPercent(
+						search.weightIn(frame, side, role) / describer.whole(frame, side),
+					);
+				return `${share(0)} of ${describer.name(frame)}${stacks.isComparison ? ` (was ${share(1)})` : ""}`;
+			});
+		const parts = [`Matched: ${shares("waiter").join(", ")}`];
+		if (search.found.waker.includes(1))
+			parts.push(`as the waker: ${shares("waker").join(", ")}`);
+		if (matches) parts.push(`${matches.index + 1}/${matches.list.length}`);
+		return parts.join(" \u00b7 ");
 	}
 
 	/** @param {KeyboardEvent} event @returns {(() => void) | undefined} */
@@ -84,33 +138,33 @@ export class Toolbar {
 		const { viewer } = this;
 		const focusSearch = () => (this.input.focus(), this.input.select());
 		const toggleCase = () => this.caseButton.click();
+		const clearSearch = () => viewer.update({ search: "" });
 		if (key === "F3")
 			return () => (viewer.search ? viewer.stepMatch(shiftKey ? -1 : 1) : focusSearch());
 		if (ctrlKey || metaKey)
 			return { f: viewer.ownsPage ? focusSearch : undefined, i: toggleCase }[key];
-		if (altKey) return undefined;
 		if (target === this.input) {
 			return {
 				Enter: () => viewer.stepMatch(shiftKey ? -1 : 1),
-				Escape: () => (viewer.update({ search: "" }), viewer.graphs.focus()),
+				Escape: () => (clearSearch(), viewer.graphs.focus({ preventScroll: true })),
 			}[key];
 		}
-		/** @type {Record<string, () => void>} */
-		const actions = {
-			"/": focusSearch,
-			i: toggleCase,
-			t: toggleTheme,
-			c: () => viewer.copyStack(),
-			n: () => viewer.stepMatch(1),
-			N: () => viewer.stepMatch(-1),
-			Escape: () => (viewer.zoom ? viewer.zoomTo(null) : viewer.update({ search: "" })),
-			Backspace: () => viewer.zoomTo(viewer.zoom?.parent ?? null),
-		};
+		if (altKey || target instanceof HTMLInputElement) return undefined;
 		// Elsewhere, arrows scroll the page and Enter presses a button.
 		if (target === viewer.graphs && key.startsWith("Arrow")) return () => viewer.move(key);
 		if (target === viewer.graphs && key === "Enter")
-			return () => viewer.zoomTo(viewer.selected);
-		return actions[key];
+			return () => viewer.activate(viewer.selected);
+		return {
+			"/": focusSearch,
+			a: () => this.framesButton.click(),
+			c: () => viewer.copyStack(),
+			i: toggleCase,
+			n: () => viewer.stepMatch(1),
+			N: () => viewer.stepMatch(-1),
+			t: () => this.themeButton.click(),
+			Escape: () => (this.reset.disabled ? clearSearch() : viewer.reset()),
+			Backspace: () => viewer.zoom && viewer.zoomTo(viewer.zoom.parent),
+		}[key];
 	}
 
 	/** @param {KeyboardEvent} event */
@@ -120,12 +174,4 @@ export class Toolbar {
 		event.preventDefault();
 		action();
 	}
-}
-
-function toggleTheme() {
-	const root = document.documentElement;
-	const dark = root.hasAttribute("data-theme")
-		? root.getAttribute("data-theme") === "dark"
-		: matchMedia("(prefers-color-scheme: dark)").matches;
-	root.setAttribute("data-theme", dark ? "light" : "dark");
 }

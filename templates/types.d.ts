@@ -3,25 +3,67 @@ interface EmbeddedProfile {
 	decimals: number;
 	tree: string;
 	names: string[];
-	details: Detail[][];
-}
-
-/** Of a detail, the keys that the timeline reads. */
-interface Detail {
-	type: string;
-	id: string;
-	metric?: string;
-	key: string;
-	reason: string;
-	tid: number;
-	/** Each begins with a wait's start, its length and its time on the run queue. */
-	rows: number[][];
+	details: unknown[][];
 }
 
 interface KeyedLine {
 	text: string;
 	color: string;
+	/** Of an answer whose frame is marked, or 0. */
+	number: number;
+	hatched: boolean;
 }
+
+/** A finding's frame: a stack, and a level of it as it was recorded. */
+interface Mark {
+	number: number;
+	stack: number;
+	level: number;
+}
+
+/** A frame, by its index in `Stacks.frames`. That is the same however the graph is folded. */
+interface Anchor {
+	stack: number;
+	position: number;
+}
+
+/** In nanoseconds. A tid other than 0 leaves out every other thread. */
+interface TimeRange {
+	from: number;
+	to: number;
+	tid: number;
+}
+
+/** The C constants of these names. constants_json() in render/flamegraph/view.c writes them. */
+type Constants = Record<
+	| "BADGE_FONT_SIZE"
+	| "BADGE_SIZE"
+	| "DOMINANT_SHARE"
+	| "EMBED_DEFAULT_CLASS"
+	| "EMBED_INDEX_BASE"
+	| "FOLDED_FADE"
+	| "HATCH_OPACITY"
+	| "HATCH_PITCH"
+	| "KIND_IDLE"
+	| "KIND_IDLE_GUESSED"
+	| "KIND_RUNNING"
+	| "KIND_WOKEN"
+	| "LABEL_INSET"
+	| "MARGIN"
+	| "MAX_LEVELS"
+	| "MIN_COUNTED_CELLS"
+	| "MIN_LABEL_CELLS"
+	| "MIN_STRIP_WIDTH"
+	| "OUTLINED_WIDTH"
+	| "ROLE_FOLDED"
+	| "ROLE_SHOWN"
+	| "STRIP_ROWS",
+	number
+> &
+	Record<
+		"DETAIL_PREFIX" | "EMBED_MARK" | "FRAME_WAKER_MARK" | "FRAME_WOKEN" | "WAKER_MARK_LABEL",
+		string
+	>;
 
 interface PanelView {
 	holds: "all" | "stalls" | "idle";
@@ -30,6 +72,8 @@ interface PanelView {
 	explanation: string | null;
 	/** For after and before: figures below these may have been merged away. */
 	floors: [number, number];
+	/** Of a panel that is a strip until it is opened, its share of the width. Otherwise 0. */
+	strip: number;
 }
 
 interface NameAttributes {
@@ -55,13 +99,14 @@ interface View {
 		reverse: boolean;
 		chart: boolean;
 		separateThreads: boolean;
+		wokenFrames: boolean;
 		/** 0 follows the window. */
 		width: number;
 		rowHeight: number;
 		minWidth: number;
 		minWidthIsShare: boolean;
-		/** Rows end with the last that has a frame this wide. */
-		leastRowWidth: number;
+		/** Rows end with the last that has a frame this wide: with all frames, and compact. */
+		leastRowWidth: [number, number];
 		font: string;
 		fontSize: number;
 		fontWidth: number;
@@ -86,9 +131,14 @@ interface View {
 	};
 	background?: { top: string; bottom: string; dark: boolean };
 	kernelNames: number[];
-	/** The stacks that have each key, and when each recording began. */
-	timeline?: { stacks: Record<string, number[]>; offsets: Record<string, number> };
-	towers: Record<string, string>;
+	constants: Constants;
+	marks: Mark[];
+	/** Of a compact picture: rows of a digit for each frame's role, and each stack's row. */
+	folding?: { roles: string[]; ofStack: number[] };
+	/** Of a report with a timeline. */
+	intervals?: string;
+	/** By the index of a thread's name. */
+	threadGroups: Record<string, string>;
 	attributes: Record<string, NameAttributes>;
 	nameType: string;
 	offCpu: boolean;
@@ -108,4 +158,9 @@ interface ViewState {
 	start: number;
 	search: string;
 	ignoreCase: boolean;
+	allFrames: boolean;
+	/** The names of the boxes that were clicked open. */
+	unfolded: string[];
+	stripIsOpen: boolean;
+	range: TimeRange | null;
 }

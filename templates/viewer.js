@@ -1,40 +1,49 @@
-// The interactive graph: its state, and what clicks and keys do to it.
+// The interactive graph. All that it shows follows from one ViewState: a click or a key changes
+// that through update(), which draws the graph and writes the state to the URL.
 import { readAddress, writeAddress } from "./address.js";
-import { Canvas } from "./canvas.js";
-import { Describer } from "./describe.js";
+import { hatchPattern } from "./canvas.js";
 import { html, swatch } from "./dom.js";
 import { Frame } from "./frames.js";
-import { formatPercent } from "./numbers.js";
+import { Panel } from "./panel.js";
+import { Paths } from "./paths.js";
+import { Scroller } from "./scrolling.js";
 import { Search } from "./search.js";
 import { foldNames } from "./stacks.js";
 import { Toolbar } from "./toolbar.js";
+import { view } from "./view.js";
+
+/** A frame narrower than this share of the graph is zoomed towards, to be seen. */
+const LEAST_SEEN_SHARE = 1 / 50;
 
 export class Viewer {
 	/** @param {import("./stacks.js").Stacks} stacks @param {{ownsPage: boolean, sideBySide: boolean}} options */
 	constructor(stacks, { ownsPage, sideBySide }) {
 		this.stacks = stacks;
-		this.view = stacks.view;
 		this.ownsPage = ownsPage;
-		this.state = readAddress(this.view);
+		this.state = readAddress();
+		this.paths = new Paths(stacks, this.state);
 		/** @type {Frame[]} */
 		this.roots = [];
 		/** @type {Frame | null} */
 		this.zoom = null;
 		/** @type {Frame | null} */
 		this.selected = null;
+		/** The findings' numbers. @type {Map<Frame, number[]>} */
+		this.marks = new Map();
 		/** @type {Search | null} */
 		this.search = null;
-		/** @type {Frame[] | null} */
+		/** Where Next has got to, and the zoom that it stays within. @type {{list: Anchor[], index: number, scope: Frame | null} | null} */
 		this.matches = null;
-		this.matchIndex = -1;
-		this.describers = this.view.panels.map((panel) => new Describer(stacks, panel));
-		/** For each panel: its graph, and then before and after if they are shown. */
-		this.canvases = this.describers.map((describer) =>
-			(sideBySide ? /** @type {const} */ ([null, 1, 0]) : [null]).map(
-				(side) => new Canvas(describer, side),
-			),
-		);
+		/** While a report is printed, the width that it is drawn at. */
+		this.paperWidth = 0;
+		/** Letters typed one after the other are one step in the history. */
+		this.isTyping = false;
+		/** @type {import("./timeline.js").Timeline | null} */
+		this.timeline = null;
+		/** @type {Panel[]} */
+		this.panels = view.panels.map((caption) => new Panel(this, caption, sideBySide));
 		this.toolbar = new Toolbar(this);
+		this.scroller = new Scroller(this.toolbar.element);
 		this.graphs = html(
 			"div",
 			{
@@ -43,16 +52,17 @@ export class Viewer {
 				role: "application",
 				"aria-label": "Graph. Arrows move between frames, and Enter zooms.",
 			},
-			...this.buildPanels(),
+			...this.panels.map((panel) => panel.element),
 		);
-		const { legend, notes } = this.view.caption;
+		const { legend, notes } = view.caption;
 		this.element = html(
 			"div",
 			{ class: "viewer" },
+			hatchPattern(),
 			html(
 				"div",
 				{ class: "legend" },
-				...legend.map((key) => html("span", {}, swatch(key.color), key.text)),
+				...legend.map((key) => html("span", {}, swatch(key), key.text)),
 			),
 			this.toolbar.element,
 			this.graphs,
@@ -60,37 +70,14 @@ export class Viewer {
 		);
 	}
 
-	buildPanels() {
-		return this.view.panels.flatMap((panel, index) => {
-			const [union, ...sides] = this.canvases[index].map((canvas) =>
-				html("div", { class: "holder" }, canvas.element),
-			);
-			const heading = html(
-				"p",
-				{ class: "heading" },
-				html("b", {}, panel.heading ?? ""),
-				" ",
-				html("span", { class: "aside" }, panel.explanation ?? ""),
-			);
-			const pair = sides.map((holder, side) =>
-				html("div", {}, html("p", { class: "aside" }, side ? "After" : "Before"), holder),
-			);
-			return [
-				...(panel.heading ? [heading] : []),
-				union,
-				...(pair.length ? [html("div", { class: "pair" }, ...pair)] : []),
-			];
-		});
-	}
-
 	/** Call once the element is in the page, where it has a width. */
 	start() {
+		this.followAddress();
 		let width = this.graphs.clientWidth;
-		this.update({});
 		this.graphs.addEventListener("click", (event) => this.onClick(event));
 		this.graphs.addEventListener("mouseover", (event) => this.announce(this.frameAt(event)));
 		this.graphs.addEventListener("mouseleave", () => this.announce(this.selected));
-		addEventListener("hashchange", () => this.update(readAddress(this.view)));
+		addEventListener("popstate", () => this.followAddress());
 		const refit = () => {
 			if (this.graphs.clientWidth && this.graphs.clientWidth !== width) this.draw();
 			width = this.graphs.clientWidth;
@@ -98,141 +85,200 @@ export class Viewer {
 		new ResizeObserver(() => requestAnimationFrame(refit)).observe(this.graphs);
 	}
 
-	/** @param {Frame} frame */
-	describe(frame) {
-		return this.describers[this.roots.indexOf(frame.root)];
-	}
-
-	/** @param {Partial<ViewState>} changes */
-	update(changes) {
-		const previous = this.state;
-		const state = (this.state = { ...previous, ...changes });
-		const reversed = state.shape.startsWith("reversed");
-		const rebuilt = this.roots[0]?.reversed !== reversed;
-		if (rebuilt) {
-			this.roots = this.view.panels.map((panel) => Frame.root(this.stacks, panel, reversed));
-			this.selected = null;
-		}
-		if (
-			rebuilt ||
-			state.search !== previous.search ||
-			state.ignoreCase !== previous.ignoreCase
-		) {
-			this.matches = null;
-			this.matchIndex = -1;
-			try {
-				this.search = state.search ? new Search(this.stacks, state, reversed) : null;
-			} catch {
-				this.search = null;
-			}
-		}
-		const zoom = this.roots[state.panel]?.descend(state.path, state.start);
-		this.zoom = zoom?.parent ? zoom : null;
+	followAddress() {
+		this.isTyping = false;
+		this.matches = null;
+		this.apply(readAddress(), null);
 		this.draw();
-		writeAddress(this.view, state);
+		this.scroller.showWithCallees(this.select(this.zoom));
 	}
 
-	/** Draws other weights for the same stacks. @param {number[]} weights */
-	reweigh(weights) {
-		this.stacks.reweigh(weights);
-		this.roots = [];
-		this.update({ path: [], panel: 0 });
-		this.graphs.querySelectorAll(".heading b").forEach((heading, panel) => {
-			const total = this.describers[panel].scale.weight(0, this.roots[panel].exactWeight(0));
-			heading.textContent = (heading.textContent ?? "").replace(/: .*/, `: ${total}`);
-		});
+	/** @param {Partial<ViewState>} changes @param {Anchor | null} anchor zooms to this frame, wherever the changes put it */
+	update(changes, anchor = null) {
+		const isTyping = Object.keys(changes).join() === "search" && !!changes.search;
+		this.apply({ ...this.state, ...changes }, anchor);
+		this.draw();
+		writeAddress(this.state, isTyping && this.isTyping);
+		this.isTyping = isTyping;
+	}
+
+	/** Works out again only what depends on a part that changed. @param {ViewState} state @param {Anchor | null} anchor */
+	apply(state, anchor) {
+		const [previous, isFirst] = [this.state, !this.roots.length];
+		const changed = (/** @type {(keyof ViewState)[]} */ ...keys) =>
+			keys.some((key) => JSON.stringify(state[key]) !== JSON.stringify(previous[key]));
+		const newPaths =
+			changed("allFrames", "unfolded") ||
+			state.shape.startsWith("reversed") !== this.paths.reversed;
+		const newWeights = isFirst || changed("range");
+
+		this.state = state;
+		if (newPaths) this.paths = new Paths(this.stacks, state);
+		if (newWeights) this.timeline?.show(state.range);
+		if (newPaths || newWeights) this.buildRoots();
+		if (newPaths || newWeights || changed("search", "ignoreCase")) this.buildSearch();
+
+		const zoom = anchor
+			? this.locate(anchor)
+			: this.roots[state.panel]?.descend(state.path, state.start);
+		if (anchor) Object.assign(state, this.zoomState(zoom ?? null));
+		this.zoom = zoom?.parent ? zoom : null;
+	}
+
+	buildRoots() {
+		this.roots = view.panels.map((panel) => Frame.root(this.paths, panel));
+		this.selected = null;
+		this.marks = new Map();
+		for (const mark of view.folding ? view.marks : []) {
+			const frame = this.locate(this.stacks.anchorOf(mark));
+			if (frame) this.marks.set(frame, [...(this.marks.get(frame) ?? []), mark.number]);
+		}
+	}
+
+	buildSearch() {
+		this.matches = null;
+		try {
+			this.search = this.state.search ? new Search(this.paths, this.state) : null;
+		} catch (error) {
+			if (!(error instanceof SyntaxError)) throw error;
+			this.search = null;
+		}
 	}
 
 	draw() {
-		const all = this.canvases.flat();
-		// Widths are all read before anything is drawn, so that the page is laid out only once.
-		const widths = all.map((canvas) =>
-			canvas.side === null && this.view.layout.width
-				? this.view.layout.width - 20
-				: (canvas.element.parentElement?.clientWidth ?? 0),
-		);
-		this.toolbar.refresh(this.describeMatches());
+		const widths = this.panels.map((panel) => panel.measure());
+		this.toolbar.refresh();
 		this.graphs.classList.toggle("upwards", !this.state.shape.endsWith("icicle"));
-		this.roots.forEach((root, panel) => {
-			for (const canvas of this.canvases[panel]) {
-				canvas.draw(
-					this.zoom?.root === root ? this.zoom : root,
-					widths[all.indexOf(canvas)],
-					this.state.shape.endsWith("icicle"),
-					this.search,
-				);
-			}
-		});
+		this.panels.forEach((panel, index) => panel.draw(widths[index]));
 		this.select(this.selected);
 	}
 
-	describeMatches() {
-		const { search, zoom } = this;
-		if (!search) return this.state.search ? "Not a regular expression" : "";
-		const shares = (zoom ? [zoom, zoom.root] : this.roots).map((frame) => {
-			const share = (/** @type {Side} */ side) =>
-				formatPercent(
-					frame.weights[side] ? search.weightIn(frame, side) / frame.weights[side] : 0,
-				);
-			return `${share(0)} of ${this.describe(frame).name(frame)}${this.stacks.isComparison ? ` (was ${share(1)})` : ""}`;
-		});
-		const position = this.matches?.length
-			? ` \u00b7 ${this.matchIndex + 1}/${this.matches.length}`
-			: "";
-		return `Matched: ${shares.join(", ")}${position}`;
+	/** @param {Frame} frame */
+	panelOf(frame) {
+		return this.panels[this.roots.indexOf(frame.root)];
+	}
+
+	/** The frame that is drawn for an anchor, unless the chosen range has none. @param {Anchor} anchor */
+	locate(anchor) {
+		const panel = view.panels.findIndex((each) => this.stacks.isInPanel(anchor.stack, each));
+		return this.roots[panel]?.locate(anchor);
 	}
 
 	/** @param {Frame | null} frame */
-	zoomTo(frame) {
-		const path = frame?.lineage.map((step) => step.text) ?? [];
-		this.update({
-			path,
+	zoomState(frame) {
+		return {
+			path: frame?.lineage.map((step) => step.text) ?? [],
 			start: frame?.start ?? 0,
-			panel: frame && path.length ? this.roots.indexOf(frame.root) : 0,
-		});
+			panel: frame?.parent ? this.roots.indexOf(frame.root) : 0,
+		};
+	}
+
+	/** The reader's own zoom, which the keys then go on from. @param {Frame | null} frame */
+	zoomTo(frame) {
+		this.matches = null;
+		this.selected = frame;
+		this.update(this.zoomState(frame));
+		this.graphs.focus({ preventScroll: true });
+		this.scroller.show(this.select(frame));
+	}
+
+	/** Undoes the zoom and the unfolding. */
+	reset() {
+		this.matches = this.selected = null;
+		this.update({ ...this.zoomState(null), unfolded: [] });
+		this.graphs.focus({ preventScroll: true });
+	}
+
+	/** Changes which frames are drawn, and keeps the zoom. @param {Partial<ViewState>} changes */
+	refold(changes) {
+		this.update(changes, this.zoom?.anchor);
+	}
+
+	/** What a click or Enter does: opens a strip, unfolds a box, or else zooms. @param {Frame | null} frame */
+	activate(frame) {
+		if (frame && this.panelOf(frame).isStrip) {
+			this.update({ stripIsOpen: true });
+			this.scroller.showWithCallees(this.select(frame));
+		} else if (frame?.folded.count) {
+			const { anchor } = frame;
+			const top = (/** @type {Frame | null | undefined} */ shown) =>
+				this.select(shown ?? null)?.getBoundingClientRect().top ?? 0;
+			const before = top(frame);
+			this.refold({ unfolded: [...this.state.unfolded, frame.text] });
+			// The graph has grown, and the frame should stay under the pointer.
+			this.scroller.by(top(this.locate(anchor)) - before);
+		} else {
+			this.zoomTo(frame);
+		}
 	}
 
 	/** @param {Shape} shape */
 	reshape(shape) {
-		const sameTree = shape.startsWith("reversed") === this.state.shape.startsWith("reversed");
-		this.update(sameTree ? { shape } : { shape, path: [] });
+		const sameTree = shape.startsWith("reversed") === this.paths.reversed;
+		this.update(sameTree ? { shape } : { shape, ...this.zoomState(null) });
+		this.scroller.showWithCallees(this.zoom ? this.select(this.zoom) : undefined);
+	}
+
+	/** @param {Mark} mark */
+	showFinding(mark) {
+		const shape = this.state.shape.endsWith("icicle") ? "icicle" : "flame";
+		this.matches = null;
+		this.update({ shape, range: null }, this.stacks.anchorOf(mark));
+		this.graphs.focus({ preventScroll: true });
+		this.scroller.showWithCallees(this.select(this.zoom));
 	}
 
 	/** @param {Frame | null | undefined} frame */
 	announce(frame) {
-		this.toolbar.say(frame ? this.describe(frame).details(frame) : "");
+		this.toolbar.say(...(frame ? this.panelOf(frame).describer.details(frame) : []));
+	}
+
+	get canvases() {
+		return this.panels.flatMap((panel) => panel.canvases);
 	}
 
 	/** Returns its element, if it is drawn. @param {Frame | null} frame */
 	select(frame) {
-		const elements = this.canvases.flat().map((canvas) => frame && canvas.elementOf.get(frame));
+		const elements = this.canvases.map((canvas) => frame && canvas.elementOf.get(frame));
 		for (const element of this.graphs.querySelectorAll(".selected"))
 			element.classList.remove("selected");
 		for (const element of elements) element?.classList.add("selected");
 		this.selected = frame;
 		this.announce(frame);
-		return elements.find(Boolean);
+		return elements.find(Boolean) ?? undefined;
 	}
 
-	/** Selects a frame, zooming as little as it takes to show it. @param {Frame} frame */
-	reveal(frame) {
-		const wideEnough = (/** @type {Frame} */ around) => frame.width * 50 >= around.width;
+	/** Selects a frame, zooming as little as it takes to show it, and no further out than `scope`.
+	 * @param {Frame} frame @param {Frame | null} scope */
+	reveal(frame, scope) {
+		const showsIt = (/** @type {Frame} */ around) =>
+			frame.width >= around.width * LEAST_SEEN_SHARE;
 		const shown = this.zoom?.root === frame.root ? this.zoom : frame.root;
-		if (!this.select(frame) || !wideEnough(shown))
-			this.zoomTo([frame.root, ...frame.lineage].find(wideEnough) ?? frame);
-		if (!this.select(frame)) this.zoomTo(frame);
-		this.select(frame)?.scrollIntoView({ block: "nearest" });
+		if (!this.select(frame) || !showsIt(shown)) {
+			const around = [frame.root, ...frame.lineage].slice(scope?.depth).find(showsIt);
+			const stripIsOpen = this.state.stripIsOpen || this.panelOf(frame).isStrip;
+			this.update({ ...this.zoomState(around ?? frame), stripIsOpen });
+		}
+		if (!this.select(frame)) this.update(this.zoomState(frame));
+		this.scroller.show(this.select(frame));
 	}
 
 	/** @param {number} direction */
 	stepMatch(direction) {
-		const matches = (this.matches ??= this.search?.list(this.roots) ?? null);
-		if (!matches?.length) return;
-		this.matchIndex =
-			(Math.max(this.matchIndex, direction < 0 ? 0 : -1) + direction + matches.length) %
-			matches.length;
-		this.reveal(matches[this.matchIndex]);
-		this.toolbar.refresh(this.describeMatches());
+		const { search, zoom } = this;
+		if (!search) return;
+		if (!this.matches) {
+			const scope = zoom && search.leadsToMatch(zoom) ? zoom : null;
+			const list = (scope ? [scope] : this.roots).flatMap((frame) => search.list(frame));
+			this.matches = { list, scope, index: direction < 0 ? 0 : -1 };
+		}
+		const { matches } = this;
+		const count = matches.list.length;
+		matches.index = count && (matches.index + direction + count) % count;
+		const frame = count && this.locate(matches.list[matches.index]);
+		if (frame) this.reveal(frame, matches.scope);
+		this.toolbar.refresh();
+		this.scroller.show(this.select(this.selected));
 	}
 
 	/** @param {string} key */
@@ -247,13 +293,18 @@ export class Viewer {
 		} else if (from?.parent) {
 			to = from.parent;
 		}
-		if (to) this.reveal(to);
+		if (to) this.reveal(to, null);
 	}
 
 	async copyStack() {
 		const frame = this.selected ?? this.zoom;
 		if (!frame?.parent) return this.toolbar.say("Select a frame first, then copy its stack.");
-		const text = foldNames(frame.lineage.map((step) => step.text));
+		// What is pasted elsewhere must be a real stack, with the frames that are folded here.
+		const text = foldNames(
+			this.paths.compact && !this.paths.reversed
+				? this.stacks.namesUpTo(frame.anchor)
+				: frame.lineage.map((step) => step.text),
+		);
 		try {
 			await navigator.clipboard.writeText(text);
 			this.toolbar.say(`Copied: ${text}`);
@@ -266,10 +317,7 @@ export class Viewer {
 	/** @param {Event} event */
 	frameAt(event) {
 		const group = /** @type {Element} */ (event.target).closest("g");
-		return this.canvases
-			.flat()
-			.map((canvas) => group && canvas.frameOf.get(group))
-			.find(Boolean);
+		return this.canvases.map((canvas) => group && canvas.frameOf.get(group)).find(Boolean);
 	}
 
 	/** A frame with a link follows it, unless Ctrl is held. @param {MouseEvent} event */
@@ -278,7 +326,6 @@ export class Viewer {
 		const target = /** @type {Element} */ (event.target);
 		if (!frame || (target.closest("a") && !event.ctrlKey)) return;
 		event.preventDefault();
-		this.selected = frame;
-		this.zoomTo(frame);
+		this.activate(frame);
 	}
 }

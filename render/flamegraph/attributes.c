@@ -25,15 +25,45 @@ static bool is_harmless(const char *key, const char *value)
 	       !strchr(value, '\\') && !key[strspn(key, "abcdefghijklmnopqrstuvwxyz0123456789-")];
 }
 
-static void set_in(json_t *function, const char *holder, const char *key, const char *value)
+static struct svg_attribute *find_attribute(const struct attribute_list *list, const char *name)
 {
-	if (!json_object_get(function, holder))
-		json_object_set_new(function, holder, json_object());
-	json_object_set_new(json_object_get(function, holder), key, json_printable(value));
+	list_for_each(attribute, list)
+		if (!strcmp(attribute->name, name))
+			return attribute;
+	return NULL;
+}
+
+static void set_attribute(struct attribute_list *list, const char *name, const char *value)
+{
+	if (!find_attribute(list, name))
+		list_add(list, (struct svg_attribute){ copy_string(name) });
+
+	struct svg_attribute *attribute = find_attribute(list, name);
+
+	free(attribute->value);
+	attribute->value = printable_copy(value);
+}
+
+static void clear_list(struct attribute_list *list)
+{
+	list_for_each(attribute, list) {
+		free(attribute->name);
+		free(attribute->value);
+	}
+	free(list->at);
+	*list = (struct attribute_list){};
+}
+
+static void clear_function(struct frame_attributes *function)
+{
+	clear_list(&function->group);
+	clear_list(&function->link);
+	free(function->title);
+	function->title = NULL;
 }
 
 /* name="value" name="value". Returns whether all of them were taken. */
-static bool add_extras(json_t *function, const char *holder, char *extras)
+static bool add_extras(struct attribute_list *list, char *extras)
 {
 	bool all_taken = true;
 
@@ -46,24 +76,27 @@ static bool add_extras(json_t *function, const char *holder, char *extras)
 		const char quote[] = { *extras++, '\0' }, *value = strsep(&extras, quote);
 
 		if (is_harmless(key, value))
-			set_in(function, holder, key, value);
+			set_attribute(list, key, value);
 		else
 			all_taken = false;
 	}
 	return all_taken;
 }
 
-static bool add_attribute(json_t *function, const char *key, char *value)
+static bool add_attribute(struct frame_attributes *function, const char *key, char *value)
 {
 	if (!strcmp(key, "g_extra") || !strcmp(key, "a_extra"))
-		return add_extras(function, key[0] == 'g' ? "group" : "link", value);
-	if (!strcmp(key, "title"))
-		json_object_set_new(function, key, json_printable(value));
-	else if (!strcmp(key, "href") ? is_safe_link(value) : is_harmless(key, value))
-		set_in(function, slice_matches(slice_of(key), "href target") ? "link" : "group",
-		       key, value);
-	else
+		return add_extras(key[0] == 'g' ? &function->group : &function->link, value);
+	if (!strcmp(key, "title")) {
+		free(function->title);
+		function->title = printable_copy(value);
+		return true;
+	}
+	if (!strcmp(key, "href") ? !is_safe_link(value) : !is_harmless(key, value))
 		return false;
+	set_attribute(slice_matches(slice_of(key), "href target") ? &function->link
+								  : &function->group,
+		      key, value);
 	return true;
 }
 
@@ -71,9 +104,15 @@ static void add_line(struct attributes *attributes, char *line, const struct sou
 		     const struct listener *listener)
 {
 	AUTO_FREE char *name = printable_copy(strsep(&line, "\t"));
-	json_t *function = json_object();
+	uint32_t number = names_add(&attributes->functions, slice_of(name));
 
-	json_object_set_new(attributes->by_name, name, function);
+	if (number > attributes->list.count)
+		list_add(&attributes->list, (struct frame_attributes){});
+
+	struct frame_attributes *function = &attributes->list.at[number - 1];
+
+	/* The last line for a function wins. */
+	clear_function(function);
 	for (char *value; (value = strsep(&line, "\t"));) {
 		const char *key = strsep(&value, "=");
 
@@ -82,10 +121,10 @@ static void add_line(struct attributes *attributes, char *line, const struct sou
 			     "%s:%zu: '%s' was left out: links may be http, https or relative, and attributes may not run or load anything",
 			     source_name(source), source_line_number(source), key);
 	}
-	if (!json_at(function, "link.href"))
-		json_object_del(function, "link");
-	else if (!json_at(function, "link.target"))
-		set_in(function, "link", "target", "_top");
+	if (!find_attribute(&function->link, "href"))
+		clear_list(&function->link);
+	else if (!find_attribute(&function->link, "target"))
+		set_attribute(&function->link, "target", "_top");
 }
 
 bool attributes_read(struct attributes *attributes, const char *path,
@@ -100,7 +139,6 @@ bool attributes_read(struct attributes *attributes, const char *path,
 
 	if (!source)
 		return false;
-	attributes->by_name = attributes->by_name ?: must_have(json_object());
 	for (struct slice line; source_next_line(source, &line);) {
 		line = slice_trim(line);
 
@@ -118,12 +156,17 @@ bool attributes_read(struct attributes *attributes, const char *path,
 
 void attributes_free(struct attributes *attributes)
 {
-	json_decref(attributes->by_name);
+	list_for_each(function, &attributes->list)
+		clear_function(function);
+	free(attributes->list.at);
+	names_free(&attributes->functions);
 }
 
-json_t *attributes_of(const struct attributes *attributes, const char *name)
+const struct frame_attributes *attributes_of(const struct attributes *attributes, const char *name)
 {
-	return json_object_get(attributes->by_name, name)
-		       ?: json_object_getn(attributes->by_name, name,
-					   frame_without_suffix(slice_of(name)).length);
+	uint32_t number =
+		names_find(&attributes->functions, slice_of(name))
+			?: names_find(&attributes->functions, frame_without_suffix(slice_of(name)));
+
+	return number ? &attributes->list.at[number - 1] : NULL;
 }

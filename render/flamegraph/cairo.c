@@ -1,4 +1,11 @@
-/* PNG and PDF. */
+/*
+ * PNG and PDF.
+ *
+ * Text is drawn with cairo's simple interface, and fontconfig picks a font for each character.
+ * Pango would also shape Arabic and Indic scripts, but it brings GLib, HarfBuzz and FriBidi, which
+ * weigh on a static binary, and the text here is almost all identifiers. The SVG is shaped by
+ * whatever shows it.
+ */
 #include <cairo-pdf.h>
 #include <cairo.h>
 #include <fontconfig/fontconfig.h>
@@ -97,11 +104,42 @@ static void use_color(cairo_t *cairo, uint32_t color)
 	cairo_set_source_rgb(cairo, channel(color, 16), channel(color, 8), channel(color, 0));
 }
 
+static void paint_hatch(cairo_t *cairo, const struct patch *patch)
+{
+	cairo_save(cairo);
+	cairo_rectangle(cairo, patch->x, patch->y, patch->width, patch->height);
+	cairo_clip(cairo);
+	cairo_transform(cairo, &(cairo_matrix_t){ .xx = 1, .xy = -1, .yy = 1 });
+	for (long line = (long)((patch->x + patch->y) / HATCH_PITCH);
+	     (double)line * HATCH_PITCH < patch->x + patch->y + patch->width + patch->height;
+	     line++)
+		cairo_rectangle(cairo, (double)line * HATCH_PITCH, patch->y, HATCH_PITCH / 2.0,
+				patch->height);
+	cairo_set_source_rgba(cairo, 1, 1, 1, HATCH_OPACITY);
+	cairo_fill(cairo);
+	cairo_restore(cairo);
+}
+
 static void paint_patch(cairo_t *cairo, const struct patch *patch)
 {
 	use_color(cairo, patch->color);
 	cairo_rectangle(cairo, patch->x, patch->y, patch->width, patch->height);
 	cairo_fill(cairo);
+	if (patch->hatched)
+		paint_hatch(cairo, patch);
+}
+
+static void paint_badge(struct painter *painter, const struct badge *badge)
+{
+	const double digit_width = 0.7 * BADGE_FONT_SIZE;
+
+	paint_patch(painter->cairo,
+		    &(struct patch){ badge->x, badge->y, BADGE_SIZE, BADGE_SIZE, INK_COLOR });
+	use_color(painter->cairo, PAPER_COLOR);
+	cairo_move_to(painter->cairo, badge->x + (BADGE_SIZE - digit_width) / 2,
+		      badge->y + BADGE_FONT_SIZE);
+	show_text(painter, &(struct font){ PROSE_FONT, BADGE_FONT_SIZE, .bold = true },
+		  format_count(badge->number).text);
 }
 
 static void paint_background(cairo_t *cairo, const struct scene *scene)
@@ -132,7 +170,7 @@ static void paint_label(struct painter *painter, const struct scene *scene,
 			frame->patch.height);
 	cairo_clip(cairo);
 	use_color(cairo, LABEL_COLOR);
-	cairo_move_to(cairo, frame->patch.x + LABEL_INSET, frame->baseline);
+	cairo_move_to(cairo, frame->label_x, frame->baseline);
 	show_text(painter, &(struct font){ scene->font, scene->font_size }, frame->label);
 	cairo_restore(cairo);
 }
@@ -168,6 +206,8 @@ static void paint(cairo_surface_t *surface, const struct scene *scene)
 			paint_patch(painter.cairo,
 				    &(struct patch){ frame->patch.x - 0.5, frame->patch.y, 1,
 						     frame->patch.height, PAPER_COLOR });
+	list_for_each(badge, &scene->badges)
+		paint_badge(&painter, badge);
 	cairo_destroy(painter.cairo);
 	hashmap_free(&painter.family_of);
 	names_free(&painter.families);

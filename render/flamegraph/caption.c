@@ -1,20 +1,31 @@
 #include "render/flamegraph/caption.h"
+
+#include <math.h>
+
 #include "core/profile/frame.h"
+#include "render/flamegraph/marks.h"
 
-enum {
-	MAX_ANSWERS = 3,
-};
-
-enum coloring analysis_coloring(const struct analysis *analysis)
+static bool has_classic_palette(const struct analysis *analysis)
 {
 	const struct palette *palette = &analysis->options->palette;
 
+	return palette->name || palette->remembers || palette->shading != SHADING_BY_NAME;
+}
+
+enum coloring analysis_coloring(const struct analysis *analysis)
+{
 	if (analysis_is_comparison(analysis))
 		return COLORING_CHANGE;
-	return analysis->waits->off_cpu && !palette->name && !palette->remembers &&
-			       palette->shading == SHADING_BY_NAME
-		       ? COLORING_REASON
-		       : COLORING_NAME;
+	return analysis->waits->off_cpu && !has_classic_palette(analysis) ? COLORING_REASON
+									  : COLORING_NAME;
+}
+
+bool analysis_is_compact(const struct analysis *analysis)
+{
+	const struct draw_options *options = analysis->options;
+
+	return analysis->waits->off_cpu && !options->all_frames && !options->one_panel &&
+	       !options->chart && !has_classic_palette(analysis);
 }
 
 static bool has_time(const struct analysis *analysis, enum panel panel)
@@ -60,25 +71,66 @@ static char *default_title(const struct analysis *analysis)
 						 : "Flame Graph");
 }
 
+static double growth_of(const struct finding *finding)
+{
+	return finding->figures[AFTER] - finding->figures[BEFORE];
+}
+
+static void add_answer(struct caption *caption, const struct analysis *analysis,
+		       const struct finding *finding, size_t number)
+{
+	AUTO_TEXT struct text text = {};
+	uint32_t color = analysis_coloring(analysis) == COLORING_NAME
+				 ? color_of_reason(REASON_MIXED, false)
+				 : color_of_finding(analysis, finding);
+
+	add_finding_sentence(&text, analysis, finding);
+	if (kind_panel(finding->kind) == PANEL_IDLE)
+		text_add_string(&text, " This counts as idle time.");
+	list_add(&caption->answers,
+		 (struct keyed_line){ take_unmarked(&text), color,
+				      caption->compact && number <= MAX_MARKS ? number : 0 });
+}
+
+/* So that three gains cannot hide a loss, nor a fixed stall the idle wait that took its place. */
+static void add_opposite_change(struct caption *caption, const struct analysis *analysis)
+{
+	const struct finding_list *stalls = &analysis->findings.stalls,
+				  *idle = &analysis->findings.idle;
+	double first = growth_of(&stalls->at[0]);
+	size_t opposite = 0;
+
+	while (opposite < stalls->count && growth_of(&stalls->at[opposite]) * first >= 0)
+		opposite++;
+	if (opposite < stalls->count && opposite >= MAX_ANSWERS)
+		add_answer(caption, analysis, &stalls->at[opposite], opposite + 1);
+	if (idle->count && growth_of(&idle->at[0]) * first < 0 &&
+	    fabs(growth_of(&idle->at[0])) >= fabs(first))
+		add_answer(caption, analysis, &idle->at[0], 0);
+}
+
 static void write_answers(struct caption *caption, const struct analysis *analysis)
 {
 	const struct finding_list *stalls = &analysis->findings.stalls;
-	AUTO_TEXT struct text text = {};
 
 	if (!analysis->waits->off_cpu && !analysis->waits->metric &&
 	    !analysis_is_comparison(analysis))
 		return;
-	for (size_t i = 0; i < MIN(stalls->count, MAX_ANSWERS); i++) {
-		const struct finding *finding = &stalls->at[i];
-		uint32_t color = analysis_coloring(analysis) == COLORING_NAME
-					 ? color_of_reason(REASON_MIXED, false)
-					 : color_of_finding(analysis, finding);
+	for (size_t i = 0; i < MIN(stalls->count, MAX_ANSWERS); i++)
+		if (!analysis_is_comparison(analysis) || growth_of(&stalls->at[i]) != 0)
+			add_answer(caption, analysis, &stalls->at[i], i + 1);
+	if (caption->answers.count && analysis_is_comparison(analysis))
+		add_opposite_change(caption, analysis);
+}
 
-		if (finding->figures[AFTER] == finding->figures[BEFORE])
-			break;
-		add_finding_sentence(&text, analysis, finding);
-		list_add(&caption->answers, (struct keyed_line){ take_unmarked(&text), color });
-	}
+static uint64_t unsure_weight(const struct analysis *analysis)
+{
+	uint64_t weight = 0;
+
+	list_for_each(wait, &analysis->waits->list)
+		if (wait->kind == KIND_IDLE_GUESSED && wait->side == AFTER)
+			weight += wait->weight;
+	return weight;
 }
 
 static void add_key(struct caption *caption, const char *text, uint32_t color)
@@ -86,19 +138,17 @@ static void add_key(struct caption *caption, const char *text, uint32_t color)
 	list_add(&caption->legend, (struct keyed_line){ copy_string(text), color });
 }
 
-static void write_legend(struct caption *caption, const struct analysis *analysis)
+static void add_change_keys(struct caption *caption, double sign)
 {
-	double sign = analysis->options->negate ? -1 : 1;
+	add_key(caption, "removed", color_of_change(-sign));
+	add_key(caption, "shrank", color_of_change(-sign / 2));
+	add_key(caption, "unchanged", color_of_change(0));
+	add_key(caption, "grew", color_of_change(sign / 2));
+	add_key(caption, "new", color_of_change(sign));
+}
 
-	if (analysis_coloring(analysis) == COLORING_CHANGE) {
-		add_key(caption, "removed", color_of_change(-sign));
-		add_key(caption, "shrank", color_of_change(-sign / 2));
-		add_key(caption, "unchanged", color_of_change(0));
-		add_key(caption, "grew", color_of_change(sign / 2));
-		add_key(caption, "new", color_of_change(sign));
-	}
-	if (analysis_coloring(analysis) != COLORING_REASON)
-		return;
+static void add_reason_keys(struct caption *caption, const struct analysis *analysis)
+{
 	for (enum reason i = 1; i <= REASON_COUNT; i++) {
 		enum reason reason = i % REASON_COUNT;
 
@@ -110,7 +160,53 @@ static void write_legend(struct caption *caption, const struct analysis *analysi
 	if (caption->legend.count > 1)
 		add_key(caption, "several reasons", color_of_reason(REASON_MIXED, false));
 	if (names_find(&analysis->waits->profile->names, slice_of(FRAME_WAKER_MARK)))
-		add_key(caption, "the waker, from its leaf up to its name", WAKER_COLOR);
+		add_key(caption,
+			caption->compact ? "the waker" : "the waker, from its leaf up to its name",
+			WAKER_COLOR);
+}
+
+static void write_legend(struct caption *caption, const struct analysis *analysis)
+{
+	if (analysis_coloring(analysis) == COLORING_CHANGE)
+		add_change_keys(caption, analysis->options->negate ? -1 : 1);
+	if (analysis_coloring(analysis) == COLORING_REASON)
+		add_reason_keys(caption, analysis);
+	if (caption->compact && unsure_weight(analysis)) {
+		add_key(caption, "unsure: idle or a stall", color_of_reason(REASON_OTHER, false));
+		list_last(&caption->legend)->hatched = true;
+	}
+}
+
+/* One of two panels is a strip: idle time, or else stalls that are too small to be a finding. */
+static void choose_strip(struct panel_caption *panel, const struct analysis *analysis)
+{
+	const uint64_t *totals = analysis->findings.totals.by_panel[AFTER];
+	bool is_quiet = !analysis->findings.stalls.count && !analysis_is_comparison(analysis);
+
+	if (!analysis_is_compact(analysis) || !analysis_is_split(analysis))
+		return;
+	panel->is_strip = is_quiet == (panel->panel == PANEL_STALLS);
+	panel->strip_width =
+		is_quiet ? MIN((double)totals[PANEL_STALLS] / (double)totals[PANEL_IDLE], 1) : 1;
+}
+
+static char *explain_panel(const struct panel_caption *panel, const struct analysis *analysis)
+{
+	uint64_t unsure = analysis_is_compact(analysis) ? unsure_weight(analysis) : 0;
+	AUTO_TEXT struct text text = {};
+
+	if (panel->panel != PANEL_IDLE)
+		return copy_string(
+			panel->is_strip
+				? "none is large enough to be a finding; drawn at the scale of the idle time"
+				: "threads held up in the middle of their work");
+	text_add_string(&text, "threads at rest, waiting for work");
+	if (unsure)
+		text_printf(&text, "; %s of it is unsure",
+			    format_scaled(&analysis->scale, AFTER, unsure).text);
+	if (panel->is_strip || (analysis_is_split(analysis) && !analysis_is_compact(analysis)))
+		text_add_string(&text, "; drawn at its own scale");
+	return text_take(&text);
 }
 
 static struct panel_caption caption_panel(const struct analysis *analysis, enum panel panel)
@@ -130,12 +226,8 @@ static struct panel_caption caption_panel(const struct analysis *analysis, enum 
 	else
 		caption.heading =
 			format_string("%s: %s", name, format_scaled(scale, AFTER, after).text);
-	caption.explanation = format_string(
-		"%s%s",
-		panel == PANEL_IDLE ? "threads at rest, waiting for work"
-				    : "threads held up in the middle of their work",
-		analysis_is_split(analysis) && panel == PANEL_IDLE ? "; drawn at its own scale"
-								   : "");
+	choose_strip(&caption, analysis);
+	caption.explanation = explain_panel(&caption, analysis);
 	if (analysis_is_split(analysis))
 		caption.root_name = panel == PANEL_IDLE ? "all idle time" : "all stalls";
 	return caption;
@@ -173,6 +265,10 @@ static void write_notes(struct caption *caption, const struct analysis *analysis
 			"Threads wait side by side, so their waiting can add up to more than the length of the recording. ");
 	if (analysis_coloring(analysis) == COLORING_REASON && caption->panels.count)
 		text_add_string(&text, "Kernel frames are a shade darker. ");
+	if (caption->compact && caption->panels.count)
+		text_add_string(
+			&text,
+			"A pale box stands for several library or kernel frames, and start-up, scheduler and interpreter frames are left out; --frames all draws them. ");
 	if (text.length) {
 		text_cut(&text, text.length - 1);
 		list_add(&caption->notes, text_take(&text));
@@ -198,6 +294,7 @@ void caption_write(struct caption *caption_ret, const struct analysis *analysis,
 	*caption_ret = (struct caption){
 		.title = options->title ? printable_copy(options->title) : default_title(analysis),
 		.subtitle = options->subtitle ? printable_copy(options->subtitle) : NULL,
+		.compact = analysis_is_compact(analysis),
 		.cut_off = cut_off,
 	};
 	add_facts_line(&text, analysis);

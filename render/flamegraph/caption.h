@@ -3,9 +3,15 @@
 
 #include "render/wording/wording.h"
 
+enum {
+	MAX_ANSWERS = 3,
+};
+
 struct keyed_line {
 	char *text;
 	uint32_t color;
+	unsigned number; /* of an answer whose frame is marked, or 0 */
+	bool hatched;
 };
 
 struct keyed_lines {
@@ -17,13 +23,15 @@ struct panel_caption {
 	enum panel panel;
 	const char *root_name;
 	char *heading, *explanation; /* NULL for a lone panel that needs none */
+	bool is_strip;		     /* only its first rows are drawn, until it is clicked */
+	double strip_width;	     /* as a share of the picture's */
 };
 
 /* All text is plain and printable. */
 struct caption {
 	char *title, *subtitle, *facts, *headline;
 	struct keyed_lines answers, legend;
-	bool split;
+	bool split, compact;
 	double cut_off;
 	LIST(struct panel_caption) panels;
 	struct lines notes;
@@ -36,6 +44,8 @@ enum coloring {
 };
 
 enum coloring analysis_coloring(const struct analysis *analysis);
+/* Whether frames are folded and findings marked. Otherwise it is the classic graph. */
+bool analysis_is_compact(const struct analysis *analysis);
 /* Whether stalls and idle time each get a panel. */
 bool analysis_is_split(const struct analysis *analysis);
 uint32_t color_of_finding(const struct analysis *analysis, const struct finding *finding);

@@ -2,10 +2,6 @@
 
 #define ELLIPSIS "…"
 
-enum {
-	MIN_LABEL_CELLS = 3,
-};
-
 /* Past the alphabets, a glyph may come from any font, so take all but punctuation as wide. */
 static size_t cells_of(uint32_t character)
 {
@@ -103,4 +99,22 @@ void add_label(struct text *text, struct slice name, size_t cells)
 	text_add(text, kept.at, kept.length);
 	if (kept.length < name.length)
 		text_add_string(text, ELLIPSIS);
+}
+
+void add_folded_label(struct text *text, struct slice first, struct slice last, size_t folded,
+		      size_t cells)
+{
+	AUTO_FREE char *whole =
+		format_string("%.*s " ELLIPSIS " %.*s (%zu frames)", (int)first.length, first.at,
+			      (int)last.length, last.at, folded + 1);
+	AUTO_FREE char *count = format_string(" +%zu", folded);
+
+	if (fits(slice_of(whole), cells)) {
+		text_add_string(text, whole);
+	} else if (cells < MIN_COUNTED_CELLS + strlen(count)) {
+		add_label(text, first, cells);
+	} else {
+		add_label(text, first, cells - strlen(count));
+		text_add_string(text, count);
+	}
 }

@@ -7,9 +7,6 @@
 #include "core/profile/frame.h"
 #include "render/flamegraph/palette.h"
 
-/* A frame takes the colour of a reason that has this much of its time. */
-static const double dominant_share = 0.8;
-
 /* Small and self-contained: every level moves it and reads it again. */
 struct stack {
 	uint64_t weight;
@@ -19,6 +16,13 @@ struct stack {
 	uint8_t reason;
 	uint8_t side : 1;
 	uint8_t takes_room : 1;
+	uint8_t unsure : 1;
+};
+
+/* What a frame of the compact picture has besides its name. */
+struct annotation {
+	struct folded_run folded;
+	uint8_t marks;
 };
 
 /* A box whose children are still to be placed. */
@@ -27,30 +31,32 @@ struct group {
 	struct box box;
 };
 
-struct placing {
+struct placer {
 	const struct waits *waits;
 	const struct scale *scale;
 	const struct layout_options *options;
 	LIST(struct stack) stacks;
 	struct stack *spare;
 	struct path frames;
-	struct path distinct; /* the names at the level being split */
-	size_t *places;	      /* for each name; all 0 between splits */
+	LIST(struct annotation) annotations; /* one for each frame, with a folding */
+	struct path distinct;		     /* the names at the level being split */
+	size_t *slots;			     /* for each name; all 0 between splits */
 	uint32_t *ranks;
 	uint32_t waker_mark;
 	double total_width;
 	LIST(struct group) pending;
 };
 
-static void placing_free(struct placing *placing)
+static void placer_free(struct placer *placer)
 {
-	free(placing->stacks.at);
-	free(placing->spare);
-	free(placing->frames.at);
-	free(placing->distinct.at);
-	free(placing->places);
-	free(placing->ranks);
-	free(placing->pending.at);
+	free(placer->stacks.at);
+	free(placer->spare);
+	free(placer->frames.at);
+	free(placer->annotations.at);
+	free(placer->distinct.at);
+	free(placer->slots);
+	free(placer->ranks);
+	free(placer->pending.at);
 }
 
 static bool is_in_panel(const struct layout_options *options, const struct classified_stack *wait)
@@ -64,70 +70,157 @@ static size_t stack_index(const struct classified_stack *wait)
 }
 
 /* Of the two sides of a stack, only the larger takes up room. */
-static double *growth_of_stacks(const struct placing *placing)
+static double *growth_of_stacks(const struct placer *placer)
 {
-	double *growth = allocate(placing->waits->profile->tree.nodes.count * 2, sizeof(*growth));
+	double *growth = allocate(placer->waits->profile->tree.nodes.count * 2, sizeof(*growth));
 
-	list_for_each(wait, &placing->waits->list)
-		if (is_in_panel(placing->options, wait))
+	list_for_each(wait, &placer->waits->list)
+		if (is_in_panel(placer->options, wait))
 			growth[stack_index(wait)] +=
-				scaled(placing->scale, wait->side, wait->weight) *
+				scaled(placer->scale, wait->side, wait->weight) *
 				(wait->side == AFTER ? 1 : -1);
 	return growth;
 }
 
-static void gather_stacks(struct placing *placing)
+/* Drops from the last stack, which starts at `first`, the frames that are not shown. */
+static void fold_stack(struct placer *placer, size_t first, size_t wait, size_t recorded_length)
 {
-	const struct layout_options *options = placing->options;
-	struct profile *profile = placing->waits->profile;
+	const uint8_t *roles = folding_roles(placer->options->folding, wait);
+	struct path *frames = &placer->frames;
+	size_t length = frames->count - first;
+
+	placer->annotations.count = frames->count = first;
+	for (size_t level = 0; level < length; level++) {
+		uint32_t name = frames->at[first + level];
+		enum frame_role role = level < recorded_length ? roles[level] : ROLE_SHOWN;
+
+		if (role == ROLE_SHOWN) {
+			frames->at[frames->count++] = name;
+			list_add(&placer->annotations, (struct annotation){});
+		}
+
+		struct annotation *box = list_last(&placer->annotations);
+
+		if (role == ROLE_FOLDED)
+			box->folded = (struct folded_run){ box->folded.count + 1, name };
+		list_for_each(mark, placer->options->marks)
+			if (mark->wait == wait && mark->level == level)
+				box->marks |= 1 << (mark->number - 1);
+	}
+}
+
+static void reverse_frames(struct placer *placer, size_t first, size_t end)
+{
+	for (; first + 1 < end; first++, end--) {
+		uint32_t name = placer->frames.at[first];
+
+		placer->frames.at[first] = placer->frames.at[end - 1];
+		placer->frames.at[end - 1] = name;
+		if (!placer->options->folding)
+			continue;
+
+		struct annotation annotation = placer->annotations.at[first];
+
+		placer->annotations.at[first] = placer->annotations.at[end - 1];
+		placer->annotations.at[end - 1] = annotation;
+	}
+}
+
+/* Only the waiter turns round: a;b;--;waker;[woken] becomes [woken];b;a;--;waker. */
+static void reverse_stack(struct placer *placer, size_t first, bool ends_woken)
+{
+	size_t end = placer->frames.count, waker = first;
+
+	while (waker < end && placer->frames.at[waker] != placer->waker_mark)
+		waker++;
+	if (waker < end && ends_woken) {
+		reverse_frames(placer, waker++, end);
+		reverse_frames(placer, waker, end);
+	}
+	reverse_frames(placer, first + placer->options->separate_threads, waker);
+}
+
+static void gather_stacks(struct placer *placer)
+{
+	const struct layout_options *options = placer->options;
+	struct profile *profile = placer->waits->profile;
 	uint32_t woken = profile_name(profile, slice_of(FRAME_WOKEN));
 	AUTO_FREE uint32_t *thread_groups =
 		options->separate_threads ? NULL : thread_group_names(profile);
 	CLEANUP(tree_cursor_free) struct tree_cursor cursor = {};
-	struct path *frames = &placing->frames;
-	AUTO_FREE double *growth = profile->is_comparison ? growth_of_stacks(placing) : NULL;
+	struct path *frames = &placer->frames;
+	AUTO_FREE double *growth = profile->is_comparison ? growth_of_stacks(placer) : NULL;
 
-	list_for_each(wait, &placing->waits->list) {
+	placer->waker_mark = names_find(&profile->names, slice_of(FRAME_WAKER_MARK));
+	list_for_each(wait, &placer->waits->list) {
 		if (!is_in_panel(options, wait))
 			continue;
-		waits_prefetch_ahead(placing->waits, wait);
+		waits_prefetch_ahead(placer->waits, wait);
 		tree_cursor_move(&cursor, &profile->tree, wait->node);
 
 		size_t first = frames->count;
+		bool ends_woken = wait->kind == KIND_WOKEN && !options->without_woken;
 
 		list_reserve(frames, MAX(cursor.names.count, 1));
 		memcpy(frames->at + first, cursor.names.at, cursor.names.count * sizeof(uint32_t));
 		frames->count += cursor.names.count;
 		if (thread_groups)
 			frames->at[first] = thread_groups[frames->at[first]];
-		if (wait->kind == KIND_WOKEN)
+		if (ends_woken)
 			list_add(frames, woken);
+		if (options->folding)
+			fold_stack(placer, first, wait - placer->waits->list.at,
+				   cursor.names.count);
 		if (options->reverse)
-			path_reverse(frames, first + options->separate_threads);
+			reverse_stack(placer, first, ends_woken);
 		/* One frame past the last row shows that the stack goes on. */
 		frames->count = MIN(frames->count, first + options->max_rows);
-		list_add(&placing->stacks,
+		list_add(&placer->stacks,
 			 (struct stack){ wait->weight, first, .length = frames->count - first,
 					 .reason = wait->reason, .side = wait->side,
+					 .unsure = wait->kind == KIND_IDLE_GUESSED,
 					 .takes_room = !growth ||
 						       wait->side == (growth[stack_index(wait)] < 0
 									      ? BEFORE
 									      : AFTER) });
 	}
-	placing->spare = allocate(placing->stacks.count, sizeof(*placing->spare));
-	placing->places = allocate(names_limit(&profile->names), sizeof(*placing->places));
-	placing->ranks = names_rank(&profile->names);
-	placing->waker_mark = names_find(&profile->names, slice_of(FRAME_WAKER_MARK));
+	placer->spare = allocate(placer->stacks.count, sizeof(*placer->spare));
+	placer->slots = allocate(names_limit(&profile->names), sizeof(*placer->slots));
+	placer->ranks = names_rank(&profile->names);
+}
+
+static void annotate(const struct placer *placer, struct group *group)
+{
+	struct box *box = &group->box;
+	uint64_t unsure = 0, heaviest = 0;
+
+	for (size_t i = group->first; i < group->end; i++) {
+		const struct stack *stack = &placer->stacks.at[i];
+
+		unsure += stack->unsure && stack->side == AFTER ? stack->weight : 0;
+		if (!box->depth)
+			continue;
+
+		struct annotation frame = placer->annotations.at[stack->first + box->depth - 1];
+
+		box->marks |= frame.marks;
+		if (frame.folded.count &&
+		    (COMPARE(stack->weight, heaviest) ?: COMPARE(frame.folded.count, box->folded.count) ?: COMPARE(placer->ranks[box->folded.last], placer->ranks[frame.folded.last])) > 0) {
+			box->folded = frame.folded;
+			heaviest = stack->weight;
+		}
+	}
+	box->unsure = unsure && (double)unsure >= DOMINANT_SHARE * (double)box->weights[AFTER];
 }
 
 /* Widths come from integer sums, so that the order of the stacks cannot change a digit. */
-static double measure(const struct placing *placing, struct group *group)
+static double measure(const struct placer *placer, struct group *group)
 {
 	uint64_t drawn[SIDE_COUNT] = {}, by_reason[REASON_COUNT] = {};
 	struct box *box = &group->box;
 
 	for (size_t i = group->first; i < group->end; i++) {
-		const struct stack *stack = &placing->stacks.at[i];
+		const struct stack *stack = &placer->stacks.at[i];
 
 		box->weights[stack->side] += stack->weight;
 		box->self[stack->side] += stack->length == box->depth ? stack->weight : 0;
@@ -137,10 +230,10 @@ static double measure(const struct placing *placing, struct group *group)
 	box->reason = REASON_MIXED;
 	for (enum reason reason = 0; reason < REASON_COUNT; reason++)
 		if (by_reason[reason] &&
-		    (double)by_reason[reason] >= dominant_share * (double)box->weights[AFTER])
+		    (double)by_reason[reason] >= DOMINANT_SHARE * (double)box->weights[AFTER])
 			box->reason = reason;
-	return scaled(placing->scale, AFTER, drawn[AFTER]) +
-	       scaled(placing->scale, BEFORE, drawn[BEFORE]);
+	return scaled(placer->scale, AFTER, drawn[AFTER]) +
+	       scaled(placer->scale, BEFORE, drawn[BEFORE]);
 }
 
 /* Stacks that have ended go last, where they leave a gap above their frame. */
@@ -152,54 +245,54 @@ static int by_rank(const void *a, const void *b, void *context)
 }
 
 /* A counting sort: a level has many stacks and few names. */
-static void sort_by_next(struct placing *placing, struct stack *stacks, size_t count)
+static void sort_by_next(struct placer *placer, struct stack *stacks, size_t count)
 {
-	size_t *places = placing->places, place = 0;
+	size_t *slots = placer->slots, slot = 0;
 
-	placing->distinct.count = 0;
+	placer->distinct.count = 0;
 	for (size_t i = 0; i < count; i++)
-		if (!places[stacks[i].next]++)
-			list_add(&placing->distinct, stacks[i].next);
-	if (placing->distinct.count > 1) {
-		qsort_r(placing->distinct.at, placing->distinct.count, sizeof(uint32_t), by_rank,
-			placing->ranks);
-		list_for_each(name, &placing->distinct) {
-			place += places[*name];
-			places[*name] = place - places[*name];
+		if (!slots[stacks[i].next]++)
+			list_add(&placer->distinct, stacks[i].next);
+	if (placer->distinct.count > 1) {
+		qsort_r(placer->distinct.at, placer->distinct.count, sizeof(uint32_t), by_rank,
+			placer->ranks);
+		list_for_each(name, &placer->distinct) {
+			slot += slots[*name];
+			slots[*name] = slot - slots[*name];
 		}
 		for (size_t i = 0; i < count; i++)
-			placing->spare[places[stacks[i].next]++] = stacks[i];
-		memcpy(stacks, placing->spare, count * sizeof(*stacks));
+			placer->spare[slots[stacks[i].next]++] = stacks[i];
+		memcpy(stacks, placer->spare, count * sizeof(*stacks));
 	}
-	list_for_each(name, &placing->distinct)
-		places[*name] = 0;
+	list_for_each(name, &placer->distinct)
+		slots[*name] = 0;
 }
 
-static void split(struct placing *placing, const struct group *parent)
+static void split(struct placer *placer, const struct group *parent)
 {
-	struct stack *stacks = placing->stacks.at;
+	struct stack *stacks = placer->stacks.at;
 	uint32_t depth = parent->box.depth;
 	double start = parent->box.start;
 
 	for (size_t i = parent->first; i < parent->end; i++)
 		stacks[i].next =
-			stacks[i].length > depth ? placing->frames.at[stacks[i].first + depth] : 0;
-	if (!placing->options->chart)
-		sort_by_next(placing, stacks + parent->first, parent->end - parent->first);
+			stacks[i].length > depth ? placer->frames.at[stacks[i].first + depth] : 0;
+	if (!placer->options->chart)
+		sort_by_next(placer, stacks + parent->first, parent->end - parent->first);
 	for (size_t first = parent->first, end = first; first < parent->end; first = end) {
 		while (end < parent->end && stacks[end].next == stacks[first].next)
 			end++;
 
 		struct group child = { first, end, { .depth = depth + 1, .start = start } };
 
-		child.box.width = measure(placing, &child) / placing->total_width;
+		child.box.width = measure(placer, &child) / placer->total_width;
 		start += child.box.width;
-		if (!stacks[first].next || child.box.width < placing->options->min_width)
+		if (!stacks[first].next || child.box.width < placer->options->min_width)
 			continue;
 		child.box.name = stacks[first].next;
 		child.box.in_waker =
-			parent->box.in_waker || (depth && parent->box.name == placing->waker_mark);
-		list_add(&placing->pending, child);
+			parent->box.in_waker || (depth && parent->box.name == placer->waker_mark);
+		list_add(&placer->pending, child);
 	}
 }
 
@@ -239,24 +332,26 @@ static void count_rows(struct layout *layout, double least_width)
 void layout_waits(struct layout *layout_ret, const struct waits *waits, const struct scale *scale,
 		  const struct layout_options *options)
 {
-	CLEANUP(placing_free) struct placing placing = { waits, scale, options };
+	CLEANUP(placer_free) struct placer placer = { waits, scale, options };
 
 	*layout_ret = (struct layout){};
-	gather_stacks(&placing);
+	gather_stacks(&placer);
 
-	struct group root = { 0, placing.stacks.count, { .width = 1 } };
+	struct group root = { 0, placer.stacks.count, { .width = 1 } };
 
-	placing.total_width = measure(&placing, &root);
-	list_add(&placing.pending, root);
-	while (placing.pending.count) {
-		struct group group = placing.pending.at[--placing.pending.count];
+	placer.total_width = measure(&placer, &root);
+	list_add(&placer.pending, root);
+	while (placer.pending.count) {
+		struct group group = placer.pending.at[--placer.pending.count];
 
 		if (group.box.depth == options->max_rows) {
 			layout_ret->too_deep = true;
 			continue;
 		}
+		if (options->folding)
+			annotate(&placer, &group);
 		list_add(&layout_ret->boxes, group.box);
-		split(&placing, &group);
+		split(&placer, &group);
 	}
 	if (layout_ret->boxes.count > options->max_boxes)
 		drop_thinnest(layout_ret, options->max_boxes);

@@ -1,7 +1,16 @@
 /* Where frames go, as plain intervals. Nothing here knows of pixels or of any format. */
 #pragma once
 
-#include "core/analysis/normalize.h"
+#include "render/flamegraph/fold.h"
+
+/* A frame takes the colour of a reason, or looks unsure, when that has this much of its time. */
+#define DOMINANT_SHARE 0.8
+
+/* The frames that are folded into a box. */
+struct folded_run {
+	uint32_t count;
+	uint32_t last; /* a name */
+};
 
 struct box {
 	uint32_t name; /* 0 for the root */
@@ -9,7 +18,9 @@ struct box {
 	double start, width; /* as shares of the panel */
 	uint64_t weights[SIDE_COUNT], self[SIDE_COUNT];
 	uint8_t reason; /* or REASON_MIXED */
-	bool in_waker;
+	bool in_waker, unsure;
+	uint8_t marks;		  /* bit 0 is the first finding's */
+	struct folded_run folded; /* of the heaviest of its stacks that have any */
 };
 
 struct layout {
@@ -27,6 +38,9 @@ struct layout_options {
 	double row_width;      /* rows end with the last that has a box this wide */
 	size_t max_boxes;      /* past this, the thinnest go */
 	uint32_t max_rows;
+	bool without_woken; /* a woken thread's wait for a CPU gets no frame of its own */
+	const struct folding *folding; /* NULL draws every frame */
+	const struct marks *marks;     /* only with a folding */
 };
 
 /* In a comparison, a stack is as wide as the larger of its two sides. */

@@ -1,14 +1,20 @@
+/*
+ * Shares --max-size among the parts of a page. Sizes are estimates, so a page that turns out too
+ * large is built again with less room.
+ */
 #include "render/flamegraph/page.h"
 
 #include "core/analysis/prune.h"
 #include "core/profile/timeline.h"
+#include "render/flamegraph/intervals.h"
 
 enum {
 	FRAME_BYTES = 170, /* of a drawn frame, with its tooltip */
 	MAX_STILL_FRAMES = 20000,
-	SCRIPT_BYTES = 50000,
+	SCRIPT_BYTES = 60000,
 	THREAD_DETAIL_BYTES = 150,
 	MAX_ATTEMPTS = 12,
+	MAX_WHOLE_ATTEMPTS = 5,
 };
 
 /* Once something has to go, this is how the room is shared. */
@@ -16,42 +22,74 @@ static const double profile_share = 0.62, still_share = 0.35;
 /* These come off the top, where there are other metrics or a timeline. */
 static const double metrics_share = 0.3, metric_graphs_share = 0.15;
 static const double timeline_share = 0.5, lanes_share = 0.1;
+/* Of the timeline's room, what the report's own list of intervals may take. */
+static const double intervals_share = 0.9;
 
 static void page_free(struct page *page)
 {
 	caption_free(&page->caption);
 	scene_free(&page->scene);
 	embedded_free(&page->embedded);
+	text_free(&page->intervals);
 	text_free(&page->view);
 }
 
 static size_t thread_detail_bytes(const struct analysis *analysis)
 {
-	return (names_limit(&analysis_details(analysis, AFTER)->others) +
-		names_limit(&analysis_details(analysis, BEFORE)->others)) *
-	       THREAD_DETAIL_BYTES;
+	size_t count = 0;
+
+	for (enum side_index side = 0; side < SIDE_COUNT; side++)
+		count += analysis_details(analysis, side)->threads.count +
+			 names_limit(&analysis_details(analysis, side)->others);
+	return count * THREAD_DETAIL_BYTES;
+}
+
+static void add_intervals(struct page *page, const struct analysis *analysis,
+			  const struct waits *pruned, double room)
+{
+	AUTO_FREE struct intervals intervals;
+
+	intervals_gather(&intervals, pruned, analysis->waits->unfiltered);
+	page->intervals_left_out = intervals.count;
+	intervals_cut(&intervals, (size_t)room);
+	page->intervals_left_out -= intervals.count;
+	intervals_write(&page->intervals, &intervals, pruned);
+}
+
+/* The embedded profile's wait events come last, and get all the room that the rest has left. */
+static void embed_wait_events(struct page *page, const struct waits *pruned,
+			      struct embed_options *embedding, double room)
+{
+	size_t taken = page->embedded.json.length + page->view.length +
+		       page->scene.frames.count * FRAME_BYTES;
+
+	embedding->timeline_room = (size_t)MAX(room - (double)taken, 0);
+	embedded_free(&page->embedded);
+	page->embedded = (struct embedded){};
+	embed_waits(pruned, embedding, &page->embedded);
 }
 
 /* The profile is kept whole if it needs no more than `whole_allowance`. */
-static void page_build(struct page *page, const struct analysis *analysis, bool graph_only,
+static void page_build(struct page *page, const struct analysis *analysis, bool is_report,
 		       double room, double whole_allowance)
 {
 	const struct draw_options *options = analysis->options;
 	double metric_room = analysis->waits->profile->metrics.count ? room * metrics_share : 0;
-	double graphs_room = graph_only && metric_room > 0 ? room * metric_graphs_share : 0;
+	double graphs_room = is_report && metric_room > 0 ? room * metric_graphs_share : 0;
 
 	page->metric_frames = (size_t)(graphs_room / FRAME_BYTES);
 	room -= metric_room + graphs_room;
+
 	bool timed = has_timeline(analysis_details(analysis, AFTER)) &&
 		     !analysis_is_comparison(analysis);
 	double timeline_room = timed ? room * timeline_share : 0;
-	page->timeline_bytes = timed && graph_only ? (size_t)(room * lanes_share) : 0;
-	room -= timeline_room + (double)page->timeline_bytes;
+
+	page->lane_bytes = timed && is_report ? (size_t)(room * lanes_share) : 0;
+	room -= timeline_room + (double)page->lane_bytes;
 
 	double thread_bytes = (double)thread_detail_bytes(analysis),
 	       allowance = room * profile_share;
 	struct embed_options embedding = {
-		.timeline_room = (size_t)timeline_room,
 		.metric_room = (size_t)metric_room / profile_side_count(analysis->waits->profile),
 		.without_threads = thread_bytes > room / 4 && thread_bytes > whole_allowance / 2
 	};
@@ -80,28 +118,63 @@ static void page_build(struct page *page, const struct analysis *analysis, bool 
 	double still_room =
 		MAX(room * still_share, room - (double)page->embedded.json.length * 1.1);
 	struct scene_options composing = { (size_t)MIN(still_room / FRAME_BYTES, MAX_STILL_FRAMES),
-					   graph_only };
+					   is_report };
 
 	scene_compose(&page->scene, analysis, &pruned, &page->caption, &composing);
+	if (page->lane_bytes && !options->chart)
+		add_intervals(page, analysis, &pruned, timeline_room * intervals_share);
 	page_add_view(page, analysis, &pruned);
+	if (timed)
+		embed_wait_events(page, &pruned, &embedding, room + timeline_room + metric_room);
 }
 
-bool page_write_within_budget(const struct analysis *analysis, bool graph_only,
+/* Returns the size of the embedded profile. */
+static size_t write_page(const struct analysis *analysis, bool is_report, page_writer_fn *write,
+			 double room, double whole_allowance, struct text *out)
+{
+	CLEANUP(page_free) struct page page = {};
+
+	page_build(&page, analysis, is_report, room, whole_allowance);
+	text_cut(out, 0);
+	write(analysis, &page, out);
+	return page.embedded.json.length;
+}
+
+bool page_write_within_budget(const struct analysis *analysis, bool is_report,
 			      page_writer_fn *write, struct text *out, struct error *error)
 {
+	const struct side *sides = analysis->waits->profile->sides;
 	double budget = (double)analysis->options->max_size,
-	       room = MAX(budget - SCRIPT_BYTES, budget / 4);
+	       full_room = MAX(budget - SCRIPT_BYTES, budget / 4), room = full_room;
 
-	for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-		CLEANUP(page_free) struct page page = {};
+	/* A profile that was cut for one page is not cut again while fewer still frames will do. */
+	for (int attempt = 0;
+	     attempt < MAX_WHOLE_ATTEMPTS && MAX(sides[AFTER].cut_off, sides[BEFORE].cut_off) > 0;
+	     attempt++) {
+		size_t embedded = write_page(analysis, is_report, write, room, budget * 4, out);
 
-		/* Sizes are estimates, so the whole profile is tried whenever it might fit. */
-		page_build(&page, analysis, graph_only, room, attempt < 2 ? room * 1.2 : 0);
-		text_cut(out, 0);
-		write(analysis, &page, out);
 		if ((double)out->length <= budget)
 			return true;
-		room *= budget / (double)out->length * (attempt < 3 ? 0.93 : 0.6);
+		if ((double)embedded > full_room)
+			break;
+		room *= 0.6;
+	}
+	room = full_room;
+	for (size_t attempt = 0, previous = 0; attempt < MAX_ATTEMPTS; attempt++) {
+		/* Sizes are estimates, so the whole profile is tried whenever it might fit. */
+		write_page(analysis, is_report, write, room, attempt < 2 ? room * 1.2 : 0, out);
+		if ((double)out->length <= budget)
+			return true;
+		if (room < 1)
+			break;
+
+		double share_that_fits = budget / (double)out->length;
+
+		/* If far less room changed nothing, then one large part is the cause. */
+		if (out->length == previous && share_that_fits < 0.5)
+			room = 0;
+		room *= share_that_fits * (attempt < 3 ? 0.93 : 0.6);
+		previous = out->length;
 	}
 	return fail(error, "the picture needs at least %s bytes; raise --max-size",
 		    format_count(out->length).text);

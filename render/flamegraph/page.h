@@ -1,7 +1,7 @@
 /* What an SVG file and an HTML report both hold: a still picture, and data for the script. */
 #pragma once
 
-#include "core/formats/embed.h"
+#include "core/analysis/embed.h"
 #include "render/flamegraph/scene.h"
 
 #define VIEW_MARK "offcpu-flame-view"
@@ -10,17 +10,19 @@ struct page {
 	struct caption caption;
 	struct scene scene;
 	struct embedded embedded;
-	size_t timeline_bytes; /* for drawing its lanes */
+	size_t lane_bytes;     /* for drawing the timeline's lanes */
 	size_t metric_frames;  /* how many the graphs of the other metrics may have between them */
-	struct text
-		view; /* JSON: the caption and the options. templates/types.d.ts describes it. */
+	struct text intervals; /* as intervals_write() gives them */
+	size_t intervals_left_out;
+	/* JSON: the caption and the options. templates/types.d.ts describes it. */
+	struct text view;
 };
 
 typedef void page_writer_fn(const struct analysis *analysis, const struct page *page,
 			    struct text *out);
 
 /* Writes the page, with as much of the profile as --max-size has room for. */
-bool page_write_within_budget(const struct analysis *analysis, bool graph_only,
+bool page_write_within_budget(const struct analysis *analysis, bool is_report,
 			      page_writer_fn *write, struct text *out, struct error *error);
 
 /* The waits are those that were embedded. */

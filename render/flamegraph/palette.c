@@ -230,6 +230,11 @@ uint32_t color_of_reason(enum reason reason, bool kernel)
 	return blend(reason_colors[reason], 0, kernel ? 0.13 : 0);
 }
 
+uint32_t color_of_folded(uint32_t color)
+{
+	return blend(color, 0xffffff, FOLDED_FADE);
+}
+
 uint32_t color_of_change(double change)
 {
 	return blend(UNCHANGED_COLOR, change > 0 ? GROWN_COLOR : SHRUNK_COLOR,

@@ -9,6 +9,9 @@
 /* Where colour means reason, a waker's frames have none. */
 #define WAKER_COLOR 0x9fdede
 
+/* How far a box of folded frames fades to white, so that the program's own frames stand out. */
+#define FOLDED_FADE 0.5
+
 enum shading {
 	SHADING_BY_NAME,
 	SHADING_BY_ENDS, /* similar names look alike */
@@ -42,6 +45,7 @@ void palette_save_map(const struct palette *palette, struct text *out);
 
 uint32_t color_of_name(struct palette *palette, const char *name, bool in_waker);
 uint32_t color_of_reason(enum reason reason, bool kernel);
+uint32_t color_of_folded(uint32_t color);
 /* From -1, gone, through 0 to 1, new. */
 uint32_t color_of_change(double change);
 

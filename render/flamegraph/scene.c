@@ -3,18 +3,17 @@
 #include <math.h>
 
 #include "core/profile/frame.h"
+#include "render/flamegraph/frame_shapes.h"
 #include "render/flamegraph/label.h"
-#include "render/flamegraph/layout.h"
 
 enum {
-	MARGIN = 10,
 	TITLE_SIZE = 19,
 	HEADING_SIZE = 14,
 	BODY_SIZE = 13,
+	ANSWER_SIZE = 15, /* still readable when a tracker shrinks the picture to 800 px */
 	SMALL_SIZE = 11,
 	SWATCH_SIZE = 11,
 	SWATCH_ROOM = 17,
-	MAX_ROWS = 300,
 	MAX_PANEL_HEIGHT = 12000,
 };
 
@@ -38,15 +37,22 @@ double frame_font_width(const struct draw_options *options)
 	return options->font_width ?: options->font ? 0.59 : 0.603;
 }
 
-double least_row_width(const struct analysis *analysis)
+double least_row_width(const struct analysis *analysis, bool compact)
 {
-	return analysis->waits->off_cpu && !analysis->options->min_width_is_given ? 1.5 : 0;
+	if (!analysis->waits->off_cpu || analysis->options->min_width_is_given)
+		return 0;
+	return compact ? BADGE_SIZE : 1.5;
+}
+
+bool draws_woken_frames(const struct draw_options *options)
+{
+	return !options->one_panel && !options->chart;
 }
 
 static void find_kernel_names(const struct waits *waits, struct hashmap *kernel)
 {
 	const struct names *names = &waits->profile->names;
-	CLEANUP(classifier_free) struct classifier classifier = { .names = names };
+	CLEANUP(classifier_free) struct classifier classifier = { .profile = waits->profile };
 	AUTO_FREE struct path path = {};
 
 	for (size_t i = 0; waits->off_cpu && i < waits->list.count; i++) {
@@ -101,27 +107,34 @@ static void add_paragraph(struct composer *composer, const char *text, struct pr
 	}
 }
 
-static void add_swatch(struct composer *composer, double indent, double text_size, uint32_t color)
+static void add_swatch(struct composer *composer, double indent, double text_size,
+		       const struct keyed_line *key)
 {
 	list_add(&composer->scene->swatches,
 		 (struct patch){ MARGIN + indent, round(composer->y + text_size) - SWATCH_SIZE + 1,
-				 SWATCH_SIZE, SWATCH_SIZE, color });
+				 SWATCH_SIZE, SWATCH_SIZE, key->color, key->hatched });
 }
 
 static void add_header(struct composer *composer, const struct caption *caption)
 {
+	double size = caption->compact ? ANSWER_SIZE : BODY_SIZE;
+	double indent = caption->compact ? BADGE_SIZE + 5 : 0;
+
 	add_paragraph(composer, caption->title, (struct prose_style){ TITLE_SIZE, .bold = true });
 	if (caption->subtitle)
 		add_paragraph(composer, caption->subtitle, (struct prose_style){ BODY_SIZE });
 	add_paragraph(composer, caption->facts,
 		      (struct prose_style){ SMALL_SIZE + 1, .muted = true });
 	composer->y += 8;
-	add_paragraph(composer, caption->headline, (struct prose_style){ BODY_SIZE, .bold = true });
+	add_paragraph(composer, caption->headline, (struct prose_style){ size, .bold = true });
 	list_for_each(answer, &caption->answers) {
 		composer->y += 1;
-		add_swatch(composer, 0, BODY_SIZE, answer->color);
+		if (answer->number)
+			list_add(&composer->scene->badges,
+				 (struct badge){ MARGIN, composer->y + 2, answer->number });
+		add_swatch(composer, indent, size, answer);
 		add_paragraph(composer, answer->text,
-			      (struct prose_style){ BODY_SIZE, SWATCH_ROOM });
+			      (struct prose_style){ size, indent + SWATCH_ROOM });
 	}
 	composer->y += 6;
 }
@@ -138,7 +151,7 @@ static void add_legend(struct composer *composer, const struct keyed_lines *lege
 			x = 0;
 			composer->y += round(SMALL_SIZE * line_spacing);
 		}
-		add_swatch(composer, x, SMALL_SIZE, key->color);
+		add_swatch(composer, x, SMALL_SIZE, key);
 		style.indent = x + SWATCH_ROOM - 2;
 		add_line(composer, slice_of(key->text), style);
 		x = round(x + length + 12);
@@ -159,91 +172,6 @@ void panel_floors(const struct analysis *analysis, const struct caption *caption
 			       caption->split ? analysis->findings.totals.by_panel[side][panel]
 					      : whole->total);
 	}
-}
-
-/* What all the frames of a panel share. */
-struct panel_view {
-	const struct panel_caption *caption;
-	double whole; /* the weight that is 100% */
-	double floors[SIDE_COUNT];
-	double left, width, top;
-	uint32_t rows;
-};
-
-static void add_change(struct text *tooltip, const struct analysis *analysis, const struct box *box,
-		       const double *figures, enum presence presence)
-{
-	const struct scale *scale = &analysis->scale;
-	enum side_index from = analysis->options->negate ? AFTER : BEFORE, to = !from;
-
-	if (presence == PRESENT_IN_BOTH)
-		text_printf(tooltip, "; %s", format_change(figures[from], figures[to]).text);
-	else
-		text_printf(tooltip, "; %s",
-			    presence == PRESENT_NEW	  ? "new"
-			    : presence == PRESENT_REMOVED ? "removed"
-							  : "below the cut-off");
-	text_printf(tooltip, ", was %s; self %s",
-		    format_scaled(scale, BEFORE, box->weights[BEFORE]).text,
-		    format_difference(scale, scaled(scale, from, box->self[from]),
-				      scaled(scale, to, box->self[to]))
-			    .text);
-}
-
-static void add_frame(struct composer *composer, const struct panel_view *view,
-		      const struct box *box)
-{
-	const struct analysis *analysis = composer->analysis;
-	struct draw_options *options = analysis->options;
-	const char *name = box->name ? profile_true_name(analysis->waits->profile, box->name)
-				     : view->caption->root_name;
-	struct slice shown = frame_without_suffix(slice_of(name));
-	double figures[SIDE_COUNT] = { scaled(&analysis->scale, AFTER, box->weights[AFTER]),
-				       scaled(&analysis->scale, BEFORE, box->weights[BEFORE]) };
-	enum presence presence = analysis_is_comparison(analysis)
-					 ? presence_of(figures, view->floors)
-					 : PRESENT_IN_BOTH;
-	uint32_t row = options->inverted ? box->depth : view->rows - 1 - box->depth;
-	struct frame frame = {
-		.patch = { view->left + box->start * view->width,
-			   view->top + row * options->row_height, box->width * view->width,
-			   options->row_height - (options->row_height > 4) },
-		.attributes = attributes_of(&options->attributes, name),
-	};
-	struct text label = {}, tooltip = {};
-
-	if (analysis_coloring(analysis) == COLORING_CHANGE)
-		frame.patch.color = color_of_figures(analysis, figures, presence);
-	else if (analysis_coloring(analysis) == COLORING_REASON && box->in_waker)
-		frame.patch.color = WAKER_COLOR;
-	else if (analysis_coloring(analysis) == COLORING_REASON)
-		frame.patch.color = color_of_reason(
-			box->reason, hashmap_get(&composer->scene->kernel_names, box->name));
-	else
-		frame.patch.color = color_of_name(&options->palette, name, box->in_waker);
-	frame.baseline = frame.patch.y + frame.patch.height / 2 + options->font_size * 0.35;
-
-	double cells = (frame.patch.width - 2 * LABEL_INSET) /
-		       (options->font_size * frame_font_width(options));
-	const char *mark = presence == PRESENT_NEW	 ? " (new)"
-			   : presence == PRESENT_REMOVED ? " (removed)"
-							 : "";
-
-	if (cells >= 1 && options->row_height >= options->font_size)
-		add_label(&label, shown, (size_t)cells);
-	if (label.length && (double)(cell_count(shown) + strlen(mark)) <= cells)
-		text_add_string(&label, mark);
-	frame.label = text_take(&label);
-
-	text_printf(&tooltip, "%.*s (%s, %s", (int)shown.length, shown.at,
-		    format_scaled(&analysis->scale, AFTER, box->weights[AFTER]).text,
-		    format_percent(view->whole > 0 ? (double)box->weights[AFTER] / view->whole : 0)
-			    .text);
-	if (analysis_is_comparison(analysis))
-		add_change(&tooltip, analysis, box, figures, presence);
-	text_add_char(&tooltip, ')');
-	frame.tooltip = text_take(&tooltip);
-	list_add(&composer->scene->frames, frame);
 }
 
 static void add_heading(struct composer *composer, const struct panel_caption *panel)
@@ -269,22 +197,30 @@ static void add_panel(struct composer *composer, const struct waits *waits,
 		      size_t max_frames)
 {
 	const struct draw_options *options = composer->analysis->options;
-	struct panel_view view = { panel, .left = MARGIN,
+	struct panel_view view = { composer->analysis, panel, .left = MARGIN,
 				   .width = composer->scene->width - 2 * MARGIN };
-	struct layout_options placing = {
+	struct layout_options layout_options = {
 		.split = caption->split,
 		.panel = panel->panel,
 		.reverse = options->reverse,
 		.chart = options->chart,
 		.separate_threads = options->separate_threads,
 		.min_width = options->min_width / (options->min_width_is_share ? 1 : view.width),
-		.row_width = least_row_width(composer->analysis) / view.width,
+		.row_width = panel->is_strip
+				     ? 0
+				     : least_row_width(composer->analysis, caption->compact) /
+					       view.width,
 		.max_boxes = max_frames,
-		.max_rows = (uint32_t)MIN(MAX_ROWS, MAX_PANEL_HEIGHT / options->row_height),
+		.max_rows = panel->is_strip ? STRIP_ROWS
+					    : (uint32_t)MIN(MAX_LEVELS,
+							    MAX_PANEL_HEIGHT / options->row_height),
+		.without_woken = !draws_woken_frames(options),
+		.folding = caption->compact ? &composer->scene->folding : NULL,
+		.marks = &composer->scene->marks,
 	};
 	AUTO_FREE struct layout layout;
 
-	layout_waits(&layout, waits, &composer->analysis->scale, &placing);
+	layout_waits(&layout, waits, &composer->analysis->scale, &layout_options);
 	view.whole = (double)layout.boxes.at[0].weights[AFTER];
 
 	double reference = options->reference_total * (double)power_of_ten(waits->unit.decimals);
@@ -293,9 +229,11 @@ static void add_panel(struct composer *composer, const struct waits *waits,
 		view.width *= view.whole / reference;
 		view.whole = reference;
 	}
+	if (panel->is_strip)
+		view.width = MAX(view.width * panel->strip_width, MIN_STRIP_WIDTH);
 	if (panel->heading)
 		add_heading(composer, panel);
-	if (layout.too_deep) {
+	if (layout.too_deep && !panel->is_strip) {
 		AUTO_FREE char *notice = format_string(
 			"Only the first %u levels are drawn. The rest count in their callers, and show on zoom in a browser.",
 			layout.rows);
@@ -306,8 +244,19 @@ static void add_panel(struct composer *composer, const struct waits *waits,
 	view.rows = layout.rows;
 	panel_floors(composer->analysis, caption, panel->panel, view.floors);
 	list_for_each(box, &layout.boxes)
-		add_frame(composer, &view, box);
+		scene_add_frame(composer->scene, &view, box);
 	composer->y = ceil(composer->y + layout.rows * options->row_height) + 6;
+}
+
+/* A report lists more findings than a picture's header does. */
+static void find_marks(struct scene *scene, const struct analysis *analysis,
+		       const struct waits *waits, const struct caption *caption, bool is_report)
+{
+	size_t limit = is_report ? MAX_MARKS : 0;
+
+	list_for_each(answer, &caption->answers)
+		limit = MAX(limit, answer->number);
+	marks_find(&scene->marks, &analysis->findings.stalls, limit, waits);
 }
 
 void scene_compose(struct scene *scene_ret, const struct analysis *analysis,
@@ -321,7 +270,11 @@ void scene_compose(struct scene *scene_ret, const struct analysis *analysis,
 				     .font = analysis->options->font ?: DEFAULT_FRAME_FONT,
 				     .font_size = analysis->options->font_size };
 	find_kernel_names(waits, &scene_ret->kernel_names);
-	if (!options->graph_only)
+	find_marks(scene_ret, analysis, waits, caption, options->is_report);
+	if (caption->compact)
+		fold_waits(&scene_ret->folding, waits, &analysis->scale, &scene_ret->marks,
+			   caption->split);
+	if (!options->is_report)
 		add_header(&composer, caption);
 	add_legend(&composer, &caption->legend);
 	list_for_each(panel, &caption->panels)
@@ -344,4 +297,7 @@ void scene_free(struct scene *scene)
 	free(scene->prose.at);
 	free(scene->swatches.at);
 	free(scene->frames.at);
+	free(scene->badges.at);
+	free(scene->marks.at);
+	folding_free(&scene->folding);
 }

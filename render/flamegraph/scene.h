@@ -2,6 +2,7 @@
 #pragma once
 
 #include "render/flamegraph/caption.h"
+#include "render/flamegraph/fold.h"
 
 #define PROSE_FONT "DejaVu Sans, Verdana, sans-serif"
 #define DEFAULT_FRAME_FONT "DejaVu Sans Mono, Menlo, Consolas, monospace"
@@ -11,10 +12,20 @@ enum {
 	MUTED_COLOR = 0x565c64,
 	LABEL_COLOR = 0x000000,
 	PAPER_COLOR = 0xffffff,
+	MARGIN = 10,
 	LABEL_INSET = 3,
 	/* Neighbours often share a colour, so a frame this wide has a line on its left. */
 	OUTLINED_WIDTH = 8,
+	MAX_LEVELS = 300,
+	STRIP_ROWS = 2, /* the root, and the threads */
+	MIN_STRIP_WIDTH = 3,
+	BADGE_SIZE = 15,
+	BADGE_FONT_SIZE = 12,
+	HATCH_PITCH = 7, /* from one line to the next, over unsure time */
 };
+
+#define HATCH_OPACITY 0.5
+#define WAKER_MARK_LABEL "woken by"
 
 struct prose {
 	double x, baseline, size;
@@ -25,14 +36,21 @@ struct prose {
 struct patch {
 	double x, y, width, height;
 	uint32_t color;
+	bool hatched;
+};
+
+/* A finding's number, in a square of BADGE_SIZE. */
+struct badge {
+	double x, y;
+	unsigned number;
 };
 
 struct frame {
 	struct patch patch;
-	double baseline;
+	double label_x, baseline;
 	char *label; /* may be empty */
 	char *tooltip;
-	json_t *attributes; /* borrowed, or NULL */
+	const struct frame_attributes *attributes; /* borrowed, or NULL */
 };
 
 struct scene {
@@ -43,12 +61,15 @@ struct scene {
 	LIST(struct prose) prose;
 	LIST(struct patch) swatches;
 	LIST(struct frame) frames;
+	LIST(struct badge) badges;
+	struct marks marks;
+	struct folding folding;
 	struct hashmap kernel_names; /* imports often lack the suffix */
 };
 
 struct scene_options {
 	size_t max_frames;
-	bool graph_only; /* for a page that has its own title and findings */
+	bool is_report; /* which has its own title and findings */
 };
 
 /* The waits are the analysis's, or what is left of them after pruning. */
@@ -59,8 +80,10 @@ void scene_free(struct scene *scene);
 
 /* The width of a character cell, over the size of the font. */
 double frame_font_width(const struct draw_options *options);
-/* A rare wait deep in the kernel must not add rows that hold only a hairline. In pixels. */
-double least_row_width(const struct analysis *analysis);
+/* A rare, deep stack must not add rows that hold nothing readable. In pixels. */
+double least_row_width(const struct analysis *analysis, bool compact);
+/* The classic graph has the frames of the folded lines and no others. */
+bool draws_woken_frames(const struct draw_options *options);
 /* The figure below which each side's stacks may have been merged away. */
 void panel_floors(const struct analysis *analysis, const struct caption *caption, enum panel panel,
 		  double floors_ret[SIDE_COUNT]);

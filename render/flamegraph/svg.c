@@ -57,13 +57,10 @@ static void set_color(xmlTextWriter *writer, const char *name, uint32_t color)
 	set(writer, name, format_color(color).text);
 }
 
-static void set_all(xmlTextWriter *writer, json_t *attributes)
+static void set_all(xmlTextWriter *writer, const struct attribute_list *attributes)
 {
-	const char *name;
-	json_t *value;
-
-	json_object_foreach(attributes, name, value)
-		set(writer, name, json_string_value(value));
+	list_for_each(attribute, attributes)
+		set(writer, attribute->name, attribute->value);
 }
 
 static void write_text(xmlTextWriter *writer, const char *text)
@@ -71,39 +68,78 @@ static void write_text(xmlTextWriter *writer, const char *text)
 	xmlTextWriterWriteString(writer, BAD_CAST text);
 }
 
-static void write_patch(xmlTextWriter *writer, const struct patch *patch)
+static void write_rect(xmlTextWriter *writer, const struct patch *patch, const char *fill)
 {
 	begin(writer, "rect");
 	set_pixels(writer, "x", patch->x);
 	set_pixels(writer, "y", patch->y);
 	set_pixels(writer, "width", patch->width);
 	set_pixels(writer, "height", patch->height);
-	set_color(writer, "fill", patch->color);
+	set(writer, "fill", fill);
 	end(writer);
+}
+
+static void write_patch(xmlTextWriter *writer, const struct patch *patch)
+{
+	write_rect(writer, patch, format_color(patch->color).text);
+	if (patch->hatched)
+		write_rect(writer, patch, "url(#hatch)");
+}
+
+static void write_hatch_pattern(xmlTextWriter *writer)
+{
+	begin(writer, "pattern");
+	set(writer, "id", "hatch");
+	set(writer, "patternUnits", "userSpaceOnUse");
+	set(writer, "patternTransform", "skewX(-45)");
+	set_pixels(writer, "width", HATCH_PITCH);
+	set_pixels(writer, "height", HATCH_PITCH);
+	set_pixels(writer, "fill-opacity", HATCH_OPACITY);
+	write_patch(writer, &(struct patch){ 0, 0, HATCH_PITCH / 2.0, HATCH_PITCH, PAPER_COLOR });
+	end_line(writer);
+}
+
+static void write_badge(xmlTextWriter *writer, const struct badge *badge)
+{
+	begin(writer, "g");
+	set(writer, "class", "badge");
+	write_patch(writer,
+		    &(struct patch){ badge->x, badge->y, BADGE_SIZE, BADGE_SIZE, INK_COLOR });
+	begin(writer, "text");
+	set_pixels(writer, "x", badge->x + BADGE_SIZE / 2.0);
+	set_pixels(writer, "y", badge->y + BADGE_FONT_SIZE);
+	set_pixels(writer, "font-size", BADGE_FONT_SIZE);
+	set(writer, "font-weight", "bold");
+	set(writer, "text-anchor", "middle");
+	set_color(writer, "fill", PAPER_COLOR);
+	write_text(writer, format_count(badge->number).text);
+	end(writer);
+	end_line(writer);
 }
 
 static void write_frame(xmlTextWriter *writer, const struct frame *frame)
 {
-	json_t *link = json_object_get(frame->attributes, "link");
+	static const struct frame_attributes none;
+	const struct frame_attributes *attributes = frame->attributes ?: &none;
 
-	if (link) {
+	if (attributes->link.count) {
 		begin(writer, "a");
-		set_all(writer, link);
+		set_all(writer, &attributes->link);
 	}
 	begin(writer, "g");
-	set_all(writer, json_object_get(frame->attributes, "group"));
+	set_all(writer, &attributes->group);
 	begin(writer, "title");
-	write_text(writer, json_string_at(frame->attributes, "title") ?: frame->tooltip);
+	write_text(writer, attributes->title ?: frame->tooltip);
 	end(writer);
 	write_patch(writer, &frame->patch);
 	if (*frame->label) {
 		begin(writer, "text");
-		set_pixels(writer, "x", frame->patch.x + LABEL_INSET);
+		set_pixels(writer, "x", frame->label_x);
 		set_pixels(writer, "y", frame->baseline);
 		write_text(writer, frame->label);
 		end(writer);
 	}
-	if (link)
+	if (attributes->link.count)
 		end(writer);
 	end_line(writer);
 }
@@ -171,6 +207,8 @@ static void write_still(xmlTextWriter *writer, const struct scene *scene, bool i
 	begin(writer, "g");
 	set(writer, "class", scene->background.is_set ? "still" : "still themed");
 	set(writer, "font-family", PROSE_FONT);
+	if (scene->folding.starts.count)
+		write_hatch_pattern(writer);
 	write_background(writer, scene->background);
 	list_for_each(swatch, &scene->swatches)
 		write_patch(writer, swatch);
@@ -186,6 +224,8 @@ static void write_still(xmlTextWriter *writer, const struct scene *scene, bool i
 		write_frame(writer, frame);
 	end_line(writer);
 	write_outlines(writer, scene);
+	list_for_each(badge, &scene->badges)
+		write_badge(writer, badge);
 	end_line(writer);
 }
 

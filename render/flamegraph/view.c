@@ -1,7 +1,48 @@
 /* Tells the page's script how the picture was drawn, so that it can draw it again. */
-#include "core/profile/timeline.h"
+#include "core/formats/details.h"
+#include "core/formats/json.h"
+#include "core/profile/frame.h"
+#include "render/flamegraph/label.h"
+#include "render/flamegraph/layout.h"
 #include "render/flamegraph/page.h"
-#include <inttypes.h>
+
+/* The script has no copy of these. templates/types.d.ts lists their names. */
+static json_t *constants_json(void)
+{
+#define CONSTANT(name)      \
+	{                   \
+#name, name \
+	}
+	static const struct {
+		const char *name;
+		double value;
+	} numbers[] = {
+		CONSTANT(BADGE_FONT_SIZE),  CONSTANT(BADGE_SIZE),
+		CONSTANT(DOMINANT_SHARE),   CONSTANT(EMBED_DEFAULT_CLASS),
+		CONSTANT(EMBED_INDEX_BASE), CONSTANT(FOLDED_FADE),
+		CONSTANT(HATCH_OPACITY),    CONSTANT(HATCH_PITCH),
+		CONSTANT(KIND_IDLE),	    CONSTANT(KIND_IDLE_GUESSED),
+		CONSTANT(KIND_RUNNING),	    CONSTANT(KIND_WOKEN),
+		CONSTANT(LABEL_INSET),	    CONSTANT(MARGIN),
+		CONSTANT(MAX_LEVELS),	    CONSTANT(MIN_COUNTED_CELLS),
+		CONSTANT(MIN_LABEL_CELLS),  CONSTANT(MIN_STRIP_WIDTH),
+		CONSTANT(OUTLINED_WIDTH),   CONSTANT(ROLE_FOLDED),
+		CONSTANT(ROLE_SHOWN),	    CONSTANT(STRIP_ROWS),
+	};
+	static const struct {
+		const char *name, *value;
+	} strings[] = {
+		CONSTANT(DETAIL_PREFIX), CONSTANT(EMBED_MARK),	     CONSTANT(FRAME_WAKER_MARK),
+		CONSTANT(FRAME_WOKEN),	 CONSTANT(WAKER_MARK_LABEL),
+	};
+	json_t *constants = json_object();
+
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
+		json_object_set_new(constants, numbers[i].name, json_real(numbers[i].value));
+	for (size_t i = 0; i < ARRAY_SIZE(strings); i++)
+		json_object_set_new(constants, strings[i].name, json_string(strings[i].value));
+	return constants;
+}
 
 static json_t *color_json(uint32_t color)
 {
@@ -13,8 +54,9 @@ static json_t *keyed_lines_json(const struct keyed_lines *lines)
 	json_t *array = json_array();
 
 	list_for_each(line, lines)
-		json_array_append_new(array, json_pack("{ss so}", "text", line->text, "color",
-						       color_json(line->color)));
+		json_array_append_new(array, json_pack("{ss so si sb}", "text", line->text, "color",
+						       color_json(line->color), "number",
+						       line->number, "hatched", line->hatched));
 	return array;
 }
 
@@ -37,14 +79,15 @@ static json_t *panels_json(const struct analysis *analysis, const struct caption
 
 	list_for_each(panel, &caption->panels) {
 		panel_floors(analysis, caption, panel->panel, floors);
-		json_array_append_new(panels,
-				      json_pack("{ss ss ss? ss? s[ff]}", "holds",
-						!caption->split		     ? "all"
-						: panel->panel == PANEL_IDLE ? "idle"
-									     : "stalls",
-						"root", panel->root_name, "heading", panel->heading,
-						"explanation", panel->explanation, "floors",
-						floors[AFTER], floors[BEFORE]));
+		json_array_append_new(
+			panels, json_pack("{ss ss ss? ss? s[ff] sf}", "holds",
+					  !caption->split	       ? "all"
+					  : panel->panel == PANEL_IDLE ? "idle"
+								       : "stalls",
+					  "root", panel->root_name, "heading", panel->heading,
+					  "explanation", panel->explanation, "floors",
+					  floors[AFTER], floors[BEFORE], "strip",
+					  panel->is_strip ? MAX(panel->strip_width, 1e-9) : 0.0));
 	}
 	return panels;
 }
@@ -92,7 +135,23 @@ static json_t *colors_json(const struct analysis *analysis, const struct path *n
 	return colors;
 }
 
-/* Towers, attributes and kernel frames, each by the index of an embedded name. */
+static json_t *attribute_list_json(const struct attribute_list *list)
+{
+	json_t *object = list->count ? json_object() : NULL;
+
+	list_for_each(attribute, list)
+		json_object_set_new(object, attribute->name, json_string(attribute->value));
+	return object;
+}
+
+static json_t *attributes_json(const struct frame_attributes *attributes)
+{
+	return json_pack("{ss* so* so*}", "title", attributes->title, "group",
+			 attribute_list_json(&attributes->group), "link",
+			 attribute_list_json(&attributes->link));
+}
+
+/* Thread groups, attributes and kernel frames, each by the index of an embedded name. */
 static void add_name_extras(json_t *view, const struct analysis *analysis, const struct page *page)
 {
 	const struct path *names = &page->embedded.names;
@@ -102,8 +161,8 @@ static void add_name_extras(json_t *view, const struct analysis *analysis, const
 
 	for (size_t i = 0; i < names->count; i++) {
 		uint32_t name = names->at[i];
-		json_t *extras = attributes_of(&analysis->options->attributes,
-					       profile_true_name(profile, name));
+		const struct frame_attributes *extras = attributes_of(
+			&analysis->options->attributes, profile_true_name(profile, name));
 
 		if (thread_group_of[name] != name && !analysis->options->separate_threads)
 			json_object_set_new(
@@ -112,22 +171,27 @@ static void add_name_extras(json_t *view, const struct analysis *analysis, const
 		if (hashmap_get(&page->scene.kernel_names, name))
 			json_array_append_new(kernel, json_count(i));
 		if (extras)
-			json_object_set(attributes, format_decimal(i, 0).text, extras);
+			json_object_set_new(attributes, format_decimal(i, 0).text,
+					    attributes_json(extras));
 	}
 	json_object_set_new(view, "kernelNames", kernel);
-	json_object_set_new(view, "towers", thread_groups);
+	json_object_set_new(view, "threadGroups", thread_groups);
 	json_object_set_new(view, "attributes", attributes);
 }
 
-static json_t *layout_json(const struct draw_options *options, const struct scene *scene)
+static json_t *layout_json(const struct analysis *analysis, const struct scene *scene)
 {
-	return json_pack("{sb sb sb sb sf sf sf sb so sf sf}", "inverted", options->inverted,
-			 "reverse", options->reverse, "chart", options->chart, "separateThreads",
-			 options->separate_threads, "width",
-			 options->width_is_fixed ? options->width : 0.0, "rowHeight",
-			 options->row_height, "minWidth", options->min_width, "minWidthIsShare",
-			 options->min_width_is_share, "font", json_printable(scene->font),
-			 "fontSize", options->font_size, "fontWidth", frame_font_width(options));
+	const struct draw_options *options = analysis->options;
+
+	return json_pack(
+		"{sb sb sb sb sb sf sf sf sb s[ff] so sf sf}", "inverted", options->inverted,
+		"reverse", options->reverse, "chart", options->chart, "separateThreads",
+		options->separate_threads, "wokenFrames", draws_woken_frames(options), "width",
+		options->width_is_fixed ? options->width : 0.0, "rowHeight", options->row_height,
+		"minWidth", options->min_width, "minWidthIsShare", options->min_width_is_share,
+		"leastRowWidth", least_row_width(analysis, false), least_row_width(analysis, true),
+		"font", json_printable(scene->font), "fontSize", options->font_size, "fontWidth",
+		frame_font_width(options));
 }
 
 static json_t *scale_json(const struct analysis *analysis)
@@ -142,26 +206,43 @@ static json_t *scale_json(const struct analysis *analysis)
 			 "negate", analysis->options->negate);
 }
 
-/* Leads from the key of a stack with wait events to its places among the embedded weights. */
-static json_t *timeline_json(const struct waits *waits)
+/* Few stacks differ in their roles, so each row of digits is listed once. */
+static json_t *folding_json(const struct folding *folding, const struct waits *waits)
 {
-	const struct details *details = &waits->profile->sides[AFTER].details;
-	AUTO_FREE uint64_t *keys = profile_stack_keys(waits->profile);
-	json_t *stacks = json_object(), *offsets = json_object();
-	size_t index = 0;
+	CLEANUP(names_free) struct names patterns = {};
+	AUTO_TEXT struct text digits = {};
+	json_t *roles = json_array(), *of_stack = json_array();
 
-	list_for_each(wait, &waits->list) {
-		AUTO_FREE char *key = format_string("%016" PRIx64, keys[wait->node]);
-		if (!wait->weight)
+	for (size_t i = 0; i < waits->list.count; i++) {
+		if (!waits->list.at[i].weight)
 			continue;
-		if (!json_object_get(stacks, key))
-			json_object_set_new(stacks, key, json_array());
-		json_array_append_new(json_object_get(stacks, key), json_count(index++));
+		text_cut(&digits, 0);
+		for (size_t at = folding->starts.at[i]; at < folding->starts.at[i + 1]; at++)
+			text_add_char(&digits, (char)('0' + folding->roles.at[at]));
+
+		uint32_t pattern = names_add(&patterns, slice_of(text_string(&digits))) - 1;
+
+		if (pattern == json_array_size(roles))
+			json_array_append_new(roles, json_string(text_string(&digits)));
+		json_array_append_new(of_stack, json_count(pattern));
 	}
-	for (size_t i = 1; i < names_limit(&details->ids); i++)
-		json_set_count(offsets, names_text(&details->ids, i),
-			       recording_offset_ns(details, names_text(&details->ids, i)));
-	return json_pack("{so so}", "stacks", stacks, "offsets", offsets);
+	return json_pack("{so so}", "roles", roles, "ofStack", of_stack);
+}
+
+static json_t *marks_json(const struct marks *marks, const struct waits *waits)
+{
+	json_t *array = json_array();
+
+	list_for_each(mark, marks) {
+		size_t stack = 0;
+
+		for (size_t i = 0; i < mark->wait; i++)
+			stack += waits->list.at[i].weight > 0;
+		json_array_append_new(array, json_pack("{si so so}", "number", mark->number,
+						       "stack", json_count(stack), "level",
+						       json_count(mark->level)));
+	}
+	return array;
 }
 
 void page_add_view(struct page *page, const struct analysis *analysis, const struct waits *waits)
@@ -170,8 +251,8 @@ void page_add_view(struct page *page, const struct analysis *analysis, const str
 	AUTO_JSON json_t *view = must_have(json_pack(
 		"{so so so so so so sb}", "caption", caption_json(&page->caption), "panels",
 		panels_json(analysis, &page->caption), "layout",
-		layout_json(analysis->options, &page->scene), "scale", scale_json(analysis),
-		"colors", colors_json(analysis, &page->embedded.names), "nameType",
+		layout_json(analysis, &page->scene), "scale", scale_json(analysis), "colors",
+		colors_json(analysis, &page->embedded.names), "nameType",
 		json_printable(analysis->options->name_type), "offCpu", analysis->waits->off_cpu));
 
 	if (background.is_set)
@@ -179,10 +260,12 @@ void page_add_view(struct page *page, const struct analysis *analysis, const str
 				    json_pack("{so so sb}", "top", color_json(background.top),
 					      "bottom", color_json(background.bottom), "dark",
 					      background_is_dark(background)));
-	json_object_set_new(json_object_get(view, "layout"), "leastRowWidth",
-			    json_real(least_row_width(analysis)));
-	if (page->timeline_bytes && !analysis->options->chart)
-		json_object_set_new(view, "timeline", timeline_json(waits));
+	json_object_set_new(view, "constants", constants_json());
+	json_object_set_new(view, "marks", marks_json(&page->scene.marks, waits));
+	if (page->caption.compact)
+		json_object_set_new(view, "folding", folding_json(&page->scene.folding, waits));
+	if (page->intervals.length)
+		json_object_set_new(view, "intervals", json_string(page->intervals.at));
 	add_name_extras(view, analysis, page);
 	text_add_json(&page->view, view);
 }

@@ -1,14 +1,11 @@
 /* The report: templates/report.html with its slots filled. */
-#include <math.h>
-
 #include "render/flamegraph/templates.h"
 #include "render/report/html_parts.h"
 #include "render/report/tables.h"
-#include "render/wording/causes.h"
 
 enum {
-	MAX_FINDINGS = 8,
-	MAX_THREADS = 30,
+	MAX_ROWS = 30,
+	MIN_SECTIONS_LISTED = 6, /* a shorter report needs no table of contents */
 	MAX_FUNCTIONS = 200,
 	MAX_IDLE = 10,
 };
@@ -40,77 +37,59 @@ static void write_header(struct report *report)
 		   "</p>\n");
 }
 
-/* Where the script takes the graph: the path to the finding's function, or else a search. */
-static void write_target(struct report *report, const struct finding *finding)
+static void write_answers(struct report *report)
 {
-	const struct profile *profile = report->analysis->waits->profile;
-	AUTO_JSON json_t *names = json_array();
-	AUTO_FREE struct path path = {};
-	AUTO_TEXT struct text json = {};
+	const struct keyed_lines *answers = &report->page->caption.answers;
 
-	if (finding->kind == KIND_WOKEN) {
-		text_add_string(report->out, " data-search=\"^\\[woken,\"");
-		return;
+	for (size_t i = 0; i < answers->count; i++) {
+		const struct keyed_line *answer = &answers->at[i];
+
+		text_printf(report->out, "<p class=\"answer\" data-finding=\"%u\">",
+			    answer->number);
+		if (answer->number)
+			text_printf(report->out, "<a class=\"number\" href=\"#finding-%u\">%u</a>",
+				    answer->number, answer->number);
+		html_swatch(report->out, answer->color);
+		text_add_string(&report->line, answer->text);
+		html_flush(report, "<span>", "</span></p>\n");
 	}
-	tree_get_path(&profile->tree, finding->node, &path);
-	list_for_each(name, &path)
-		json_array_append_new(names, json_string(profile_true_name(profile, *name)));
-	text_add_json(&json, names);
-	text_add_string(report->out, " data-path=\"");
-	html_escape(report->out, json.at, false);
-	text_add_char(report->out, '"');
 }
 
-static size_t shown_findings(const struct report *report)
+static void leave_room_for_contents(struct report *report)
 {
-	return MIN(report->analysis->findings.stalls.count, MAX_FINDINGS);
+	report->contents_at = report->out->length;
 }
 
-static void write_findings(struct report *report)
+static void insert_contents(struct report *report)
 {
-	const struct analysis *analysis = report->analysis;
-
-	if (!shown_findings(report))
+	if (report->sections < MIN_SECTIONS_LISTED)
 		return;
-	text_add_string(report->out, "<ol class=\"findings\">\n");
-	for (size_t i = 0; i < shown_findings(report); i++) {
-		const struct finding *finding = &analysis->findings.stalls.at[i];
-		const char *advice = finding_advice(analysis, finding);
 
-		text_printf(report->out, "<li style=\"border-color:%s\"",
-			    format_color(color_of_finding(analysis, finding)).text);
-		write_target(report, finding);
-		text_add_char(report->out, '>');
-		add_finding_sentence(&report->line, analysis, finding);
-		html_flush(report, "<p class=\"sentence\">", "</p>\n");
-		add_finding_figures(&report->line, analysis, finding);
-		html_flush(report, "<p class=\"aside\">", "</p>\n");
-		add_cause_figures(&report->line, analysis, finding);
-		html_flush(report, "<p class=\"aside\">", "</p>\n");
-		add_slowdown_warning(&report->line, analysis, finding);
-		html_flush(report, "<p class=\"warning\">", "</p>\n");
-		text_add_string(&report->line, advice ?: "");
-		html_flush(report, "<p><b>Try:</b> ", "</p>\n");
-		text_add_string(report->out, "</li>\n");
-	}
-	text_add_string(report->out, "</ol>\n");
+	AUTO_FREE char *rest = copy_string(report->out->at + report->contents_at);
+
+	text_cut(report->out, report->contents_at);
+	text_printf(report->out, "<nav class=\"contents\" aria-label=\"Contents\">\n%s</nav>",
+		    report->contents.at);
+	text_add_string(report->out, rest);
 }
 
 static void write_graph(struct report *report)
 {
+	html_begin_section(report, "graph", "Graph");
 	svg_write_inline(&report->page->scene, report->page->caption.title, true, report->out);
+	text_add_string(report->out, "</section>\n");
 }
 
 static void write_totals(struct report *report)
 {
 	html_titled_table(report, table_of_reasons(report->analysis), "");
-	html_titled_table(report, table_of_threads(report->analysis, MAX_THREADS), "");
-	html_titled_table(report, table_of_labels(report->analysis, MAX_THREADS), "");
+	html_write_threads(report);
+	html_titled_table(report, table_of_labels(report->analysis, MAX_ROWS), "");
 }
 
 static void write_functions(struct report *report)
 {
-	html_titled_table(report, table_of_running(report->analysis, MAX_THREADS), "");
+	html_titled_table(report, table_of_running(report->analysis, MAX_ROWS), "");
 	html_titled_table(
 		report, table_of_functions(report->analysis, MAX_FUNCTIONS),
 		"Self counts the stacks in which it is the innermost function. Open a name for its callers and callees.");
@@ -118,41 +97,24 @@ static void write_functions(struct report *report)
 			  analysis_has_idle_guess(report->analysis) ? IDLE_GUESS_NOTE : "");
 }
 
-static void write_histograms(struct report *report)
+static void list_timeline_cuts(struct lines *caveats, const struct page *page)
 {
-	const struct analysis *analysis = report->analysis;
-	const char *opening = "<section><h2>How long each wait took</h2><div class=\"columns\">\n";
-
-	for (size_t i = 0; i < shown_findings(report) * SIDE_COUNT; i++) {
-		const struct finding *finding = &analysis->findings.stalls.at[i / SIDE_COUNT];
-		enum side_index side = i % SIDE_COUNT ? AFTER : BEFORE;
-
-		if (!finding_is_counted(&finding->sides[side]) ||
-		    !finding->sides[side].stats.histogram.count)
-			continue;
-		text_add_string(report->out, opening);
-		opening = "";
-		text_printf(&report->line, "%zu. %s%s ", i / SIDE_COUNT + 1,
-			    !analysis_is_comparison(analysis) ? ""
-			    : side == BEFORE		      ? "Before: "
-							      : "After: ",
-			    reason_name(finding->reason));
-		if (!reason_is_cpu_wait(finding->reason))
-			add_call_site(&report->line, analysis, finding);
-		html_flush(report, "<figure><figcaption>", "</figcaption>");
-		html_histogram(report, &finding->sides[side].stats,
-			       color_of_reason(finding->reason, false));
-		text_add_string(report->out, "</figure>\n");
-	}
-	if (!*opening)
-		text_add_string(report->out, "</div></section>\n");
+	if (page->intervals_left_out)
+		list_add(
+			caveats,
+			format_string(
+				"To fit --max-size, a range chosen on this page leaves out %s: idle ones first, then the shortest stalls. The timeline's lanes show them all.",
+				format_counted(page->intervals_left_out, "wait").text));
 }
 
 static void write_caveats(struct report *report)
 {
 	CLEANUP(lines_free) struct lines caveats = {};
 
+	html_begin_section(report, "trust", "How it was recorded, and how far to trust it");
+	text_add_string(report->out, "<ul>\n");
 	list_caveats(&caveats, report->analysis, false);
+	list_timeline_cuts(&caveats, report->page);
 	list_add(
 		&caveats,
 		copy_string(
@@ -162,6 +124,7 @@ static void write_caveats(struct report *report)
 		text_add_string(&report->line, *caveat);
 		html_flush(report, "<li>", "</li>\n");
 	}
+	text_add_string(report->out, "</ul></section>\n");
 }
 
 static void write_style(struct report *report)
@@ -183,12 +146,20 @@ static const struct {
 	const char *name;
 	void (*write)(struct report *report);
 } slots[] = {
-	{ "title", write_title },	    { "style", write_style },
-	{ "header", write_header },	    { "findings", write_findings },
-	{ "graph", write_graph },	    { "totals", write_totals },
-	{ "histograms", write_histograms }, { "functions", write_functions },
-	{ "metrics", html_write_metrics },  { "timeline", html_write_timeline },
-	{ "caveats", write_caveats },	    { "scripts", write_scripts },
+	{ "title", write_title },
+	{ "style", write_style },
+	{ "header", write_header },
+	{ "answers", write_answers },
+	{ "contents", leave_room_for_contents },
+	{ "findings", html_write_findings },
+	{ "graph", write_graph },
+	{ "totals", write_totals },
+	{ "histograms", html_write_histograms },
+	{ "functions", write_functions },
+	{ "metrics", html_write_metrics },
+	{ "timeline", html_write_timeline },
+	{ "caveats", write_caveats },
+	{ "scripts", write_scripts },
 };
 
 static void write_report(const struct analysis *analysis, const struct page *page, struct text *out)
@@ -206,7 +177,9 @@ static void write_report(const struct analysis *analysis, const struct page *pag
 		rest = slice_end(name) + strspn(slice_end(name), "}");
 	}
 	text_add_string(out, rest);
+	insert_contents(&report);
 	text_free(&report.line);
+	text_free(&report.contents);
 }
 
 bool render_html(const struct analysis *analysis, struct text *out, struct error *error)

@@ -28,14 +28,28 @@ static void write_graph(struct report *report, const struct analysis *metric)
 	text_add_string(report->out, "</details>\n");
 }
 
+static struct wait_stats lengths_of(const struct analysis *metric, enum side_index side)
+{
+	struct wait_stats stats = {};
+
+	list_for_each(detail, &analysis_details(metric, side)->stacks) {
+		stats.estimated |= detail->stats.estimated;
+		list_for_each(bin, &detail->stats.histogram)
+			stats_add_bin(&stats, *bin);
+	}
+	return stats;
+}
+
 static void write_lengths(struct report *report, const struct analysis *metric)
 {
-	CLEANUP(stats_free) struct wait_stats stats = metric_stats(metric);
+	CLEANUP(stats_free) struct wait_stats after = lengths_of(metric, AFTER);
+	CLEANUP(stats_free) struct wait_stats before = lengths_of(metric, BEFORE);
 
-	if (!stats.histogram.count)
+	if (!after.histogram.count && !before.histogram.count)
 		return;
 	text_add_string(report->out, "<figure><figcaption>How long each took</figcaption>");
-	html_histogram(report, &stats, color_of_reason(REASON_DISK, false));
+	html_histogram(report, &after, analysis_is_comparison(metric) ? &before : NULL,
+		       color_of_reason(REASON_DISK, false));
 	text_add_string(report->out, "</figure>\n");
 }
 
@@ -43,7 +57,8 @@ static void write_section(struct report *report, const struct section *section)
 {
 	CLEANUP(lines_free) struct lines sentences = {};
 
-	text_printf(report->out, "<section class=\"metrics\"><h2>%s</h2>\n", section->title);
+	html_begin_section(report, NULL, section->title);
+	text_add_string(report->out, "<div class=\"metrics\">\n");
 	section_list_sentences(&sentences, section, report->analysis);
 	list_for_each(sentence, &sentences) {
 		text_add_string(&report->line, *sentence);
@@ -61,7 +76,7 @@ static void write_section(struct report *report, const struct section *section)
 
 	for (size_t i = 0; i < section->count; i++)
 		write_graph(report, section->metrics[i]);
-	text_add_string(report->out, "</section>\n");
+	text_add_string(report->out, "</div></section>\n");
 }
 
 void html_write_metrics(struct report *report)

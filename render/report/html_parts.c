@@ -6,6 +6,7 @@
 
 enum {
 	OCTAVES = 64,
+	FIRST_OCTAVE = 9, /* its row holds all that is under 1,024 ns */
 };
 
 void html_escape(struct text *out, const char *marked, bool with_tags)
@@ -32,7 +33,18 @@ void html_flush(struct report *report, const char *before, const char *after)
 	text_cut(&report->line, 0);
 }
 
-static void write_swatch(struct text *out, uint32_t color)
+void html_begin_section(struct report *report, const char *id, const char *title)
+{
+	AUTO_FREE char *numbered = format_string("section-%u", ++report->sections);
+	AUTO_TEXT struct text escaped = {};
+
+	html_escape(&escaped, title, false);
+	text_printf(report->out, "<section id=\"%s\" aria-label=\"%s\"><h2>%s</h2>\n",
+		    id ?: numbered, escaped.at, escaped.at);
+	text_printf(&report->contents, "<a href=\"#%s\">%s</a>\n", id ?: numbered, escaped.at);
+}
+
+void html_swatch(struct text *out, uint32_t color)
 {
 	text_printf(out, "<span class=\"swatch\" style=\"background:%s\"></span>",
 		    format_color(color).text);
@@ -45,7 +57,7 @@ static void write_row(struct report *report, const struct table_row *row)
 	text_add_string(out, row->more ? "<tr><th scope=\"row\"><details><summary>"
 				       : "<tr><th scope=\"row\">");
 	if (row->color >= 0)
-		write_swatch(out, row->color);
+		html_swatch(out, row->color);
 	html_escape(out, row->cells.at[0].text, true);
 	if (row->more) {
 		text_add_string(&report->line, row->more);
@@ -64,7 +76,7 @@ void html_table(struct report *report, const struct table *table)
 {
 	struct text *out = report->out;
 
-	text_add_string(out, "<div class=\"sheet\" role=\"group\" tabindex=\"0\" aria-label=\"");
+	text_add_string(out, "<div class=\"table\" role=\"group\" tabindex=\"0\" aria-label=\"");
 	html_escape(out, table->title, false);
 	text_add_string(out, "\"><table><thead><tr>");
 	list_for_each(column, &table->columns) {
@@ -83,36 +95,57 @@ void html_titled_table(struct report *report, struct table owned, const char *as
 
 	if (!table.rows.count)
 		return;
-	text_printf(report->out, "<section aria-label=\"%s\"><h2>%s</h2>\n", table.title,
-		    table.title);
+	html_begin_section(report, NULL, table.title);
 	text_add_string(&report->line, aside);
 	html_flush(report, "<p class=\"aside\">", "</p>\n");
 	html_table(report, &table);
 	text_add_string(report->out, "</section>\n");
 }
 
-void html_histogram(struct report *report, const struct wait_stats *stats, uint32_t color)
+void html_histogram(struct report *report, const struct wait_stats *after,
+		    const struct wait_stats *before, uint32_t color)
 {
-	uint64_t counts[OCTAVES] = {}, most = 0;
-	int first = OCTAVES, last = 0;
+	const struct wait_stats *sides[SIDE_COUNT] = { [AFTER] = after, [BEFORE] = before };
+	uint64_t counts[SIDE_COUNT][OCTAVES] = {}, most = 1;
+	int first = OCTAVES, last = 0, first_side = before ? BEFORE : AFTER;
+	struct text *out = report->out;
 
-	/* Octaves of a microsecond, so that the bounds are round. */
-	list_for_each(bin, &stats->histogram) {
-		int octave = 63 - __builtin_clzll(bin->mean_ns / NS_PER_US * 2 + 1);
+	/* The recorded bins divide powers of two of a nanosecond, so only such rows fit them. */
+	for (int side = first_side; side >= AFTER; side--) {
+		list_for_each(bin, &sides[side]->histogram) {
+			int octave = MAX(63 - __builtin_clzll(bin->mean_ns | 1), FIRST_OCTAVE);
 
-		counts[octave] = add_saturated(counts[octave], bin->count);
-		most = MAX(most, counts[octave]);
-		first = MIN(first, octave);
-		last = MAX(last, octave);
+			counts[side][octave] = add_saturated(counts[side][octave], bin->count);
+			most = MAX(most, counts[side][octave]);
+			first = MIN(first, octave);
+			last = MAX(last, octave);
+		}
 	}
-	text_add_string(report->out, "<table class=\"histogram\"><tbody>\n");
-	for (int octave = first; octave <= last; octave++)
-		text_printf(
-			report->out,
-			"<tr><th scope=\"row\">under %s</th><td>%s%s</td><td><span style=\"width:%.1f%%;background:%s\"></span></td></tr>\n",
-			format_time(ldexp(NS_PER_US, octave)).text,
-			stats->estimated && counts[octave] ? "≈" : "",
-			format_count(counts[octave]).text,
-			100.0 * (double)counts[octave] / (double)most, format_color(color).text);
-	text_add_string(report->out, "</tbody></table>");
+	text_add_string(out, "<table class=\"histogram\">");
+	if (before)
+		text_add_string(
+			out,
+			"<thead><tr><th scope=\"col\">Length</th><th scope=\"col\" colspan=\"2\">Before</th><th scope=\"col\" colspan=\"2\">After</th></tr></thead>");
+	text_add_string(out, "<tbody>\n");
+	for (int octave = first; octave <= last; octave++) {
+		text_printf(out, "<tr><th scope=\"row\">under %s</th>",
+			    format_time(ldexp(2, octave)).text);
+		for (int side = first_side; side >= AFTER; side--)
+			text_printf(
+				out,
+				"<td>%s%s</td><td class=\"bar\"><span style=\"width:%.1f%%;background:%s\"></span></td>",
+				sides[side]->estimated && counts[side][octave] ? "≈" : "",
+				format_count(counts[side][octave]).text,
+				100.0 * (double)counts[side][octave] / (double)most,
+				format_color(color).text);
+		text_add_string(out, "</tr>\n");
+	}
+	text_add_string(out, "</tbody></table>");
+}
+
+uint32_t thread_of_node(const struct tree *tree, uint32_t node)
+{
+	while (tree_parent(tree, node))
+		node = tree_parent(tree, node);
+	return tree_name(tree, node);
 }

@@ -8,7 +8,10 @@ struct report {
 	const struct analysis *analysis;
 	const struct page *page;
 	struct text *out;
-	struct text line; /* marked text, on its way out */
+	struct text line;     /* marked text, on its way out */
+	struct text contents; /* markup: a link to each section so far */
+	size_t contents_at;   /* where in `out` they belong */
+	unsigned sections;
 };
 
 /* Safe between tags and within a quoted attribute. Names become code where `with_tags`. */
@@ -17,11 +20,22 @@ void html_escape(struct text *out, const char *marked, bool with_tags);
 /* Writes the pending line, if there is one, between two pieces of markup. */
 void html_flush(struct report *report, const char *before, const char *after);
 
+/* Opens a section with a heading, and lists it in the contents. A NULL id is made up. */
+void html_begin_section(struct report *report, const char *id, const char *title);
+void html_swatch(struct text *out, uint32_t color);
 void html_table(struct report *report, const struct table *table);
 /* A table under its title, unless it has no rows. */
 void html_titled_table(struct report *report, struct table owned, const char *aside);
-void html_histogram(struct report *report, const struct wait_stats *stats, uint32_t color);
+/* With `before`, the two sides lie side by side, on the same rows and at one scale. */
+void html_histogram(struct report *report, const struct wait_stats *after,
+		    const struct wait_stats *before, uint32_t color);
+
+/* The name of the first frame of the stack that ends at this node. */
+uint32_t thread_of_node(const struct tree *tree, uint32_t node);
 
 /* The parts that have files of their own. */
+void html_write_findings(struct report *report);
+void html_write_histograms(struct report *report);
+void html_write_threads(struct report *report);
 void html_write_metrics(struct report *report);
 void html_write_timeline(struct report *report);

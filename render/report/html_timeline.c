@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "core/profile/timeline.h"
+#include "render/flamegraph/intervals.h"
 #include "render/flamegraph/label.h"
 #include "render/report/html_parts.h"
 #include "render/wording/wording.h"
@@ -32,16 +33,18 @@ enum stroke {
 	STROKE_COUNT,
 };
 
-struct ranked_lane {
-	const struct lane *lane;
+struct thread_lane {
+	const struct interval *at; /* all of one thread */
+	size_t count;
 	uint64_t stall_ns;
 };
 
 struct chart {
 	struct report *report;
 	struct timeline timeline;
-	struct hashmap idle_stacks;
-	LIST(struct ranked_lane) lanes;
+	struct intervals intervals;
+	LIST(struct thread_lane) lanes;
+	size_t threads;
 	size_t columns;
 	double column_ns;
 	struct text paths[REASON_COUNT][STROKE_COUNT];
@@ -54,42 +57,46 @@ struct column {
 static void chart_free(struct chart *chart)
 {
 	timeline_free(&chart->timeline);
-	hashmap_free(&chart->idle_stacks);
+	free(chart->intervals.at);
 	free(chart->lanes.at);
 	for (enum reason reason = 0; reason < REASON_COUNT; reason++)
 		for (enum stroke stroke = 0; stroke < STROKE_COUNT; stroke++)
 			text_free(&chart->paths[reason][stroke]);
 }
 
-static bool is_idle(const struct chart *chart, const struct timed_wait *timed)
-{
-	return hashmap_get(&chart->idle_stacks,
-			   key_pair(timed->detail->node, timed->detail->reason));
-}
-
 static int most_stalled_first(const void *left, const void *right)
 {
-	const struct ranked_lane *a = left, *b = right;
-	return COMPARE(b->stall_ns, a->stall_ns) ?: COMPARE(a->lane, b->lane);
+	const struct thread_lane *a = left, *b = right;
+
+	return COMPARE(b->stall_ns, a->stall_ns) ?: COMPARE(a->at, b->at);
 }
 
 static int by_thread(const void *a, const void *b)
 {
-	return COMPARE(((const struct ranked_lane *)a)->lane,
-		       ((const struct ranked_lane *)b)->lane);
+	return COMPARE(((const struct thread_lane *)a)->at, ((const struct thread_lane *)b)->at);
+}
+
+static int by_thread_and_time(const void *left, const void *right)
+{
+	const struct interval *a = left, *b = right;
+
+	return COMPARE(a->tid, b->tid) ?: COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->ns, b->ns);
 }
 
 static void choose_lanes(struct chart *chart)
 {
-	list_for_each(wait, &chart->report->analysis->waits->list)
-		if (wait_panel(wait) == PANEL_IDLE)
-			hashmap_set(&chart->idle_stacks, key_pair(wait->node, wait->reason), true);
-	list_for_each(lane, &chart->timeline.lanes) {
-		list_add(&chart->lanes, (struct ranked_lane){ lane });
-		list_for_each(timed, lane)
-			list_last(&chart->lanes)->stall_ns +=
-				is_idle(chart, timed) ? timed->wait.run_queue_ns : timed->wait.ns;
+	const struct waits *waits = chart->report->analysis->waits;
+
+	intervals_gather(&chart->intervals, waits, waits->unfiltered);
+	list_sort(&chart->intervals, by_thread_and_time);
+	list_for_each(interval, &chart->intervals) {
+		if (!chart->lanes.count || list_last(&chart->lanes)->at->tid != interval->tid)
+			list_add(&chart->lanes, (struct thread_lane){ interval });
+		list_last(&chart->lanes)->count++;
+		if (wait_panel(interval->wait) == PANEL_STALLS)
+			list_last(&chart->lanes)->stall_ns += interval->ns;
 	}
+	chart->threads = chart->lanes.count;
 	list_sort(&chart->lanes, most_stalled_first);
 	chart->lanes.count = MIN(chart->lanes.count, MAX_LANES);
 	list_sort(&chart->lanes, by_thread);
@@ -138,18 +145,14 @@ static double x_of(const struct chart *chart, size_t column)
 	return LABELS_WIDTH + round((double)column * PLOT_WIDTH / (double)chart->columns);
 }
 
-static void trace_lane(struct chart *chart, const struct lane *lane, size_t middle)
+static void trace_lane(struct chart *chart, const struct thread_lane *lane, size_t middle)
 {
 	const size_t stride = sizeof(struct column) / sizeof(double);
 	AUTO_FREE struct column *columns = allocate(chart->columns, sizeof(*columns));
 
-	list_for_each(timed, lane) {
-		uint64_t end = event_end_ns(&timed->wait),
-			 woken = end - (is_idle(chart, timed) ? timed->wait.run_queue_ns : 0);
-		spread(chart, &columns->ns[is_idle(chart, timed)][timed->detail->reason], stride,
-		       timed->wait.start_ns, woken, 1);
-		spread(chart, &columns->ns[PANEL_STALLS][REASON_PREEMPTED], stride, woken, end, 1);
-	}
+	list_for_each(interval, lane)
+		spread(chart, &columns->ns[wait_panel(interval->wait)][interval->wait->reason],
+		       stride, interval->start_ns, interval->start_ns + interval->ns, 1);
 	for (size_t first = 0, end; first < chart->columns; first = end) {
 		struct text *path = path_for(chart, &columns[first]);
 		for (end = first + 1;
@@ -174,18 +177,22 @@ static void write_lanes(struct chart *chart)
 							  "stroke-width=\"6\"",
 							  "stroke-width=\"10\"",
 							  "stroke-width=\"14\"" };
+	const struct profile *profile = chart->report->analysis->waits->profile;
 	struct text *out = chart->report->out;
 
 	for (size_t i = 0; i < chart->lanes.count; i++) {
-		const struct lane *lane = chart->lanes.at[i].lane;
-		struct slice name = first_cells(slice_of(lane->name), LABEL_CELLS);
+		const struct thread_lane *lane = &chart->lanes.at[i];
+		uint32_t thread = thread_of_node(&profile->tree, list_last(lane)->wait->node);
+		struct slice name =
+			first_cells(slice_of(profile_true_name(profile, thread)), LABEL_CELLS);
 		size_t top = i * LANE_HEIGHT;
 
 		text_printf(
 			out,
 			"<rect class=\"lane\" data-tid=\"%u\" x=\"%d\" y=\"%zu\" width=\"%d\" height=\"%d\"/>",
-			lane->tid, LABELS_WIDTH, top + 1, PLOT_WIDTH, LANE_HEIGHT - 2);
-		text_printf(&chart->report->line, "%.*s %u", (int)name.length, name.at, lane->tid);
+			lane->at->tid, LABELS_WIDTH, top + 1, PLOT_WIDTH, LANE_HEIGHT - 2);
+		text_printf(&chart->report->line, "%.*s %u", (int)name.length, name.at,
+			    lane->at->tid);
 		write_label(chart, top + LANE_HEIGHT - 4);
 		trace_lane(chart, lane, top + LANE_HEIGHT / 2);
 	}
@@ -253,33 +260,33 @@ void html_write_timeline(struct report *report)
 	const struct analysis *analysis = report->analysis;
 	CLEANUP(chart_free) struct chart chart = { report };
 
-	if (!has_timeline(analysis_details(analysis, AFTER)) || analysis_is_comparison(analysis))
+	if (!report->page->lane_bytes)
 		return;
 	timeline_build(&chart.timeline, analysis->waits->profile);
 	choose_lanes(&chart);
 	if (!chart.lanes.count || !chart.timeline.ns)
 		return;
-	chart.columns =
-		MAX(MIN(report->page->timeline_bytes / STROKE_BYTES / (chart.lanes.count + 1),
-			PLOT_WIDTH),
-		    LEAST_COLUMNS);
+	chart.columns = MAX(
+		MIN(report->page->lane_bytes / STROKE_BYTES / (chart.lanes.count + 1), PLOT_WIDTH),
+		LEAST_COLUMNS);
 	chart.column_ns = (double)chart.timeline.ns / (double)chart.columns;
 
 	size_t axis = chart.lanes.count * LANE_HEIGHT + 6 + CURVE_HEIGHT;
-	text_add_string(report->out, "<section id=\"timeline\"><h2>Timeline</h2>\n");
+
+	html_begin_section(report, "timeline", "Timeline");
 	text_add_string(
 		&report->line,
 		"Colours are reasons, as in the graph. A bar is a stall, and is thicker the more of that moment it fills. A line is idle time, and a gap is time on a CPU.");
-	if (chart.lanes.count < chart.timeline.lanes.count)
+	if (chart.lanes.count < chart.threads)
 		text_printf(&report->line, " These are the %zu threads of %s that stalled most.",
-			    chart.lanes.count, format_count(chart.timeline.lanes.count).text);
+			    chart.lanes.count, format_count(chart.threads).text);
 	html_flush(report, "<p class=\"aside\">", "</p>\n");
 	text_printf(
 		report->out,
-		"<svg class=\"lanes\" role=\"img\" aria-label=\"Each thread's waits over time\" data-ns=\"%.0f\" viewBox=\"0 0 %d %zu\">\n",
+		"<div class=\"chart\" role=\"group\" tabindex=\"0\" aria-label=\"Lanes\"><svg class=\"lanes\" role=\"img\" aria-label=\"Each thread's waits over time\" data-ns=\"%.0f\" viewBox=\"0 0 %d %zu\">\n",
 		(double)chart.timeline.ns, WIDTH, axis + AXIS_HEIGHT);
 	write_lanes(&chart);
 	write_curve(&chart, axis);
 	write_axis(&chart, axis);
-	text_add_string(report->out, "</svg></section>\n");
+	text_add_string(report->out, "</svg></div></section>\n");
 }

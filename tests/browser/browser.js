@@ -1,4 +1,4 @@
-// A real Chromium, in which any console error or request fails the test.
+// A real browser, in which any console error or request fails the test.
 import assert from "node:assert/strict";
 import { pathToFileURL } from "node:url";
 
@@ -6,9 +6,30 @@ import { chromium } from "playwright-core";
 
 import { BINARY, scratch, succeed } from "../support/product.js";
 
-const executablePath =
-	process.env.CHROMIUM ??
-	succeed("sh", ["-c", "command -v chromium || command -v chromium-browser"]).stdout.trim();
+export const installed = (...names) =>
+	succeed("sh", ["-c", names.map((name) => `command -v ${name}`).join(" || ")]).stdout.trim();
+
+export const launchChromium = (flag = "--disable-gpu") =>
+	chromium.launch({
+		executablePath: process.env.CHROMIUM ?? installed("chromium", "chromium-browser"),
+		args: [flag, "--disable-quic"],
+	});
+
+/** Starting a browser takes longer than most tests, so one serves until it has no page to show. */
+const shared = { browser: null, closing: null };
+
+function openBrowser() {
+	clearTimeout(shared.closing);
+	return (shared.browser ??= launchChromium());
+}
+
+function releaseBrowser() {
+	shared.closing = setTimeout(async () => {
+		const browser = shared.browser;
+		shared.browser = null;
+		await (await browser).close();
+	}, 200);
+}
 
 /** Writes a file with the product, and returns its URL. */
 export function written(name, args, input) {
@@ -16,13 +37,13 @@ export function written(name, args, input) {
 	return pathToFileURL(scratch(name)).href;
 }
 
-export async function inBrowser(url, use, { webgl, ...options } = {}) {
-	const browser = await chromium.launch({
-		executablePath,
-		args: [webgl ? "--enable-unsafe-swiftshader" : "--disable-gpu", "--disable-quic"],
+export async function inBrowser(url, use, { browser, ...options } = {}) {
+	const context = await (browser ?? (await openBrowser())).newContext({
+		viewport: { width: 1280, height: 1000 },
+		...options,
 	});
 	try {
-		const page = await browser.newPage({ viewport: { width: 1280, height: 1000 }, ...options });
+		const page = await context.newPage();
 		const faults = [];
 		page.setDefaultTimeout(20000);
 		page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
@@ -39,7 +60,8 @@ export async function inBrowser(url, use, { webgl, ...options } = {}) {
 		await use(page);
 		assert.deepEqual(faults, []);
 	} finally {
-		await browser.close();
+		await context.close();
+		if (!browser) releaseBrowser();
 	}
 }
 

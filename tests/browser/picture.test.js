@@ -5,6 +5,7 @@ import test from "node:test";
 import { largeFolded } from "../support/inputs.js";
 import { assertNear, BINARY, data, scratch, succeed } from "../support/product.js";
 import { frameNamed, framesOn, inBrowser, press, rectOf, textOf, written } from "./browser.js";
+import { service } from "./recordings.js";
 
 const [POSTGRES, FIXED] = ["before", "after"].map((side) =>
 	data(`captures/postgres-${side}.folded`),
@@ -56,7 +57,8 @@ test("the keyboard moves, zooms, toggles case and copies", () =>
 			await page.keyboard.press("c");
 			assert.equal(await page.evaluate(() => navigator.clipboard.readText()), "app;small");
 			await page.keyboard.press("Escape");
-			assert.equal(await search(page, "big"), "Matched: 0.00% of all");
+			assert.equal(await search(page, "big"), "No match");
+			assert.ok(await page.locator("button", { hasText: "Next" }).isDisabled());
 			await page.keyboard.press("Control+i");
 			assert.equal(await textOf(page, ".matched"), "Matched: 66.67% of all");
 			await page.keyboard.type("(");
@@ -80,6 +82,9 @@ test("the script draws what the still picture shows", async () => {
 	const recording = data("versions/1/recording.folded");
 	for (const args of [
 		["render", recording],
+		["render", recording, "--frames=all"],
+		["render", data("versions/1/timeline.folded"), "--reverse"],
+		["render", ...service()],
 		["render", recording, "--reverse", "--inverted", "--per-thread"],
 		["render", data("captures/offcputime-go.txt"), "--flamechart", "--color=io", "--factor=3"],
 		["render", data("cases/huge.folded")],

@@ -28,6 +28,7 @@ test("a finding zooms the graph to itself, which can be redrawn as an icicle or 
 		await press(page, "Icicle");
 		assert.ok((await frameNamed(page, "fdatasync")).y > (await frameNamed(page, "sync_log")).y);
 		await press(page, "Reversed");
+		await press(page, "All frames");
 		assert.equal(
 			(await frameNamed(page, "all stalls")).y - (await frameNamed(page, "__schedule")).y,
 			16,
@@ -106,7 +107,7 @@ for (const [name, make] of Object.entries({ report, diff, metrics })) {
 				);
 				assert.match(
 					succeed("pdftotext", ["-", "-"], { input: await page.pdf() }).stdout,
-					/for the disk in[^]*all stalls[^]*how far to trust it/,
+					/all stalls[^]*for the disk in[^]*how far to trust it/,
 				);
 			},
 			{ viewport: { width: 375, height: 700 } },

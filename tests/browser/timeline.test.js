@@ -15,7 +15,7 @@ import {
 	ROOT,
 	scratch,
 } from "../support/product.js";
-import { frameNamed, inBrowser, press, textOf, written } from "./browser.js";
+import { frameNamed, inBrowser, launchChromium, press, textOf, written } from "./browser.js";
 
 const TIMED = data("versions/1/timeline.folded");
 
@@ -36,7 +36,7 @@ test("one stall of 300 ms in 30 s is plain to see, and selecting it shows its st
 		await page.mouse.down();
 		await page.mouse.move(box.x + box.width / 2, box.y);
 		await page.mouse.up();
-		const [, from, to] = /--from (\S+) --to (\S+)/.exec(await textOf(page, ".range"));
+		const [, from, to] = /--from (\S+) --to (\S+)/.exec(await textOf(page, ".range-status"));
 		const { weight } = findingsOf(TIMED, "--from", from, "--to", to).findings.find(
 			(finding) => finding.function === "reload_config",
 		);
@@ -61,7 +61,7 @@ test("one stall of 300 ms in 30 s is plain to see, and selecting it shows its st
 		);
 	}));
 
-test("speedscope imports our export, and saves the same stacks and weights", () => {
+test("speedscope imports our export, and saves the same stacks and weights", async (t) => {
 	const file = data("versions/1/recording.folded");
 	written("a.speedscope.json", ["render", file, "--idle", "show"]);
 	const loader = scratch(
@@ -69,7 +69,9 @@ test("speedscope imports our export, and saves the same stacks and weights", () 
 		`speedscope.loadFileFromBase64("a.json", "${fs.readFileSync(scratch("a.speedscope.json"), "base64")}")`,
 	);
 	const app = pathToFileURL(`${ROOT}node_modules/speedscope/dist/release/index.html`);
-	return inBrowser(
+	const browser = await launchChromium("--enable-unsafe-swiftshader");
+	t.after(() => browser.close());
+	await inBrowser(
 		`${app}#localProfilePath=${loader}`,
 		async (page) => {
 			await page.waitForFunction(() => document.title.includes("waits for"));
@@ -91,6 +93,6 @@ test("speedscope imports our export, and saves the same stacks and weights", () 
 				["microseconds", ours.sum(), ours.sum(/;sync_log;/)],
 			);
 		},
-		{ webgl: true },
+		{ browser },
 	);
 });

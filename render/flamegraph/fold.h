@@ -1,0 +1,29 @@
+/* Which frames the compact picture draws. The profile itself keeps them all. */
+#pragma once
+
+#include "render/flamegraph/marks.h"
+
+enum frame_role {
+	ROLE_SHOWN,
+	ROLE_FOLDED, /* counted in the box of the last frame shown, and drawn when that is clicked
+		      */
+	ROLE_HIDDEN, /* drawn only with all frames */
+};
+
+/* A zeroed folding folds nothing. */
+struct folding {
+	LIST(uint8_t) roles;
+	LIST(size_t) starts; /* where the roles of each of the waits begin */
+};
+
+/* With `split`, a frame is wide or thin compared with its panel, not with the whole. */
+void fold_waits(struct folding *folding_ret, const struct waits *waits, const struct scale *scale,
+		const struct marks *marks, bool split);
+void folding_free(struct folding *folding);
+
+/* One role for each frame of the stack at this index of the waits, or NULL. */
+static inline const uint8_t *folding_roles(const struct folding *folding, size_t index)
+{
+	return folding && folding->starts.count ? folding->roles.at + folding->starts.at[index]
+						: NULL;
+}
