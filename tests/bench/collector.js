@@ -40,7 +40,7 @@ const tracers = {
 	},
 };
 
-function underEachTracer(pid, rounds, measure, more = {}) {
+export function underEachTracer(pid, rounds, measure, more = {}) {
 	const contest = (start) => async () => {
 		const stop = await start(pid);
 		return { ...(await measure()), ...(await stop()) };
@@ -54,7 +54,7 @@ function underEachTracer(pid, rounds, measure, more = {}) {
 }
 
 /** Against the untraced figure of the same round. */
-const medianDifference = (results, name, field) =>
+export const medianDifference = (results, name, field) =>
 	median(results[name].map((result, round) => result[field] - results.untraced[round][field]));
 
 function ownUse(results) {
