@@ -61,12 +61,12 @@ static void add_tree(const struct waits *waits, struct embedded *embedded)
 
 static void add_names(const struct profile *profile, struct embedded *embedded)
 {
-	AUTO_JSON json_t *names = json_array();
-
-	list_for_each(name, &embedded->names)
-		json_array_append_new(names,
-				      json_string_nocheck(profile_true_name(profile, *name)));
-	text_add_json(&embedded->json, names);
+	text_add_char(&embedded->json, '[');
+	list_for_each(name, &embedded->names) {
+		text_add_string(&embedded->json, name > embedded->names.at ? "," : "");
+		text_add_json_string(&embedded->json, profile_true_name(profile, *name));
+	}
+	text_add_char(&embedded->json, ']');
 }
 
 static void add_details(const struct waits *waits, enum side_index side,

@@ -76,6 +76,7 @@ static void narrow_recordings(struct details *details, struct time_range range,
 
 		recording_clear(&part, stacks);
 		recording_clear(&part, sampling);
+		recording_clear(&part, work);
 		recording_clear(&part, waits);
 		recording_clear(&part, sample_period_ns);
 		recording_set(&part, start_ns, recording->start_ns + own.start);

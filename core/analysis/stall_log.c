@@ -186,7 +186,7 @@ struct profile *stall_log_profile(const struct stall_log *log, bool whole_stacks
 {
 	struct profile *profile = profile_new();
 	struct details *details = &profile->sides[AFTER].details;
-	CLEANUP(classifier_free) struct classifier classifier = { .names = &log->stacks->names };
+	CLEANUP(classifier_free) struct classifier classifier = { .profile = log->stacks };
 	struct copying copying = { log->stacks, profile, "" };
 	AUTO_FREE char *id = format_string(
 		"%016llx", (unsigned long long)hash_mix(log->unix_start_ns, log->now_ns));

@@ -23,6 +23,13 @@ void text_add_json(struct text *text, const json_t *value)
 				   JSON_REAL_PRECISION(15));
 }
 
+void text_add_json_string(struct text *text, const char *string)
+{
+	AUTO_JSON json_t *value = json_printable(string);
+
+	text_add_json(text, value);
+}
+
 void lines_add_json(struct lines *lines, json_t *owned)
 {
 	struct text text = {};

@@ -9,6 +9,7 @@
 
 /* Adds JSON that has sorted keys, and no character that means something in markup. */
 void text_add_json(struct text *text, const json_t *value);
+void text_add_json_string(struct text *text, const char *string);
 void lines_add_json(struct lines *lines, json_t *owned);
 
 json_t *json_printable(const char *string);

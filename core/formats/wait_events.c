@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "core/formats/stack_json.h"
 #include "core/profile/reason.h"
 
 enum column {
@@ -85,12 +86,16 @@ static void list_stack(const struct details *details, const struct stack_detail 
 		json_t *rows = json_array();
 		while (i < kept.count && kept.at[i].tid == tid && json_array_size(rows) < MAX_ROWS)
 			json_array_append_new(rows, row_json(&kept.at[i++]));
-		lines_add_json(lines, json_pack("{ss ss so ss ss# so so ss*}", "type", "waits",
-						"id", names_text(&details->ids, detail->recording),
-						"key", json_sprintf("%016" PRIx64, detail->key),
-						"reason", reason_name(detail->reason), "state",
-						&detail->state, !!detail->state, "tid",
-						json_count(tid), "rows", rows, "metric", metric));
+
+		json_t *object = json_pack("{ss ss so ss ss# so so ss*}", "type", "waits", "id",
+					   names_text(&details->ids, detail->recording), "key",
+					   json_sprintf("%016" PRIx64, detail->key), "reason",
+					   reason_name(detail->reason), "state", &detail->state,
+					   !!detail->state, "tid", json_count(tid), "rows", rows,
+					   "metric", metric);
+
+		set_evidence(object, detail->evidence);
+		lines_add_json(lines, object);
 	}
 }
 

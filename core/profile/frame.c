@@ -66,7 +66,7 @@ struct slice frame_without_line(struct slice name)
 {
 	const char *open = slice_ends(name, ")") ? memrchr(name.at, '(', name.length) : NULL;
 
-	/* Python's profilers write the same, but a Python function is none of libc's. */
+	/* Profilers of scripts write the same, but a script's function is none of libc's. */
 	if (!open || open == name.at || open[-1] != ' ' || !is_digit(slice_end(name)[-2]) ||
 	    slice_find(name, ".py:"))
 		return name;

@@ -24,7 +24,7 @@ const char *label_of_recording(const struct details *details, const char *id)
 
 static char *merged_id(const char *label)
 {
-	AUTO_FREE char *id = format_string("many%s%.200s", label ? ":" : "", label ?: "");
+	AUTO_FREE char *id = format_string(MERGED_ID "%s%.200s", label ? ":" : "", label ?: "");
 
 	return printable_copy(id);
 }
@@ -39,7 +39,7 @@ static void keep_heaviest_causes(struct causes *causes)
 	for (enum cause_kind kind = 0; kind < CAUSE_COUNT; kind++)
 		for (size_t i = 0, count = causes_heaviest(causes, kind, heaviest, MAX_KEPT_CAUSES);
 		     i < count; i++)
-			causes_add(&kept, kind, heaviest[i]->name, heaviest[i]->amount);
+			causes_add_copy(&kept, heaviest[i]);
 	causes_free(causes);
 	*causes = kept;
 }

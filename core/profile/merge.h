@@ -3,6 +3,9 @@
 
 #include "core/profile/profile.h"
 
+/* Merged recordings have this id, and then a colon and their label if they have one. */
+#define MERGED_ID "many"
+
 /* Gives a label to the recordings from this index on. */
 void profile_label_recordings(struct profile *profile, size_t first, const char *label);
 

@@ -35,7 +35,8 @@ struct recording {
 	char *id, *metric, *unit;
 	char *target, *label, *imported_from;
 	char *version, *kernel, *backend, *hook, *ended_by;
-	char *workers; /* the event loop whose stalls `top` recorded */
+	char *workers;	/* the event loop whose stalls `top` recorded */
+	char *evidence; /* which hooks told who was waiting: "sockets" or "system-calls" */
 	uint64_t start_ns, duration_ns;
 	uint64_t threads, waits;
 	uint64_t files; /* how many recordings were merged into this one */
@@ -62,6 +63,9 @@ struct recording {
 	struct {
 		uint64_t user_space_ns, capture_ns, captures, misses, rules;
 	} cost;
+	struct {
+		uint64_t running_ns, serving_running_ns, unserved_clients;
+	} work;
 	struct {
 		bool present;
 		uint64_t floor_ns, left_out;

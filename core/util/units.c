@@ -12,7 +12,7 @@ uint64_t power_of_ten(unsigned exponent)
 	return power;
 }
 
-enum decimal_status decimal_parse(struct slice text, struct decimal *decimal_ret)
+static enum decimal_status parse_plain(struct slice text, struct decimal *decimal_ret)
 {
 	size_t point = text.length;
 
@@ -38,6 +38,46 @@ enum decimal_status decimal_parse(struct slice text, struct decimal *decimal_ret
 	*decimal_ret = (struct decimal){ add_saturated(digits, round_up),
 					 end > point ? end - point - 1 : 0 };
 	return DECIMAL_OK;
+}
+
+/* Takes -05 or +3, with two digits at most. */
+static bool parse_exponent(struct slice text, int *exponent_ret)
+{
+	bool is_signed = slice_matches(text, "+* -*");
+	uint64_t size;
+
+	if (text.length > 2U + is_signed ||
+	    !slice_to_number(slice_between(text.at + is_signed, slice_end(text)), &size))
+		return false;
+	*exponent_ret = text.at[0] == '-' ? -(int)size : (int)size;
+	return true;
+}
+
+static enum decimal_status shift_point(struct decimal *number, int exponent)
+{
+	int decimals = (int)number->decimals - exponent;
+
+	for (; decimals < 0; decimals++)
+		if (__builtin_mul_overflow(number->digits, 10, &number->digits))
+			return DECIMAL_TOO_LARGE;
+	for (; decimals > MAX_DECIMALS || (decimals && number->digits % 10 == 0); decimals--)
+		number->digits = number->digits / 10 +
+				 (decimals == MAX_DECIMALS + 1 && number->digits % 10 >= 5);
+	number->decimals = decimals;
+	return DECIMAL_OK;
+}
+
+enum decimal_status decimal_parse(struct slice text, struct decimal *decimal_ret)
+{
+	enum decimal_status status = parse_plain(text, decimal_ret);
+	const char *mark =
+		status == DECIMAL_INVALID ? slice_find(text, "e") ?: slice_find(text, "E") : NULL;
+	int exponent;
+
+	if (!mark || !parse_exponent(slice_between(mark + 1, slice_end(text)), &exponent))
+		return status;
+	status = parse_plain(slice_between(text.at, mark), decimal_ret);
+	return status == DECIMAL_OK ? shift_point(decimal_ret, exponent) : status;
 }
 
 static struct phrase format_digits(uint64_t digits, unsigned decimals, bool grouped)

@@ -23,7 +23,7 @@ enum decimal_status {
 	DECIMAL_TOO_LARGE,
 };
 
-/* Digits with an optional fraction, which is rounded to MAX_DECIMALS. */
+/* Digits with an optional fraction and exponent, rounded to MAX_DECIMALS. */
 enum decimal_status decimal_parse(struct slice text, struct decimal *decimal_ret);
 uint64_t power_of_ten(unsigned exponent);
 

@@ -6,12 +6,6 @@
 #include "render/flamegraph/caption.h"
 #include "render/wording/wording.h"
 
-static void add_string(struct text *out, const char *string)
-{
-	AUTO_JSON json_t *json = json_printable(string);
-	text_add_json(out, json);
-}
-
 static const char *unit_name(const struct unit *unit)
 {
 	static const char *const names[][2] = { { "ns", "nanoseconds" },
@@ -34,7 +28,7 @@ static void add_profile(struct text *out, const struct waits *waits, const char 
 	uint64_t total = 0;
 
 	text_add_string(out, "{\"type\":\"sampled\",\"name\":");
-	add_string(out, name);
+	text_add_json_string(out, name);
 	text_printf(out, ",\"unit\":\"%s\",\"samples\":[", unit_name(&waits->unit));
 	list_for_each(wait, &waits->list) {
 		if (!wait->weight || (panel != PANEL_COUNT && wait_panel(wait) != panel))
@@ -64,11 +58,11 @@ bool export_speedscope(const struct analysis *analysis, struct text *out, struct
 
 	text_add_string(out, "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
 			     "\"exporter\":\"offcpu-flame " PROGRAM_VERSION "\",\"name\":");
-	add_string(out, name);
+	text_add_json_string(out, name);
 	text_add_string(out, ",\"shared\":{\"frames\":[");
 	for (size_t i = 0; i < names_limit(&profile->names); i++) {
 		text_add_string(out, i ? ",\n{\"name\":" : "\n{\"name\":");
-		add_string(out, i ? profile_true_name(profile, i) : FRAME_WOKEN);
+		text_add_json_string(out, i ? profile_true_name(profile, i) : FRAME_WOKEN);
 		text_add_char(out, '}');
 	}
 	text_add_string(out, "]},\n\"profiles\":[");

@@ -47,7 +47,7 @@ static json_t *stack_json(const struct profile *stacks, uint32_t node)
 void stall_trace_add(struct stall_trace *trace, const struct stall_log *log,
 		     const struct stall *stall)
 {
-	CLEANUP(classifier_free) struct classifier classifier = { .names = &log->stacks->names };
+	CLEANUP(classifier_free) struct classifier classifier = { .profile = log->stacks };
 	uint32_t callee, function = stall_function(log, &classifier, stall, &callee);
 	struct slice name = frame_function(slice_of(profile_true_name(log->stacks, function)));
 	json_t *arguments = json_pack(

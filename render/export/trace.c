@@ -32,9 +32,8 @@ static void begin_event(struct tracing *tracing, char phase, uint32_t tid, uint6
 
 static char *json_text(const char *string)
 {
-	AUTO_JSON json_t *json = json_printable(string);
 	struct text text = {};
-	text_add_json(&text, json);
+	text_add_json_string(&text, string);
 	return text_take(&text);
 }
 
@@ -42,7 +41,7 @@ static void name_slices(struct tracing *tracing)
 {
 	const struct details *details = &tracing->profile->sides[AFTER].details;
 	CLEANUP(classifier_free)
-	struct classifier classifier = { .names = &tracing->profile->names };
+	struct classifier classifier = { .profile = tracing->profile };
 	AUTO_FREE struct path path = {};
 
 	tracing->names = allocate(details->stacks.count, sizeof(*tracing->names));

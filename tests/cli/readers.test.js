@@ -216,23 +216,24 @@ test("an SVG's entities are never resolved", () => {
 	assertRefused(attempt(["render"], { input: svg }), 1, /declares entities/);
 });
 
-test("what is no profile is named, with the mend", () => {
+test("what is no profile is named, with the fix", () => {
 	const packed = zlib.gzipSync(textOf("postgres-before.folded"));
 	const picture = run(["render", capture("postgres-before.folded")]).stdout;
+	const page = run(["report", "--format", "html", capture("postgres-before.folded")]).stdout;
 	for (const [input, message] of [
 		[Buffer.from("PERFILE2h\0\0\0\0\0\0\0"), /binary perf.data.*perf script/],
 		[packed.subarray(0, packed.length - 20), /gzip file is cut short/],
 		[picture.slice(0, picture.length / 2), /SVG is damaged or cut short/],
-		["<!DOCTYPE html><p>hello", /not a whole report/],
+		[page.slice(0, page.indexOf('"tree"')), /not a whole report/],
+		[Buffer.from("a;b 1\n", "utf16le"), /NUL bytes.*UTF-16 with no byte order mark/],
+		[packed.map((byte, at) => (at === 500 ? ~byte : byte)), /gzip file is damaged/],
 		[`${"f;".repeat(100001)}f 1\n`, /more than 100,000 frames deep/],
 		[Buffer.alloc(70 << 20, "f"), /longer than 64 MiB/],
-		[
-			Buffer.concat(Array(30).fill(zlib.gzipSync(`#${"x".repeat(10 << 20)}\n`))),
-			/unpacks to over/,
-		],
 	]) {
 		assertRefused(attempt(["render"], { input }), 1, message);
 	}
+	const bomb = Buffer.concat(Array(30).fill(zlib.gzipSync(`#${"x".repeat(10 << 20)}\n`)));
+	assertRefused(attempt(["render", scratch("bomb.gz", bomb)]), 1, /unpacks to over/);
 	assertRefused(attempt(["render", "/no/such/file"]), 1, /cannot open \/no\/such\/file/);
 	assertRefused(
 		attempt(["render", "-q", capture("perf-cpu-clock.txt"), capture("offcputime-go.txt")]),

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "collect/events/requests.h"
+#include "collect/runtimes/interpreted.h"
 #include "collect/runtimes/jit.h"
-#include "collect/runtimes/python.h"
 #include "collect/symbols/symbols.h"
 #include "collect/unwind/cfi.h"
 #include "collect/unwind/epilogue.h"
@@ -90,16 +90,23 @@ static void parse_maps(struct slice input)
 	}
 }
 
+static bool read_nothing(void *process, __u64 address, void *bytes, __u64 size)
+{
+	return false;
+}
+
 static void parse_process(struct slice input)
 {
 	AUTO_FREE char *line = must_have(strndup(input.at, input.length));
-	struct python_code_record code = { .minor = 10 + input.length % 5 };
-	AUTO_TEXT struct text name = {};
+	struct code_record code = { .runtime = RUNTIME_PYTHON + input.length % 3 };
+	CLEANUP(interpreted_frames_free) struct interpreted_frames frames = {};
+	size_t skipped = offsetof(struct code_record, sizes);
 
 	parse_blocked_call(line, &(struct blocked_call){});
-	memcpy(code.name, input.at, MIN(input.length, sizeof(code.name)));
-	memcpy(code.file, input.at + input.length / 2, MIN(input.length / 2, sizeof(code.file)));
-	python_add_name(&name, &code);
+	memcpy((char *)&code + skipped, input.at, MIN(input.length, sizeof(code) - skipped));
+	if (all_runtimes[code.runtime])
+		interpreted_frames_describe(&frames, &code,
+					    &(struct frame_walk){ .read = read_nothing });
 }
 
 static bool read_word(void *memory, __u64 address, __u64 *word_ret)
@@ -164,7 +171,7 @@ static const struct target {
 	void (*parse)(struct slice input);
 } targets[] = {
 	{ "folded", INPUT_AUTOMATIC }, { "bcc", INPUT_BCC }, { "bpftrace", INPUT_BPFTRACE }, { "perf", INPUT_PERF },
-	{ "svg", INPUT_SVG }, { "html", INPUT_HTML }, { "pprof", INPUT_PPROF }, { "trace", INPUT_TRACE },
+	{ "svg", INPUT_SVG }, { "html", INPUT_HTML }, { "pprof", INPUT_PPROF }, { "trace", INPUT_TRACE }, { "speedscope", INPUT_SPEEDSCOPE },
 	{ "events", .parse = parse_events }, { "maps", .parse = parse_maps }, { "process", .parse = parse_process },
 	{ "step", .parse = step }, { "elf", .parse = parse_elf },
 }, *chosen;

@@ -1,15 +1,48 @@
 /*
- * The text of offcputime, offwaketime and wakeuptime, from bcc or libbpf-tools. A record is its
- * folded line backwards, an item to a line, and then its total.
+ * The text of offcputime, offwaketime, wakeuptime and profile, from bcc or libbpf-tools. A record
+ * is its folded line backwards, an item to a line, and then its total:
+ *
+ *	Tracing off-CPU time (us) of PID 7 by user + kernel stack for 5 secs.
+ *	    schedule
+ *	    read
+ *	    -                app (7)
+ *	        900
+ *
+ * Only the banner tells the unit. Items are indented, so what is not came from the terminal.
  */
 #include "core/formats/read/reader.h"
 #include "core/profile/frame.h"
+
+static const struct banner {
+	const char *start, *unit, *metric;
+} banners[] = {
+	{ "Tracing off-CPU time", "us", METRIC_OFF_CPU },
+	{ "Tracing blocked time", "us", METRIC_OFF_CPU },
+	{ "Sampling at ", "samples", "cpu" },
+	{ "Sampling every ", "samples", "cpu" },
+};
 
 struct bcc_record {
 	struct path names; /* as printed: from the leaf */
 	size_t delimiter;  /* the number of names before it, or 0 */
 	bool has_thread, has_waker;
 };
+
+struct bcc {
+	struct bcc_record record;
+	struct reader *reader;
+	const struct banner *banner;
+	bool is_indented;
+	double total, waiting; /* all the weight, and that of stacks in the scheduler */
+};
+
+static const struct banner *find_banner(struct slice line)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(banners); i++)
+		if (slice_starts(line, banners[i].start))
+			return &banners[i];
+	return NULL;
+}
 
 /* `-    comm (tid)`, or `target:  comm tid` and the like. */
 static bool parse_thread(struct slice line, struct slice *comm_ret)
@@ -26,18 +59,33 @@ static bool parse_thread(struct slice line, struct slice *comm_ret)
 	return slice_matches(label, "waker: target:");
 }
 
-static bool is_chatter(struct slice line)
-{
-	return slice_starts(line, "Tracing ") ||
-	       slice_matches(line, "Detaching... WARNING:* ^C libbpf:*");
-}
-
 bool looks_like_bcc(struct slice line)
 {
 	struct slice comm;
 
-	return parse_thread(line, &comm) || slice_starts(line, "Tracing off-CPU time") ||
-	       slice_starts(line, "Tracing blocked time");
+	return parse_thread(line, &comm) || (find_banner(line) && slice_find(line, " stack"));
+}
+
+/* An editor or a chat program may have taken the indentation away. */
+static bool has_indentation(struct slice head)
+{
+	struct decimal total;
+
+	while (head.length) {
+		struct slice line = slice_take_line(&head);
+
+		if (decimal_parse(slice_trim(line), &total) == DECIMAL_OK && is_blank(line.at[0]))
+			return true;
+	}
+	return false;
+}
+
+/* Some versions print Python's b'name'. */
+static struct slice unquoted(struct slice name)
+{
+	if (name.length > 3 && slice_starts(name, "b'") && slice_ends(name, "'"))
+		return slice_between(name.at + 2, slice_end(name) - 1);
+	return name;
 }
 
 /* With -v, `#3 0xaddress symbol+0x1f (file)`; from wakeuptime, `address symbol+0x1f`. */
@@ -65,22 +113,30 @@ static void add_item(struct reader *reader, struct bcc_record *record, struct sl
 	if (parse_thread(line, &comm)) {
 		record->has_thread = true;
 		record->has_waker |= line.at[0] != '-';
-		name = profile_name(reader->profile, comm.length ? comm : slice_of(FRAME_UNKNOWN));
-	} else if (slice_is(slice_take_word(&rest), "--")) {
+		name = profile_name(reader->profile,
+				    comm.length ? unquoted(comm) : slice_of(FRAME_UNKNOWN));
+	} else if (slice_is(slice_take_word(&rest), "--") ||
+		   (line.at[0] == '-' && slice_is(slice_trim(rest), "-"))) {
 		record->delimiter = record->names.count;
-		name = record->has_waker ? profile_name(reader->profile, slice_of("--")) : 0;
+		name = record->has_waker ? profile_name(reader->profile, slice_of(FRAME_WAKER_MARK))
+					 : 0;
 	} else {
-		name = reader_symbol_name(reader, frame_symbol(line), "");
+		name = reader_symbol_name(reader, unquoted(frame_symbol(line)), "");
 	}
 	if (name)
 		list_add(&record->names, name);
 }
 
-static bool end_record(struct reader *reader, struct bcc_record *record, struct decimal total)
+static bool end_record(struct bcc *bcc, struct decimal total)
 {
+	struct reader *reader = bcc->reader;
+	struct bcc_record *record = &bcc->record;
 	struct path *names = &record->names;
 	size_t kernel_start = record->delimiter ? names->count - record->delimiter : 1;
 
+	bcc->total += (double)total.digits;
+	if (record->has_waker || has_scheduler_frame(reader->profile, names))
+		bcc->waiting += (double)total.digits;
 	path_reverse(names, 0);
 	while (!record->delimiter && kernel_start < names->count &&
 	       !frame_is_kernel_entry(
@@ -91,41 +147,100 @@ static bool end_record(struct reader *reader, struct bcc_record *record, struct 
 	return reader_add_path(reader, names, total);
 }
 
-static bool read_line(struct reader *reader, struct bcc_record *record, struct slice line)
+static void clear_record(struct bcc_record *record)
 {
+	*record = (struct bcc_record){ .names = record->names };
+	record->names.count = 0;
+}
+
+static bool read_item(struct bcc *bcc, struct slice line)
+{
+	struct bcc_record *record = &bcc->record;
 	struct decimal total;
 	enum decimal_status status = decimal_parse(line, &total);
 
 	if (status == DECIMAL_INVALID && (!record->has_thread || record->has_waker)) {
-		add_item(reader, record, line);
-		return reader_check_depth(reader, record->names.count);
+		add_item(bcc->reader, record, line);
+		return reader_check_depth(bcc->reader, record->names.count);
 	}
 
-	bool go_on = record->has_thread && status == DECIMAL_OK
-			     ? end_record(reader, record, total)
+	/* Early versions print the thread's name like one more frame. */
+	bool is_whole = record->has_thread || (bcc->banner && record->names.count);
+	bool go_on = is_whole && status == DECIMAL_OK
+			     ? end_record(bcc, total)
 			     : reader_skip_line(
-				       reader,
+				       bcc->reader,
 				       "a stack must end in a thread and its total, not in '%.*s'",
 				       SLICE_ARGUMENT(line));
 
-	*record = (struct bcc_record){ .names = record->names };
-	record->names.count = 0;
+	clear_record(record);
 	return go_on;
+}
+
+static bool read_banner(struct bcc *bcc, const struct banner *banner)
+{
+	struct reader *reader = bcc->reader;
+
+	if (bcc->total > 0 && bcc->banner && strcmp(banner->unit, bcc->banner->unit) != 0) {
+		error_set(reader->error, ERROR_FAILED,
+			  "a run in %s follows one in %s; draw them apart", banner->unit,
+			  bcc->banner->unit);
+		return reader_locate_error(reader);
+	}
+	if (bcc->total > 0)
+		reader_warn(reader, "the input holds several runs of the tool, which are summed");
+	bcc->banner = banner;
+	clear_record(&bcc->record);
+	return true;
+}
+
+static bool is_message(struct slice line)
+{
+	return slice_starts(line, "Tracing ") || slice_starts(line, "# ") ||
+	       slice_matches(line, "Detaching... WARNING:* libbpf:* [...*");
+}
+
+static bool read_line(struct bcc *bcc, struct slice indented)
+{
+	struct slice line = slice_trim(indented);
+	bool was_within_record = bcc->record.names.count;
+
+	if (find_banner(line))
+		return read_banner(bcc, find_banner(line));
+	if (is_message(line))
+		return true;
+	/* A copy often starts at the first letter. */
+	if (!bcc->is_indented || is_blank(indented.at[0]) ||
+	    (source_line_number(bcc->reader->source) == 1 && !slice_find(line, " ")))
+		return read_item(bcc, line);
+	clear_record(&bcc->record);
+	return !(was_within_record || joins_frames(line)) ||
+	       reader_skip_line(bcc->reader, "'%.*s' is not indented, as the lines of a stack are",
+				SLICE_ARGUMENT(line));
+}
+
+static void describe(struct bcc *bcc)
+{
+	const struct banner *banner = bcc->banner
+					      ?: bcc->waiting >= bcc->total / 2 ? banners
+										: NULL;
+
+	if (!banner)
+		reader_warn(
+			bcc->reader,
+			"the tool's first line is missing, so the weights may be microseconds or samples; --countname sets the unit");
+	reader_describe(bcc->reader, describe_import("bcc", NULL, banner ? banner->unit : NULL,
+						     banner ? banner->metric : NULL));
 }
 
 bool read_bcc(struct reader *reader)
 {
-	AUTO_FREE struct bcc_record record = {};
+	AUTO_FREE struct bcc bcc = { .reader = reader,
+				     .is_indented = has_indentation(source_head(reader->source)) };
 
-	for (struct slice line; source_next_line(reader->source, &line);) {
-		line = slice_trim(line);
-		if (!line.length ||
-		    (!record.names.count && (is_chatter(line) || slice_starts(line, "# "))))
-			continue;
-		if (!read_line(reader, &record, line))
+	for (struct slice line; reader_next_line(reader, &line);)
+		if (!read_line(&bcc, line))
 			return false;
-	}
-	details_add_recording(&reader->profile->sides[AFTER].details,
-			      describe_import("bcc", NULL, "us", METRIC_OFF_CPU));
-	return !record.names.count || reader_skip_line(reader, "the file ends within a stack");
+	describe(&bcc);
+	return !bcc.record.names.count || reader_skip_line(reader, "the file ends within a stack");
 }

@@ -1,11 +1,14 @@
-/* bpftrace's maps: `@name[`, keys split by commas, `]: value`. A stack is a key of many lines. */
+/*
+ * bpftrace's maps: `@name[`, keys split by commas, `]: value`. A stack is a key of many lines.
+ * With `-f json`, a key holds that same text, so it is read in the same way.
+ */
 #include "core/formats/read/reader.h"
 #include "core/profile/frame.h"
 
 struct bpftrace {
 	struct reader *reader;
 	char *map; /* the one that is read: the first with a stack */
-	bool within_entry, other_maps;
+	bool within_entry, other_maps, has_histograms;
 	struct text entry_map;
 	struct path labels, user, kernel, stack;
 	size_t stacks;
@@ -31,25 +34,24 @@ static const char *find_opening(struct slice line)
 	while (length < line.length && line.at[length] != '[' && !is_blank(line.at[length]) &&
 	       line.at[length] != ';')
 		length++;
+	/* A pasted script has lines such as `@start[tid] = nsecs;`. */
+	if (slice_find(line, "] = ") || slice_ends(line, ";"))
+		return NULL;
 	return length < line.length && line.at[length] == '[' ? line.at + length : NULL;
 }
 
 bool looks_like_bpftrace(struct slice line)
 {
 	return find_opening(line) ||
-	       (slice_starts(line, "Attaching ") && slice_find(line, " probe"));
+	       (slice_matches(line, "Attaching* Attached*") && slice_find(line, " probe"));
 }
 
 static bool is_kernel_stack(const struct profile *profile, const struct path *stack)
 {
-	list_for_each(name, stack) {
-		struct slice text = names_slice(&profile->names, *name);
-
-		if (frame_is_kernel_entry(text) ||
-		    slice_matches(text, "schedule __schedule finish_task_switch*"))
+	list_for_each(name, stack)
+		if (frame_is_kernel_entry(names_slice(&profile->names, *name)))
 			return true;
-	}
-	return false;
+	return has_scheduler_frame(profile, stack);
 }
 
 static void end_stack(struct bpftrace *parser)
@@ -77,19 +79,35 @@ static void add_labels(struct bpftrace *parser, struct slice keys)
 	}
 }
 
+/* stats() prints `count 4, average 25, total 100`, or `{ .count = 4, ..., .total = 100 }`. */
+static struct slice total_of(struct slice value)
+{
+	const char *total = slice_find(value, "total ");
+	struct slice rest = slice_between(total ?: value.at, slice_end(value)), word;
+
+	if (!total)
+		return value;
+	do
+		word = slice_take_word(&rest);
+	while (slice_matches(word, "total ="));
+	return word;
+}
+
 static bool end_entry(struct bpftrace *parser, struct slice value)
 {
 	struct path *names = &parser->labels;
 	struct decimal weight;
 
 	parser->within_entry = false;
-	if (!parser->map && parser->stacks)
+	/* The buckets of a histogram follow on lines of their own. */
+	parser->has_histograms |= parser->stacks && !value.length;
+	if (!parser->map && parser->stacks && value.length)
 		parser->map = copy_string(text_string(&parser->entry_map));
 	if (!parser->map || strcmp(parser->map, text_string(&parser->entry_map)) != 0) {
 		parser->other_maps = true;
 		return true;
 	}
-	if (decimal_parse(value, &weight) != DECIMAL_OK)
+	if (decimal_parse(total_of(value), &weight) != DECIMAL_OK)
 		return reader_skip_line(parser->reader, "'%.*s' is not a count or a sum",
 					SLICE_ARGUMENT(value));
 	for (size_t i = parser->user.count; i-- > 0;)
@@ -122,6 +140,23 @@ static struct slice frame_symbol(struct slice line)
 	return slice_trim(slice_starts(slice_take_last_word(&symbol), "(") ? symbol : rest);
 }
 
+/* With debug information, a frame is `symbol+offset@file:line`, after any `[inlined]`. */
+static uint32_t frame_name(struct reader *reader, struct slice line)
+{
+	struct slice symbol = frame_symbol(line);
+	bool is_inlined = slice_starts(symbol, "[inlined] ");
+	const char *at = symbol.length ? memchr(symbol.at, '@', symbol.length) : NULL;
+	const char *colon = at ? memrchr(at, ':', slice_end(symbol) - at) : NULL;
+	uint64_t number;
+
+	if (colon && at > symbol.at &&
+	    slice_to_number(slice_between(colon + 1, slice_end(symbol)), &number))
+		symbol = slice_between(symbol.at, at);
+	if (is_inlined)
+		slice_take_word(&symbol);
+	return reader_symbol_name(reader, slice_trim(symbol), is_inlined ? SUFFIX_INLINED : "");
+}
+
 static bool read_line(struct bpftrace *parser, struct slice line)
 {
 	const char *opening = find_opening(line), *closing = find_closing(line);
@@ -147,7 +182,7 @@ static bool read_line(struct bpftrace *parser, struct slice line)
 		       end_entry(parser, slice_trim(slice_between(closing + 2, slice_end(line))));
 	}
 
-	uint32_t name = reader_symbol_name(parser->reader, frame_symbol(line), "");
+	uint32_t name = frame_name(parser->reader, line);
 
 	if (name)
 		list_add(&parser->stack, name);
@@ -170,22 +205,68 @@ static const char *unit_of_map(const char *map)
 	return NULL;
 }
 
+static bool read_json_entry(struct bpftrace *parser, const char *map, const char *key,
+			    const json_t *value)
+{
+	const json_t *number = json_at(value, "total") ?: value;
+	AUTO_TEXT struct text entry = {};
+
+	text_printf(&entry, "%s[%s]: ", map, key);
+	if (json_is_number(number))
+		text_add_json(&entry, number);
+	for (struct slice rest = slice_of(entry.at); rest.length;) {
+		struct slice line = slice_trim(slice_take_line(&rest));
+
+		if (line.length && !read_line(parser, line))
+			return false;
+	}
+	return true;
+}
+
+/* {"type": "map", "data": {"@name": {"key": value}}} */
+static bool read_json_line(struct bpftrace *parser, struct slice line)
+{
+	json_error_t problem;
+	AUTO_JSON json_t *object = json_loadb(line.at, line.length, 0, &problem);
+	const char *map, *key;
+	json_t *entries, *value;
+
+	if (!object)
+		return reader_skip_line(parser->reader, "this is not one JSON object (%s)",
+					problem.text);
+	if (!strcmp(json_string_at(object, "type") ?: "", "lost_events"))
+		reader_warn(parser->reader, "bpftrace lost events");
+	json_object_foreach(json_object_get(object, "data"), map, entries)
+		json_object_foreach(entries, key, value)
+			if (!read_json_entry(parser, map, key, value))
+				return false;
+	return true;
+}
+
 bool read_bpftrace(struct reader *reader)
 {
 	CLEANUP(bpftrace_free) struct bpftrace parser = { .reader = reader };
 
-	for (struct slice line; source_next_line(reader->source, &line);) {
+	for (struct slice line; reader_next_line(reader, &line);) {
 		line = slice_trim(line);
-		if (line.length && !read_line(&parser, line))
+		if (!(!parser.within_entry && looks_like_json(line) ? read_json_line
+								    : read_line)(&parser, line))
 			return false;
 	}
-	if (parser.other_maps && parser.map)
-		note(reader->options->listener, NOTE_WARNING,
-		     "%s: read the map @%s and left the others out; clear() those that you do not want",
-		     source_name(reader->source), parser.map);
+	if (!parser.map && parser.other_maps)
+		return fail(reader->error,
+			    "%s: %s; give a map such as `@us[kstack, ustack, comm] = sum(...)`",
+			    source_name(reader->source),
+			    parser.has_histograms
+				    ? "its stacks have histograms, which hold no totals"
+				    : "none of bpftrace's maps in it has a stack in its key");
+	if (parser.other_maps)
+		reader_warn(
+			reader,
+			"read the map @%s and left the others out; clear() those that you do not want",
+			parser.map);
 	if (parser.map && unit_of_map(parser.map))
-		details_add_recording(
-			&reader->profile->sides[AFTER].details,
-			describe_import("bpftrace", NULL, unit_of_map(parser.map), NULL));
+		reader_describe(reader,
+				describe_import("bpftrace", NULL, unit_of_map(parser.map), NULL));
 	return !parser.within_entry || reader_skip_line(reader, "the file ends within an entry");
 }

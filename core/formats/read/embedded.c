@@ -1,5 +1,4 @@
 /* The profile inside our own SVG and HTML files. core/formats/embed.h describes it. */
-#include "core/formats/details.h"
 #include "core/formats/embed.h"
 #include "core/formats/read/reader.h"
 
@@ -85,9 +84,8 @@ static bool add_details(struct reader *reader, const json_t *sides)
 		size_t index;
 
 		json_array_foreach(json_array_get(sides, side), index, object)
-			if (json_is_object(object) &&
-			    !read_detail(reader->profile, side, object, reader->error))
-				return reader_locate_error(reader);
+			if (json_is_object(object) && !reader_add_detail(reader, side, object))
+				return false;
 	}
 	return true;
 }
@@ -135,6 +133,11 @@ bool read_html(struct reader *reader)
 	const char *start = strstr(text_string(&page), opening);
 	const char *end = start ? strchr(start + 1, '<') : NULL;
 
+	if (!start && !strstr(text_string(&page), "offcpu-flame"))
+		return fail(
+			reader->error,
+			"%s: this is an HTML page of another tool; give the profile that it was drawn from, such as async-profiler's `-o collapsed`",
+			source_name(reader->source));
 	if (!end)
 		return fail(reader->error,
 			    "%s: this page is not a whole report of offcpu-flame; copy it again",

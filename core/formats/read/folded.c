@@ -152,6 +152,10 @@ static bool read_stack_line(struct folded *folded, struct slice line)
 	}
 	if (!split_frames(folded, slice_trim(stack)))
 		return false;
+	/* Otherwise `$ offcputime -f 30` would be a frame with a weight. */
+	if ((folded->frames.count == 1 || source_line_number(reader->source) == 1) &&
+	    is_prompt(line))
+		return reader_skip_line(reader, "this is a shell's prompt");
 	if (!folded->may_be_two_count)
 		return add_stack(folded, weight);
 
@@ -175,8 +179,7 @@ static bool read_detail_line(struct reader *reader, struct slice line)
 	if (!json_is_object(object))
 		return reader_skip_line(reader, "this detail is not a JSON object (%s)",
 					object ? "it is an array" : problem.text);
-	return read_detail(reader->profile, AFTER, object, reader->error) ||
-	       reader_locate_error(reader);
+	return reader_add_detail(reader, AFTER, object);
 }
 
 static bool read_line(struct folded *folded, struct slice line)
@@ -200,7 +203,7 @@ bool read_folded(struct reader *reader)
 				 .may_be_two_count = format != INPUT_FOLDED };
 
 	for (struct slice line; source_next_line(reader->source, &line);) {
-		line = slice_trim(line);
+		line = slice_trim(without_interrupt(line));
 		if (line.length && !read_line(&folded, line))
 			return false;
 	}

@@ -2,16 +2,21 @@
 #include "core/formats/read/perf_metrics.h"
 #include "core/profile/frame.h"
 
+#define BPF_PREFIX "bpf_prog_"
+
 struct perf_script {
 	struct reader *reader;
 	struct perf_metrics perf_metrics;
 	struct perf_sample sample;
-	struct path names;	   /* the thread, then its frames from the leaf */
-	uint32_t sampled_function; /* on the header's line, when there are no call graphs */
+	struct path names;     /* the thread, then its frames from the leaf */
+	uint32_t sampled_text; /* on the header's line, when there are no call graphs */
 	bool has_call_graphs;
-	/* Frame lines repeat, so each is worked out once. */
+	bool has_full_headers;
+	/* Frame lines repeat, so each is worked out once. One may stand for several inlined frames.
+	 */
 	struct names frame_texts;
-	struct path name_of_text;
+	struct path text_names; /* those of each text, one text after the other */
+	struct path text_ends;
 };
 
 static void perf_script_free(struct perf_script *script)
@@ -19,14 +24,35 @@ static void perf_script_free(struct perf_script *script)
 	perf_metrics_free(&script->perf_metrics);
 	free(script->names.at);
 	names_free(&script->frame_texts);
-	free(script->name_of_text.at);
+	free(script->text_names.at);
+	free(script->text_ends.at);
 }
 
-bool looks_like_perf(struct slice line)
+static bool is_surely_frame(struct slice line)
 {
-	struct perf_header header;
+	struct slice text = perf_frame_text(slice_trim(line)), rest = text;
+	uint64_t number;
 
-	return perf_parse_header(line, &header) && (header.has_time || slice_ends(line, ":"));
+	return text.length && (line.at[0] == '\t' || slice_ends(text, ")")) &&
+	       !slice_to_number(slice_take_last_word(&rest), &number);
+}
+
+/* Without a time and a thread id, other text can pass for a header, so the next line must agree. */
+bool looks_like_perf(struct slice previous, struct slice line)
+{
+	struct perf_header header, first;
+	bool is_header = perf_parse_header(slice_trim(line), &header);
+
+	previous = slice_trim(previous);
+	if (is_header && header.has_time && header.has_tid)
+		return true;
+	if (!previous.length)
+		return false;
+	if (!perf_parse_header(previous, &first))
+		return is_surely_frame(line) && is_blank(line.at[0]) &&
+		       perf_parse_bare_header(previous, &first);
+	return (first.has_time || !first.fields.length) &&
+	       (is_surely_frame(line) || (is_header && !header.fields.length));
 }
 
 static const char *suffix_for(struct slice module)
@@ -34,18 +60,50 @@ static const char *suffix_for(struct slice module)
 	if (slice_matches(module, "[kernel* [guest.kernel* *vmlinux* *.ko *.ko.xz *.ko.zst"))
 		return SUFFIX_KERNEL;
 	if (slice_is(module, "inlined"))
-		return "_[i]";
+		return SUFFIX_INLINED;
 	return slice_matches(module, "*/jitted-*") ||
 			       (slice_find(module, "/perf-") && slice_ends(module, ".map"))
-		       ? "_[j]"
+		       ? SUFFIX_JIT
 		       : "";
 }
 
-static uint32_t name_frame(struct reader *reader, struct slice text)
+/* `Lshop/Cart;::total` and `Lshop/Cart;.total(I)V` become `shop.Cart.total`, as we record it. */
+static uint32_t java_name(struct reader *reader, struct slice method, const char *suffix)
 {
-	struct slice symbol, module;
+	const char *semicolon = slice_find(method, ";");
+	AUTO_TEXT struct text name = {};
 
-	perf_split_frame(text, &symbol, &module);
+	if (!semicolon || method.at[0] != 'L')
+		return reader_symbol_name(reader, method, suffix);
+	for (const char *at = method.at + 1; at < semicolon; at++)
+		text_add_char(&name, (char)(*at == '/' ? '.' : *at));
+	text_add_char(&name, '.');
+	method = slice_between(semicolon + 1, slice_end(method));
+	method = slice_between(method.at, slice_find(method, "(") ?: slice_end(method));
+	while (method.length && strchr(".:", method.at[0]))
+		method = slice_between(method.at + 1, slice_end(method));
+	text_add(&name, method.at, method.length);
+	return reader_symbol_name(reader, (struct slice){ name.at, name.length }, suffix);
+}
+
+/* perf-map-agent joins a method and those that were inlined into it with arrows. */
+static void add_java_names(struct reader *reader, struct slice chain, struct path *names_from_leaf)
+{
+	size_t first = names_from_leaf->count;
+
+	for (const char *suffix = SUFFIX_JIT; chain.length; suffix = SUFFIX_INLINED) {
+		const char *arrow = slice_find(chain, "->");
+
+		list_add(names_from_leaf,
+			 java_name(reader, slice_between(chain.at, arrow ?: slice_end(chain)),
+				   suffix));
+		chain = slice_between(arrow ? arrow + 2 : slice_end(chain), slice_end(chain));
+	}
+	path_reverse(names_from_leaf, first);
+}
+
+static uint32_t name_frame(struct reader *reader, struct slice symbol, struct slice module)
+{
 	if (symbol.length && !slice_is(symbol, FRAME_UNKNOWN))
 		return reader_symbol_name(reader, symbol, suffix_for(module));
 
@@ -58,21 +116,55 @@ static uint32_t name_frame(struct reader *reader, struct slice text)
 	return profile_name(reader->profile, slice_of(name));
 }
 
-static uint32_t frame_name(struct perf_script *script, struct slice text)
+/* Returns the text's number. */
+static uint32_t learn_frame_text(struct perf_script *script, struct slice text)
 {
 	uint32_t number = names_add(&script->frame_texts, text);
+	struct slice symbol, module;
 
-	if (number > script->name_of_text.count)
-		list_add(&script->name_of_text, name_frame(script->reader, text));
-	return script->name_of_text.at[number - 1];
+	if (number <= script->text_ends.count)
+		return number;
+	perf_split_frame(text, &symbol, &module);
+	if (!strcmp(suffix_for(module), SUFFIX_JIT) && slice_starts(symbol, "L") &&
+	    slice_find(symbol, ";"))
+		add_java_names(script->reader, symbol, &script->text_names);
+	else
+		list_add(&script->text_names, name_frame(script->reader, symbol, module));
+	list_add(&script->text_ends, script->text_names.count);
+	return number;
+}
+
+static void add_frames(struct perf_script *script, uint32_t text)
+{
+	for (size_t i = text > 1 ? script->text_ends.at[text - 2] : 0;
+	     i < script->text_ends.at[text - 1]; i++)
+		if (script->text_names.at[i])
+			list_add(&script->names, script->text_names.at[i]);
+}
+
+/*
+ * Every reader drops `bpf_prog_TAG_NAME` as a tracer's own frame. But in a sample of the CPU it is
+ * a program that ran, so it is kept as `bpf:NAME`.
+ */
+static void add_bpf_program(struct perf_script *script, struct slice text)
+{
+	struct slice name = slice_take_word(&text);
+	const char *tag = name.at + strlen(BPF_PREFIX);
+	const char *tag_end = slice_find(slice_between(tag, slice_end(name)), "_");
+	AUTO_FREE char *symbol = format_string(
+		"bpf:%.*s",
+		SLICE_ARGUMENT(slice_between(tag_end ? tag_end + 1 : tag, slice_end(name))));
+
+	list_add(&script->names,
+		 reader_symbol_name(script->reader, slice_of(symbol), SUFFIX_KERNEL));
 }
 
 static void end_record(struct perf_script *script)
 {
 	if (!script->sample.event)
 		return;
-	if (script->names.count == 1 && script->sampled_function)
-		list_add(&script->names, script->sampled_function);
+	if (script->names.count == 1 && script->sampled_text)
+		add_frames(script, script->sampled_text);
 	path_reverse(&script->names, 1);
 	perf_end_sample(&script->perf_metrics, &script->sample,
 			tree_add_path(&script->reader->profile->tree, &script->names));
@@ -87,7 +179,7 @@ static void begin_record(struct perf_script *script, const struct perf_header *h
 
 	end_record(script);
 	script->sample = perf_begin_sample(&script->perf_metrics, header);
-	script->sampled_function = frame.length ? frame_name(script, frame) : 0;
+	script->sampled_text = frame.length ? learn_frame_text(script, frame) : 0;
 	script->names.count = 0;
 	list_add(&script->names, thread ?: profile_name(profile, slice_of(FRAME_UNKNOWN)));
 }
@@ -97,28 +189,34 @@ static bool read_line(struct perf_script *script, struct slice indented)
 	struct slice line = slice_trim(indented), frame = perf_frame_text(line);
 	struct perf_header header;
 
-	if (!line.length || indented.at[0] == '#')
+	if (indented.at[0] == '#' || slice_starts(line, "[ perf record:"))
 		return true;
 
 	/* A thread can be called `dd` or `face`, but then a thread id follows, not a symbol. */
 	bool surely_frame = frame.length && indented.at[0] == '\t' && !is_digit(frame.at[0]);
 
-	if (!surely_frame && perf_parse_header(line, &header)) {
+	bool is_header = !surely_frame && perf_parse_header(line, &header);
+
+	script->has_full_headers |= is_header;
+	if (is_header || (!script->has_full_headers && indented.at[0] != '\t' &&
+			  perf_parse_bare_header(line, &header))) {
 		begin_record(script, &header);
 		return true;
 	}
 	if (!frame.length && slice_is_hex(line))
 		frame = slice_of(FRAME_UNKNOWN);
+	if (!frame.length && script->names.count && perf_is_source_line(line))
+		return true;
 	if (!frame.length || !script->names.count)
 		return reader_skip_line(script->reader,
 					"'%.*s' is neither a sample nor a frame of one",
 					SLICE_ARGUMENT(line));
 
-	uint32_t name = frame_name(script, frame);
-
 	script->has_call_graphs = true;
-	if (name)
-		list_add(&script->names, name);
+	if (script->sample.is_on_cpu && slice_starts(frame, BPF_PREFIX))
+		add_bpf_program(script, frame);
+	else
+		add_frames(script, learn_frame_text(script, frame));
 	return reader_check_depth(script->reader, script->names.count);
 }
 
@@ -128,13 +226,13 @@ bool read_perf(struct reader *reader)
 	struct perf_script script = { .reader = reader,
 				      .perf_metrics.keeps_order = reader->profile->keeps_order };
 
-	for (struct slice line; source_next_line(reader->source, &line);)
+	for (struct slice line; reader_next_line(reader, &line);)
 		if (!read_line(&script, line))
 			return false;
 	end_record(&script);
 	if (script.names.count && !script.has_call_graphs)
-		note(reader->options->listener, NOTE_WARNING,
-		     "%s: it has no call graphs; record with `perf record -g` to see callers",
-		     source_name(reader->source));
+		reader_warn(
+			reader,
+			"the input has no call graphs; record with `perf record -g` to see callers");
 	return perf_choose_metric(&script.perf_metrics, reader);
 }

@@ -41,15 +41,29 @@ static bool parse_tid_word(struct slice word, uint32_t *tid_ret)
 	return true;
 }
 
+/* The fields `misc`, such as U or Sp, and `tod`, such as 2024-05-01 12:00:00.123456. */
+static bool is_optional_word(struct slice word)
+{
+	size_t flags = 0;
+
+	while (flags < word.length && word.at[flags] && strchr("KUHGgMESp", word.at[flags]))
+		flags++;
+	return word.length && (flags == word.length || (word.length >= 8 && is_digit(word.at[0]) &&
+							(word.at[2] == ':' || word.at[4] == '-')));
+}
+
 /* Works from the right, since the thread's name may hold anything. */
 static bool parse_task(struct slice task, struct perf_header *header)
 {
 	struct slice word = slice_take_last_word(&task);
 
+	while (is_optional_word(word))
+		word = slice_take_last_word(&task);
 	if (is_cpu_word(word))
 		word = slice_take_last_word(&task);
 	header->comm = slice_trim(task);
-	return parse_tid_word(word, &header->tid);
+	header->has_tid = parse_tid_word(word, &header->tid);
+	return header->has_tid;
 }
 
 static bool parse_event(struct slice rest, struct perf_header *header)
@@ -66,6 +80,26 @@ static bool parse_event(struct slice rest, struct perf_header *header)
 	header->event = word;
 	header->fields = slice_trim(rest);
 	return true;
+}
+
+/* With no thread id, only an event after the time tells a header from other text. */
+static bool parse_lone_name(struct slice task, struct slice rest, struct perf_header *header)
+{
+	struct slice name = task;
+
+	header->comm = slice_trim(is_cpu_word(slice_take_last_word(&name)) ? name : task);
+	return parse_event(rest, header) && header->event.length;
+}
+
+bool perf_parse_bare_header(struct slice line, struct perf_header *header_ret)
+{
+	struct slice task = line;
+
+	*header_ret = (struct perf_header){ .event = slice_of("samples") };
+	header_ret->has_period =
+		slice_to_number(slice_take_last_word(&task), &header_ret->period) &&
+		parse_task(task, header_ret) && header_ret->comm.length;
+	return header_ret->has_period || (parse_task(line, header_ret) && header_ret->comm.length);
 }
 
 static bool parse_without_time(struct slice line, struct slice event, struct perf_header *header)
@@ -89,7 +123,8 @@ bool perf_parse_header(struct slice line, struct perf_header *header_ret)
 		if (word.at[word.length - 1] != ':')
 			continue;
 		if (parse_time_word(word, &header_ret->time_ns) &&
-		    parse_task(slice_between(line.at, word.at), header_ret)) {
+		    (parse_task(slice_between(line.at, word.at), header_ret) ||
+		     parse_lone_name(slice_between(line.at, word.at), rest, header_ret))) {
 			header_ret->has_time = true;
 			return parse_event(rest, header_ret);
 		}
@@ -137,4 +172,15 @@ struct slice perf_field(struct slice fields, const char *name_and_sign)
 					  slice_end(fields));
 
 	return slice_take_word(&rest);
+}
+
+bool perf_is_source_line(struct slice line)
+{
+	struct slice place = slice_take_word(&line);
+	const char *colon = place.length ? memrchr(place.at, ':', place.length) : NULL;
+	uint64_t number;
+
+	return (!line.length || slice_starts(slice_trim(line), "(")) &&
+	       (slice_ends(place, "]") ||
+		(colon && slice_to_number(slice_between(colon + 1, slice_end(place)), &number)));
 }

@@ -4,9 +4,15 @@
 #include <inttypes.h>
 
 #define OFF_CPU_EVENT "offcpu-time*"
-#define SWITCH_EVENT "sched:sched_switch"
+#define SWITCH_EVENTS "sched:sched_switch context-switches* cs cs:* cs/*"
+#define DELAY_EVENTS "sched:sched_stat_*" /* their periods are nanoseconds */
 #define ENTER_EVENTS "syscalls:sys_enter_* raw_syscalls:sys_enter"
 #define EXIT_EVENTS "syscalls:sys_exit_* raw_syscalls:sys_exit"
+
+enum {
+	/* Far more switches than perf lets go by between two samples, at any usual rate. */
+	LEAST_INJECTED_PERIOD = 100000,
+};
 
 static void metric_free(struct perf_metric *perf_metric)
 {
@@ -92,6 +98,7 @@ static void begin_switch(struct perf_metrics *perf_metrics, const struct perf_he
 	struct slice state = perf_field(header->fields, "prev_state=");
 	uint64_t next;
 
+	perf_metrics->skips_switches |= sample->period > 1;
 	if (state.length && strchr("RSDTI", state.at[0]))
 		sample->state = state.at[0];
 	if (slice_to_number(perf_field(header->fields, "next_pid="), &next))
@@ -101,6 +108,34 @@ static void begin_switch(struct perf_metrics *perf_metrics, const struct perf_he
 		sample->opens = &perf_metrics->by_switch_record;
 	else
 		perf_metrics->whole_system = true;
+}
+
+static uint32_t find_event(const struct perf_metrics *perf_metrics, const char *patterns)
+{
+	for (size_t event = 1; event < names_limit(&perf_metrics->events); event++)
+		if (slice_matches(names_slice(&perf_metrics->events, event), patterns))
+			return event;
+	return 0;
+}
+
+/* A context-switches sample has the stack, but only the record after it tells when and why. */
+static void restart_wait(struct perf_pairing *pairing, const struct perf_header *switch_out)
+{
+	uint32_t number = hashmap_get(&pairing->open_of_tid, switch_out->tid);
+
+	if (!number)
+		return;
+	pairing->open.at[number - 1].since_ns = switch_out->time_ns;
+	if (slice_find(switch_out->fields, "preempt"))
+		pairing->open.at[number - 1].state = 'R';
+}
+
+static void count_lost(struct perf_metrics *perf_metrics, struct slice fields)
+{
+	uint64_t count = 1;
+
+	slice_to_number(perf_field(fields, "lost "), &count);
+	perf_metrics->lost_records = add_saturated(perf_metrics->lost_records, MAX(count, 1));
 }
 
 struct perf_sample perf_begin_sample(struct perf_metrics *perf_metrics,
@@ -120,14 +155,21 @@ struct perf_sample perf_begin_sample(struct perf_metrics *perf_metrics,
 		    slice_starts(header->fields, "IN"))
 			close_wait(perf_metrics, &perf_metrics->by_switch_record, header->tid,
 				   header->time_ns);
+		else if (slice_starts(header->event, "PERF_RECORD_SWITCH") &&
+			 !names_find(&perf_metrics->events, slice_of("sched:sched_switch")))
+			restart_wait(&perf_metrics->by_switch_record, header);
+		else if (slice_starts(header->event, "PERF_RECORD_LOST"))
+			count_lost(perf_metrics, header->fields);
 		return sample;
 	}
+	sample.is_on_cpu =
+		slice_matches(header->event, "cpu-clock* task-clock* *cycles* *instructions*");
 	sample.event = names_add(&perf_metrics->events, header->event);
 	while (perf_metrics->by_event.count <= sample.event)
 		list_add(&perf_metrics->by_event, (struct perf_metric){});
-	if (!header->has_time || !memchr(header->event.at, ':', header->event.length))
+	if (!header->has_time || sample.is_on_cpu)
 		return sample;
-	if (slice_is(header->event, SWITCH_EVENT))
+	if (slice_matches(header->event, SWITCH_EVENTS))
 		begin_switch(perf_metrics, header, &sample);
 	else if (slice_matches(header->event, ENTER_EVENTS))
 		sample.opens = &perf_metrics->by_syscall;
@@ -141,6 +183,7 @@ void perf_end_sample(struct perf_metrics *perf_metrics, const struct perf_sample
 {
 	struct perf_metric *perf_metric = &perf_metrics->by_event.at[sample->event];
 
+	perf_metric->samples++;
 	perf_metric->has_periods |= sample->has_period;
 	metric_add(perf_metrics, perf_metric, node, 0, sample->period);
 	if (sample->opens)
@@ -157,33 +200,38 @@ struct choice {
 	bool from_ns;
 };
 
+/* `perf inject --sched-stat` puts the length of each sleep in the period of its switch. */
+static bool is_injected(const struct perf_metrics *perf_metrics, uint32_t event)
+{
+	const struct perf_metric *perf_metric = &perf_metrics->by_event.at[event];
+	double sum = 0;
+
+	list_for_each(tally, &perf_metric->tallies)
+		sum += (double)tally->sum;
+	return slice_is(names_slice(&perf_metrics->events, event), "sched:sched_switch") &&
+	       sum >= (double)perf_metric->samples * LEAST_INJECTED_PERIOD;
+}
+
 static struct choice choose_event(const struct perf_metrics *perf_metrics, uint32_t event)
 {
 	struct slice name = names_slice(&perf_metrics->events, event);
 	struct choice choice = { &perf_metrics->by_event.at[event], .events = name.at,
 				 .metric = name.at };
 
-	if (slice_matches(name, OFF_CPU_EVENT) && choice.perf_metric->has_periods)
+	if ((slice_matches(name, OFF_CPU_EVENT) && choice.perf_metric->has_periods) ||
+	    is_injected(perf_metrics, event))
 		return (struct choice){ choice.perf_metric, NULL, name.at,
 					METRIC_OFF_CPU,	    "us", true };
-	if (slice_is(name, SWITCH_EVENT))
+	if (slice_matches(name, SWITCH_EVENTS))
 		choice.unit = "switches";
 	else if (!choice.perf_metric->has_periods)
 		choice.unit =
 			slice_matches(name, "sched:* *syscalls:* block:*") ? "events" : "samples";
-	else if (slice_matches(name, "cpu-clock* task-clock*"))
+	else if (slice_matches(name, "cpu-clock* task-clock* " DELAY_EVENTS))
 		choice.unit = "ns";
 	else
 		choice.unit = slice_find(name, "cycles") ? "cycles" : "events";
 	return choice;
-}
-
-static uint32_t find_event(const struct perf_metrics *perf_metrics, const char *patterns)
-{
-	for (size_t event = 1; event < names_limit(&perf_metrics->events); event++)
-		if (slice_matches(names_slice(&perf_metrics->events, event), patterns))
-			return event;
-	return 0;
 }
 
 static struct choice choose(const struct perf_metrics *perf_metrics)
@@ -191,14 +239,15 @@ static struct choice choose(const struct perf_metrics *perf_metrics)
 	const struct perf_pairing *switches = &perf_metrics->by_switch_record,
 				  *calls = &perf_metrics->by_syscall;
 	uint32_t off_cpu = find_event(perf_metrics, OFF_CPU_EVENT);
+	uint32_t switched = find_event(perf_metrics, "sched:sched_switch");
 
-	if (off_cpu)
-		return choose_event(perf_metrics, off_cpu);
+	if (off_cpu || (switched && is_injected(perf_metrics, switched)))
+		return choose_event(perf_metrics, off_cpu ?: switched);
 	/* Recorded by process, a task shows as `next` only now and then, which would mislead. */
 	if (!switches->perf_metric.tallies.count && perf_metrics->whole_system)
 		switches = &perf_metrics->by_next_task;
 	if (switches->perf_metric.tallies.count)
-		return (struct choice){ &switches->perf_metric, switches, SWITCH_EVENT,
+		return (struct choice){ &switches->perf_metric, switches, SWITCH_EVENTS,
 					METRIC_OFF_CPU,		"us",	  true };
 	if (calls->perf_metric.tallies.count)
 		return (struct choice){ &calls->perf_metric, calls, ENTER_EVENTS " " EXIT_EVENTS,
@@ -216,7 +265,7 @@ static void list_events(const struct perf_metrics *perf_metrics, const char *exc
 }
 
 static void explain(const struct perf_metrics *perf_metrics, const struct choice *choice,
-		    const struct reader *reader)
+		    struct reader *reader)
 {
 	const struct listener *listener = reader->options->listener;
 	const char *name = source_name(reader->source);
@@ -225,9 +274,17 @@ static void explain(const struct perf_metrics *perf_metrics, const struct choice
 
 	list_events(perf_metrics, choice->events, &left_out);
 	if (left_out.length && !reader->options->perf_event)
-		note(listener, NOTE_WARNING,
-		     "%s: read %s and left out %s; --event-filter picks another event", name,
-		     choice->pairing ? choice->metric : choice->events, left_out.at);
+		reader_warn(reader, "read %s and left out %s; --event-filter picks another event",
+			    choice->pairing ? choice->metric : choice->events, left_out.at);
+	if (choice->pairing && choice->pairing != &perf_metrics->by_syscall &&
+	    perf_metrics->skips_switches)
+		reader_warn(
+			reader,
+			"perf sampled only some switches, so most waits are missing; record with -c 1");
+	if (!choice->pairing && choice->from_ns && !strcmp(choice->events, "sched:sched_switch"))
+		note(listener, NOTE_INFO,
+		     "%s: the periods of its switches are too large for counts, so they are read as the nanoseconds that `perf inject -s` writes",
+		     name);
 	if (!strcmp(choice->unit, "switches"))
 		note(listener, NOTE_INFO,
 		     "%s: it holds no durations, so the weights are counts of switches; for times, record with --switch-events and print with --show-switch-events",
@@ -256,7 +313,7 @@ static bool add_in_order(const struct choice *choice, struct reader *reader)
 static bool add_tallies(const struct choice *choice, const char *id, struct reader *reader)
 {
 	struct profile *profile = reader->profile;
-	CLEANUP(classifier_free) struct classifier classifier = { .names = &profile->names };
+	CLEANUP(classifier_free) struct classifier classifier = { .profile = profile };
 	AUTO_FREE struct path path = {};
 
 	list_for_each(tally, &choice->perf_metric->tallies) {
@@ -306,7 +363,8 @@ bool perf_choose_metric(struct perf_metrics *perf_metrics, struct reader *reader
 		recording_set(&recording, duration_ns,
 			      perf_metrics->last_ns - perf_metrics->first_ns);
 	}
-	details_add_recording(&reader->profile->sides[AFTER].details, recording);
+	recording.losses.perf_records = perf_metrics->lost_records;
+	reader_describe(reader, recording);
 	explain(perf_metrics, &choice, reader);
 	return perf_metrics->keeps_order ? add_in_order(&choice, reader)
 					 : add_tallies(&choice, id, reader);

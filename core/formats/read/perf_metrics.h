@@ -19,6 +19,7 @@ struct perf_metric {
 	LIST(struct perf_tally) tallies;
 	struct hashmap tally_of;
 	LIST(struct occurrence) order;
+	uint64_t samples;
 	bool has_periods, overflowed;
 };
 
@@ -42,6 +43,8 @@ struct perf_metrics {
 	struct perf_pairing by_switch_record, by_next_task, by_syscall;
 	bool keeps_order;
 	bool whole_system;
+	bool skips_switches; /* one sample stands for several */
+	uint64_t lost_records;
 	uint64_t first_ns, last_ns;
 };
 
@@ -53,6 +56,7 @@ struct perf_sample {
 	uint32_t tid;
 	uint64_t time_ns, period;
 	bool has_period;
+	bool is_on_cpu; /* a clock or a counter took it, not a tracepoint */
 	char state;
 	struct perf_pairing *opens;
 };

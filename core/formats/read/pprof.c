@@ -8,7 +8,6 @@
 #include "pprof.pb-c.h"
 
 enum {
-	MAX_BYTES = 256 << 20,
 	/* A few kilobytes can name a long list of inlined functions over and over. */
 	MAX_FRAMES = 200000000,
 	MAX_TYPES = 64,
@@ -224,14 +223,10 @@ bool read_pprof(struct reader *reader)
 	CLEANUP(unpacked_free) struct unpacked unpacked = { reader };
 	AUTO_TEXT struct text bytes = {};
 
-	for (struct slice block; source_next_block(reader->source, &block);) {
-		text_add(&bytes, block.at, block.length);
-		if (bytes.length > MAX_BYTES)
-			return fail(
-				reader->error,
-				"%s: a pprof profile may have %d MiB at most; trim it with `go tool pprof -proto`",
-				source_name(reader->source), MAX_BYTES >> 20);
-	}
+	if (!reader_read_whole(reader, &bytes, "a pprof profile",
+			       "trim it with `go tool pprof -proto`"))
+		return false;
+
 	const Pprof__Profile *pprof = unpacked.pprof =
 		pprof__profile__unpack(NULL, bytes.length, (const uint8_t *)text_string(&bytes));
 	if (!pprof || !pprof->n_types || pprof->n_types > MAX_TYPES)

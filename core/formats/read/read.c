@@ -1,76 +1,12 @@
 #include "core/formats/read/read.h"
 
-#include "core/formats/details.h"
+#include "core/formats/read/detect.h"
 #include "core/formats/read/reader.h"
 #include "core/profile/metrics.h"
 
-enum {
-	LINES_TO_GUESS_BY = 2000,
-};
-
-const char *const input_format_names[INPUT_COUNT] = { "auto", "folded", "diff", "bcc",	 "bpftrace",
-						      "perf", "svg",	"html", "pprof", "trace" };
-
-static const char *binary_kind(struct slice head)
-{
-	static const char *const kinds[][2] = {
-		{ "PERFILE*",
-		  "a binary perf.data file; convert it first, with `perf script -i FILE | offcpu-flame render`" },
-		{ "\x89PNG*",
-		  "a PNG picture, which carries no profile; give the SVG or the folded file" },
-		{ "%PDF-*",
-		  "a PDF file, which carries no profile; give the SVG or the folded file" },
-		{ "\177ELF*", "a program; to record it, run `offcpu-flame -- PROGRAM`" },
-		{ "\x28\xb5\x2f\xfd* \3757zXZ* BZh91AY* PK\3\4*",
-		  "packed with something other than gzip; unpack it first" },
-	};
-	size_t zeros = 0;
-
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		if (slice_matches(head, kinds[i][0]))
-			return kinds[i][1];
-	for (size_t i = 0; i < MIN(head.length, 1024); i++)
-		zeros += !head.at[i];
-	return zeros > 16
-		       ? "binary data; give folded stacks, a flame graph, or the text of bcc, bpftrace or perf script"
-		       : NULL;
-}
-
-static enum input_format guess_format(struct slice head)
-{
-	size_t folded_lines = 0;
-	bool first = true;
-
-	if (looks_like_pprof(head))
-		return INPUT_PPROF;
-	if (looks_like_trace(head))
-		return INPUT_TRACE;
-
-	for (size_t i = 0; head.length && i < LINES_TO_GUESS_BY && folded_lines < 5; i++) {
-		struct slice line = slice_trim(slice_take_line(&head)), rest = line;
-		struct decimal weight;
-
-		if (slice_starts(line, DETAIL_PREFIX))
-			return INPUT_FOLDED;
-		if (!line.length || line.at[0] == '#')
-			continue;
-		if (first && slice_matches(line, "<!DOCTYPE* <!doctype* <html* <?xml* <svg* <!--*"))
-			return slice_matches(line, "<html*") || slice_find(line, " html")
-				       ? INPUT_HTML
-				       : INPUT_SVG;
-		first = false;
-		if (looks_like_bpftrace(line))
-			return INPUT_BPFTRACE;
-		if (looks_like_bcc(line))
-			return INPUT_BCC;
-		if (looks_like_perf(line))
-			return INPUT_PERF;
-		if (decimal_parse(slice_take_last_word(&rest), &weight) == DECIMAL_OK &&
-		    rest.length)
-			folded_lines++;
-	}
-	return INPUT_FOLDED;
-}
+const char *const input_format_names[INPUT_COUNT] = { "auto",	  "folded", "diff",	 "bcc",
+						      "bpftrace", "perf",   "svg",	 "html",
+						      "pprof",	  "trace",  "speedscope" };
 
 static bool check_units(const struct profile *profile, const char *name, struct error *error)
 {
@@ -96,6 +32,22 @@ static bool check_units(const struct profile *profile, const char *name, struct 
 	return true;
 }
 
+/* Every output repeats them. An input that described no recording gets one to hold them. */
+static void keep_warnings(struct reader *reader)
+{
+	struct details *details = &reader->profile->sides[AFTER].details;
+
+	if (reader->bad_lines)
+		list_add(&reader->warnings,
+			 format_string("%s of the input could not be read",
+				       format_counted(reader->bad_lines, "line").text));
+	if (reader->warnings.count && !reader->has_recording)
+		details_add_recording(details, (struct recording){ .id = copy_string("input") });
+	list_for_each(warning, &reader->warnings)
+		lines_add_once(&list_last(&details->recordings)->warnings, *warning,
+			       MAX_RECORDING_WARNINGS);
+}
+
 static bool read_format(struct reader *reader)
 {
 	static bool (*const readers[INPUT_COUNT])(struct reader *) = {
@@ -103,16 +55,14 @@ static bool read_format(struct reader *reader)
 		[INPUT_BCC] = read_bcc,	      [INPUT_BPFTRACE] = read_bpftrace,
 		[INPUT_PERF] = read_perf,     [INPUT_SVG] = read_svg,
 		[INPUT_HTML] = read_html,     [INPUT_PPROF] = read_pprof,
-		[INPUT_TRACE] = read_trace,
+		[INPUT_TRACE] = read_trace,   [INPUT_SPEEDSCOPE] = read_speedscope,
 	};
-	struct slice head = source_head(reader->source);
 	const char *name = source_name(reader->source);
-	enum input_format format = reader->options->format ?: guess_format(head);
-	const char *kind = format == INPUT_PPROF ? NULL : binary_kind(head);
+	enum input_format format =
+		detect_format(source_head(reader->source), reader->options->format, reader->error);
 
-	if (kind)
-		return fail(reader->error, "%s: this is %s", name, kind);
-
+	if (!format)
+		return reader_locate_error(reader);
 	note(reader->options->listener, NOTE_DEBUG, "%s: read as %s", name,
 	     input_format_names[format]);
 
@@ -124,6 +74,7 @@ static bool read_format(struct reader *reader)
 	if (reader->bad_lines > 1)
 		note(reader->options->listener, NOTE_WARNING, "%s: %s skipped in all", name,
 		     format_counted(reader->bad_lines, "line").text);
+	keep_warnings(reader);
 	return check_units(reader->profile, name, reader->error);
 }
 
@@ -141,6 +92,7 @@ bool read_profile(struct profile *profile, int fd, const char *name,
 	bool read = reader.source && read_format(&reader);
 
 	source_free(reader.source);
+	lines_free(&reader.warnings);
 	if (read && (total || total_before) && was_comparison != profile->is_comparison)
 		return fail(
 			error,

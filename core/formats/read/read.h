@@ -14,6 +14,7 @@ enum input_format {
 	INPUT_HTML,
 	INPUT_PPROF,
 	INPUT_TRACE,
+	INPUT_SPEEDSCOPE,
 	INPUT_COUNT,
 };
 

@@ -2,11 +2,58 @@
 
 #include <stdarg.h>
 
+#include "core/formats/details.h"
 #include "core/profile/frame.h"
+#include "core/profile/merge.h"
 
 enum {
 	MAX_LINE_WARNINGS = 10,
+	MAX_WHOLE_BYTES = 256 << 20,
 };
+
+bool reader_next_line(struct reader *reader, struct slice *line_ret)
+{
+	while (source_next_line(reader->source, line_ret)) {
+		*line_ret = without_interrupt(*line_ret);
+
+		struct slice line = slice_trim(*line_ret);
+
+		if (line.length && (line.at > line_ret->at || !is_prompt(line)))
+			return true;
+	}
+	return false;
+}
+
+bool reader_read_whole(struct reader *reader, struct text *text_ret, const char *what,
+		       const char *advice)
+{
+	for (struct slice block; source_next_block(reader->source, &block);) {
+		text_add(text_ret, block.at, block.length);
+		if (text_ret->length > MAX_WHOLE_BYTES)
+			return fail(reader->error, "%s: %s may have %d MiB at most; %s",
+				    source_name(reader->source), what, MAX_WHOLE_BYTES >> 20,
+				    advice);
+	}
+	return true;
+}
+
+void reader_warn(struct reader *reader, const char *format, ...)
+{
+	size_t known = reader->warnings.count;
+	char text[512];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+
+	AUTO_FREE char *printable = printable_copy(text);
+
+	lines_add_once(&reader->warnings, printable, MAX_RECORDING_WARNINGS);
+	if (reader->warnings.count > known)
+		note(reader->options->listener, NOTE_WARNING, "%s: %s", source_name(reader->source),
+		     text);
+}
 
 bool reader_locate_error(struct reader *reader)
 {
@@ -33,7 +80,7 @@ bool reader_skip_line(struct reader *reader, const char *format, ...)
 	vsnprintf(cause, sizeof(cause), format, arguments);
 	va_end(arguments);
 	if (reader->options->strict) {
-		error_set(reader->error, ERROR_FAILED, "%s; mend the line, or leave --strict out",
+		error_set(reader->error, ERROR_FAILED, "%s; fix the line, or leave --strict out",
 			  cause);
 		return reader_locate_error(reader);
 	}
@@ -73,6 +120,31 @@ struct recording describe_import(const char *format, const char *id, const char 
 				   .imported_from = copy_string(format),
 				   .unit = unit ? printable_copy(unit) : NULL,
 				   .metric = metric ? printable_copy(metric) : NULL };
+}
+
+void reader_describe(struct reader *reader, struct recording owned)
+{
+	reader->has_recording = true;
+	details_add_recording(&reader->profile->sides[AFTER].details, owned);
+}
+
+bool reader_add_detail(struct reader *reader, enum side_index side, const json_t *object)
+{
+	if (!strcmp(json_string_at(object, "type") ?: "", "recording")) {
+		const struct recording *known = details_recording(
+			&reader->profile->sides[side].details, json_string_at(object, "id") ?: "");
+
+		reader->has_recording |= side == AFTER;
+		/* Merged recordings share their ids. */
+		if (known && known->duration_ns && !starts_with(known->id ?: "", MERGED_ID) &&
+		    known->start_ns == json_count_at(object, "start_ns") &&
+		    !strcmp(known->metric ?: "", json_string_at(object, "metric") ?: ""))
+			reader_warn(
+				reader,
+				"a recording was given twice, so its time counts twice and its length once");
+	}
+	return read_detail(reader->profile, side, object, reader->error) ||
+	       reader_locate_error(reader);
 }
 
 /* +0x1f, as perf and bcc write it, or bpftrace's +31. */
@@ -130,4 +202,13 @@ void reader_mark_kernel(struct reader *reader, struct path *names, size_t first)
 
 		names->at[i] = profile_name(reader->profile, slice_of(marked));
 	}
+}
+
+bool has_scheduler_frame(const struct profile *profile, const struct path *names)
+{
+	list_for_each(name, names)
+		if (slice_matches(names_slice(&profile->names, *name),
+				  "schedule __schedule finish_task_switch*"))
+			return true;
+	return false;
 }

@@ -1,8 +1,8 @@
 #include "core/formats/read/source.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <iconv.h>
-#include <unistd.h>
 #include <zlib.h>
 
 enum {
@@ -20,14 +20,12 @@ struct buffer {
 	size_t start, end, capacity;
 };
 
-/* Bytes pass from the file through `packed` if gzipped, and `wide` if UTF-16, into `text`. */
+/* Bytes pass from the file into `text`, by way of `wide` if they are UTF-16. */
 struct source {
-	int fd;
+	gzFile file; /* zlib passes other files through as they are */
 	const char *name;
-	struct buffer packed, wide, text;
-	bool gzipped, within_member;
-	z_stream gzip;
-	uint64_t packed_bytes, unpacked_bytes;
+	struct buffer wide, text;
+	uint64_t unpacked_bytes;
 	bool utf16;
 	iconv_t converter;
 	char line_end;
@@ -58,59 +56,34 @@ static void make_room(struct buffer *buffer)
 	}
 }
 
-/* Each fill_ function returns the number of bytes that it added: 0 at the end or on a fault. */
-static size_t fill_from_file(struct source *source, struct buffer *into)
+/* The packed size is not known for a pipe. */
+static bool unpacks_too_far(const struct source *source)
 {
-	ssize_t size;
-
-	make_room(into);
-	while ((size = read(source->fd, into->bytes + into->end, BLOCK_BYTES)) < 0)
-		if (errno != EINTR)
-			return source_fail(source, "cannot read it: %s", strerror(errno));
-	into->end += size;
-	source->packed_bytes += size;
-	return size;
+	if (source->unpacked_bytes <= UNQUESTIONED_BYTES || gzdirect(source->file))
+		return false;
+	return source->unpacked_bytes > max_unpacked_bytes ||
+	       source->unpacked_bytes / MAX_PACKING_RATIO > (uint64_t)gzoffset(source->file);
 }
 
+/* Each fill_ function returns the number of bytes that it added: 0 at the end or on a fault. */
 static size_t fill_unpacked(struct source *source, struct buffer *into)
 {
-	struct buffer *packed = &source->packed;
-	z_stream *gzip = &source->gzip;
-
-	if (!source->gzipped)
-		return fill_from_file(source, into);
 	make_room(into);
-	gzip->next_out = (Bytef *)into->bytes + into->end;
-	gzip->avail_out = BLOCK_BYTES;
-	while (gzip->avail_out == BLOCK_BYTES) {
-		bool starved = packed->start == packed->end && !fill_from_file(source, packed);
 
-		if (starved && (source->failed || !source->within_member))
-			return 0;
-		gzip->next_in = (Bytef *)packed->bytes + packed->start;
-		gzip->avail_in = packed->end - packed->start;
+	int size = gzread(source->file, into->bytes + into->end, BLOCK_BYTES), cause = errno,
+	    status;
 
-		int result = inflate(gzip, Z_NO_FLUSH);
-
-		packed->start = packed->end - gzip->avail_in;
-		source->within_member = result != Z_STREAM_END;
-		if (result == Z_STREAM_END)
-			inflateReset(gzip);
-		else if (result != Z_OK)
-			return source_fail(
-				source,
-				"this gzip file is %s; copy it again, or save what is left with `zcat FILE > part`",
-				starved ? "cut short (truncated)" : "damaged");
-	}
-
-	size_t size = BLOCK_BYTES - gzip->avail_out;
-
+	gzerror(source->file, &status);
+	if (status == Z_ERRNO)
+		return source_fail(source, "cannot read it: %s", strerror(cause));
+	if (status != Z_OK)
+		return source_fail(
+			source,
+			"this gzip file is %s; copy it again, or save what is left with `zcat FILE > part`",
+			status == Z_BUF_ERROR ? "cut short (truncated)" : "damaged");
 	into->end += size;
 	source->unpacked_bytes += size;
-	if (source->unpacked_bytes > max_unpacked_bytes ||
-	    (source->unpacked_bytes > UNQUESTIONED_BYTES &&
-	     source->unpacked_bytes / MAX_PACKING_RATIO >
-		     source->packed_bytes - unread(packed).length))
+	if (unpacks_too_far(source))
 		return source_fail(
 			source,
 			"it unpacks to over 64 GiB or over %d times its size, which is the limit; if it is genuine, pipe it through zcat",
@@ -156,48 +129,38 @@ static void fill_head(struct source *source)
 		;
 }
 
-/* Moves what was read so far to an earlier stage, and reads the head again through it. */
-static void restart_through(struct source *source, struct buffer *stage)
+/* The converter reads the byte order mark. */
+static void restart_as_utf16(struct source *source)
 {
-	*stage = source->text;
+	source->converter = iconv_open("UTF-8", "UTF-16");
+	if (source->converter == (iconv_t)-1) {
+		(void)source_fail(source,
+				  "it is UTF-16, which libc cannot convert here; save it as UTF-8");
+		return;
+	}
+	source->utf16 = true;
+	source->wide = source->text;
 	source->text = (struct buffer){};
 	source->ended = false;
 	fill_head(source);
 }
 
-static const char *utf16_encoding(struct slice head)
-{
-	if (head.length < 4)
-		return NULL;
-	if (slice_starts(head, "\xff\xfe") ||
-	    (head.at[0] && !head.at[1] && head.at[2] && !head.at[3]))
-		return "UTF-16LE";
-	if (slice_starts(head, "\xfe\xff") ||
-	    (!head.at[0] && head.at[1] && !head.at[2] && head.at[3]))
-		return "UTF-16BE";
-	return NULL;
-}
-
 struct source *source_open(int fd, const char *name, struct error *error)
 {
+	int own_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+
+	if (own_fd < 0) {
+		error_set(error, ERROR_FAILED, "%s: cannot read it: %s", name, strerror(errno));
+		return NULL;
+	}
+
 	struct source *source = allocate(1, sizeof(*source));
 
-	source->fd = fd;
+	source->file = must_have(gzdopen(own_fd, "rb"));
 	source->name = name;
 	fill_head(source);
-	if (!source->failed && slice_starts(unread(&source->text), "\x1f\x8b")) {
-		if (inflateInit2(&source->gzip, MAX_WBITS + 16) != Z_OK)
-			out_of_memory();
-		source->gzipped = true;
-		restart_through(source, &source->packed);
-	}
-
-	const char *encoding = source->failed ? NULL : utf16_encoding(unread(&source->text));
-
-	if (encoding && (source->converter = iconv_open("UTF-8", encoding)) != (iconv_t)-1) {
-		source->utf16 = true;
-		restart_through(source, &source->wide);
-	}
+	if (!source->failed && slice_matches(unread(&source->text), "\xff\xfe* \xfe\xff*"))
+		restart_as_utf16(source);
 	if (!source_finish(source, error)) {
 		source_free(source);
 		return NULL;
@@ -215,11 +178,9 @@ void source_free(struct source *source)
 {
 	if (!source)
 		return;
-	if (source->gzipped)
-		inflateEnd(&source->gzip);
+	gzclose(source->file);
 	if (source->utf16)
 		iconv_close(source->converter);
-	free(source->packed.bytes);
 	free(source->wide.bytes);
 	free(source->text.bytes);
 	free(source);

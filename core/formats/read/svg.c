@@ -13,7 +13,7 @@ struct svg {
 	struct text embedded, tooltip;
 	struct text *collecting;
 	struct drawn_frames frames;
-	bool declares_entities;
+	bool declares_entities, has_svg;
 	char problem[200];
 };
 
@@ -65,6 +65,22 @@ static void add_frame(struct svg *svg, struct attributes attributes)
 		 });
 }
 
+/* Early versions of flamegraph.pl have the tooltip in a handler: onmouseover="s('main (9 samples,
+ * 100%)')". */
+static void take_old_tooltip(struct svg *svg, struct slice handler)
+{
+	if (svg->tooltip.length || handler.length < 5 || !slice_starts(handler, "s('") ||
+	    !slice_ends(handler, "')"))
+		return;
+	handler = slice_between(handler.at + 3, slice_end(handler) - 2);
+	/* libxml2 leaves each ampersand in an attribute as a reference. */
+	for (const char *reference; (reference = slice_find(handler, "&#38;"));) {
+		text_add(&svg->tooltip, handler.at, reference + 1 - handler.at);
+		handler = slice_between(reference + strlen("&#38;"), slice_end(handler));
+	}
+	text_add(&svg->tooltip, handler.at, handler.length);
+}
+
 static void start_element(void *context, const xmlChar *local_name, const xmlChar *prefix,
 			  const xmlChar *uri, int namespace_count, const xmlChar **namespaces,
 			  int attribute_count, int defaulted_count, const xmlChar **fields)
@@ -73,6 +89,9 @@ static void start_element(void *context, const xmlChar *local_name, const xmlCha
 	struct attributes attributes = { fields, attribute_count };
 	const char *name = (const char *)local_name;
 
+	svg->has_svg |= !strcmp(name, "svg");
+	if (!strcmp(name, "rect") || !strcmp(name, "g"))
+		take_old_tooltip(svg, attribute(attributes, "onmouseover", false));
 	if (!strcmp(name, "metadata") &&
 	    slice_is(attribute(attributes, "class", false), EMBED_MARK)) {
 		svg->collecting = &svg->embedded;
@@ -159,6 +178,11 @@ bool read_svg(struct reader *reader)
 		return fail(reader->error,
 			    "%s: this SVG is damaged or cut short (%s); copy it again", name,
 			    svg.problem);
+	if (!svg.has_svg)
+		return fail(
+			reader->error,
+			"%s: this is XML, but not an SVG picture; give a flame graph or folded stacks",
+			name);
 	if (svg.embedded.length)
 		return read_embedded(reader,
 				     (struct slice){ svg.embedded.at, svg.embedded.length });

@@ -7,7 +7,6 @@
 #include "core/profile/reason.h"
 
 enum {
-	MAX_BYTES = 256 << 20,
 	HUD_SAMPLE_NS = NS_PER_S / 99,
 };
 
@@ -20,12 +19,6 @@ struct events {
 	bool has_ends, has_slices;
 };
 
-bool looks_like_trace(struct slice head)
-{
-	head.length = MIN(head.length, 200);
-	return slice_starts(slice_trim(head), "{") && slice_find(head, "\"traceEvents\"");
-}
-
 static void events_free(struct events *events)
 {
 	hashmap_free(&events->begin_of_tid);
@@ -37,6 +30,36 @@ static void events_free(struct events *events)
 static bool has_phase(const json_t *event, const char *phase)
 {
 	return !strcmp(json_string_at(event, "ph") ?: "", phase);
+}
+
+static bool is_wait(const json_t *event)
+{
+	return has_phase(event, "X") && !strcmp(json_string_at(event, "cat") ?: "", "off-cpu");
+}
+
+static bool is_stall(const json_t *event)
+{
+	return has_phase(event, "B") &&
+	       (json_at(event, "args.worker_id") || json_at(event, "args.kind") ||
+		!strcmp(json_string_at(event, "cat") ?: "", "execution"));
+}
+
+/* A trace of ours in which nothing waited has nothing but metadata and counters. */
+static bool is_foreign(const json_t *root, const json_error_t *problem)
+{
+	const json_t *event;
+	size_t index;
+	bool has_other_events = false;
+
+	/* We write no integer past 63 bits, but Chrome does. */
+	if (!root)
+		return json_error_code(problem) == json_error_numeric_overflow;
+	json_array_foreach(json_at(root, "traceEvents"), index, event) {
+		if (is_wait(event) || is_stall(event))
+			return false;
+		has_other_events |= !has_phase(event, "M") && !has_phase(event, "C");
+	}
+	return has_other_events || json_is_array(root);
 }
 
 static uint64_t ns_at(const json_t *event, const char *key)
@@ -109,7 +132,7 @@ static bool take_event(struct events *events, const json_t *event, size_t index)
 	uint64_t tid = json_count_at(event, "tid");
 	uint32_t begin = hashmap_get(&events->begin_of_tid, tid);
 
-	if (has_phase(event, "X") && !strcmp(json_string_at(event, "cat") ?: "", "off-cpu")) {
+	if (is_wait(event)) {
 		events->has_slices = true;
 		return add_event(events, event, ns_at(event, "dur"), false);
 	}
@@ -141,11 +164,13 @@ static void describe(struct events *events, const json_t *facts)
 	recording_copy_field(&recording, &stated, threads);
 	recording_copy_field(&recording, &stated, start_ns);
 	recording_copy_field(&recording, &stated, duration_ns);
+	recording_copy_field(&recording, &stated, losses);
+	recording_copy_field(&recording, &stated, warnings);
 	if (!recording.workers && !events->has_slices)
 		recording.workers = copy_string(loop_names[LOOP_TOKIO]);
 	recording.filters.threshold_ns = json_count_at(facts, "threshold_ns");
 	recording.filters.present = recording.filters.threshold_ns;
-	details_add_recording(&events->reader->profile->sides[AFTER].details, recording);
+	reader_describe(events->reader, recording);
 }
 
 bool read_trace(struct reader *reader)
@@ -155,16 +180,16 @@ bool read_trace(struct reader *reader)
 	const json_t *event;
 	size_t index;
 
-	for (struct slice block; source_next_block(reader->source, &block);) {
-		text_add(&text, block.at, block.length);
-		if (text.length > MAX_BYTES)
-			return fail(
-				reader->error,
-				"%s: a trace may have %d MiB at most; give the recording that it was made from",
-				source_name(reader->source), MAX_BYTES >> 20);
-	}
+	if (!reader_read_whole(reader, &text, "a trace",
+			       "give the recording that it was made from"))
+		return false;
+
 	AUTO_JSON json_t *root = json_loadb(text_string(&text), text.length, 0, &problem);
 	CLEANUP(events_free) struct events events = { reader, json_at(root, "traceEvents") };
+
+	if (is_foreign(root, &problem))
+		return fail(reader->error, "%s: this is " FOREIGN_TRACE,
+			    source_name(reader->source));
 	if (!json_is_array(events.list))
 		return fail(reader->error, "%s: this trace is damaged (%s); copy the file again",
 			    source_name(reader->source),
