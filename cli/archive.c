@@ -3,10 +3,11 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "collect/os/files.h"
+#include "core/util/paths.h"
 #include "render/export/export.h"
 
 #define ANCHOR_ENDING ".otf2"
@@ -40,7 +41,7 @@ static bool remove_location_file(int folder_fd, const char *name)
 
 static bool give_away(int folder_fd, const char *name)
 {
-	AUTO_CLOSE int fd = openat(folder_fd, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+	AUTO_CLOSE int fd = openat(folder_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	give_to_invoking_user(fd);
 	return true;
 }
@@ -88,22 +89,62 @@ static bool remove_any(int folder_fd, const char *name)
 	return !unlinkat(folder_fd, name, 0) || !unlinkat(folder_fd, name, AT_REMOVEDIR);
 }
 
-bool archive_write(const struct analysis *analysis, const char *path, struct error *error)
+static bool cannot_write(const char *name, struct error *error)
 {
-	AUTO_FREE char *stem = without_ending(path);
-	const char *name = basename(stem);
-	AUTO_FREE char *folder =
-		format_string("%.*s.offcpu-flame-XXXXXX", (int)(name - stem), stem);
+	return fail(error, "cannot write %s" ANCHOR_ENDING ": %s; %s", name, strerror(errno),
+		    fix_for_errno(errno, "write elsewhere"));
+}
 
-	if (!mkdtemp(folder))
-		return fail(error, "cannot write %s: %s; write elsewhere", path, strerror(errno));
+static volatile sig_atomic_t stop_signal;
+
+static void note_signal(int signal)
+{
+	stop_signal = signal;
+}
+
+/* The library takes only paths, so it gets one through a descriptor, where no link can intrude. */
+static bool write_in(const struct analysis *analysis, int parent, const char *name,
+		     struct error *error)
+{
+	AUTO_FREE char *stem = format_string("/proc/self/fd/%d/%s", parent, name);
+	AUTO_FREE char *temporary = format_string("/proc/self/fd/%d/.offcpu-flame-XXXXXX", parent);
+	AUTO_CLOSE int fd = mkdtemp(temporary)
+				    ? open(temporary, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+				    : -1;
+	AUTO_FREE char *folder = format_string("/proc/self/fd/%d/.", fd);
 	AUTO_FREE char *draft = format_string("%s/%s", folder, name);
-	bool written = export_otf2(analysis, folder, name, error) &&
-		       (move_into_place(draft, stem) ||
-			fail(error, "cannot write %s: %s; write elsewhere", path, strerror(errno)));
+
+	if (fd < 0)
+		return cannot_write(name, error);
+
+	bool written = export_otf2(analysis, folder, name, &stop_signal, error) &&
+		       (stop_signal || move_into_place(draft, stem) || cannot_write(name, error));
 
 	visit_files(draft, remove_any);
 	visit_files(folder, remove_any);
-	rmdir(folder);
+	rmdir(temporary);
+	return written;
+}
+
+bool archive_write(const struct analysis *analysis, const char *path, struct error *error)
+{
+	static const int signals[] = { SIGINT, SIGTERM, SIGHUP };
+	struct sigaction old[ARRAY_SIZE(signals)];
+	AUTO_FREE char *stem = without_ending(path);
+	CLEANUP(resolved_path_free) struct resolved_path place;
+
+	if (!resolve_path(&place, stem, "write", error))
+		return false;
+	/* A signal is put off until the draft, which may be thousands of files, is removed. */
+	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
+		if (!sigaction(signals[i], NULL, &old[i]) && old[i].sa_handler == SIG_DFL)
+			signal(signals[i], note_signal);
+
+	bool written = write_in(analysis, place.folder, place.name, error);
+
+	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
+		sigaction(signals[i], &old[i], NULL);
+	if (stop_signal)
+		raise(stop_signal);
 	return written;
 }

@@ -5,7 +5,6 @@
  */
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <poll.h>
 #include <signal.h>
@@ -13,7 +12,6 @@
 #include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -42,6 +40,7 @@ struct supervisor {
 	struct targets targets;
 	LIST(struct recorder) recorders;
 	uint64_t first_start_ns, next_start_ns, end_ns;
+	int folder;
 	int status;
 	bool is_stopping;
 };
@@ -111,9 +110,8 @@ static int is_ours(const struct dirent *entry)
 }
 
 /* The names sort by time. */
-static void delete_oldest(const struct settings *settings)
+static void delete_oldest(const struct settings *settings, int folder)
 {
-	AUTO_CLOSE int folder = open(settings->output_folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	struct dirent **entries;
 	int count = settings->kept_files > 0 ? scandirat(folder, ".", &entries, is_ours, alphasort)
 					     : -1;
@@ -155,7 +153,7 @@ static void reap(struct supervisor *supervisor)
 		if (status)
 			supervisor->status = WIFEXITED(status) ? WEXITSTATUS(status) : ERROR_FAILED;
 		failed_at_once |= status && recorder->is_first;
-		delete_oldest(supervisor->settings);
+		delete_oldest(supervisor->settings, supervisor->folder);
 	}
 	supervisor->recorders.count = kept;
 	if (failed_at_once)
@@ -188,7 +186,7 @@ static bool has_targets(struct supervisor *supervisor)
 	return !had_ids || target_kinds(options);
 }
 
-static void wait_for_news(struct supervisor *supervisor, uint64_t until_ns)
+static void wait_for_events(struct supervisor *supervisor, uint64_t until_ns)
 {
 	struct pollfd events[1 + MAX_RECORDERS] = { { supervisor->settings->collect.stop_fd, POLLIN,
 						      0 } };
@@ -226,12 +224,12 @@ static void supervise(struct supervisor *supervisor)
 		if (measured - offset + NS_PER_MS > 2 * NS_PER_MS)
 			offset = measured;
 		if (supervisor->is_stopping || now < due) {
-			wait_for_news(supervisor, supervisor->is_stopping ? UINT64_MAX : due);
+			wait_for_events(supervisor, supervisor->is_stopping ? UINT64_MAX : due);
 			continue;
 		}
 		if (now > supervisor->next_start_ns + settings->interval_ns / 2) {
 			note(&settings->listener, NOTE_WARNING,
-			     "we were held up, and %s is not recorded",
+			     "the recorder was stopped or starved of CPU, so %s is not recorded",
 			     format_time((double)(now - due)).text);
 			supervisor->next_start_ns = now + first_lead_ns;
 		}
@@ -256,20 +254,13 @@ static bool prepare(struct supervisor *supervisor, struct error *error)
 	list_for_each(pid, &settings->collect.pids)
 		if (!targets_add_process(&supervisor->targets, *pid, error))
 			return false;
-	if (!mkdir(settings->output_folder, 0777)) {
-		AUTO_CLOSE int made = open(settings->output_folder,
-					   O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-		give_to_invoking_user(made);
-	}
-	return !access(settings->output_folder, W_OK) ||
-	       fail(error,
-		    "cannot write to %s: %s; give --output-dir a folder that you may write to",
-		    settings->output_folder, strerror(errno));
+	supervisor->folder = open_given_folder(settings->output_folder, error);
+	return supervisor->folder >= 0;
 }
 
 int run_continuously(struct settings *settings)
 {
-	struct supervisor supervisor = { settings,
+	struct supervisor supervisor = { settings, .folder = -1,
 					 .first_start_ns = monotonic_ns() + first_lead_ns };
 	struct collect_options *options = &settings->collect;
 	AUTO_CLOSE int stop_fd = options->stop_fd = catch_stop_signals();
@@ -292,6 +283,7 @@ int run_continuously(struct settings *settings)
 	} else {
 		supervisor.status = report_error(&error);
 	}
+	close_indirect(&supervisor.folder);
 	targets_free(&supervisor.targets);
 	free(supervisor.recorders.at);
 	return supervisor.status;

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,26 +9,26 @@
 
 #include "collect/os/files.h"
 
-static char *fresh_draft_path(const char *path)
+static char *fresh_draft_name(void)
 {
-	AUTO_FREE char *copy = copy_string(path);
 	unsigned unique = getpid();
 
 	if (getrandom(&unique, sizeof(unique), GRND_NONBLOCK) < 0)
 		unique = getpid();
-	return format_string("%s/.offcpu-flame-%08x", dirname(copy), unique);
+	return format_string(".offcpu-flame-%08x", unique);
 }
 
 /* A draft without a name leaves nothing behind, even after kill -9. */
 static int open_draft(struct destination *destination)
 {
-	AUTO_FREE char *copy = copy_string(destination->path);
-	int fd = open(dirname(copy), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+	int folder = destination->place.folder;
+	int fd = openat(folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
 
 	if (fd >= 0 || (errno != EOPNOTSUPP && errno != EISDIR))
 		return fd;
-	destination->draft_path = fresh_draft_path(destination->path);
-	return open(destination->draft_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	destination->draft_name = fresh_draft_name();
+	return openat(folder, destination->draft_name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+		      0666);
 }
 
 static bool give_to_owner(int fd, const struct stat *replaced)
@@ -42,9 +41,9 @@ static bool give_to_owner(int fd, const struct stat *replaced)
 
 bool destination_open(struct destination *destination_ret, const char *path, struct error *error)
 {
-	struct stat status;
+	struct resolved_path *place = &destination_ret->place;
 
-	*destination_ret = (struct destination){ .fd = -1, .in_place = true };
+	*destination_ret = (struct destination){ .place.folder = -1, .fd = -1, .in_place = true };
 	if (slice_matches(slice_of(path), "- /dev/stdout")) {
 		destination_ret->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 		return (destination_ret->fd >= 0 &&
@@ -53,33 +52,43 @@ bool destination_open(struct destination *destination_ret, const char *path, str
 			    "standard output is not open for writing; redirect it, or give -o FILE");
 	}
 
-	/* stat() obeys the kernel's rules on links in shared folders, which realpath() alone would
-	 * not. */
-	bool exists = !stat(path, &status);
-
-	if (exists && !S_ISREG(status.st_mode)) {
-		destination_ret->path = copy_string(path);
-		destination_ret->fd = open(path, O_WRONLY | O_CLOEXEC);
-	} else if (exists ? !faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) : errno == ENOENT) {
-		destination_ret->path = (exists ? realpath(path, NULL) : NULL) ?: copy_string(path);
-		destination_ret->in_place = false;
+	if (!resolve_path(place, path, "write", error))
+		return false;
+	destination_ret->path = copy_string(path);
+	destination_ret->in_place =
+		place->is_in_proc || (place->exists && !S_ISREG(place->status.st_mode));
+	if (destination_ret->in_place)
+		destination_ret->fd =
+			open_resolved(place, O_WRONLY | (place->is_in_proc ? O_TRUNC : 0));
+	else if (!place->exists || !faccessat(place->folder, place->name, W_OK, AT_EACCESS))
 		destination_ret->fd = open_draft(destination_ret);
-	}
+	if (destination_ret->fd < 0 && errno == ENXIO && S_ISFIFO(place->status.st_mode))
+		return fail(
+			error,
+			"cannot write %s: it is another user's FIFO, and has no reader; start the reader first",
+			path);
 	if (destination_ret->fd < 0)
-		return fail(error,
-			    "cannot write %s: %s; give -o a file in a folder that you may write to",
-			    path, strerror(errno));
+		return fail(
+			error, "cannot write %s: %s; %s", path, strerror(errno),
+			fix_for_errno(errno, "give -o a file in a folder that you may write to"));
 	if (!destination_ret->in_place)
-		give_to_owner(destination_ret->fd, exists ? &status : NULL);
+		give_to_owner(destination_ret->fd, place->exists ? &place->status : NULL);
 	return true;
+}
+
+static void discard_draft(struct destination *destination)
+{
+	if (destination->draft_name && destination->fd >= 0)
+		unlinkat(destination->place.folder, destination->draft_name, 0);
+	close_indirect(&destination->fd);
+	destination->fd = -1;
 }
 
 void destination_close(struct destination *destination)
 {
-	if (destination->draft_path && destination->fd >= 0)
-		unlink(destination->draft_path);
-	close_indirect(&destination->fd);
-	free(destination->draft_path);
+	discard_draft(destination);
+	resolved_path_free(&destination->place);
+	free(destination->draft_name);
 	free(destination->path);
 }
 
@@ -108,16 +117,18 @@ static FILE *open_stream(const struct destination *destination)
 static bool put_in_place(struct destination *destination)
 {
 	AUTO_FREE char *unnamed = format_string("/proc/self/fd/%d", destination->fd);
+	int folder = destination->place.folder;
 
-	if (!destination->draft_path) {
-		destination->draft_path = fresh_draft_path(destination->path);
-		if (linkat(AT_FDCWD, unnamed, AT_FDCWD, destination->draft_path, AT_SYMLINK_FOLLOW))
+	if (!destination->draft_name) {
+		destination->draft_name = fresh_draft_name();
+		if (linkat(AT_FDCWD, unnamed, folder, destination->draft_name, AT_SYMLINK_FOLLOW))
 			return false;
 	}
-	if (fdatasync(destination->fd) || rename(destination->draft_path, destination->path))
+	if (fdatasync(destination->fd) ||
+	    renameat(folder, destination->draft_name, folder, destination->place.name))
 		return false;
-	free(destination->draft_path);
-	destination->draft_path = NULL;
+	free(destination->draft_name);
+	destination->draft_name = NULL;
 	return true;
 }
 
@@ -134,8 +145,12 @@ bool destination_commit(struct destination *destination, content_fn *write, cons
 		if (!fclose(out) && written && (destination->in_place || put_in_place(destination)))
 			return true;
 	}
-	return fail(error, "cannot write %s: %s; free some space, or write elsewhere",
-		    destination->path ?: "standard output", strerror(errno));
+	error_set(error, ERROR_FAILED, "cannot write %s: %s; %s",
+		  destination->path ?: "standard output", strerror(errno),
+		  fix_for_errno(errno, "write elsewhere"));
+	/* At once, so that a smaller output can have its space. */
+	discard_draft(destination);
+	return false;
 }
 
 void write_text_content(const void *text, FILE *out)

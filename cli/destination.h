@@ -1,14 +1,15 @@
 /* A file that appears under its name only once it is whole. */
 #pragma once
 
-#include "core/util/base.h"
+#include "core/util/paths.h"
 
 struct destination {
 	char *path; /* NULL for standard output */
+	struct resolved_path place;
 	int fd;
 	bool in_place;	  /* a pipe or a device, which cannot be replaced */
 	bool is_packed;	  /* with gzip, as it is anyway if its name ends in .gz */
-	char *draft_path; /* NULL while the draft has no name */
+	char *draft_name; /* NULL while the draft has no name */
 };
 
 /* Finds out at once whether the file can be written. "-" is standard output. */

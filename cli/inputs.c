@@ -1,11 +1,12 @@
 /* Reading the files that a command is given. */
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
 #include "core/profile/merge.h"
+#include "core/util/paths.h"
 
 enum {
 	/* Past this many files, their recordings are merged as they come. */
@@ -16,6 +17,7 @@ enum {
 struct input_file {
 	char *path;
 	const char *label;
+	bool is_found; /* in a folder, and not named by the user */
 };
 
 struct input_files {
@@ -48,8 +50,9 @@ static bool list_files(struct input_files *files, const char *path, const char *
 		return true;
 	}
 	for (int i = 0; i < count; i++) {
-		list_add(files, (struct input_file){
-					format_string("%s/%s", path, entries[i]->d_name), label });
+		list_add(files,
+			 (struct input_file){ format_string("%s/%s", path, entries[i]->d_name),
+					      label, true });
 		free(entries[i]);
 	}
 	free(entries);
@@ -64,16 +67,56 @@ static const char *input_name(const char *path)
 	return strcmp(path, "-") != 0 ? path : "standard input";
 }
 
-static bool read_input(struct profile *profile, const char *path, const struct settings *settings,
-		       struct error *error)
+static void wait_for_producer(int signal)
 {
-	AUTO_CLOSE int fd =
-		input_name(path) == path ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
+	static const char message[] =
+		"\nReading to the end of the input. Press Ctrl-C again to quit.\n";
+
+	(void)!write(STDERR_FILENO, message, sizeof(message) - 1);
+}
+
+/* In `tracer | offcpu-flame render`, Ctrl-C reaches both, and is the tracer's cue to print. */
+static void outlast_interrupt(int fd, struct sigaction *old_ret)
+{
+	struct stat status;
+
+	sigaction(SIGINT, NULL, old_ret);
+	if (old_ret->sa_handler == SIG_DFL && !fstat(fd, &status) &&
+	    (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))
+		sigaction(SIGINT,
+			  &(struct sigaction){ .sa_handler = wait_for_producer,
+					       .sa_flags = SA_RESTART | SA_RESETHAND },
+			  NULL);
+}
+
+static int open_input(const struct input_file *file, struct error *error)
+{
+	if (strcmp(file->path, "-") != 0)
+		return file->is_found ? open_found_file(file->path, error)
+				      : open_given_path(file->path, O_RDONLY, error);
+
+	int fd = dup(STDIN_FILENO);
 
 	if (fd < 0)
-		return fail(error, "cannot open %s: %s; check its name and its mode",
-			    input_name(path), strerror(errno));
-	return read_profile(profile, fd, input_name(path), &settings->read, error);
+		error_set(error, ERROR_FAILED, "cannot open standard input: %s; name a file",
+			  strerror(errno));
+	return fd;
+}
+
+static bool read_input(struct profile *profile, const struct input_file *file,
+		       const struct settings *settings, struct error *error)
+{
+	AUTO_CLOSE int fd = open_input(file, error);
+	struct sigaction old;
+
+	if (fd < 0)
+		return false;
+	outlast_interrupt(fd, &old);
+
+	bool read = read_profile(profile, fd, input_name(file->path), &settings->read, error);
+
+	sigaction(SIGINT, &old, NULL);
+	return read;
 }
 
 /* So that a picture of a plain file, read back, still has the unit that it was given. */
@@ -82,7 +125,7 @@ static void keep_given_unit(struct profile *profile, const struct settings *sett
 	if (!settings->waits.unit || settings->scale.factor > 0)
 		return;
 	for (enum side_index side = 0; side < profile_side_count(profile); side++)
-		if (!profile->sides[side].details.recordings.count)
+		if (!details_common(&profile->sides[side].details, unit))
 			details_add_recording(
 				&profile->sides[side].details,
 				(struct recording){ .id = copy_string("countname"),
@@ -92,19 +135,27 @@ static void keep_given_unit(struct profile *profile, const struct settings *sett
 static bool read_files(struct profile *profile, const struct input_files *files,
 		       const struct settings *settings, struct error *error)
 {
-	bool folds = files->count > MAX_FILES_KEPT_APART;
+	const struct details *details = &profile->sides[AFTER].details;
+	bool merges = files->count > MAX_FILES_KEPT_APART;
+	size_t unmerged = 0, kept_apart = 0;
 
-	if (folds)
+	if (merges)
 		note(&settings->listener, NOTE_INFO,
 		     "Merging %s. Totals by thread id and single waits are left out.",
 		     format_counted(files->count, "file").text);
 	for (size_t i = 0; i < files->count; i++) {
-		size_t known = profile->sides[AFTER].details.recordings.count;
-		if (!read_input(profile, files->at[i].path, settings, error))
+		size_t known = details->recordings.count;
+
+		if (!read_input(profile, &files->at[i], settings, error))
 			return false;
 		profile_label_recordings(profile, known, files->at[i].label);
-		if (folds && (files->count - 1 - i) % FILES_PER_MERGE == 0)
+		/* Recordings with gaps between them stay apart, and each merge visits them all. */
+		if (merges &&
+		    (++unmerged >= MAX(FILES_PER_MERGE, kept_apart / 2) || i + 1 == files->count)) {
 			profile_merge_recordings(profile);
+			unmerged = 0;
+			kept_apart = details->recordings.count;
+		}
 	}
 	return true;
 }

@@ -1,5 +1,6 @@
 #include "cli/outputs.h"
 
+#include <errno.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -61,14 +62,25 @@ static bool add_stdout(struct outputs *outputs, const struct format *format,
 	return add_output(outputs, "-", format_named("text"), settings, error);
 }
 
+static bool load_palette(struct palette *palette, struct error *error)
+{
+	int fd = open_found_file(PALETTE_FILE, error);
+
+	if (fd < 0)
+		return errno == ENOENT;
+
+	AUTO_FCLOSE FILE *file = must_have(fdopen(fd, "r"));
+
+	palette_load_map(palette, file);
+	return true;
+}
+
 static bool prepare_drawing(struct settings *settings, struct error *error)
 {
-	AUTO_FCLOSE FILE *palette =
-		settings->draw.palette.remembers ? fopen(PALETTE_FILE, "re") : NULL;
 	const char *encoding = settings->draw.encoding;
 
-	if (palette)
-		palette_load_map(&settings->draw.palette, palette);
+	if (settings->draw.palette.remembers && !load_palette(&settings->draw.palette, error))
+		return false;
 	if (encoding && !svg_knows_encoding(encoding))
 		return fail_as(error, ERROR_USAGE,
 			       "there is no encoding '%s'; `iconv -l` lists them", encoding);
@@ -125,7 +137,7 @@ static void write_streamed(const void *content, FILE *out)
 	const struct profile *profile = streamed->analysis->waits->profile;
 	const struct scale *scale = &streamed->analysis->scale;
 
-	/* Two counts stay as recorded unless another footing was asked for. */
+	/* Two counts stay as recorded unless another normalization was asked for. */
 	if (scale->basis == BASIS_SHARE || scale->basis == BASIS_OPERATION)
 		write_folded_scaled(profile, scale->factors[BEFORE] / scale->factors[AFTER], out);
 	else
@@ -140,7 +152,6 @@ static bool write_output(struct output *output, const struct analysis *analysis,
 	if (!output->format->render && !output->format->write)
 		return archive_write(analysis, output->path, error);
 	if (output->format->write)
-
 		return destination_commit(&output->destination, write_streamed,
 					  &(struct streamed){ output->format, analysis }, error);
 	return output->format->render(analysis, &rendered, error) &&

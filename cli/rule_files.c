@@ -1,10 +1,10 @@
 #include "cli/rule_files.h"
 
 #include <errno.h>
-#include <fcntl.h>
 
 #include "core/formats/read/source.h"
 #include "core/rules/active.h"
+#include "core/util/paths.h"
 
 enum {
 	MAX_RULE_FILE_BYTES = 16 << 20,
@@ -12,11 +12,11 @@ enum {
 
 static bool read_rule_file(const char *path, struct text *text, struct error *error)
 {
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int fd = open_given_path(path, O_RDONLY, error);
 
 	if (fd < 0)
-		return fail(error, "cannot open it: %s; give a file of rules, or `generic`",
-			    strerror(errno));
+		return errno == ENOENT &&
+		       fail(error, "there is no such file; give a file of rules, or `generic`");
 
 	struct source *source = source_open(fd, path, error);
 	if (!source)

@@ -8,6 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "core/util/paths.h"
+
 bool read_small_file(const char *path, struct text *text_ret)
 {
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -48,6 +50,29 @@ bool give_to_invoking_user(int fd)
 
 	return user && group && !geteuid() &&
 	       !fchown(fd, strtoul(user, NULL, 10), strtoul(group, NULL, 10));
+}
+
+int open_given_folder(const char *path, struct error *error)
+{
+	CLEANUP(resolved_path_free) struct resolved_path place;
+	AUTO_FREE char *trimmed = copy_string(path);
+
+	for (size_t length = strlen(trimmed); length > 1 && trimmed[length - 1] == '/';)
+		trimmed[--length] = '\0';
+	if (!resolve_path(&place, trimmed, "write to", error))
+		return -1;
+
+	bool is_there = place.exists || !mkdirat(place.folder, place.name, 0777);
+	int fd = is_there && !faccessat(place.folder, place.name, W_OK, AT_EACCESS)
+			 ? open_resolved(&place, O_RDONLY | O_DIRECTORY)
+			 : -1;
+
+	if (fd < 0)
+		error_set(error, ERROR_FAILED, "cannot write to %s: %s; %s", path, strerror(errno),
+			  fix_for_errno(errno, "give a folder that you may write to"));
+	else if (!place.exists)
+		give_to_invoking_user(fd);
+	return fd;
 }
 
 static int reopen_if_regular(int owned_handle)

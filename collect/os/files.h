@@ -22,5 +22,8 @@ struct ids {
 /* Adds the numbers that name entries of a folder, such as /proc. */
 void list_numbered_entries(const char *folder, struct ids *ids);
 
+/* Opens a folder that the user named, and makes it if it is missing. -1 on failure. */
+int open_given_folder(const char *path, struct error *error);
+
 /* Under sudo. Some file systems have no owners, and the file is no worse for that. */
 bool give_to_invoking_user(int fd);

@@ -8,10 +8,11 @@ bool range_check(const struct profile *profile, struct time_range range, struct 
 		return false;
 	for (enum side_index side = 0; side < profile_side_count(profile); side++) {
 		const struct details *details = &profile->sides[side].details;
-		uint64_t end = 0;
+		uint64_t start_ns = timeline_start_ns(details), end = 0;
 		list_for_each(recording, &details->recordings)
-			end = MAX(end, recording_offset_ns(details, recording->id ?: "") +
-					       recording->duration_ns);
+			end = MAX(end,
+				  recording_offset_from(details, recording->id ?: "", start_ns) +
+					  recording->duration_ns);
 		if (range.start >= end)
 			return fail(
 				error,
@@ -22,10 +23,11 @@ bool range_check(const struct profile *profile, struct time_range range, struct 
 }
 
 /* As the recording with this id counts time. */
-static struct time_range own_range(const struct details *details, const char *id,
+static struct time_range own_range(const struct details *details, const char *id, uint64_t start_ns,
 				   struct time_range range)
 {
-	uint64_t offset = recording_offset_ns(details, id), end = range.end ?: UINT64_MAX;
+	uint64_t offset = recording_offset_from(details, id, start_ns),
+		 end = range.end ?: UINT64_MAX;
 	return (struct time_range){ range.start - MIN(range.start, offset),
 				    end - MIN(end, offset) };
 }
@@ -64,9 +66,10 @@ static void narrow_recordings(struct details *details, struct time_range range,
 			      uint64_t left_out_ns)
 {
 	AUTO_FREE LIST(struct recording) narrowed = {};
+	uint64_t start_ns = timeline_start_ns(details);
 
 	list_for_each(recording, &details->recordings) {
-		struct time_range own = own_range(details, recording->id ?: "", range);
+		struct time_range own = own_range(details, recording->id ?: "", start_ns, range);
 
 		own.end = MIN(own.end, recording->duration_ns);
 		if (own.end <= own.start || !recording->timeline.present)
@@ -101,12 +104,14 @@ static void narrow_side(struct waits *waits, enum side_index index, struct time_
 	struct side *side = &waits->profile->sides[index];
 	struct details *details = &side->details;
 	uint64_t left_out_ns = timeline_coverage(waits->profile, index).left_out_ns;
+	uint64_t start_ns = timeline_start_ns(details);
 	double carried = 0.5;
 
 	list_for_each(detail, &details->stacks) {
 		uint64_t ns = narrow_stats(
 			&detail->stats, amount_of_weight(&waits->unit, detail->weight),
-			own_range(details, names_text(&details->ids, detail->recording), range));
+			own_range(details, names_text(&details->ids, detail->recording), start_ns,
+				  range));
 		carried += (double)ns / (waits->unit.ns > 0 ? waits->unit.ns : NS_PER_US);
 		detail->weight = (uint64_t)MIN(carried, 0x1p53);
 		carried -= (double)detail->weight;

@@ -108,3 +108,31 @@ void profile_merge_recordings(struct profile *profile)
 	list_for_each(metric, &profile->metrics)
 		merge(*metric);
 }
+
+/* Labels tell machines apart, whose thread ids may be the same. */
+uint64_t count_threads(const struct details *details)
+{
+	AUTO_HASHMAP struct hashmap seen = {};
+	AUTO_HASHMAP struct hashmap most_of_label = {};
+	uint64_t at_least = 0;
+
+	list_for_each(thread, &details->threads) {
+		const char *label = label_of_recording(details, thread->recording ?: "");
+
+		hashmap_set(&seen,
+			    hash_string(hash_mix(hash_mix(1, thread->pid), thread->tid), label),
+			    true);
+	}
+	/* Merging, or a limit on size, may have dropped the threads' own details. */
+	list_for_each(recording, &details->recordings) {
+		uint64_t key = hash_string(FNV_START, recording->label);
+		uint32_t most = hashmap_get(&most_of_label, key),
+			 threads = MIN(recording->threads, UINT32_MAX);
+
+		if (threads > most) {
+			at_least += threads - most;
+			hashmap_set(&most_of_label, key, threads);
+		}
+	}
+	return MAX(seen.count, at_least);
+}

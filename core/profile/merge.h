@@ -17,3 +17,6 @@ void profile_merge_recordings(struct profile *profile);
 
 /* The label of the recording with this id, or NULL. */
 const char *label_of_recording(const struct details *details, const char *id);
+
+/* A thread that is in several recordings, such as the intervals of one run, counts once. */
+uint64_t count_threads(const struct details *details);

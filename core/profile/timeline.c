@@ -20,7 +20,7 @@ bool require_timeline(const struct profile *profile, const char *purpose, struct
 	return true;
 }
 
-static uint64_t first_start_ns(const struct details *details)
+uint64_t timeline_start_ns(const struct details *details)
 {
 	uint64_t first = UINT64_MAX;
 	list_for_each(recording, &details->recordings)
@@ -29,12 +29,16 @@ static uint64_t first_start_ns(const struct details *details)
 	return first;
 }
 
+uint64_t recording_offset_from(const struct details *details, const char *id, uint64_t start_ns)
+{
+	const struct recording *recording = details_recording(details, id);
+
+	return recording && recording->timeline.present ? recording->start_ns - start_ns : 0;
+}
+
 uint64_t recording_offset_ns(const struct details *details, const char *id)
 {
-	list_for_each(recording, &details->recordings)
-		if (recording->timeline.present && !strcmp(recording->id ?: "", id))
-			return recording->start_ns - first_start_ns(details);
-	return 0;
+	return recording_offset_from(details, id, timeline_start_ns(details));
 }
 
 static int by_lane_and_time(const void *left, const void *right)
@@ -90,7 +94,7 @@ void timeline_build(struct timeline *timeline_ret, const struct profile *profile
 {
 	const struct details *details = &profile->sides[AFTER].details;
 
-	*timeline_ret = (struct timeline){ first_start_ns(details) };
+	*timeline_ret = (struct timeline){ timeline_start_ns(details) };
 	list_for_each(recording, &details->recordings) {
 		if (!recording->timeline.present)
 			continue;
@@ -100,7 +104,8 @@ void timeline_build(struct timeline *timeline_ret, const struct profile *profile
 	}
 	list_for_each(detail, &details->stacks) {
 		uint64_t offset =
-			recording_offset_ns(details, names_text(&details->ids, detail->recording));
+			recording_offset_from(details, names_text(&details->ids, detail->recording),
+					      timeline_ret->start_ns);
 		list_for_each(wait, &detail->stats.events) {
 			list_add(&timeline_ret->waits, (struct timed_wait){ *wait, detail });
 			list_last(&timeline_ret->waits)->wait.start_ns += offset;

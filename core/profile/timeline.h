@@ -30,6 +30,9 @@ void timeline_build(struct timeline *timeline_ret, const struct profile *profile
 void timeline_free(struct timeline *timeline);
 #define AUTO_TIMELINE CLEANUP(timeline_free)
 
+/* When the first recording with a timeline began. */
+uint64_t timeline_start_ns(const struct details *details);
+uint64_t recording_offset_from(const struct details *details, const char *id, uint64_t start_ns);
 /* From the start of the first recording to that of the one with this id. */
 uint64_t recording_offset_ns(const struct details *details, const char *id);
 

@@ -1,14 +1,17 @@
 /* Other tools' formats. Each holds one profile, never a comparison. */
 #pragma once
 
+#include <signal.h>
+
 #include "render/render.h"
 
 render_fn export_pprof; /* to be packed with gzip */
 render_fn export_speedscope, export_trace;
 
 /* Writes FOLDER/NAME.otf2, NAME.def and NAME/. */
+/* Leaves the trace incomplete once `stop` is set. */
 bool export_otf2(const struct analysis *analysis, const char *folder, const char *name,
-		 struct error *error);
+		 const volatile sig_atomic_t *stop, struct error *error);
 
 static inline bool require_one_profile(const struct analysis *analysis, const char *format,
 				       struct error *error)

@@ -21,14 +21,15 @@ enum {
 };
 
 /* A thread's time on a CPU. */
-struct turn {
+struct run {
 	uint64_t start_ns, end_ns;
 	uint32_t cpu, lane;
 	bool preempted;
 };
 
-struct archiving {
+struct otf2_writer {
 	const struct profile *profile;
+	const volatile sig_atomic_t *stop;
 	struct timeline timeline;
 	OTF2_Archive *archive;
 	OTF2_GlobalDefWriter *definitions;
@@ -42,9 +43,9 @@ struct archiving {
 static OTF2_ErrorCode keep_fault(void *state, const char *file, uint64_t line, const char *function,
 				 OTF2_ErrorCode code, const char *format, va_list arguments)
 {
-	struct archiving *archiving = state;
-	if (code > OTF2_SUCCESS && !archiving->fault)
-		archiving->fault = code;
+	struct otf2_writer *trace = state;
+	if (code > OTF2_SUCCESS && !trace->fault)
+		trace->fault = code;
 	return code;
 }
 
@@ -54,249 +55,245 @@ static OTF2_FlushType always_flush(void *state, OTF2_FileType type, OTF2_Locatio
 	return OTF2_FLUSH;
 }
 
-static OTF2_StringRef string_of(struct archiving *archiving, const char *string)
+static OTF2_StringRef string_of(struct otf2_writer *trace, const char *string)
 {
-	uint32_t known = names_find(&archiving->strings, slice_of(string));
-	uint32_t number = known ?: names_add(&archiving->strings, slice_of(string));
+	uint32_t known = names_find(&trace->strings, slice_of(string));
+	uint32_t number = known ?: names_add(&trace->strings, slice_of(string));
 	if (!known)
-		OTF2_GlobalDefWriter_WriteString(archiving->definitions, number - 1, string);
+		OTF2_GlobalDefWriter_WriteString(trace->definitions, number - 1, string);
 	return number - 1;
 }
 
-static void define_region(struct archiving *archiving, OTF2_RegionRef region, const char *name)
+static void define_region(struct otf2_writer *trace, OTF2_RegionRef region, const char *name)
 {
-	OTF2_StringRef text = string_of(archiving, name), none = string_of(archiving, "");
-	OTF2_GlobalDefWriter_WriteRegion(archiving->definitions, region, text, text, none,
+	OTF2_StringRef text = string_of(trace, name), none = string_of(trace, "");
+	OTF2_GlobalDefWriter_WriteRegion(trace->definitions, region, text, text, none,
 					 OTF2_REGION_ROLE_FUNCTION, OTF2_PARADIGM_SAMPLING,
 					 OTF2_REGION_FLAG_NONE, none, 0, 0);
 }
 
 /* Regions are the names and contexts the nodes, each less one. Then comes one for each lane. */
-static void define_contexts(struct archiving *archiving)
+static void define_contexts(struct otf2_writer *trace)
 {
-	const struct profile *profile = archiving->profile;
+	const struct profile *profile = trace->profile;
 	size_t names = names_limit(&profile->names) - 1, nodes = profile->tree.nodes.count - 1;
 
 	for (size_t name = 0; name < names; name++)
-		define_region(archiving, name, profile_true_name(profile, name + 1));
+		define_region(trace, name, profile_true_name(profile, name + 1));
 	for (size_t node = 0; node < nodes; node++)
-		OTF2_GlobalDefWriter_WriteCallingContext(archiving->definitions, node,
+		OTF2_GlobalDefWriter_WriteCallingContext(trace->definitions, node,
 							 tree_name(&profile->tree, node + 1) - 1,
 							 OTF2_UNDEFINED_SOURCE_CODE_LOCATION,
 							 tree_parent(&profile->tree, node + 1) - 1);
-	for (size_t i = 0; archiving->timeline.whole_system && i < archiving->timeline.lanes.count;
-	     i++) {
-		const struct lane *lane = &archiving->timeline.lanes.at[i];
+	for (size_t i = 0; trace->timeline.whole_system && i < trace->timeline.lanes.count; i++) {
+		const struct lane *lane = &trace->timeline.lanes.at[i];
 		AUTO_FREE char *name = format_string("%s (%u) running", lane->name, lane->tid);
-		define_region(archiving, names + i, name);
-		OTF2_GlobalDefWriter_WriteCallingContext(
-			archiving->definitions, nodes + i, names + i,
-			OTF2_UNDEFINED_SOURCE_CODE_LOCATION, OTF2_UNDEFINED_CALLING_CONTEXT);
+		define_region(trace, names + i, name);
+		OTF2_GlobalDefWriter_WriteCallingContext(trace->definitions, nodes + i, names + i,
+							 OTF2_UNDEFINED_SOURCE_CODE_LOCATION,
+							 OTF2_UNDEFINED_CALLING_CONTEXT);
 	}
 }
 
-static void define_attribute(struct archiving *archiving, enum attribute attribute, OTF2_Type type,
+static void define_attribute(struct otf2_writer *trace, enum attribute attribute, OTF2_Type type,
 			     const char *name, const char *meaning)
 {
-	OTF2_StringRef name_string = string_of(archiving, name),
-		       meaning_string = string_of(archiving, meaning);
-	OTF2_GlobalDefWriter_WriteAttribute(archiving->definitions, attribute, name_string,
+	OTF2_StringRef name_string = string_of(trace, name),
+		       meaning_string = string_of(trace, meaning);
+	OTF2_GlobalDefWriter_WriteAttribute(trace->definitions, attribute, name_string,
 					    meaning_string, type);
 }
 
-static void define_group(struct archiving *archiving, OTF2_LocationGroupRef group, const char *name)
+static void define_group(struct otf2_writer *trace, OTF2_LocationGroupRef group, const char *name)
 {
-	OTF2_GlobalDefWriter_WriteLocationGroup(
-		archiving->definitions, group, string_of(archiving, name),
-		OTF2_LOCATION_GROUP_TYPE_PROCESS, MACHINE, OTF2_UNDEFINED_LOCATION_GROUP);
+	OTF2_GlobalDefWriter_WriteLocationGroup(trace->definitions, group, string_of(trace, name),
+						OTF2_LOCATION_GROUP_TYPE_PROCESS, MACHINE,
+						OTF2_UNDEFINED_LOCATION_GROUP);
 }
 
-static void define_basics(struct archiving *archiving)
+static void define_basics(struct otf2_writer *trace)
 {
-	OTF2_StringRef machine = string_of(archiving, "machine"),
-		       metric = string_of(archiving, "preempted threads");
-	OTF2_StringRef unit = string_of(archiving, "#");
+	OTF2_StringRef machine = string_of(trace, "machine"),
+		       metric = string_of(trace, "preempted threads");
+	OTF2_StringRef unit = string_of(trace, "#");
 
-	OTF2_GlobalDefWriter_WriteClockProperties(archiving->definitions, NS_PER_S, 0,
-						  archiving->timeline.ns,
-						  archiving->timeline.start_ns);
-	OTF2_GlobalDefWriter_WriteSystemTreeNode(archiving->definitions, MACHINE, machine, machine,
+	OTF2_GlobalDefWriter_WriteClockProperties(trace->definitions, NS_PER_S, 0,
+						  trace->timeline.ns, trace->timeline.start_ns);
+	OTF2_GlobalDefWriter_WriteSystemTreeNode(trace->definitions, MACHINE, machine, machine,
 						 OTF2_UNDEFINED_SYSTEM_TREE_NODE);
-	define_group(archiving, MACHINE, "machine");
-	define_attribute(archiving, ATTRIBUTE_PREEMPTED, OTF2_TYPE_UINT8, "preempted",
+	define_group(trace, MACHINE, "machine");
+	define_attribute(trace, ATTRIBUTE_PREEMPTED, OTF2_TYPE_UINT8, "preempted",
 			 "1 if the thread left its CPU while runnable");
-	define_attribute(archiving, ATTRIBUTE_REASON, OTF2_TYPE_STRING, "reason",
+	define_attribute(trace, ATTRIBUTE_REASON, OTF2_TYPE_STRING, "reason",
 			 "what the thread waits for");
-	define_attribute(archiving, ATTRIBUTE_RUN_QUEUE, OTF2_TYPE_UINT64, "run_queue_ns",
+	define_attribute(trace, ATTRIBUTE_RUN_QUEUE, OTF2_TYPE_UINT64, "run_queue_ns",
 			 "the end of the wait that is for a CPU");
-	OTF2_GlobalDefWriter_WriteMetricMember(
-		archiving->definitions, PREEMPTED_METRIC, metric, metric, OTF2_METRIC_TYPE_OTHER,
-		OTF2_METRIC_ABSOLUTE_NEXT, OTF2_TYPE_INT64, OTF2_BASE_DECIMAL, 0, unit);
-	OTF2_GlobalDefWriter_WriteMetricClass(archiving->definitions, PREEMPTED_METRIC, 1,
+	OTF2_GlobalDefWriter_WriteMetricMember(trace->definitions, PREEMPTED_METRIC, metric, metric,
+					       OTF2_METRIC_TYPE_OTHER, OTF2_METRIC_ABSOLUTE_NEXT,
+					       OTF2_TYPE_INT64, OTF2_BASE_DECIMAL, 0, unit);
+	OTF2_GlobalDefWriter_WriteMetricClass(trace->definitions, PREEMPTED_METRIC, 1,
 					      &(OTF2_MetricMemberRef){ PREEMPTED_METRIC },
 					      OTF2_METRIC_ASYNCHRONOUS,
 					      OTF2_RECORDER_KIND_ABSTRACT);
-	define_contexts(archiving);
+	define_contexts(trace);
 }
 
-static OTF2_EvtWriter *begin_location(struct archiving *archiving)
+static OTF2_EvtWriter *begin_location(struct otf2_writer *trace)
 {
-	return OTF2_Archive_GetEvtWriter(archiving->archive, archiving->locations);
+	return OTF2_Archive_GetEvtWriter(trace->archive, trace->locations);
 }
 
-static void end_location(struct archiving *archiving, OTF2_EvtWriter *writer, const char *name,
+static void end_location(struct otf2_writer *trace, OTF2_EvtWriter *writer, const char *name,
 			 OTF2_LocationType type, OTF2_LocationGroupRef group)
 {
-	OTF2_LocationRef location = archiving->locations++;
+	OTF2_LocationRef location = trace->locations++;
 	uint64_t events = 0;
 
 	OTF2_EvtWriter_GetNumberOfEvents(writer, &events);
-	OTF2_Archive_CloseEvtWriter(archiving->archive, writer);
+	OTF2_Archive_CloseEvtWriter(trace->archive, writer);
 	/* Readers want this file even when it is empty. */
-	OTF2_Archive_CloseDefWriter(archiving->archive,
-				    OTF2_Archive_GetDefWriter(archiving->archive, location));
-	OTF2_GlobalDefWriter_WriteLocation(archiving->definitions, location,
-					   string_of(archiving, name), type, events, group);
+	OTF2_Archive_CloseDefWriter(trace->archive,
+				    OTF2_Archive_GetDefWriter(trace->archive, location));
+	OTF2_GlobalDefWriter_WriteLocation(trace->definitions, location, string_of(trace, name),
+					   type, events, group);
 }
 
-static void write_thread(struct archiving *archiving, const struct lane *lane)
+static void write_thread(struct otf2_writer *trace, const struct lane *lane)
 {
 	AUTO_FREE char *name = format_string("%s (%u)", lane->name, lane->tid);
-	OTF2_EvtWriter *writer = begin_location(archiving);
+	OTF2_EvtWriter *writer = begin_location(trace);
 
 	list_for_each(timed, lane) {
 		uint32_t distance = 1;
 		for (uint32_t node = timed->detail->node; node;
-		     node = tree_parent(&archiving->profile->tree, node))
+		     node = tree_parent(&trace->profile->tree, node))
 			distance++;
-		OTF2_AttributeList_AddUint8(archiving->attributes, ATTRIBUTE_PREEMPTED,
+		OTF2_AttributeList_AddUint8(trace->attributes, ATTRIBUTE_PREEMPTED,
 					    timed->wait.preempted);
 		OTF2_AttributeList_AddStringRef(
-			archiving->attributes, ATTRIBUTE_REASON,
-			string_of(archiving, reason_name(timed->detail->reason)));
-		OTF2_AttributeList_AddUint64(archiving->attributes, ATTRIBUTE_RUN_QUEUE,
+			trace->attributes, ATTRIBUTE_REASON,
+			string_of(trace, reason_name(timed->detail->reason)));
+		OTF2_AttributeList_AddUint64(trace->attributes, ATTRIBUTE_RUN_QUEUE,
 					     timed->wait.run_queue_ns);
-		OTF2_EvtWriter_CallingContextEnter(writer, archiving->attributes,
-						   timed->wait.start_ns, timed->detail->node - 1,
-						   distance);
+		OTF2_EvtWriter_CallingContextEnter(writer, trace->attributes, timed->wait.start_ns,
+						   timed->detail->node - 1, distance);
 		OTF2_EvtWriter_CallingContextLeave(writer, NULL, event_end_ns(&timed->wait),
 						   timed->detail->node - 1);
 	}
-	if (!hashmap_get(&archiving->group_of_pid, lane->pid)) {
+	if (!hashmap_get(&trace->group_of_pid, lane->pid)) {
 		AUTO_FREE char *process = format_string("process %u", lane->pid);
-		hashmap_set(&archiving->group_of_pid, lane->pid, archiving->group_of_pid.count + 1);
-		define_group(archiving, archiving->group_of_pid.count, process);
+		hashmap_set(&trace->group_of_pid, lane->pid, trace->group_of_pid.count + 1);
+		define_group(trace, trace->group_of_pid.count, process);
 	}
-	end_location(archiving, writer, name, OTF2_LOCATION_TYPE_CPU_THREAD,
-		     hashmap_get(&archiving->group_of_pid, lane->pid));
+	end_location(trace, writer, name, OTF2_LOCATION_TYPE_CPU_THREAD,
+		     hashmap_get(&trace->group_of_pid, lane->pid));
 }
 
 static int by_cpu_and_time(const void *left, const void *right)
 {
-	const struct turn *a = left, *b = right;
+	const struct run *a = left, *b = right;
 	return COMPARE(a->cpu, b->cpu) ?: COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->lane, b->lane);
 }
 
-/* A turn lies between two waits. Where it meets another, a short wait between them was not kept. */
-static void write_cpus(struct archiving *archiving)
+/* A run lies between two waits. Where it meets another, a short wait between them was not kept. */
+static void write_cpus(struct otf2_writer *trace)
 {
-	AUTO_FREE LIST(struct turn) turns = {};
+	AUTO_FREE LIST(struct run) runs = {};
 
-	list_for_each(lane, &archiving->timeline.lanes)
+	list_for_each(lane, &trace->timeline.lanes)
 		for (const struct timed_wait *next = lane->at + 1; next < lane->at + lane->count;
 		     next++)
 			if (next->wait.left_cpu == next[-1].wait.resumed_cpu &&
 			    next->wait.left_cpu != UNKNOWN_CPU)
-				list_add(&turns,
-					 (struct turn){ event_end_ns(&next[-1].wait),
-							next->wait.start_ns, next->wait.left_cpu,
-							lane - archiving->timeline.lanes.at,
-							next->wait.preempted });
-	list_sort(&turns, by_cpu_and_time);
-	for (size_t i = 0; i < turns.count;) {
-		uint32_t cpu = turns.at[i].cpu;
+				list_add(&runs,
+					 (struct run){ event_end_ns(&next[-1].wait),
+						       next->wait.start_ns, next->wait.left_cpu,
+						       lane - trace->timeline.lanes.at,
+						       next->wait.preempted });
+	list_sort(&runs, by_cpu_and_time);
+	for (size_t i = 0; i < runs.count;) {
+		uint32_t cpu = runs.at[i].cpu;
 		AUTO_FREE char *name = format_string("cpu %u", cpu);
-		OTF2_EvtWriter *writer = begin_location(archiving);
-		for (; i < turns.count && turns.at[i].cpu == cpu; i++) {
-			const struct turn *turn = &turns.at[i];
-			uint64_t end = i + 1 < turns.count && turn[1].cpu == cpu
-					       ? MIN(turn->end_ns, turn[1].start_ns)
-					       : turn->end_ns;
+		OTF2_EvtWriter *writer = begin_location(trace);
+		for (; i < runs.count && runs.at[i].cpu == cpu; i++) {
+			const struct run *run = &runs.at[i];
+			uint64_t end = i + 1 < runs.count && run[1].cpu == cpu
+					       ? MIN(run->end_ns, run[1].start_ns)
+					       : run->end_ns;
 			OTF2_CallingContextRef context =
-				archiving->profile->tree.nodes.count - 1 + turn->lane;
-			OTF2_EvtWriter_CallingContextEnter(writer, NULL, turn->start_ns, context,
-							   2);
-			OTF2_AttributeList_AddUint8(archiving->attributes, ATTRIBUTE_PREEMPTED,
-						    turn->preempted);
-			OTF2_EvtWriter_CallingContextLeave(writer, archiving->attributes, end,
-							   context);
+				trace->profile->tree.nodes.count - 1 + run->lane;
+			OTF2_EvtWriter_CallingContextEnter(writer, NULL, run->start_ns, context, 2);
+			OTF2_AttributeList_AddUint8(trace->attributes, ATTRIBUTE_PREEMPTED,
+						    run->preempted);
+			OTF2_EvtWriter_CallingContextLeave(writer, trace->attributes, end, context);
 		}
-		end_location(archiving, writer, name, OTF2_LOCATION_TYPE_CPU_THREAD, MACHINE);
+		end_location(trace, writer, name, OTF2_LOCATION_TYPE_CPU_THREAD, MACHINE);
 	}
 }
 
-static void write_count(struct archiving *archiving)
+static void write_count(struct otf2_writer *trace)
 {
 	AUTO_FREE struct count_steps steps = {};
-	OTF2_EvtWriter *writer = begin_location(archiving);
+	OTF2_EvtWriter *writer = begin_location(trace);
 
-	timeline_count_preempted(&archiving->timeline, &steps);
+	timeline_count_preempted(&trace->timeline, &steps);
 	list_for_each(step, &steps)
 		OTF2_EvtWriter_Metric(writer, NULL, step->ns, PREEMPTED_METRIC, 1,
 				      &(OTF2_Type){ OTF2_TYPE_INT64 },
 				      &(OTF2_MetricValue){ .signed_int = step->count });
-	end_location(archiving, writer, "preempted threads", OTF2_LOCATION_TYPE_METRIC, MACHINE);
-	OTF2_GlobalDefWriter_WriteMetricClassRecorder(archiving->definitions, PREEMPTED_METRIC,
-						      archiving->locations - 1);
+	end_location(trace, writer, "preempted threads", OTF2_LOCATION_TYPE_METRIC, MACHINE);
+	OTF2_GlobalDefWriter_WriteMetricClassRecorder(trace->definitions, PREEMPTED_METRIC,
+						      trace->locations - 1);
 }
 
-static void write_archive(struct archiving *archiving)
+static void write_archive(struct otf2_writer *trace)
 {
 	static const OTF2_FlushCallbacks flushing = { always_flush };
-	OTF2_Archive *archive = archiving->archive;
+	OTF2_Archive *archive = trace->archive;
 
 	OTF2_Archive_SetFlushCallbacks(archive, &flushing, NULL);
 	OTF2_Archive_SetSerialCollectiveCallbacks(archive);
 	OTF2_Archive_SetCreator(archive, "offcpu-flame " PROGRAM_VERSION);
 	OTF2_Archive_OpenEvtFiles(archive);
 	OTF2_Archive_OpenDefFiles(archive);
-	archiving->definitions = OTF2_Archive_GetGlobalDefWriter(archive);
-	if (archiving->fault)
+	trace->definitions = OTF2_Archive_GetGlobalDefWriter(archive);
+	if (trace->fault)
 		return;
-	define_basics(archiving);
-	list_for_each(lane, &archiving->timeline.lanes)
-		write_thread(archiving, lane);
-	if (archiving->timeline.whole_system)
-		write_cpus(archiving);
-	write_count(archiving);
+	define_basics(trace);
+	list_for_each(lane, &trace->timeline.lanes)
+		if (!*trace->stop && !trace->fault)
+			write_thread(trace, lane);
+	if (trace->timeline.whole_system)
+		write_cpus(trace);
+	write_count(trace);
 	OTF2_Archive_CloseEvtFiles(archive);
 	OTF2_Archive_CloseDefFiles(archive);
 }
 
 bool export_otf2(const struct analysis *analysis, const char *folder, const char *name,
-		 struct error *error)
+		 const volatile sig_atomic_t *stop, struct error *error)
 {
-	struct archiving archiving = { analysis->waits->profile };
+	struct otf2_writer trace = { analysis->waits->profile, stop };
 
 	if (!require_one_profile(analysis, "an OTF2 trace", error) ||
-	    !require_timeline(archiving.profile, "an OTF2 trace", error))
+	    !require_timeline(trace.profile, "an OTF2 trace", error))
 		return false;
-	OTF2_Error_RegisterCallback(keep_fault, &archiving);
-	timeline_build(&archiving.timeline, archiving.profile);
-	archiving.attributes = must_have(OTF2_AttributeList_New());
-	archiving.archive = OTF2_Archive_Open(folder, name, OTF2_FILEMODE_WRITE, EVENT_CHUNK_BYTES,
-					      DEFINITION_CHUNK_BYTES, OTF2_SUBSTRATE_POSIX,
-					      OTF2_COMPRESSION_NONE);
-	if (archiving.archive) {
-		write_archive(&archiving);
-		OTF2_Archive_Close(archiving.archive);
+	OTF2_Error_RegisterCallback(keep_fault, &trace);
+	timeline_build(&trace.timeline, trace.profile);
+	trace.attributes = must_have(OTF2_AttributeList_New());
+	trace.archive = OTF2_Archive_Open(folder, name, OTF2_FILEMODE_WRITE, EVENT_CHUNK_BYTES,
+					  DEFINITION_CHUNK_BYTES, OTF2_SUBSTRATE_POSIX,
+					  OTF2_COMPRESSION_NONE);
+	if (trace.archive) {
+		write_archive(&trace);
+		OTF2_Archive_Close(trace.archive);
 	}
 	OTF2_Error_RegisterCallback(NULL, NULL);
-	OTF2_AttributeList_Delete(archiving.attributes);
-	names_free(&archiving.strings);
-	hashmap_free(&archiving.group_of_pid);
-	timeline_free(&archiving.timeline);
-	return (archiving.archive && !archiving.fault) ||
+	OTF2_AttributeList_Delete(trace.attributes);
+	names_free(&trace.strings);
+	hashmap_free(&trace.group_of_pid);
+	timeline_free(&trace.timeline);
+	return (trace.archive && !trace.fault) ||
 	       fail(error, "cannot write %s.otf2: %s; free some space, or write elsewhere", name,
-		    OTF2_Error_GetDescription(archiving.fault));
+		    OTF2_Error_GetDescription(trace.fault));
 }

@@ -85,8 +85,10 @@ static void parse_maps(struct slice input)
 	parse_jitdump(&functions, input);
 	list_for_each(function, &functions.list) {
 		AUTO_TEXT struct text name = {};
-		java_runtime.add_jit_name(&name, slice_of(functions.names.at + function->name));
-		node_runtime.add_jit_name(&name, slice_of(functions.names.at + function->name));
+		java_runtime.jit->add_map_name(&name,
+					       slice_of(functions.names.at + function->name));
+		node_runtime.jit->add_map_name(&name,
+					       slice_of(functions.names.at + function->name));
 	}
 }
 

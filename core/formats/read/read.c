@@ -8,12 +8,16 @@ const char *const input_format_names[INPUT_COUNT] = { "auto",	  "folded", "diff"
 						      "bpftrace", "perf",   "svg",	 "html",
 						      "pprof",	  "trace",  "speedscope" };
 
-static bool check_units(const struct profile *profile, const char *name, struct error *error)
+static bool check_units(const struct profile *profile, size_t first_new, const char *name,
+			struct error *error)
 {
+	const struct details *details = &profile->sides[AFTER].details;
 	const char *first = NULL;
 
-	list_for_each(recording, &profile->sides[AFTER].details.recordings) {
-		const char *unit = recording->unit;
+	for (size_t i = 0; !first && i < first_new; i++)
+		first = details->recordings.at[i].unit;
+	for (size_t i = first_new; i < details->recordings.count; i++) {
+		const char *unit = details->recordings.at[i].unit;
 
 		if (unit && first && strcmp(unit, first) != 0)
 			return fail(
@@ -60,6 +64,7 @@ static bool read_format(struct reader *reader)
 	const char *name = source_name(reader->source);
 	enum input_format format =
 		detect_format(source_head(reader->source), reader->options->format, reader->error);
+	size_t known_recordings = reader->profile->sides[AFTER].details.recordings.count;
 
 	if (!format)
 		return reader_locate_error(reader);
@@ -75,7 +80,7 @@ static bool read_format(struct reader *reader)
 		note(reader->options->listener, NOTE_WARNING, "%s: %s skipped in all", name,
 		     format_counted(reader->bad_lines, "line").text);
 	keep_warnings(reader);
-	return check_units(reader->profile, name, reader->error);
+	return check_units(reader->profile, known_recordings, name, reader->error);
 }
 
 bool read_profile(struct profile *profile, int fd, const char *name,
