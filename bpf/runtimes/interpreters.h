@@ -5,7 +5,9 @@
 #include "bpf/runtimes/processes.h"
 #include "bpf/shared/futex.h"
 
+#include "bpf/runtimes/php.h"
 #include "bpf/runtimes/python.h"
+#include "bpf/runtimes/ruby.h"
 
 /* The kernel's list of interpreters. Returns an enum found. */
 __noinline int step_interpreter(__u32 slot)
@@ -20,6 +22,10 @@ __noinline int step_interpreter(__u32 slot)
 	switch (walk->config.runtime) {
 	case RUNTIME_PYTHON:
 		return python_step(walk);
+	case RUNTIME_PHP:
+		return php_step(walk);
+	case RUNTIME_RUBY:
+		return ruby_step(walk);
 	default:
 		return FOUND_END;
 	}
@@ -65,7 +71,7 @@ __noinline int add_interpreted_frames(__u32 slot)
 {
 	struct scratch *scratch = scratch_at(slot);
 
-	if (!scratch)
+	if (!scratch || scratch->runtime.walk.config.runtime > LAST_INTERPRETER)
 		return 0;
 
 	struct stack_head *head = &scratch->stack.head;
@@ -77,7 +83,7 @@ __noinline int add_interpreted_frames(__u32 slot)
 	walk->inner_tid = head->inner_tid;
 	walk->futex = scratch->call.number == __NR_futex ? scratch->call.first : 0;
 	walk->thread = last_thread;
-	walk->stage = walk->next = walk->limit = 0;
+	walk->stage = walk->next = walk->outer = 0;
 	walk->waits_for_interpreter = false;
 	for (int i = 0; i < MAX_WALK_STEPS / WALK_BATCH && take_walk_steps(slot); i++)
 		;

@@ -52,5 +52,5 @@ static __always_inline void announce_process(__u32 pid, struct task_struct *task
 
 	if (control.has_runtimes)
 		bpf_map_delete_elem(&runtime_configs, &pid);
-	send_record(&record, sizeof(record), task->comm[0] == 'p' && task->comm[1] == 'y');
+	send_record(&record, sizeof(record), is_interpreter_name(task->comm[0], task->comm[1]));
 }

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* CPython's lists of threads and of frames. The kernel and user space run this same code. */
+/*
+ * CPython's frames. _PyRuntime has a list of interpreters, each has a list of thread states, and a
+ * state has its thread's innermost frame. A frame leads to its caller and to a code object, which
+ * has the function's name, its file and a table of lines.
+ */
 #pragma once
 
 #include "bpf/shared/interpreted.h"
@@ -7,58 +11,89 @@
 enum {
 	PYTHON_FIRST_SHIM_OWNER = 3, /* frames with such an owner stand for native code */
 	PYTHON_OBJECT_TYPE = 8,
-	PYTHON_STRING_LENGTH = 16,
+	PYTHON_OBJECT_LENGTH = 16,
+	PYTHON_BYTES_DATA = 32,
 	PYTHON_STRING_COMPACT = 0x20,
 	PYTHON_STRING_ASCII = 0x40,
 	PYTHON_GIL_BYTES = 208,
 };
 
-/* A frame's texts, and the words that hold their bytes for each character. */
-enum {
+enum python_text {
 	PYTHON_NAME,
 	PYTHON_FILE,
+	PYTHON_LINE_TABLE,
+};
+
+/* The first two words are the bytes for each character of the first two texts. */
+enum python_word {
+	PYTHON_MINOR = 2,
+	PYTHON_FIRST_LINE,
+	PYTHON_INSTRUCTION, /* in units of two bytes */
+	PYTHON_LINE_TABLE_ADDRESS,
 };
 
 enum python_stage {
 	PYTHON_AT_START,
-	PYTHON_AT_THREAD,
+	PYTHON_AT_THREAD, /* walk->outer is the next interpreter */
 	PYTHON_AT_FRAME,
 };
 
-/* Offsets into CPython's structs, by minor version. 0 is a field that a version lacks. */
+/* Offsets into CPython's structs. Some versions lack the fields that are marked; those are 0. */
 struct python_layout {
 	__u32 minor;
-	__u32 runtime_main, runtime_gil;
-	__u32 interpreter_threads;
-	__u32 thread_next, thread_id, thread_native_id;
-	__u32 thread_frame, holder_frame; /* where has_holder, the first leads to a struct that has
-					     the second */
-	__u32 frame_previous, frame_code, frame_is_entry, frame_owner;
-	__u32 code_name, code_file, code_line;
-	__u32 ascii_data, compact_data;
-	bool has_holder;
+	__u32 runtime_interpreters;
+	__u32 runtime_gil; /* up to 3.11; then each interpreter points to one */
+	__u32 interpreter_next, interpreter_threads;
+	__u32 interpreter_gil; /* from 3.12 */
+	__u32 thread_next, thread_interpreter, thread_id;
+	__u32 thread_native_id; /* from 3.11 */
+	/* In 3.11 and 3.12, the first leads to a _PyCFrame, which has the second. */
+	__u32 thread_frame, cframe_frame;
+	__u32 frame_previous, frame_code, frame_instruction;
+	__u32 frame_is_entry; /* 3.11 */
+	__u32 frame_owner;    /* from 3.12 */
+	__u32 code_name, code_file, code_first_line, code_line_table;
+	__u32 code_instructions; /* from 3.11; before, a frame has an index and no pointer */
+	__u32 ascii_data;
 };
 
-/* The interpreter in one process. */
-struct python {
+struct python_config {
 	__u64 runtime, code_type;
 	struct python_layout layout;
 };
 
-/* Moves to the state's innermost frame, if the state is this thread's. One with no frame yet may
- * have its creator's ids. */
+WALK_INLINE void python_check_gil(struct frame_walk *walk, const struct python_config *python,
+				  __u64 interpreter)
+{
+	const struct python_layout *layout = &python->layout;
+
+	if (!walk->futex)
+		return;
+
+	__u64 gil = layout->runtime_gil ? python->runtime + layout->runtime_gil
+					: walk_word(walk, interpreter + layout->interpreter_gil);
+
+	walk->waits_for_interpreter |= walk->futex - gil < PYTHON_GIL_BYTES;
+}
+
+/* Moves to the state's innermost frame, if the state is this thread's. A thread can have a state
+ * without frames in another interpreter, and a new state has its creator's ids. */
 WALK_INLINE bool python_enter_thread(struct frame_walk *walk, const struct python_layout *layout,
 				     __u64 state)
 {
-	bool is_own = (walk->thread_pointer &&
-		       walk_word(walk, state + layout->thread_id) == walk->thread_pointer) ||
-		      (layout->thread_native_id &&
-		       walk_word(walk, state + layout->thread_native_id) == walk->inner_tid);
-	__u64 frame = is_own ? walk_word(walk, state + layout->thread_frame) : 0;
+	bool is_own = walk->thread_pointer &&
+		      walk_word(walk, state + layout->thread_id) == walk->thread_pointer;
 
-	if (frame && layout->has_holder)
-		frame = walk_word(walk, frame + layout->holder_frame);
-	if (!frame)
+	if (!is_own && !(layout->thread_native_id &&
+			 walk_word(walk, state + layout->thread_native_id) == walk->inner_tid))
+		return false;
+
+	__u64 frame = walk_word(walk, state + layout->thread_frame);
+
+	if (frame && (layout->minor == 11 || layout->minor == 12))
+		frame = walk_word(walk, frame + layout->cframe_frame);
+	/* From 3.15, even an idle state has a frame that marks the end of the list. */
+	if (!frame || (layout->minor >= 15 && !walk_word(walk, frame + layout->frame_previous)))
 		return false;
 	walk->thread = state;
 	walk->next = frame;
@@ -66,26 +101,47 @@ WALK_INLINE bool python_enter_thread(struct frame_walk *walk, const struct pytho
 	return true;
 }
 
-WALK_INLINE bool python_add_text(struct frame_walk *walk, const struct python_layout *layout,
-				 int index, __u64 string)
+WALK_INLINE bool python_add_string(struct frame_walk *walk, const struct python_layout *layout,
+				   enum python_text index, __u64 field)
 {
 	struct {
 		__u64 length, hash, state;
 	} head;
+	__u64 string = walk_word(walk, field);
 
-	if (!walk_read(walk, string + PYTHON_STRING_LENGTH, &head, sizeof(head)) ||
+	if (!walk_read(walk, string + PYTHON_OBJECT_LENGTH, &head, sizeof(head)) ||
 	    !(head.state & PYTHON_STRING_COMPACT))
 		return false;
-	walk->frame.words[index] = head.state >> 2 & 7;
-	walk->frame.texts[index].size = head.length * walk->frame.words[index];
-	walk->frame.texts[index].address =
-		string +
-		(head.state & PYTHON_STRING_ASCII ? layout->ascii_data : layout->compact_data);
-	walk->frame.id = frame_id_add(frame_id_add(walk->frame.id, string), head.hash);
-	return true;
+
+	/* Other strings keep their UTF-8 form after the head, and before 3.12 another length. */
+	__u64 more = head.state & PYTHON_STRING_ASCII ? 0 : layout->minor < 12 ? 24 : 16;
+	__u64 width = head.state >> 2 & 7;
+
+	walk_add_word(walk, index, width);
+	return walk_add_text(walk, index, string + layout->ascii_data + more, head.length * width);
 }
 
-WALK_INLINE enum found python_read_frame(struct frame_walk *walk, const struct python *python)
+WALK_INLINE void python_add_line(struct frame_walk *walk, const struct python_layout *layout,
+				 __u64 frame, __u64 code)
+{
+	__u64 instruction = walk_word(walk, frame + layout->frame_instruction);
+	__u64 table = walk_word(walk, code + layout->code_line_table);
+	__u64 size = walk_word(walk, table + PYTHON_OBJECT_LENGTH);
+
+	if (layout->code_instructions)
+		instruction = (instruction - code - layout->code_instructions) / 2;
+	walk->frame.words[PYTHON_MINOR] = layout->minor;
+	walk_add_word(walk, PYTHON_FIRST_LINE,
+		      (__u32)walk_word(walk, code + layout->code_first_line));
+	walk_add_word(walk, PYTHON_INSTRUCTION, (__u32)instruction);
+	walk->frame.id = frame_id_add(walk->frame.id, size << 8 | layout->minor);
+	walk->frame.words[PYTHON_LINE_TABLE_ADDRESS] = table + PYTHON_BYTES_DATA;
+	walk->frame.texts[PYTHON_LINE_TABLE] =
+		(struct remote_text){ table + PYTHON_BYTES_DATA, size };
+}
+
+WALK_INLINE enum found python_read_frame(struct frame_walk *walk,
+					 const struct python_config *python)
 {
 	const struct python_layout *layout = &python->layout;
 	__u64 frame = walk->next;
@@ -99,40 +155,43 @@ WALK_INLINE enum found python_read_frame(struct frame_walk *walk, const struct p
 	/* From 3.14 on, the low bits say how the reference is counted. */
 	__u64 code = walk_word(walk, frame + layout->frame_code) & ~7ULL;
 
-	walk->frame.id = frame_id_add(code, (__u32)walk_word(walk, code + layout->code_line));
+	walk_begin_frame(walk);
 	if (walk_word(walk, code + PYTHON_OBJECT_TYPE) != python->code_type ||
-	    !python_add_text(walk, layout, PYTHON_NAME,
-			     walk_word(walk, code + layout->code_name)) ||
-	    !python_add_text(walk, layout, PYTHON_FILE, walk_word(walk, code + layout->code_file)))
+	    !python_add_string(walk, layout, PYTHON_NAME, code + layout->code_name) ||
+	    !python_add_string(walk, layout, PYTHON_FILE, code + layout->code_file))
 		return FOUND_GARBAGE;
-	walk->frame.texts[2].size = 0;
-	walk->frame.is_entry =
-		!layout->frame_owner &&
-		(!layout->frame_is_entry || (__u8)walk_word(walk, frame + layout->frame_is_entry));
+	python_add_line(walk, layout, frame, code);
+	walk->frame.is_entry = layout->frame_is_entry
+				       ? (__u8)walk_word(walk, frame + layout->frame_is_entry)
+				       : !layout->frame_owner;
 	return FOUND_FRAME;
 }
 
 WALK_INLINE enum found python_step(struct frame_walk *walk)
 {
-	const struct python *python = RUNTIME_CONFIG(struct python, &walk->config);
+	const struct python_config *python = RUNTIME_CONFIG(struct python_config, &walk->config);
 	const struct python_layout *layout = &python->layout;
 
-	if (walk->stage == PYTHON_AT_START) {
-		walk->waits_for_interpreter =
-			walk->futex - (python->runtime + layout->runtime_gil) < PYTHON_GIL_BYTES;
-		if (walk->thread && python_enter_thread(walk, layout, walk->thread))
-			return FOUND_NOTHING;
-
-		__u64 interpreter = walk_word(walk, python->runtime + layout->runtime_main);
-
-		walk->next = walk_word(walk, interpreter + layout->interpreter_threads);
-		walk->stage = PYTHON_AT_THREAD;
-	}
-	if (!walk->next)
-		return FOUND_END;
 	if (walk->stage == PYTHON_AT_FRAME)
-		return python_read_frame(walk, python);
-	if (!python_enter_thread(walk, layout, walk->next))
-		walk->next = walk_word(walk, walk->next + layout->thread_next);
+		return walk->next ? python_read_frame(walk, python) : FOUND_END;
+	if (walk->stage == PYTHON_AT_START) {
+		walk->stage = PYTHON_AT_THREAD;
+		if (walk->thread && python_enter_thread(walk, layout, walk->thread))
+			python_check_gil(
+				walk, python,
+				walk_word(walk, walk->thread + layout->thread_interpreter));
+		else
+			walk->outer =
+				walk_word(walk, python->runtime + layout->runtime_interpreters);
+	} else if (walk->next) {
+		if (!python_enter_thread(walk, layout, walk->next))
+			walk->next = walk_word(walk, walk->next + layout->thread_next);
+	} else if (walk->outer) {
+		python_check_gil(walk, python, walk->outer);
+		walk->next = walk_word(walk, walk->outer + layout->interpreter_threads);
+		walk->outer = walk_word(walk, walk->outer + layout->interpreter_next);
+	} else {
+		return FOUND_END;
+	}
 	return FOUND_NOTHING;
 }

@@ -21,6 +21,7 @@
 
 enum {
 	MAX_WALK_STEPS = 4096,
+	HASHED_TEXT_WORDS = 16,
 };
 
 enum found {
@@ -35,7 +36,7 @@ struct remote_text {
 	__u64 address, size;
 };
 
-/* The id must differ wherever the rest does, even once the process reuses an address. */
+/* The id is made from the texts, not from their addresses, which the process moves and reuses. */
 struct found_frame {
 	__u64 id;
 	__u64 words[CODE_WORDS];
@@ -59,10 +60,11 @@ struct frame_walk {
 	 * thread found, or as 0, and must be checked. */
 	__u64 thread;
 	/* The step function's place. These start as 0. */
-	__u64 stage, next, limit;
+	__u64 stage, next, outer;
 
 	bool waits_for_interpreter; /* for its global lock */
 	struct found_frame frame;
+	__u64 text_tail[HASHED_TEXT_WORDS]; /* of the last text that was added */
 };
 
 WALK_INLINE bool walk_read(const struct frame_walk *walk, __u64 address, void *bytes_ret,
@@ -75,12 +77,49 @@ WALK_INLINE bool walk_read(const struct frame_walk *walk, __u64 address, void *b
 #endif
 }
 
+/* Reads no more than the text has, as the next page may be absent. */
+WALK_INLINE bool walk_read_up_to(const struct frame_walk *walk, __u64 address, void *bytes_ret,
+				 __u64 size, __u64 most)
+{
+	__asm__ volatile("" : "+r"(size)); /* so that the verifier sees the bound on this value */
+	return walk_read(walk, address, bytes_ret, size < most ? size : most);
+}
+
 /* 0 where it cannot be read. */
 WALK_INLINE __u64 walk_word(const struct frame_walk *walk, __u64 address)
 {
 	__u64 word = 0;
 
 	return walk_read(walk, address, &word, sizeof(word)) ? word : 0;
+}
+
+WALK_INLINE void walk_begin_frame(struct frame_walk *walk)
+{
+	__builtin_memset(&walk->frame, 0, sizeof(walk->frame));
+	walk->frame.id = frame_id_add(0, walk->config.runtime);
+}
+
+WALK_INLINE void walk_add_word(struct frame_walk *walk, int index, __u64 word)
+{
+	walk->frame.words[index] = word;
+	walk->frame.id = frame_id_add(walk->frame.id, word);
+}
+
+/* Of a long text, only the end and the address go into the id. Fails if it cannot be read. */
+WALK_INLINE bool walk_add_text(struct frame_walk *walk, int index, __u64 address, __u64 size)
+{
+	__u64 tail = size < sizeof(walk->text_tail) ? size : sizeof(walk->text_tail);
+	__u64 id = frame_id_add(walk->frame.id, size);
+
+	walk->frame.texts[index] = (struct remote_text){ address, size };
+	__builtin_memset(walk->text_tail, 0, sizeof(walk->text_tail));
+	if (!walk_read_up_to(walk, address + size - tail, walk->text_tail, tail,
+			     sizeof(walk->text_tail)))
+		return false;
+	for (int i = 0; i < HASHED_TEXT_WORDS; i++)
+		id = frame_id_add(id, walk->text_tail[i]);
+	walk->frame.id = frame_id_add(id, size > sizeof(walk->text_tail) ? address : 0);
+	return true;
 }
 
 /* Adds what a step found to the stack. Returns whether to go on. */
@@ -118,11 +157,11 @@ WALK_INLINE bool walk_describe_frame(const struct frame_walk *walk, struct code_
 	record->id = walk->frame.id;
 	__builtin_memcpy(record->words, walk->frame.words, sizeof(record->words));
 	for (int i = 0; i < CODE_TEXTS; i++) {
-		__u64 size = walk->frame.texts[i].size;
+		const struct remote_text *text = &walk->frame.texts[i];
 
-		record->sizes[i] = size;
-		size = size < CODE_TEXT_BYTES ? size : CODE_TEXT_BYTES;
-		if (size && !walk_read(walk, walk->frame.texts[i].address, record->texts[i], size))
+		record->sizes[i] = text->size;
+		if (text->size && !walk_read_up_to(walk, text->address, record->texts[i],
+						   text->size, CODE_TEXT_BYTES))
 			return false;
 	}
 	return true;

@@ -10,11 +10,19 @@ enum runtime_id {
 	RUNTIME_PYTHON,
 	RUNTIME_PHP,
 	RUNTIME_RUBY,
+	LAST_INTERPRETER = RUNTIME_RUBY,
 	RUNTIME_JAVA,
 	RUNTIME_NODE,
 	RUNTIME_GO,
 	RUNTIME_COUNT,
 };
+
+/* By the start of a program's name. This only makes user space look sooner. */
+static inline bool is_interpreter_name(char first, char second)
+{
+	return (first == 'p' && (second == 'y' || second == 'h')) ||
+	       (first == 'r' && second == 'u');
+}
 
 enum {
 	RUNTIME_CONFIG_WORDS = 47,

@@ -56,7 +56,7 @@ static void add_location(struct named_infos *infos, struct stack_symbolizer *sta
 	/* Reading libc's debug information would take longer than all else, for lines that no
 	 * finding names. The same goes for an interpreter's. */
 	symbolizer->wants_files = kind == FRAME_KIND_EXECUTABLE &&
-				  !(runtime_of(module) && runtime_of(module)->evaluators);
+				  !(runtime_of(module) && runtime_of(module)->interpreter);
 	list_for_each(frame, stack_symbolizer_location(stack_symbolizer, number)) {
 		struct frame_info info = { kind, module->name, frame->file, frame->line };
 

@@ -50,8 +50,9 @@ static struct located_frames *frames_at(struct stack_symbolizer *stack_symbolize
 	struct slice function =
 		frame_function(frame_without_line(slice_of(located->frames.at->name)));
 
-	located->in_runtime = runtime && runtime->evaluators;
-	located->is_evaluator = located->in_runtime && slice_matches(function, runtime->evaluators);
+	located->in_runtime = runtime && runtime->interpreter;
+	located->is_evaluator =
+		located->in_runtime && slice_matches(function, runtime->interpreter->evaluators);
 	return located;
 }
 

@@ -30,7 +30,7 @@ void interpreted_frames_describe(struct interpreted_frames *frames,
 	struct frame_description frame = {};
 
 	if (!interpreted_frames_get(frames, record->id) &&
-	    all_runtimes[record->runtime]->describe(record, walk, &frame)) {
+	    all_runtimes[record->runtime]->interpreter->describe(record, walk, &frame)) {
 		list_add(&frames->list,
 			 (struct interpreted_frame){ keep_text(frames, &frame.name),
 						     keep_text(frames, &frame.file), frame.line });
@@ -49,7 +49,7 @@ void interpreted_frames_walk(struct interpreted_frames *frames, struct frame_wal
 
 	stack->head.interpreted_count = 0;
 	do {
-		found = all_runtimes[walk->config.runtime]->step(walk);
+		found = all_runtimes[walk->config.runtime]->interpreter->step(walk);
 		if (found == FOUND_FRAME && !interpreted_frames_get(frames, walk->frame.id) &&
 		    walk_describe_frame(walk, &record))
 			interpreted_frames_describe(frames, &record, walk);

@@ -1,7 +1,7 @@
 /* The names behind the ids that a stack has for its interpreted frames. */
 #pragma once
 
-#include "collect/runtimes/runtime.h"
+#include "collect/runtimes/interpreter.h"
 #include "collect/unwind/code_map.h"
 #include "core/util/names.h"
 
@@ -24,18 +24,12 @@ void interpreted_frames_free(struct interpreted_frames *frames);
 const struct interpreted_frame *interpreted_frames_get(const struct interpreted_frames *frames,
 						       uint64_t id);
 
-/* Has the record's runtime name it. The walk's config is empty if the process has gone. */
+/* Has the record's interpreter name it. The walk only reads memory. */
 void interpreted_frames_describe(struct interpreted_frames *frames,
 				 const struct code_record *record, const struct frame_walk *walk);
 /* Adds an interpreter's frames to a stack and names them, as the kernel would. */
 void interpreted_frames_walk(struct interpreted_frames *frames, struct frame_walk *walk,
 			     struct stack_record *stack);
-
-/* A text of a code record, as far as it was copied. */
-static inline struct slice code_text(const struct code_record *record, size_t index)
-{
-	return (struct slice){ record->texts[index], MIN(record->sizes[index], CODE_TEXT_BYTES) };
-}
 
 /* Before the process may end: with `ask`, has each JVM write its map. */
 void runtimes_find_maps(const struct code_map *code, bool ask, const struct listener *listener);

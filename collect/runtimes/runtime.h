@@ -6,9 +6,10 @@
  *     that it maps, once for each file.
  *  2. `attach` learns the addresses and offsets in that process. If it sets process->config, the
  *     kernel programs get that, and hand it on to forked children.
- *  3. For each stack, the kernel gives each of the runtime's frames an id. The first time, it sends
- *     a code record, which `describe` turns into a name, a file and a line. The frames of a thread
- *     that still waits are read in user space instead, by `step`.
+ *  3. Stacks are taken. An `interpreter` has a list of frames of its own: the kernel gives each an
+ *     id, and the first time sends a code record, which becomes a name, a file and a line. The
+ * frames of a `jit` are on the native stack. Those of a thread that still waits are read in user
+ * space.
  *  4. `tick` runs now and then, for a runtime that samples from outside.
  *  5. `finish` runs at the end, while the processes still live. `detach` runs when one has ended or
  *     has a new program, and otherwise when the session is freed.
@@ -24,6 +25,7 @@
 #include "core/util/text.h"
 
 struct build_input;
+struct interpreter;
 struct jit_code;
 struct jit_runtime;
 struct profile;
@@ -38,12 +40,6 @@ struct runtime_process {
 	bool attached;
 	struct runtime_config config; /* RUNTIME_NONE keeps it from the kernel */
 	void *state;		      /* the runtime's own */
-};
-
-/* One frame, as `describe` fills it in. */
-struct frame_description {
-	struct text name, file; /* the file's path may stay empty */
-	uint32_t line;		/* or 0 */
 };
 
 typedef void function_fn(void *context, const char *name, uint64_t start, uint64_t size);
@@ -72,13 +68,7 @@ struct runtime {
 	bool (*attach)(struct runtimes *runtimes, struct runtime_process *process);
 	void (*detach)(struct runtimes *runtimes, struct runtime_process *process);
 
-	/* For an interpreter with a list of frames of its own: see bpf/shared/interpreted.h. */
-	enum found (*step)(struct frame_walk *walk);
-	const char *evaluators; /* patterns of the native functions that run those frames */
-	/* The walk has the process's config and reads its memory, which may have changed or gone.
-	 * Returns false for a record that names nothing. */
-	bool (*describe)(const struct code_record *record, const struct frame_walk *walk,
-			 struct frame_description *frame_ret);
+	const struct interpreter *interpreter; /* see interpreter.h */
 
 	/* These run only once a process has been attached. The first returns when it is due again,
 	 * or UINT64_MAX; it may also be called earlier. */

@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include "collect/raw/raw_profile.h"
 #include "collect/unwind/proc_maps.h"
@@ -10,6 +11,7 @@
 
 enum {
 	MAX_NOTES = 8,
+	ROBUST_LIST_WORDS = 92,
 };
 
 static void free_process(struct runtimes *runtimes, struct runtime_process *process)
@@ -107,17 +109,36 @@ static bool read_from_task(void *tid, __u64 address, void *bytes_ret, __u64 size
 	return read_process_memory(*(uint32_t *)tid, address, bytes_ret, size);
 }
 
+/*
+ * For a back end that has no registers. On x86-64, glibc's list of robust mutexes lies a little
+ * above the thread pointer, and the word there points to itself. Returns 0 if none does.
+ */
+static uint64_t find_thread_pointer(uint32_t tid)
+{
+	uint64_t words[ROBUST_LIST_WORDS], list;
+	size_t size;
+
+	if (syscall(SYS_get_robust_list, tid, &list, &size) ||
+	    !read_process_memory(tid, list - sizeof(words), words, sizeof(words)))
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		if (words[i] == list - sizeof(words) + i * sizeof(*words))
+			return words[i];
+	return 0;
+}
+
 void runtimes_read_frames(struct runtimes *runtimes, struct stack_record *stack)
 {
 	struct stack_head *head = &stack->head;
 	const struct runtime_process *process = runtimes_process(runtimes, head->pid);
 	struct blocked_call blocked;
 
-	if (!process || !process->config.runtime || !process->runtime->step)
+	if (!process || !process->config.runtime || !process->runtime->interpreter)
 		return;
 
-	struct frame_walk walk = { process->config, head->thread_pointer, head->inner_tid,
-				   .read = read_from_task, .memory = &head->tid };
+	struct frame_walk walk = { process->config,
+				   head->thread_pointer ?: find_thread_pointer(head->tid),
+				   head->inner_tid, .read = read_from_task, .memory = &head->tid };
 
 	if (read_blocked_call(head->tid, &blocked) && blocked.call.number == __NR_futex)
 		walk.futex = blocked.call.first;
@@ -127,11 +148,8 @@ void runtimes_read_frames(struct runtimes *runtimes, struct stack_record *stack)
 void runtimes_take_code(struct runtimes *runtimes, const struct code_record *record)
 {
 	uint32_t pid = record->pid;
-	const struct runtime_process *process = runtimes_process(runtimes, pid);
 	struct frame_walk walk = { .read = read_from_task, .memory = &pid };
 
-	if (process && process->config.runtime == record->runtime)
-		walk.config = process->config;
 	interpreted_frames_describe(&runtimes->raw->interpreted_frames, record, &walk);
 }
 
@@ -140,6 +158,11 @@ void runtimes_take_stack(struct runtimes *runtimes, struct stack_record *stack)
 	const struct stack_head *head = &stack->head;
 	const struct code_map *code = &runtimes->raw->unwinder.code;
 
+	if (head->interpreter) {
+		bool is_cut = stack->interpreted[0] == INTERPRETED_CUT;
+
+		(is_cut ? runtimes->failed_walks : runtimes->good_walks)[head->interpreter]++;
+	}
 	for (size_t i = 0; i < head->user_count && !head->interpreter; i++) {
 		if (runtime_of(code->locations.at[stack->user[i]].module)) {
 			runtimes_look_again(runtimes, head->pid);
@@ -164,9 +187,15 @@ uint64_t runtimes_tick(struct runtimes *runtimes, uint64_t now_ns)
 
 void runtimes_finish(struct runtimes *runtimes, uint64_t end_ns)
 {
-	for (enum runtime_id id = 0; id < RUNTIME_COUNT; id++)
+	for (enum runtime_id id = 0; id < RUNTIME_COUNT; id++) {
 		if (runtimes->was_attached[id] && all_runtimes[id]->finish)
 			all_runtimes[id]->finish(runtimes, end_ns);
+		if (runtimes->failed_walks[id] && !runtimes->good_walks[id])
+			runtimes_note(
+				runtimes,
+				"the frames of this %s do not have the layout of its version, so its stacks are native only; a standard build of %s has them",
+				all_runtimes[id]->name, all_runtimes[id]->interpreter->supported);
+	}
 }
 
 bool runtimes_add_results(struct runtimes *runtimes, const struct build_input *input,

@@ -20,7 +20,8 @@ struct runtimes {
 	LIST(struct runtime_process *) processes;
 	struct hashmap process_of; /* by pid: its number, or HOLDS_NONE */
 	bool was_attached[RUNTIME_COUNT];
-	void *states[RUNTIME_COUNT]; /* each runtime's own */
+	size_t good_walks[RUNTIME_COUNT], failed_walks[RUNTIME_COUNT]; /* of distinct stacks */
+	void *states[RUNTIME_COUNT];				       /* each runtime's own */
 	struct names notes;
 };
 

@@ -1,0 +1,283 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * CRuby's frames. A thread-local variable points to the running fiber's execution context, which
+ * has an array of control frames, from the innermost up to the end of its stack.
+ *
+ * A stripped Ruby does not say where that variable is. But Ruby has only a few thread-local words,
+ * so the walk tries each, and takes the one that points to something shaped like a context.
+ */
+#pragma once
+
+#include "bpf/shared/interpreted.h"
+
+enum {
+	RUBY_THREAD_VECTOR = 8, /* from the thread pointer to the list of thread-local blocks */
+	RUBY_MAX_STACK_WORDS = 1 << 28,
+
+	RUBY_TYPE_MASK = 0x1f,
+	RUBY_TYPE_STRING = 5,
+	RUBY_TYPE_ARRAY = 7,
+	RUBY_IMEMO_MASK = 0xf01f,
+	RUBY_IMEMO_METHOD = 0x601a,
+	RUBY_IMEMO_ISEQ = 0x701a,
+	RUBY_STORAGE_FLAG = 1 << 13, /* a string's bytes are elsewhere; an array's items are not */
+
+	RUBY_FRAME_KIND_MASK = 0x7fff0001,
+	RUBY_FRAME_C_METHOD = 0x55550001,
+	RUBY_FRAME_CALLED_FROM_NATIVE = 0x20,
+	RUBY_FRAME_NATIVE = 0x80,
+
+	RUBY_METHOD_ID = 32,
+	RUBY_BODY_LOCATION = 64,
+	RUBY_LINE_ENTRY_BYTES = 12,
+
+	RUBY_IDS_PER_CHUNK = 512,
+	RUBY_FIRST_COUNTED_ID = 0x200, /* operators are their own serial numbers, all below this */
+};
+
+enum ruby_text {
+	RUBY_LABEL,
+	RUBY_PATH, /* a method written in C has none */
+};
+
+enum ruby_word {
+	RUBY_LINE,
+};
+
+enum ruby_stage {
+	RUBY_AT_START,
+	RUBY_AT_VARIABLE, /* walk->outer is the end of the thread-local block */
+	RUBY_AT_LEAF,	  /* from here on, it is the end of the stack */
+	RUBY_AT_CALLER,
+};
+
+struct ruby_layout {
+	__u32 version; /* 31 for 3.1 */
+	__u32 frame_bytes;
+	__u32 body_lines;
+};
+
+struct ruby_config {
+	struct ruby_layout layout;
+	__u64 block_entry, block_bytes; /* Ruby's place in the list of blocks, and its size */
+	__u64 method_names;		/* the address of a pointer to an array of arrays */
+};
+
+/* The first words of any object, of a control frame, and of an iseq's table of lines. */
+struct ruby_object {
+	__u64 flags, class, words[3];
+};
+
+struct ruby_frame {
+	__u64 pc, sp, iseq, self, environment;
+};
+
+struct ruby_lines {
+	__u64 entries, positions;
+	__u32 count;
+	__u64 index;
+};
+
+WALK_INLINE bool ruby_read_object(const struct frame_walk *walk, __u64 address, __u64 mask,
+				  __u64 type, struct ruby_object *object_ret)
+{
+	return walk_read(walk, address, object_ret, sizeof(*object_ret)) &&
+	       (object_ret->flags & mask) == type;
+}
+
+/* 0 for what is no array. */
+WALK_INLINE __u64 ruby_item(const struct frame_walk *walk, __u64 address, __u64 index)
+{
+	struct ruby_object array;
+
+	if (!ruby_read_object(walk, address, RUBY_TYPE_MASK, RUBY_TYPE_ARRAY, &array))
+		return 0;
+	return walk_word(walk, (array.flags & RUBY_STORAGE_FLAG ? address + 16 : array.words[2]) +
+				       8 * index);
+}
+
+WALK_INLINE bool ruby_add_string(struct frame_walk *walk, const struct ruby_config *ruby,
+				 enum ruby_text index, __u64 address)
+{
+	struct ruby_object string;
+
+	if (!ruby_read_object(walk, address, RUBY_TYPE_MASK, RUBY_TYPE_STRING, &string))
+		return false;
+
+	__u64 bytes = address + 24, size = string.words[0];
+
+	if (string.flags & RUBY_STORAGE_FLAG) {
+		bytes = string.words[1];
+	} else if (ruby->layout.version == 31) {
+		bytes = address + 16;
+		size = string.flags >> 14 & 31;
+	}
+	return walk_add_text(walk, index, bytes, size);
+}
+
+/* Each chunk of the table has a string and a symbol for each of its ids. */
+WALK_INLINE __u64 ruby_name_of_id(const struct frame_walk *walk, const struct ruby_config *ruby,
+				  __u64 id)
+{
+	__u64 serial = id < RUBY_FIRST_COUNTED_ID ? id : id >> 4;
+	__u64 chunk =
+		ruby_item(walk, walk_word(walk, ruby->method_names), serial / RUBY_IDS_PER_CHUNK);
+
+	return ruby_item(walk, chunk, serial % RUBY_IDS_PER_CHUNK * 2);
+}
+
+/*
+ * How many of the table's entries begin at or before an instruction. The index has that number for
+ * the first 54 instructions, in 7 bits each and 9 to a word. Then come blocks of 10 words for 512
+ * instructions: the number before the block, the numbers before its 2nd to 8th word of bits in 9
+ * bits each, and those words, with a bit for each instruction that begins an entry.
+ */
+WALK_INLINE __u64 ruby_entries_up_to(const struct frame_walk *walk, __u64 index, __u64 position)
+{
+	const __u64 direct = 54;
+
+	if (position < direct)
+		return walk_word(walk, index + position / 9 * 8) >> position % 9 * 7 & 0x7f;
+	position -= direct;
+
+	__u64 block = index + direct / 9 * 8 + position / 512 * 80, word = position % 512 / 64;
+	__u64 bits = walk_word(walk, block + 16 + word * 8) << (63 - position % 64);
+	__u64 within = word ? walk_word(walk, block + 8) >> (word - 1) * 9 & 0x1ff : 0;
+
+	return (__u32)walk_word(walk, block) + within + __builtin_popcountll(bits);
+}
+
+/* 0 where it is not known. */
+WALK_INLINE __u64 ruby_line(const struct frame_walk *walk, const struct ruby_config *ruby,
+			    __u64 body, __u64 pc)
+{
+	struct {
+		__u32 type, size;
+		__u64 instructions;
+	} code;
+	struct ruby_lines lines;
+
+	if (!walk_read(walk, body, &code, sizeof(code)) ||
+	    !walk_read(walk, body + ruby->layout.body_lines, &lines, sizeof(lines)))
+		return 0;
+
+	/* The pc is past the instruction that runs. */
+	__u64 position = (pc - code.instructions) / 8 - 1;
+
+	if (position >= code.size)
+		return 0;
+
+	__u64 entry = lines.count > 1 ? ruby_entries_up_to(walk, lines.index, position) - 1 : 0;
+
+	return entry < lines.count
+		       ? (__u32)walk_word(walk, lines.entries + entry * RUBY_LINE_ENTRY_BYTES)
+		       : 0;
+}
+
+WALK_INLINE bool ruby_add_c_method(struct frame_walk *walk, const struct ruby_config *ruby,
+				   __u64 environment)
+{
+	struct ruby_object method;
+
+	return ruby_read_object(walk, walk_word(walk, environment - 16), RUBY_IMEMO_MASK,
+				RUBY_IMEMO_METHOD, &method) &&
+	       ruby_add_string(walk, ruby, RUBY_LABEL,
+			       ruby_name_of_id(walk, ruby,
+					       walk_word(walk, method.words[0] + RUBY_METHOD_ID)));
+}
+
+WALK_INLINE bool ruby_add_iseq(struct frame_walk *walk, const struct ruby_config *ruby,
+			       __u64 address, __u64 pc)
+{
+	struct {
+		__u64 path, base_label, label;
+	} location;
+	struct ruby_object iseq;
+
+	if (!ruby_read_object(walk, address, RUBY_IMEMO_MASK, RUBY_IMEMO_ISEQ, &iseq))
+		return false;
+
+	__u64 body = iseq.words[0];
+
+	walk_add_word(walk, RUBY_LINE, ruby_line(walk, ruby, body, pc));
+	/* The path is alone, or in a pair with its absolute form. */
+	return walk_read(walk, body + RUBY_BODY_LOCATION, &location, sizeof(location)) &&
+	       ruby_add_string(walk, ruby, RUBY_LABEL, location.label) &&
+	       ruby_add_string(walk, ruby, RUBY_PATH,
+			       ruby_item(walk, location.path, 0) ?: location.path);
+}
+
+WALK_INLINE enum found ruby_read_frame(struct frame_walk *walk, const struct ruby_config *ruby)
+{
+	bool is_leaf = walk->stage == RUBY_AT_LEAF;
+	struct ruby_frame frame;
+	__u64 flags;
+
+	if (!walk_read(walk, walk->next, &frame, sizeof(frame)) ||
+	    !walk_read(walk, frame.environment, &flags, sizeof(flags)))
+		return FOUND_GARBAGE;
+	walk->next += ruby->layout.frame_bytes;
+	walk->stage = RUBY_AT_CALLER;
+	walk_begin_frame(walk);
+	if ((flags & RUBY_FRAME_KIND_MASK) == RUBY_FRAME_C_METHOD)
+		return ruby_add_c_method(walk, ruby, frame.environment) ? FOUND_FRAME
+									: FOUND_GARBAGE;
+	/* A block written in C, or the dummy that begins a stack. */
+	if (flags & RUBY_FRAME_NATIVE || !frame.pc || walk->next >= walk->outer)
+		return FOUND_NOTHING;
+	if (!ruby_add_iseq(walk, ruby, frame.iseq, frame.pc))
+		return FOUND_GARBAGE;
+	walk->frame.is_entry = flags & RUBY_FRAME_CALLED_FROM_NATIVE;
+	/* Ruby code that calls nothing waits only for its turn. Methods in <internal:...> files
+	 * call C without a frame. */
+	if (is_leaf && walk->futex && (char)walk->text_tail[0] != '<')
+		walk->waits_for_interpreter = true;
+	return FOUND_FRAME;
+}
+
+/* Moves to the innermost frame, if the variable points to a context. */
+WALK_INLINE bool ruby_enter_context(struct frame_walk *walk, const struct ruby_config *ruby,
+				    __u64 variable)
+{
+	struct {
+		__u64 stack, words, frame;
+	} context;
+
+	if (!walk_read(walk, walk_word(walk, variable), &context, sizeof(context)))
+		return false;
+
+	__u64 end = context.stack + 8 * context.words;
+
+	if (context.words > RUBY_MAX_STACK_WORDS || context.frame <= context.stack ||
+	    context.frame >= end || (end - context.frame) % ruby->layout.frame_bytes)
+		return false;
+	walk->thread = variable;
+	walk->next = context.frame;
+	walk->outer = end;
+	walk->stage = RUBY_AT_LEAF;
+	return true;
+}
+
+WALK_INLINE enum found ruby_step(struct frame_walk *walk)
+{
+	const struct ruby_config *ruby = RUNTIME_CONFIG(struct ruby_config, &walk->config);
+
+	if (walk->stage == RUBY_AT_START) {
+		__u64 vector = walk_word(walk, walk->thread_pointer + RUBY_THREAD_VECTOR);
+
+		walk->next = walk_word(walk, vector + ruby->block_entry);
+		walk->outer = walk->next + ruby->block_bytes;
+		walk->stage = RUBY_AT_VARIABLE;
+		/* What the last walk found is no use if its thread's id has passed to another. */
+		if (walk->thread - walk->next < ruby->block_bytes)
+			walk->next = walk->thread;
+		return walk->next ? FOUND_NOTHING : FOUND_END;
+	}
+	if (walk->next >= walk->outer)
+		return FOUND_END;
+	if (walk->stage != RUBY_AT_VARIABLE)
+		return ruby_read_frame(walk, ruby);
+	if (!ruby_enter_context(walk, ruby, walk->next))
+		walk->next += 8;
+	return FOUND_NOTHING;
+}
