@@ -42,6 +42,8 @@ enum ruby_text {
 
 enum ruby_word {
 	RUBY_LINE,
+	RUBY_IN_KERNEL, /* these modules have a `sleep` and a `wait`, as some classes do */
+	RUBY_IN_PROCESS,
 };
 
 enum ruby_stage {
@@ -61,6 +63,7 @@ struct ruby_config {
 	struct ruby_layout layout;
 	__u64 block_entry, block_bytes; /* Ruby's place in the list of blocks, and its size */
 	__u64 method_names;		/* the address of a pointer to an array of arrays */
+	__u64 kernel_module, process_module;
 };
 
 /* The first words of any object, of a control frame, and of an iseq's table of lines. */
@@ -175,15 +178,20 @@ WALK_INLINE __u64 ruby_line(const struct frame_walk *walk, const struct ruby_con
 }
 
 WALK_INLINE bool ruby_add_c_method(struct frame_walk *walk, const struct ruby_config *ruby,
-				   __u64 environment)
+				   const struct ruby_frame *frame)
 {
 	struct ruby_object method;
 
-	return ruby_read_object(walk, walk_word(walk, environment - 16), RUBY_IMEMO_MASK,
-				RUBY_IMEMO_METHOD, &method) &&
-	       ruby_add_string(walk, ruby, RUBY_LABEL,
-			       ruby_name_of_id(walk, ruby,
-					       walk_word(walk, method.words[0] + RUBY_METHOD_ID)));
+	if (!ruby_read_object(walk, walk_word(walk, frame->environment - 16), RUBY_IMEMO_MASK,
+			      RUBY_IMEMO_METHOD, &method))
+		return false;
+
+	__u64 id = walk_word(walk, method.words[0] + RUBY_METHOD_ID), owner = method.words[2];
+
+	walk_add_word(walk, RUBY_IN_KERNEL,
+		      owner == ruby->kernel_module || frame->self == ruby->kernel_module);
+	walk_add_word(walk, RUBY_IN_PROCESS, frame->self == ruby->process_module);
+	return ruby_add_string(walk, ruby, RUBY_LABEL, ruby_name_of_id(walk, ruby, id));
 }
 
 WALK_INLINE bool ruby_add_iseq(struct frame_walk *walk, const struct ruby_config *ruby,
@@ -220,8 +228,7 @@ WALK_INLINE enum found ruby_read_frame(struct frame_walk *walk, const struct rub
 	walk->stage = RUBY_AT_CALLER;
 	walk_begin_frame(walk);
 	if ((flags & RUBY_FRAME_KIND_MASK) == RUBY_FRAME_C_METHOD)
-		return ruby_add_c_method(walk, ruby, frame.environment) ? FOUND_FRAME
-									: FOUND_GARBAGE;
+		return ruby_add_c_method(walk, ruby, &frame) ? FOUND_FRAME : FOUND_GARBAGE;
 	/* A block written in C, or the dummy that begins a stack. */
 	if (flags & RUBY_FRAME_NATIVE || !frame.pc || walk->next >= walk->outer)
 		return FOUND_NOTHING;

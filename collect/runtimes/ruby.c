@@ -50,7 +50,9 @@ static enum configured configure(const struct process_reader *reader, struct run
 	/* On arm64, the loader keeps no number for a thread-local block in the library. */
 	if (HAS_LINK_REGISTER)
 		return UNSUPPORTED;
-	if (!reader_word(reader, reader_export(reader, "rb_cThread")))
+	ruby->kernel_module = reader_word(reader, reader_export(reader, "rb_mKernel"));
+	ruby->process_module = reader_word(reader, reader_export(reader, "rb_mProcess"));
+	if (!ruby->process_module)
 		return NOT_STARTED;
 
 	ruby->block_entry = reader_fact(reader, FACT_TLS_MODULE) * GLIBC_BLOCK_ENTRY_BYTES;
@@ -98,10 +100,13 @@ static void add_shown_file(struct text *text, const char *path)
 		text_add_string(text, basename(path));
 }
 
-/* "save (cart.rb)", "get (lib/net/http.rb)" or "sleep (<cfunc>)". */
+/* "save (cart.rb)", "get (lib/net/http.rb)" or "Kernel#sleep (<cfunc>)". */
 static bool describe(const struct code_record *record, const struct frame_walk *walk,
 		     struct frame_description *frame)
 {
+	if (record->words[RUBY_IN_KERNEL] || record->words[RUBY_IN_PROCESS])
+		text_add_string(&frame->name,
+				record->words[RUBY_IN_KERNEL] ? "Kernel#" : "Process.");
 	if (!add_code_text(&frame->name, record, RUBY_LABEL))
 		return false;
 	text_add_string(&frame->name, " (");
