@@ -9,23 +9,27 @@
 #include "bpf/runtimes/python.h"
 #include "bpf/runtimes/ruby.h"
 
-/* The kernel's list of interpreters. Returns an enum found. */
-__noinline int step_interpreter(__u32 slot)
+/* A function for each, since together they would need more of the BPF stack than there is. */
+#define STEP_FUNCTION(name)                                                       \
+	__noinline int step_##name(__u32 slot)                                    \
+	{                                                                         \
+		struct scratch *scratch = scratch_at(slot);                       \
+		return scratch ? name##_step(&scratch->runtime.walk) : FOUND_END; \
+	}
+
+STEP_FUNCTION(php)
+STEP_FUNCTION(python)
+STEP_FUNCTION(ruby)
+
+static __always_inline enum found step_interpreter(__u32 slot, enum runtime_id runtime)
 {
-	struct scratch *scratch = scratch_at(slot);
-
-	if (!scratch)
-		return FOUND_END;
-
-	struct frame_walk *walk = &scratch->runtime.walk;
-
-	switch (walk->config.runtime) {
-	case RUNTIME_PYTHON:
-		return python_step(walk);
+	switch (runtime) {
 	case RUNTIME_PHP:
-		return php_step(walk);
+		return step_php(slot);
+	case RUNTIME_PYTHON:
+		return step_python(slot);
 	case RUNTIME_RUBY:
-		return ruby_step(walk);
+		return step_ruby(slot);
 	default:
 		return FOUND_END;
 	}
@@ -37,31 +41,26 @@ enum {
 
 MAP(interpreter_threads, BPF_MAP_TYPE_LRU_HASH, __u32, __u64, 4096); /* walk->thread, by thread */
 
-__noinline int announce_frame(__u32 slot)
-{
-	struct scratch *scratch = scratch_at(slot);
-
-	if (scratch && !was_sent(scratch->runtime.walk.frame.id) &&
-	    walk_describe_frame(&scratch->runtime.walk, &scratch->runtime.code))
-		send_code(scratch);
-	return 0;
-}
-
 /* This and the next return whether to go on. */
-__noinline int take_walk_step(__u32 slot)
+__noinline int keep_found(__u32 slot, enum found found)
 {
 	struct scratch *scratch = scratch_at(slot);
-	enum found found = step_interpreter(slot);
 
-	if (found == FOUND_FRAME)
-		announce_frame(slot);
-	return scratch && walk_add_found(&scratch->runtime.walk, found, &scratch->stack);
+	if (!scratch)
+		return false;
+
+	const struct frame_walk *walk = &scratch->runtime.walk;
+
+	if (found == FOUND_FRAME && !was_sent(walk->frame.id) &&
+	    walk_describe_frame(walk, &scratch->runtime.code))
+		send_code(scratch);
+	return walk_add_found(walk, found, &scratch->stack);
 }
 
-__noinline int take_walk_steps(__u32 slot)
+__noinline int take_walk_steps(__u32 slot, enum runtime_id runtime)
 {
 	for (int i = 0; i < WALK_BATCH; i++)
-		if (!take_walk_step(slot))
+		if (!keep_found(slot, step_interpreter(slot, runtime)))
 			return false;
 	return true;
 }
@@ -85,7 +84,8 @@ __noinline int add_interpreted_frames(__u32 slot)
 	walk->thread = last_thread;
 	walk->stage = walk->next = walk->outer = 0;
 	walk->waits_for_interpreter = false;
-	for (int i = 0; i < MAX_WALK_STEPS / WALK_BATCH && take_walk_steps(slot); i++)
+	for (int i = 0;
+	     i < MAX_WALK_STEPS / WALK_BATCH && take_walk_steps(slot, walk->config.runtime); i++)
 		;
 	walk_finish(walk, head);
 	if (walk->thread != last_thread)

@@ -61,24 +61,23 @@ struct php_source {
 
 WALK_INLINE bool php_add_string(struct frame_walk *walk, enum php_text index, __u64 address)
 {
-	struct php_string string;
+	const struct php_string *string = WALK_READ(walk, struct php_string, address);
 
-	return walk_read(walk, address, &string, sizeof(string)) &&
-	       (string.type & PHP_TYPE_MASK) == PHP_TYPE_STRING &&
-	       walk_add_text(walk, index, address + sizeof(string), string.length);
+	return string && (string->type & PHP_TYPE_MASK) == PHP_TYPE_STRING &&
+	       walk_add_text(walk, index, address + sizeof(*string), string->length);
 }
 
 WALK_INLINE bool php_add_source(struct frame_walk *walk, __u64 address, __u64 instruction)
 {
-	struct php_source source;
+	const struct php_source *source = WALK_READ(walk, struct php_source, address);
 	__u32 line = walk_word(walk, instruction + PHP_INSTRUCTION_LINE);
 
-	if (!walk_read(walk, address, &source, sizeof(source)))
+	if (!source)
 		return false;
 	/* A frame that has made no call yet still has the instruction of an earlier one. */
 	walk_add_word(walk, PHP_LINE,
-		      line >= source.first_line && line <= source.last_line ? line : 0);
-	return php_add_string(walk, PHP_FILE, source.file);
+		      line >= source->first_line && line <= source->last_line ? line : 0);
+	return php_add_string(walk, PHP_FILE, source->file);
 }
 
 WALK_INLINE enum found php_step(struct frame_walk *walk)

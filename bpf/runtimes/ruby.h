@@ -28,7 +28,8 @@ enum {
 	RUBY_FRAME_NATIVE = 0x80,
 
 	RUBY_METHOD_ID = 32,
-	RUBY_BODY_LOCATION = 64,
+	RUBY_BODY_PATH = 64,
+	RUBY_BODY_LABEL = 80,
 	RUBY_LINE_ENTRY_BYTES = 12,
 
 	RUBY_IDS_PER_CHUNK = 512,
@@ -66,13 +67,23 @@ struct ruby_config {
 	__u64 kernel_module, process_module;
 };
 
-/* The first words of any object, of a control frame, and of an iseq's table of lines. */
+/* The first words of any object, of a context, of a control frame, of an iseq's body, and of
+ * its table of lines. */
 struct ruby_object {
 	__u64 flags, class, words[3];
 };
 
+struct ruby_context {
+	__u64 stack, words, frame;
+};
+
 struct ruby_frame {
 	__u64 pc, sp, iseq, self, environment;
+};
+
+struct ruby_code {
+	__u32 type, size;
+	__u64 instructions;
 };
 
 struct ruby_lines {
@@ -81,46 +92,49 @@ struct ruby_lines {
 	__u64 index;
 };
 
-WALK_INLINE bool ruby_read_object(const struct frame_walk *walk, __u64 address, __u64 mask,
-				  __u64 type, struct ruby_object *object_ret)
+/* NULL unless it has the type. Valid until the next WALK_READ(). */
+WALK_INLINE const struct ruby_object *ruby_object(struct frame_walk *walk, __u64 address,
+						  __u64 mask, __u64 type)
 {
-	return walk_read(walk, address, object_ret, sizeof(*object_ret)) &&
-	       (object_ret->flags & mask) == type;
+	const struct ruby_object *object = WALK_READ(walk, struct ruby_object, address);
+
+	return object && (object->flags & mask) == type ? object : NULL;
 }
 
 /* 0 for what is no array. */
-WALK_INLINE __u64 ruby_item(const struct frame_walk *walk, __u64 address, __u64 index)
+WALK_INLINE __u64 ruby_item(struct frame_walk *walk, __u64 address, __u64 index)
 {
-	struct ruby_object array;
+	const struct ruby_object *array =
+		ruby_object(walk, address, RUBY_TYPE_MASK, RUBY_TYPE_ARRAY);
 
-	if (!ruby_read_object(walk, address, RUBY_TYPE_MASK, RUBY_TYPE_ARRAY, &array))
+	if (!array)
 		return 0;
-	return walk_word(walk, (array.flags & RUBY_STORAGE_FLAG ? address + 16 : array.words[2]) +
+	return walk_word(walk, (array->flags & RUBY_STORAGE_FLAG ? address + 16 : array->words[2]) +
 				       8 * index);
 }
 
 WALK_INLINE bool ruby_add_string(struct frame_walk *walk, const struct ruby_config *ruby,
 				 enum ruby_text index, __u64 address)
 {
-	struct ruby_object string;
+	const struct ruby_object *string =
+		ruby_object(walk, address, RUBY_TYPE_MASK, RUBY_TYPE_STRING);
 
-	if (!ruby_read_object(walk, address, RUBY_TYPE_MASK, RUBY_TYPE_STRING, &string))
+	if (!string)
 		return false;
 
-	__u64 bytes = address + 24, size = string.words[0];
+	__u64 bytes = address + 24, size = string->words[0];
 
-	if (string.flags & RUBY_STORAGE_FLAG) {
-		bytes = string.words[1];
+	if (string->flags & RUBY_STORAGE_FLAG) {
+		bytes = string->words[1];
 	} else if (ruby->layout.version == 31) {
 		bytes = address + 16;
-		size = string.flags >> 14 & 31;
+		size = string->flags >> 14 & 31;
 	}
 	return walk_add_text(walk, index, bytes, size);
 }
 
 /* Each chunk of the table has a string and a symbol for each of its ids. */
-WALK_INLINE __u64 ruby_name_of_id(const struct frame_walk *walk, const struct ruby_config *ruby,
-				  __u64 id)
+WALK_INLINE __u64 ruby_name_of_id(struct frame_walk *walk, const struct ruby_config *ruby, __u64 id)
 {
 	__u64 serial = id < RUBY_FIRST_COUNTED_ID ? id : id >> 4;
 	__u64 chunk =
@@ -151,75 +165,73 @@ WALK_INLINE __u64 ruby_entries_up_to(const struct frame_walk *walk, __u64 index,
 }
 
 /* 0 where it is not known. */
-WALK_INLINE __u64 ruby_line(const struct frame_walk *walk, const struct ruby_config *ruby,
-			    __u64 body, __u64 pc)
+WALK_INLINE __u64 ruby_line(struct frame_walk *walk, const struct ruby_config *ruby, __u64 body,
+			    __u64 pc)
 {
-	struct {
-		__u32 type, size;
-		__u64 instructions;
-	} code;
-	struct ruby_lines lines;
+	const struct ruby_code *code = WALK_READ(walk, struct ruby_code, body);
 
-	if (!walk_read(walk, body, &code, sizeof(code)) ||
-	    !walk_read(walk, body + ruby->layout.body_lines, &lines, sizeof(lines)))
+	if (!code)
 		return 0;
 
 	/* The pc is past the instruction that runs. */
-	__u64 position = (pc - code.instructions) / 8 - 1;
+	__u64 position = (pc - code->instructions) / 8 - 1;
+	const struct ruby_lines *lines =
+		position < code->size
+			? WALK_READ(walk, struct ruby_lines, body + ruby->layout.body_lines)
+			: NULL;
 
-	if (position >= code.size)
+	if (!lines)
 		return 0;
 
-	__u64 entry = lines.count > 1 ? ruby_entries_up_to(walk, lines.index, position) - 1 : 0;
+	__u64 entry = lines->count > 1 ? ruby_entries_up_to(walk, lines->index, position) - 1 : 0;
 
-	return entry < lines.count
-		       ? (__u32)walk_word(walk, lines.entries + entry * RUBY_LINE_ENTRY_BYTES)
+	return entry < lines->count
+		       ? (__u32)walk_word(walk, lines->entries + entry * RUBY_LINE_ENTRY_BYTES)
 		       : 0;
 }
 
-WALK_INLINE bool ruby_add_c_method(struct frame_walk *walk, const struct ruby_config *ruby,
-				   const struct ruby_frame *frame)
+/* Returns its name, or 0. */
+WALK_INLINE __u64 ruby_add_c_method(struct frame_walk *walk, const struct ruby_config *ruby,
+				    const struct ruby_frame *frame)
 {
-	struct ruby_object method;
+	const struct ruby_object *method = ruby_object(
+		walk, walk_word(walk, frame->environment - 16), RUBY_IMEMO_MASK, RUBY_IMEMO_METHOD);
 
-	if (!ruby_read_object(walk, walk_word(walk, frame->environment - 16), RUBY_IMEMO_MASK,
-			      RUBY_IMEMO_METHOD, &method))
-		return false;
+	if (!method)
+		return 0;
 
-	__u64 id = walk_word(walk, method.words[0] + RUBY_METHOD_ID), owner = method.words[2];
+	__u64 definition = method->words[0], owner = method->words[2];
 
 	walk_add_word(walk, RUBY_IN_KERNEL,
 		      owner == ruby->kernel_module || frame->self == ruby->kernel_module);
 	walk_add_word(walk, RUBY_IN_PROCESS, frame->self == ruby->process_module);
-	return ruby_add_string(walk, ruby, RUBY_LABEL, ruby_name_of_id(walk, ruby, id));
+	return ruby_name_of_id(walk, ruby, walk_word(walk, definition + RUBY_METHOD_ID));
 }
 
-WALK_INLINE bool ruby_add_iseq(struct frame_walk *walk, const struct ruby_config *ruby,
-			       __u64 address, __u64 pc)
+/* Returns its label, or 0. */
+WALK_INLINE __u64 ruby_add_iseq(struct frame_walk *walk, const struct ruby_config *ruby,
+				const struct ruby_frame *frame)
 {
-	struct {
-		__u64 path, base_label, label;
-	} location;
-	struct ruby_object iseq;
+	const struct ruby_object *iseq =
+		ruby_object(walk, frame->iseq, RUBY_IMEMO_MASK, RUBY_IMEMO_ISEQ);
 
-	if (!ruby_read_object(walk, address, RUBY_IMEMO_MASK, RUBY_IMEMO_ISEQ, &iseq))
-		return false;
+	if (!iseq)
+		return 0;
 
-	__u64 body = iseq.words[0];
+	__u64 body = iseq->words[0], path = walk_word(walk, body + RUBY_BODY_PATH);
 
-	walk_add_word(walk, RUBY_LINE, ruby_line(walk, ruby, body, pc));
+	walk_add_word(walk, RUBY_LINE, ruby_line(walk, ruby, body, frame->pc));
 	/* The path is alone, or in a pair with its absolute form. */
-	return walk_read(walk, body + RUBY_BODY_LOCATION, &location, sizeof(location)) &&
-	       ruby_add_string(walk, ruby, RUBY_LABEL, location.label) &&
-	       ruby_add_string(walk, ruby, RUBY_PATH,
-			       ruby_item(walk, location.path, 0) ?: location.path);
+	return ruby_add_string(walk, ruby, RUBY_PATH, ruby_item(walk, path, 0) ?: path)
+		       ? walk_word(walk, body + RUBY_BODY_LABEL)
+		       : 0;
 }
 
 WALK_INLINE enum found ruby_read_frame(struct frame_walk *walk, const struct ruby_config *ruby)
 {
 	bool is_leaf = walk->stage == RUBY_AT_LEAF;
 	struct ruby_frame frame;
-	__u64 flags;
+	__u64 flags, label;
 
 	if (!walk_read(walk, walk->next, &frame, sizeof(frame)) ||
 	    !walk_read(walk, frame.environment, &flags, sizeof(flags)))
@@ -227,39 +239,38 @@ WALK_INLINE enum found ruby_read_frame(struct frame_walk *walk, const struct rub
 	walk->next += ruby->layout.frame_bytes;
 	walk->stage = RUBY_AT_CALLER;
 	walk_begin_frame(walk);
-	if ((flags & RUBY_FRAME_KIND_MASK) == RUBY_FRAME_C_METHOD)
-		return ruby_add_c_method(walk, ruby, &frame) ? FOUND_FRAME : FOUND_GARBAGE;
-	/* A block written in C, or the dummy that begins a stack. */
-	if (flags & RUBY_FRAME_NATIVE || !frame.pc || walk->next >= walk->outer)
-		return FOUND_NOTHING;
-	if (!ruby_add_iseq(walk, ruby, frame.iseq, frame.pc))
-		return FOUND_GARBAGE;
-	walk->frame.is_entry = flags & RUBY_FRAME_CALLED_FROM_NATIVE;
-	/* Ruby code that calls nothing waits only for its turn. Methods in <internal:...> files
-	 * call C without a frame. */
-	if (is_leaf && walk->futex && (char)walk->text_tail[0] != '<')
-		walk->waits_for_interpreter = true;
-	return FOUND_FRAME;
+	if ((flags & RUBY_FRAME_KIND_MASK) == RUBY_FRAME_C_METHOD) {
+		label = ruby_add_c_method(walk, ruby, &frame);
+	} else if (flags & RUBY_FRAME_NATIVE || !frame.pc || walk->next >= walk->outer) {
+		return FOUND_NOTHING; /* a block written in C, or the dummy that begins a stack */
+	} else {
+		label = ruby_add_iseq(walk, ruby, &frame);
+		walk->frame.is_entry = flags & RUBY_FRAME_CALLED_FROM_NATIVE;
+		/* Ruby code that calls nothing waits only for its turn. But a method whose path is
+		 * <internal:...> calls C without a frame. */
+		if (is_leaf && label && walk->futex && (char)walk->text_tail[0] != '<')
+			walk->waits_for_interpreter = true;
+	}
+	return ruby_add_string(walk, ruby, RUBY_LABEL, label) ? FOUND_FRAME : FOUND_GARBAGE;
 }
 
 /* Moves to the innermost frame, if the variable points to a context. */
 WALK_INLINE bool ruby_enter_context(struct frame_walk *walk, const struct ruby_config *ruby,
 				    __u64 variable)
 {
-	struct {
-		__u64 stack, words, frame;
-	} context;
+	const struct ruby_context *context =
+		WALK_READ(walk, struct ruby_context, walk_word(walk, variable));
 
-	if (!walk_read(walk, walk_word(walk, variable), &context, sizeof(context)))
+	if (!context)
 		return false;
 
-	__u64 end = context.stack + 8 * context.words;
+	__u64 end = context->stack + 8 * context->words;
 
-	if (context.words > RUBY_MAX_STACK_WORDS || context.frame <= context.stack ||
-	    context.frame >= end || (end - context.frame) % ruby->layout.frame_bytes)
+	if (context->words > RUBY_MAX_STACK_WORDS || context->frame <= context->stack ||
+	    context->frame >= end || (end - context->frame) % ruby->layout.frame_bytes)
 		return false;
 	walk->thread = variable;
-	walk->next = context.frame;
+	walk->next = context->frame;
 	walk->outer = end;
 	walk->stage = RUBY_AT_LEAF;
 	return true;

@@ -15,6 +15,8 @@
  */
 #pragma once
 
+#include <stddef.h>
+
 #include "bpf/shared/runtime.h"
 
 #define WALK_INLINE static inline __attribute__((always_inline))
@@ -64,7 +66,8 @@ struct frame_walk {
 
 	bool waits_for_interpreter; /* for its global lock */
 	struct found_frame frame;
-	__u64 text_tail[HASHED_TEXT_WORDS]; /* of the last text that was added */
+	__u64 text_tail[HASHED_TEXT_WORDS];		/* of the last text that was added */
+	char last_read[64] __attribute__((aligned(8))); /* see WALK_READ() */
 };
 
 WALK_INLINE bool walk_read(const struct frame_walk *walk, __u64 address, void *bytes_ret,
@@ -76,6 +79,15 @@ WALK_INLINE bool walk_read(const struct frame_walk *walk, __u64 address, void *b
 	return walk->read(walk->memory, address, bytes_ret, size);
 #endif
 }
+
+/* A struct, valid until the next, or NULL. The BPF stack has no room for many. */
+#define WALK_READ(walk, type, address)                                                  \
+	({                                                                              \
+		_Static_assert(sizeof(type) <= sizeof((walk)->last_read), "too large"); \
+		walk_read(walk, address, (walk)->last_read, sizeof(type))               \
+			? (const type *)(const void *)(walk)->last_read                 \
+			: NULL;                                                         \
+	})
 
 /* Reads no more than the text has, as the next page may be absent. */
 WALK_INLINE bool walk_read_up_to(const struct frame_walk *walk, __u64 address, void *bytes_ret,
