@@ -63,7 +63,7 @@ WALK_INLINE bool php_add_string(struct frame_walk *walk, enum php_text index, __
 {
 	const struct php_string *string = WALK_READ(walk, struct php_string, address);
 
-	return string && (string->type & PHP_TYPE_MASK) == PHP_TYPE_STRING &&
+	return (string->type & PHP_TYPE_MASK) == PHP_TYPE_STRING &&
 	       walk_add_text(walk, index, address + sizeof(*string), string->length);
 }
 
@@ -72,8 +72,6 @@ WALK_INLINE bool php_add_source(struct frame_walk *walk, __u64 address, __u64 in
 	const struct php_source *source = WALK_READ(walk, struct php_source, address);
 	__u32 line = walk_word(walk, instruction + PHP_INSTRUCTION_LINE);
 
-	if (!source)
-		return false;
 	/* A frame that has made no call yet still has the instruction of an earlier one. */
 	walk_add_word(walk, PHP_LINE,
 		      line >= source->first_line && line <= source->last_line ? line : 0);

@@ -92,22 +92,12 @@ struct ruby_lines {
 	__u64 index;
 };
 
-/* NULL unless it has the type. Valid until the next WALK_READ(). */
-WALK_INLINE const struct ruby_object *ruby_object(struct frame_walk *walk, __u64 address,
-						  __u64 mask, __u64 type)
-{
-	const struct ruby_object *object = WALK_READ(walk, struct ruby_object, address);
-
-	return object && (object->flags & mask) == type ? object : NULL;
-}
-
 /* 0 for what is no array. */
 WALK_INLINE __u64 ruby_item(struct frame_walk *walk, __u64 address, __u64 index)
 {
-	const struct ruby_object *array =
-		ruby_object(walk, address, RUBY_TYPE_MASK, RUBY_TYPE_ARRAY);
+	const struct ruby_object *array = WALK_READ(walk, struct ruby_object, address);
 
-	if (!array)
+	if ((array->flags & RUBY_TYPE_MASK) != RUBY_TYPE_ARRAY)
 		return 0;
 	return walk_word(walk, (array->flags & RUBY_STORAGE_FLAG ? address + 16 : array->words[2]) +
 				       8 * index);
@@ -116,10 +106,9 @@ WALK_INLINE __u64 ruby_item(struct frame_walk *walk, __u64 address, __u64 index)
 WALK_INLINE bool ruby_add_string(struct frame_walk *walk, const struct ruby_config *ruby,
 				 enum ruby_text index, __u64 address)
 {
-	const struct ruby_object *string =
-		ruby_object(walk, address, RUBY_TYPE_MASK, RUBY_TYPE_STRING);
+	const struct ruby_object *string = WALK_READ(walk, struct ruby_object, address);
 
-	if (!string)
+	if ((string->flags & RUBY_TYPE_MASK) != RUBY_TYPE_STRING)
 		return false;
 
 	__u64 bytes = address + 24, size = string->words[0];
@@ -169,20 +158,14 @@ WALK_INLINE __u64 ruby_line(struct frame_walk *walk, const struct ruby_config *r
 			    __u64 pc)
 {
 	const struct ruby_code *code = WALK_READ(walk, struct ruby_code, body);
-
-	if (!code)
-		return 0;
-
 	/* The pc is past the instruction that runs. */
 	__u64 position = (pc - code->instructions) / 8 - 1;
-	const struct ruby_lines *lines =
-		position < code->size
-			? WALK_READ(walk, struct ruby_lines, body + ruby->layout.body_lines)
-			: NULL;
 
-	if (!lines)
+	if (position >= code->size)
 		return 0;
 
+	const struct ruby_lines *lines =
+		WALK_READ(walk, struct ruby_lines, body + ruby->layout.body_lines);
 	__u64 entry = lines->count > 1 ? ruby_entries_up_to(walk, lines->index, position) - 1 : 0;
 
 	return entry < lines->count
@@ -194,10 +177,10 @@ WALK_INLINE __u64 ruby_line(struct frame_walk *walk, const struct ruby_config *r
 WALK_INLINE __u64 ruby_add_c_method(struct frame_walk *walk, const struct ruby_config *ruby,
 				    const struct ruby_frame *frame)
 {
-	const struct ruby_object *method = ruby_object(
-		walk, walk_word(walk, frame->environment - 16), RUBY_IMEMO_MASK, RUBY_IMEMO_METHOD);
+	const struct ruby_object *method =
+		WALK_READ(walk, struct ruby_object, walk_word(walk, frame->environment - 16));
 
-	if (!method)
+	if ((method->flags & RUBY_IMEMO_MASK) != RUBY_IMEMO_METHOD)
 		return 0;
 
 	__u64 definition = method->words[0], owner = method->words[2];
@@ -212,10 +195,9 @@ WALK_INLINE __u64 ruby_add_c_method(struct frame_walk *walk, const struct ruby_c
 WALK_INLINE __u64 ruby_add_iseq(struct frame_walk *walk, const struct ruby_config *ruby,
 				const struct ruby_frame *frame)
 {
-	const struct ruby_object *iseq =
-		ruby_object(walk, frame->iseq, RUBY_IMEMO_MASK, RUBY_IMEMO_ISEQ);
+	const struct ruby_object *iseq = WALK_READ(walk, struct ruby_object, frame->iseq);
 
-	if (!iseq)
+	if ((iseq->flags & RUBY_IMEMO_MASK) != RUBY_IMEMO_ISEQ)
 		return 0;
 
 	__u64 body = iseq->words[0], path = walk_word(walk, body + RUBY_BODY_PATH);
@@ -260,10 +242,6 @@ WALK_INLINE bool ruby_enter_context(struct frame_walk *walk, const struct ruby_c
 {
 	const struct ruby_context *context =
 		WALK_READ(walk, struct ruby_context, walk_word(walk, variable));
-
-	if (!context)
-		return false;
-
 	__u64 end = context->stack + 8 * context->words;
 
 	if (context->words > RUBY_MAX_STACK_WORDS || context->frame <= context->stack ||

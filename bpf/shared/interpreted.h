@@ -15,8 +15,6 @@
  */
 #pragma once
 
-#include <stddef.h>
-
 #include "bpf/shared/runtime.h"
 
 #define WALK_INLINE static inline __attribute__((always_inline))
@@ -70,23 +68,27 @@ struct frame_walk {
 	char last_read[64] __attribute__((aligned(8))); /* see WALK_READ() */
 };
 
+/* Leaves zeros where it fails. */
 WALK_INLINE bool walk_read(const struct frame_walk *walk, __u64 address, void *bytes_ret,
 			   __u64 size)
 {
 #ifdef __bpf__
 	return !bpf_probe_read_user(bytes_ret, size, (void *)address);
 #else
-	return walk->read(walk->memory, address, bytes_ret, size);
+	if (walk->read(walk->memory, address, bytes_ret, size))
+		return true;
+	__builtin_memset(bytes_ret, 0, size);
+	return false;
 #endif
 }
 
-/* A struct, valid until the next, or NULL. The BPF stack has no room for many. */
+/* Reads a struct, which is valid until the next, as the BPF stack has no room for many. It is
+ * zeroed where it cannot be read. */
 #define WALK_READ(walk, type, address)                                                  \
 	({                                                                              \
 		_Static_assert(sizeof(type) <= sizeof((walk)->last_read), "too large"); \
-		walk_read(walk, address, (walk)->last_read, sizeof(type))               \
-			? (const type *)(const void *)(walk)->last_read                 \
-			: NULL;                                                         \
+		walk_read(walk, address, (walk)->last_read, sizeof(type));              \
+		(const type *)(const void *)(walk)->last_read;                          \
 	})
 
 /* Reads no more than the text has, as the next page may be absent. */
@@ -100,9 +102,10 @@ WALK_INLINE bool walk_read_up_to(const struct frame_walk *walk, __u64 address, v
 /* 0 where it cannot be read. */
 WALK_INLINE __u64 walk_word(const struct frame_walk *walk, __u64 address)
 {
-	__u64 word = 0;
+	__u64 word;
 
-	return walk_read(walk, address, &word, sizeof(word)) ? word : 0;
+	walk_read(walk, address, &word, sizeof(word));
+	return word;
 }
 
 WALK_INLINE void walk_begin_frame(struct frame_walk *walk)

@@ -26,7 +26,6 @@
 
 struct build_input;
 struct interpreter;
-struct jit_code;
 struct jit_runtime;
 struct profile;
 struct runtimes;
@@ -55,14 +54,8 @@ struct runtime {
 	/* The names must live as long as the module's Elf. */
 	void (*list_functions)(struct module *module, function_fn *take, void *context);
 
-	/* For JIT code. The first learns what it needs while the process lives. */
-	void (*meet)(struct jit_code *code, struct module *module, uint64_t bias);
-	void (*find_jit_rule)(struct jit_code *code, uint64_t address, struct rule *rule);
-	bool (*add_tag_name)(struct text *text, const struct jit_code *code, uint64_t tag);
 	void (*add_jit_name)(struct text *text, struct slice in_map);
-	bool (*ask_for_map)(struct jit_code *code, struct error *error);
-	const char *map_advice;
-	const struct jit_runtime *jit;
+	const struct jit_runtime *jit; /* see jit.h */
 
 	/* Returns false if the runtime has yet to start up, and is then called again later. */
 	bool (*attach)(struct runtimes *runtimes, struct runtime_process *process);

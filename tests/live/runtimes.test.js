@@ -119,16 +119,22 @@ live("a launched script's only wait has its Python stack, and so has a forked ch
 	assert.ok(recording.sum(/;child \(<string>\);/) >= 90000, recording.text);
 });
 
-live("a Python of an unknown version has native stacks, and one line says so", async () => {
-	fs.copyFileSync(PYTHONS[0], scratch("python3.99"));
+live("a Python of an unknown version has native stacks, and the recording says so", async () => {
+	const binary = fs.readFileSync(PYTHONS[0]);
+	const version = Buffer.alloc(8);
+	version.writeUInt32LE(
+		Number(succeed(PYTHONS[0], ["-c", "import sys; print(sys.hexversion)"]).stdout),
+	);
+	for (let at = 0; (at = binary.indexOf(version, at + 1)) > 0;)
+		if (at % 8 === 0) binary[at + 2] = 99;
+	fs.writeFileSync(scratch("future"), binary, { mode: 0o755 });
 	const recording = await recordRunning(
-		scratch("python3.99"),
-		[source("journal.py"), 600, "stuck"],
+		scratch("future"),
+		["-c", "import os; print('ready', flush=True); os.read(0, 1)"],
 		["-d", 0.1],
 	);
-	assert.match(
-		recording.stderr,
-		/^offcpu-flame: warning: python3.99 is a Python whose frames we cannot read.*\n$/,
-	);
-	assert.ok(recording.share(/_PyEval_EvalFrameDefault/) > 0.9 && !recording.sum(/\.py\)/));
+	const note = /future is a Python whose frames we cannot read/;
+	assert.match(recording.stderr, note);
+	assert.match(recording.recording.warnings.join(), note);
+	assert.ok(recording.share(/_PyEval_EvalFrameDefault/) > 0.9 && !recording.sum(/<module>/));
 });
