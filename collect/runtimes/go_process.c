@@ -19,6 +19,13 @@ static bool read_ranges(const struct go_memory *memory, const struct go_range *r
 	       (ssize_t)local.iov_len;
 }
 
+static bool is_readable(const struct go_process *process)
+{
+	char byte;
+
+	return go_read(&process->memory, process->module_section.address, &byte, 1);
+}
+
 bool go_process_open(struct go_process *process, uint32_t pid, struct module *module, uint64_t bias,
 		     struct error *error)
 {
@@ -26,11 +33,11 @@ bool go_process_open(struct go_process *process, uint32_t pid, struct module *mo
 
 	*process = (struct go_process){ { read_ranges }, pid, -1, go_module_section(module, bias) };
 	process->layout.memory = &process->memory;
-	if (!go_table_of_module(module, &process->layout.table))
+	if (!go_table_of_module(module, &process->layout.table) || !process->module_section.size)
 		return fail(error,
 			    "it was built with a Go before 1.18, or with one that we do not know");
 	process->memory_fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (process->memory_fd < 0 && (errno == EACCES || errno == EPERM))
+	if (!is_readable(process) && (errno == EPERM || errno == ENOSYS))
 		return fail(error,
 			    "its memory may not be read; run as root, or with CAP_SYS_PTRACE");
 	return true;
@@ -41,11 +48,14 @@ void go_process_close(struct go_process *process)
 	close_indirect(&process->memory_fd);
 }
 
-/* The file stays bound to the address space that it was opened on, and is empty once that goes. */
+/*
+ * The file stays bound to the address space that it was opened on, and is empty once that goes.
+ * Reading by the process's id fails a little earlier, while its threads are exiting.
+ */
 bool go_process_is_alive(const struct go_process *process)
 {
 	char byte;
 
-	return process->memory_fd >= 0 &&
-	       pread(process->memory_fd, &byte, 1, (off_t)process->module_section.address) != 0;
+	return pread(process->memory_fd, &byte, 1, (off_t)process->module_section.address) == 1 &&
+	       is_readable(process);
 }

@@ -102,6 +102,8 @@ bool goroutine_sampler_attach(struct runtimes *runtimes, struct runtime_process 
 
 	struct sampled_process *sampled = process->state = allocate(1, sizeof(*sampled));
 
+	/* The child that a Go program forks looks like its parent, until it runs its command. */
+	sampled->due_ns = monotonic_ns() + FIRST_RETRY_NS;
 	if (!go_process_open(&sampled->go, process->pid, process->module, process->bias, &error)) {
 		note_unseen(runtimes, process, error.text);
 		goroutine_sampler_detach(runtimes, process);

@@ -1,11 +1,38 @@
-// What sampling goroutines costs, at several counts of them.
+// What recording a Go service costs us and the service, at several counts of goroutines.
+import fs from "node:fs";
+
 import { withProgram } from "../support/processes.js";
 import { BINARY, Folded, program, succeed } from "../support/product.js";
-import { report } from "./measure.js";
+import { medianDifference, underEachTracer } from "./collector.js";
+import { medianOf, report } from "./measure.js";
 
 const SECONDS = 10;
 
+const cpuNsOf = (pid) =>
+	fs
+		.readdirSync(`/proc/${pid}/task`)
+		.map((tid) => parseInt(fs.readFileSync(`/proc/${pid}/task/${tid}/schedstat`, "utf8")))
+		.reduce((sum, ns) => sum + ns);
+
+const costToService = () =>
+	withProgram(program("go_service"), [10000], async ({ pid, stdout }) => {
+		const url = `http://127.0.0.1:${/port (\d+)/.exec(stdout)[1]}/`;
+		const results = await underEachTracer(pid, 11, () => {
+			const before = cpuNsOf(pid);
+			const load = succeed("wrk", ["-t", 1, "-c", 4, "-d", 1, url]).stdout;
+			return { ns: (cpuNsOf(pid) - before) / /(\d+) requests in/.exec(load)[1] };
+		});
+		const [ours, theirs] = ["ours", "offcputime"].map((name) =>
+			medianDifference(results, name, "ns").toFixed(0),
+		);
+		report("CPU time of a request to a Go service with 10,000 parked goroutines", [
+			`${medianOf(results.untraced, "ns").toFixed(0)} ns untraced; we add ${ours} ns, offcputime ${theirs} ns`,
+		]);
+	});
+
 export async function goroutines() {
+	await costToService();
+
 	const lines = [];
 	for (const count of [10, 10000, 100000]) {
 		await withProgram(program("go_service"), [count], ({ pid }) => {

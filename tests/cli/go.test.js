@@ -43,3 +43,11 @@ for (const name of ["1.18", "1.21", "1.26", "1.26-arm64"]) {
 		assert.match(replay("damage", name, 150), /^\d+ same, [1-9]\d* changed, [1-9]\d* refused/);
 	});
 }
+
+test("a goroutine that runs while its stack is read keeps only its wait reason", () => {
+	const stacks = (mode) => replay(mode, "1.26").match(/^[^\t\n]+/gm);
+	assert.deepEqual(
+		new Set(stacks("race")),
+		new Set(stacks("show").map((stack) => stack.replace(/;.*;/, ";[truncated];"))),
+	);
+});

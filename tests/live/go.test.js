@@ -204,6 +204,19 @@ onHost("a goroutine's time is shared out among its waits in proportion", async (
 	assertNear(goroutines.sum(/sleepLate/) / goroutines.sum(/keepTime/), 0.25, 0.12);
 });
 
+live("a stripped program's threads have files and lines", async () => {
+	const recording = await recordProgram(program("journal_go"), [600], 0.3, "--lines");
+	const source = fs.readFileSync(`${ROOT}tests/programs/runtimes/journal.go`, "utf8");
+	const line = source.split("\n").indexOf("\tfile.Sync()") + 1;
+	assert.ok(recording.sum(new RegExp(`;main.writeJournal \\(journal.go:${line}\\);.*fsync`)));
+});
+
+onHost("goroutines that a signal preempted wait for a CPU, with whole stacks", async () => {
+	const goroutines = metricOf(await recordProgram(program("go_spin"), [], 0.5), "goroutines");
+	const whole = goroutines.sum(/;main\.work;main\.count;runtime\.asyncPreempt.*;\[runnable\]$/);
+	assert.ok(whole > 0.5 * goroutines.sum(/\[runnable\]$/), goroutines.text);
+});
+
 live("a launched Go program's goroutines are seen", () => {
 	const recording = record(["--", program("journal_go"), GUEST ? 5 : 0.5]);
 	const share =

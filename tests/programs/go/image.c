@@ -4,6 +4,7 @@
  *
  *     go_image save PID PROGRAM IMAGE   of a process that stands still, and is not relocated
  *     go_image show IMAGE               a line for each place where goroutines wait
+ *     go_image race IMAGE               the same, but each goroutine runs while its stack is read
  *     go_image damage IMAGE COUNT       replays randomly damaged copies, and counts the outcomes
  *
  * An image has the blocks of memory that the reader needs for its answer. The rest reads as zero.
@@ -30,6 +31,8 @@ struct image {
 	size_t hidden_start, hidden_end; /* blocks that we try to do without */
 	const struct go_memory *source;	 /* while saving */
 	struct hashmap saved;
+	bool races;
+	struct go_layout layout;
 };
 
 void out_of_memory(void)
@@ -65,6 +68,9 @@ static bool read_image(const struct go_memory *memory, const struct go_range *ra
 				       block->bytes + (start - block->address), end - start);
 		}
 	}
+	/* The reader asks for a stack and, behind it, the goroutine's record once more. */
+	if (image->races && count == 2 && ranges[1].size == image->layout.g_size)
+		(bytes - ranges[1].size)[image->layout.g[G_SWITCH_COUNT]]++;
 	return true;
 }
 
@@ -112,21 +118,22 @@ static void add_site(struct text *text, const struct goroutine_sums *sums,
 }
 
 /* Its goroutines: stack, count, creator, socket and peer. Empty if the layout is not found. */
-static char *replay(const struct image *image)
+static char *replay(struct image *image)
 {
 	struct go_range table = image->table_and_data[0];
 	AUTO_FREE void *table_bytes = allocate(table.size, 1);
-	struct go_layout layout = { &image->memory };
+	struct go_layout *layout = &image->layout;
 	struct goroutine_reader reader;
 	struct goroutine_sums sums;
 	struct text text = {};
 
+	*layout = (struct go_layout){ &image->memory };
 	if (!go_read(&image->memory, table.address, table_bytes, table.size) ||
-	    !go_table_open(table_bytes, table.size, &layout.table) ||
-	    go_layout_find(&layout, image->table_and_data[1]))
+	    !go_table_open(table_bytes, table.size, &layout->table) ||
+	    go_layout_find(layout, image->table_and_data[1]))
 		return text_take(&text);
 	goroutine_sums_init(&sums);
-	goroutine_reader_init(&reader, &layout, &sums, "program", 0);
+	goroutine_reader_init(&reader, layout, &sums, "program", 0);
 	goroutine_reader_step(&reader, 1);
 	goroutine_reader_finish(&reader, 2);
 	list_for_each(site, &sums.sites)
@@ -234,8 +241,10 @@ int main(int argc, char **argv)
 		load(&image, argv[2]);
 		damage(&image, strtoul(argv[3], NULL, 10));
 	} else {
-		require(argc == 3 && !strcmp(argv[1], "show"), "understand the arguments");
+		require(argc == 3 && slice_matches(slice_of(argv[1]), "show race"),
+			"understand the arguments");
 		load(&image, argv[2]);
+		image.races = !strcmp(argv[1], "race");
 
 		AUTO_FREE char *answer = replay(&image);
 
