@@ -38,6 +38,12 @@ export const offeredHooks = () =>
 export const FROM_ENTRY_POINT =
 	/^[^;]*;([^;[]+;__libc_start_main|clone3;start_thread|libc\.so\.6\+0x\w+;libc\.so\.6\+0x\w+);/;
 
+/** The share of the time that has such a stack. An exiting thread has no user stack left. */
+export function completeShare(recording) {
+	const exiting = recording.sum(/^[^;]*;([^;]*_\[k\];)*do_exit_\[k\]/);
+	return recording.sum(FROM_ENTRY_POINT) / (recording.sum() - exiting);
+}
+
 /** Returns the recording, with its file and what a launched command printed. */
 export function record(args, binary = BINARY) {
 	const file = scratch(`recording-${record.count++}.folded`);
@@ -45,6 +51,17 @@ export function record(args, binary = BINARY) {
 	return Object.assign(new Folded(succeed("cat", [file]).stdout), { file, printed: stdout });
 }
 record.count = 0;
+
+/**
+ * Some kernels now and then leave out a switch. The switch-out hook then loses that wait, and says
+ * so. Such a recording cannot be compared with a clock, so it is made again.
+ */
+export function recordEveryWait(args, tries = 5) {
+	const recording = record(args);
+	if (!recording.recording.losses.unended_waits) return recording;
+	assert.ok(args.includes("switch-out") && tries > 1, "waits were lost");
+	return recordEveryWait(args, tries - 1);
+}
 
 /** Resolves once it is tracing. */
 export async function startRecording(args) {

@@ -4,13 +4,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 import { Background, withPostgres, withProgram, withRedis } from "../support/processes.js";
 import { findingsOf, Folded, scratch } from "../support/product.js";
-import { FROM_ENTRY_POINT, GUEST, live, record, startRecording } from "./live.js";
+import { completeShare, GUEST, live, record, startRecording } from "./live.js";
 
 function assertComplete(t, recording) {
 	t.diagnostic(
-		`${(recording.share(FROM_ENTRY_POINT) * 100).toFixed(3)}% of the time reaches an entry point`,
+		`${(completeShare(recording) * 100).toFixed(3)}% of the time reaches an entry point`,
 	);
-	assert.ok(recording.share(FROM_ENTRY_POINT) >= 0.99, recording.text);
+	assert.ok(completeShare(recording) >= 0.99, recording.text);
 }
 
 async function underLoad(pid, client, benchmark) {

@@ -13,7 +13,7 @@ import {
 	succeed,
 } from "../support/product.js";
 import {
-	FROM_ENTRY_POINT,
+	completeShare,
 	GUEST,
 	HOOKS,
 	live,
@@ -21,6 +21,7 @@ import {
 	offeredHooks,
 	ownAccounts,
 	record,
+	recordEveryWait,
 	timing,
 	under,
 	UNSAMPLED,
@@ -31,7 +32,7 @@ for (const hook of HOOKS.filter((each) => !offeredHooks().includes(each)))
 
 for (const hook of offeredHooks()) {
 	live(timing(`each call site agrees with the program's own clock, through ${hook}`), (t) => {
-		const recording = record([
+		const recording = recordEveryWait([
 			...UNSAMPLED,
 			"--hook",
 			hook,
@@ -60,13 +61,13 @@ for (const hook of offeredHooks()) {
 			assertNear(measured, truth, Math.max(us * (GUEST ? 0.2 : 0.02), waits * 20), site);
 		}
 		// The rest is exec and the dynamic loader, which are slow under emulation.
-		assert.ok(recording.share(FROM_ENTRY_POINT) > (GUEST ? 0.9 : 0.99), recording.text);
+		assert.ok(completeShare(recording) > (GUEST ? 0.9 : 0.99), recording.text);
 		// On arm64, preemption can land where glibc's tables are wrong or missing.
-		assert.doesNotMatch(
-			recording.text,
-			process.arch === "arm64"
-				? /^(?!#).*\[truncated\](?!.*\[preempted\])/m
-				: /\[truncated\]/,
+		const truncated =
+			process.arch === "arm64" ? /\[truncated\](?!.*\[preempted\])/ : /\[truncated\]/;
+		assert.deepEqual(
+			recording.stacks.filter(({ text }) => truncated.test(text)),
+			[],
 		);
 		assert.ok(recording.sum(/;main;(descend;){200}site_deep;/) > 160000);
 		assert.ok(recording.sum(/;main;(descend;){600}site_deeper;/) > 160000);
@@ -93,7 +94,7 @@ for (const hook of offeredHooks()) {
 					500000,
 					1,
 				);
-				assert.ok(recording.share(FROM_ENTRY_POINT) > 0.999);
+				assert.ok(completeShare(recording) > 0.999);
 			}),
 	);
 }
@@ -126,7 +127,7 @@ for (const [mode, what, stack] of [
 	live(`a stack is complete through ${what}`, () => {
 		const recording = record(["--", program("odd_code"), mode]);
 		assert.ok(recording.sum(stack) > 85000, recording.text);
-		assert.ok(recording.share(FROM_ENTRY_POINT) > 0.85, recording.text);
+		assert.ok(completeShare(recording) > 0.85, recording.text);
 	});
 }
 
@@ -208,7 +209,7 @@ for (const [what, offset, bytes] of [
 		fs.writeFileSync(file, content);
 		const recording = await napping(file);
 		assert.ok(recording.share(/;damaged\+0x\w+;usleep;/) > 0.9, recording.text);
-		assert.ok(recording.share(FROM_ENTRY_POINT) > 0.9, recording.text);
+		assert.ok(completeShare(recording) > 0.9, recording.text);
 	});
 }
 

@@ -4,7 +4,7 @@ import fs from "node:fs";
 
 import { Background, withRedis } from "../support/processes.js";
 import { assertNear, BINARY, program, SANITIZED, scratch, succeed } from "../support/product.js";
-import { GUEST, live, offeredHooks, onHost, record, reportOf, timing } from "./live.js";
+import { GUEST, live, offeredHooks, onHost, recordEveryWait, reportOf, timing } from "./live.js";
 
 const SHOP = program("tokio_shop");
 
@@ -81,26 +81,31 @@ for (const hook of offeredHooks()) {
 	});
 }
 
-onHost("the same work, moved off the workers, gives no stall, and a diff of the exports says so", () => {
-	const fixed = watchTokio("fixed.json", ["--", SHOP, "fixed", 1.2]);
-	assert.deepEqual(
-		fixed.stalls.filter(({ name }) => /save_order|back_off|read_stock|price_basket/.test(name)),
-		[],
-	);
-	const { findings } = JSON.parse(
-		succeed(BINARY, [
-			"diff",
-			scratch(`${offeredHooks()[0]}.json`),
-			fixed.file,
-			"--format",
-			"json",
-		]).stdout,
-	);
-	assert.equal(
-		findings.find((finding) => finding.function === "tokio_shop::back_off").status,
-		"removed",
-	);
-});
+onHost(
+	"the same work, moved off the workers, gives no stall, and a diff of the exports says so",
+	() => {
+		const fixed = watchTokio("fixed.json", ["--", SHOP, "fixed", 1.2]);
+		assert.deepEqual(
+			fixed.stalls.filter(({ name }) =>
+				/save_order|back_off|read_stock|price_basket/.test(name),
+			),
+			[],
+		);
+		const { findings } = JSON.parse(
+			succeed(BINARY, [
+				"diff",
+				scratch(`${offeredHooks()[0]}.json`),
+				fixed.file,
+				"--format",
+				"json",
+			]).stdout,
+		);
+		assert.equal(
+			findings.find((finding) => finding.function === "tokio_shop::back_off").status,
+			"removed",
+		);
+	},
+);
 
 onHost("stalls of 20 ms do not pass a threshold of 100", () => {
 	assert.deepEqual(
@@ -167,7 +172,7 @@ for (const hook of offeredHooks()) {
 	live(
 		timing(`with --wall a thread is as wide as its life, 30% of it computing, through ${hook}`),
 		(t) => {
-			const recording = record([
+			const recording = recordEveryWait([
 				"--wall",
 				"--hook",
 				hook,

@@ -51,7 +51,7 @@ const waitsOf = (recording, tid) =>
 	recording.details
 		.filter((detail) => detail.type === "waits" && detail.tid === tid)
 		.flatMap(({ rows, state }) =>
-			rows.map(([start, ns]) => ({ start, end: start + ns, state })),
+			rows.map(([start, ns, queued]) => ({ start, end: start + ns, queued, state })),
 		)
 		.sort((a, b) => a.start - b.start);
 
@@ -65,17 +65,21 @@ const timeWithin = (waits, from, to) =>
  * The least and the most that a back end can rightly give for a thread, by BPF's timeline of both.
  * BPF also sees the command wait for its exec, which comes before the other recording starts.
  */
-function truthFor(tid, ours, theirs, tracer) {
+function truthFor({ tid, name }, ours, theirs, tracer) {
 	const waits = waitsOf(theirs, tid);
 	const from = Math.max(waits[0].start, ours.recording.start_ns - theirs.recording.start_ns);
 	const to = waits.at(-1).end;
 	const waited = timeWithin(waits, from, to);
-	if (ours.recording.backend === "perf") return [waited, waited];
+	// perf stops following a thread partway through its exit.
+	const exiting = theirs.sum(new RegExp(`^${name};.*;do_exit_`)) * 1000;
+	if (ours.recording.backend === "perf") return [waited - exiting, waited];
 
-	// Polling sees a thread only from its first poll to its last, however late a busy machine makes
-	// those. And /proc leaves time that a hypervisor stole out of CPU time, so it looks like waiting.
+	// Polling counts from the first poll to the last that finds the thread asleep, however late a busy
+	// machine makes them. And /proc leaves stolen time out of CPU time, so it looks like waiting.
+	const lastSleep = waits.findLast(({ state }) => state === "S");
 	const pauses = waitsOf(theirs, tracer.pid).filter(
-		({ start, end, state }) => state === "S" && end > from && start < to,
+		({ start, end, state }) =>
+			state === "S" && end > from && start < lastSleep.end - lastSleep.queued,
 	);
 	const cpu = new RegExp(`^cpu ${tid} (\\d+)$`, "m").exec(tracer.stderr)?.[1];
 	return [
@@ -109,16 +113,18 @@ for (const backend of BACKENDS) {
 				!chosen.length,
 			);
 			for (const thread of ["ann", "bob", "cy", "timed"]) {
-				const { tid, states } = ours.details.find(
+				const detail = ours.details.find(
 					({ type, name }) => type === "thread" && name === thread,
 				);
-				const total = Object.values(states).reduce((sum, { ns }) => sum + ns, 0);
-				const [least, most] = truthFor(tid, ours, theirs, tracer);
+				const total = Object.values(detail.states).reduce((sum, { ns }) => sum + ns, 0);
+				const [least, most] = truthFor(detail, ours, theirs, tracer);
 				t.diagnostic(`${thread}: ${total} ns against ${least} to ${most}`);
 				assertNear(total / clamp(total, least, most), 1, GUEST ? 0.2 : 0.02, thread);
 			}
-			t.diagnostic(`${ours.share(FROM_ENTRY_POINT)} of the time has a complete stack`);
-			assert.ok(ours.share(FROM_ENTRY_POINT) > (GUEST ? 0.5 : 0.9));
+			// /proc shows the stack only of a thread that is blocked.
+			const complete = ours.sum(FROM_ENTRY_POINT) / (ours.sum() - ours.sum(/\[preempted\]$/));
+			t.diagnostic(`${complete} of the blocked time has a complete stack`);
+			assert.ok(complete > (GUEST ? 0.5 : 0.9), ours.text);
 			assertNear(ours.sum(/;long_nap;nap;/) / ours.sum(/;nap;/), 40 / 58, GUEST ? 0.2 : 0.05);
 			assert.equal(reportOf(ours).findings[0].reason, "sleep");
 		},
