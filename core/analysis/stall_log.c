@@ -1,5 +1,7 @@
 #include "core/analysis/stall_log.h"
 
+#include <inttypes.h>
+
 #include "core/analysis/call_site.h"
 
 enum {
@@ -16,7 +18,7 @@ void stall_log_free(struct stall_log *log)
 }
 
 /* Lengths stay apart by powers of two, so that a higher threshold still tells them apart. */
-static uint64_t place_of_stall(const struct stall *stall)
+static uint64_t merge_key(const struct stall *stall)
 {
 	return hash_mix(hash_mix(0, key_pair(stall->node, stall->tid)),
 			key_pair(stall->reason, __builtin_clzll(stall->longest_ns | 1)));
@@ -30,7 +32,7 @@ static void merge_older_half(struct stall_log *log)
 
 	for (size_t i = 0; i < log->stalls.count; i++) {
 		uint32_t number =
-			i < MAX_STALLS / 2 ? hashmap_get(&merged, place_of_stall(&stalls[i])) : 0;
+			i < MAX_STALLS / 2 ? hashmap_get(&merged, merge_key(&stalls[i])) : 0;
 		if (number) {
 			struct stall *into = &stalls[number - 1];
 			into->end_ns = MAX(into->end_ns, stalls[i].end_ns);
@@ -39,13 +41,15 @@ static void merge_older_half(struct stall_log *log)
 			into->longest_ns = MAX(into->longest_ns, stalls[i].longest_ns);
 		} else {
 			stalls[kept++] = stalls[i];
-			hashmap_set(&merged, place_of_stall(&stalls[i]), kept);
+			hashmap_set(&merged, merge_key(&stalls[i]), kept);
 		}
 	}
 
 	size_t excess = kept - MIN(kept, MAX_STALLS * 3 / 4);
-	for (size_t i = 0; i < excess; i++)
+	for (size_t i = 0; i < excess; i++) {
 		log->lost += stalls[i].count;
+		log->dropped += stalls[i].count;
+	}
 	log->stalls.count = kept - excess;
 	memmove(stalls, stalls + excess, log->stalls.count * sizeof(*stalls));
 }
@@ -115,7 +119,7 @@ void stall_log_copy(struct stall_log *copy, const struct stall_log *log, uint64_
 	struct stall_log fresh = {
 		profile_new(),	    .loop = log->loop, copy_string(log->target ?: ""),
 		log->unix_start_ns, log->from_ns,      log->now_ns,
-		threshold_ns,	    log->lost
+		threshold_ns,	    log->lost,	       log->dropped
 	};
 	struct copying copying = { log->stacks, fresh.stacks, filter };
 
@@ -165,16 +169,19 @@ static uint32_t copy_outline(struct profile *to, const struct stall_log *log,
 			   : copied;
 }
 
-static struct recording describe(const struct stall_log *log, const char *id)
+struct recording stall_log_recording(const struct stall_log *log)
 {
-	struct recording recording = { .id = copy_string(id),
+	uint64_t id = hash_mix(log->unix_start_ns, log->now_ns);
+	struct recording recording = { .id = format_string("%016" PRIx64, id),
 				       .metric = copy_string(METRIC_OFF_CPU),
 				       .unit = copy_string("us"),
 				       .version = copy_string(PROGRAM_VERSION),
 				       .target = printable_copy(log->target ?: ""),
 				       .workers = copy_string(loop_names[log->loop]),
 				       .threads = MAX(log->workers.count, 1),
-				       .filters.present = true };
+				       .filters.present = true,
+				       .losses.live_waits = log->lost - log->dropped,
+				       .losses.old_stalls = log->dropped };
 
 	recording_set(&recording, start_ns, log->unix_start_ns + log->from_ns);
 	recording_set(&recording, duration_ns, log->now_ns - log->from_ns);
@@ -188,12 +195,11 @@ struct profile *stall_log_profile(const struct stall_log *log, bool whole_stacks
 	struct details *details = &profile->sides[AFTER].details;
 	CLEANUP(classifier_free) struct classifier classifier = { .profile = log->stacks };
 	struct copying copying = { log->stacks, profile, "" };
-	AUTO_FREE char *id = format_string(
-		"%016llx", (unsigned long long)hash_mix(log->unix_start_ns, log->now_ns));
+	struct recording recording = stall_log_recording(log);
 	AUTO_HASHMAP struct hashmap detail_of = {};
 	struct error cannot_overflow;
 
-	details_add_recording(details, describe(log, id));
+	details_add_recording(details, recording);
 	list_for_each(stall, &log->stalls) {
 		uint64_t key = key_pair(stall->node, stall->reason),
 			 weight = scale_rounded(stall->ns, 1, NS_PER_US);
@@ -201,7 +207,7 @@ struct profile *stall_log_profile(const struct stall_log *log, bool whole_stacks
 			uint32_t node =
 				whole_stacks ? copy_stack(&copying, stall->node)
 					     : copy_outline(profile, log, &classifier, stall->node);
-			details_add_stack(details, id,
+			details_add_stack(details, recording.id,
 					  (struct stack_detail){ .node = node,
 								 .reason = stall->reason,
 								 .kind = KIND_UNDECIDED });

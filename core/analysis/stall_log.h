@@ -27,7 +27,8 @@ struct stall_log {
 	enum loop loop;
 	char *target;
 	uint64_t unix_start_ns, from_ns, now_ns, threshold_ns;
-	uint64_t lost; /* observations that found no room, and stalls that did not */
+	uint64_t lost;	  /* waits that found no room in the kernel, and stalls that were dropped */
+	uint64_t dropped; /* the latter, which were reported as they came */
 };
 
 void stall_log_free(struct stall_log *log);
@@ -55,3 +56,6 @@ struct profile *stall_log_profile(const struct stall_log *log, bool whole_stacks
 
 /* "computing" where a report says "running". */
 const char *stall_kind_name(enum reason reason);
+
+/* Describes the stalls that the log holds now. The caller frees it. */
+struct recording stall_log_recording(const struct stall_log *log);

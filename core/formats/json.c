@@ -46,6 +46,15 @@ json_t *json_printable(const char *string)
 	return must_have(json_string(printable));
 }
 
+json_t *json_lines(const struct lines *lines)
+{
+	json_t *array = json_array();
+
+	list_for_each(line, lines)
+		json_array_append_new(array, json_string(*line));
+	return array;
+}
+
 json_t *json_count(uint64_t count)
 {
 	return json_integer((json_int_t)MIN(count, INT64_MAX));

@@ -13,6 +13,7 @@ void text_add_json_string(struct text *text, const char *string);
 void lines_add_json(struct lines *lines, json_t *owned);
 
 json_t *json_printable(const char *string);
+json_t *json_lines(const struct lines *lines);
 json_t *json_count(uint64_t count);
 void json_set_count(json_t *object, const char *key, uint64_t count);
 /* A number, or a string where it has decimals or is too large for one. */

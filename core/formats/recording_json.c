@@ -77,7 +77,7 @@ static bool read_field(void *field, enum key_type type, const json_t *value)
 
 static json_t *field_json(const void *field, enum key_type type)
 {
-	json_t *array = type == KEY_FILES || type == KEY_LINES ? json_array() : NULL;
+	json_t *array = type == KEY_FILES ? json_array() : NULL;
 
 	switch (type) {
 	case KEY_COUNT:
@@ -95,9 +95,7 @@ static json_t *field_json(const void *field, enum key_type type)
 							json_count(file->frame_ns)));
 		break;
 	case KEY_LINES:
-		list_for_each(line, (const struct lines *)field)
-			json_array_append_new(array, json_string(*line));
-		break;
+		return json_lines(field);
 	}
 	return array;
 }

@@ -15,6 +15,28 @@ void profile_label_recordings(struct profile *profile, size_t first, const char 
 	}
 }
 
+void profile_note_filter(struct profile *profile, const char *options)
+{
+	AUTO_FREE char *printable = printable_copy(options);
+
+	for (enum side_index side = 0; side < profile_side_count(profile); side++) {
+		struct details *details = &profile->sides[side].details;
+
+		if (!details->recordings.count)
+			details_add_recording(details,
+					      (struct recording){ .id = copy_string(INPUT_ID) });
+		list_for_each(recording, &details->recordings) {
+			AUTO_FREE char *earlier = recording->filters.stacks;
+
+			recording->filters.present = true;
+			recording->filters.stacks = format_string("%s%s%s", earlier ?: "",
+								  earlier ? " " : "", printable);
+		}
+	}
+	list_for_each(metric, &profile->metrics)
+		profile_note_filter(*metric, options);
+}
+
 const char *label_of_recording(const struct details *details, const char *id)
 {
 	const struct recording *recording = details_recording(details, id);

@@ -1,4 +1,4 @@
-/* Keeping a profile small while very many recordings are added to it. */
+/* What is done to all of a profile's recordings: labelling, marking, merging and counting. */
 #pragma once
 
 #include "core/profile/profile.h"
@@ -8,6 +8,9 @@
 
 /* Gives a label to the recordings from this index on. */
 void profile_label_recordings(struct profile *profile, size_t first, const char *label);
+
+/* Says in each recording that its stacks were filtered, by options such as "--thread db". */
+void profile_note_filter(struct profile *profile, const char *options);
 
 /*
  * Merges all recordings that share a label, as far as their times meet, and the details of their

@@ -14,6 +14,8 @@
 #include "core/util/text.h"
 
 #define METRIC_OFF_CPU "off-cpu"
+/* Of a recording that only holds what is to be said of an input that described none. */
+#define INPUT_ID "input"
 
 enum {
 	MAX_RECORDING_KEYS = 128,
@@ -47,6 +49,7 @@ struct recording {
 		bool present;
 		uint64_t min_ns, max_ns, threshold_ns;
 		char *state, *frames;
+		char *stacks; /* the options that chose among its stacks afterwards */
 		bool no_children, wakers, wall, summary;
 	} filters;
 	struct {
@@ -59,6 +62,7 @@ struct recording {
 	struct {
 		uint64_t ring_full, sums_full, threads_untraced, thread_totals, backwards_clock;
 		uint64_t unended_waits, events_missed, single_waits, perf_records;
+		uint64_t live_waits, old_stalls; /* of `top` */
 	} losses;
 	struct {
 		uint64_t user_space_ns, capture_ns, captures, misses, rules;

@@ -21,3 +21,6 @@ static inline bool require_one_profile(const struct analysis *analysis, const ch
 		    "%s holds one profile, not a diff; export each side with `offcpu-flame render`",
 		    format);
 }
+
+/* Adds `"caveats":[...]`. */
+void add_json_caveats(struct text *out, const struct profile *profile);

@@ -6,6 +6,7 @@
 
 #include "core/profile/timeline.h"
 #include "render/export/export.h"
+#include "render/wording/caveats.h"
 
 enum attribute {
 	ATTRIBUTE_PREEMPTED,
@@ -246,6 +247,18 @@ static void write_count(struct otf2_writer *trace)
 						      trace->locations - 1);
 }
 
+static void describe(struct otf2_writer *trace)
+{
+	CLEANUP(lines_free) struct lines caveats = {};
+	AUTO_TEXT struct text description = {};
+
+	list_export_caveats(&caveats, trace->profile);
+	list_for_each(caveat, &caveats)
+		text_printf(&description, "%s%s", description.length ? " " : "", *caveat);
+	OTF2_Archive_SetCreator(trace->archive, "offcpu-flame " PROGRAM_VERSION);
+	OTF2_Archive_SetDescription(trace->archive, text_string(&description));
+}
+
 static void write_archive(struct otf2_writer *trace)
 {
 	static const OTF2_FlushCallbacks flushing = { always_flush };
@@ -253,7 +266,7 @@ static void write_archive(struct otf2_writer *trace)
 
 	OTF2_Archive_SetFlushCallbacks(archive, &flushing, NULL);
 	OTF2_Archive_SetSerialCollectiveCallbacks(archive);
-	OTF2_Archive_SetCreator(archive, "offcpu-flame " PROGRAM_VERSION);
+	describe(trace);
 	OTF2_Archive_OpenEvtFiles(archive);
 	OTF2_Archive_OpenDefFiles(archive);
 	trace->definitions = OTF2_Archive_GetGlobalDefWriter(archive);

@@ -3,6 +3,7 @@
 
 #include "pprof.pb-c.h"
 #include "render/export/export.h"
+#include "render/wording/caveats.h"
 
 struct packing {
 	const struct waits *waits;
@@ -39,6 +40,15 @@ static void add_type(struct packing *packing, const char *name, const char *unit
 	ADD_ONE(packing, types, &type);
 }
 
+static void add_comments(struct packing *packing)
+{
+	CLEANUP(lines_free) struct lines caveats = {};
+
+	list_export_caveats(&caveats, packing->waits->profile);
+	list_for_each(caveat, &caveats)
+		ADD_ONE(packing, comments, string_index(packing, *caveat));
+}
+
 static void add_header(struct packing *packing)
 {
 	const struct waits *waits = packing->waits;
@@ -63,6 +73,7 @@ static void add_header(struct packing *packing)
 	header.period_type = &period;
 	header.period = 1;
 	add_part(packing, &header);
+	add_comments(packing);
 
 	mapping.id = 1;
 	mapping.has_functions = true; /* or pprof would look for names itself */

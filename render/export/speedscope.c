@@ -71,6 +71,8 @@ bool export_speedscope(const struct analysis *analysis, struct text *out, struct
 		text_add_string(out, ",\n");
 		add_profile(out, analysis->waits, panel == PANEL_IDLE ? "idle" : "stalls", panel);
 	}
-	text_printf(out, "],\"activeProfileIndex\":%d}\n", analysis_is_split(analysis));
+	text_printf(out, "],\"activeProfileIndex\":%d,", analysis_is_split(analysis));
+	add_json_caveats(out, profile);
+	text_add_string(out, "}\n");
 	return true;
 }

@@ -2,6 +2,7 @@
 
 #include "core/formats/json.h"
 #include "core/profile/frame.h"
+#include "render/wording/caveats.h"
 
 /* hud's numbers for how an event was found. */
 enum {
@@ -72,16 +73,28 @@ void stall_trace_add(struct stall_trace *trace, const struct stall_log *log,
 			    ",\n");
 }
 
+/* The export holds every stall since the start, whatever the log has let go of. */
+static json_t *describe_export(const struct stall_log *log)
+{
+	AUTO_PROFILE struct profile *profile = profile_new();
+	struct recording recording = stall_log_recording(log);
+	CLEANUP(lines_free) struct lines caveats = {};
+
+	recording.losses.old_stalls = 0;
+	details_add_recording(&profile->sides[AFTER].details, recording);
+	list_export_caveats(&caveats, profile);
+	return json_pack("{ss ss so so so so s{so} so}", "target", log->target, "workers",
+			 loop_names[log->loop], "threads", json_count(log->workers.count),
+			 "start_ns", json_count(log->unix_start_ns), "duration_ns",
+			 json_count(log->now_ns), "threshold_ns", json_count(log->threshold_ns),
+			 "losses", "live_waits", json_count(recording.losses.live_waits), "caveats",
+			 json_lines(&caveats));
+}
+
 void stall_trace_end(struct stall_trace *trace, const struct stall_log *log)
 {
 	fputs(trace->worker_of_tid.count ? "" : OPENING, trace->out);
-	write_event(trace,
-		    json_pack("{ss ss so so so so}", "target", log->target, "workers",
-			      loop_names[log->loop], "threads", json_count(log->workers.count),
-			      "start_ns", json_count(log->unix_start_ns), "duration_ns",
-			      json_count(log->now_ns), "threshold_ns",
-			      json_count(log->threshold_ns)),
-		    "\n],\"displayTimeUnit\":\"ms\",\"otherData\":");
+	write_event(trace, describe_export(log), "\n],\"displayTimeUnit\":\"ms\",\"otherData\":");
 	fputs("}\n", trace->out);
 	hashmap_free(&trace->worker_of_tid);
 }

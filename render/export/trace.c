@@ -5,6 +5,7 @@
 #include "core/formats/json.h"
 #include "core/profile/timeline.h"
 #include "render/export/export.h"
+#include "render/wording/caveats.h"
 #include "render/wording/wording.h"
 
 struct tracing {
@@ -116,6 +117,18 @@ static void add_counter(struct tracing *tracing)
 	}
 }
 
+void add_json_caveats(struct text *out, const struct profile *profile)
+{
+	CLEANUP(lines_free) struct lines caveats = {};
+
+	list_export_caveats(&caveats, profile);
+
+	AUTO_JSON json_t *array = json_lines(&caveats);
+
+	text_add_string(out, "\"caveats\":");
+	text_add_json(out, array);
+}
+
 bool export_trace(const struct analysis *analysis, struct text *out, struct error *error)
 {
 	struct tracing tracing = { analysis->waits->profile, out };
@@ -143,7 +156,9 @@ bool export_trace(const struct analysis *analysis, struct text *out, struct erro
 			add_wait(&tracing, timed);
 	}
 	add_counter(&tracing);
-	text_add_string(out, "\n]}\n");
+	text_add_string(out, "\n],\"otherData\":{");
+	add_json_caveats(out, tracing.profile);
+	text_add_string(out, "}}\n");
 
 	for (size_t i = 0; i < tracing.profile->sides[AFTER].details.stacks.count; i++)
 		free(tracing.names[i]);

@@ -1,19 +1,59 @@
-/* How a profile was made, and how far to trust it. */
+/*
+ * How a profile was made, and how far to trust it.
+ *
+ * The recording is the one account of what is missing: its losses, filters, range and warnings.
+ * Every output takes its sentences from here. A claim that all is well, such as "totals are exact",
+ * is made only if nothing in that account says otherwise.
+ */
 #include <stdarg.h>
 
+#include "core/profile/metrics.h"
 #include "core/profile/timeline.h"
+#include "render/wording/caveats.h"
 #include "render/wording/wording.h"
+
+enum {
+	MAX_UNNAMED_FILES = 3,
+	MAX_BRIEF_WARNINGS = 3,
+	MAX_WARNING_BYTES = 400,
+};
 
 struct caveats {
 	struct lines *lines;
 	const char *prefix; /* names the side of a comparison */
+	const struct profile *profile;
+	enum side_index side;
 	const struct details *details;
 	bool brief;
 };
 
+#define LOSS(field) RECORDING_OFFSET(losses.field, uint64_t)
+
+/* A sentence is its start, the count and its noun, and its end. */
+static const struct loss {
+	size_t offset;
+	bool loses_time;
+	const char *start, *noun, *end;
+} losses[] = {
+	{ LOSS(threads_untraced), true, "", "thread", " could not be traced" },
+	{ LOSS(thread_totals), true, "the totals of ", "thread", " were lost" },
+	{ LOSS(backwards_clock), true, "", "wait", " had a negative length" },
+	{ LOSS(unended_waits), true, "the kernel did not report the end of ", "wait", "" },
+	{ LOSS(perf_records), true, "perf lost ", "record", "" },
+	{ LOSS(live_waits), true, "top fell behind, and did not see ", "wait",
+	  ", any of which may have been a stall" },
+	{ LOSS(old_stalls), true, "to limit its memory, top dropped its oldest ", "stall", "" },
+	{ LOSS(ring_full), false, "The kernel's buffer was full for ", "record", "" },
+	{ LOSS(sums_full), false, "The kernel's table of stacks was full for ", "wait", "" },
+	{ LOSS(single_waits), false, "The kernel's buffer had no room for ", "wait",
+	  " of the timeline" },
+	{ LOSS(events_missed), false, "The kernel skipped ", "event",
+	  ", which came while the same program was running on their CPU" },
+};
+
 PRINTF(2) static void add_caveat(struct caveats *caveats, const char *format, ...)
 {
-	char sentence[1024];
+	char sentence[2048];
 	va_list arguments;
 
 	va_start(arguments, format);
@@ -22,11 +62,117 @@ PRINTF(2) static void add_caveat(struct caveats *caveats, const char *format, ..
 	list_add(caveats->lines, format_string("%s%s", caveats->prefix, sentence));
 }
 
-#define time_at(caveats, field) format_time((double)details_sum((caveats)->details, field))
+#define total_time(caveats, field) format_time((double)details_sum((caveats)->details, field))
+#define largest(caveats, field) largest_at((caveats)->details, RECORDING_OFFSET(field, uint64_t))
+
+static uint64_t largest_at(const struct details *details, size_t offset)
+{
+	uint64_t most = 0;
+
+	list_for_each(recording, &details->recordings)
+		most = MAX(most, *(const uint64_t *)((char *)recording + offset));
+	return most;
+}
+
+static bool has_backend(const struct details *details, const char *name)
+{
+	list_for_each(recording, &details->recordings)
+		if (recording->backend && !strcmp(recording->backend, name))
+			return true;
+	return false;
+}
 
 static bool is_bpf(const struct details *details)
 {
-	return !strcmp(details_common(details, backend) ?: "bpf", "bpf");
+	return !has_backend(details, "perf") && !has_backend(details, "proc");
+}
+
+static bool is_summary(const struct details *details)
+{
+	list_for_each(recording, &details->recordings)
+		if (recording->filters.summary)
+			return true;
+	return false;
+}
+
+static bool has_losses(const struct details *details, bool only_of_time)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(losses); i++)
+		if ((losses[i].loses_time || !only_of_time) &&
+		    details_sum_at(details, losses[i].offset))
+			return true;
+	return false;
+}
+
+static bool totals_are_exact(const struct details *details)
+{
+	return !has_losses(details, true) && !has_backend(details, "proc");
+}
+
+static bool every_wait_has_its_stack(const struct caveats *caveats)
+{
+	const struct details *details = caveats->details;
+
+	list_for_each(recording, &details->recordings)
+		if (recording->sampling.present || recording->imported_from)
+			return false;
+	return is_bpf(details) && !is_summary(details) && !has_losses(details, false) &&
+	       !details_sum(details, stacks.lost_ns) &&
+	       !details_sum(details, stacks.not_sampled_ns) &&
+	       caveats->profile->sides[caveats->side].cut_off == 0;
+}
+
+static void describe_origin(struct caveats *caveats)
+{
+	const struct details *details = caveats->details;
+	const char *kernel = details_common(details, kernel);
+	const char *import = details_common(details, imported_from);
+	AUTO_TEXT struct text quoted = {};
+
+	add_quoted(&quoted, kernel ?: import ?: "");
+	if (kernel && !is_bpf(details))
+		add_caveat(caveats, "Recorded on Linux %s, at a cost of %s of CPU.", quoted.at,
+			   total_time(caveats, cost.user_space_ns).text);
+	else if (kernel)
+		add_caveat(
+			caveats,
+			"Recorded with eBPF on Linux %s, at a cost of %s of CPU in user space and %s for %s in the kernel.",
+			quoted.at, total_time(caveats, cost.user_space_ns).text,
+			total_time(caveats, cost.capture_ns).text,
+			format_counted(details_sum(details, cost.captures), "stack").text);
+	else if (import && slice_matches(slice_of(import), "pprof speedscope"))
+		add_caveat(caveats,
+			   "Imported from a %s profile, which holds no lengths of single waits.",
+			   import);
+	else if (import && !details_common(details, workers) &&
+		 !strcmp(details_common(details, metric) ?: METRIC_OFF_CPU, METRIC_OFF_CPU))
+		add_caveat(
+			caveats,
+			"Imported from %s, which leaves out waits that were open when it started or stopped.",
+			quoted.at);
+	else if (!details->stacks.count && !details_sum(details, duration_ns))
+		add_caveat(
+			caveats,
+			"The input holds only stacks and weights, so counts, lengths of waits and the length of the recording are left out.");
+}
+
+static void describe_evidence(struct caveats *caveats)
+{
+	bool lacks_it = !caveats->details->recordings.count, lacks_sockets = false;
+
+	list_for_each(recording, &caveats->details->recordings) {
+		lacks_it |=
+			!recording->evidence && !recording->workers && !recording->filters.summary;
+		lacks_sockets |= !strcmp(recording->evidence ?: "", "system-calls");
+	}
+	if (lacks_it)
+		add_caveat(
+			caveats,
+			"This recording has no evidence of who was waiting (it is from another tool, from release 0.1, or from a back end without BPF), so stalls are told from idle time by rules and the shape of the stacks alone, and requests are not measured.");
+	if (lacks_sockets)
+		add_caveat(
+			caveats,
+			"This kernel lacks the socket tracepoints of Linux 6.4, so time in a Unix socket's queue and I/O through io_uring are not seen, and times in TCP's queue are only as fine as the kernel's tick.");
 }
 
 static void describe_stacks(struct caveats *caveats)
@@ -34,39 +180,44 @@ static void describe_stacks(struct caveats *caveats)
 	const struct details *details = caveats->details;
 	double complete = (double)details_sum(details, stacks.complete_ns);
 	double lost = (double)details_sum(details, stacks.lost_ns);
-	double total = complete + lost + (double)details_sum(details, stacks.truncated_ns);
+	double total = complete + lost + (double)details_sum(details, stacks.truncated_ns) +
+		       (double)details_sum(details, stacks.not_sampled_ns);
 
-	if (total > 0)
-		add_caveat(caveats, "Stacks are complete for %s of the time.",
-			   format_rough_percent(complete / total).text);
+	if (total > 0 && !is_summary(details))
+		add_caveat(caveats, "Stacks are complete for %s of the time%s.",
+			   format_rough_percent(complete / total).text,
+			   details_common(details, filters.stacks) ? ", before filtering" : "");
 	if (lost > 0)
 		add_caveat(caveats, "The stacks of %s were lost; that time is under [stack lost].",
 			   format_time(lost).text);
-	if (details_sum(details, losses.thread_totals) ||
-	    details_sum(details, losses.threads_untraced) ||
-	    details_sum(details, losses.backwards_clock))
-		add_caveat(
-			caveats,
-			"Some time is missing: %s could not be traced, %s lost their totals, and %s had a negative length.",
-			format_counted(details_sum(details, losses.threads_untraced), "thread")
-				.text,
-			format_count(details_sum(details, losses.thread_totals)).text,
-			format_counted(details_sum(details, losses.backwards_clock), "wait").text);
-	if (details_sum(details, losses.unended_waits))
-		add_caveat(caveats,
-			   "Some time is missing: the kernel did not report the end of %s.",
-			   format_counted(details_sum(details, losses.unended_waits), "wait").text);
+}
+
+static void describe_losses(struct caveats *caveats)
+{
+	for (const struct loss *loss = losses; loss < losses + ARRAY_SIZE(losses); loss++) {
+		uint64_t count = details_sum_at(caveats->details, loss->offset);
+
+		if (count)
+			add_caveat(caveats, "%s%s%s%s.",
+				   loss->loses_time ? "Some time is missing: " : "", loss->start,
+				   format_counted(count, loss->noun).text, loss->end);
+	}
 }
 
 static void describe_missing_names(struct caveats *caveats)
 {
+	CLEANUP(lines_free) struct lines paths = {};
 	AUTO_TEXT struct text files = {};
 
-	if (caveats->details->recordings.count != 1)
-		return;
-	list_for_each(file, &caveats->details->recordings.at[0].unnamed) {
-		text_add_string(&files, files.length ? ", " : "");
-		add_quoted_path(&files, file->path);
+	list_for_each(recording, &caveats->details->recordings)
+		list_for_each(file, &recording->unnamed)
+			lines_add_once(&paths, file->path, MAX_RECORDING_WARNINGS);
+	/* One recording has them in order of weight. The order of several must not matter. */
+	if (caveats->details->recordings.count > 1)
+		lines_sort_from(&paths, 0);
+	for (size_t i = 0; i < MIN(paths.count, MAX_UNNAMED_FILES); i++) {
+		text_add_string(&files, i ? ", " : "");
+		add_quoted_path(&files, paths.at[i]);
 	}
 	if (files.length)
 		add_caveat(
@@ -77,80 +228,192 @@ static void describe_missing_names(struct caveats *caveats)
 
 static void describe_sampling(struct caveats *caveats)
 {
-	uint64_t period = 0, from = UINT64_MAX;
+	const struct details *details = caveats->details;
+	uint64_t period = largest(caveats, sampling.longest_period_ns), from = UINT64_MAX;
 
-	list_for_each(recording, &caveats->details->recordings) {
-		if (recording->sampling.present) {
-			period = MAX(period, recording->sampling.longest_period_ns);
-			from = MIN(from, recording->sampling.from_ns);
-		}
+	if (is_summary(details)) {
+		add_caveat(caveats, "Recorded with --summary: %sthere are no stacks.",
+			   totals_are_exact(details) ? "totals are exact, and " : "");
+		return;
 	}
+	list_for_each(recording, &details->recordings)
+		if (recording->sampling.present)
+			from = MIN(from, recording->sampling.from_ns);
 	if (period)
 		add_caveat(
 			caveats,
-			"Under load, waits shorter than %s were sampled, for %s starting at %s. Totals are exact; %s of them is shared out among stacks by estimate (≈). --exact turns this off.",
-			format_time((double)period).text, time_at(caveats, sampling.active_ns).text,
+			"Under load, waits shorter than %s were sampled, for %s starting at %s. %s%s of %s is shared out among stacks by estimate (≈). --exact turns this off.",
+			format_time((double)period).text,
+			total_time(caveats, sampling.active_ns).text,
 			format_time((double)from).text,
-			time_at(caveats, sampling.estimated_ns).text);
-	else if (!caveats->brief && details_sum(caveats->details, waits) &&
-		 is_bpf(caveats->details))
+			totals_are_exact(details) ? "Totals are exact; " : "",
+			total_time(caveats, sampling.estimated_ns).text,
+			totals_are_exact(details) ? "them" : "the time");
+	else if (!caveats->brief && details_sum(details, waits) &&
+		 every_wait_has_its_stack(caveats))
 		add_caveat(caveats, "Every one of the %s has its own stack; none was sampled.",
-			   format_counted(details_sum(caveats->details, waits), "wait").text);
-	if (details_sum(caveats->details, stacks.not_sampled_ns))
+			   format_counted(details_sum(details, waits), "wait").text);
+	if (details_sum(details, stacks.not_sampled_ns))
 		add_caveat(caveats, "%s is under [not sampled], in %s.",
-			   time_at(caveats, stacks.not_sampled_ns).text,
-			   is_bpf(caveats->details) ? "threads whose short waits drew no sample"
-						    : "waits whose stacks were not seen");
+			   total_time(caveats, stacks.not_sampled_ns).text,
+			   is_bpf(details) ? "threads whose short waits drew no sample"
+					   : "waits whose stacks were not seen");
 }
 
-static void describe_filters(struct caveats *caveats, const struct recording *recording)
+static void describe_timeline(struct caveats *caveats)
 {
-	AUTO_TEXT struct text kept = {};
+	const struct details *details = caveats->details;
+
+	if (details->recordings.count == 1 && details->recordings.at[0].range.present)
+		add_caveat(caveats, "It holds only the time from %s to %s of the recording.",
+			   total_time(caveats, range.from_ns).text,
+			   total_time(caveats, range.to_ns).text);
+	else if (largest(caveats, range.to_ns))
+		add_caveat(caveats,
+			   "It holds only a part of the recordings, chosen by --from and --to.");
+	if (largest(caveats, range.untimed_ns))
+		add_caveat(
+			caveats,
+			"Waits too short for the timeline have no times, and are left out: %s in the whole recording.",
+			format_time((double)largest(caveats, range.untimed_ns)).text);
+	if (!has_timeline(details) || caveats->profile->is_comparison)
+		return;
+
+	struct timeline_coverage coverage = timeline_coverage(caveats->profile, caveats->side);
+
+	if (coverage.left_out && coverage.kept)
+		add_caveat(
+			caveats,
+			"The timeline holds the longest %s, from %s up. The other %s is in the sums only.",
+			format_counted(coverage.kept, "wait").text,
+			format_time((double)coverage.shortest_ns).text,
+			format_time((double)coverage.left_out_ns).text);
+}
+
+static void describe_backend(struct caveats *caveats)
+{
+	const struct details *details = caveats->details;
+
+	if (largest(caveats, filters.threshold_ns))
+		add_caveat(caveats, "It holds only stalls of at least %s.",
+			   format_time((double)largest(caveats, filters.threshold_ns)).text);
+	else if (largest(caveats, sample_period_ns))
+		add_caveat(
+			caveats,
+			"Each thread's time on the CPU is %sshared out among stacks by a sample every %s.",
+			totals_are_exact(details) ? "exact, and is " : "",
+			format_time((double)largest(caveats, sample_period_ns)).text);
+	if (has_backend(details, "perf"))
+		add_caveat(
+			caveats,
+			"Recorded without BPF: %sonly waits of a few milliseconds or more have stacks, with one kernel frame.",
+			totals_are_exact(details) ? "times are exact, but " : "");
+	if (has_backend(details, "proc"))
+		add_caveat(
+			caveats,
+			"Sampled from /proc every %s or so, without BPF: lengths and counts of waits are rough, and stacks have one kernel frame.",
+			format_time((double)largest(caveats, poll_interval_ns)).text);
+}
+
+static void describe_goroutines(struct caveats *caveats)
+{
+	const struct profile *metric =
+		metric_find(caveats->profile, "goroutines") ?: caveats->profile;
+	const struct details *details = &metric->sides[caveats->side].details;
+
+	if (!strcmp(details_common(details, metric) ?: "", "goroutines"))
+		add_caveat(
+			caveats,
+			"Goroutines were sampled about every %s, so their times are estimates, with no counts or lengths, and are no part of the threads' totals.",
+			format_time((double)largest_at(
+					    details, RECORDING_OFFSET(poll_interval_ns, uint64_t)))
+				.text);
+}
+
+/* Unlike a name, it is of no use unless it is nearly whole. */
+static void add_quoted_sentence(struct text *text, const char *sentence)
+{
+	AUTO_FREE char *printable = printable_copy(sentence);
+	size_t length = MIN(strlen(printable), MAX_WARNING_BYTES);
+
+	while (length && (printable[length] & 0xc0) == 0x80)
+		length--;
+	text_printf(text, NAME_OPEN "%.*s%s" NAME_CLOSE, (int)length, printable,
+		    printable[length] ? "…" : "");
+}
+
+/* Adds what follows "It holds only", a clause to a line. */
+static void list_filters(struct lines *clauses, const struct recording *recording)
+{
+	AUTO_TEXT struct text text = {};
 
 	if (recording->filters.min_ns)
-		text_printf(&kept, ", of at least %s",
+		text_printf(&text, ", of at least %s",
 			    format_time((double)recording->filters.min_ns).text);
 	if (recording->filters.max_ns)
-		text_printf(&kept, ", of at most %s",
+		text_printf(&text, ", of at most %s",
 			    format_time((double)recording->filters.max_ns).text);
 	if (recording->filters.state) {
-		text_add_string(&kept, ", in state ");
-		add_quoted(&kept, recording->filters.state);
+		text_add_string(&text, ", in state ");
+		add_quoted(&text, recording->filters.state);
 	}
-	if (kept.length)
-		add_caveat(caveats, "It holds only waits%s.", kept.at + 1);
+	if (text.length)
+		list_add(clauses, format_string("waits%s", text.at + 1));
+	if (recording->filters.frames)
+		list_add(clauses,
+			 format_string("%s frames", strcmp(recording->filters.frames, "user") != 0
+							    ? "kernel"
+							    : "user"));
+	if (recording->filters.no_children)
+		list_add(clauses,
+			 copy_string(
+				 "the target itself, and none of the processes that it started"));
+	if (recording->filters.stacks) {
+		text_cut(&text, 0);
+		add_quoted_sentence(&text, recording->filters.stacks);
+		list_add(clauses, format_string("the stacks that are left after %s", text.at));
+	}
 }
 
-static void describe_origin(struct caveats *caveats)
+static void describe_filters(struct caveats *caveats)
 {
-	const char *kernel = details_common(caveats->details, kernel);
-	const char *import = details_common(caveats->details, imported_from);
-	AUTO_TEXT struct text quoted = {};
+	CLEANUP(lines_free) struct lines clauses = {};
+	size_t said = 0;
 
-	add_quoted(&quoted, kernel ?: import ?: "");
-	if (kernel && !is_bpf(caveats->details))
-		add_caveat(caveats, "Recorded on Linux %s, at a cost of %s of CPU.", quoted.at,
-			   time_at(caveats, cost.user_space_ns).text);
-	else if (kernel)
-		add_caveat(
-			caveats,
-			"Recorded with eBPF on Linux %s, at a cost of %s of CPU in user space and %s for %s in the kernel.",
-			quoted.at, time_at(caveats, cost.user_space_ns).text,
-			time_at(caveats, cost.capture_ns).text,
-			format_counted(details_sum(caveats->details, cost.captures), "stack").text);
-	else if (import && !strcmp(import, "pprof"))
-		add_caveat(
-			caveats,
-			"Imported from a pprof profile, which holds no lengths of single waits.");
-	else if (import && !details_common(caveats->details, workers))
-		add_caveat(
-			caveats,
-			"Imported from %s, which leaves out waits that were open when it started or stopped.",
-			quoted.at);
-	else if (!caveats->details->recordings.count)
-		add_caveat(
-			caveats,
-			"The input holds only stacks and weights, so counts, lengths of waits and the length of the recording are left out.");
+	list_for_each(recording, &caveats->details->recordings)
+		list_filters(&clauses, recording);
+	lines_sort_from(&clauses, 0);
+	for (size_t first = 0, end = 0; first < clauses.count && said++ < MAX_RECORDING_WARNINGS;
+	     first = end) {
+		while (end < clauses.count && !strcmp(clauses.at[end], clauses.at[first]))
+			end++;
+		add_caveat(caveats, "%s only %s.",
+			   end - first == caveats->details->recordings.count ? "It holds"
+									     : "Part of it holds",
+			   clauses.at[first]);
+	}
+}
+
+static void describe_warnings(struct caveats *caveats)
+{
+	CLEANUP(lines_free) struct lines warnings = {};
+
+	list_for_each(recording, &caveats->details->recordings)
+		list_for_each(warning, &recording->warnings)
+			lines_add_once(&warnings, *warning, MAX_RECORDING_WARNINGS);
+	lines_sort_from(&warnings, 0);
+
+	size_t shown = caveats->brief ? MIN(warnings.count, MAX_BRIEF_WARNINGS) : warnings.count;
+
+	for (size_t i = 0; i < shown; i++) {
+		AUTO_TEXT struct text quoted = {};
+
+		add_quoted_sentence(&quoted, warnings.at[i]);
+		add_caveat(caveats, "Warning: %s.", quoted.at);
+	}
+	if (shown < warnings.count)
+		add_caveat(caveats, "A report lists %s.",
+			   format_counted(warnings.count - shown, "more warning").text);
 }
 
 void add_metric_caveats(struct text *text, const struct analysis *metric)
@@ -175,124 +438,85 @@ void add_metric_caveats(struct text *text, const struct analysis *metric)
 				parts[i].predicate);
 }
 
-static void describe_events(struct caveats *caveats, const struct analysis *analysis)
+static void describe_metric(struct caveats *caveats, const struct analysis *analysis)
 {
 	AUTO_TEXT struct text text = {};
 
-	if (analysis->waits->metric && caveats->details == analysis_details(analysis, AFTER))
+	if (analysis->waits->metric && caveats->side == AFTER)
 		add_metric_caveats(&text, analysis);
 	if (text.length)
 		add_caveat(caveats, "%s", text.at + 1);
-	if (details_sum(caveats->details, losses.events_missed))
-		add_caveat(
-			caveats,
-			"The kernel skipped %s, which came while the same program was running on their CPU.",
-			format_counted(details_sum(caveats->details, losses.events_missed), "event")
-				.text);
 }
 
-static void describe_timeline(struct caveats *caveats, const struct profile *profile,
-			      enum side_index side)
+static void describe_gaps(struct caveats *caveats)
 {
-	const struct details *details = caveats->details;
+	double cut_off = caveats->profile->sides[caveats->side].cut_off;
 
-	if (details->recordings.count == 1 && details->recordings.at[0].range.present)
-		add_caveat(caveats, "It holds only the time from %s to %s of the recording.",
-			   time_at(caveats, range.from_ns).text,
-			   time_at(caveats, range.to_ns).text);
-	if (details_sum(details, range.untimed_ns))
+	describe_stacks(caveats);
+	describe_losses(caveats);
+	describe_missing_names(caveats);
+	describe_sampling(caveats);
+	describe_timeline(caveats);
+	describe_backend(caveats);
+	describe_goroutines(caveats);
+	describe_filters(caveats);
+	if (cut_off > 0)
 		add_caveat(
 			caveats,
-			"Waits too short for the timeline have no times, and are left out: %s in the whole recording.",
-			format_time((double)details->recordings.at[0].range.untimed_ns).text);
-	if (!has_timeline(details) || profile->is_comparison)
-		return;
-
-	struct timeline_coverage coverage = timeline_coverage(profile, side);
-	if (coverage.left_out && coverage.kept)
-		add_caveat(
-			caveats,
-			"The timeline holds the longest %s, from %s up. The other %s is in the sums only.",
-			format_counted(coverage.kept, "wait").text,
-			format_time((double)coverage.shortest_ns).text,
-			format_time((double)coverage.left_out_ns).text);
+			"The input was cut to fit a size: stacks under %g%% were merged into their callers.",
+			cut_off * 100);
 }
 
-static void describe_backend(struct caveats *caveats)
+static struct caveats caveats_of(struct lines *lines, const struct profile *profile,
+				 enum side_index side, bool brief)
 {
-	const char *backend = details_common(caveats->details, backend) ?: "";
+	const char *prefix = !profile->is_comparison ? "" : side == BEFORE ? "Before: " : "After: ";
 
-	if (details_sum(caveats->details, filters.threshold_ns))
-		add_caveat(
-			caveats, "It holds only stalls of at least %s.",
-			format_time((double)caveats->details->recordings.at[0].filters.threshold_ns)
-				.text);
-	else if (details_sum(caveats->details, sample_period_ns))
-		add_caveat(
-			caveats,
-			"Each thread's time on the CPU is exact, and is shared out among stacks by a sample every %s.",
-			format_time((double)caveats->details->recordings.at[0].sample_period_ns)
-				.text);
-	if (!strcmp(backend, "perf"))
-		add_caveat(
-			caveats,
-			"Recorded without BPF: times are exact, but only waits of a few milliseconds or more have stacks, with one kernel frame.");
-	if (!strcmp(backend, "proc"))
-		add_caveat(
-			caveats,
-			"Sampled from /proc every %s or so, without BPF: lengths and counts of waits are rough, and stacks have one kernel frame.",
-			format_time((double)caveats->details->recordings.at[0].poll_interval_ns)
-				.text);
-	if (details_sum(caveats->details, losses.perf_records))
-		add_caveat(
-			caveats, "Some time is missing: perf lost %s.",
-			format_counted(details_sum(caveats->details, losses.perf_records), "record")
-				.text);
+	return (struct caveats){
+		lines, prefix, profile, side, &profile->sides[side].details, brief
+	};
 }
 
-static bool is_summary(const struct details *details)
-{
-	list_for_each(recording, &details->recordings)
-		if (recording->filters.summary)
-			return true;
-	return false;
-}
-
-void list_caveats(struct lines *lines, const struct analysis *analysis, bool brief)
+static void list_for_sides(struct lines *lines, const struct analysis *analysis, bool brief,
+			   bool with_warnings)
 {
 	const struct profile *profile = analysis->waits->profile;
 
 	for (int side = (int)profile_side_count(profile) - 1; side >= AFTER; side--) {
-		struct caveats caveats = { lines,
-					   !profile->is_comparison ? ""
-					   : side == BEFORE	   ? "Before: "
-								   : "After: ",
-					   analysis_details(analysis, side), brief };
-		const struct recording *filtered = NULL;
+		struct caveats caveats = caveats_of(lines, profile, side, brief);
 
 		if (!brief)
 			describe_origin(&caveats);
-		describe_stacks(&caveats);
-		describe_missing_names(&caveats);
-		if (is_summary(caveats.details))
-			add_caveat(
-				&caveats,
-				"Recorded with --summary: totals are exact, and there are no stacks.");
-		else
-			describe_sampling(&caveats);
-		describe_events(&caveats, analysis);
-		describe_timeline(&caveats, profile, side);
-		describe_backend(&caveats);
-		list_for_each(recording, &caveats.details->recordings)
-			if (recording_has_filters(recording) &&
-			    (!filtered || strcmp(recording->id ?: "", filtered->id ?: "") < 0))
-				filtered = recording;
-		if (filtered)
-			describe_filters(&caveats, filtered);
-		if (profile->sides[side].cut_off > 0)
-			add_caveat(
-				&caveats,
-				"The input was cut to fit a size: stacks under %g%% were merged into their callers.",
-				profile->sides[side].cut_off * 100);
+		if (!brief && analysis->waits->off_cpu)
+			describe_evidence(&caveats);
+		describe_metric(&caveats, analysis);
+		describe_gaps(&caveats);
+		if (with_warnings)
+			describe_warnings(&caveats);
+	}
+}
+
+void list_caveats(struct lines *lines, const struct analysis *analysis, bool brief)
+{
+	list_for_sides(lines, analysis, brief, true);
+}
+
+void list_closing_caveats(struct lines *lines, const struct analysis *analysis)
+{
+	list_for_sides(lines, analysis, true, false);
+}
+
+void list_export_caveats(struct lines *lines_ret, const struct profile *profile)
+{
+	struct caveats caveats = caveats_of(lines_ret, profile, AFTER, false);
+
+	describe_gaps(&caveats);
+	describe_warnings(&caveats);
+	list_for_each(line, lines_ret) {
+		struct text marked = {};
+
+		text_add_string(&marked, *line);
+		free(*line);
+		*line = take_unmarked(&marked);
 	}
 }

@@ -46,7 +46,7 @@ static void keep_warnings(struct reader *reader)
 			 format_string("%s of the input could not be read",
 				       format_counted(reader->bad_lines, "line").text));
 	if (reader->warnings.count && !reader->has_recording)
-		details_add_recording(details, (struct recording){ .id = copy_string("input") });
+		details_add_recording(details, (struct recording){ .id = copy_string(INPUT_ID) });
 	list_for_each(warning, &reader->warnings)
 		lines_add_once(&list_last(&details->recordings)->warnings, *warning,
 			       MAX_RECORDING_WARNINGS);
