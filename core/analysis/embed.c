@@ -1,6 +1,7 @@
 #include "core/analysis/embed.h"
 
 #include "core/formats/details.h"
+#include "core/formats/wait_events.h"
 
 void embedded_free(struct embedded *embedded)
 {
@@ -83,6 +84,9 @@ static void add_details(const struct waits *waits, enum side_index side,
 		for (size_t i = 0; wait->side == side && !wait->merged && i < wait->detail_count;
 		     i++)
 			wanted[wait->first_detail + i] = true;
+	if (side == AFTER)
+		embedded->timeline_floor_ns =
+			wait_events_floor(&from->details, wanted, options->timeline_room);
 	list_details(waits->profile, side,
 		     &(struct detail_choice){ wanted, &embedded->names,
 					      MAX(options->cut_off, from->cut_off),

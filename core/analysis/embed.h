@@ -11,8 +11,9 @@ struct embed_options {
 };
 
 struct embedded {
-	struct text json;  /* ASCII, with no character that means something in markup */
-	struct path names; /* the profile's names, in the order of the JSON's */
+	struct text json;	    /* ASCII, with no character that means something in markup */
+	struct path names;	    /* the profile's names, in the order of the JSON's */
+	uint64_t timeline_floor_ns; /* shorter wait events were left out */
 };
 
 void embedded_free(struct embedded *embedded);

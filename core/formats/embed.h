@@ -36,5 +36,3 @@ static inline struct weight_class class_unpack(uint64_t bits)
 		.merged = bits >> 9 & 1
 	};
 }
-
-#include "core/analysis/embed.h" /* until render/ includes it for itself */

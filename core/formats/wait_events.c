@@ -99,8 +99,7 @@ static void list_stack(const struct details *details, const struct stack_detail 
 	}
 }
 
-void wait_events_list_details(const struct details *details, const bool *wanted, size_t room,
-			      const char *metric, struct lines *lines)
+uint64_t wait_events_floor(const struct details *details, const bool *wanted, size_t room)
 {
 	AUTO_FREE LIST(uint64_t) lengths = {};
 
@@ -108,9 +107,15 @@ void wait_events_list_details(const struct details *details, const bool *wanted,
 		list_for_each(wait, &details->stacks.at[i].stats.events)
 			if (!wanted || wanted[i])
 				list_add(&lengths, wait->ns);
-	uint64_t floor_ns = floor_that_keeps(lengths.at, lengths.count, room / ROW_BYTES);
+	return floor_that_keeps(lengths.at, lengths.count, room / ROW_BYTES);
+}
 
-	for (size_t i = 0; lengths.count && i < details->stacks.count; i++)
+void wait_events_list_details(const struct details *details, const bool *wanted, size_t room,
+			      const char *metric, struct lines *lines)
+{
+	uint64_t floor_ns = wait_events_floor(details, wanted, room);
+
+	for (size_t i = 0; room && i < details->stacks.count; i++)
 		if (!wanted || wanted[i])
 			list_stack(details, &details->stacks.at[i], floor_ns, metric, lines);
 	if (floor_ns)

@@ -29,15 +29,16 @@ struct caveats {
 
 #define LOSS(field) RECORDING_OFFSET(losses.field, uint64_t)
 
-/* A sentence is its start, the count and its noun, and its end. */
+/* A sentence is its start, the count and any noun, and its end. */
 static const struct loss {
 	size_t offset;
 	bool loses_time;
 	const char *start, *noun, *end;
 } losses[] = {
 	{ LOSS(threads_untraced), true, "", "thread", " could not be traced" },
-	{ LOSS(thread_totals), true, "the totals of ", "thread", " were lost" },
-	{ LOSS(backwards_clock), true, "", "wait", " had a negative length" },
+	{ LOSS(thread_totals), true, "of the threads, ", NULL, " lost their totals" },
+	{ LOSS(backwards_clock), true, "the clock went back, so ", "wait",
+	  " had a negative length" },
 	{ LOSS(unended_waits), true, "the kernel did not report the end of ", "wait", "" },
 	{ LOSS(perf_records), true, "perf lost ", "record", "" },
 	{ LOSS(live_waits), true, "top fell behind, and did not see ", "wait",
@@ -200,7 +201,10 @@ static void describe_losses(struct caveats *caveats)
 		if (count)
 			add_caveat(caveats, "%s%s%s%s.",
 				   loss->loses_time ? "Some time is missing: " : "", loss->start,
-				   format_counted(count, loss->noun).text, loss->end);
+				   (loss->noun ? format_counted(count, loss->noun)
+					       : format_count(count))
+					   .text,
+				   loss->end);
 	}
 }
 
