@@ -75,8 +75,16 @@ export class Viewer {
 		this.followAddress();
 		let width = this.graphs.clientWidth;
 		this.graphs.addEventListener("click", (event) => this.onClick(event));
-		this.graphs.addEventListener("mouseover", (event) => this.announce(this.frameAt(event)));
-		this.graphs.addEventListener("mouseleave", () => this.announce(this.selected));
+		/** @type {Frame | null | undefined} */
+		let pointed = null;
+		// Not mouseover, which also fires when a key scrolls the graph under a resting pointer.
+		this.graphs.addEventListener("mousemove", (event) => {
+			if (this.frameAt(event) !== pointed) this.announce((pointed = this.frameAt(event)));
+		});
+		this.graphs.addEventListener("mouseleave", () => {
+			pointed = null;
+			this.announce(this.selected);
+		});
 		addEventListener("popstate", () => this.followAddress());
 		const refit = () => {
 			if (this.graphs.clientWidth && this.graphs.clientWidth !== width) this.draw();

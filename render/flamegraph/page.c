@@ -22,8 +22,8 @@ static const double profile_share = 0.62, still_share = 0.35;
 /* These come off the top, where there are other metrics or a timeline. */
 static const double metrics_share = 0.3, metric_graphs_share = 0.15;
 static const double timeline_share = 0.5, lanes_share = 0.1;
-/* Of the timeline's room, what the report's own list of intervals may take. */
-static const double intervals_share = 0.9;
+/* Of the room that the sums and the still picture leave, what a report's intervals may take. */
+static const double intervals_share = 0.8;
 
 static void page_free(struct page *page)
 {
@@ -44,6 +44,14 @@ static size_t thread_detail_bytes(const struct analysis *analysis)
 	return count * THREAD_DETAIL_BYTES;
 }
 
+static double room_left(const struct page *page, double room)
+{
+	size_t taken = page->embedded.json.length + page->view.length +
+		       page->scene.frames.count * FRAME_BYTES;
+
+	return MAX(room - (double)taken, 0);
+}
+
 static void add_intervals(struct page *page, const struct analysis *analysis,
 			  const struct waits *pruned, double room)
 {
@@ -60,10 +68,7 @@ static void add_intervals(struct page *page, const struct analysis *analysis,
 static void embed_wait_events(struct page *page, const struct waits *pruned,
 			      struct embed_options *embedding, double room)
 {
-	size_t taken = page->embedded.json.length + page->view.length +
-		       page->scene.frames.count * FRAME_BYTES;
-
-	embedding->timeline_room = (size_t)MAX(room - (double)taken, 0);
+	embedding->timeline_room = (size_t)room_left(page, room);
 	embedded_free(&page->embedded);
 	page->embedded = (struct embedded){};
 	embed_waits(pruned, embedding, &page->embedded);
@@ -121,11 +126,12 @@ static void page_build(struct page *page, const struct analysis *analysis, bool 
 					   is_report };
 
 	scene_compose(&page->scene, analysis, &pruned, &page->caption, &composing);
+	room += timeline_room + metric_room;
 	if (page->lane_bytes && !options->chart)
-		add_intervals(page, analysis, &pruned, timeline_room * intervals_share);
+		add_intervals(page, analysis, &pruned, room_left(page, room) * intervals_share);
 	page_add_view(page, analysis, &pruned);
 	if (timed)
-		embed_wait_events(page, &pruned, &embedding, room + timeline_room + metric_room);
+		embed_wait_events(page, &pruned, &embedding, room);
 }
 
 /* Returns the size of the embedded profile. */
