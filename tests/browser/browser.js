@@ -2,17 +2,23 @@
 import assert from "node:assert/strict";
 import { pathToFileURL } from "node:url";
 
-import { chromium } from "playwright-core";
+import playwright from "playwright-core";
 
 import { BINARY, scratch, succeed } from "../support/product.js";
 
-export const installed = (...names) =>
+const installed = (...names) =>
 	succeed("sh", ["-c", names.map((name) => `command -v ${name}`).join(" || ")]).stdout.trim();
 
 export const launchChromium = (flag = "--disable-gpu") =>
-	chromium.launch({
+	playwright.chromium.launch({
 		executablePath: process.env.CHROMIUM ?? installed("chromium", "chromium-browser"),
 		args: [flag, "--disable-quic"],
+	});
+
+/** Playwright's `firefox` needs a patched build. This one drives Debian's, over WebDriver BiDi. */
+export const launchFirefox = () =>
+	playwright._bidiFirefox.launch({
+		executablePath: process.env.FIREFOX ?? installed("firefox-esr", "firefox"),
 	});
 
 /** Starting a browser takes longer than most tests, so one serves until it has no page to show. */
@@ -102,3 +108,25 @@ export const textOf = (page, selector) =>
 	page.evaluate((wanted) => document.querySelector(wanted).textContent, selector);
 
 export const press = (page, label) => page.locator("button", { hasText: label }).first().click();
+
+/** Whether a frame lies within the window, and clear of the toolbar. */
+export const isInSight = async (page, name) =>
+	(await rectOf(page, name).count()) > 0 &&
+	rectOf(page, name).evaluate((rect) => {
+		const { top, bottom } = rect.getBoundingClientRect();
+		const toolbar = document.querySelector(".toolbar").getBoundingClientRect();
+		return top >= Math.max(toolbar.bottom, 0) - 1 && bottom <= innerHeight;
+	});
+
+/** Types a search over any earlier one, and returns what the page says of it. */
+export async function search(page, text) {
+	await page.locator("input[type=search]").click();
+	await page.keyboard.press("Control+a");
+	await page.keyboard.type(text);
+	return textOf(page, ".matched");
+}
+
+export const tooltipOf = async (page, name) => (await frameNamed(page, name))?.tooltip;
+
+export const printed = async (page) =>
+	succeed("pdftotext", ["-layout", "-", "-"], { input: await page.pdf() }).stdout;

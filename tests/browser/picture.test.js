@@ -4,7 +4,16 @@ import test from "node:test";
 
 import { largeFolded } from "../support/inputs.js";
 import { assertNear, BINARY, data, scratch, succeed } from "../support/product.js";
-import { frameNamed, framesOn, inBrowser, press, rectOf, textOf, written } from "./browser.js";
+import {
+	frameNamed,
+	framesOn,
+	inBrowser,
+	press,
+	rectOf,
+	search,
+	textOf,
+	written,
+} from "./browser.js";
 import { service } from "./recordings.js";
 
 const [POSTGRES, FIXED] = ["before", "after"].map((side) =>
@@ -14,12 +23,6 @@ const picture = (file, ...flags) => written("picture.svg", ["render", file, ...f
 const ofCase = (name) => picture(data(`cases/${name}.folded`));
 
 const withoutScroll = (frame, _, frames) => ({ ...frame, y: frame.y - frames[0].y });
-
-async function search(page, pattern) {
-	await page.keyboard.press("/");
-	await page.keyboard.type(pattern);
-	return textOf(page, ".matched");
-}
 
 test("hover, zoom, breadcrumbs, search and reset; a reload keeps the view", () =>
 	inBrowser(picture(POSTGRES), async (page) => {

@@ -4,8 +4,17 @@ import test from "node:test";
 
 import axe from "axe-core";
 
-import { assertNear, data, run, succeed } from "../support/product.js";
-import { frameNamed, framesOn, inBrowser, press, rectOf, textOf, written } from "./browser.js";
+import { assertNear, data, run } from "../support/product.js";
+import {
+	frameNamed,
+	framesOn,
+	inBrowser,
+	press,
+	printed,
+	rectOf,
+	textOf,
+	written,
+} from "./browser.js";
 
 const RECORDING = data("versions/1/recording.folded");
 const report = () => written("report.html", ["report", RECORDING]);
@@ -83,10 +92,14 @@ test("in a diff, before and after zoom together", () =>
 	}));
 
 for (const [name, make] of Object.entries({ report, diff, metrics })) {
-	test(`axe-core finds no serious fault in the ${name}, light or dark`, () =>
+	test(`axe-core finds no serious fault in the ${name}, light or dark, wide or narrow`, () =>
 		inBrowser(make(), async (page) => {
 			await page.evaluate(axe.source);
-			for (const colorScheme of ["light", "dark"]) {
+			for (const [colorScheme, width] of [
+				["light", 1280],
+				["dark", 390],
+			]) {
+				await page.setViewportSize({ width, height: 1000 });
 				await page.emulateMedia({ colorScheme });
 				const { violations } = await page.evaluate("axe.run()");
 				assert.deepEqual(
@@ -106,7 +119,7 @@ for (const [name, make] of Object.entries({ report, diff, metrics })) {
 					await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth),
 				);
 				assert.match(
-					succeed("pdftotext", ["-", "-"], { input: await page.pdf() }).stdout,
+					await printed(page),
 					/all stalls[^]*for the disk in[^]*how far to trust it/,
 				);
 			},
