@@ -1,10 +1,8 @@
 #include "render/flamegraph/attributes.h"
 
-#include <errno.h>
-#include <fcntl.h>
-
 #include "core/formats/read/source.h"
 #include "core/profile/frame.h"
+#include "core/util/paths.h"
 
 /* Nothing here can run script or load anything. */
 static const char harmless_attributes[] =
@@ -130,10 +128,10 @@ static void add_line(struct attributes *attributes, char *line, const struct sou
 bool attributes_read(struct attributes *attributes, const char *path,
 		     const struct listener *listener, struct error *error)
 {
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int fd = open_given_path(path, O_RDONLY, error);
 
 	if (fd < 0)
-		return fail(error, "cannot open the --nameattr file %s: %s", path, strerror(errno));
+		return false;
 
 	struct source *source = source_open(fd, path, error);
 

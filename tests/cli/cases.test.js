@@ -32,7 +32,7 @@ for (const [name, lines, message = /^$/] of [
 	["nostack.folded", ["[no stack] 40", "app;a 60"]],
 	["numcomm.perf", ["[net 3];main;wait_job 1", "pool 2 io;main;wait_job 1"]],
 	["cpp.perf", ["app;Ptr<T>::operator->;Slot<void (int)>::fire 1"]],
-	["semi.perf", ["java;<[u8: 32] as Digest>::feed;Lshop/Cart:::add_[j] 1"]],
+	["semi.perf", ["java;<[u8: 32] as Digest>::feed;shop.Cart.add_[j] 1"]],
 	["nog.perf", ["app;wait_job 1"], /perf record -g/],
 	["offcpu.perf", ["app;main;wait_job 2000000"], /left out cycles/],
 	["named.bt", ["app;main;nap;do_nanosleep_[k];schedule_[k] 500"]],
@@ -130,7 +130,7 @@ test("pictures show a name's semicolons, also by way of a recording", () => {
 		run(["render", "--format", "recording", file("semi.perf")]).stdout,
 	);
 	const names = framesOf(run(["render", recording]).stdout).map((frame) => frame.name);
-	assert.deepEqual(names, ["all", "java", "<[u8; 32] as Digest>::feed", "Lshop/Cart;::add"]);
+	assert.deepEqual(names, ["all", "java", "<[u8; 32] as Digest>::feed", "shop.Cart.add"]);
 });
 
 test("a stack that went away is drawn as removed", () => {
