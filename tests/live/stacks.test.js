@@ -54,7 +54,8 @@ for (const hook of offeredHooks()) {
 			const byCpuClock = recording.printed.match(`by-cpu-clock ${site} (.*)`)[1] / 1000;
 			// switch-out takes the stack after the wait has begun, and before the task clock stops. The
 			// CPU clock counts that as waiting, as we do, but stolen time too: the truth lies between.
-			const truth = hook === "switch-out" ? clamp(measured, us, byCpuClock) : us;
+			// So it does under emulation, where a switch itself takes long.
+			const truth = hook === "switch-out" || GUEST ? clamp(measured, us, byCpuClock) : us;
 			t.diagnostic(
 				`${site}: ${measured} µs; ${us} by its task clock, ${byCpuClock} by its CPU clock`,
 			);

@@ -118,7 +118,8 @@ export function assertNear(actual, expected, tolerance, what = "") {
 	);
 }
 
-export const clamp = (value, least, most) => Math.max(least, Math.min(value, most));
+/** The nearest value between two bounds, which may come in either order. */
+export const clamp = (value, a, b) => [value, a, b].sort((x, y) => x - y)[1];
 
 /** A seeded source of numbers from 0 up to a limit. */
 export function randomSource(seed) {
