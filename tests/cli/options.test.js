@@ -7,8 +7,8 @@ import {
 	assertNear,
 	assertRefused,
 	attempt,
-	data,
 	framesOf,
+	ROOT,
 	run,
 	scratch,
 	succeed,
@@ -58,10 +58,15 @@ test("without a target it prints usage, and --help and --version succeed", () =>
 });
 
 test("the manual names every option", () => {
-	const manual = fs
-		.readdirSync(data("../../docs"))
-		.map((page) => fs.readFileSync(data(`../../docs/${page}`), "utf8"))
-		.join();
+	const manual = succeed("find", [
+		`${ROOT}docs`,
+		"-name",
+		"*.md",
+		"-exec",
+		"cat",
+		"{}",
+		"+",
+	]).stdout;
 	const help = ["record", "report", "diff", "top"]
 		.map((name) => run([name, "--help"]).stdout)
 		.join();
