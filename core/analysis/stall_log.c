@@ -10,6 +10,9 @@ enum {
 
 void stall_log_free(struct stall_log *log)
 {
+	if (log->classifier)
+		classifier_free(log->classifier);
+	free(log->classifier);
 	profile_free(log->stacks);
 	free(log->stalls.at);
 	free(log->workers.at);
@@ -56,6 +59,10 @@ static void merge_older_half(struct stall_log *log)
 
 void stall_log_add(struct stall_log *log, struct stall stall)
 {
+	if (!log->classifier) {
+		log->classifier = allocate(1, sizeof(*log->classifier));
+		log->classifier->profile = log->stacks;
+	}
 	if (log->stalls.count >= MAX_STALLS && !stall.is_open)
 		merge_older_half(log);
 	stall.count = 1;

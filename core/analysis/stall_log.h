@@ -29,6 +29,8 @@ struct stall_log {
 	uint64_t unix_start_ns, from_ns, now_ns, threshold_ns;
 	uint64_t lost;	  /* waits that found no room in the kernel, and stalls that were dropped */
 	uint64_t dropped; /* the latter, which were reported as they came */
+	/* Of the stacks, once a stall was added. A new one for each stall would be far too slow. */
+	struct classifier *classifier;
 };
 
 void stall_log_free(struct stall_log *log);

@@ -132,13 +132,13 @@ static bool is_within_reach(const struct resolved_path *resolved, uid_t user)
 {
 	struct stat other;
 
-	if (!resolved->exists)
-		return !fstat(resolved->folder, &other) &&
-		       (other.st_uid == user || other.st_mode & S_IWOTH);
+	if (!resolved->is_in_proc && !fstat(resolved->folder, &other) &&
+	    (other.st_uid == user || (!resolved->exists && other.st_mode & S_IWOTH)))
+		return true;
 	if (resolved->is_in_proc && !fstat(STDOUT_FILENO, &other) &&
 	    other.st_dev == resolved->status.st_dev && other.st_ino == resolved->status.st_ino)
 		return true;
-	return resolved->status.st_uid == user;
+	return resolved->exists && resolved->status.st_uid == user;
 }
 
 bool resolve_path(struct resolved_path *resolved_ret, const char *path, const char *verb,

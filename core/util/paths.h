@@ -2,7 +2,7 @@
  * Opening the paths that we are given, safely even as root.
  *
  * Whoever may write to a folder can put a link there, say from out.svg to /etc/passwd. So root
- * follows another user's link only to something that this user owns.
+ * follows another user's link only to that user's own file or folder.
  */
 #pragma once
 

@@ -2,7 +2,11 @@
  * OTF2. A thread's location enters the calling context of each wait, and leaves it on resuming. For
  * a whole system, a CPU's location enters the context of each thread that runs there.
  */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
 #include <otf2/otf2.h>
+#include <unistd.h>
 
 #include "core/profile/timeline.h"
 #include "render/export/export.h"
@@ -152,9 +156,9 @@ static void end_location(struct otf2_writer *trace, OTF2_EvtWriter *writer, cons
 
 	OTF2_EvtWriter_GetNumberOfEvents(writer, &events);
 	OTF2_Archive_CloseEvtWriter(trace->archive, writer);
-	/* Readers want this file even when it is empty. */
-	OTF2_Archive_CloseDefWriter(trace->archive,
-				    OTF2_Archive_GetDefWriter(trace->archive, location));
+	if (!location) /* see copy_local_definitions() */
+		OTF2_Archive_CloseDefWriter(trace->archive,
+					    OTF2_Archive_GetDefWriter(trace->archive, location));
 	OTF2_GlobalDefWriter_WriteLocation(trace->definitions, location, string_of(trace, name),
 					   type, events, group);
 }
@@ -283,6 +287,28 @@ static void write_archive(struct otf2_writer *trace)
 	OTF2_Archive_CloseDefFiles(archive);
 }
 
+/*
+ * Readers want a file of definitions for each location, even an empty one. The library would clear
+ * a megabyte to write each, so they are copies of the first.
+ */
+static bool copy_local_definitions(const struct otf2_writer *trace, const char *folder,
+				   const char *name)
+{
+	AUTO_FREE char *first = format_string("%s/%s/0.def", folder, name);
+	AUTO_CLOSE int from = open(first, O_RDONLY | O_CLOEXEC);
+	char bytes[4096];
+	ssize_t size = from < 0 ? -1 : read(from, bytes, sizeof(bytes));
+
+	for (uint64_t i = 1; size >= 0 && i < trace->locations && !*trace->stop; i++) {
+		AUTO_FREE char *path = format_string("%s/%s/%" PRIu64 ".def", folder, name, i);
+		AUTO_CLOSE int to = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+
+		if (to < 0 || write(to, bytes, size) != size)
+			return false;
+	}
+	return size >= 0;
+}
+
 bool export_otf2(const struct analysis *analysis, const char *folder, const char *name,
 		 const volatile sig_atomic_t *stop, struct error *error)
 {
@@ -306,7 +332,8 @@ bool export_otf2(const struct analysis *analysis, const char *folder, const char
 	names_free(&trace.strings);
 	hashmap_free(&trace.group_of_pid);
 	timeline_free(&trace.timeline);
-	return (trace.archive && !trace.fault) ||
-	       fail(error, "cannot write %s.otf2: %s; free some space, or write elsewhere", name,
-		    OTF2_Error_GetDescription(trace.fault));
+	if (trace.archive && !trace.fault && copy_local_definitions(&trace, folder, name))
+		return true;
+	return fail(error, "cannot write %s.otf2: %s; free some space, or write elsewhere", name,
+		    trace.fault ? OTF2_Error_GetDescription(trace.fault) : strerror(errno));
 }

@@ -48,8 +48,7 @@ static json_t *stack_json(const struct profile *stacks, uint32_t node)
 void stall_trace_add(struct stall_trace *trace, const struct stall_log *log,
 		     const struct stall *stall)
 {
-	CLEANUP(classifier_free) struct classifier classifier = { .profile = log->stacks };
-	uint32_t callee, function = stall_function(log, &classifier, stall, &callee);
+	uint32_t callee, function = stall_function(log, log->classifier, stall, &callee);
 	struct slice name = frame_function(slice_of(profile_true_name(log->stacks, function)));
 	json_t *arguments = json_pack(
 		"{si si si ss so sb so}", "worker_id", worker_number(trace, stall), "cpu_id",

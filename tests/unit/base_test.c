@@ -58,7 +58,25 @@ START_TEST(decimals_read_back_exactly)
 	}
 	ck_assert_int_eq(decimal_parse(slice_of("18446744073709551616"), &read), DECIMAL_TOO_LARGE);
 	ck_assert_int_eq(decimal_parse(slice_of("."), &read), DECIMAL_INVALID);
-	ck_assert_int_eq(decimal_parse(slice_of("1e3"), &read), DECIMAL_INVALID);
+	ck_assert_int_eq(decimal_parse(slice_of("1e"), &read), DECIMAL_INVALID);
+}
+
+START_TEST(an_exponent_moves_the_point)
+{
+	static const char *const cases[][2] = { { "1e3", "1000" },	     { "2.5E+3", "2500" },
+						{ "1e-05", "0.00001" },	     { "1200e-2", "12" },
+						{ "15e-10", "0.000000002" }, { "4e-99", "0" } };
+	struct decimal read;
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		ck_assert_int_eq(decimal_parse(slice_of(cases[i][0]), &read), DECIMAL_OK);
+
+		struct phrase spelled = format_decimal(read.digits, read.decimals);
+
+		ck_assert_str_eq(spelled.text, cases[i][1]);
+	}
+	ck_assert_int_eq(decimal_parse(slice_of("2e19"), &read), DECIMAL_TOO_LARGE);
+	ck_assert_int_eq(decimal_parse(slice_of("12e345"), &read), DECIMAL_INVALID);
 }
 
 START_TEST(times_have_three_digits_and_the_right_unit)
@@ -110,5 +128,5 @@ START_TEST(quantiles_are_within_a_quarter_of_the_truth)
 
 UNIT_SUITE("base", table_agrees_with_an_array,
 	   any_bytes_become_valid_text_that_escaping_again_leaves_alone, decimals_read_back_exactly,
-	   times_have_three_digits_and_the_right_unit, lengths_of_time_parse,
-	   quantiles_are_within_a_quarter_of_the_truth)
+	   an_exponent_moves_the_point, times_have_three_digits_and_the_right_unit,
+	   lengths_of_time_parse, quantiles_are_within_a_quarter_of_the_truth)

@@ -1,4 +1,6 @@
 /* Whatever a recording says is missing is said in words, and no sentence contradicts another. */
+#include "core/formats/read/read.h"
+#include "render/export/stall_trace.h"
 #include "render/wording/caveats.h"
 #include "tests/unit/unit.h"
 
@@ -98,4 +100,31 @@ START_TEST(no_sentence_contradicts_another)
 		ck_assert_msg(claims[i], "'%s' was never said", contradictions[i][0]);
 }
 
-UNIT_SUITE("losses", every_loss_and_filter_has_a_sentence, no_sentence_contradicts_another)
+START_TEST(what_top_did_not_see_is_in_its_report_and_its_export)
+{
+	CLEANUP(stall_log_free)
+	struct stall_log log = { profile_new(), .target = copy_string("app"), .now_ns = NS_PER_S,
+				 .lost = 12, .dropped = 5 };
+	AUTO_FCLOSE FILE *file = tmpfile();
+	struct stall_trace trace = { file };
+	AUTO_PROFILE struct profile *exported = profile_new();
+	struct error error;
+
+	stall_log_add(&log,
+		      (struct stall){ NS_PER_S, .ns = NS_PER_MS,
+				      .node = profile_child(log.stacks, 0, slice_of("worker")) });
+	stall_trace_add(&trace, &log, list_last(&log.stalls));
+	stall_trace_end(&trace, &log);
+	ck_assert_int_eq(fseek(file, 0, SEEK_SET), 0);
+	ck_assert(read_profile(exported, fileno(file), "export", &(struct read_options){}, &error));
+
+	AUTO_PROFILE struct profile *shown = stall_log_profile(&log, true);
+	AUTO_FREE char *of_report = caveats_of(shown);
+	AUTO_FREE char *of_export = caveats_of(exported);
+
+	ck_assert(strstr(of_report, "did not see 7 waits") && strstr(of_report, "oldest 5 stalls"));
+	ck_assert(strstr(of_export, "did not see 7 waits") && !strstr(of_export, "oldest"));
+}
+
+UNIT_SUITE("losses", what_top_did_not_see_is_in_its_report_and_its_export,
+	   every_loss_and_filter_has_a_sentence, no_sentence_contradicts_another)

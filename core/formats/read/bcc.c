@@ -80,7 +80,7 @@ static bool has_indentation(struct slice head)
 	return false;
 }
 
-/* Some versions print Python's b'name'. */
+/* Some versions print a name as b'name'. */
 static struct slice unquoted(struct slice name)
 {
 	if (name.length > 3 && slice_starts(name, "b'") && slice_ends(name, "'"))

@@ -12,7 +12,7 @@ bool is_prompt(struct slice line)
 {
 	struct slice rest = line, word = slice_take_word(&rest);
 
-	/* A Python or conda environment comes first. */
+	/* A virtual environment's name comes first. */
 	if (slice_starts(word, "(") && slice_ends(word, ")"))
 		word = slice_take_word(&rest);
 

@@ -1,0 +1,133 @@
+// What is missing is said in every output, and an interruption or a special file does no harm.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import test from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import zlib from "node:zlib";
+
+import { Background } from "../support/processes.js";
+import {
+	assertRefused,
+	attempt,
+	BINARY,
+	data,
+	findingsOf,
+	run,
+	scratch,
+	succeed,
+} from "../support/product.js";
+
+const RECORDING = data("versions/1/recording.folded");
+const detail = (object) => `# offcpu-flame/1 ${JSON.stringify(object)}\n`;
+const recording = (facts) =>
+	detail({
+		type: "recording",
+		id: "a",
+		metric: "off-cpu",
+		unit: "us",
+		start_ns: 1,
+		duration_ns: 1e9,
+		...facts,
+	});
+const caveatsOf = (...args) => findingsOf(...args).caveats.join(" ");
+
+test("a loss and a warning reach every output", () => {
+	const input = fs
+		.readFileSync(data("versions/1/timeline.folded"), "utf8")
+		.replace('"threads_untraced":0', '"threads_untraced":7')
+		.replace('"type":"recording"', '"type":"recording","warnings":["unwinding-gave-up"]');
+	const endings = "svg html md txt json pb.gz speedscope.json trace.json otf2".split(" ");
+	run(["render", ...endings.flatMap((ending) => ["-o", scratch(`lossy.${ending}`)])], { input });
+	for (const ending of endings) {
+		const bytes = fs.readFileSync(scratch(`lossy.${ending}`));
+		const text = String(ending === "pb.gz" ? zlib.gunzipSync(bytes) : bytes).replace(
+			/\s+/g,
+			" ",
+		);
+		assert.match(text, /7 threads could not be traced/, ending);
+		assert.match(text, /Warning: [^ ]*unwinding-gave-up/, ending);
+	}
+});
+
+test("lines that could not be read are still mentioned after a round trip", () => {
+	const picture = scratch("skipped.svg", run(["render", data("cases/bad-lines.folded")]).stdout);
+	assert.match(caveatsOf(picture), /2 lines of the input could not be read/);
+});
+
+test("the share of complete stacks is of all the time", () => {
+	const stacks = { complete_ns: 17e7, not_sampled_ns: 83e7 };
+	const file = scratch(
+		"flood.folded",
+		`t;f 170000\nt;[not sampled] 830000\n${recording({ stacks })}`,
+	);
+	assert.match(caveatsOf(file), /complete for 17% of the time/);
+});
+
+test("a recording that is given twice gets a warning", () => {
+	assert.match(caveatsOf(RECORDING, RECORDING), /given twice/);
+	assert.doesNotMatch(caveatsOf(RECORDING), /given twice/);
+});
+
+test("a special file that we come upon is refused at once", () => {
+	const cwd = scratch("special");
+	fs.mkdirSync(cwd);
+	succeed("mkfifo", ["palette.map", "a.folded"], { cwd });
+	assertRefused(
+		attempt(["render", RECORDING, "--cp"], { cwd }),
+		1,
+		/palette.map: it is no regular file/,
+	);
+	assertRefused(attempt(["render", cwd]), 1, /a.folded: it is no regular file/);
+	fs.rmSync(`${cwd}/palette.map`);
+	fs.symlinkSync("/dev/zero", `${cwd}/palette.map`);
+	assertRefused(attempt(["render", RECORDING, "--cp"], { cwd }), 1, /palette.map/);
+});
+
+test("a lack of descriptors is named as the cause", () => {
+	const outputs = Array.from({ length: 12 }, (_, index) => `-o ${scratch(`${index}.md`)}`).join(
+		" ",
+	);
+	const script = `ulimit -n 12; "$0" render "$1" ${outputs} 2>&1; true`;
+	assert.match(
+		succeed("sh", ["-c", script, BINARY, RECORDING]).stdout,
+		/Too many open files.*ulimit -n/,
+	);
+});
+
+const catchesInterrupt = (pid) =>
+	/SigCgt:.*[2367abef]$/m.test(fs.readFileSync(`/proc/${pid}/status`, "utf8"));
+
+test("after Ctrl-C, what the producer goes on to print is drawn", async () => {
+	const render = new Background(BINARY, ["render", "--format", "folded"]);
+	render.child.stdin.write("a;b 1\n");
+	while (!catchesInterrupt(render.pid)) await sleep(10);
+	render.child.kill("SIGINT");
+	await render.says(/Ctrl-C again/);
+	render.child.stdin.end("a;c 2\n");
+	assert.equal(await render.ended, 0);
+	assert.equal(render.stdout, "a;b 1\na;c 2\n");
+});
+
+test("an OTF2 trace that is interrupted leaves nothing", async () => {
+	const folder = scratch("interrupted");
+	const waits = (_, tid) =>
+		detail({
+			type: "waits",
+			id: "a",
+			key: "af63e94c860202a3",
+			tid,
+			rows: [[0, 1000, 0, 0, 0, 0, 0]],
+		});
+	const input = `t 20000\n${recording({ timeline: {} })}${Array.from({ length: 20000 }, waits).join("")}`;
+	fs.mkdirSync(folder);
+	const render = new Background(BINARY, [
+		"render",
+		scratch("threads.folded", input),
+		"-o",
+		`${folder}/t.otf2`,
+	]);
+	while (!fs.readdirSync(folder).length && render.child.exitCode === null) await sleep(2);
+	await render.stop("SIGINT");
+	assert.equal(render.child.signalCode, "SIGINT");
+	assert.deepEqual(fs.readdirSync(folder), []);
+});
