@@ -28,6 +28,8 @@ export class Frame {
 		this.weights = [0, 0];
 		/** @type {Frame[] | null} */
 		this.knownChildren = null;
+		/** @type {{count: number, last: string} | null} */
+		this.knownFolded = null;
 		for (const stack of members) {
 			this.width += stacks.widths[stack];
 			this.weights[stacks.side(stack)] += stacks.weights[stack];
@@ -57,6 +59,10 @@ export class Frame {
 
 	/** The frames that are folded into it, in the heaviest of its stacks that have any. */
 	get folded() {
+		return (this.knownFolded ??= this.findFolded());
+	}
+
+	findFolded() {
 		let best = { count: 0, last: "", weight: 0 };
 		for (const stack of this.parent && this.paths.compact ? this.members : []) {
 			const position = this.positionIn(stack);

@@ -5,6 +5,10 @@
 // levels 0, 1 and 2 have the positions 40, 41 and 43.
 import { constants, view } from "./view.js";
 
+/** For each row of the folding, each frame's role. */
+const ROLES = (view.folding?.roles ?? []).map((digits) => Uint8Array.from(digits, Number));
+const { ROLE_FOLDED, ROLE_SHOWN } = constants;
+
 export class Paths {
 	/** @param {import("./stacks.js").Stacks} stacks @param {ViewState} state */
 	constructor(stacks, state) {
@@ -22,32 +26,42 @@ export class Paths {
 		this.foldedCounts = new Int32Array(annotated);
 		this.foldedLasts = new Int32Array(annotated);
 
-		const unfolded = new Set(state.unfolded.map((name) => stacks.names.indexOf(name)));
+		const unfolded = new Uint8Array(stacks.names.length);
+		for (const name of state.unfolded) unfolded[stacks.names.indexOf(name)] = 1;
 		for (let stack = 0; stack < stacks.count; stack++) {
-			this.addStack(stack, unfolded);
+			if (this.compact) this.addFolded(stack, unfolded);
+			else this.addWhole(stack);
 			if (this.reversed) this.reverseStack(stack);
 		}
 	}
 
-	/** @param {number} stack @param {Set<number>} unfolded */
-	addStack(stack, unfolded) {
+	/** @param {number} stack */
+	addWhole(stack) {
+		const end = this.stacks.offsets[stack + 1];
+		for (let position = this.offsets[stack]; position < end; position++)
+			this.positions[position] = position;
+		this.offsets[stack + 1] = end;
+	}
+
+	/** @param {number} stack @param {Uint8Array} unfolded by name */
+	addFolded(stack, unfolded) {
+		const { positions, boxes, foldedCounts, foldedLasts } = this;
 		const { frames, offsets } = this.stacks;
-		const roles = (this.compact && view.folding?.roles[view.folding.ofStack[stack]]) || "";
+		const roles = ROLES[view.folding?.ofStack[stack] ?? 0];
+		const [first, last] = [offsets[stack], offsets[stack + 1]];
 		let end = this.offsets[stack];
-		let isOpen = false;
-		for (let position = offsets[stack]; position < offsets[stack + 1]; position++) {
-			const level = position - offsets[stack];
-			const role = level < roles.length ? Number(roles[level]) : constants.ROLE_SHOWN;
-			if (role === constants.ROLE_SHOWN)
-				isOpen = this.compact && unfolded.has(frames[position]);
-			if (role === constants.ROLE_SHOWN || (role === constants.ROLE_FOLDED && isOpen))
-				this.positions[end++] = position;
-			if (!this.compact) continue;
-			const box = (this.boxes[position] = this.positions[end - 1]);
-			if (role === constants.ROLE_FOLDED && !isOpen) {
-				this.foldedCounts[box]++;
-				this.foldedLasts[box] = frames[position];
+		let box = first;
+		let isOpen = 0;
+		for (let position = first; position < last; position++) {
+			const role = position - first < roles.length ? roles[position - first] : ROLE_SHOWN;
+			if (role === ROLE_SHOWN) isOpen = unfolded[frames[position]];
+			if (role === ROLE_SHOWN || (role === ROLE_FOLDED && isOpen)) {
+				positions[end++] = box = position;
+			} else if (role === ROLE_FOLDED) {
+				foldedCounts[box]++;
+				foldedLasts[box] = frames[position];
 			}
+			boxes[position] = box;
 		}
 		this.offsets[stack + 1] = end;
 	}

@@ -8,10 +8,11 @@ enum {
 };
 
 static void add_detail(struct intervals *intervals, const struct details *details,
-		       const struct stack_detail *detail, const struct classified_stack *wait)
+		       uint64_t first_start_ns, const struct stack_detail *detail,
+		       const struct classified_stack *wait)
 {
-	uint64_t offset =
-		recording_offset_ns(details, names_text(&details->ids, detail->recording));
+	uint64_t offset = recording_offset_from(
+		details, names_text(&details->ids, detail->recording), first_start_ns);
 
 	list_for_each(event, &detail->stats.events) {
 		struct interval interval = { offset + event->start_ns, event->ns, event->tid,
@@ -31,6 +32,8 @@ static void add_detail(struct intervals *intervals, const struct details *detail
 void intervals_gather(struct intervals *intervals_ret, const struct waits *waits,
 		      const struct profile *unfiltered)
 {
+	uint64_t first_start_ns = timeline_start_ns(&waits->profile->sides[AFTER].details);
+
 	*intervals_ret = (struct intervals){};
 	list_for_each(wait, &waits->list) {
 		const struct profile *source =
@@ -41,7 +44,7 @@ void intervals_gather(struct intervals *intervals_ret, const struct waits *waits
 				       : wait->detail_count + wait->unfiltered_detail_count;
 
 		for (size_t i = 0; i < count; i++)
-			add_detail(intervals_ret, details,
+			add_detail(intervals_ret, details, first_start_ns,
 				   &details->stacks.at[wait->first_detail + i], wait);
 	}
 }

@@ -105,6 +105,12 @@ static void list_timeline_cuts(struct lines *caveats, const struct page *page)
 			format_string(
 				"To fit --max-size, a range chosen on this page leaves out %s: idle ones first, then the shortest stalls. The timeline's lanes show them all.",
 				format_counted(page->intervals_left_out, "wait").text));
+	if (page->embedded.timeline_floor_ns)
+		list_add(
+			caveats,
+			format_string(
+				"To fit --max-size, the profile that this page carries has no times for waits under %s. Its sums are exact.",
+				format_time((double)page->embedded.timeline_floor_ns).text));
 }
 
 static void write_caveats(struct report *report)

@@ -20,16 +20,22 @@ async function timeClicks() {
 		await click(
 			rects.reduce((a, b) => (a.width.baseVal.value > b.width.baseVal.value ? a : b)),
 		);
-		await click([...document.querySelectorAll(".ancestors rect")].at(-1));
+		// A click on a folded box unfolds it, and leaves no ancestor to zoom out to.
+		await click([...document.querySelectorAll(".ancestors rect")].at(-1) ?? document.querySelector('[title="Esc"]'));
 	}
 	return times;
 }
 
-export function clicking() {
-	return inBrowser(written("large.svg", ["render"], largeFolded(200000)), async (page) => {
-		const times = await page.evaluate(timeClicks);
-		report("From a click to the next paint, on the graph of 200,000 stacks", [
-			`median ${median(times).toFixed(0)} ms, slowest ${Math.max(...times).toFixed(0)} ms of ${times.length} clicks`,
-		]);
-	});
+export async function clicking() {
+	const plain = largeFolded(200000);
+	const waiting = plain.replace(/ (\d+)$/gm, ";do_syscall_64_[k];pipe_read_[k];schedule_[k] $1");
+	for (const [kind, input] of Object.entries({ classic: plain, compact: waiting })) {
+		const url = written("large.svg", ["render", "--stall-pattern=."], input);
+		await inBrowser(url, async (page) => {
+			const times = await page.evaluate(timeClicks);
+			report(`From a click to the next paint, on the ${kind} graph of 200,000 stacks`, [
+				`median ${median(times).toFixed(0)} ms, slowest ${Math.max(...times).toFixed(0)} ms of ${times.length} clicks`,
+			]);
+		});
+	}
 }
