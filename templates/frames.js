@@ -65,11 +65,10 @@ export class Frame {
 	findFolded() {
 		let best = { count: 0, last: "", weight: 0 };
 		for (const stack of this.parent && this.paths.compact ? this.members : []) {
-			const position = this.positionIn(stack);
-			const count = this.paths.foldedCounts[position];
 			const weight = this.stacks.weights[stack];
-			if (!count || weight < best.weight) continue;
-			const last = this.stacks.names[this.paths.foldedLasts[position]];
+			if (weight < best.weight) continue;
+			const { count, last } = this.paths.foldedInto(stack, this.positionIn(stack));
+			if (!count) continue;
 			if ((weight - best.weight || count - best.count || Number(last < best.last)) > 0)
 				best = { count, last, weight };
 		}
@@ -184,7 +183,7 @@ export class Frame {
 					child.name === this.stacks.frames[step] &&
 					(!view.layout.chart || child.members.includes(stack)),
 			);
-			if (step === this.paths.boxOf(position)) break;
+			if (step === this.paths.boxOf(stack, position)) break;
 		}
 		return frame;
 	}

@@ -8,6 +8,8 @@ import { constants, view } from "./view.js";
 /** For each row of the folding, each frame's role. */
 const ROLES = (view.folding?.roles ?? []).map((digits) => Uint8Array.from(digits, Number));
 const { ROLE_FOLDED, ROLE_SHOWN } = constants;
+/** @param {number} stack */
+const rolesOf = (stack) => ROLES[view.folding?.ofStack[stack] ?? 0];
 
 export class Paths {
 	/** @param {import("./stacks.js").Stacks} stacks @param {ViewState} state */
@@ -19,17 +21,11 @@ export class Paths {
 		/** Where each stack's positions begin, and then where the last one's end. */
 		this.offsets = new Int32Array(stacks.count + 1);
 
-		const annotated = this.compact ? this.positions.length : 0;
-		/** For each position, that of the frame which is drawn in its place. */
-		this.boxes = new Int32Array(annotated);
-		/** For each position, how many frames are folded into it, and the last one's name. */
-		this.foldedCounts = new Int32Array(annotated);
-		this.foldedLasts = new Int32Array(annotated);
-
-		const unfolded = new Uint8Array(stacks.names.length);
-		for (const name of state.unfolded) unfolded[stacks.names.indexOf(name)] = 1;
+		/** By name. */
+		this.unfolded = new Uint8Array(stacks.names.length);
+		for (const name of state.unfolded) this.unfolded[stacks.names.indexOf(name)] = 1;
 		for (let stack = 0; stack < stacks.count; stack++) {
-			if (this.compact) this.addFolded(stack, unfolded);
+			if (this.compact) this.addFolded(stack);
 			else this.addWhole(stack);
 			if (this.reversed) this.reverseStack(stack);
 		}
@@ -43,27 +39,37 @@ export class Paths {
 		this.offsets[stack + 1] = end;
 	}
 
-	/** @param {number} stack @param {Uint8Array} unfolded by name */
-	addFolded(stack, unfolded) {
-		const { positions, boxes, foldedCounts, foldedLasts } = this;
+	/** @param {number} stack */
+	addFolded(stack) {
+		const { positions, unfolded } = this;
 		const { frames, offsets } = this.stacks;
-		const roles = ROLES[view.folding?.ofStack[stack] ?? 0];
-		const [first, last] = [offsets[stack], offsets[stack + 1]];
+		const [roles, first] = [rolesOf(stack), offsets[stack]];
 		let end = this.offsets[stack];
-		let box = first;
 		let isOpen = 0;
-		for (let position = first; position < last; position++) {
-			const role = position - first < roles.length ? roles[position - first] : ROLE_SHOWN;
-			if (role === ROLE_SHOWN) isOpen = unfolded[frames[position]];
-			if (role === ROLE_SHOWN || (role === ROLE_FOLDED && isOpen)) {
-				positions[end++] = box = position;
-			} else if (role === ROLE_FOLDED) {
-				foldedCounts[box]++;
-				foldedLasts[box] = frames[position];
-			}
-			boxes[position] = box;
+		for (let level = 0; level < roles.length; level++) {
+			const role = roles[level];
+			if (role === ROLE_SHOWN) isOpen = unfolded[frames[first + level]];
+			if (role === ROLE_SHOWN || (isOpen && role === ROLE_FOLDED))
+				positions[end++] = first + level;
 		}
+		if (this.stacks.endsWoken(stack)) positions[end++] = first + roles.length;
 		this.offsets[stack + 1] = end;
+	}
+
+	/** How many frames are folded into a drawn one, and the name of the last.
+	 * @param {number} stack @param {number} position */
+	foldedInto(stack, position) {
+		const { frames, offsets, names } = this.stacks;
+		const [roles, first] = [rolesOf(stack), offsets[stack]];
+		const run = { count: 0, last: "" };
+		if (roles[position - first] !== ROLE_SHOWN || this.unfolded[frames[position]]) return run;
+		for (let level = position - first + 1; level < roles.length; level++) {
+			if (roles[level] === ROLE_SHOWN) break;
+			if (roles[level] !== ROLE_FOLDED) continue;
+			run.count++;
+			run.last = names[frames[first + level]];
+		}
+		return run;
 	}
 
 	/** Only the waiter turns round. Its waker stays where it was. @param {number} stack */
@@ -97,8 +103,12 @@ export class Paths {
 		return level < this.length(stack) ? this.stacks.frames[this.positionAt(stack, level)] : -1;
 	}
 
-	/** The position that is drawn for this one. @param {number} position */
-	boxOf(position) {
-		return this.compact ? this.boxes[position] : position;
+	/** The position that is drawn for this one. @param {number} stack @param {number} position */
+	boxOf(stack, position) {
+		if (!this.compact) return position;
+		let box = 0;
+		for (const drawn of this.positionsOf(stack))
+			if (box < drawn && drawn <= position) box = drawn;
+		return box;
 	}
 }

@@ -43,7 +43,7 @@ export class Search {
 		let depth = 0;
 		for (let at = stacks.offsets[stack]; at < stacks.offsets[stack + 1]; at++) {
 			if (!this.names[stacks.frames[at]]) continue;
-			this.hits[paths.boxOf(at)] = 1;
+			this.hits[paths.boxOf(stack, at)] = 1;
 			this.found[stacks.isInWaker(stack, at) ? "waker" : "waiter"][stack] = 1;
 			depth = paths.length(stack);
 		}

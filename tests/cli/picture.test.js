@@ -77,7 +77,7 @@ test("an interpreter's native frames are left out, and a library that branches g
 	const python = (branch) =>
 		[
 			"app;_start;Py_RunMain;_PyEval_EvalFrameDefault;view (shop.py);method_vectorcall;fetch (shop.py)",
-			"PyObject_Call;wait (threading.py);get (queue.py)",
+			"PyObject_Call;get (client/api.py);send (client/pool.py)",
 			`${branch} (socket.py);inner (socket.py);python3.11+0x12;sem_wait;futex_wait_[k];schedule_[k]`,
 		].join(";");
 	assert.deepEqual(
@@ -85,7 +85,7 @@ test("an interpreter's native frames are left out, and a library that branches g
 		[
 			"view (shop.py)",
 			"fetch (shop.py)",
-			"wait (threading.py) … get (queue.py) (2 frames)",
+			"get (client/api.py) … send (client/pool.py) (2 frames)",
 			"a (socket.py) … inner (socket.py) (2 frames)",
 			"sem_wait",
 		],
