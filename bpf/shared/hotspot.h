@@ -91,10 +91,10 @@ JIT_INLINE enum jit_result hotspot_identify(const struct hotspot_layout *layout,
 {
 	__u64 address = cursor_code_address(cursor);
 
-	if (hotspot_is_interpreter(layout, address)) {
-		/* A frame that is being built holds what an earlier one left there. */
-		if (cursor->sp + HOTSPOT_FIXED_FRAME_BYTES > cursor->fp)
-			return JIT_NONE;
+	/* A frame that is being built holds what an earlier one left there. It counts as a stub's.
+	 */
+	if (hotspot_is_interpreter(layout, address) &&
+	    cursor->sp + HOTSPOT_FIXED_FRAME_BYTES <= cursor->fp) {
 		frame_ret->place = cursor->fp;
 		frame_ret->code = jit_stack_word(memory, cursor->fp + HOTSPOT_METHOD_FROM_FP);
 		frame_ret->stamp = hotspot_method_stamp(layout, frame_ret->code, memory);

@@ -240,7 +240,7 @@ bool hotspot_describe(struct jit_code *code, const struct jit_frame *frame,
 		      const struct cursor *cursor, struct jit_memory memory,
 		      struct jit_description *description_ret)
 {
-	if (hotspot_is_interpreter(&code->layout.hotspot, cursor_code_address(cursor)))
+	if (frame->place != cursor_code_address(cursor))
 		return describe_interpreted(code, frame, description_ret);
 	return describe_compiled(code, frame, cursor, memory, description_ret);
 }

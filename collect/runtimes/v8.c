@@ -300,8 +300,12 @@ static bool read_function(const struct jit_code *code, const struct jit_frame *f
 void v8_add_function_name(struct text *text, struct slice function, struct slice path)
 {
 	const char *package = slice_find(path, "node_modules/");
+	const char *system = slice_find(path, "/share/nodejs/") ?: slice_find(path, "-gnu/nodejs/");
 	const char *slash = path.length ? memrchr(path.at, '/', path.length) : NULL;
 
+	/* Debian's packages have a folder of their own. */
+	if (system)
+		package = slice_find(slice_between(system, slice_end(path)), "nodejs/");
 	if (package)
 		path = slice_between(package, slice_end(path));
 	else if (slash && !slice_starts(path, "node:"))

@@ -1,13 +1,15 @@
 // Java as it runs, with no flags. JAVAS lists more `java` commands to try.
 import assert from "node:assert/strict";
-import fs from "node:fs";
-import path from "node:path";
 
-import { Folded, program, succeed } from "../support/product.js";
+import { Folded } from "../support/product.js";
 import {
 	checkChurn,
 	CHURN_SECONDS,
 	commands,
+	firstWait,
+	JAVA_FLAGS,
+	jstack,
+	ordersInJava as orders,
 	programFrames,
 	recordProcess,
 	recordRuntime,
@@ -15,27 +17,7 @@ import {
 } from "./jit.js";
 import { causeOf, findingIn, FROM_ENTRY_POINT, onHost, record, reportOf } from "./live.js";
 
-// With -Xbatch, a method is compiled by the time that its warm-up ends.
-const COMMON = ["-Xbatch", "-XX:-UsePerfData", "-Dfile.encoding=UTF-8", "-cp", program("")];
-const orders = (mode, ...flags) => [...flags, ...COMMON, "Orders", mode];
 const isAsleep = ({ text }) => !text.endsWith("[preempted]");
-const firstWait = (recording) =>
-	reportOf(recording).findings.find(({ reason }) => reason !== "preempted");
-
-/** By thread, spelled as `--lines` spells them. */
-function jstack(java, pid) {
-	const home = path.dirname(fs.realpathSync(succeed("which", [java]).stdout.trim()));
-	const options = ["-J-Dfile.encoding=UTF-8", "-J-XX:TieredStopAtLevel=1", pid];
-	const threads = succeed(`${home}/jstack`, options).stdout.split("\n\n");
-	const spell = ([, method, line]) =>
-		method.replace(/(\$\$Lambda)[^.]*/, "$1") + (line ? ` (${line})` : "");
-	return new Map(
-		threads.map((thread) => [
-			/^"(.*?)"/.exec(thread)?.[1].slice(0, 15),
-			[...thread.matchAll(/^\tat (\S+?)\(.*?([\w$]+\.java:\d+)?\)$/gm)].map(spell).reverse(),
-		]),
-	);
-}
 
 for (const java of commands("JAVAS", "java")) {
 	for (const [compiler, ...flags] of [["C2"], ["C1", "-XX:TieredStopAtLevel=1"]]) {
@@ -53,7 +35,14 @@ for (const java of commands("JAVAS", "java")) {
 					const [heaviest] = recording.stacks
 						.filter(({ text }) => text.startsWith(`${thread};`))
 						.sort((a, b) => b.weight - a.weight);
-					assert.deepEqual(programFrames(heaviest), truth.get(thread));
+					assert.deepEqual(
+						programFrames(heaviest),
+						truth
+							.get(thread)
+							.frames.map(({ method, file, line }) =>
+								line ? `${method} (${file}:${line})` : method,
+							),
+					);
 					assert.match(heaviest.text.replace(/ \([\w.-]+:\d+\)/g, ""), FROM_ENTRY_POINT);
 				}
 				assert.equal(recording.stderr, "");
@@ -95,9 +84,12 @@ for (const java of commands("JAVAS", "java")) {
 			"-XX:ReservedCodeCacheSize=3m",
 			"-XX:CompileThresholdScaling=0.05",
 		];
-		const recording = await recordRuntime(java, [...flags, ...COMMON, "Churn"], CHURN_SECONDS, [
-			"--exact",
-		]);
+		const recording = await recordRuntime(
+			java,
+			[...flags, ...JAVA_FLAGS, "Churn"],
+			CHURN_SECONDS,
+			["--exact"],
+		);
 		const { jobs, wrong } = checkChurn(recording);
 		t.diagnostic(
 			`${jobs} classes; ${recording.sum(/^Job.*\[truncated\]/) / recording.sum(/^Job/)} truncated`,

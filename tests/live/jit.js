@@ -1,9 +1,10 @@
 // What the tests of Java and Node share.
 import fs from "node:fs";
+import path from "node:path";
 
 import { withProgram } from "../support/processes.js";
-import { BINARY, Folded, scratch, succeed } from "../support/product.js";
-import { GUEST, UNSAMPLED } from "./live.js";
+import { BINARY, Folded, program, scratch, succeed } from "../support/product.js";
+import { GUEST, reportOf, UNSAMPLED } from "./live.js";
 
 /** The usual command, and those that an environment variable lists. */
 export const commands = (variable, usual) => [usual, ...(process.env[variable]?.split(" ") ?? [])];
@@ -61,3 +62,49 @@ export const linesIn = (recording, file) =>
 	recording.details
 		.flatMap(({ files }) => files?.[file]?.split(" ") ?? [])
 		.map((frame) => Number(frame.split(":")[1]));
+
+/** The first finding that is not for a CPU, which other tests may be using. */
+export const firstWait = (recording) =>
+	reportOf(recording).findings.find(({ reason }) => reason !== "preempted");
+
+// With -Xbatch, a method is compiled by the time that its warm-up ends.
+export const JAVA_FLAGS = [
+	"-Xbatch",
+	"-XX:-UsePerfData",
+	"-Dfile.encoding=UTF-8",
+	"-cp",
+	program(""),
+];
+export const ordersInJava = (mode, ...flags) => [...flags, ...JAVA_FLAGS, "Orders", mode];
+
+/** Each thread's id and frames, from the outermost, by its name. */
+export function jstack(java, pid) {
+	const home = path.dirname(fs.realpathSync(succeed("which", [java]).stdout.trim()));
+	const options = ["-J-Dfile.encoding=UTF-8", "-J-XX:TieredStopAtLevel=1", pid];
+	const threads = succeed(`${home}/jstack`, options)
+		.stdout.split("\n\n")
+		.filter((text) => / nid=/.test(text));
+	const frameOf = ([, method, file, line]) => ({
+		method: method.replace(/(\$\$Lambda)[^.]*/, "$1"),
+		file,
+		line,
+	});
+	return new Map(
+		threads.map((thread) => [
+			/^"(.*?)"/.exec(thread)[1],
+			{
+				tid: Number(/ nid=(\w+)/.exec(thread)[1]),
+				frames: [...thread.matchAll(/^\tat (\S+?)\(.*?(?:([\w$]+\.java):(\d+))?\)$/gm)]
+					.map(frameOf)
+					.reverse(),
+			},
+		]),
+	);
+}
+
+/** One of Error.stack's call sites, as a frame. */
+export function spellCallSite({ name, file }) {
+	if (!file) return `Builtin:${name}`;
+	const short = /^node:.*|node_modules\/.*/.exec(file)?.[0] ?? path.basename(file);
+	return `${name ?? "(anonymous)"} (${short})`;
+}

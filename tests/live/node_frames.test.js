@@ -1,31 +1,22 @@
 // Node as it runs, with no flags. NODES lists more `node` commands to try.
 import assert from "node:assert/strict";
-import fs from "node:fs";
-import path from "node:path";
 
 import { ROOT, scratch } from "../support/product.js";
 import {
 	checkChurn,
 	CHURN_SECONDS,
 	commands,
+	firstWait,
+	spellCallSite,
 	linesIn,
 	programFrames,
 	recordProcess,
 	recordRuntime,
 	withRuntime,
 } from "./jit.js";
-import { FROM_ENTRY_POINT, live, onHost, record, reportOf } from "./live.js";
+import { FROM_ENTRY_POINT, live, onHost, record } from "./live.js";
 
 const ORDERS = `${ROOT}tests/programs/v8/orders.js`;
-const firstWait = (recording) =>
-	reportOf(recording).findings.find(({ reason }) => reason !== "preempted");
-
-/** One of Error.stack's call sites, as a frame. */
-function spell({ name, file }) {
-	if (!file) return `Builtin:${name}`;
-	const short = /^node:.*|node_modules\/.*/.exec(file)?.[0] ?? path.basename(file);
-	return `${name ?? "(anonymous)"} (${short})`;
-}
 
 for (const node of commands("NODES", process.execPath)) {
 	const tiers = [
@@ -40,7 +31,7 @@ for (const node of commands("NODES", process.execPath)) {
 				const waits = recording.stacks.filter(({ text }) => /Atomics/.test(text));
 				assert.ok(waits.length);
 				for (const stack of waits.filter(({ text }) => /futex/.test(text))) {
-					assert.deepEqual(programFrames(stack), sites.map(spell));
+					assert.deepEqual(programFrames(stack), sites.map(spellCallSite));
 					assert.match(stack.text, FROM_ENTRY_POINT);
 				}
 				for (const { file, line } of sites.filter((site) => site.file))

@@ -95,6 +95,12 @@ public class Orders {
 		}
 	}
 
+	static void startDeadlock() {
+		var both = new CountDownLatch(2);
+		start("left", () -> transfer(accountA, accountB, both));
+		start("right", () -> transfer(accountB, accountA, both));
+	}
+
 	static void writeJournal(FileOutputStream file) throws Exception {
 		file.write(new byte[65536]);
 		file.getFD().sync();
@@ -123,7 +129,8 @@ public class Orders {
 			pauseMs = 0;
 			warmUp(Orders::quote, 20);
 			start("compiled", Orders::quote);
-			start("interpreted", () -> größe(200));
+			start("interpreted", () -> größe(140));
+			startDeadlock();
 		}
 		case "monitor", "lock" -> {
 			Work work = arguments[0].equals("lock") ? Orders::postLedger : Orders::reserveStock;
@@ -131,11 +138,7 @@ public class Orders {
 			for (int i = 0; i < 4; i++)
 				start("clerk-" + i, () -> { work.run(); Thread.sleep(1); });
 		}
-		case "deadlock" -> {
-			var both = new CountDownLatch(2);
-			start("left", () -> transfer(accountA, accountB, both));
-			start("right", () -> transfer(accountB, accountA, both));
-		}
+		case "deadlock" -> startDeadlock();
 		case "journal" -> {
 			var name = File.createTempFile("offcpu-test", "", new File("/var/tmp"));
 			var file = new FileOutputStream(name);
