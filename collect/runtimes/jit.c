@@ -262,7 +262,7 @@ void jit_codes_warn(const struct code_map *map, const struct listener *listener)
 	list_for_each(each, &map->jits) {
 		const struct jit_code *code = *each;
 
-		if (code->map.complaint && warned++ < MAX_WARNINGS)
+		if (code->map.complaint && code->map.lacks_names && warned++ < MAX_WARNINGS)
 			note(listener, NOTE_WARNING, "%s", code->map.complaint);
 		if (why_unnamed(code) && warned++ < MAX_WARNINGS)
 			note(listener, NOTE_WARNING, "%s process %u: %s; %s", code->runtime->name,

@@ -1,8 +1,12 @@
 #include "collect/runtimes/jit_map.h"
 
+#include <fcntl.h>
+#include <grp.h>
+#include <pwd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "collect/os/clock.h"
 #include "collect/os/files.h"
 #include "collect/targets/task.h"
 #include "collect/unwind/proc_maps.h"
@@ -11,6 +15,8 @@
 enum {
 	MAX_FILE_BYTES = 512 << 20,
 	MAX_NAME_BYTES = 1024,
+	CLOCK_SLACK_S = 2,
+	FIELDS_BEFORE_START_TIME = 19, /* in /proc/PID/stat, after the name */
 	JITDUMP_MAGIC = 0x4a695444,
 	JITDUMP_LOAD = 0,
 	JITDUMP_MOVE = 1,
@@ -115,6 +121,17 @@ static void complain(struct jit_map *map, const char *what, const char *problem)
 	map->complaint = format_string("the %s of process %u %s", what, map->pid, problem);
 }
 
+/* Debian gives each user a group of the same name, and many a umask of 002 to go with that. */
+static bool is_own_group(gid_t gid, uid_t uid)
+{
+	const struct group *group = getgrgid(gid);
+	const struct passwd *user = getpwuid(uid);
+
+	if (!group || !user)
+		return gid == uid && !group && !user;
+	return !strcmp(group->gr_name, user->pw_name) && !*group->gr_mem;
+}
+
 /* Anyone may make a file in /tmp. Takes ownership, and returns -1 for a file that fails. */
 static int if_trusted(struct jit_map *map, int fd, const char *what)
 {
@@ -122,12 +139,18 @@ static int if_trusted(struct jit_map *map, int fd, const char *what)
 
 	if (fd < 0 || fstat(fd, &status))
 		return fd;
-	if ((status.st_uid == map->owner || !status.st_uid) &&
-	    !(status.st_mode & (S_IWGRP | S_IWOTH)) && status.st_nlink <= 1)
+	if ((status.st_uid != map->owner && status.st_uid) || status.st_mode & S_IWOTH ||
+	    (status.st_mode & S_IWGRP && !is_own_group(status.st_gid, status.st_uid)) ||
+	    status.st_nlink > 1)
+		complain(
+			map, what,
+			"is not used, since another user could have written it; remove it, and let the process write it with a umask of 022");
+	else if (status.st_mtim.tv_sec + CLOCK_SLACK_S < map->started_s)
+		complain(
+			map, what,
+			"is not used, since it is older than the process; remove what an earlier process with that id has left");
+	else
 		return fd;
-	complain(
-		map, what,
-		"is not used, since another user could have written it; remove it, and let the process write it with a umask of 022");
 	close(fd);
 	return -1;
 }
@@ -135,21 +158,59 @@ static int if_trusted(struct jit_map *map, int fd, const char *what)
 void jit_map_reopen(struct jit_map *map)
 {
 	AUTO_FREE char *path = format_string("/tmp/perf-%u.map", map->inner_pid);
-	int fd = if_trusted(map, open_regular_in(map->root_fd, path), "perf map");
+	int fd = open_regular_in(map->root_fd, path);
+	struct stat opened, listed;
 
+	/* We can read more than its owner can. */
+	if (fd >= 0 &&
+	    (fstat(fd, &opened) || fstatat(map->root_fd, path + 1, &listed, AT_SYMLINK_NOFOLLOW) ||
+	     opened.st_dev != listed.st_dev || opened.st_ino != listed.st_ino)) {
+		complain(map, "perf map",
+			 "is not used, since it is a link; let the process write the file itself");
+		close(fd);
+		return;
+	}
+	fd = if_trusted(map, fd, "perf map");
 	if (fd < 0)
 		return;
 	close_indirect(&map->map_fd);
 	map->map_fd = fd;
 }
 
+/* In seconds since 1970, or 0 if it has gone. */
+static int64_t start_time_of(uint32_t pid)
+{
+	AUTO_FREE char *path = format_string("/proc/%u/stat", pid);
+	AUTO_TEXT struct text stat = {};
+	uint64_t ticks;
+
+	if (!read_small_file(path, &stat) || !strrchr(stat.at, ')'))
+		return 0;
+
+	struct slice rest = slice_of(strrchr(stat.at, ')') + 1);
+
+	for (int i = 0; i < FIELDS_BEFORE_START_TIME; i++)
+		slice_take_word(&rest);
+	if (!slice_to_number(slice_take_word(&rest), &ticks))
+		return 0;
+	return (int64_t)((clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME)) / NS_PER_S +
+			 ticks / sysconf(_SC_CLK_TCK));
+}
+
 void jit_map_open(struct jit_map *map, uint32_t pid, int dump_fd)
 {
 	struct task_status status;
+	bool exists = read_task_status((pid_t)pid, &status);
 
-	read_task_status((pid_t)pid, &status);
-	*map = (struct jit_map){ pid, (uint32_t)status.inner_id ?: pid, status.owner,
-				 open_process_root(pid), -1 };
+	*map = (struct jit_map){ .pid = pid,
+				 .inner_pid = (uint32_t)status.inner_id ?: pid,
+				 .owner = exists ? status.owner : geteuid(),
+				 .started_s = start_time_of(pid) ?: start_time_of(getpid()),
+				 .root_fd = open_process_root(pid),
+				 .map_fd = -1 };
+	/* A process may exit right after its only wait. */
+	if (map->root_fd < 0 && map->inner_pid == pid)
+		map->root_fd = open_process_root(getpid());
 	map->dump_fd = if_trusted(map, dump_fd, "jitdump file");
 	jit_map_reopen(map);
 }

@@ -19,6 +19,7 @@ struct jit_functions {
 struct jit_map {
 	uint32_t pid, inner_pid;
 	uid_t owner;
+	int64_t started_s; /* a file that was last written before then is another process's */
 	int root_fd;
 	int map_fd, dump_fd; /* -1 while there is none */
 	off_t size_read;
