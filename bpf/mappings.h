@@ -32,7 +32,7 @@ enum {
 
 enum {
 	/* Listing more areas than this is too slow to repeat for every miss. */
-	QUICK_LAYOUT_AREAS = 512,
+	QUICK_LAYOUT_AREAS = 2048,
 	SLOW_LAYOUT_REPEAT_NS = 250000000,
 };
 
@@ -297,6 +297,42 @@ __noinline int list_leaves(__u32 slot)
 	return true;
 }
 
+static __always_inline bool has_many_areas(const struct scratch *scratch)
+{
+	struct mm_struct *mm = (void *)scratch->mm;
+
+	return BPF_CORE_READ(mm, map_count) > QUICK_LAYOUT_AREAS;
+}
+
+static __always_inline void begin_layout(struct scratch *scratch)
+{
+	scratch->layout.type = RECORD_LAYOUT;
+	scratch->layout.pid = scratch->pid;
+	scratch->layout.count = 0;
+}
+
+static __always_inline bool send_listed_areas(struct scratch *scratch)
+{
+	__u64 size = __builtin_offsetof(struct layout_record, mappings) +
+		     scratch->layout.count * sizeof(struct code_mapping);
+
+	barrier_var(size);
+	return size <= sizeof(scratch->layout) && send_record(&scratch->layout, size, false);
+}
+
+/* Lists the code at an address, if there is any, and unless it was among the last few listed. */
+static __always_inline void list_area_at(struct scratch *scratch, __u32 slot, __u64 address)
+{
+	for (__u32 i = 1; i <= RECENT_MAPPINGS && i <= scratch->layout.count; i++) {
+		__u64 index = scratch->layout.count - i;
+
+		barrier_var(index);
+		if (mapping_holds(&scratch->layout.mappings[index % MAX_CODE_MAPPINGS], address))
+			return;
+	}
+	list_area(slot, (__u64)area_for(scratch, slot, address));
+}
+
 /* Sends the process's code mappings, unless user space has them already. */
 __noinline int send_layout(__u32 slot)
 {
@@ -314,24 +350,18 @@ __noinline int send_layout(__u32 slot)
 
 	if (sent && sent->summary == current.summary &&
 	    current.checked_ns - sent->checked_ns < SLOW_LAYOUT_REPEAT_NS &&
-	    BPF_CORE_READ(mm, map_count) > QUICK_LAYOUT_AREAS)
+	    has_many_areas(scratch))
 		return 0;
 
-	scratch->layout.type = RECORD_LAYOUT;
-	scratch->layout.pid = scratch->pid;
-	scratch->layout.count = 0;
+	begin_layout(scratch);
 	scratch->next_address = 0;
 	scratch->hash = current.summary;
 	for (int i = 0; i < 64 && list_leaves(slot); i++)
 		;
 	current.hash = scratch->hash;
-
-	__u64 size = __builtin_offsetof(struct layout_record, mappings) +
-		     scratch->layout.count * sizeof(struct code_mapping);
-	barrier_var(size);
-	if (size > sizeof(scratch->layout))
-		return 0;
-	if ((sent && sent->hash == current.hash) || send_record(&scratch->layout, size, false))
+	/* Parts of a large layout are also sent on their own, so its hash tells too little. */
+	if ((sent && sent->hash == current.hash && !has_many_areas(scratch)) ||
+	    send_listed_areas(scratch))
 		bpf_map_update_elem(&sent_layouts, &scratch->pid, &current, BPF_ANY);
 	return 0;
 }

@@ -11,14 +11,18 @@
 
 enum {
 	MAX_COPIED_PAGES = 128,
+	ROOT_PAGES = 4,
 	/* For stacks whose end we cannot tell, such as those of coroutines. */
 	BLIND_COPIED_PAGES = 16,
 	MAX_STACK_BYTES = 64 << 20,
 	/* A miss this near the leaf is redone from the leaf, where all registers are known. */
 	REDO_BYTES = 32 << 10,
 	STEPS_PER_BATCH = 32,
+	WORDS_PER_BATCH = 256,
 	WALK_ON = -1,
 };
+
+#define USER_ADDRESS_END (1ULL << 48)
 
 /* Returns WALK_ON, or how the stack ends. */
 __noinline int walk_frame(__u32 slot)
@@ -40,6 +44,9 @@ __noinline int walk_frame(__u32 slot)
 
 	enum step_result result = step_to_caller(&scratch->cursor, rule, read_user_word, NULL);
 	if (result == STEP_UNREADABLE)
+		return STACK_UNFINISHED;
+	/* A new thread begins in its parent's call of clone, which user space can tell. */
+	if (result == STEP_STUCK && rule->kind == RULE_FROM_SP && !scratch->stack.head.user_count)
 		return STACK_UNFINISHED;
 	if (settings.live) {
 		__u64 *words = scratch->frame_hash_words;
@@ -103,7 +110,76 @@ __noinline int send_pages(__u32 slot, __u64 id, __u64 from, __u64 to)
 	for (__u64 i = 0; i < MAX_COPIED_PAGES && from + i * PAGE_BYTES < to; i++)
 		if (!send_page(slot, id, from + i * PAGE_BYTES))
 			return false;
+	/* A thread may begin by setting much aside on its stack, as Ruby's do. Its root lies
+	 * beyond. */
+	from += (__u64)MAX_COPIED_PAGES * PAGE_BYTES;
+	for (__u64 i = 0, page = to & ~(PAGE_BYTES - 1ULL); i < ROOT_PAGES && page >= from;
+	     i++, page -= PAGE_BYTES)
+		if (!send_page(slot, id, page))
+			return false;
 	return true;
+}
+
+/* Takes the cursor as a frame, though it may be none. */
+__noinline int describe_frame(__u32 slot, __u64 top, __u32 lists_areas)
+{
+	struct scratch *scratch = scratch_at(slot);
+
+	if (!scratch)
+		return 0;
+
+	const struct cursor *cursor = &scratch->cursor;
+
+	if (lists_areas && cursor->pc >= PAGE_BYTES && cursor->pc < USER_ADDRESS_END &&
+	    (cursor->pc < scratch->stack.head.waiting_sp || cursor->pc > top))
+		list_area_at(scratch, slot, cursor_code_address(cursor));
+	if (may_be_jit_frame(scratch, cursor, top))
+		send_jit_frame(scratch, slot, *cursor);
+	return 0;
+}
+
+/* Moves the cursor up by a word at a time, and takes the two below it as its fp and its pc. */
+__noinline int describe_batch(__u32 slot, __u64 top, __u32 lists_areas)
+{
+	struct scratch *scratch = scratch_at(slot);
+
+	for (int i = 0; scratch && i < WORDS_PER_BATCH; i++) {
+		__u64 words[2], sp = scratch->cursor.sp + sizeof(*words);
+
+		if (sp > top)
+			return false;
+		bpf_probe_read_user(words, sizeof(words), (void *)(sp - sizeof(words)));
+		scratch->cursor = (struct cursor){ words[1] & CODE_ADDRESS_MASK, sp, words[0] };
+		describe_frame(slot, top, lists_areas);
+	}
+	return true;
+}
+
+/*
+ * Tells user space what it cannot learn a moment later: the snapshot of bpf/shared/jit.h, and in
+ * the place of a layout that is too large to list each time, the code that the stack points into.
+ */
+__noinline int describe_stack(__u32 slot, __u64 top, __u32 lists_areas)
+{
+	struct scratch *scratch = scratch_at(slot);
+
+	if (!scratch)
+		return 0;
+
+	const struct stack_head *head = &scratch->stack.head;
+
+	begin_layout(scratch);
+	scratch->cursor =
+		(struct cursor){ head->registers[REGISTER_PC], head->registers[REGISTER_SP],
+				 head->registers[REGISTER_FP], 0, head->at_instruction };
+	describe_frame(slot, top, lists_areas);
+	if (HAS_LINK_REGISTER && lists_areas)
+		list_area_at(scratch, slot, head->registers[REGISTER_LINK] & CODE_ADDRESS_MASK);
+	for (__u64 i = 0; i < MAX_COPIED_PAGES * PAGE_BYTES / (WORDS_PER_BATCH * sizeof(__u64)) &&
+			  describe_batch(slot, top, lists_areas);
+	     i++)
+		;
+	return lists_areas && send_listed_areas(scratch);
 }
 
 /* glibc and musl put a thread's control block right above its stack. */
@@ -150,11 +226,14 @@ static __always_inline __u64 hand_over_stack(struct scratch *scratch, __u32 slot
 		head->at_instruction = cursor->at_instruction;
 	}
 	head->id = new_pending_id();
-	send_layout(slot);
 
 	__u64 sp = head->registers[REGISTER_SP], top = stack_top(task, sp);
+	bool lists_areas = has_many_areas(scratch);
 
-	send_jit_snapshot(slot, top);
+	if (!lists_areas)
+		send_layout(slot);
+	if (lists_areas || has_jit(scratch))
+		describe_stack(slot, top, lists_areas);
 
 	bool sent = send_pages(slot, head->id, sp, top) && send_stack(&scratch->stack, true);
 

@@ -5,16 +5,9 @@
 #include "bpf/shared/jit.h"
 #include "bpf/state.h"
 
-enum {
-	/* A snapshot covers the innermost 256 KiB of a stack. */
-	SNAPSHOT_WORDS_PER_BATCH = 128,
-	SNAPSHOT_BATCHES = 256,
-};
-
 struct jit_scratch {
 	struct cursor cursor;
 	struct jit_snapshot_record record;
-	__u64 scan_at, scan_end;
 };
 
 static __always_inline struct jit_scratch *jit_scratch_of(struct scratch *scratch)
@@ -73,62 +66,28 @@ static __always_inline const struct rule *find_rule(struct scratch *scratch, __u
 	return bpf_map_lookup_elem(&rules, key);
 }
 
-static __always_inline void send_jit_frame(struct jit_scratch *jit, __u32 slot)
+/* Adds the frame at a cursor to the snapshot of the stack that is being handed over. */
+static __always_inline void send_jit_frame(struct scratch *scratch, __u32 slot,
+					   struct cursor cursor)
 {
-	if (identify_jit_frame(slot) == JIT_FOUND)
-		send_record(&jit->record, sizeof(jit->record), false);
-}
-
-/* Tries the next two words as a saved frame pointer and a return address. */
-__noinline int snapshot_word(__u32 slot)
-{
-	struct scratch *scratch = scratch_at(slot);
-
-	if (!scratch)
-		return false;
-
-	struct jit_scratch *jit = jit_scratch_of(scratch);
-	__u64 words[2];
-
-	if (jit->scan_at >= jit->scan_end)
-		return false;
-	bpf_probe_read_user(words, sizeof(words), (void *)jit->scan_at);
-	jit->cursor = (struct cursor){ words[1], jit->scan_at + sizeof(words), words[0] };
-	jit->scan_at += sizeof(*words);
-	/* Compiled Java keeps no frame pointer. */
-	if (scratch->runtime.walk.config.runtime == RUNTIME_JAVA ||
-	    (words[0] > jit->scan_at && words[0] < jit->scan_end))
-		send_jit_frame(jit, slot);
-	return true;
-}
-
-__noinline int snapshot_batch(__u32 slot)
-{
-	for (int i = 0; i < SNAPSHOT_WORDS_PER_BATCH; i++)
-		if (!snapshot_word(slot))
-			return false;
-	return true;
-}
-
-/* For the stack that is being handed over, from its registers up to an address. */
-__noinline int send_jit_snapshot(__u32 slot, __u64 top)
-{
-	struct scratch *scratch = scratch_at(slot);
-
-	if (!scratch || !has_jit(scratch))
-		return 0;
-
-	const struct stack_head *head = &scratch->stack.head;
 	struct jit_scratch *jit = jit_scratch_of(scratch);
 
-	jit->record =
-		(struct jit_snapshot_record){ RECORD_PAGE, slot, head->id, JIT_SNAPSHOT_ADDRESS };
-	jit->cursor = (struct cursor){ head->registers[REGISTER_PC], head->registers[REGISTER_SP],
-				       head->registers[REGISTER_FP], 0, head->at_instruction };
-	jit->scan_at = jit->cursor.sp;
-	jit->scan_end = top;
-	send_jit_frame(jit, slot);
-	for (int i = 0; i < SNAPSHOT_BATCHES && snapshot_batch(slot); i++)
-		;
-	return 0;
+	jit->cursor = cursor;
+	if (identify_jit_frame(slot) != JIT_FOUND)
+		return;
+	jit->record.type = RECORD_PAGE;
+	jit->record.slot = slot;
+	jit->record.id = scratch->stack.head.id;
+	jit->record.address = JIT_SNAPSHOT_ADDRESS;
+	send_record(&jit->record, sizeof(jit->record), false);
+}
+
+/* Spares most words a closer look. Compiled Java keeps no frame pointer. */
+static __always_inline bool may_be_jit_frame(const struct scratch *scratch,
+					     const struct cursor *cursor, __u64 stack_top)
+{
+	__u64 runtime = scratch->runtime.walk.config.runtime;
+
+	return runtime == RUNTIME_JAVA ||
+	       (runtime == RUNTIME_NODE && cursor->fp >= cursor->sp && cursor->fp < stack_top);
 }

@@ -20,6 +20,7 @@ struct module {
 	int fd;	     /* -1 while the file could not be opened */
 	int root_fd; /* the process's root folder, or -1 */
 	struct stat opened;
+	struct stat mapped; /* the inode number, size and time that the kernel saw, or zeros */
 	char *image; /* the vdso, which has no file, or a file whose header had to be repaired */
 
 	bool parsed;

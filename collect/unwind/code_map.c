@@ -1,5 +1,7 @@
 #include "collect/unwind/code_map.h"
 
+#include <linux/magic.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "collect/os/clock.h"
@@ -24,9 +26,14 @@ struct mapping {
 	uint64_t file_offset; /* of the start */
 };
 
+struct mappings {
+	struct mapping *at; /* in order of address */
+	size_t count, capacity;
+};
+
 struct process {
 	uint32_t pid;
-	LIST(struct mapping) mappings;
+	struct mappings mappings;
 	struct areas areas;
 	uint64_t areas_read_ns;
 	struct jit_code *jit;
@@ -131,13 +138,22 @@ char *recorded_path(const struct file_record *record)
 	return text_take(&path);
 }
 
-/* Overlay file systems show other device and inode numbers than the kernel holds. */
-static int if_recorded_file(int fd, const struct file_record *record)
+static bool has_name(int fd, const char *name)
 {
+	AUTO_FREE char *link = format_string("/proc/self/fd/%d", fd);
+	AUTO_FREE char *path = path_behind(link);
+
+	return !strcmp(basename(path), name);
+}
+
+/* Takes ownership. An overlay file system shows other inode numbers than the kernel holds. */
+static int if_same_file(int fd, const struct module *module)
+{
+	const struct stat *wanted = &module->mapped;
 	struct stat status;
 
-	if (fd >= 0 && !fstat(fd, &status) && (uint64_t)status.st_size == record->size &&
-	    status.st_mtim.tv_sec == record->modified_s)
+	if (fd >= 0 && !fstat(fd, &status) && status.st_size == wanted->st_size &&
+	    status.st_mtim.tv_sec == wanted->st_mtim.tv_sec && has_name(fd, module->name))
 		return fd;
 	close_indirect(&fd);
 	return -1;
@@ -153,19 +169,21 @@ void code_map_add_file(struct code_map *map, const struct file_record *record)
 
 	if (module->fd >= 0)
 		return;
+	module->mapped =
+		(struct stat){ .st_size = (off_t)record->size, .st_mtim = { record->modified_s } };
 
-	int fd = if_recorded_file(
-		open_mapped_file(record->pid, record->mapping.start, record->mapping.end), record);
+	int fd = if_same_file(
+		open_mapped_file(record->pid, record->mapping.start, record->mapping.end), module);
 
 	if (fd < 0)
-		fd = if_recorded_file(open_executable(record->pid), record);
+		fd = if_same_file(open_executable(record->pid), module);
 	for (size_t i = 0; i < ARRAY_SIZE(viewers); i++) {
 		int root_fd = open_process_root(viewers[i]);
 
 		if (root_fd < 0)
 			continue;
 		if (fd < 0)
-			fd = if_recorded_file(open_regular_in(root_fd, path), record);
+			fd = if_same_file(open_regular_in(root_fd, path), module);
 		if (fd >= 0) {
 			module_attach(module, fd, root_fd);
 			return;
@@ -175,25 +193,85 @@ void code_map_add_file(struct code_map *map, const struct file_record *record)
 	close_indirect(&fd);
 }
 
+static bool overlap(const struct code_mapping *a, const struct code_mapping *b)
+{
+	return a->start < b->end && b->start < a->end;
+}
+
+static int compare_mappings(const void *a, const void *b)
+{
+	return COMPARE(((const struct mapping *)a)->kernel.start,
+		       ((const struct mapping *)b)->kernel.start);
+}
+
+/* For a key and a mapping of a sorted list. */
+static int compare_overlap(const void *a, const void *b)
+{
+	return overlap(&((const struct mapping *)a)->kernel, &((const struct mapping *)b)->kernel)
+		       ? 0
+		       : compare_mappings(a, b);
+}
+
+static struct mapping *find_overlap(struct mapping *sorted, size_t count, struct code_mapping range)
+{
+	return count ? bsearch(&(struct mapping){ range }, sorted, count, sizeof(*sorted),
+			       compare_overlap)
+		     : NULL;
+}
+
+/* A record may hold only a part of the layout, so it replaces just what it overlaps. */
 void code_map_set_layout(struct code_map *map, const struct layout_record *record)
 {
 	struct process *process = process_for(map, record->pid);
+	struct mappings merged = {};
+	size_t count = 0;
 
-	process->mappings.count = 0;
-	process->areas_read_ns = 0;
 	for (size_t i = 0; i < record->count; i++)
-		list_add(&process->mappings, (struct mapping){ .kernel = record->mappings[i] });
+		list_add(&merged, (struct mapping){ .kernel = record->mappings[i] });
+	list_sort(&merged, compare_mappings);
+	list_for_each(mapping, &merged)
+		if (!count || !overlap(&mapping->kernel, &merged.at[count - 1].kernel))
+			merged.at[count++] = *mapping;
+	merged.count = count;
+	list_for_each(known, &process->mappings) {
+		struct mapping *fresh = find_overlap(merged.at, count, known->kernel);
+
+		if (!fresh)
+			list_add(&merged, *known);
+		else if (!memcmp(&fresh->kernel, &known->kernel, sizeof(known->kernel)) &&
+			 known->module && known->module->fd >= 0)
+			*fresh = *known;
+	}
+	list_sort(&merged, compare_mappings);
+	free(process->mappings.at);
+	process->mappings = merged;
+	process->areas_read_ns = 0;
 }
 
-static const struct area *area_at(struct process *process, uint64_t address, bool must_exist)
+/* A library can be unloaded at any time, and another take its place. One check lasts for a stack.
+ */
+static bool is_current(const struct code_map *map, uint32_t pid, struct area *area)
 {
+	if (area->file_id && area->checked_for != map->stacks_begun &&
+	    !area_is_still_mapped(pid, area))
+		return false;
+	area->checked_for = map->stacks_begun;
+	return true;
+}
+
+static const struct area *area_at(const struct code_map *map, struct process *process,
+				  uint64_t address, bool must_exist)
+{
+	struct area *area = areas_find(&process->areas, address);
 	uint64_t now = monotonic_ns();
 
-	if (now - process->areas_read_ns > AREAS_FRESH_NS ||
-	    (must_exist && !areas_find(&process->areas, address))) {
-		areas_read(&process->areas, process->pid);
-		process->areas_read_ns = now;
-	}
+	if (now - process->areas_read_ns <= AREAS_FRESH_NS &&
+	    (area ? is_current(map, process->pid, area) : !must_exist))
+		return area;
+	areas_read(&process->areas, process->pid);
+	process->areas_read_ns = now;
+	list_for_each(each, &process->areas)
+		each->checked_for = map->stacks_begun;
 	return areas_find(&process->areas, address);
 }
 
@@ -292,7 +370,7 @@ static void find_moved_code(struct code_map *map, struct process *process, struc
 	const uint64_t neighbours[] = { start - 1, mapping->kernel.end };
 
 	for (size_t i = 0; i < ARRAY_SIZE(neighbours); i++) {
-		const struct area *area = area_at(process, neighbours[i], false);
+		const struct area *area = area_at(map, process, neighbours[i], false);
 		struct module *module =
 			area && area->file_id ? module_of_area(map, process->pid, area) : NULL;
 		uint64_t offset = area ? area->offset + start - area->start : 0;
@@ -322,10 +400,9 @@ static void resolve(struct code_map *map, struct process *process, struct mappin
 		return;
 	/* The process that first had this file may have gone before it could be opened. */
 	if (mapping->module->fd < 0 && mapping->module->path[0] == '/') {
-		const struct area *area = area_at(process, mapping->kernel.start, false);
-		int fd = area && !strcmp(basename(area->path), mapping->module->name)
-				 ? open_area_file(process->pid, area)
-				 : -1;
+		const struct area *area = area_at(map, process, mapping->kernel.start, false);
+		int fd = area ? if_same_file(open_area_file(process->pid, area), mapping->module)
+			      : -1;
 
 		if (fd >= 0)
 			module_attach(mapping->module, fd, open_process_root(process->pid));
@@ -337,17 +414,17 @@ static void resolve(struct code_map *map, struct process *process, struct mappin
 static bool find_mapping(struct code_map *map, struct process *process, uint64_t address,
 			 bool must_exist, struct mapping *mapping_ret)
 {
-	list_for_each(mapping, &process->mappings) {
-		if (address < mapping->kernel.start || address >= mapping->kernel.end)
-			continue;
-		if (!mapping->resolved)
-			resolve(map, process, mapping);
+	struct mapping *mapping = find_overlap(process->mappings.at, process->mappings.count,
+					       (struct code_mapping){ address, address + 1 });
+
+	if (mapping && !mapping->resolved)
+		resolve(map, process, mapping);
+	if (mapping && mapping->module) {
 		*mapping_ret = *mapping;
-		if (mapping->module)
-			return true;
+		return true;
 	}
 
-	const struct area *area = area_at(process, address, must_exist);
+	const struct area *area = area_at(map, process, address, must_exist);
 
 	if (!area || !area->executable)
 		return false;
@@ -381,6 +458,7 @@ static void learn_rule(struct location *location, bool at_instruction)
 		uint64_t before = location->address - SYSCALL_INSTRUCTION_SIZE - 1;
 
 		frame = module_frame(module, before);
+		location->returns_from_clone = frame;
 		if (frame)
 			location->address = before;
 	}

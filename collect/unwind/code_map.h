@@ -14,7 +14,8 @@ struct location {
 	struct rule rule;
 	struct jit_code *jit; /* for generated code, else NULL */
 	uint32_t first_frame,
-		frame_count; /* among its frames, if they were read from the process */
+		frame_count;	 /* among its frames, if they were read from the process */
+	bool returns_from_clone; /* in the parent by its rule, and in the child with no caller */
 };
 
 struct process;
@@ -28,6 +29,7 @@ struct code_map {
 	struct hashmap process_of;
 	LIST(struct location) locations;
 	struct hashmap location_of;
+	uint64_t stacks_begun;	      /* add one before locating a stack's frames */
 	LIST(struct jit_code *) jits; /* of processes that have ended too */
 	struct module *anonymous;     /* stands for all memory that has no file */
 };

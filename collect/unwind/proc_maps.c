@@ -2,10 +2,27 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 #include "collect/os/files.h"
 #include "collect/symbols/module.h"
+
+static char *copy_path(struct slice path)
+{
+	if (slice_ends(path, " (deleted)"))
+		path.length -= strlen(" (deleted)");
+	return must_have(strndup(path.at, path.length));
+}
+
+char *path_behind(const char *link)
+{
+	char path[PATH_MAX];
+	ssize_t length = readlink(link, path, sizeof(path));
+
+	return copy_path((struct slice){ path, MAX(length, 0) });
+}
 
 static struct area parse_area(const char *line)
 {
@@ -22,10 +39,7 @@ static struct area parse_area(const char *line)
 	area.inode = strtoull(slice_take_word(&rest).at, NULL, 10);
 	if (area.inode)
 		area.file_id = hash_mix(hash_fnv(FNV_START, device.at, device.length), area.inode);
-	rest = slice_trim(rest);
-	if (slice_ends(rest, " (deleted)"))
-		rest.length -= strlen(" (deleted)");
-	area.path = must_have(strndup(rest.at, rest.length));
+	area.path = copy_path(slice_trim(rest));
 	return area;
 }
 
@@ -49,7 +63,7 @@ void areas_free(struct areas *areas)
 	*areas = (struct areas){};
 }
 
-const struct area *areas_find(const struct areas *areas, uint64_t address)
+struct area *areas_find(const struct areas *areas, uint64_t address)
 {
 	list_for_each(area, areas)
 		if (address >= area->start && address < area->end)
@@ -57,12 +71,27 @@ const struct area *areas_find(const struct areas *areas, uint64_t address)
 	return NULL;
 }
 
+static char *link_to_mapped_file(uint32_t pid, uint64_t start, uint64_t end)
+{
+	return format_string("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid, start, end);
+}
+
+/* Only root can follow the link, so the file is looked up by its path. */
+bool area_is_still_mapped(uint32_t pid, const struct area *area)
+{
+	AUTO_FREE char *link = link_to_mapped_file(pid, area->start, area->end);
+	AUTO_FREE char *path = path_behind(link);
+	AUTO_FREE char *in_root = format_string("/proc/%u/root%s", pid, path);
+	struct stat status;
+
+	return !strcmp(path, area->path) && !stat(in_root, &status) && status.st_ino == area->inode;
+}
+
 int open_mapped_file(uint32_t pid, uint64_t start, uint64_t end)
 {
-	AUTO_FREE char *path =
-		format_string("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid, start, end);
+	AUTO_FREE char *link = link_to_mapped_file(pid, start, end);
 
-	return open_regular(path);
+	return open_regular(link);
 }
 
 int open_area_file(uint32_t pid, const struct area *area)

@@ -9,6 +9,7 @@ struct area {
 	uint64_t file_id; /* of the device and the inode; 0 without a file */
 	bool executable;
 	char *path;
+	uint64_t checked_for; /* for its user */
 };
 
 struct areas {
@@ -20,7 +21,12 @@ struct areas {
 void areas_read(struct areas *areas, uint32_t pid);
 void areas_free(struct areas *areas);
 
-const struct area *areas_find(const struct areas *areas, uint64_t address);
+struct area *areas_find(const struct areas *areas, uint64_t address);
+/* For one that has a file. Much cheaper than reading them all again. */
+bool area_is_still_mapped(uint32_t pid, const struct area *area);
+
+/* Where a link in /proc leads, without " (deleted)". Empty on failure. */
+char *path_behind(const char *link) NEVER_NULL;
 
 /* These return -1 on failure. The first works for a deleted file, but needs CAP_SYS_ADMIN. */
 int open_mapped_file(uint32_t pid, uint64_t start, uint64_t end);

@@ -94,6 +94,9 @@ static enum stack_end walk(struct unwinder *unwinder, struct stack_record *stack
 		if (location->rule.kind == RULE_COMPLEX && !all_registers)
 			return STACK_UNFINISHED;
 		stack->user[head->user_count++] = location->rule.location;
+		/* Register 0 holds the result, which is 0 in the child. */
+		if (location->returns_from_clone && registers.known & 1 && !registers.values[0])
+			return STACK_ROOT;
 		result = step(location, &registers, memory, all_registers);
 		if (unwinder->takes_frame_hashes)
 			memory->frame_hashes[(head->user_count - 1) % MAX_FRAME_HASHES] =
@@ -110,6 +113,7 @@ void unwinder_finish(struct unwinder *unwinder, struct stack_record *stack,
 {
 	unsigned known_frames = stack->head.user_count;
 
+	unwinder->code.stacks_begun++;
 	/* Cached rules are nearly always enough. Following every register takes libdw. */
 	stack->head.end = walk(unwinder, stack, memory, false);
 	if (stack->head.end == STACK_UNFINISHED) {
