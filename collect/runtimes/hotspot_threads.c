@@ -8,6 +8,7 @@ enum {
 	MAX_THREADS = 1 << 16,
 	MAX_LOCK_STACK_BYTES = 256,
 	ANONYMOUS_OWNER = 1,
+	ZGC_FIRST_REMAP_BIT = 12,
 };
 
 struct java_threads {
@@ -26,6 +27,15 @@ static bool has_on_stack(const struct jit_code *code, uint64_t thread, uint64_t 
 	       hotspot_get(code, thread, THREAD_STACK_SIZE, 8);
 }
 
+/* ZGC shifts the pointers in its handles left, to just above the one of four bits that is set. */
+static bool is_same_object(uint64_t address, uint64_t in_handle)
+{
+	unsigned bits = in_handle >> ZGC_FIRST_REMAP_BIT & 0xf;
+
+	return address == in_handle ||
+	       (bits && address == in_handle >> (ZGC_FIRST_REMAP_BIT + __builtin_ctz(bits) + 1));
+}
+
 /* The stack's top counts from the start of the thread. */
 static bool has_on_lock_stack(const struct jit_code *code, uint64_t thread, uint64_t object)
 {
@@ -34,7 +44,7 @@ static bool has_on_lock_stack(const struct jit_code *code, uint64_t thread, uint
 	uint64_t size = thread + hotspot_get(code, stack, LOCK_STACK_TOP, 4) - first;
 
 	for (uint64_t at = 0; object && size <= MAX_LOCK_STACK_BYTES && at < size; at += 8)
-		if (jit_number(code, first + at, 8) == object)
+		if (is_same_object(jit_number(code, first + at, 8), object))
 			return true;
 	return false;
 }

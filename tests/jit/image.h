@@ -14,6 +14,9 @@
 #include "collect/unwind/cfi.h"
 #include "core/profile/frame.h"
 
+/* How many frames of these kinds were walked. */
+static unsigned inlining_frames, deoptimized_frames;
+
 /* Adds a line for each of the program's frames, from the innermost. Returns the last sp. */
 static inline uint64_t image_walk(struct jit_code *code, struct cursor cursor, unsigned steps,
 				  struct stack_memory *stack, struct text *text)
@@ -35,6 +38,8 @@ static inline uint64_t image_walk(struct jit_code *code, struct cursor cursor, u
 				text_printf(text, "frame %.*s %u\n", (int)name.length, name.at,
 					    each->line);
 		}
+		inlining_frames += description.frames.count > 1;
+		deoptimized_frames += description.is_one_off;
 		free(description.frames.at);
 		if (step_to_caller(&cursor, &description.rule, stack_memory_read, stack) !=
 		    STEP_MOVED)

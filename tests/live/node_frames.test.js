@@ -54,24 +54,26 @@ for (const node of commands("NODES", process.execPath)) {
 		);
 	});
 
-	onHost(
-		`${node}: no frame has another function's name while the collector moves them`,
-		async (t) => {
-			const flags = ["--expose-gc", "--compact-on-every-full-gc", "--no-compilation-cache"];
-			const recording = await recordRuntime(
-				node,
-				[...flags, ORDERS, "churn"],
-				CHURN_SECONDS,
-				["--exact"],
-			);
-			const { jobs, wrong } = checkChurn(recording);
-			t.diagnostic(
-				`${jobs} functions; ${recording.sum(/^job.*\[truncated\]/) / recording.sum(/^job/)} truncated`,
-			);
-			assert.deepEqual(wrong, []);
-			assert.ok(jobs >= 3, `${jobs}`);
-		},
-	);
+	for (const [what, ...more] of [["frees"], ["moves", "--compact-on-every-full-gc"]]) {
+		onHost(
+			`${node}: no frame has another function's name while the collector ${what} them`,
+			async (t) => {
+				const flags = ["--expose-gc", ...more, "--no-compilation-cache"];
+				const recording = await recordRuntime(
+					node,
+					[...flags, ORDERS, "churn"],
+					CHURN_SECONDS,
+					["--exact"],
+				);
+				const { jobs, wrong } = checkChurn(recording);
+				t.diagnostic(
+					`${jobs} functions; ${recording.sum(/^job.*\[truncated\]/) / recording.sum(/^job/)} truncated`,
+				);
+				assert.deepEqual(wrong, []);
+				assert.ok(jobs >= 3, `${jobs}`);
+			},
+		);
+	}
 }
 
 onHost("an idle Node has no finding", async () => {

@@ -148,6 +148,9 @@ START_TEST(frames_lines_and_monitors_agree_with_the_runtime)
 		ck_assert_msg(!strcmp(replayed, image.truth.at), "%s: %.1500s", image_names[i],
 			      replayed);
 		ck_assert_ptr_null(code->warning);
+		if (image.runtime == &java_runtime)
+			ck_assert(inlining_frames && deoptimized_frames);
+		inlining_frames = deoptimized_frames = 0;
 		jit_code_free(code);
 	}
 }

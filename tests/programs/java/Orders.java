@@ -10,27 +10,29 @@ public class Orders {
 	static final Object stock = new Object(), accountA = new Object(), accountB = new Object();
 	static final ReentrantLock ledger = new ReentrantLock();
 	static final Object[] cache = new Object[400000];
-	static volatile int pauseMs;
+	static volatile int pauseMs, callsPerPause = 1000;
 	static int calls;
 
 	interface Work {
 		void run() throws Exception;
 	}
 
-	static void start(String name, Work work) {
-		new Thread(() -> {
+	static Thread start(String name, Work work) {
+		var thread = new Thread(() -> {
 			try {
 				for (;;)
 					work.run();
 			} catch (Exception problem) {
 				throw new IllegalStateException(problem);
 			}
-		}, name).start();
+		}, name);
+		thread.start();
+		return thread;
 	}
 
 	/** It also waits now and then while it warms up, so that the compiler keeps that path. */
 	static void pause() {
-		if (pauseMs > 0 || ++calls % 1000 == 0)
+		if (++calls % callsPerPause == 0)
 			LockSupport.parkNanos(pauseMs * 1000000L + 1);
 	}
 
@@ -58,8 +60,11 @@ public class Orders {
 	}
 
 	static void warmUp(Work work, int thenPauseMs) throws Exception {
+		pauseMs = 0;
+		callsPerPause = 1000;
 		for (int i = 0; i < 30000; i++)
 			work.run();
+		callsPerPause = 1;
 		pauseMs = thenPauseMs;
 	}
 
@@ -95,10 +100,12 @@ public class Orders {
 		}
 	}
 
-	static void startDeadlock() {
+	static void startDeadlock() throws Exception {
 		var both = new CountDownLatch(2);
-		start("left", () -> transfer(accountA, accountB, both));
-		start("right", () -> transfer(accountB, accountA, both));
+		var left = start("left", () -> transfer(accountA, accountB, both));
+		var right = start("right", () -> transfer(accountB, accountA, both));
+		while (left.getState() != Thread.State.BLOCKED || right.getState() != Thread.State.BLOCKED)
+			Thread.sleep(5);
 	}
 
 	static void writeJournal(FileOutputStream file) throws Exception {
@@ -111,10 +118,6 @@ public class Orders {
 			cache[i] = new byte[64];
 	}
 
-	static void settle() throws Exception {
-		Thread.sleep(100);
-	}
-
 	public static void main(String[] arguments) throws Exception {
 		var pool = Executors.newFixedThreadPool(4);
 		for (int i = 0; i < 4; i++)
@@ -122,13 +125,14 @@ public class Orders {
 		switch (arguments[0]) {
 		case "stacks" -> {
 			var rate = new Rate();
-			warmUp(() -> { quote(); convert(rate); }, 3600000);
-			start("deoptimized", () -> convert(rate));
-			settle();
+			Work conversion = () -> convert(rate), quoting = Orders::quote;
+			warmUp(conversion, 3600000);
+			var thread = start("deoptimized", conversion);
+			while (thread.getState() != Thread.State.TIMED_WAITING)
+				Thread.sleep(5);
 			Class.forName("Orders$OtherRate");
-			pauseMs = 0;
-			warmUp(Orders::quote, 20);
-			start("compiled", Orders::quote);
+			warmUp(quoting, 20);
+			start("compiled", quoting);
 			start("interpreted", () -> größe(140));
 			startDeadlock();
 		}
@@ -148,7 +152,7 @@ public class Orders {
 		case "garbage" -> start("filler", Orders::fillCache);
 		default -> throw new IllegalArgumentException(arguments[0]);
 		}
-		settle();
+		Thread.sleep(100);
 		System.out.println("ready");
 	}
 }

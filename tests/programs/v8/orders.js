@@ -61,13 +61,13 @@ function renderThumbnail() {
 /** Compiles one function after another, and names the thread after the one that it runs. */
 function churn(number) {
 	const name = `job${String(number).padStart(6, "0")}`;
-	const make = vm.runInThisContext(`() => function ${name}(wait) { wait(); }`, "jobs.js");
+	const make = new Function(`return function ${name}(wait) { wait(); }`);
 	process.title = name;
 	for (let i = 0; i < 6; i++) {
 		make()(() => Atomics.wait(cell, 0, 0, 0.05));
 		globalThis.gc(true);
 	}
-	if (number % 8 === 0) globalThis.gc();
+	if (number % 4 === 0) globalThis.gc();
 }
 
 const modes = {
