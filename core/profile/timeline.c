@@ -36,11 +36,6 @@ uint64_t recording_offset_from(const struct details *details, const char *id, ui
 	return recording && recording->timeline.present ? recording->start_ns - start_ns : 0;
 }
 
-uint64_t recording_offset_ns(const struct details *details, const char *id)
-{
-	return recording_offset_from(details, id, timeline_start_ns(details));
-}
-
 static int by_lane_and_time(const void *left, const void *right)
 {
 	const struct timed_wait *a = left, *b = right;

@@ -32,9 +32,8 @@ void timeline_free(struct timeline *timeline);
 
 /* When the first recording with a timeline began. */
 uint64_t timeline_start_ns(const struct details *details);
+/* From that start to the start of the recording with this id. */
 uint64_t recording_offset_from(const struct details *details, const char *id, uint64_t start_ns);
-/* From the start of the first recording to that of the one with this id. */
-uint64_t recording_offset_ns(const struct details *details, const char *id);
 
 static inline uint64_t event_end_ns(const struct wait_event *wait)
 {

@@ -104,7 +104,7 @@ struct phrase format_amount(const struct analysis *metric, double figure)
 	return phrase;
 }
 
-struct wait_stats metric_stats(const struct analysis *metric)
+static struct wait_stats metric_stats(const struct analysis *metric)
 {
 	struct wait_stats stats = {};
 	list_for_each(detail, &analysis_details(metric, AFTER)->stacks)

@@ -35,6 +35,3 @@ bool metric_is_machine_wide(const struct analysis *metric);
 
 /* A figure on the metric's scale: 1.2 ms, 3.4 MB or 1,234. */
 struct phrase format_amount(const struct analysis *metric, double figure);
-
-/* The lengths of all its events. Free the stats. */
-struct wait_stats metric_stats(const struct analysis *metric);

@@ -63,6 +63,16 @@ test("bpftrace's source lines are no part of a name", () => {
 	assert.equal(findingsOf(name).reasons.lock.stall_total, 5000000);
 });
 
+test("bpftrace's JSON is read however it is laid out", () => {
+	const map = JSON.parse(fs.readFileSync(file("bpftrace.json"), "utf8"));
+	const objects = [{ type: "attached_probes", data: { probes: 1 } }, map];
+	for (const indent of [0, 2])
+		assert.equal(
+			readStrictly(objects.map((object) => JSON.stringify(object, null, indent)).join("\n")),
+			asFolded(file("bpftrace.json")),
+		);
+});
+
 test("what we cannot read is refused by its name", () => {
 	for (const [name, message] of [
 		["dtrace.txt", /DTrace/],
@@ -74,6 +84,8 @@ test("what we cannot read is refused by its name", () => {
 	for (const [input, message] of [
 		["PID   COMM   READS\n7     cat    12\n8     dd     40\n", /no format that we know/],
 		["Reads slower than 1 ms:\n\nIt took 3\nand then it stopped.\n", /no format that we know/],
+		["\u00a0 read\n\u00a0 main\n\u00a0 app\n\u00a0\u00a05\n", /no-break spaces/],
+		["app-7 [002] d... 88.478331: kmalloc: size 8\n\n => f\n => g\n", /no format that/],
 		["# callgrind format\nevents: Ir\nfn=main\n16 20\n", /Callgrind/],
 		['{"traceEvents":[{"ph":"B","ts":0,"name":"a"},{"ph":"E","ts":1}]}', /Chrome trace/],
 		["@h[\n    schedule+1\n]:\n[8, 16)   4 |@@@@|\n", /histograms/],

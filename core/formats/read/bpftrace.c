@@ -212,7 +212,7 @@ static bool read_json_entry(struct bpftrace *parser, const char *map, const char
 	AUTO_TEXT struct text entry = {};
 
 	text_printf(&entry, "%s[%s]: ", map, key);
-	if (json_is_number(number))
+	if (!json_is_array(number))
 		text_add_json(&entry, number);
 	for (struct slice rest = slice_of(entry.at); rest.length;) {
 		struct slice line = slice_trim(slice_take_line(&rest));
@@ -224,16 +224,11 @@ static bool read_json_entry(struct bpftrace *parser, const char *map, const char
 }
 
 /* {"type": "map", "data": {"@name": {"key": value}}} */
-static bool read_json_line(struct bpftrace *parser, struct slice line)
+static bool read_json_object(struct bpftrace *parser, const json_t *object)
 {
-	json_error_t problem;
-	AUTO_JSON json_t *object = json_loadb(line.at, line.length, 0, &problem);
 	const char *map, *key;
 	json_t *entries, *value;
 
-	if (!object)
-		return reader_skip_line(parser->reader, "this is not one JSON object (%s)",
-					problem.text);
 	if (!strcmp(json_string_at(object, "type") ?: "", "lost_events"))
 		reader_warn(parser->reader, "bpftrace lost events");
 	json_object_foreach(json_object_get(object, "data"), map, entries)
@@ -243,17 +238,45 @@ static bool read_json_line(struct bpftrace *parser, struct slice line)
 	return true;
 }
 
+/* Objects follow one another, each on a line unless jq has laid them out. */
+static bool read_json(struct bpftrace *parser, struct slice first_line)
+{
+	struct reader *reader = parser->reader;
+	AUTO_TEXT struct text text = {};
+
+	text_add(&text, first_line.at, first_line.length);
+	if (!reader_read_whole(reader, &text, "bpftrace's JSON", "give its text"))
+		return false;
+	for (const char *end = text.at + text.length, *at = text.at;
+	     (at = memchr(at, '{', end - at));) {
+		json_error_t problem;
+		AUTO_JSON json_t *object =
+			json_loadb(at, end - at, JSON_DISABLE_EOF_CHECK, &problem);
+
+		if (!object)
+			return fail(reader->error,
+				    "%s: this JSON of bpftrace is damaged (%s); copy it again",
+				    source_name(reader->source), problem.text);
+		if (!read_json_object(parser, object))
+			return false;
+		at += problem.position;
+	}
+	return true;
+}
+
 bool read_bpftrace(struct reader *reader)
 {
 	CLEANUP(bpftrace_free) struct bpftrace parser = { .reader = reader };
 
-	for (struct slice line; reader_next_line(reader, &line);) {
+	size_t lines = 0;
+
+	for (struct slice line; reader_next_line(reader, &line); lines++) {
 		line = slice_trim(line);
-		if (!(!parser.within_entry && looks_like_json(line) ? read_json_line
-								    : read_line)(&parser, line))
+		if (!(!lines && line.at[0] == '{' ? read_json : read_line)(&parser, line))
 			return false;
 	}
-	if (!parser.map && parser.other_maps)
+	/* A run in which nothing happened prints one line. */
+	if (!parser.map && (parser.other_maps || lines > 1) && !parser.within_entry)
 		return fail(reader->error,
 			    "%s: %s; give a map such as `@us[kstack, ustack, comm] = sum(...)`",
 			    source_name(reader->source),

@@ -61,6 +61,9 @@ static const struct foreign_format text_formats[] = {
 	{ " profile: total ", LEGACY_PPROF },
 	{ "z 1 ---", LEGACY_PPROF },
 	{ "cycles/second", LEGACY_PPROF },
+	{ "\xc2\xa0", "text with no-break spaces, as from a web page; make them plain spaces" },
+	{ "\033[",
+	  "text with a terminal's colour codes; save the output to a file, or strip them" },
 	{},
 };
 

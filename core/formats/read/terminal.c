@@ -19,7 +19,7 @@ bool is_prompt(struct slice line)
 	bool names_host = slice_find(word, "@") && word.at[0] != '@';
 	struct slice second = slice_take_word(&rest), third = slice_take_word(&rest);
 
-	return (slice_matches(word, "$ % ❯ ➜ [sudo]") ||
+	return (slice_matches(word, "$ % ❯ ➜ [sudo] ```*") ||
 		((names_host || slice_matches(word, "~* /* bash-* sh-*")) &&
 		 slice_matches(word, "*$ *#")) ||
 		(names_host &&

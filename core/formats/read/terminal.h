@@ -6,7 +6,8 @@
 /* Whether a semicolon stands between two frames, and not as in prose or a shell command. */
 bool joins_frames(struct slice line);
 
-/* Such as `$ sudo offcputime 5` or `root@db1:~# perf script`. Takes a trimmed line. */
+/* Such as `$ sudo offcputime 5` or `root@db1:~# perf script`, or a Markdown fence. Takes a trimmed
+ * line. */
 bool is_prompt(struct slice line);
 
 /* Drops the ^C that is echoed before a tracer's first line of results. */
