@@ -7,7 +7,7 @@
 struct stall {
 	uint64_t end_ns; /* from the start of tracing */
 	uint64_t ns;
-	uint64_t count, longest_ns; /* past the bound, old stalls of one place are merged */
+	uint64_t count, longest_ns; /* past the limit, old stalls with one stack are merged */
 	uint32_t pid, tid, cpu;
 	uint32_t node;	     /* its stack, whose root is the thread's name */
 	uint32_t file, line; /* a name, or 0: the source file of its function, or else the binary */

@@ -1,5 +1,5 @@
 /*
- * Several measures in one profile. One of them has the plain lines. Each of the others is a profile
+ * Several metrics in one profile. One of them has the plain lines. Each of the others is a profile
  * of its own, kept in details that carry their stacks.
  */
 #pragma once

@@ -42,15 +42,15 @@ struct otf2_writer {
 	struct names strings;
 	struct hashmap group_of_pid;
 	uint64_t locations;
-	OTF2_ErrorCode fault;
+	OTF2_ErrorCode first_error;
 };
 
-static OTF2_ErrorCode keep_fault(void *state, const char *file, uint64_t line, const char *function,
+static OTF2_ErrorCode keep_error(void *state, const char *file, uint64_t line, const char *function,
 				 OTF2_ErrorCode code, const char *format, va_list arguments)
 {
 	struct otf2_writer *trace = state;
-	if (code > OTF2_SUCCESS && !trace->fault)
-		trace->fault = code;
+	if (code > OTF2_SUCCESS && !trace->first_error)
+		trace->first_error = code;
 	return code;
 }
 
@@ -274,11 +274,11 @@ static void write_archive(struct otf2_writer *trace)
 	OTF2_Archive_OpenEvtFiles(archive);
 	OTF2_Archive_OpenDefFiles(archive);
 	trace->definitions = OTF2_Archive_GetGlobalDefWriter(archive);
-	if (trace->fault)
+	if (trace->first_error)
 		return;
 	define_basics(trace);
 	list_for_each(lane, &trace->timeline.lanes)
-		if (!*trace->stop && !trace->fault)
+		if (!*trace->stop && !trace->first_error)
 			write_thread(trace, lane);
 	if (trace->timeline.whole_system)
 		write_cpus(trace);
@@ -317,7 +317,7 @@ bool export_otf2(const struct analysis *analysis, const char *folder, const char
 	if (!require_one_profile(analysis, "an OTF2 trace", error) ||
 	    !require_timeline(trace.profile, "an OTF2 trace", error))
 		return false;
-	OTF2_Error_RegisterCallback(keep_fault, &trace);
+	OTF2_Error_RegisterCallback(keep_error, &trace);
 	timeline_build(&trace.timeline, trace.profile);
 	trace.attributes = must_have(OTF2_AttributeList_New());
 	trace.archive = OTF2_Archive_Open(folder, name, OTF2_FILEMODE_WRITE, EVENT_CHUNK_BYTES,
@@ -332,8 +332,9 @@ bool export_otf2(const struct analysis *analysis, const char *folder, const char
 	names_free(&trace.strings);
 	hashmap_free(&trace.group_of_pid);
 	timeline_free(&trace.timeline);
-	if (trace.archive && !trace.fault && copy_local_definitions(&trace, folder, name))
+	if (trace.archive && !trace.first_error && copy_local_definitions(&trace, folder, name))
 		return true;
 	return fail(error, "cannot write %s.otf2: %s; free some space, or write elsewhere", name,
-		    trace.fault ? OTF2_Error_GetDescription(trace.fault) : strerror(errno));
+		    trace.first_error ? OTF2_Error_GetDescription(trace.first_error)
+				      : strerror(errno));
 }

@@ -16,11 +16,11 @@ enum {
 
 static void metric_free(struct perf_metric *perf_metric)
 {
-	list_for_each(tally, &perf_metric->tallies)
-		stats_free(&tally->stats);
-	free(perf_metric->tallies.at);
+	list_for_each(total, &perf_metric->totals)
+		stats_free(&total->stats);
+	free(perf_metric->totals.at);
 	free(perf_metric->order.at);
-	hashmap_free(&perf_metric->tally_of);
+	hashmap_free(&perf_metric->total_of);
 }
 
 static void pairing_free(struct perf_pairing *pairing)
@@ -41,25 +41,24 @@ void perf_metrics_free(struct perf_metrics *perf_metrics)
 	pairing_free(&perf_metrics->by_syscall);
 }
 
-static struct perf_tally *metric_add(const struct perf_metrics *perf_metrics,
+static struct perf_total *metric_add(const struct perf_metrics *perf_metrics,
 				     struct perf_metric *perf_metric, uint32_t node, char state,
 				     uint64_t amount)
 {
-	uint32_t number = hashmap_get(&perf_metric->tally_of, key_pair(node, state));
+	uint32_t number = hashmap_get(&perf_metric->total_of, key_pair(node, state));
 
 	if (!number) {
-		list_add(&perf_metric->tallies,
-			 (struct perf_tally){ .node = node, .state = state });
-		number = perf_metric->tallies.count;
-		hashmap_set(&perf_metric->tally_of, key_pair(node, state), number);
+		list_add(&perf_metric->totals, (struct perf_total){ .node = node, .state = state });
+		number = perf_metric->totals.count;
+		hashmap_set(&perf_metric->total_of, key_pair(node, state), number);
 	}
 
-	struct perf_tally *tally = &perf_metric->tallies.at[number - 1];
+	struct perf_total *total = &perf_metric->totals.at[number - 1];
 
 	if (perf_metrics->keeps_order)
 		list_add(&perf_metric->order, (struct occurrence){ node, amount });
-	perf_metric->overflowed |= __builtin_add_overflow(tally->sum, amount, &tally->sum);
-	return tally;
+	perf_metric->overflowed |= __builtin_add_overflow(total->sum, amount, &total->sum);
+	return total;
 }
 
 static void open_wait(struct perf_pairing *pairing, const struct perf_sample *sample, uint32_t node)
@@ -206,8 +205,8 @@ static bool is_injected(const struct perf_metrics *perf_metrics, uint32_t event)
 	const struct perf_metric *perf_metric = &perf_metrics->by_event.at[event];
 	double sum = 0;
 
-	list_for_each(tally, &perf_metric->tallies)
-		sum += (double)tally->sum;
+	list_for_each(total, &perf_metric->totals)
+		sum += (double)total->sum;
 	return slice_is(names_slice(&perf_metrics->events, event), "sched:sched_switch") &&
 	       sum >= (double)perf_metric->samples * LEAST_INJECTED_PERIOD;
 }
@@ -244,12 +243,12 @@ static struct choice choose(const struct perf_metrics *perf_metrics)
 	if (off_cpu || (switched && is_injected(perf_metrics, switched)))
 		return choose_event(perf_metrics, off_cpu ?: switched);
 	/* Recorded by process, a task shows as `next` only now and then, which would mislead. */
-	if (!switches->perf_metric.tallies.count && perf_metrics->whole_system)
+	if (!switches->perf_metric.totals.count && perf_metrics->whole_system)
 		switches = &perf_metrics->by_next_task;
-	if (switches->perf_metric.tallies.count)
+	if (switches->perf_metric.totals.count)
 		return (struct choice){ &switches->perf_metric, switches, SWITCH_EVENTS,
 					METRIC_OFF_CPU,		"us",	  true };
-	if (calls->perf_metric.tallies.count)
+	if (calls->perf_metric.totals.count)
 		return (struct choice){ &calls->perf_metric, calls, ENTER_EVENTS " " EXIT_EVENTS,
 					"syscall-time",	     "us",  true };
 	return choose_event(perf_metrics, 1);
@@ -310,27 +309,27 @@ static bool add_in_order(const struct choice *choice, struct reader *reader)
 	return true;
 }
 
-static bool add_tallies(const struct choice *choice, const char *id, struct reader *reader)
+static bool add_totals(const struct choice *choice, const char *id, struct reader *reader)
 {
 	struct profile *profile = reader->profile;
 	CLEANUP(classifier_free) struct classifier classifier = { .profile = profile };
 	AUTO_FREE struct path path = {};
 
-	list_for_each(tally, &choice->perf_metric->tallies) {
-		uint64_t weight = weight_of(choice, tally->sum);
-		struct stack_detail detail = { .node = tally->node,
-					       .state = tally->state,
+	list_for_each(total, &choice->perf_metric->totals) {
+		uint64_t weight = weight_of(choice, total->sum);
+		struct stack_detail detail = { .node = total->node,
+					       .state = total->state,
 					       .kind = KIND_UNDECIDED };
 
-		if (!reader_add(reader, AFTER, tally->node, (struct decimal){ weight, 0 }))
+		if (!reader_add(reader, AFTER, total->node, (struct decimal){ weight, 0 }))
 			return false;
-		if (!tally->stats.count)
+		if (!total->stats.count)
 			continue;
-		tree_get_path(&profile->tree, tally->node, &path);
-		detail.reason = tally->state == 'R' ? REASON_PREEMPTED
+		tree_get_path(&profile->tree, total->node, &path);
+		detail.reason = total->state == 'R' ? REASON_PREEMPTED
 						    : classify_stack(&classifier, &path).reason;
 		detail.weight = weight * power_of_ten(profile->decimals);
-		stats_merge(&detail.stats, &tally->stats);
+		stats_merge(&detail.stats, &total->stats);
 		details_add_stack(&profile->sides[AFTER].details, id, detail);
 	}
 	return true;
@@ -367,5 +366,5 @@ bool perf_choose_metric(struct perf_metrics *perf_metrics, struct reader *reader
 	reader_describe(reader, recording);
 	explain(perf_metrics, &choice, reader);
 	return perf_metrics->keeps_order ? add_in_order(&choice, reader)
-					 : add_tallies(&choice, id, reader);
+					 : add_totals(&choice, id, reader);
 }

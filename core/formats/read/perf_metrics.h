@@ -1,14 +1,14 @@
 /*
  * What a perf recording measures is clear only at its end, so each event is counted, and each
- * kind of pair is timed, until the most telling of them can be chosen.
+ * kind of pair is timed, until the most useful of them can be chosen.
  */
 #pragma once
 
 #include "core/formats/read/perf_line.h"
 #include "core/formats/read/reader.h"
 
-/* A stack is a node of the profile's tree, which has no weight until its measure is chosen. */
-struct perf_tally {
+/* A stack is a node of the profile's tree, which has no weight until a metric is chosen. */
+struct perf_total {
 	uint32_t node;
 	char state;
 	uint64_t sum;
@@ -16,8 +16,8 @@ struct perf_tally {
 };
 
 struct perf_metric {
-	LIST(struct perf_tally) tallies;
-	struct hashmap tally_of;
+	LIST(struct perf_total) totals;
+	struct hashmap total_of;
 	LIST(struct occurrence) order;
 	uint64_t samples;
 	bool has_periods, overflowed;
@@ -67,5 +67,5 @@ struct perf_sample perf_begin_sample(struct perf_metrics *perf_metrics,
 void perf_end_sample(struct perf_metrics *perf_metrics, const struct perf_sample *sample,
 		     uint32_t node);
 
-/* Gives the profile the weights and details of one measure, and says what was left out. */
+/* Gives the profile the weights and details of one metric, and says what was left out. */
 bool perf_choose_metric(struct perf_metrics *perf_metrics, struct reader *reader);

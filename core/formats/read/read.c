@@ -73,7 +73,7 @@ static bool read_format(struct reader *reader)
 
 	bool read = readers[format](reader);
 
-	/* A fault in the source explains whatever the reader made of it. */
+	/* An error in reading explains whatever the reader made of it. */
 	if (!source_finish(reader->source, reader->error) || !read)
 		return false;
 	if (reader->bad_lines > 1)

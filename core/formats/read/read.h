@@ -23,7 +23,7 @@ extern const char *const input_format_names[INPUT_COUNT];
 struct read_options {
 	enum input_format format;
 	bool strict;		/* an unreadable line is an error, not a warning */
-	const char *perf_event; /* NULL picks the most telling one */
+	const char *perf_event; /* NULL picks the most useful one */
 	const struct listener *listener;
 };
 

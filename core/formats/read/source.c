@@ -65,7 +65,7 @@ static bool unpacks_too_far(const struct source *source)
 	       source->unpacked_bytes / MAX_PACKING_RATIO > (uint64_t)gzoffset(source->file);
 }
 
-/* Each fill_ function returns the number of bytes that it added: 0 at the end or on a fault. */
+/* Each fill_ function returns the number of bytes that it added: 0 at the end or on an error. */
 static size_t fill_unpacked(struct source *source, struct buffer *into)
 {
 	make_room(into);

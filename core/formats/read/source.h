@@ -17,7 +17,7 @@ void source_free(struct source *source);
 struct slice source_head(const struct source *source);
 
 /*
- * Each returns false at the end or on a fault, which source_finish() tells apart. What they
+ * Each returns false at the end or on an error, which source_finish() tells apart. What they
  * return is valid until the next call.
  */
 bool source_next_line(struct source *source, struct slice *line_ret);
