@@ -24,6 +24,7 @@ enum {
 	VM_EXEC = 0x4,
 	FILE_TYPE_MASK = 0170000,
 	FILE_TYPE_FIFO = 0010000,
+	FILE_TYPE_CHARACTER = 0020000,
 	FILE_TYPE_BLOCK = 0060000,
 	FILE_TYPE_REGULAR = 0100000,
 	FILE_TYPE_SOCKET = 0140000,
@@ -88,6 +89,7 @@ struct inode___before_6_7 {
 struct file {
 	struct path f_path;
 	struct inode *f_inode;
+	long long f_pos;
 	void *private_data;
 };
 
@@ -106,25 +108,87 @@ struct in6_addr {
 
 struct sock_common {
 	__u32 skc_daddr;
-	__u16 skc_dport;
+	__u16 skc_dport, skc_num;
+	unsigned char skc_state;
 	unsigned short skc_family;
 	struct in6_addr skc_v6_daddr;
 };
 
+struct sk_buff_head {
+	__u32 qlen;
+};
+
 struct sock {
 	struct sock_common __sk_common;
+	struct sk_buff_head sk_receive_queue;
+	struct socket *sk_socket;
+	__u32 sk_ack_backlog, sk_max_ack_backlog;
+	__u16 sk_type, sk_protocol;
+	__u8 sk_userlocks : 4;
 	struct pid *sk_peer_pid;
 };
 
 struct socket {
+	struct file *file;
 	struct sock *sk;
 };
+
+struct inet_connection_sock {
+	struct {
+		__u32 lrcvtime;
+	} icsk_ack;
+};
+
+struct tcp_sock {
+	__u32 lsndtime, data_segs_in, data_segs_out;
+};
+
+struct pipe_inode_info {
+	unsigned int head, tail;
+};
+
+struct rb_node {
+	struct rb_node *rb_right, *rb_left;
+};
+
+struct rb_root {
+	struct rb_node *rb_node;
+};
+
+struct rb_root_cached {
+	struct rb_root rb_root;
+};
+
+struct eventpoll {
+	struct rb_root_cached rbr;
+};
+
+struct epoll_event {
+	__u32 events;
+};
+
+/* It begins with its node in the tree. The type of `ffd` has had two names. */
+struct epitem {
+	struct {
+		struct file *file;
+	} ffd;
+	struct epoll_event event;
+};
+
+typedef struct {
+	int counter;
+} atomic_t;
+
+typedef struct refcount_struct {
+	atomic_t refs;
+} refcount_t;
 
 struct sockaddr_un {
 	unsigned short sun_family;
 };
 
 struct unix_address {
+	refcount_t refcnt;
 	int len;
 	struct sockaddr_un name[0];
 };
@@ -211,10 +275,6 @@ struct pid {
 	struct upid numbers[1];
 };
 
-typedef struct {
-	int counter;
-} atomic_t;
-
 struct signal_struct {
 	atomic_t live;
 };
@@ -234,6 +294,7 @@ struct cfs_rq {
 };
 
 struct sched_entity {
+	__u64 sum_exec_runtime;
 	struct cfs_rq *cfs_rq;
 };
 
@@ -269,6 +330,13 @@ struct bpf_iter_meta {
 struct bpf_iter__task {
 	struct bpf_iter_meta *meta;
 	struct task_struct *task;
+};
+
+struct bpf_iter__task_file {
+	struct bpf_iter_meta *meta;
+	struct task_struct *task;
+	__u32 fd;
+	struct file *file;
 };
 
 #pragma clang attribute pop

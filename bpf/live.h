@@ -4,22 +4,14 @@
 
 #include "bpf/running.h"
 
-static __always_inline bool is_poll(__u64 number)
-{
-#ifdef __NR_epoll_wait
-	if (number == __NR_epoll_wait)
-		return true;
-#endif
-	return number == __NR_epoll_pwait || number == __NR_epoll_pwait2;
-}
-
 /* A busy loop's poll never sleeps, so no switch tells of it. */
 SEC("?tp_btf/sys_enter")
 int on_poll(__u64 *arguments)
 {
-	struct thread *thread = is_poll(syscall_number((void *)arguments[0]))
-					? traced_thread(bpf_get_current_task_btf())
-					: NULL;
+	struct thread *thread =
+		blocking_call_kind(syscall_number((void *)arguments[0])) == BLOCKS_IN_EPOLL
+			? traced_thread(bpf_get_current_task_btf())
+			: NULL;
 	if (!thread)
 		return 0;
 	thread->rests++;
@@ -51,6 +43,11 @@ int list_open_waits(struct bpf_iter__task *context)
 	wait.state = thread->state;
 	wait.has_head = thread->listed_since_ns != wait.since_ns ||
 			thread->listed_generation != control.generation;
+	if (wait.has_head) {
+		read_syscall(task, &scratch->call);
+		wait.evidence = gather_evidence(thread, scratch, settings.iterator_slot,
+						task_address(task), false);
+	}
 	if (bpf_seq_write(context->meta->seq, &wait, sizeof(wait)) || !wait.has_head)
 		return 0;
 

@@ -37,6 +37,12 @@ static __always_inline struct thread_record *describe_thread(__u32 slot, struct 
 	report->last_cpu = thread->left_cpu;
 	report->last_in_process = !BPF_CORE_READ(task, signal, live.counter);
 	report->alive = !task->exit_state;
+	report->polls_for_work = thread->polls_for_work;
+	report->is_kernels = task->flags & PF_KTHREAD;
+	report->parent_pid = process_id(BPF_CORE_READ(task, real_parent));
+	report->watches_many = thread->watches_many;
+	report->has_answered = thread->has_answered;
+	report->cpu_ns = task->se.sum_exec_runtime - thread->cpu_at_start_ns;
 	report->open_wait.count = report->open_mutex = 0;
 	bpf_core_read_str(report->comm, sizeof(report->comm), &task->comm);
 	bpf_probe_read_kernel(report->totals, sizeof(report->totals), thread->totals);
@@ -111,8 +117,12 @@ static __always_inline void switch_in(struct thread *thread, struct task_struct 
 		thread->waking.stack = thread->waking.period_ns = 0;
 	/* Unless it has yet to run when its stack is taken, it has a user side from now on. */
 	thread->newborn &= wanted && !settings.capture_at_switch_out;
-	if (!wanted)
+	if (since)
+		remember_wait(thread, since, now, wanted);
+	if (!wanted) {
+		thread->waker.serial = 0;
 		return;
+	}
 
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct scratch *scratch = scratch_at(cpu);
@@ -223,7 +233,17 @@ int on_resume_kprobe(void *context)
 	return resume(context);
 }
 
-/* Fires in the waker, possibly before the sleeper has quite left its CPU. */
+SEC("?tp_btf/sched_waking")
+int on_wake_up(__u64 *arguments)
+{
+	struct thread *sleeper = traced_thread((void *)arguments[0]);
+
+	if (sleeper)
+		note_waker(sleeper);
+	return 0;
+}
+
+/* For --wakers. Fires in the waker, possibly before the sleeper has quite left its CPU. */
 SEC("?tp_btf/sched_waking")
 int on_waking(__u64 *arguments)
 {
@@ -408,7 +428,7 @@ int peek(struct bpf_iter__task *context)
 	if (first_look && head->end == STACK_UNFINISHED)
 		send_layout(settings.iterator_slot);
 	if (first_look)
-		note_resource(thread, task, scratch, settings.iterator_slot);
+		note_circumstances(thread, task, scratch, settings.iterator_slot, false);
 	bpf_seq_write(context->meta->seq, head, sizeof(*head));
 	return 0;
 }
@@ -449,6 +469,8 @@ int finish(struct bpf_iter__task *context)
 		report->open_key = thread->ended_key;
 		report->open_key.stack = thread->stack;
 		report->open_key.resource = thread->resource;
+		report->open_key.evidence = thread->place.evidence;
+		read_syscall(task, &report->open_call);
 		report->open_mutex = thread->mutex;
 		report->open_wait = thread->ended_wait;
 	}

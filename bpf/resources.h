@@ -5,10 +5,9 @@
  */
 #pragma once
 
-#include <bpf/bpf_endian.h>
-
 #include "bpf/mappings.h"
 #include "bpf/shared/futex.h"
+#include "bpf/sockets.h"
 
 /* The caller fills in the rest, then calls announce_resource(). */
 static __always_inline struct resource_record *begin_resource(struct scratch *scratch,
@@ -71,46 +70,20 @@ static __always_inline __u64 futex_resource(struct scratch *scratch, __u32 slot,
 	return record->id;
 }
 
-static __always_inline void describe_unix_peer(struct resource_record *record, struct sock *socket)
-{
-	if (!bpf_core_type_exists(struct unix_sock))
-		return;
-
-	struct unix_sock *peer = (void *)BPF_CORE_READ((struct unix_sock *)socket, peer);
-	struct unix_address *address = BPF_CORE_READ(peer, addr);
-	__u64 size = BPF_CORE_READ(address, len) - sizeof(record->family);
-
-	record->pid = visible_id((__u64)BPF_CORE_READ(socket, sk_peer_pid));
-	barrier_var(size);
-	if (address && size < sizeof(record->bytes))
-		bpf_probe_read_kernel(record->bytes, size,
-				      (char *)address + bpf_core_field_offset(address->name) +
-					      sizeof(record->family));
-}
-
-/* Leaves the resource's id at 0 for a socket that has no peer. */
+/* Leaves the resource's id at 0 for a socket that has no peer, or a client's without --peers. */
 __noinline int describe_peer(__u32 slot, __u64 file)
 {
 	struct scratch *scratch = scratch_at(slot);
+	__u64 socket = socket_of_file((void *)file);
 
 	if (!scratch)
 		return 0;
 
 	struct resource_record *record = begin_resource(scratch, RESOURCE_PEER);
-	struct socket *holder = BPF_CORE_READ((struct file *)file, private_data);
-	struct sock *socket = BPF_CORE_READ(holder, sk);
 
-	record->family = BPF_CORE_READ(socket, __sk_common.skc_family);
-	if (record->family == FAMILY_UNIX) {
-		describe_unix_peer(record, socket);
-	} else if (record->family == FAMILY_INET || record->family == FAMILY_INET6) {
-		record->port = bpf_ntohs(BPF_CORE_READ(socket, __sk_common.skc_dport));
-		if (record->family == FAMILY_INET)
-			bpf_core_read(record->bytes, sizeof(__u32), &socket->__sk_common.skc_daddr);
-		else if (bpf_core_field_exists(socket->__sk_common.skc_v6_daddr))
-			bpf_core_read(record->bytes, sizeof(struct in6_addr),
-				      &socket->__sk_common.skc_v6_daddr);
-	}
+	if (!settings.peers && socket_role(socket) != ROLE_CONNECTED)
+		return 0;
+	describe_other_end(record, socket);
 	if (record->port || record->pid || record->bytes[0] || record->bytes[1])
 		announce_resource(slot);
 	return 0;
@@ -132,8 +105,6 @@ static __always_inline __u64 file_resource(struct scratch *scratch, __u32 slot, 
 	if (!file)
 		return 0;
 	if ((BPF_CORE_READ(inode, i_mode) & FILE_TYPE_MASK) == FILE_TYPE_SOCKET) {
-		if (!settings.peers)
-			return 0;
 		describe_peer(slot, (__u64)file);
 		return scratch->resource.id;
 	}

@@ -111,6 +111,8 @@ static __always_inline struct thread *add_thread(struct task_struct *task, bool 
 	    THREAD_UNBORN)
 		return NULL;
 	thread->serial = __sync_fetch_and_add(&last_serial, 1) + 1;
+	thread->history.serial = thread->serial;
+	thread->cpu_at_start_ns = task->se.sum_exec_runtime;
 	thread->whole_process = whole_process;
 	note_identity(thread, task);
 	return thread;

@@ -45,6 +45,56 @@ enum {
 	LONG_AGO = 1, /* as the start of what was under way before we looked */
 };
 
+enum {
+	REMEMBERED_REQUESTS = 4,
+	RECENT_WAITS = 8,
+	MAX_LOOKED_AT = 32, /* of the descriptors of one poll */
+};
+
+struct open_requests {
+	__u64 sockets[REMEMBERED_REQUESTS];
+	__u32 replaced;
+};
+
+/* What tells one wait from another. The hashes are 0 where they are not known. */
+struct wait_place {
+	__u32 frames, resource;
+	__u16 evidence;
+	bool is_futex, is_sleep, is_epoll, is_runnable;
+};
+
+struct recent_wait {
+	__u64 began_ns, ended_ns;
+	__u64 stack, weight_ns; /* a stack of 0 was not sampled */
+	struct wait_place place;
+};
+
+struct wait_history {
+	__u32 serial, count;
+	struct recent_wait waits[RECENT_WAITS];
+};
+
+/* The traced thread that ended a wait. */
+struct waker {
+	__u64 history; /* its address */
+	__u64 call;
+	__u32 serial; /* 0 if there was none */
+	char name[COMM_SIZE];
+};
+
+struct holder_search {
+	struct wait_history history;
+	struct wait_place place;
+	__u64 from_ns, to_ns, waited_ns, longest_ns, stack;
+	bool found_other_than_futex;
+};
+
+struct awaited {
+	__u64 file;
+	__u32 evidence, node_count;
+	__u64 nodes[MAX_LOOKED_AT];
+};
+
 /* What every switch touches comes first. */
 struct thread {
 	__u64 since_ns; /* when the current wait began, or 0 */
@@ -77,6 +127,15 @@ struct thread {
 	struct sum_key ended_key;
 	struct sum ended_wait;
 	char preemptor[COMM_SIZE];
+
+	struct waker waker;
+	struct wait_history history;
+	struct wait_place place; /* of the current wait */
+	struct open_requests requests;
+	__u64 last_read, last_call, last_answered; /* sockets */
+	__u64 rested_ns;			   /* when it last waited for work */
+	__u64 cpu_at_start_ns;
+	bool polls_for_work, has_answered, answers_for_others, watches_many;
 
 	/* For the live view. */
 	__u32 rests, poll_generation, listed_generation;
@@ -113,6 +172,9 @@ struct scratch {
 	__u64 path_dentry, path_mount;
 
 	struct runtime_scratch runtime;
+
+	struct awaited awaited;
+	struct holder_search holder;
 
 	struct stack_record stack;
 	struct thread_record report;

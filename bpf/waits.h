@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/capture.h"
+#include "bpf/evidence.h"
 #include "bpf/owners.h"
 #include "bpf/sums.h"
 
@@ -158,14 +159,27 @@ static __always_inline void note_queueing(struct thread *thread, struct task_str
 }
 
 /* From the system call in the slot, where a stack of this thread was just begun. */
-static __always_inline void note_resource(struct thread *thread, struct task_struct *task,
-					  struct scratch *scratch, __u32 slot)
+static __always_inline void note_circumstances(struct thread *thread, struct task_struct *task,
+					       struct scratch *scratch, __u32 slot, bool is_running)
 {
+	struct wait_place *place = &thread->place;
+	__u64 address = task_address(task);
+
 	thread->resource = thread->mutex = 0;
-	if (thread->state == STATE_RUNNABLE || settings.live)
+	place->frames =
+		is_running && scratch->stack.head.end != STACK_UNFINISHED ? scratch->hash : 0;
+	place->is_futex = scratch->call.number == __NR_futex;
+	place->is_sleep = blocking_call_kind(scratch->call.number) == BLOCKS_FOR_TIME;
+	place->is_epoll = blocking_call_kind(scratch->call.number) == BLOCKS_IN_EPOLL;
+	place->is_runnable = thread->state == STATE_RUNNABLE;
+	place->evidence = gather_evidence(thread, scratch, slot, address, is_running);
+	place->resource = 0;
+	if (place->is_runnable || settings.live)
 		return;
-	find_syscall_resource(slot, task_address(task));
-	thread->resource = scratch->resource.id;
+	find_syscall_resource(slot, address);
+	if (!scratch->resource.id && socket_of_file((void *)scratch->awaited.file))
+		describe_peer(slot, scratch->awaited.file);
+	place->resource = thread->resource = scratch->resource.id;
 	thread->mutex = watch_awaited_mutex(thread, &scratch->call);
 }
 
@@ -179,7 +193,7 @@ static __always_inline void capture_wait(void *context, struct thread *thread,
 	if (!scratch || settings.without_stacks)
 		return;
 	thread->stack = take_stack(context, slot, thread, CAPTURE_WHOLE);
-	note_resource(thread, task, scratch, slot);
+	note_circumstances(thread, task, scratch, slot, true);
 	find_held_mutexes(thread, scratch);
 	account_capture(charged ? &wait_sampler : NULL, thread->stack, began);
 }
@@ -221,6 +235,13 @@ static __always_inline void sum_wait(struct thread *thread, struct scratch *scra
 
 	key->stack = thread->stack;
 	key->resource = thread->resource;
+	key->evidence = thread->place.evidence;
+	describe_recent_wait(thread);
+	if (key->evidence & SEEN_ON_NEW_WORK) {
+		thread->polls_for_work = true;
+		thread->watches_many |= thread->place.is_epoll;
+		thread->rested_ns = thread->ended_ns;
+	}
 	if (thread->state == STATE_RUNNABLE && thread->preemptor[0] && !settings.live)
 		key->resource = named_resource(scratch, cpu, RESOURCE_PREEMPTOR, thread->preemptor);
 	if (settings.live) {
@@ -230,6 +251,8 @@ static __always_inline void sum_wait(struct thread *thread, struct scratch *scra
 	}
 	if (key->stack) {
 		key->owner = exchange_holdings(thread);
+		find_holder(thread, scratch, cpu);
+		thread->waker.serial = 0;
 		add_to_sum(key, &thread->ended_wait);
 	}
 	if (!is_for_timeline(thread->ended_wait.ns))

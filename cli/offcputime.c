@@ -223,6 +223,7 @@ static int run_offcputime(int count, char **arguments)
 	struct bcc_command command = { { .backend = BACKEND_BPF,
 					 .no_children = true,
 					 .outlives_targets = true,
+					 .without_evidence = true,
 					 .per_thread = true,
 					 .min_ns = NS_PER_US } };
 	struct error error;

@@ -2,6 +2,7 @@
 
 #include "collect/build/frame_info.h"
 #include "collect/build/metric_profiles.h"
+#include "collect/build/processes.h"
 #include "collect/os/clock.h"
 #include "collect/session.h"
 
@@ -32,12 +33,15 @@ static bool fill_profile(struct session *session, struct profile *profile,
 	struct stack_symbolizer stack_symbolizer = {
 		&session->raw, { options->style, { session->listener, options->stop_fd } }
 	};
-	struct build_input input = { options, &stack_symbolizer, facts->id, facts->start_ns };
+	CLEANUP(processes_free) struct processes processes = {};
+	struct build_input input = { options, &stack_symbolizer, facts->id, facts->start_ns,
+				     &processes };
 
 	stack_symbolizer_init(&stack_symbolizer);
 	if (!stack_symbolizer_knows_kernel(&stack_symbolizer) && !session->raw.without_bpf)
 		note(session->listener, NOTE_WARNING,
 		     "the kernel hides its addresses, so kernel frames have no names; run with CAP_SYSLOG, and kernel.kptr_restrict below 2");
+	processes_survey(&processes, &input);
 	add_frame_infos(details, &stack_symbolizer);
 	if (!build_wait_profile(&input, profile, &facts->coverage, error))
 		return false;
@@ -49,6 +53,7 @@ static bool fill_profile(struct session *session, struct profile *profile,
 
 	recording.backend = copy_string(backend_names[session->backend_kind]);
 	session->backend->describe(session->state, facts, &recording, outcome);
+	processes_describe(&processes, &input, details, &recording);
 	details_add_recording(details, recording);
 	return build_metric_profiles(&input, &session->plan, list_last(&details->recordings),
 				     profile, error) &&

@@ -60,6 +60,7 @@ struct collect_options {
 	struct state_filter state;
 	bool user_only, kernel_only;
 	bool exact;
+	bool without_evidence; /* for an output that judges nothing */
 	bool per_thread;
 	bool wakers, peers, timeline, wall, jit_map;
 	bool live; /* for `top`: stalls as they happen, in the place of sums */

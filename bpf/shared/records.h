@@ -6,6 +6,7 @@
 #include <stdbool.h>
 
 #include "bpf/shared/arch.h"
+#include "bpf/shared/evidence.h"
 #include "bpf/shared/metric_kinds.h"
 
 enum {
@@ -47,6 +48,7 @@ enum scope {
 /* Fixed before the programs load, so the verifier drops the code that they rule out. */
 struct tracing_settings {
 	__u64 min_ns, max_ns;
+	__u64 tick_ns; /* of the kernel's timer */
 	__u64 cgroup_id;
 	__u64 interrupt_code_start, interrupt_code_end;
 	__u32 cgroup_hierarchy; /* 0 for version 2 */
@@ -70,6 +72,7 @@ struct tracing_settings {
 	bool wall; /* time on the CPU counts too */
 	bool live; /* observations take the place of sums */
 	bool without_stacks;
+	bool times_arrivals;		    /* by the socket tracepoints of Linux 6.4 */
 	__u8 syscall_metrics[MAX_SYSCALLS]; /* the first of a pair, or METRIC_NONE */
 };
 
@@ -143,17 +146,25 @@ struct sum_key {
 	};
 	__u64 resource; /* what was waited on */
 	__u64 owner;	/* of a lock: where it waited while it held it */
+	__u64 holder;	/* see enum holder_kind */
 	__u32 thread;	/* a serial number: thread ids are reused */
 	__u8 state;
 	__u8 bucket; /* of the wait's length */
 	__u8 flags;
-	__u8 metric; /* an enum metric */
+	__u8 metric;	/* an enum metric */
+	__u16 evidence; /* of enum seen */
+	__u8 holder_kind;
+	__u8 padding[5]; /* spelled out, since the key is hashed whole */
 };
 
 enum {
 	SUM_SAMPLED = 1 << 0,
 	SUM_THROTTLED = 1 << 1,
 	SUM_NEWBORN = 1 << 2, /* runnable without having been preempted */
+	/* These sums are no further waits. They tell more of earlier ones, by their stack and
+	 * weight. */
+	SUM_HELD_UP_REQUEST = 1 << 3,
+	SUM_IN_STREAM = 1 << 4,
 };
 
 /* Four buckets to each power of two. */
@@ -305,6 +316,7 @@ enum resource_kind {
 	RESOURCE_FUTEX,
 	RESOURCE_PEER,
 	RESOURCE_DEVICE,
+	RESOURCE_THREAD,
 	RESOURCE_PREEMPTOR, /* the program that had the CPU */
 };
 
@@ -316,7 +328,16 @@ struct resource_record {
 	__u64 address;
 	__u32 pid;
 	__u16 family, port;
+	__u8 protocol;
+	bool has_address;
+	__u8 padding[6]; /* spelled out, since the record is hashed whole */
 	char bytes[112]; /* a name, or an address of that family */
+};
+
+struct endpoint_record {
+	struct resource_record address;
+	__u32 second_exchanges, handshakes; /* of its connections, to tell whether it speaks TLS */
+	bool is_served;
 };
 
 /* The start of glibc's pthread_mutex_t. */
@@ -367,6 +388,7 @@ struct open_wait {
 	__u32 pid, tid, serial;
 	__u8 state;
 	bool has_head;
+	__u16 evidence;
 };
 
 /* A thread's totals, sent when it exits or the recording ends. */
@@ -379,6 +401,10 @@ struct thread_record {
 	char comm[COMM_SIZE];
 	bool last_in_process;
 	bool alive;
+	bool is_kernels, polls_for_work, has_answered, watches_many;
+	__u32 parent_pid;
+	__u64 cpu_ns;
+	struct syscall open_call;
 	struct sum_key open_key; /* the wait that the end of the recording cut short */
 	struct sum open_wait;
 	__u64 open_mutex; /* its address, if that wait is for one */

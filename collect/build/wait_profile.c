@@ -1,8 +1,29 @@
 #include "collect/build/wait_profile.h"
 
+#include "collect/build/frame_info.h"
+#include "collect/build/processes.h"
 #include "collect/build/wakers.h"
 #include "collect/raw/states.h"
+#include "core/analysis/call_site.h"
 #include "core/profile/frame.h"
+
+enum {
+	/* A stack holds requests up if at least one part in this many of its time was found to. */
+	HOLDS_UP_DIVISOR = 4,
+};
+
+_Static_assert((int)SEEN_REQUEST == EVIDENCE_REQUEST &&
+		       (int)SEEN_UNREAD_INPUT == EVIDENCE_UNREAD_INPUT &&
+		       (int)SEEN_ON_LISTENER == EVIDENCE_ON_LISTENER &&
+		       (int)SEEN_ON_ROOM == EVIDENCE_ON_ROOM,
+	       "the kernel programs' evidence is stored as it comes");
+
+/* What is known of a raw stack. */
+struct stack_facts {
+	uint64_t unclaimed_ns; /* of its waits in which the thread held no request */
+	uint32_t node;	       /* of its first detail */
+	char *source_line;     /* or NULL */
+};
 
 struct builder {
 	const struct build_input *input;
@@ -12,6 +33,7 @@ struct builder {
 	struct classifier classifier;
 	struct hashmap detail_of_entry, detail_of_node, thread_of_inner_tid, mutex_wait_of_serial;
 	struct path path;
+	struct stack_facts *stacks; /* by number */
 };
 
 static void builder_free(struct builder *builder)
@@ -22,6 +44,9 @@ static void builder_free(struct builder *builder)
 	hashmap_free(&builder->thread_of_inner_tid);
 	hashmap_free(&builder->mutex_wait_of_serial);
 	free(builder->path.at);
+	for (size_t i = 0; builder->stacks && i < names_limit(&builder->aggregates->stacks); i++)
+		free(builder->stacks[i].source_line);
+	free(builder->stacks);
 }
 
 void path_add_frames(struct path *path, struct profile *profile, const struct frames *frames)
@@ -95,6 +120,46 @@ static enum reason build_path(struct builder *builder, const struct rescaled_ent
 	return reason;
 }
 
+static uint32_t evidence_of(const struct builder *builder, const struct rescaled_entry *entry)
+{
+	const struct aggregates *aggregates = builder->aggregates;
+	uint32_t evidence =
+		entry->key.evidence | processes_evidence(builder->input->processes, entry->thread);
+
+	if (entry->key.state == STATE_RUNNING)
+		return 0;
+	if (entry->kind != ENTRY_STACK || entry->key.stack >= aggregates->later_evidence.count ||
+	    evidence & EVIDENCE_ON_NEW_WORK)
+		return evidence;
+
+	const struct later_evidence *later = &aggregates->later_evidence.at[entry->key.stack];
+	/* A stream's first pauses look like an answer that was begun early. */
+	bool holds_up = later->held_up_requests_ns && !later->in_streams_ns &&
+			later->held_up_requests_ns * HOLDS_UP_DIVISOR >=
+				builder->stacks[entry->key.stack].unclaimed_ns;
+
+	return evidence | (holds_up ? EVIDENCE_REQUEST : 0);
+}
+
+/* Of the program's own frame in the path that was just built. */
+static char *source_line_of(struct builder *builder, const struct rescaled_entry *entry)
+{
+	size_t function =
+		call_site_of(builder->profile, &builder->classifier, &builder->path).function;
+	struct text line = {};
+
+	if (!function ||
+	    !add_source_line(&line, builder->stack_symbolizer,
+			     aggregates_stack(builder->aggregates, entry->key.stack),
+			     profile_true_name(builder->profile, builder->path.at[function]))) {
+		text_free(&line);
+		return NULL;
+	}
+
+	AUTO_FREE char *unchecked = text_take(&line);
+	return printable_copy(unchecked);
+}
+
 /* Until the weights are rounded, a detail's weight is in nanoseconds. */
 static struct stack_detail *detail_for(struct builder *builder, const struct rescaled_entry *entry)
 {
@@ -109,6 +174,10 @@ static struct stack_detail *detail_for(struct builder *builder, const struct res
 		hash_mix(0, key_pair(key->stack, root_from_thread ? entry->thread->serial : 0)),
 		key_pair(key->waker,
 			 (key->flags & SUM_THROTTLED) << 16 | key->state << 8 | entry->kind));
+	uint32_t evidence = evidence_of(builder, entry);
+
+	id = hash_mix(id, evidence);
+
 	uint32_t number = hashmap_get(&builder->detail_of_entry, id);
 
 	if (number)
@@ -116,7 +185,13 @@ static struct stack_detail *detail_for(struct builder *builder, const struct res
 
 	struct stack_detail detail = { .reason = build_path(builder, entry),
 				       .state = state_letter(key->state),
-				       .kind = KIND_UNDECIDED };
+				       .kind = KIND_UNDECIDED,
+				       .evidence = evidence };
+
+	bool is_new_stack = entry->kind == ENTRY_STACK && !builder->stacks[key->stack].node;
+
+	if (is_new_stack)
+		builder->stacks[key->stack].source_line = source_line_of(builder, entry);
 
 	if (key->state == STATE_RUNNABLE)
 		list_add(&builder->path, profile_name(profile, slice_of(FRAME_PREEMPTED)));
@@ -127,7 +202,11 @@ static struct stack_detail *detail_for(struct builder *builder, const struct res
 				builder->input->options, key->waker);
 	detail.node = tree_add_path(&profile->tree, &builder->path);
 
-	uint64_t identity = key_pair(detail.node, detail.reason << 8 | key->state);
+	if (is_new_stack)
+		builder->stacks[key->stack].node = detail.node;
+
+	uint64_t identity = hash_mix(
+		hash_mix(0, key_pair(detail.node, detail.reason << 8 | key->state)), evidence);
 
 	number = hashmap_get(&builder->detail_of_node, identity);
 	if (!number) {
@@ -218,10 +297,46 @@ static void add_causes(struct builder *builder, struct stack_detail *detail,
 	/* Conditions and joins wait on futexes too. */
 	if (resource && (resource->kind != CAUSE_LOCK || detail->reason == REASON_LOCK))
 		causes_add(&detail->stats.causes, resource->kind, resource->name, entry->ns);
+	if (entry->kind == ENTRY_STACK && builder->stacks[entry->key.stack].source_line)
+		causes_add(&detail->stats.causes, CAUSE_SOURCE,
+			   builder->stacks[entry->key.stack].source_line, entry->ns);
 	if (!entry->key.owner)
 		return;
 	add_owner(builder, &detail->stats.causes, entry);
 	add_deadlock(builder, &detail->stats.causes, entry);
+}
+
+/* A holder's stack is known by its key, so every stack must be in the tree by now. */
+static void add_holders(struct builder *builder, const struct rescaled_entries *entries)
+{
+	struct stack_symbolizer *symbolizer = builder->stack_symbolizer;
+	AUTO_FREE uint64_t *keys = profile_stack_keys(builder->profile);
+
+	list_for_each(entry, entries) {
+		const struct sum_key *key = &entry->key;
+		struct cause holder = { CAUSE_HOLDER,
+					.amount = entry->ns - MIN(entry->ns, entry->run_queue_ns) };
+		AUTO_TEXT struct text thread = {};
+
+		if (key->holder_kind == HOLDER_IS_STACK && key->holder) {
+			add_thread_frame(&thread,
+					 aggregates_stack(builder->aggregates, key->holder), NULL,
+					 false);
+			holder.stack = keys[builder->stacks[key->holder].node];
+		} else if (key->holder) {
+			const struct known_resource *named = resources_find(
+				&symbolizer->raw->resources, &symbolizer->symbolizer, key->holder);
+
+			text_add_string(&thread, named ? named->name : "");
+			holder.stack = key->holder_kind == HOLDER_IS_RUNNING ? HOLDER_RUNNING
+									     : HOLDER_UNKNOWN;
+		}
+		if (!thread.length || !holder.amount)
+			continue;
+
+		AUTO_FREE char *name = holder.name = printable_copy(thread.at);
+		causes_add_copy(&detail_for(builder, entry)->stats.causes, &holder);
+	}
 }
 
 static void add_entry(struct stack_detail *detail, const struct rescaled_entry *entry)
@@ -320,6 +435,10 @@ bool build_wait_profile(const struct build_input *input, struct profile *profile
 			    aggregates->threads.at[raw->mutex_waits.at[i].waiter].serial, i + 1);
 	*coverage_ret = (struct coverage){};
 	aggregates_rescale(aggregates, input->options->per_thread, &entries);
+	builder.stacks = allocate(names_limit(&aggregates->stacks), sizeof(*builder.stacks));
+	list_for_each(entry, &entries)
+		if (entry->kind == ENTRY_STACK && !(entry->key.evidence & SEEN_REQUEST))
+			builder.stacks[entry->key.stack].unclaimed_ns += entry->ns;
 	list_for_each(entry, &entries) {
 		struct stack_detail *detail = detail_for(&builder, entry);
 
@@ -332,6 +451,7 @@ bool build_wait_profile(const struct build_input *input, struct profile *profile
 				input->stack_symbolizer,
 				aggregates_stack(aggregates, entry->key.stack), entry->ns);
 	}
+	add_holders(&builder, &entries);
 	add_wait_events(&builder);
 	return weigh_by_details(profile, NS_PER_US, error);
 }

@@ -12,11 +12,14 @@ struct coverage {
 	uint64_t estimated_ns;
 };
 
+struct processes;
+
 struct build_input {
 	const struct collect_options *options;
 	struct stack_symbolizer *stack_symbolizer;
 	const char *id;
 	uint64_t start_ns;
+	const struct processes *processes;
 };
 
 bool build_wait_profile(const struct build_input *input, struct profile *profile,

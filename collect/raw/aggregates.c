@@ -12,6 +12,7 @@ void aggregates_free(struct aggregates *aggregates)
 	free(aggregates->stack_sums.at);
 	free(aggregates->measured.at);
 	free(aggregates->threads.at);
+	free(aggregates->later_evidence.at);
 }
 
 uint32_t aggregates_add_stack(struct aggregates *aggregates, const struct stack_record *stack)
@@ -55,6 +56,8 @@ bool aggregates_resolve(const struct aggregates *aggregates, struct sum_key *key
 		return key->stack;
 	if (key->waker)
 		key->waker = key->waker == STACK_NOT_SAMPLED ? WAKER_NOT_SAMPLED : hashmap_get(&aggregates->stack_of_id, key->waker) ?: WAKER_LOST;
+	if (key->holder_kind == HOLDER_IS_STACK)
+		key->holder = hashmap_get(&aggregates->stack_of_id, key->holder);
 	if (key->owner > MAX_THREAD_ID) {
 		uint32_t number = hashmap_get(&aggregates->stack_of_id, key->owner);
 
@@ -74,6 +77,18 @@ void aggregates_retire_pending_ids(struct aggregates *aggregates)
 	aggregates->spent_pending_ids[0] = older;
 }
 
+static void add_later_evidence(struct aggregates *aggregates, const struct sum_key *key,
+			       const struct sum *sum)
+{
+	while (aggregates->later_evidence.count <= key->stack)
+		list_add(&aggregates->later_evidence, (struct later_evidence){});
+
+	struct later_evidence *evidence = &aggregates->later_evidence.at[key->stack];
+
+	*(key->flags & SUM_IN_STREAM ? &evidence->in_streams_ns : &evidence->held_up_requests_ns) +=
+		sum->weight_ns;
+}
+
 void aggregates_add_sum(void *context, const struct sum_key *key, const struct sum *sum)
 {
 	struct aggregates *aggregates = context;
@@ -83,6 +98,10 @@ void aggregates_add_sum(void *context, const struct sum_key *key, const struct s
 
 	if (!aggregates_resolve(aggregates, &fresh.key))
 		return;
+	if (key->flags & (SUM_HELD_UP_REQUEST | SUM_IN_STREAM)) {
+		add_later_evidence(aggregates, &fresh.key, sum);
+		return;
+	}
 	/* A block request's time may follow its bytes by any length of time. */
 	if (key->stack & STACK_PENDING && !key->metric)
 		list_add(&aggregates->spent_pending_ids[0], key->stack);

@@ -33,6 +33,11 @@ struct stack_sums {
 	size_t count, capacity;
 };
 
+/* What came to light only after a stack's waits had been summed. */
+struct later_evidence {
+	uint64_t held_up_requests_ns, in_streams_ns;
+};
+
 /* A zeroed ledger is empty. */
 struct aggregates {
 	struct names stacks; /* each a struct raw_stack */
@@ -41,6 +46,7 @@ struct aggregates {
 	struct stack_sums stack_sums;
 	struct stack_sums measured; /* those of the other metrics */
 	struct hashmap stack_sum_of;
+	LIST(struct later_evidence) later_evidence; /* by the number of the stack */
 	LIST(struct thread_record) threads;
 };
 

@@ -10,6 +10,8 @@ void raw_profile_free(struct raw_profile *raw)
 	aggregates_free(&raw->aggregates);
 	code_map_free(&raw->unwinder.code);
 	resources_free(&raw->resources);
+	descriptors_free(&raw->descriptors);
+	endpoints_free(&raw->endpoints);
 	interpreted_frames_free(&raw->interpreted_frames);
 	free(raw->mutex_waits.at);
 	free(raw->metric_totals.at);
@@ -88,6 +90,8 @@ void raw_profile_close(struct raw_profile *raw, const struct thread_record *thre
 					key_pair(threads[i].pid, current_owner(&threads[i])));
 	for (size_t i = 0; i < count; i++) {
 		struct thread_record thread = threads[i];
+
+		descriptors_explain_open_wait(&raw->descriptors, &thread);
 
 		if (owners[i]) {
 			const struct thread_record *owner = &threads[owners[i] - 1];

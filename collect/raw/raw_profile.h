@@ -1,11 +1,13 @@
-/* All that a back end gathers while it records. Zeroed books are empty. */
+/* All that a back end gathers while it records. Zeroed, it is empty. */
 #pragma once
 
 #include "collect/raw/aggregates.h"
+#include "collect/raw/descriptors.h"
 #include "collect/raw/resources.h"
 #include "collect/raw/wait_events.h"
 #include "collect/runtimes/runtimes.h"
 #include "collect/unwind/unwinder.h"
+#include "core/profile/requests.h"
 
 /* The mutex that a thread still waited for at the end. */
 struct mutex_wait {
@@ -34,6 +36,8 @@ struct raw_profile {
 	LIST(struct mutex_wait) mutex_waits;
 	LIST(struct metric_part_total) metric_totals;
 	struct wait_events events;
+	struct descriptors descriptors;
+	struct endpoints endpoints; /* by their numbers in the kernel, not in order */
 
 	/* For the live view, which empties them. Their stacks are numbers in the aggregates, or 0.
 	 */

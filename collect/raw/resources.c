@@ -21,12 +21,22 @@ static void keep(struct resources *resources, uint64_t id, struct known_resource
 	hashmap_set(&resources->by_id, id, resources->list.count);
 }
 
-static void add_peer(struct text *name, const struct resource_record *record)
+void add_peer_name(struct text *name, const struct resource_record *record)
 {
 	char address[INET6_ADDRSTRLEN];
 	struct task_status status;
 
-	if (inet_ntop(record->family, record->bytes, address, sizeof(address)))
+	if (!record->has_address && record->family != AF_UNIX && !record->port)
+		text_add_string(name, "a UDP peer");
+	else if (!record->has_address && record->family != AF_UNIX)
+		text_printf(name, "%sport %u", record->protocol == IPPROTO_UDP ? "UDP " : "",
+			    record->port);
+	else if (!record->has_address && record->pid &&
+		 read_task_status((pid_t)record->pid, &status))
+		text_printf(name, "a Unix socket of %s", status.name);
+	else if (!record->has_address)
+		text_add_string(name, "a Unix socket");
+	else if (inet_ntop(record->family, record->bytes, address, sizeof(address)))
 		text_printf(name, record->family == AF_INET6 ? "[%s]:%u" : "%s:%u", address,
 			    record->port);
 	else if (record->bytes[0])
@@ -42,8 +52,9 @@ static void add_peer(struct text *name, const struct resource_record *record)
 void resources_add(struct resources *resources, struct code_map *code,
 		   const struct resource_record *record)
 {
-	struct known_resource resource = { record->kind == RESOURCE_DEVICE ? CAUSE_DEVICE
-									   : CAUSE_PREEMPTOR };
+	struct known_resource resource = { record->kind == RESOURCE_DEVICE   ? CAUSE_DEVICE
+					   : record->kind == RESOURCE_THREAD ? CAUSE_HOLDER
+									     : CAUSE_PREEMPTOR };
 	AUTO_TEXT struct text name = {};
 
 	if (hashmap_get(&resources->by_id, record->id))
@@ -55,7 +66,7 @@ void resources_add(struct resources *resources, struct code_map *code,
 		text_printf(&name, "0x%" PRIx64, (uint64_t)record->address);
 	} else if (record->kind == RESOURCE_PEER) {
 		resource.kind = CAUSE_PEER;
-		add_peer(&name, record);
+		add_peer_name(&name, record);
 	} else {
 		text_printf(&name, "%.*s", (int)sizeof(record->bytes), record->bytes);
 	}

@@ -1,4 +1,4 @@
-/* The files, futexes, peers, devices and rival programs that the kernel has described. */
+/* The files, futexes, peers, devices and threads that the kernel has described. */
 #pragma once
 
 #include "collect/symbols/symbols.h"
@@ -23,6 +23,9 @@ void resources_free(struct resources *resources);
 void resources_add(struct resources *resources, struct code_map *code,
 		   const struct resource_record *record);
 void resources_add_file(struct resources *resources, const struct file_record *record);
+
+/* "port 5432", or with --peers the whole address. */
+void add_peer_name(struct text *name, const struct resource_record *record);
 
 /* NULL for an id of 0, or a resource whose description was lost. */
 const struct known_resource *resources_find(struct resources *resources,

@@ -36,6 +36,9 @@ static bool adopt_targets(struct tracing *tracing, struct error *error)
 	for (int pass = 0; pass < 2; pass++)
 		if (!programs_iterate(tracing->programs, ITERATOR_ADOPT, &unused, error))
 			return false;
+	if (programs_control(tracing->programs)->start_ns == UINT64_MAX &&
+	    !programs_iterate(tracing->programs, ITERATOR_DESCRIPTORS, &unused, error))
+		return false;
 	ring_reader_drain_ring(&tracing->ring_reader, monotonic_ns() + NS_PER_S);
 
 	/* This hook has missed the switch-out of the threads that are waiting already. */
@@ -151,6 +154,7 @@ static bool finish_tracing(void *state, uint64_t end_ns, struct error *error)
 	if (!ring_reader_finish(&tracing->ring_reader, error))
 		return false;
 	read_metric_totals(tracing);
+	programs_read_endpoints(tracing->programs, &tracing->backend_input.raw->endpoints);
 	refresh_statistics(tracing);
 	return true;
 }
@@ -191,6 +195,9 @@ static void describe_tracing(void *state, const struct recording_facts *facts,
 	AUTO_FREE struct cpu_counters cpus = {};
 
 	recording->hook = copy_string(hook_names[programs_hook(programs)]);
+	if (!tracing->backend_input.options->summary)
+		recording->evidence =
+			copy_string(programs_hook_sockets(programs) ? "sockets" : "system-calls");
 	describe_losses(recording, &counters, programs_thread_counts(programs)->live_threads);
 	recording_set(recording, losses.events_missed, programs_missed_events(programs));
 	recording_set(recording, cost.capture_ns, counters.capture_ns);

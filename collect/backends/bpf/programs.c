@@ -7,6 +7,7 @@
 
 #include <unistd.h>
 
+#include "collect/backends/bpf/endpoints.h"
 #include "collect/backends/bpf/probes.h"
 #include "collect/os/capabilities.h"
 #include "collect/symbols/kallsyms.h"
@@ -28,6 +29,7 @@ struct programs {
 struct kernel_features {
 	bool resume_tracepoint;
 	bool switch_has_state;
+	bool socket_tracepoints;
 	struct address_range interrupt_code;
 };
 
@@ -71,6 +73,10 @@ static bool probe_kernel(struct kernel_features *features_ret, struct error *err
 	*features_ret = (struct kernel_features){
 		.resume_tracepoint = btf__find_by_name_kind(btf, "btf_trace_sched_exit_tp",
 							    BTF_KIND_TYPEDEF) > 0,
+		.socket_tracepoints = btf__find_by_name_kind(btf, "btf_trace_sk_data_ready",
+							     BTF_KIND_TYPEDEF) > 0 &&
+				      btf__find_by_name_kind(btf, "btf_trace_sock_recv_length",
+							     BTF_KIND_TYPEDEF) > 0,
 	};
 	if (handler > 0) {
 		const struct btf_type *pointer =
@@ -101,7 +107,16 @@ static void configure(struct offcpu_bpf *bpf, const struct backend_input *backen
 	uint32_t cpus = MAX(libbpf_num_possible_cpus(), 1),
 		 first_event_slot = cpus + 1 + cpus * options->wakers;
 
+	/* Forcing the oldest hook for stacks forces the oldest for sockets, so tests can reach
+	 * both. */
+	bool hooks_sockets = features->socket_tracepoints && hook != HOOK_SWITCH_OUT;
+	bool gathers_evidence = !options->summary && !options->without_evidence;
+	struct timespec tick;
+
+	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
 	bpf->rodata->settings = (struct tracing_settings){
+		.tick_ns = tick.tv_nsec,
+		.times_arrivals = hooks_sockets,
 		.min_ns = options->min_ns,
 		.max_ns = options->max_ns ?: UINT64_MAX,
 		.cgroup_id = targets->cgroup.id,
@@ -149,6 +164,11 @@ static void configure(struct offcpu_bpf *bpf, const struct backend_input *backen
 	bpf_map__set_max_entries(bpf->maps.targets, targets->pids.count + targets->tids.count + 1);
 	bpf_program__set_autoload(bpf->progs.on_resume, hook == HOOK_RESUME_TRACEPOINT);
 	bpf_program__set_autoload(bpf->progs.on_resume_kprobe, hook == HOOK_KPROBE);
+	bpf_program__set_autoload(bpf->progs.on_receive, gathers_evidence && hooks_sockets);
+	bpf_program__set_autoload(bpf->progs.on_send, gathers_evidence && hooks_sockets);
+	bpf_program__set_autoload(bpf->progs.on_arrival, gathers_evidence && hooks_sockets);
+	bpf_program__set_autoload(bpf->progs.on_transfer, gathers_evidence && !hooks_sockets);
+	bpf_program__set_autoload(bpf->progs.on_wake_up, gathers_evidence && !options->live);
 	bpf_program__set_autoload(bpf->progs.on_waking, options->wakers);
 	bpf_program__set_autoload(bpf->progs.on_sample, options->wall || options->live);
 	bpf_program__set_autoload(bpf->progs.on_poll, options->live);
@@ -297,6 +317,20 @@ uint64_t programs_missed_events(const struct programs *programs)
 	return probes_missed(programs->bpf);
 }
 
+bool programs_hook_sockets(const struct programs *programs)
+{
+	return programs->bpf->rodata->settings.times_arrivals;
+}
+
+void programs_read_endpoints(const struct programs *programs, struct endpoints *endpoints_ret)
+{
+	const struct offcpu_bpf *bpf = programs->bpf;
+
+	read_endpoints(bpf->bss->endpoints,
+		       MIN(FIRST_ENDPOINT + (size_t)bpf->bss->endpoints_added, MAX_ENDPOINTS),
+		       bpf_map__fd(bpf->maps.endpoint_totals), endpoints_ret);
+}
+
 enum hook programs_hook(const struct programs *programs)
 {
 	return programs->hook;
@@ -399,10 +433,10 @@ size_t programs_rule_count(const struct programs *programs)
 bool programs_iterate(struct programs *programs, enum iterator iterator, struct text *output_ret,
 		      struct error *error)
 {
-	const struct bpf_link *links[ITERATOR_COUNT] = { programs->bpf->links.adopt,
-							 programs->bpf->links.peek,
-							 programs->bpf->links.finish,
-							 programs->bpf->links.list_open_waits };
+	const struct bpf_link *links[ITERATOR_COUNT] = {
+		programs->bpf->links.adopt, programs->bpf->links.peek, programs->bpf->links.finish,
+		programs->bpf->links.list_open_waits, programs->bpf->links.list_descriptors
+	};
 	AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(links[iterator]));
 	char block[65536];
 

@@ -31,7 +31,13 @@ struct state_total programs_metric_total(const struct programs *programs, enum m
 					 unsigned part);
 uint64_t programs_missed_events(const struct programs *programs);
 
-/* For struct unwinder, with the programs as its pupil. */
+/* Whether the socket tracepoints feed the evidence, rather than the exits of system calls. */
+bool programs_hook_sockets(const struct programs *programs);
+
+/* Adds each at its number, with its totals over all CPUs. */
+void programs_read_endpoints(const struct programs *programs, struct endpoints *endpoints_ret);
+
+/* For struct unwinder, whose context is the programs. */
 void programs_cache_rule(void *cache_context, const struct code_key *key, const struct rule *rule);
 size_t programs_rule_count(const struct programs *programs);
 
@@ -46,6 +52,7 @@ enum iterator {
 	ITERATOR_PEEK,
 	ITERATOR_FINISH,
 	ITERATOR_OPEN_WAITS,
+	ITERATOR_DESCRIPTORS,
 	ITERATOR_COUNT,
 };
 

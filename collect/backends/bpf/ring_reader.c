@@ -253,12 +253,27 @@ bool ring_reader_list_open_waits(struct ring_reader *ring_reader, struct error *
 	return true;
 }
 
+static bool list_descriptors(struct ring_reader *ring_reader, struct error *error)
+{
+	AUTO_TEXT struct text listed = {};
+	struct descriptor_record record;
+
+	if (!programs_iterate(ring_reader->programs, ITERATOR_DESCRIPTORS, &listed, error))
+		return false;
+	for (size_t at = 0; at + sizeof(record) <= listed.length; at += sizeof(record)) {
+		memcpy(&record, listed.at + at, sizeof(record));
+		descriptors_add(&ring_reader->raw->descriptors, &record);
+	}
+	return true;
+}
+
 bool ring_reader_finish(struct ring_reader *ring_reader, struct error *error)
 {
 	AUTO_TEXT struct text reports = {};
 
 	if (!ring_reader_snapshot(ring_reader, error) ||
-	    !programs_iterate(ring_reader->programs, ITERATOR_FINISH, &reports, error))
+	    !programs_iterate(ring_reader->programs, ITERATOR_FINISH, &reports, error) ||
+	    !list_descriptors(ring_reader, error))
 		return false;
 
 	/* A thread that is being reaped escapes the iterator, and reports at its last switch. */

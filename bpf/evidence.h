@@ -1,0 +1,378 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * The evidence of a wait: whether a request was open, and what the thread waited on. For poll,
+ * select and epoll, that is each descriptor that they were given, up to a limit.
+ */
+#pragma once
+
+#include "bpf/requests.h"
+#include "bpf/shared/blocking_calls.h"
+
+enum {
+	POLL_IN = 0x1,
+	POLL_OUT = 0x4,
+	EPOLL_EDGE_TRIGGERED = 1U << 31,
+	/* Beside the two of poll. */
+	IN_EPOLL = 1 << 8,
+	IS_STDIN = 1 << 9,
+	/* After a read this large, more data that follows is taken for the rest of a reply. */
+	BULK_BYTES = 1024,
+	MAX_SELECTED = 1024,
+};
+
+static __always_inline __u32 awaited_from_peer(__u64 socket, __u32 wanted)
+{
+	const struct connection *connection = known_connection(socket, socket_inode(socket));
+	bool is_tcp = internet_protocol(socket) == PROTOCOL_TCP;
+
+	if (is_tcp && SOCKET_FIELD(socket, __sk_common.skc_state) == TCP_SYN_SENT)
+		return SEEN_ON_REPLY;
+	/* Either it has just connected, or it awaits a greeting. */
+	if (is_tcp && !(wanted & IN_EPOLL) && !TCP_FIELD(socket, data_segs_in) &&
+	    !TCP_FIELD(socket, data_segs_out))
+		return SEEN_ON_REPLY;
+	if (wanted & POLL_OUT)
+		return SEEN_ON_ROOM;
+	if (!(wanted & POLL_IN))
+		return 0;
+	if (connection && awaits_answer(connection))
+		return SEEN_ON_REPLY;
+	return connection && !(wanted & IN_EPOLL) && connection->bytes >= BULK_BYTES &&
+			       socket_queue_length(socket)
+		       ? SEEN_ON_REPLY
+		       : SEEN_ON_MESSAGE;
+}
+
+static __always_inline __u32 awaited_from_pipe(__u32 wanted)
+{
+	return wanted & POLL_OUT     ? SEEN_ON_ROOM
+	       : !(wanted & POLL_IN) ? 0
+	       : wanted & IS_STDIN   ? SEEN_ON_STDIN
+				     : SEEN_ON_PIPE;
+}
+
+__noinline int awaited_from_socket(__u64 socket, __u32 wanted)
+{
+	switch (socket_role(socket)) {
+	case ROLE_LISTENER:
+	case ROLE_DATAGRAM_SERVER:
+		return wanted & POLL_IN ? SEEN_ON_LISTENER : 0;
+	case ROLE_ACCEPTED:
+		return wanted & POLL_OUT ? SEEN_ON_ROOM : wanted & POLL_IN ? SEEN_ON_CLIENT : 0;
+	case ROLE_CONNECTED:
+		return (int)awaited_from_peer(socket, wanted);
+	default:
+		return is_unix(socket) && !UNIX_FIELD(socket, addr) ? (int)awaited_from_pipe(wanted)
+								    : SEEN_ON_EVENTS;
+	}
+}
+
+static __always_inline bool is_inotify(struct file *file)
+{
+	const __u64 inotify = 0x796669746f6e69; /* those letters, little-endian */
+	__u64 name = 0;
+
+	bpf_probe_read_kernel_str(&name, sizeof(name),
+				  BPF_CORE_READ(file, f_path.dentry, d_name.name));
+	return name == inotify;
+}
+
+/* The evidence of a wait for a file to become readable or writable. */
+__noinline int awaited_from_file(__u64 address, __u32 wanted)
+{
+	struct file *file = (void *)address;
+
+	switch (BPF_CORE_READ(file, f_inode, i_mode) & FILE_TYPE_MASK) {
+	case FILE_TYPE_SOCKET:
+		return awaited_from_socket(socket_of_file(file), wanted);
+	case FILE_TYPE_FIFO:
+		return (int)awaited_from_pipe(wanted);
+	case FILE_TYPE_CHARACTER:
+		return wanted & POLL_OUT ? SEEN_ON_ROOM : wanted & POLL_IN ? SEEN_ON_EVENTS : 0;
+	default:
+		return file && !has_path(file) && is_inotify(file) ? SEEN_ON_EVENTS : 0;
+	}
+}
+
+/* Keeps the socket that says most: one that owes a reply, else one that is full, else any peer's.
+ */
+__noinline int add_awaited_file(__u32 slot, __u64 file, __u32 wanted)
+{
+	struct scratch *scratch = scratch_at(slot);
+	__u32 evidence = file ? awaited_from_file(file, wanted) : 0;
+
+	if (!scratch)
+		return 0;
+
+	struct awaited *awaited = &scratch->awaited;
+
+	if (evidence & SEEN_ON_REPLY ||
+	    (evidence & SEEN_ON_ROOM && !(awaited->evidence & SEEN_ON_REPLY)) ||
+	    (evidence & SEEN_ON_MESSAGE && !awaited->file))
+		awaited->file = file;
+	awaited->evidence |= evidence;
+	return 0;
+}
+
+__noinline int add_awaited_descriptor(__u32 slot, __u64 task, __u32 descriptor, __u32 wanted)
+{
+	return add_awaited_file(slot, (__u64)task_file((void *)task, descriptor),
+				wanted | (descriptor ? 0 : IS_STDIN));
+}
+
+__noinline int look_through_poll(__u32 slot, __u64 task, __u64 array, __u32 count)
+{
+	for (__u32 i = 0; i < MAX_LOOKED_AT && i < count; i++) {
+		struct {
+			__s32 descriptor;
+			__u16 wanted, ready;
+		} entry;
+
+		if (bpf_probe_read_user(&entry, sizeof(entry), (void *)(array + i * sizeof(entry))))
+			break;
+		add_awaited_descriptor(slot, task, entry.descriptor,
+				       entry.wanted & (POLL_IN | POLL_OUT));
+	}
+	return 0;
+}
+
+/* One word of a set. The call has not yet replaced the sets by its results. */
+__noinline int look_through_select_word(__u32 slot, __u64 task, __u64 word, __u32 first,
+					__u32 wanted)
+{
+	for (__u32 i = 0; i < MAX_LOOKED_AT / 2 && word; i++, word &= word - 1) {
+		/* The index of the lowest bit, by counting the ones below it. */
+		__u64 ones = (word & -word) - 1;
+
+		ones -= ones >> 1 & 0x5555555555555555;
+		ones = (ones & 0x3333333333333333) + (ones >> 2 & 0x3333333333333333);
+		ones = ((ones + (ones >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56;
+		add_awaited_descriptor(slot, task, first + ones, wanted);
+	}
+	return 0;
+}
+
+__noinline int look_through_select(__u32 slot, __u64 task, __u64 set, __u32 count, __u32 wanted)
+{
+	for (__u32 first = 0; set && first < MAX_SELECTED && first < count; first += 64) {
+		__u64 word = 0;
+
+		bpf_probe_read_user(&word, sizeof(word), (void *)(set + first / 8));
+		if (count - first < 64)
+			word &= (1ULL << (count - first)) - 1;
+		look_through_select_word(slot, task, word, first, wanted);
+	}
+	return 0;
+}
+
+static __always_inline void queue_epoll_node(struct awaited *awaited, struct rb_node *node)
+{
+	__u64 index = awaited->node_count;
+
+	barrier_var(index);
+	if (node && index < MAX_LOOKED_AT)
+		awaited->nodes[index] = (__u64)node;
+	awaited->node_count += node != NULL;
+}
+
+/* Returns whether there is such a node. An edge-triggered entry asks for room whether or not it
+ * needs any. */
+__noinline int look_at_epoll_node(__u32 slot, __u64 index)
+{
+	struct scratch *scratch = scratch_at(slot);
+
+	if (!scratch || index >= MAX_LOOKED_AT || index >= scratch->awaited.node_count)
+		return false;
+
+	struct epitem *item = (void *)scratch->awaited.nodes[index];
+	__u32 events = BPF_CORE_READ(item, event.events);
+
+	queue_epoll_node(&scratch->awaited, BPF_CORE_READ((struct rb_node *)item, rb_left));
+	queue_epoll_node(&scratch->awaited, BPF_CORE_READ((struct rb_node *)item, rb_right));
+	add_awaited_file(
+		slot, (__u64)BPF_CORE_READ(item, ffd.file),
+		IN_EPOLL |
+			(events & (events & EPOLL_EDGE_TRIGGERED ? POLL_IN : POLL_IN | POLL_OUT)));
+	return true;
+}
+
+__noinline int look_through_epoll(__u32 slot, __u64 task, __u32 descriptor)
+{
+	struct scratch *scratch = scratch_at(slot);
+	struct file *file = task_file((void *)task, descriptor);
+	struct eventpoll *epoll = BPF_CORE_READ(file, private_data);
+
+	if (!scratch)
+		return 0;
+	queue_epoll_node(&scratch->awaited, BPF_CORE_READ(epoll, rbr.rb_root.rb_node));
+	for (__u32 i = 0; i < MAX_LOOKED_AT && look_at_epoll_node(slot, i); i++)
+		;
+	return 0;
+}
+
+/* Fills scratch.awaited from the slot's system call. Only the running task's memory can be read. */
+__noinline int find_awaited(__u32 slot, __u64 task, __u32 is_running)
+{
+	struct scratch *scratch = scratch_at(slot);
+
+	if (!scratch)
+		return 0;
+
+	const struct syscall *call = &scratch->call;
+
+	scratch->awaited.evidence = scratch->awaited.file = scratch->awaited.node_count = 0;
+	switch (blocking_call_kind(call->number)) {
+	case BLOCKS_READING:
+		return add_awaited_descriptor(slot, task, call->first, POLL_IN);
+	case BLOCKS_WRITING:
+		return add_awaited_descriptor(slot, task, call->first, POLL_OUT);
+	case BLOCKS_CONNECTING:
+		scratch->awaited.file = (__u64)task_file((void *)task, call->first);
+		scratch->awaited.evidence = SEEN_ON_REPLY;
+		return 0;
+	case BLOCKS_IN_POLL:
+		return is_running && look_through_poll(slot, task, call->first, call->second);
+	case BLOCKS_IN_SELECT:
+		return is_running &&
+		       (look_through_select(slot, task, call->second, call->first, POLL_IN) |
+			look_through_select(slot, task, call->third, call->first, POLL_OUT));
+	case BLOCKS_IN_EPOLL:
+		return look_through_epoll(slot, task, call->first);
+	case BLOCKS_FOR_SIGNAL:
+		scratch->awaited.evidence = SEEN_ON_EVENTS;
+		return 0;
+	default:
+		return 0;
+	}
+}
+
+/* Whether the socket that the task last read, or its standard input, has more. */
+__noinline int has_unread_input(__u64 task, __u64 socket)
+{
+	struct file *file = task_file((void *)task, 0);
+	struct pipe_inode_info *pipe = BPF_CORE_READ(file, private_data);
+
+	if (socket && known_connection(socket, socket_inode(socket)) && socket_queue_length(socket))
+		return true;
+	switch (BPF_CORE_READ(file, f_inode, i_mode) & FILE_TYPE_MASK) {
+	case FILE_TYPE_FIFO:
+		return BPF_CORE_READ(pipe, head) != BPF_CORE_READ(pipe, tail);
+	case FILE_TYPE_REGULAR:
+		return BPF_CORE_READ(file, f_pos) &&
+		       BPF_CORE_READ(file, f_pos) < BPF_CORE_READ(file, f_inode, i_size);
+	default:
+		return false;
+	}
+}
+
+/* An epoll too large to look through is an event loop's, and the thread's own call is in it. */
+__noinline int add_beyond_limit(__u32 slot, __u64 last_call)
+{
+	struct scratch *scratch = scratch_at(slot);
+
+	if (!scratch || scratch->awaited.node_count <= MAX_LOOKED_AT || !last_call ||
+	    !known_connection(last_call, socket_inode(last_call)))
+		return 0;
+	return add_awaited_file(slot, (__u64)SOCKET_FIELD(last_call, sk_socket, file),
+				IN_EPOLL | POLL_IN);
+}
+
+/* From the system call in the slot. Leaves the file that was most waited on in scratch.awaited. */
+static __always_inline __u32 gather_evidence(const struct thread *thread, struct scratch *scratch,
+					     __u32 slot, __u64 task, bool is_running)
+{
+	__u32 evidence = thread->answers_for_others ? SEEN_WORKER : 0;
+
+	scratch->awaited.file = 0;
+	if (any_is_open(&thread->requests, thread->pid))
+		evidence |= SEEN_REQUEST | SEEN_REQUESTS_OPEN;
+	else if (process_has_open_request(thread->pid))
+		evidence |= SEEN_REQUESTS_OPEN;
+	if (thread->state != STATE_SLEEPING)
+		return evidence;
+	find_awaited(slot, task, is_running);
+	add_beyond_limit(slot, thread->last_call);
+	if (!(scratch->awaited.evidence & SEEN_ON_ANYTHING) &&
+	    has_unread_input(task, thread->last_read))
+		evidence |= SEEN_UNREAD_INPUT;
+	return evidence | scratch->awaited.evidence;
+}
+
+/* Takes up a request or a call that was under way before the recording. */
+__noinline int adopt_socket(__u64 socket, __u32 pid)
+{
+	__u32 role = socket_role(socket);
+
+	if (role == ROLE_LISTENER)
+		watch_listener(socket);
+	if ((role != ROLE_ACCEPTED && role != ROLE_CONNECTED) || socket_queue_length(socket))
+		return 0;
+
+	__u64 since = unanswered_since(socket, role == ROLE_ACCEPTED, bpf_ktime_get_ns());
+	struct connection *connection =
+		since ? connection_of(socket, socket_inode(socket), pid) : NULL;
+
+	if (!connection || connection->was_used)
+		return 0;
+	connection->opened_ns = connection->read_ns = connection->sent_ns = since;
+	connection->for_request = true; /* if one is open when it ends */
+	if (role == ROLE_ACCEPTED)
+		remember_request(requests_of_process(pid), socket);
+	return 0;
+}
+
+static __always_inline void describe_socket(struct descriptor_record *record, __u64 socket,
+					    __u64 file)
+{
+	const struct connection *connection = known_connection(socket, record->inode);
+	struct scratch *scratch = scratch_at(settings.iterator_slot);
+
+	record->role = socket_role(socket);
+	record->queued = socket_queue_length(socket);
+	record->is_unix = is_unix(socket);
+	record->was_answered = !is_new(socket) || (connection && connection->was_answered);
+	if (connection) {
+		record->was_used = connection->was_used;
+		record->opened_ns = awaits_answer(connection) ? connection->opened_ns : 0;
+		record->for_request =
+			connection->for_request && process_has_open_request(record->pid);
+		record->endpoint = connection->endpoint;
+	}
+	if (record->role == ROLE_CONNECTED && scratch) {
+		describe_peer(settings.iterator_slot, file);
+		record->peer = scratch->resource.id;
+	}
+}
+
+/* Before the start, it takes up what is under way. After the end, it lists what can be waited on.
+ */
+SEC("iter/task_file")
+int list_descriptors(struct bpf_iter__task_file *context)
+{
+	struct task_struct *task = context->task;
+	const struct thread *thread = task ? thread_of(task) : NULL;
+
+	if (!thread || !context->file)
+		return 0;
+
+	__u64 file = (__u64)task_file(task, context->fd), socket = socket_of_file((void *)file);
+	struct descriptor_record record;
+
+	if (control.start_ns == ~0ULL) {
+		if (socket)
+			adopt_socket(socket, thread->pid);
+		return 0;
+	}
+	__builtin_memset(&record, 0, sizeof(record));
+	record.pid = thread->pid;
+	record.descriptor = context->fd;
+	record.inode = BPF_CORE_READ((struct file *)file, f_inode, i_ino);
+	record.if_read = awaited_from_file(file, POLL_IN | (context->fd ? 0 : IS_STDIN));
+	record.if_in_epoll = awaited_from_file(file, POLL_IN | IN_EPOLL);
+	record.if_written = awaited_from_file(file, POLL_OUT);
+	if (socket)
+		describe_socket(&record, socket, file);
+	if (record.if_read || record.if_written)
+		bpf_seq_write(context->meta->seq, &record, sizeof(record));
+	return 0;
+}

@@ -1,0 +1,202 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * Who ended a wait, and what that thread did meanwhile.
+ *
+ * Each thread remembers its last few waits. A wake-up leaves only the waker's address with the
+ * sleeper. If the sleeper's wait gets a stack, it then reads the waker's list:
+ *
+ *     sleeper   |------------ lock ------------|
+ *     waker  |----- the same lock -----| |sleep|^ wakes the sleeper
+ *
+ * The waker held the lock from the end of its own wait for it, so the cause is the sleep.
+ */
+#pragma once
+
+#include "bpf/resources.h"
+#include "bpf/sums.h"
+
+static __always_inline struct recent_wait *recent_wait(struct wait_history *history, __u64 age)
+{
+	__u64 index = history->count - 1 - age;
+
+	barrier_var(index);
+	return &history->waits[index % RECENT_WAITS];
+}
+
+/* A wait with no stack is worth a place only if it is not much shorter than the one before. */
+static __always_inline void remember_wait(struct thread *thread, __u64 since, __u64 now,
+					  bool has_stack)
+{
+	struct recent_wait *wait = recent_wait(&thread->history, 0);
+
+	if (!has_stack && (now - since) * RECENT_WAITS < wait->ended_ns - wait->began_ns &&
+	    now - wait->ended_ns < wait->ended_ns - wait->began_ns)
+		return;
+	thread->history.count++;
+	wait = recent_wait(&thread->history, 0);
+	wait->began_ns = since;
+	wait->ended_ns = now;
+	wait->stack = 0;
+	wait->place = (struct wait_place){};
+}
+
+/* In the waker. An interrupt leaves the task beneath it outside any system call, as a rule. */
+static __always_inline void note_waker(struct thread *sleeper)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct thread *waker = traced_thread(task);
+
+	sleeper->waker.serial = 0;
+	if (!waker || waker == sleeper)
+		return;
+	sleeper->waker.history = (__u64)&waker->history;
+	sleeper->waker.serial = waker->serial;
+	sleeper->waker.call = syscall_number((void *)bpf_task_pt_regs(task));
+	bpf_core_read(sleeper->waker.name, sizeof(sleeper->waker.name), &task->comm);
+}
+
+static __always_inline bool can_have_woken(const struct thread *sleeper)
+{
+	__s64 call = (__s64)sleeper->waker.call;
+
+	if (!sleeper->waker.serial || sleeper->state != STATE_SLEEPING || sleeper->place.is_sleep)
+		return false;
+	return sleeper->place.is_futex ? call == __NR_futex || call == __NR_exit : call >= 0;
+}
+
+/* Whether the waker cannot have held anything of the sleeper's before this wait of its ended. */
+static __always_inline bool precedes_holding(const struct holder_search *search,
+					     const struct recent_wait *wait)
+{
+	const struct wait_place *theirs = &wait->place, *ours = &search->place;
+
+	return (theirs->frames && theirs->frames == ours->frames) ||
+	       (theirs->resource && theirs->resource == ours->resource) ||
+	       (theirs->evidence & SEEN_ON_NEW_WORK && !(theirs->evidence & SEEN_ON_REPLY)) ||
+	       (theirs->is_futex && ours->is_futex && search->found_other_than_futex);
+}
+
+/* Looks at one of the waker's waits, going back in time. Returns whether to go on. */
+__noinline int weigh_wakers_wait(__u32 slot, __u32 age)
+{
+	struct scratch *scratch = scratch_at(slot);
+
+	if (!scratch)
+		return false;
+
+	struct holder_search *search = &scratch->holder;
+	const struct recent_wait *wait = recent_wait(&search->history, age);
+
+	if (wait->began_ns >= search->to_ns)
+		return true;
+	if (wait->ended_ns <= search->from_ns)
+		return false;
+	if (precedes_holding(search, wait)) {
+		search->from_ns = wait->ended_ns;
+		return false;
+	}
+
+	__u64 from = wait->began_ns > search->from_ns ? wait->began_ns : search->from_ns;
+	__u64 ns = (wait->ended_ns < search->to_ns ? wait->ended_ns : search->to_ns) - from;
+
+	search->waited_ns += ns;
+	if (ns > search->longest_ns) {
+		search->longest_ns = ns;
+		search->stack = wait->stack;
+		search->found_other_than_futex =
+			wait->stack && !wait->place.is_futex && !wait->place.is_runnable;
+	}
+	if (age == RECENT_WAITS - 1)
+		search->from_ns = from; /* nothing is known of the time before */
+	return true;
+}
+
+__noinline int search_wakers_waits(__u32 slot)
+{
+	for (__u32 age = 0; age < RECENT_WAITS && weigh_wakers_wait(slot, age); age++)
+		;
+	return 0;
+}
+
+/* Fills in the holder of the wait that has just ended. */
+static __always_inline void find_holder(struct thread *thread, struct scratch *scratch, __u32 slot)
+{
+	struct holder_search *search = &scratch->holder;
+	struct sum_key *key = &thread->ended_key;
+
+	/* Where nobody waits for this thread, whoever brought it work is no cause of anything. */
+	if (!can_have_woken(thread) ||
+	    (key->evidence & SEEN_ON_NEW_WORK && !(key->evidence & SEEN_REQUESTS_OPEN)))
+		return;
+	/* A waker that has exited may have left this memory to another. */
+	bpf_probe_read_kernel(&search->history, sizeof(search->history),
+			      (void *)thread->waker.history);
+	search->place = thread->place;
+	search->from_ns = thread->ended_ns - thread->ended_wait.ns;
+	search->to_ns = thread->ended_ns - thread->ended_wait.run_queue_ns;
+	search->waited_ns = search->longest_ns = search->stack = 0;
+	search->found_other_than_futex = false;
+	key->holder_kind = HOLDER_IS_NOT_SAMPLED;
+	if (search->history.serial == thread->waker.serial) {
+		search_wakers_waits(slot);
+		if ((__s64)(search->to_ns - search->from_ns - search->waited_ns) >=
+		    (__s64)search->longest_ns)
+			key->holder_kind = HOLDER_IS_RUNNING;
+		else if (search->stack)
+			key->holder_kind = HOLDER_IS_STACK;
+	}
+	key->holder = key->holder_kind == HOLDER_IS_STACK
+			      ? search->stack
+			      : named_resource(scratch, slot, RESOURCE_THREAD, thread->waker.name);
+}
+
+/* Completes what remember_wait() began. Its time on the run queue held nobody up by itself. */
+static __always_inline void describe_recent_wait(struct thread *thread)
+{
+	struct recent_wait *wait = recent_wait(&thread->history, 0);
+
+	wait->stack = thread->stack;
+	wait->place = thread->place;
+	wait->weight_ns = thread->ended_wait.weight_ns;
+	if (thread->state != STATE_RUNNABLE)
+		wait->ended_ns -= thread->ended_wait.run_queue_ns;
+}
+
+/*
+ * Tells user space, after the fact, that one of the running thread's waits held a request up from
+ * a time on. With `whole`, only a wait that began after that time counts.
+ */
+__noinline int mark_recent_wait(__u32 age, __u64 from_ns, __u32 whole, __u32 flag)
+{
+	struct thread *thread = traced_thread(bpf_get_current_task_btf());
+
+	if (!thread)
+		return false;
+
+	struct recent_wait *wait = recent_wait(&thread->history, age);
+	__u64 ns = wait->ended_ns - wait->began_ns;
+
+	if (wait->ended_ns <= from_ns || (whole && wait->began_ns < from_ns))
+		return false;
+	if (!wait->stack || wait->place.is_runnable ||
+	    wait->place.evidence & (SEEN_REQUEST | SEEN_ON_NEW_WORK))
+		return true;
+
+	struct sum_key key = { .stack = wait->stack, .thread = thread->serial, .flags = flag };
+	struct sum sum = { .count = 1, .weight_ns = wait->weight_ns };
+
+	if (wait->began_ns < from_ns)
+		sum.weight_ns = (((wait->ended_ns - from_ns) << 10) / ns) * wait->weight_ns >> 10;
+	wait->place.evidence |= SEEN_REQUEST;
+	add_to_sum(&key, &sum);
+	return true;
+}
+
+__noinline int mark_recent_waits(__u64 from_ns, __u32 whole, __u32 flag)
+{
+	for (__u32 age = 0;
+	     !settings.live && age < RECENT_WAITS && mark_recent_wait(age, from_ns, whole, flag);
+	     age++)
+		;
+	return 0;
+}

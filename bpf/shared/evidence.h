@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* What the kernel programs tell of requests, and of who was waiting for a thread. */
+#pragma once
+
+#include <linux/types.h>
+#include <stdbool.h>
+
+/* The same bits as in enum evidence, which explains them. */
+enum seen {
+	SEEN_REQUEST = 1 << 0,
+	SEEN_REQUESTS_OPEN = 1 << 1,
+	SEEN_WORKER = 1 << 2,
+	SEEN_UNREAD_INPUT = 1 << 4,
+	SEEN_ON_LISTENER = 1 << 6,
+	SEEN_ON_CLIENT = 1 << 7,
+	SEEN_ON_EVENTS = 1 << 8,
+	SEEN_ON_STDIN = 1 << 9,
+	SEEN_ON_PIPE = 1 << 10,
+	SEEN_ON_MESSAGE = 1 << 11,
+	SEEN_ON_REPLY = 1 << 12,
+	SEEN_ON_ROOM = 1 << 13,
+
+	SEEN_ON_NEW_WORK = SEEN_ON_LISTENER | SEEN_ON_CLIENT,
+	SEEN_ON_ANYTHING = (SEEN_ON_ROOM << 1) - SEEN_ON_LISTENER,
+};
+
+/* What a sum's `holder` is. */
+enum holder_kind {
+	HOLDER_IS_NONE,
+	HOLDER_IS_STACK,       /* where the thread that ended the wait had waited meanwhile */
+	HOLDER_IS_RUNNING,     /* a resource with that thread's name */
+	HOLDER_IS_NOT_SAMPLED, /* the same */
+};
+
+enum socket_role {
+	ROLE_OTHER, /* a socket pair, netlink and the like */
+	ROLE_LISTENER,
+	ROLE_ACCEPTED,
+	ROLE_DATAGRAM_SERVER,
+	ROLE_CONNECTED,
+};
+
+enum {
+	MAX_ENDPOINTS = 64,
+	/* These take in all for which the table has no room. */
+	ENDPOINT_OTHER_SERVED = 0,
+	ENDPOINT_OTHER_CALLED,
+	FIRST_ENDPOINT,
+
+	LATENCY_SHIFT = 10, /* the buckets of a latency count in about a microsecond */
+	LATENCY_BUCKETS = 128,
+};
+
+/* Each CPU has its own. A correction can take one below zero; their sum is right. */
+struct endpoint_totals {
+
+	__u64 queued_ns, connections, connections_queued_ns, streams, for_requests_ns;
+	struct {
+		__u64 count, ns;
+	} buckets[LATENCY_BUCKETS];
+};
+
+/* An open file of a traced process, at the end of the recording. */
+struct descriptor_record {
+	__u32 pid, descriptor;
+	__u64 inode;
+	__u64 peer;	 /* a resource, or 0 */
+	__u64 opened_ns; /* when its unanswered request or call began, or 0 */
+	__u32 queued;	 /* connections that await accept(), or else 1 if it has unread data */
+	__u16 if_read, if_in_epoll, if_written; /* the evidence of such a wait for it */
+	__u8 role, endpoint;
+	bool was_used;	   /* during the recording */
+	bool was_answered; /* ever */
+	bool is_unix;	   /* which keeps no times, so an earlier request leaves no trace */
+	bool for_request;  /* of a call */
+};

@@ -1,0 +1,189 @@
+/*
+ * A hang that began before the recording shows no request, only what it left behind: a client's
+ * socket, or a listener with a queue, to which no thread listens. PostgreSQL behind ALTER TABLE has
+ * a backend that holds a client's socket and sleeps in an epoll that lacks it.
+ */
+#include "collect/build/processes.h"
+
+enum {
+	MAX_GENERATIONS = 64,
+};
+
+void processes_free(struct processes *processes)
+{
+	free(processes->list.at);
+	hashmap_free(&processes->by_pid);
+}
+
+static struct traced_process *process_with(const struct processes *processes, uint32_t pid)
+{
+	uint32_t number = hashmap_get(&processes->by_pid, pid);
+
+	return number ? &processes->list.at[number - 1] : NULL;
+}
+
+static void add_thread(struct processes *processes, const struct thread_record *thread)
+{
+	if (!process_with(processes, thread->pid)) {
+		list_add(&processes->list,
+			 (struct traced_process){ thread->pid, thread->parent_pid });
+		hashmap_set(&processes->by_pid, thread->pid, processes->list.count);
+	}
+
+	struct traced_process *process = process_with(processes, thread->pid);
+	bool listens = thread->open_wait.count && thread->open_key.evidence & SEEN_ON_NEW_WORK;
+
+	process->threads++;
+	process->serves |= thread->polls_for_work || thread->has_answered;
+	process->has_answered |= thread->has_answered;
+	process->loop_is_away |= thread->alive && thread->watches_many && !listens;
+}
+
+static bool is_servers_socket(const struct descriptor_record *record)
+{
+	return record->role != ROLE_OTHER && record->role != ROLE_CONNECTED;
+}
+
+/* How many clients it has kept waiting since before the recording. */
+static uint32_t unserved_clients(const struct traced_process *process,
+				 const struct descriptors *descriptors,
+				 const struct descriptor_record *record)
+{
+	if (is_listened_to(descriptors, record) || record->was_used || process->loop_is_away)
+		return 0;
+	if (record->role == ROLE_LISTENER)
+		return process->has_answered ? 0 : record->queued;
+	return record->role == ROLE_ACCEPTED &&
+	       (record->opened_ns || record->queued || record->is_unix);
+}
+
+/* A parent that keeps its children's sockets open, as a master keeps the listener, serves none. */
+static void count_unserved_clients(struct processes *processes,
+				   const struct descriptors *descriptors)
+{
+	AUTO_HASHMAP struct hashmap handed_down = {};
+	AUTO_HASHMAP struct hashmap used = {};
+
+	list_for_each(record, &descriptors->list) {
+		const struct traced_process *process = process_with(processes, record->pid);
+
+		if (!process || !is_servers_socket(record))
+			continue;
+		hashmap_set(&handed_down, hash_mix(hash_mix(0, record->inode), process->parent_pid),
+			    true);
+		if (process->has_answered && record->role == ROLE_LISTENER)
+			hashmap_set(&used, record->inode, true);
+	}
+	list_for_each(record, &descriptors->list) {
+		struct traced_process *process = process_with(processes, record->pid);
+
+		if (process && !hashmap_get(&used, record->inode) &&
+		    !hashmap_get(&handed_down, hash_mix(hash_mix(0, record->inode), record->pid)))
+			process->unserved_clients += unserved_clients(process, descriptors, record);
+	}
+}
+
+static bool has_serving_ancestor(const struct processes *processes,
+				 const struct traced_process *process)
+{
+	for (int generation = 0; process && generation < MAX_GENERATIONS; generation++) {
+		if (process->serves)
+			return true;
+		process = process_with(processes, process->parent_pid);
+	}
+	return false;
+}
+
+void processes_survey(struct processes *processes_ret, const struct build_input *input)
+{
+	const struct raw_profile *raw = input->stack_symbolizer->raw;
+
+	*processes_ret = (struct processes){ .launched = input->options->command };
+	if (raw->without_bpf)
+		return;
+	list_for_each(thread, &raw->aggregates.threads)
+		add_thread(processes_ret, thread);
+	list_for_each(record, &raw->descriptors.list) {
+		struct traced_process *process = process_with(processes_ret, record->pid);
+
+		if (!process)
+			continue;
+		process->serves |= is_servers_socket(record);
+		process->has_open_call |= record->role == ROLE_CONNECTED && record->opened_ns;
+	}
+	count_unserved_clients(processes_ret, &raw->descriptors);
+	list_for_each(process, &processes_ret->list)
+		process->serves = has_serving_ancestor(processes_ret, process);
+}
+
+uint32_t processes_evidence(const struct processes *processes, const struct thread_record *thread)
+{
+	const struct traced_process *process = thread ? process_with(processes, thread->pid) : NULL;
+
+	if (!process)
+		return 0;
+	/* Nobody waits for a kernel thread to end. */
+	return (process->serves || thread->is_kernels ? EVIDENCE_SERVER : EVIDENCE_JOB) |
+	       (processes->launched ? EVIDENCE_LAUNCHED : 0) |
+	       (process->unserved_clients ? EVIDENCE_UNSERVED_CLIENT : 0) |
+	       (thread->tid == thread->pid ? EVIDENCE_MAIN_THREAD : 0) |
+	       (process->threads == 1 ? EVIDENCE_ONLY_THREAD : 0);
+}
+
+/*
+ * Many protocols end an exchange with a word from the client, such as an acknowledgement. So an
+ * old message on a connection that has had answers is a request only if something else says so.
+ */
+static bool is_open_exchange(const struct traced_process *process,
+			     const struct descriptors *descriptors,
+			     const struct descriptor_record *record)
+{
+	if (!process || !record->opened_ns || record->role == ROLE_DATAGRAM_SERVER)
+		return false;
+	return record->role == ROLE_CONNECTED || !record->was_answered || process->has_open_call ||
+	       (!is_listened_to(descriptors, record) && !process->loop_is_away);
+}
+
+static void add_open_exchanges(const struct processes *processes, const struct build_input *input,
+			       struct details *details, uint64_t end_ns)
+{
+	const struct raw_profile *raw = input->stack_symbolizer->raw;
+	AUTO_HASHMAP struct hashmap counted = {};
+
+	list_for_each(record, &raw->descriptors.list) {
+		if (!is_open_exchange(process_with(processes, record->pid), &raw->descriptors,
+				      record) ||
+		    record->endpoint >= raw->endpoints.count ||
+		    hashmap_get(&counted, record->inode))
+			continue;
+
+		const struct endpoint *known = &raw->endpoints.at[record->endpoint];
+		uint64_t ns = end_ns - MIN(end_ns, MAX(record->opened_ns, input->start_ns));
+
+		hashmap_set(&counted, record->inode, true);
+		endpoints_add(
+			&details->endpoints,
+			&(struct endpoint){ known->role, known->name, .open = 1, .open_ns = ns,
+					    .for_requests_ns = record->role == ROLE_CONNECTED &&
+									       record->for_request
+								       ? ns
+								       : 0 });
+	}
+}
+
+void processes_describe(const struct processes *processes, const struct build_input *input,
+			struct details *details, struct recording *recording)
+{
+	const struct raw_profile *raw = input->stack_symbolizer->raw;
+
+	list_for_each(endpoint, &raw->endpoints)
+		if (endpoint->lengths.count)
+			endpoints_add(&details->endpoints, endpoint);
+	add_open_exchanges(processes, input, details, input->start_ns + recording->duration_ns);
+	list_for_each(thread, &raw->aggregates.threads) {
+		recording->work.running_ns += thread->cpu_ns;
+		recording->work.serving_running_ns += thread->has_answered ? thread->cpu_ns : 0;
+	}
+	list_for_each(process, &processes->list)
+		recording->work.unserved_clients += process->unserved_clients;
+}

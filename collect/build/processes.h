@@ -1,0 +1,31 @@
+/* What each traced process is: a server or a job, and whether it kept a client waiting. */
+#pragma once
+
+#include "collect/build/wait_profile.h"
+
+struct traced_process {
+	uint32_t pid, parent_pid;
+	uint32_t threads;
+	bool serves;
+	bool has_answered;
+	bool loop_is_away; /* a thread that watches many clients was not doing so at the end */
+	bool has_open_call;
+	uint64_t unserved_clients;
+};
+
+struct processes {
+	LIST(struct traced_process) list;
+	struct hashmap by_pid;
+	bool launched;
+};
+
+/* Leaves the set empty if the back end gathers no evidence. */
+void processes_survey(struct processes *processes_ret, const struct build_input *input);
+void processes_free(struct processes *processes);
+
+/* The evidence that holds for all of a thread's waits. */
+uint32_t processes_evidence(const struct processes *processes, const struct thread_record *thread);
+
+/* Adds the endpoints to the details, and the totals of the work to the recording. */
+void processes_describe(const struct processes *processes, const struct build_input *input,
+			struct details *details, struct recording *recording);
