@@ -35,7 +35,7 @@ struct endpoint_record endpoints[MAX_ENDPOINTS] = {};
 __u32 endpoints_added = 0;
 
 /* Some of each process's open requests. Processes can share a slot, so a connection has its pid. */
-struct open_requests process_requests[PROCESS_SLOTS] = {};
+static struct open_requests process_requests[PROCESS_SLOTS] = {};
 
 static __always_inline struct open_requests *requests_of_process(__u64 pid)
 {

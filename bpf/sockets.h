@@ -52,7 +52,7 @@ static __always_inline __u64 socket_inode(__u64 socket)
 }
 
 /* An accepted Unix socket shares its listener's address, where a bound client has its own. */
-static __always_inline enum socket_role unix_role(__u64 socket)
+static __always_inline enum socket_use unix_role(__u64 socket)
 {
 	struct unix_sock *peer = (void *)UNIX_FIELD(socket, peer);
 

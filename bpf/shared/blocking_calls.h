@@ -2,7 +2,8 @@
 /* What a system call that blocks is waiting for. */
 #pragma once
 
-#include "bpf/shared/arch.h"
+#include <asm/unistd.h>
+#include <linux/types.h>
 
 enum blocking_call {
 	BLOCKS_OTHERWISE,

@@ -32,7 +32,7 @@ enum holder_kind {
 	HOLDER_IS_NOT_SAMPLED, /* the same */
 };
 
-enum socket_role {
+enum socket_use {
 	ROLE_OTHER, /* a socket pair, netlink and the like */
 	ROLE_LISTENER,
 	ROLE_ACCEPTED,

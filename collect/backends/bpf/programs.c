@@ -5,6 +5,7 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 
+#include <time.h>
 #include <unistd.h>
 
 #include "collect/backends/bpf/endpoints.h"
