@@ -8,12 +8,18 @@
  *     sleeper   |------------ lock ------------|
  *     waker  |----- the same lock -----| |sleep|^ wakes the sleeper
  *
- * The waker held the lock from the end of its own wait for it, so the cause is the sleep.
+ * The waker held the lock from the end of its own wait for it, so the cause is the sleep. Where
+ * waiters wake each other in quick succession, the long holding before them is passed down the
+ * line.
  */
 #pragma once
 
 #include "bpf/resources.h"
 #include "bpf/sums.h"
+
+enum {
+	LONGER_HOLDING_FACTOR = 4,
+};
 
 static __always_inline struct recent_wait *recent_wait(struct wait_history *history, __u64 age)
 {
@@ -38,6 +44,7 @@ static __always_inline void remember_wait(struct thread *thread, __u64 since, __
 	wait->ended_ns = now;
 	wait->stack = 0;
 	wait->place = (struct wait_place){};
+	wait->holder.kind = HOLDER_IS_NONE;
 }
 
 /* In the waker. An interrupt leaves the task beneath it outside any system call, as a rule. */
@@ -93,6 +100,7 @@ __noinline int weigh_wakers_wait(__u32 slot, __u32 age)
 		return false;
 	if (precedes_holding(search, wait)) {
 		search->from_ns = wait->ended_ns;
+		search->earlier = wait->holder;
 		return false;
 	}
 
@@ -118,6 +126,16 @@ __noinline int search_wakers_waits(__u32 slot)
 	return 0;
 }
 
+static __always_inline bool earlier_holder_tells_more(const struct holder_search *search,
+						      __u64 began_ns)
+{
+	const struct holder *earlier = &search->earlier;
+
+	return earlier->kind && earlier->until_ns > began_ns &&
+	       (__s64)earlier->ns >
+		       (__s64)(search->to_ns - search->from_ns) * LONGER_HOLDING_FACTOR;
+}
+
 /* Fills in the holder of the wait that has just ended. */
 static __always_inline void find_holder(struct thread *thread, struct scratch *scratch, __u32 slot)
 {
@@ -136,18 +154,28 @@ static __always_inline void find_holder(struct thread *thread, struct scratch *s
 	search->to_ns = thread->ended_ns - thread->ended_wait.run_queue_ns;
 	search->waited_ns = search->longest_ns = search->stack = 0;
 	search->found_other_than_futex = false;
-	key->holder_kind = HOLDER_IS_NOT_SAMPLED;
+	search->earlier.kind = HOLDER_IS_NONE;
+
+	struct holder *holder = &recent_wait(&thread->history, 0)->holder;
+
+	holder->kind = HOLDER_IS_NOT_SAMPLED;
 	if (search->history.serial == thread->waker.serial) {
 		search_wakers_waits(slot);
 		if ((__s64)(search->to_ns - search->from_ns - search->waited_ns) >=
 		    (__s64)search->longest_ns)
-			key->holder_kind = HOLDER_IS_RUNNING;
+			holder->kind = HOLDER_IS_RUNNING;
 		else if (search->stack)
-			key->holder_kind = HOLDER_IS_STACK;
+			holder->kind = HOLDER_IS_STACK;
 	}
-	key->holder = key->holder_kind == HOLDER_IS_STACK
-			      ? search->stack
-			      : named_resource(scratch, slot, RESOURCE_THREAD, thread->waker.name);
+	holder->id = search->stack;
+	holder->ns = search->to_ns > search->from_ns ? search->to_ns - search->from_ns : 0;
+	holder->until_ns = search->to_ns;
+	if (earlier_holder_tells_more(search, thread->ended_ns - thread->ended_wait.ns))
+		*holder = search->earlier;
+	else if (holder->kind != HOLDER_IS_STACK)
+		holder->id = named_resource(scratch, slot, RESOURCE_THREAD, thread->waker.name);
+	key->holder = holder->id;
+	key->holder_kind = holder->kind;
 }
 
 /* Completes what remember_wait() began. Its time on the run queue held nobody up by itself. */

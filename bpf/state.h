@@ -63,10 +63,17 @@ struct wait_place {
 	bool is_futex, is_sleep, is_epoll, is_runnable;
 };
 
+/* What another thread did, for `ns` up to `until_ns`, while a thread waited for it. */
+struct holder {
+	__u64 id, ns, until_ns;
+	__u8 kind; /* an enum holder_kind */
+};
+
 struct recent_wait {
 	__u64 began_ns, ended_ns;
 	__u64 stack, weight_ns; /* a stack of 0 was not sampled */
 	struct wait_place place;
+	struct holder holder;
 };
 
 struct wait_history {
@@ -86,6 +93,7 @@ struct holder_search {
 	struct wait_history history;
 	struct wait_place place;
 	__u64 from_ns, to_ns, waited_ns, longest_ns, stack;
+	struct holder earlier; /* of the waker's own wait for the same thing */
 	bool found_other_than_futex;
 };
 

@@ -19,6 +19,7 @@ struct draw_options {
 	bool one_panel;	 /* draw idle time and stalls together */
 	bool all_frames; /* the classic graph: nothing is folded */
 	bool separate_threads;
+	bool explains;		/* a report says what decided each large wait */
 	double reference_total; /* a larger 100%, or 0 */
 	size_t max_size;
 	struct palette palette;

@@ -307,6 +307,7 @@ struct file_record {
 	struct code_mapping mapping;
 	__u64 size;
 	__s64 modified_s;
+	__u64 inode, modified_ns;
 	/* Each part ends in NUL, and the last part comes first. */
 	char path[(MAX_PATH_PARTS + 1) * PATH_PART_SIZE];
 };

@@ -5,6 +5,7 @@
 #include "collect/build/wakers.h"
 #include "collect/raw/states.h"
 #include "core/analysis/call_site.h"
+#include "core/analysis/classify.h"
 #include "core/profile/frame.h"
 
 enum {
@@ -306,11 +307,29 @@ static void add_causes(struct builder *builder, struct stack_detail *detail,
 	add_deadlock(builder, &detail->stats.causes, entry);
 }
 
+/* The node of the first stack that was asked for with these frames and a thread of this pool. */
+static uint32_t first_alike(struct builder *builder, struct hashmap *first_of_pool, uint32_t pool,
+			    uint32_t stack)
+{
+	uint32_t node = builder->stacks[stack].node;
+	uint64_t id = pool;
+
+	tree_get_path(&builder->profile->tree, node, &builder->path);
+	for (size_t i = 1; i < builder->path.count; i++)
+		id = hash_mix(id, builder->path.at[i]);
+	if (node && !hashmap_get(first_of_pool, id))
+		hashmap_set(first_of_pool, id, node);
+	return hashmap_get(first_of_pool, id);
+}
+
 /* A holder's stack is known by its key, so every stack must be in the tree by now. */
 static void add_holders(struct builder *builder, const struct rescaled_entries *entries)
 {
 	struct stack_symbolizer *symbolizer = builder->stack_symbolizer;
 	AUTO_FREE uint64_t *keys = profile_stack_keys(builder->profile);
+	size_t known_names = names_limit(&builder->profile->names);
+	AUTO_FREE uint32_t *pools = thread_group_names(builder->profile);
+	AUTO_HASHMAP struct hashmap first_of_pool = {};
 
 	list_for_each(entry, entries) {
 		const struct sum_key *key = &entry->key;
@@ -322,7 +341,7 @@ static void add_holders(struct builder *builder, const struct rescaled_entries *
 			add_thread_frame(&thread,
 					 aggregates_stack(builder->aggregates, key->holder), NULL,
 					 false);
-			holder.stack = keys[builder->stacks[key->holder].node];
+
 		} else if (key->holder) {
 			const struct known_resource *named = resources_find(
 				&symbolizer->raw->resources, &symbolizer->symbolizer, key->holder);
@@ -334,7 +353,13 @@ static void add_holders(struct builder *builder, const struct rescaled_entries *
 		if (!thread.length || !holder.amount)
 			continue;
 
-		AUTO_FREE char *name = holder.name = printable_copy(thread.at);
+		uint32_t name = profile_name(builder->profile, slice_of(thread.at));
+
+		name = name < known_names ? pools[name] : name;
+		if (key->holder_kind == HOLDER_IS_STACK)
+			holder.stack =
+				keys[first_alike(builder, &first_of_pool, name, key->holder)];
+		holder.name = (char *)profile_true_name(builder->profile, name);
 		causes_add_copy(&detail_for(builder, entry)->stats.causes, &holder);
 	}
 }

@@ -141,8 +141,8 @@ static void log_stall(struct monitor *monitor, const struct watched_thread *thre
 			&monitor->session.raw.unwinder.code.locations.at[found->location - 1];
 		stall.file = profile_name(
 			log->stacks,
-			slice_of(file_of_code(&monitor->stack_symbolizer.symbolizer,
-					      location->module, location->address, &stall.line)));
+			slice_of(file_of_location(&monitor->stack_symbolizer.symbolizer, location,
+						  &stall.line)));
 	}
 	stall_log_add(log, stall);
 	if (monitor->options.on_stall && (!is_open || monitor->stopped))

@@ -2,14 +2,9 @@
 
 #include "core/profile/frame.h"
 
-enum {
-	/* How far to look past frames without a name for one that has a name. */
-	MAX_UNNAMED_SKIPPED = 3,
-};
-
 static size_t find_function(struct classifier *classifier, const struct path *path, size_t user_end)
 {
-	size_t nearest = 0, skipped = 0;
+	size_t nearest = 0;
 
 	/* Above a script's own function lie the countless names of its interpreter. */
 	for (size_t i = user_end; i-- > 1;)
@@ -17,15 +12,20 @@ static size_t find_function(struct classifier *classifier, const struct path *pa
 		    !classifier_traits(classifier, path->at[i]).library)
 			return i;
 
-	for (size_t i = user_end; i-- > 1 && skipped <= MAX_UNNAMED_SKIPPED;) {
+	for (size_t i = user_end; i-- > 1;) {
 		struct traits traits = classifier_traits(classifier, path->at[i]);
 
 		if (traits.library || traits.preempts)
 			continue;
+		/* That a stripped program waits somewhere below `main` says less than the place
+		 * does. */
 		if (!traits.unnamed)
-			return i;
+			return nearest && slice_is(names_slice(classifier_names(classifier),
+							       path->at[i]),
+						   "main")
+				       ? nearest
+				       : i;
 		nearest = nearest ?: i;
-		skipped++;
 	}
 	return nearest;
 }
@@ -38,8 +38,15 @@ static uint32_t find_callee(struct profile *profile, struct classifier *classifi
 	for (size_t i = function + 1; function && i < shape->kernel_start; i++) {
 		struct traits traits = classifier_traits(classifier, path->at[i]);
 
-		if (traits.library && !traits.unnamed &&
+		if (traits.library && !traits.unnamed && !(traits.tags & TAG_PLUMBING) &&
 		    (!shape->has_interpreted || traits.interpreted || traits.call_rule))
+			return path->at[i];
+	}
+	/* With no code of the program's own, the library that blocks says more than libc does. */
+	for (size_t i = shape->kernel_start; !function && i-- > 1;) {
+		struct traits traits = classifier_traits(classifier, path->at[i]);
+
+		if (!traits.unnamed && (traits.means_rule || traits.judgement_rule))
 			return path->at[i];
 	}
 	for (size_t i = shape->kernel_start; i < shape->end; i++) {
@@ -71,7 +78,7 @@ struct call_site call_site_of(struct profile *profile, struct classifier *classi
 
 struct actor actor_of(struct profile *profile, const char *folded)
 {
-	CLEANUP(classifier_free) struct classifier classifier = { .names = &profile->names };
+	CLEANUP(classifier_free) struct classifier classifier = { .profile = profile };
 	AUTO_FREE struct path path = {};
 
 	profile_add_folded_names(profile, slice_of(folded), &path);

@@ -1,8 +1,9 @@
 #include "core/analysis/classify.h"
 
-#include "core/analysis/idle.h"
+#include "core/analysis/judge.h"
 #include "core/analysis/range.h"
 #include "core/profile/frame.h"
+#include "core/profile/metrics.h"
 
 void waits_free(struct waits *waits)
 {
@@ -29,6 +30,7 @@ static uint64_t add_detailed(struct waits *waits, struct classified_stack wait, 
 		wait.first_detail = i;
 		for (wait.weight = wait.detail_count = 0;
 		     i < end && details[i].reason == wait.reason && details[i].kind == wait.kind &&
+		     details[i].evidence == details[wait.first_detail].evidence &&
 		     wait.detail_count < UINT16_MAX;
 		     i++, wait.detail_count++)
 			wait.weight += details[i].weight;
@@ -77,28 +79,32 @@ static void apply_overrides(struct waits *waits, const struct wait_options *opti
 		tree_get_path(&waits->profile->tree, wait->node, &path);
 		if (wait->kind == KIND_RUNNING)
 			continue;
-		if (path_has_any(&path, stall))
-			wait->kind = KIND_STALL;
-		else if (path_has_any(&path, idle))
-			wait->kind = KIND_IDLE;
+		if (!path_has_any(&path, stall) && !path_has_any(&path, idle))
+			continue;
+		wait->kind = path_has_any(&path, stall) ? KIND_STALL : KIND_IDLE;
+		wait->grounds = GROUNDS_PATTERN;
 	}
 }
 
-/* A thread that was woken has work, so its wait for a CPU is a stall. */
+/* From its wake-up on, a thread waits for a CPU and for nothing else, and that is a stall. */
 static void split_off_woken(struct waits *waits)
 {
 	for (size_t i = 0, count = waits->list.count; i < count && waits->unit.ns > 0; i++) {
-		struct classified_stack *idle = &waits->list.at[i], woken = *idle;
+		struct classified_stack *whole = &waits->list.at[i], woken = *whole;
 		double queued_ns = 0;
 
-		for (size_t j = 0; wait_panel(idle) == PANEL_IDLE && j < idle->detail_count; j++)
-			queued_ns += (double)wait_details(waits, idle)[j].stats.run_queue_ns;
-		woken.weight = queued_ns / waits->unit.ns < (double)idle->weight
+		if (whole->kind == KIND_RUNNING || whole->kind == KIND_WOKEN ||
+		    reason_is_cpu_wait(whole->reason) || waits->workers || !waits->off_cpu)
+			continue;
+		for (size_t j = 0; j < whole->detail_count; j++)
+			queued_ns += (double)wait_details(waits, whole)[j].stats.run_queue_ns;
+		woken.weight = queued_ns / waits->unit.ns < (double)whole->weight
 				       ? (uint64_t)(queued_ns / waits->unit.ns)
-				       : idle->weight;
+				       : whole->weight;
 		if (!woken.weight)
 			continue;
-		idle->weight -= woken.weight;
+		whole->weight -= woken.weight;
+		woken.grounds = GROUNDS_RUNNABLE;
 		woken.kind = KIND_WOKEN;
 		woken.reason = REASON_PREEMPTED;
 		list_add(&waits->list, woken);
@@ -111,7 +117,13 @@ void waits_classify(struct waits *waits_ret, struct profile *profile,
 	CLEANUP(classifier_free) struct classifier classifier = { .profile = profile };
 
 	*waits_ret = (struct waits){ .profile = profile, .off_cpu = profile_is_off_cpu(profile) };
-	waits_ret->metric = profile_fact(profile, group) ? profile_fact(profile, metric) : NULL;
+	waits_ret->options = options;
+	waits_ret->is_narrowed = range_is_set(options->range);
+	waits_ret->are_tasks = !strcmp(profile->metric_name ?: profile_fact(profile, metric) ?: "", METRIC_GOROUTINES);
+	waits_ret->off_cpu |= waits_ret->are_tasks;
+	waits_ret->metric = !waits_ret->are_tasks && profile_fact(profile, group)
+				    ? profile_fact(profile, metric)
+				    : NULL;
 	waits_ret->unit = options->unit ? unit_named(options->unit, profile->decimals)
 					: profile_unit(profile, waits_ret->off_cpu);
 	for (enum side_index side = 0; side < profile_side_count(profile); side++)
@@ -121,8 +133,9 @@ void waits_classify(struct waits *waits_ret, struct profile *profile,
 		if (wait->kind == KIND_UNDECIDED &&
 		    (waits_ret->workers || wait->reason == REASON_RUNNING))
 			wait->kind = waits_ret->workers ? KIND_STALL : KIND_RUNNING;
-	if (waits_ret->off_cpu)
-		idle_decide(waits_ret, &classifier);
+	for (enum side_index side = 0; waits_ret->off_cpu && side < profile_side_count(profile);
+	     side++)
+		judge_side(waits_ret, side, &classifier);
 	apply_overrides(waits_ret, options);
 	if (range_is_set(options->range))
 		range_narrow(waits_ret, options->range);
@@ -130,11 +143,34 @@ void waits_classify(struct waits *waits_ret, struct profile *profile,
 	split_off_woken(waits_ret);
 }
 
+bool waits_classify_tasks(struct waits *tasks_ret, const struct waits *waits)
+{
+	struct profile *tasks = waits->off_cpu && waits->options
+					? metric_find(waits->profile, METRIC_GOROUTINES)
+					: NULL;
+
+	*tasks_ret = (struct waits){};
+	if (tasks)
+		waits_classify(tasks_ret, tasks, waits->options);
+	return tasks;
+}
+
+bool wait_lasts_throughout(const struct waits *waits, const struct classified_stack *wait)
+{
+	uint64_t duration_ns = details_duration_ns(&waits->profile->sides[wait->side].details),
+		 ns = 0;
+
+	for (size_t i = 0; i < wait->detail_count; i++)
+		list_for_each(bin, &wait_details(waits, wait)[i].stats.histogram)
+			ns += bin->mean_ns * 2 > duration_ns ? bin->total_ns : 0;
+	return duration_ns && ns * 2 > amount_of_weight(&waits->unit, wait->weight);
+}
+
 static int compare_at_one_node(const void *left, const void *right)
 {
 	const struct classified_stack *a = left, *b = right;
 
-	return COMPARE(a->merged, b->merged) ?: COMPARE(a->side, b->side) ?: COMPARE(a->kind, b->kind) ?: COMPARE(a->reason, b->reason) ?: COMPARE(a->weight, b->weight);
+	return COMPARE(a->merged, b->merged) ?: COMPARE(a->side, b->side) ?: COMPARE(a->kind, b->kind) ?: COMPARE(a->reason, b->reason) ?: COMPARE(a->weight, b->weight) ?: COMPARE(a->first_detail, b->first_detail);
 }
 
 void waits_sort(struct waits *waits)

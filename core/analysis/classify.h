@@ -12,14 +12,54 @@ enum panel {
 	PANEL_COUNT,
 };
 
-/* A stack, or the part of it that has one reason and one kind. */
+/* What decided a wait's kind. render/wording/grounds.c has a sentence for each. */
+enum grounds {
+	GROUNDS_NONE, /* its file says so */
+	GROUNDS_PATTERN,
+	GROUNDS_RULE,
+	GROUNDS_RUNNABLE,
+	GROUNDS_REASON,
+
+	/* A client waited for it. */
+	GROUNDS_REQUEST,
+	GROUNDS_UPSTREAM,
+	GROUNDS_LOOP_BEHIND_THREAD,
+	GROUNDS_UNSERVED,
+	GROUNDS_UNSERVED_GUESS,
+	GROUNDS_HOLDER,
+
+	GROUNDS_JOB,
+	GROUNDS_JOB_HOLDER,
+	GROUNDS_UNREAD_INPUT,
+
+	/* Nobody waited for it. */
+	GROUNDS_BACKGROUND,
+	GROUNDS_BACKGROUND_RULE,
+	GROUNDS_NEW_WORK,
+	GROUNDS_LOOP_WITH_REQUESTS,
+	GROUNDS_INPUT,
+	GROUNDS_NO_REQUEST,
+	GROUNDS_OTHERS_REQUEST,
+
+	/* Unsure. */
+	GROUNDS_UNASKED_CALL,
+	GROUNDS_SILENT_PEER,
+	GROUNDS_LONG_REQUEST,
+	GROUNDS_UNEXPLAINED_REQUESTS,
+	GROUNDS_NO_STACK,
+	GROUNDS_SHAPE,
+	GROUNDS_COUNT,
+};
+
+/* A stack, or the part of it that has one reason, one kind and the same evidence. */
 struct classified_stack {
 	uint64_t weight;
 	uint32_t node;
 	uint32_t first_detail; /* among its side's stack details */
 	uint16_t detail_count;
-	uint8_t side, reason, kind;
-	bool merged;			  /* thin stacks, moved to this caller of theirs */
+	uint8_t reason, kind, grounds;
+	uint8_t side : 1;
+	bool merged : 1;		  /* thin stacks, moved to this caller of theirs */
 	uint16_t unfiltered_detail_count; /* of a woken part, whose first_detail is then in
 					     waits.unfiltered */
 };
@@ -32,6 +72,9 @@ struct waits {
 	const char *workers; /* of a profile that holds only stalls: their loop's name */
 	const char *metric;  /* its name, if it is one that --events records */
 	struct unit unit;
+	bool are_tasks;	  /* they are goroutines, not threads */
+	bool is_narrowed; /* to a range of time, or by a filter that drops stalls */
+	const struct wait_options *options; /* borrowed */
 };
 
 struct wait_options {
@@ -42,6 +85,8 @@ struct wait_options {
 
 void waits_classify(struct waits *waits_ret, struct profile *profile,
 		    const struct wait_options *options);
+/* Classifies the parked goroutines that came with the waits. Returns whether there are any. */
+bool waits_classify_tasks(struct waits *tasks_ret, const struct waits *waits);
 void waits_free(struct waits *waits);
 #define AUTO_WAITS CLEANUP(waits_free)
 
@@ -69,6 +114,14 @@ static inline const struct stack_detail *wait_details(const struct waits *waits,
 		       ? waits->profile->sides[wait->side].details.stacks.at + wait->first_detail
 		       : NULL;
 }
+
+static inline uint32_t wait_evidence(const struct waits *waits, const struct classified_stack *wait)
+{
+	return wait->detail_count ? wait_details(waits, wait)->evidence : 0;
+}
+
+/* Whether most of its time is in waits that took nearly the whole recording. */
+bool wait_lasts_throughout(const struct waits *waits, const struct classified_stack *wait);
 
 /*
  * For loops that follow each wait's path. Its last frames mostly lie right before its node.

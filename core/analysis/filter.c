@@ -142,6 +142,8 @@ struct profile *filter_apply(const struct filter *filter, struct waits *waits)
 	};
 
 	waits->unfiltered = from;
+	waits->is_narrowed |= filter->include.codes.count || filter->exclude.codes.count ||
+			      filter->threads.codes.count || filter->bases.count || filter->reasons;
 	to->decimals = from->decimals;
 	to->is_comparison = from->is_comparison;
 	for (enum side_index side = 0; side < SIDE_COUNT; side++) {

@@ -3,12 +3,14 @@
 #include <math.h>
 
 #include "core/analysis/call_site.h"
+#include "core/analysis/judge.h"
+#include "core/analysis/ranking.h"
+#include "core/analysis/unstacked.h"
 #include "core/profile/metrics.h"
 
-/* Worth naming, as a share of the recording's length. Every busy host adds some wait for a CPU. */
-static const double least_share = 0.001, least_cpu_share = 0.01;
-/* Of all waiting, where the length is unknown. */
-static const double least_share_of_total = 0.0002;
+enum {
+	MAX_CHAINS = 50, /* of the heaviest stalls */
+};
 
 struct draft {
 	struct finding finding;
@@ -78,7 +80,8 @@ static void take_example(struct gathering *gathering, struct finding *finding,
 
 static struct slice crate_of(const struct gathering *gathering, size_t index)
 {
-	struct slice name = names_slice(gathering->classifier.names, gathering->path.at[index]);
+	struct slice name =
+		names_slice(&gathering->waits->profile->names, gathering->path.at[index]);
 	const char *end = slice_find(name, "::");
 	return end ? slice_between(name.at + (name.at[0] == '<'), end) : slice_of("");
 }
@@ -104,9 +107,42 @@ static uint32_t find_dependency_caller(struct gathering *gathering, size_t funct
 		       : 0;
 }
 
+static uint32_t find_program_caller(struct gathering *gathering, size_t function)
+{
+	if (!function || !classifier_traits(&gathering->classifier, gathering->path.at[function])
+				  .in_shared_library)
+		return 0;
+	/* The outermost is `main` or a thread's entry, which tells nothing. */
+	for (size_t i = function, found = 0; i-- > 1;) {
+		struct traits traits =
+			classifier_traits(&gathering->classifier, gathering->path.at[i]);
+
+		if (found && !traits.library)
+			return gathering->path.at[found];
+		if (!found && is_named_program_code(traits) && !traits.in_shared_library)
+			found = i;
+	}
+	return 0;
+}
+
+/* So that an idle wait is listed by its callers: two epolls are two rows. */
+static uint64_t hash_callers(struct gathering *gathering, size_t function)
+{
+	uint64_t hash = 0;
+
+	for (size_t i = function, callers = 0; i-- > 1 && callers < MAX_CALLERS;) {
+		if (is_named_program_code(
+			    classifier_traits(&gathering->classifier, gathering->path.at[i]))) {
+			hash = hash_mix(hash, gathering->path.at[i]);
+			callers++;
+		}
+	}
+	return hash;
+}
+
 static void add_thread_group(struct gathering *gathering, struct draft *draft, uint64_t weight)
 {
-	const struct names *names = gathering->classifier.names;
+	const struct names *names = &gathering->waits->profile->names;
 	uint32_t thread_group = gathering->thread_groups[gathering->path.at[0]];
 	uint64_t key = key_pair(draft - gathering->drafts.at, thread_group);
 	struct finding *finding = &draft->finding;
@@ -210,13 +246,22 @@ static void gather_wait(struct gathering *gathering, const struct classified_sta
 	uint32_t callee = anywhere ? 0 : site.callee;
 	uint32_t owner = function ? gathering->path.at[function]
 				  : gathering->thread_groups[gathering->path.at[0]];
-	uint64_t id = hash_mix(hash_mix(0, anywhere ? 0 : key_pair(owner, callee)),
-			       wait->reason << 8 | wait->kind);
+	const struct name_rule *meaning =
+		anywhere ? NULL : shape_meaning(&site.shape, wait->reason);
+	const char *words = meaning ? meaning->words : NULL;
+	bool by_sides = gathering->waits->profile->is_comparison;
+	uint64_t id = hash_mix(hash_mix(0, anywhere ? 0 : key_pair(owner, words ? 0 : callee)),
+			       (!by_sides && is_background(wait->grounds)) << 16 |
+				       wait->reason << 8 | wait->kind);
+
+	id = hash_mix(id, (uintptr_t)words);
+	if (wait_panel(wait) == PANEL_IDLE && !by_sides)
+		id = hash_mix(id, hash_callers(gathering, function));
 
 	if (!hashmap_get(&gathering->draft_of, id)) {
 		list_add(&gathering->drafts, (struct draft){ .finding = { .reason = wait->reason,
 									  .kind = wait->kind,
-									  .callee = callee } });
+									  .words = words } });
 		hashmap_set(&gathering->draft_of, id, gathering->drafts.count);
 	}
 
@@ -229,6 +274,19 @@ static void gather_wait(struct gathering *gathering, const struct classified_sta
 		draft->heaviest_key = key;
 		take_example(gathering, &draft->finding, wait, function);
 		draft->finding.loop = site.shape.loop;
+		/* A rule's words say more than the function in which a runtime parks. */
+		draft->finding.callee =
+			words && function && wait->reason != REASON_DISK &&
+					!classifier_traits(&gathering->classifier, owner).unnamed
+				? 0
+				: callee;
+		draft->finding.grounds = wait->grounds;
+		draft->finding.evidence = wait_evidence(gathering->waits, wait);
+		draft->finding.rule = site.shape.judgement;
+		draft->finding.by_users_rule = wait->grounds == GROUNDS_RULE &&
+					       site.shape.judgement &&
+					       site.shape.judgement->origin == ORIGIN_USER;
+		draft->finding.program_caller = find_program_caller(gathering, function);
 		draft->finding.dependency_caller = find_dependency_caller(gathering, function);
 	}
 	draft->above_cut_offs |= is_above_cut_offs(gathering, wait);
@@ -252,24 +310,28 @@ static int most_important_first(const void *left, const void *right)
 									   COMPARE(a->finding.kind, b->finding.kind);
 }
 
-static bool is_worth_naming(const struct gathering *gathering, const struct finding *finding)
+static void follow_holders(struct gathering *gathering, struct finding_list *stalls)
 {
 	const struct waits *waits = gathering->waits;
+	CLEANUP(holder_index_free) struct holder_index index = {};
 
-	if (waits->metric || waits->workers)
-		return true;
-	for (enum side_index side = 0; side < SIDE_COUNT; side++) {
-		double weight = (double)finding->sides[side].weight;
-		double least = (double)waits->profile->sides[side].total * least_share_of_total;
+	for (size_t i = 0; i < MIN(stalls->count, MAX_CHAINS); i++) {
+		struct finding *finding = &stalls->at[i];
+		const struct finding_side *side = &finding->sides[AFTER];
+		const struct cause *any;
 
-		if (gathering->durations[side] && waits->unit.ns > 0)
-			least = (double)MAX(gathering->durations[side], NS_PER_S) / waits->unit.ns *
-				(reason_is_cpu_wait(finding->reason) ? least_cpu_share
-								     : least_share);
-		if (weight > 0 && weight >= least)
-			return true;
+		if (!causes_heaviest(&side->stats.causes, CAUSE_HOLDER, &any, 1) ||
+		    finding->grounds == GROUNDS_UPSTREAM)
+			continue;
+		if (!index.sites)
+			holder_index_build(&index, waits, AFTER);
+		finding->chain = holders_follow(
+			&index, waits, &gathering->classifier,
+			(struct chain_start){ &side->stats.causes,
+					      amount_of_weight(&waits->unit, side->weight),
+					      finding->thread, finding->function, finding->reason,
+					      finding->grounds == GROUNDS_LOOP_BEHIND_THREAD });
 	}
-	return false;
 }
 
 static void weigh(struct finding *finding, const struct scale *scale)
@@ -279,14 +341,14 @@ static void weigh(struct finding *finding, const struct scale *scale)
 	finding->presence = presence_of(finding->figures, (const double[SIDE_COUNT]){});
 }
 
-void findings_gather(struct findings *findings_ret, const struct waits *waits,
-		     const struct scale *scale)
+static void gather(struct findings *findings_ret, const struct waits *waits,
+		   const struct scale *scale)
 {
 	struct profile *profile = waits->profile;
 	CLEANUP(gathering_free)
 	struct gathering gathering = {
 		.waits = waits,
-		.classifier.names = &profile->names,
+		.classifier.profile = profile,
 		.thread_groups = thread_group_names(profile),
 		.keys = profile_stack_keys(profile),
 		.scale = scale,
@@ -307,17 +369,46 @@ void findings_gather(struct findings *findings_ret, const struct waits *waits,
 	list_for_each(draft, &gathering.drafts) {
 		struct finding *finding = &draft->finding;
 
+		finding->cost_ns = (double)finding->sides[AFTER].weight *
+				   (waits->unit.ns > 0 ? waits->unit.ns : 1);
+		if (finding->kind == KIND_IDLE_GUESSED)
+			findings_ret->unsure_weight += finding->sides[AFTER].weight;
 		if (draft->above_cut_offs && kind_panel(finding->kind) == PANEL_IDLE) {
 			list_add(&findings_ret->idle, *finding);
 		} else if (draft->above_cut_offs && finding->kind == KIND_RUNNING) {
 			list_add(&findings_ret->running, *finding);
-		} else if (draft->above_cut_offs && is_worth_naming(&gathering, finding)) {
+		} else if (draft->above_cut_offs &&
+			   (findings_have_answer(waits) || waits->metric || waits->workers ||
+			    is_worth_comparing(waits, finding))) {
 			list_add(&findings_ret->stalls, *finding);
 		} else {
 			stats_free(&finding->sides[AFTER].stats);
 			stats_free(&finding->sides[BEFORE].stats);
 		}
 	}
+	follow_holders(&gathering, &findings_ret->stalls);
+}
+
+void findings_gather(struct findings *findings_ret, const struct waits *waits,
+		     const struct scale *scale)
+{
+	AUTO_WAITS struct waits tasks = {};
+
+	gather(findings_ret, waits, scale);
+	if (!findings_have_answer(waits))
+		return;
+
+	bool has_tasks = waits_classify_tasks(&tasks, waits);
+
+	if (has_tasks) {
+		CLEANUP(findings_free) struct findings of_tasks;
+
+		gather(&of_tasks, &tasks, scale);
+		adopt_task_findings(findings_ret, waits, &of_tasks, &tasks);
+	}
+	requests_summarize(&findings_ret->requests, waits, has_tasks ? &tasks : NULL, AFTER);
+	add_upstream_findings(findings_ret, waits);
+	rank_findings(findings_ret, waits);
 }
 
 static void finding_list_free(struct finding_list *list)
@@ -331,6 +422,8 @@ static void finding_list_free(struct finding_list *list)
 void findings_free(struct findings *findings)
 {
 	finding_list_free(&findings->stalls);
+	finding_list_free(&findings->minor);
+	requests_free(&findings->requests);
 	finding_list_free(&findings->idle);
 	finding_list_free(&findings->running);
 }

@@ -1,7 +1,9 @@
 /* Waits grouped by what a programmer would call them: a reason, a function, and what it called. */
 #pragma once
 
+#include "core/analysis/holders.h"
 #include "core/analysis/normalize.h"
+#include "core/analysis/requests.h"
 
 enum {
 	MAX_CALLERS = 3,
@@ -30,6 +32,30 @@ struct finding {
 	struct finding_side sides[SIDE_COUNT];
 	double figures[SIDE_COUNT];
 	enum presence presence;
+
+	/* Of its heaviest stack. */
+	enum grounds grounds;
+	uint32_t evidence;
+	const struct name_rule *rule; /* that judged it, or NULL */
+	const char *words;	      /* a rule's for what it waits for, or NULL */
+	uint32_t program_caller; /* the executable's frame, if the function is a shared library's */
+	bool by_users_rule;
+
+	/* The rest is of the later side alone. */
+	struct chain chain;
+	double cost_ns; /* its time or, for an event loop, that of the calls that it waited for */
+	const char *upstream; /* the peer of those calls, or NULL */
+	uint64_t calls;
+	bool is_of_tasks; /* goroutines, whose stack is task_node in their own profile */
+	uint32_t task_node;
+	double rank;
+	size_t order;
+};
+
+enum answer {
+	ANSWER_STALLS,
+	ANSWER_UNSURE,
+	ANSWER_HEALTHY,
 };
 
 struct finding_list {
@@ -37,16 +63,29 @@ struct finding_list {
 	size_t count, capacity;
 };
 
-/* Each list is in order of weight or, for a comparison, of change. */
+/* Each list is in order of cost or, for a comparison, of change. */
 struct findings {
 	struct finding_list stalls; /* those worth naming */
+	struct finding_list minor;
 	struct finding_list idle, running;
 	struct wait_totals totals;
+
+	/* These are set only where findings_have_answer(). */
+	enum answer answer;
+	struct requests requests;
+	uint64_t unsure_weight;
+	double cpu_share; /* of the work's whole time, that spent waiting for a CPU */
 };
 
 void findings_gather(struct findings *findings_ret, const struct waits *waits,
 		     const struct scale *scale);
 void findings_free(struct findings *findings);
+
+/* Whether the findings are ranked, and add up to an answer. */
+static inline bool findings_have_answer(const struct waits *waits)
+{
+	return waits->off_cpu && !waits->workers && !waits->profile->is_comparison;
+}
 
 /* Whether the count and the lengths cover all of its time. */
 static inline bool finding_is_counted(const struct finding_side *side)

@@ -149,7 +149,7 @@ void functions_gather(struct functions *functions_ret, const struct waits *waits
 	CLEANUP(census_free)
 	struct census census = {
 		.waits = waits,
-		.classifier.names = names,
+		.classifier.profile = waits->profile,
 		.tallies = allocate(names_limit(names), sizeof(struct tally)),
 	};
 

@@ -1,9 +1,12 @@
 /*
- * A wait for a reply looks just like a wait for work, so the shape of the tree decides: among the
- * threads with one entry function, one place is where they rest, and waits elsewhere are stalls.
+ * Without evidence, a wait for a reply looks just like a wait for work, so the shape of the tree
+ * decides: among the threads with one entry function, one place is where they rest, and waits
+ * elsewhere are stalls. That fails for a saturated service, whose threads never rest, so all that
+ * it decides is unsure.
  */
 #include "core/analysis/idle.h"
 
+#include "core/analysis/judge.h"
 #include "core/profile/frame.h"
 
 enum {
@@ -17,7 +20,7 @@ struct site {
 	uint64_t group, place;
 	uint32_t depth; /* in the program's own frames */
 	enum reason reason;
-	bool event_loop;
+	bool event_loop; /* or else known to be a resting place */
 	uint32_t threads;
 	uint64_t visits; /* 0 if unknown */
 	double weight;
@@ -158,12 +161,8 @@ static void survey_decide(struct survey *survey)
 
 		for (size_t i = first; i < end; i++) {
 			struct site *site = sorted.at[i];
-			bool guess = end - first == 1 && !site->event_loop &&
-				     site->reason != REASON_CHILD;
 
-			site->kind = !is_rest(site, resting) ? KIND_STALL
-				     : guess		     ? KIND_IDLE_GUESSED
-							     : KIND_IDLE;
+			site->kind = is_rest(site, resting) ? KIND_IDLE_GUESSED : KIND_STALL;
 		}
 	}
 }
@@ -193,19 +192,12 @@ static struct site locate(struct classifier *classifier, const struct path *path
 	return site;
 }
 
-static bool lacks_stack(const struct names *names, const struct path *path)
-{
-	struct slice leaf = names_slice(names, *list_last(path));
-
-	return slice_is(leaf, FRAME_STACK_LOST) || slice_is(leaf, FRAME_NOT_SAMPLED);
-}
-
 struct candidate {
 	struct classified_stack *wait;
 	uint32_t among_all, among_namesakes;
 };
 
-void idle_decide(struct waits *waits, struct classifier *classifier)
+void idle_decide(struct waits *waits, enum side_index side, struct classifier *classifier)
 {
 	CLEANUP(survey_free) struct survey all = {};
 	CLEANUP(survey_free) struct survey namesakes = {};
@@ -214,27 +206,18 @@ void idle_decide(struct waits *waits, struct classifier *classifier)
 	AUTO_HASHMAP struct hashmap resting_groups = {};
 
 	list_for_each(wait, &waits->list) {
-		if (wait->kind != KIND_UNDECIDED)
+		bool is_known_rest = wait->kind == KIND_IDLE && (wait->grounds == GROUNDS_INPUT ||
+								 wait->grounds == GROUNDS_RULE);
+
+		if (wait->side != side || (wait->kind != KIND_UNDECIDED && !is_known_rest))
 			continue;
 		tree_get_path(&waits->profile->tree, wait->node, &path);
-		wait->kind = KIND_STALL;
-		/* With no reason there is only the state, and most such sleep is rest. */
-		if (!restfulness(wait->reason) ||
-		    (wait->reason == REASON_OTHER &&
-		     (!wait->detail_count || wait_details(waits, wait)->state != 'S')))
-			continue;
-		if (lacks_stack(classifier_names(classifier), &path)) {
-			wait->kind = KIND_IDLE_GUESSED;
-			continue;
-		}
 
-		const struct name_rule *rule = classify_stack(classifier, &path).judgement;
-		if (rule) {
-			wait->kind = rule->judgement == RULE_SAYS_STALL ? KIND_STALL : KIND_IDLE;
-			continue;
-		}
+		struct site site = locate(classifier, &path, wait->reason);
 
-		struct site site = locate(classifier, &path, wait->reason), named = site;
+		site.event_loop |= is_known_rest;
+
+		struct site named = site;
 
 		named.group =
 			hash_name(site.group, thread_without_number(names_slice(
@@ -258,6 +241,9 @@ void idle_decide(struct waits *waits, struct classifier *classifier)
 	list_for_each(candidate, &candidates) {
 		const struct site *named = &namesakes.sites.at[candidate->among_namesakes];
 
+		if (candidate->wait->kind != KIND_UNDECIDED)
+			continue;
+		candidate->wait->grounds = GROUNDS_SHAPE;
 		candidate->wait->kind = hashmap_get(&resting_groups, named->group)
 						? all.sites.at[candidate->among_all].kind
 						: named->kind;

@@ -1,7 +1,6 @@
 /* What a profile knows beyond its plain lines. docs/format.md describes the JSON. */
 #pragma once
 
-#include "core/formats/json.h" /* until render/ includes it for itself */
 #include "core/profile/evidence.h"
 #include "core/profile/frame_info.h"
 #include "core/profile/reason.h"
@@ -23,7 +22,8 @@ enum wait_kind {
 
 /* The waits of one stack in one recording that share a state, a reason and their evidence. */
 struct stack_detail {
-	uint64_t key; /* finds the node, once all plain lines are read */
+	uint64_t key;	       /* finds the node, once all plain lines are read */
+	uint64_t recorded_key; /* the key in its file, by which holders name it */
 	uint32_t node;
 	uint32_t recording; /* among the details' ids */
 	uint64_t weight;
@@ -48,6 +48,8 @@ struct details {
 	struct names others; /* details of unknown types, as JSON text */
 	struct hashmap recording_of_hash, recording_of_id, known_threads;
 };
+
+#define METRIC_GOROUTINES "goroutines"
 
 void details_free(struct details *details);
 void details_drop_recordings(struct details *details);

@@ -219,6 +219,7 @@ void profile_link_details(struct profile *profile)
 		list_for_each(detail, &details->stacks) {
 			if (detail->node)
 				detail->key = keys[detail->node];
+			detail->recorded_key = detail->recorded_key ?: detail->key;
 			detail->node = hashmap_get(&node_of, detail->key);
 		}
 		details_tidy(details);

@@ -3,11 +3,13 @@
 
 #include "core/analysis/call_site.h"
 #include "core/analysis/functions.h"
+#include "core/analysis/judge.h"
 #include "core/formats/json.h"
 #include "core/profile/frame.h"
 #include "core/profile/metrics.h"
 #include "render/report/section_tables.h"
 #include "render/wording/causes.h"
+#include "render/wording/requests.h"
 #include "render/wording/wording.h"
 
 enum {
@@ -119,11 +121,99 @@ static json_t *causes_json(const struct analysis *analysis, const struct finding
 	const struct cause *causes[MAX_CAUSES];
 	json_t *array = json_array();
 
-	for (enum cause_kind kind = 0; kind < CAUSE_COUNT; kind++)
+	for (enum cause_kind kind = 0; kind <= CAUSE_DEADLOCK; kind++)
 		for (size_t i = 0, count = causes_heaviest(&finding->sides[AFTER].stats.causes,
 							   kind, causes, MAX_CAUSES);
 		     i < count; i++)
 			json_array_append_new(array, cause_json(analysis, finding, causes[i]));
+	return array;
+}
+
+static json_t *holders_json(const struct analysis *analysis, const struct chain *chain)
+{
+	json_t *array = json_array();
+
+	for (const struct chain_link *link = chain->links; link < chain->links + chain->count;
+	     link++) {
+		json_t *object = json_pack("{sf}", "share", link->share);
+
+		set_name(object, "thread", analysis, link->thread);
+		if (link->is_explained) {
+			json_object_set_new(object, "reason",
+					    json_string(reason_name(link->reason)));
+			set_name(object, "function", analysis, link->function);
+			set_name(object, "callee", analysis, link->callee);
+			set_name(object, "on", analysis, link->resource);
+		}
+		json_array_append_new(array, object);
+	}
+	return array;
+}
+
+static void set_judgement(json_t *object, const struct analysis *analysis,
+			  const struct finding *finding)
+{
+	const struct cause *source = finding_main_cause(analysis, finding, CAUSE_SOURCE);
+	struct text why = {};
+
+	add_grounds(&why, finding);
+	json_object_set_new(object, "why", take_string(&why));
+	json_object_set_new(
+		object, "guess",
+		json_boolean(finding->kind == KIND_IDLE_GUESSED || is_guess(finding->grounds)));
+	if (source)
+		json_object_set_new(object, "source", json_string(source->name));
+	if (finding->chain.count)
+		json_object_set_new(object, "holders", holders_json(analysis, &finding->chain));
+	if (finding->is_of_tasks)
+		json_object_set_new(object, "goroutines", json_true());
+}
+
+static json_t *exchanges_json(const struct endpoint *endpoint)
+{
+	const struct wait_stats *lengths = &endpoint->lengths;
+
+	return json_pack("{so so so so so}", "count", json_count(lengths->count), "mean_ns",
+			 json_count(endpoint->total_ns / MAX(lengths->count, 1)), "median_ns",
+			 json_count(stats_quantile(lengths, 0.5)), "p99_ns",
+			 json_count(stats_quantile(lengths, 0.99)), "open",
+			 json_count(endpoint->open));
+}
+
+static json_t *requests_json(const struct analysis *analysis)
+{
+	static const char *const kinds[] = { "queued", "running", "waiting", "upstream",
+					     "unexplained" };
+	const struct requests *requests = &analysis->findings.requests;
+	const struct endpoint *served = &requests->served;
+	json_t *object = exchanges_json(served), *parts = json_array();
+
+	json_set_count(object, "connections", served->connections);
+	json_set_count(object, "accept_queue_mean_ns",
+		       served->connections_queued_ns / MAX(served->connections, 1));
+	json_set_count(object, "streams", served->streams);
+	list_for_each(part, &requests->parts)
+		json_array_append_new(
+			parts,
+			json_pack("{ss ss* ss* sf}", "kind", kinds[part->kind], "reason",
+				  part->kind == PART_WAITING ? reason_name(part->reason) : NULL,
+				  "peer", part->peer, "share", part->ns / requests->whole_ns));
+	json_object_set_new(object, "parts", parts);
+	return object;
+}
+
+static json_t *endpoints_json(const struct endpoints *endpoints)
+{
+	json_t *array = json_array();
+
+	list_for_each(endpoint, endpoints) {
+		json_t *object = exchanges_json(endpoint);
+
+		json_object_set_new(object, "name", json_string(endpoint->name));
+		json_object_set_new(object, "served",
+				    json_boolean(endpoint->role == ENDPOINT_SERVED));
+		json_array_append_new(array, object);
+	}
 	return array;
 }
 
@@ -146,10 +236,9 @@ static json_t *finding_json(const struct analysis *analysis, const struct findin
 		json_array_append_new(callers, name_json(analysis, finding->callers[i]));
 	if (finding->sides[AFTER].stats.causes.count)
 		json_object_set_new(object, "causes", causes_json(analysis, finding));
-	if (kind_panel(finding->kind) == PANEL_IDLE)
-		json_object_set_new(object, "guess",
-				    json_boolean(finding->kind == KIND_IDLE_GUESSED));
-	else if (finding_advice(analysis, finding))
+	if (analysis->waits->off_cpu)
+		set_judgement(object, analysis, finding);
+	if (kind_panel(finding->kind) != PANEL_IDLE && finding_advice(analysis, finding))
 		json_object_set_new(object, "advice",
 				    json_string(finding_advice(analysis, finding)));
 	for (enum side_index side = 0; side < profile_side_count(analysis->waits->profile); side++)
@@ -227,6 +316,7 @@ static void set_totals(json_t *object, const struct analysis *analysis, enum sid
 			    weight_json(analysis, totals->by_panel[side][PANEL_STALLS]));
 	json_object_set_new(object, "idle_total",
 			    weight_json(analysis, totals->by_panel[side][PANEL_IDLE]));
+
 	if (analysis->findings.running.count)
 		json_object_set_new(object, "running_total",
 				    weight_json(analysis, totals->by_panel[side][PANEL_RUNNING]));
@@ -287,6 +377,21 @@ static json_t *caveats_json(const struct analysis *analysis)
 	return array;
 }
 
+static void set_answer(json_t *root, const struct analysis *analysis)
+{
+	static const char *const answers[] = {
+		[ANSWER_STALLS] = "stalls", [ANSWER_UNSURE] = "unsure", [ANSWER_HEALTHY] = "healthy"
+	};
+	const struct endpoints *endpoints = &analysis_details(analysis, AFTER)->endpoints;
+
+	json_object_set_new(root, "answer", json_string(answers[analysis->findings.answer]));
+	json_object_set_new(root, "minor", findings_json(analysis, &analysis->findings.minor));
+	if (requests_exist(&analysis->findings.requests))
+		json_object_set_new(root, "requests", requests_json(analysis));
+	if (endpoints->count && !analysis->waits->is_narrowed)
+		json_object_set_new(root, "endpoints", endpoints_json(endpoints));
+}
+
 bool render_json(const struct analysis *analysis, struct text *out, struct error *error)
 {
 	struct text headline = {};
@@ -307,6 +412,8 @@ bool render_json(const struct analysis *analysis, struct text *out, struct error
 					      "sentence", analysis->verdict->text));
 	json_object_set_new(root, "findings", findings_json(analysis, &analysis->findings.stalls));
 	json_object_set_new(root, "idle", findings_json(analysis, &analysis->findings.idle));
+	if (findings_have_answer(analysis->waits))
+		set_answer(root, analysis);
 	if (analysis->findings.running.count)
 		json_object_set_new(root, "running",
 				    findings_json(analysis, &analysis->findings.running));

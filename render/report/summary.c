@@ -1,8 +1,13 @@
 /* The findings as Markdown and as plain text: one outline in two styles. */
+#include <time.h>
+
 #include "render/flamegraph/label.h"
+#include "render/report/judgement_tables.h"
 #include "render/report/section_tables.h"
 #include "render/report/tables.h"
 #include "render/wording/causes.h"
+#include "render/wording/caveats.h"
+#include "render/wording/requests.h"
 
 enum {
 	MAX_FINDINGS = 10,
@@ -212,6 +217,29 @@ static void write_sections(struct writer *writer, const struct analysis *analysi
 			    format_counted(sections.count - written, "section").text);
 }
 
+/* In UTC, so that the same input gives the same bytes anywhere. */
+static void add_time_of_day(struct text *text, const struct details *details, const char *label)
+{
+	uint64_t start_ns = UINT64_MAX, end_ns = 0;
+	char from[32], to[32];
+	struct tm parts;
+
+	list_for_each(recording, &details->recordings) {
+		start_ns = MIN(start_ns, recording->start_ns);
+		end_ns = MAX(end_ns, recording_end_ns(recording));
+	}
+	if (!start_ns || start_ns == UINT64_MAX)
+		return;
+	strftime(from, sizeof(from), "%F %T",
+		 gmtime_r(&(time_t){ (time_t)(start_ns / NS_PER_S) }, &parts));
+	strftime(to, sizeof(to), "%F %T",
+		 gmtime_r(&(time_t){ (time_t)(end_ns / NS_PER_S) }, &parts));
+
+	size_t date = strlen("YYYY-MM-DD ");
+	text_printf(text, " · %s%s to %s UTC", label, from,
+		    strncmp(from, to, date) ? to : to + date);
+}
+
 static void write_opening(struct writer *writer, const struct analysis *analysis)
 {
 	const char *subtitle = analysis->options->subtitle;
@@ -225,6 +253,10 @@ static void write_opening(struct writer *writer, const struct analysis *analysis
 				   first_cells(slice_of(subtitle), MAX_TITLE_CELLS).length);
 	flush(writer, writer->markdown ? "\n" : "", "\n");
 	add_facts_line(&writer->line, analysis);
+	if (analysis_is_comparison(analysis))
+		add_time_of_day(&writer->line, analysis_details(analysis, BEFORE), "before: ");
+	add_time_of_day(&writer->line, analysis_details(analysis, AFTER),
+			analysis_is_comparison(analysis) ? "after: " : "");
 	flush(writer, writer->markdown ? "\n" : "", "\n");
 	text_add_char(writer->out, '\n');
 	add_headline(&writer->line, analysis);
@@ -233,14 +265,41 @@ static void write_opening(struct writer *writer, const struct analysis *analysis
 	flush(writer, "", analysis->findings.stalls.count ? "\n\n" : "\n");
 }
 
+static void write_list(struct writer *writer, const char *title, const struct lines *items)
+{
+	if (items->count)
+		write_heading(writer, title);
+	list_for_each(item, items) {
+		text_add_string(&writer->line, *item);
+		flush(writer, writer->markdown ? "- " : "  ", "\n");
+	}
+}
+
+static void write_requests(struct writer *writer, const struct analysis *analysis)
+{
+	if (requests_exist(&analysis->findings.requests)) {
+		write_heading(writer, "Requests");
+		add_requests_summary(&writer->line, analysis);
+		flush(writer, writer->markdown ? "" : "  ", "\n");
+	}
+	write_table(writer, table_of_request_time(analysis));
+	write_table(writer, table_of_endpoints(analysis, MAX_ROWS / 2));
+}
+
 static void write_summary(const struct analysis *analysis, bool markdown, struct text *out)
 {
 	CLEANUP(writer_free) struct writer writer = { out, markdown };
 	CLEANUP(lines_free) struct lines caveats = {};
+	CLEANUP(lines_free) struct lines explanations = {};
 
 	write_opening(&writer, analysis);
 	for (size_t i = 0; i < MIN(analysis->findings.stalls.count, MAX_FINDINGS); i++)
 		write_finding(&writer, analysis, &analysis->findings.stalls.at[i], i + 1);
+	write_requests(&writer, analysis);
+	if (analysis->options->explains)
+		list_explanations(&explanations, analysis, MAX_FINDINGS);
+	write_list(&writer, "What decided each wait", &explanations);
+	write_table(&writer, table_of_minor_stalls(analysis, MAX_ROWS / 2));
 	write_table(&writer, table_of_reasons(analysis));
 	write_table(&writer, table_of_threads(analysis, MAX_ROWS));
 	write_table(&writer, table_of_labels(analysis, MAX_ROWS));
@@ -252,12 +311,7 @@ static void write_summary(const struct analysis *analysis, bool markdown, struct
 	list_caveats(&caveats, analysis, false);
 	if (analysis_has_idle_guess(analysis))
 		list_add(&caveats, copy_string(IDLE_GUESS_NOTE));
-	if (caveats.count)
-		write_heading(&writer, "How far to trust it");
-	list_for_each(caveat, &caveats) {
-		text_add_string(&writer.line, *caveat);
-		flush(&writer, markdown ? "- " : "  ", "\n");
-	}
+	write_list(&writer, "How far to trust it", &caveats);
 }
 
 bool render_markdown(const struct analysis *analysis, struct text *out, struct error *error)
@@ -288,7 +342,7 @@ void render_closing_summary(const struct analysis *analysis, struct text *out)
 	sections_gather(&sections, analysis);
 	list_for_each(section, &sections)
 		section_list_sentences(&caveats, section, analysis);
-	list_caveats(&caveats, analysis, true);
+	list_closing_caveats(&caveats, analysis);
 	list_for_each(caveat, &caveats) {
 		text_add_string(&writer.line, *caveat);
 		flush(&writer, "", "\n");

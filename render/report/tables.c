@@ -18,13 +18,11 @@ void table_free(struct table *table)
 	lines_free(&table->strings);
 }
 
-static void add_columns(struct table *table, const char *const *names)
+void table_add_columns(struct table *table, const char *const *names)
 {
 	for (; *names; names++)
 		list_add(&table->columns, *names);
 }
-
-#define ADD_COLUMNS(table, ...) add_columns(table, (const char *const[]){ __VA_ARGS__, NULL })
 
 struct table_row *table_begin_row(struct table *table, struct text *name, int color)
 {
@@ -325,7 +323,11 @@ static struct table table_of_places(const struct analysis *analysis,
 		add_name(&text, analysis->waits->profile, finding->thread);
 		text_add_string(&text, finding->function || finding->callee ? " in " : "");
 		add_call_site(&text, analysis, finding);
-		text_add_string(&text, finding->kind == KIND_IDLE_GUESSED ? " (a guess)" : "");
+		if (finding->callers[0] && finding->kind != KIND_RUNNING) {
+			text_add_string(&text, ", from ");
+			add_name(&text, analysis->waits->profile, finding->callers[0]);
+		}
+		text_add_string(&text, finding->kind == KIND_IDLE_GUESSED ? " (unsure)" : "");
 
 		struct table_row *row =
 			table_begin_row(&table, &text,
@@ -344,7 +346,8 @@ static struct table table_of_places(const struct analysis *analysis,
 struct table table_of_idle(const struct analysis *analysis, size_t limit)
 {
 	return table_of_places(analysis, &analysis->findings.idle,
-			       (const char *[]){ "Taken as idle", "Resting place", "Idle" }, limit);
+			       (const char *[]){ "Idle and unsure waits", "Resting place", "Idle" },
+			       limit);
 }
 
 struct table table_of_running(const struct analysis *analysis, size_t limit)

@@ -26,6 +26,10 @@ struct table {
 void table_free(struct table *table);
 #define AUTO_TABLE CLEANUP(table_free)
 
+/* The list ends in NULL. */
+void table_add_columns(struct table *table, const char *const *names);
+#define ADD_COLUMNS(table, ...) table_add_columns(table, (const char *const[]){ __VA_ARGS__, NULL })
+
 /* Takes the name, and leaves it empty. */
 struct table_row *table_begin_row(struct table *table, struct text *name, int color);
 void table_add_cell(struct table_row *row, struct phrase phrase, double value);
@@ -35,7 +39,7 @@ struct table table_of_threads(const struct analysis *analysis, size_t limit);
 /* Has no rows unless there are several labels. */
 struct table table_of_labels(const struct analysis *analysis, size_t limit);
 struct table table_of_functions(const struct analysis *analysis, size_t limit);
-/* The largest idle waits, with those marked that are only a guess. */
+/* The largest idle waits, with those marked that are unsure. */
 struct table table_of_idle(const struct analysis *analysis, size_t limit);
 /* Where the time of --wall's samples went. */
 struct table table_of_running(const struct analysis *analysis, size_t limit);

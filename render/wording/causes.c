@@ -2,6 +2,7 @@
 
 #include "core/analysis/call_site.h"
 #include "core/profile/frame.h"
+#include "render/wording/holders.h"
 #include "render/wording/wording.h"
 
 enum {
@@ -26,9 +27,26 @@ static const struct {
 double cause_share(const struct analysis *analysis, const struct finding *finding,
 		   const struct cause *cause)
 {
-	uint64_t whole = amount_of_weight(&analysis->waits->unit, finding->sides[AFTER].weight);
+	const struct finding_side *side = &finding->sides[AFTER];
+	/* A cause's amount includes the time on the run queue, which the finding's weight leaves
+	 * out. */
+	uint64_t whole = amount_of_weight(&analysis->waits->unit, side->weight) +
+			 (reason_is_cpu_wait(finding->reason) || analysis->waits->workers
+				  ? 0
+				  : side->stats.run_queue_ns);
 
 	return whole ? MIN((double)cause->amount / (double)whole, 1) : 0;
+}
+
+const struct cause *finding_main_cause(const struct analysis *analysis,
+				       const struct finding *finding, enum cause_kind kind)
+{
+	const struct cause *cause;
+
+	return causes_heaviest(&finding->sides[AFTER].stats.causes, kind, &cause, 1) &&
+			       cause_share(analysis, finding, cause) >= main_share
+		       ? cause
+		       : NULL;
 }
 
 const struct cause *finding_deadlock(const struct finding *finding)
@@ -40,7 +58,7 @@ const struct cause *finding_deadlock(const struct finding *finding)
 		       : NULL;
 }
 
-static void add_party(struct text *text, struct profile *profile, const char *folded)
+static void add_actor(struct text *text, struct profile *profile, const char *folded)
 {
 	struct actor actor = actor_of(profile, folded);
 
@@ -59,7 +77,7 @@ static void add_cause_name(struct text *text, const struct analysis *analysis,
 			   const struct cause *cause)
 {
 	if (cause->kind == CAUSE_OWNER || cause->kind == CAUSE_WAKER)
-		add_party(text, analysis->waits->profile, cause->name);
+		add_actor(text, analysis->waits->profile, cause->name);
 	else
 		add_quoted_path(text, cause->name);
 }
@@ -73,16 +91,26 @@ static bool is_obvious(const struct finding *finding, const struct cause *cause)
 								     : FRAME_NOT_SAMPLED);
 }
 
+static bool is_told_elsewhere(const struct analysis *analysis, const struct finding *finding,
+			      const struct cause *cause)
+{
+	if (!analysis->waits->off_cpu)
+		return false;
+	/* A lock without a name is only an address, which the figures give. */
+	if (cause->kind == CAUSE_LOCK)
+		return starts_with(cause->name, "0x");
+	return cause->kind == CAUSE_PEER ||
+	       (cause->kind == CAUSE_OWNER && finding_root_cause(finding));
+}
+
 void add_main_causes(struct text *text, const struct analysis *analysis,
 		     const struct finding *finding)
 {
-	const struct cause *cause;
-
 	for (enum cause_kind kind = 0; kind < CAUSE_COUNT; kind++) {
-		if (!cause_words[kind].in_sentence ||
-		    !causes_heaviest(&finding->sides[AFTER].stats.causes, kind, &cause, 1) ||
-		    cause_share(analysis, finding, cause) < main_share ||
-		    is_obvious(finding, cause))
+		const struct cause *cause = finding_main_cause(analysis, finding, kind);
+
+		if (!cause_words[kind].in_sentence || !cause || is_obvious(finding, cause) ||
+		    is_told_elsewhere(analysis, finding, cause))
 			continue;
 		text_add_string(text, cause_words[kind].in_sentence);
 		add_cause_name(text, analysis, cause);

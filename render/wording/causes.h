@@ -12,5 +12,8 @@ void add_cause_figures(struct text *text, const struct analysis *analysis,
 
 double cause_share(const struct analysis *analysis, const struct finding *finding,
 		   const struct cause *cause);
+/* The heaviest of a kind, if it has most of the finding's time. Else NULL. */
+const struct cause *finding_main_cause(const struct analysis *analysis,
+				       const struct finding *finding, enum cause_kind kind);
 /* NULL unless the finding's threads are in a cycle of mutexes. */
 const struct cause *finding_deadlock(const struct finding *finding);

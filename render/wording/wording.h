@@ -23,12 +23,29 @@ char *take_unmarked(struct text *marked);
 void add_call(struct text *text, const struct profile *profile, uint32_t function, uint32_t callee);
 void add_call_site(struct text *text, const struct analysis *analysis,
 		   const struct finding *finding);
+struct awaited_thing {
+	enum reason reason;
+	uint32_t evidence;
+	const char *words, *peer; /* either may be NULL */
+};
+
+/* "for a lock", "for a reply from port 5432". */
+void add_awaited(struct text *text, struct awaited_thing thing);
+/* The same with its place: "for a lock in post_ledger → pthread_mutex_lock". */
+void add_finding_wait(struct text *text, const struct analysis *analysis,
+		      const struct finding *finding);
 /* "4 threads waited 221 ms for the disk in ...", or what changed. */
 void add_finding_sentence(struct text *text, const struct analysis *analysis,
 			  const struct finding *finding);
 /* Its share, count, median, p99 and longest wait, and its callers, as far as they are known. */
 void add_finding_figures(struct text *text, const struct analysis *analysis,
 			 const struct finding *finding);
+/* Whether it never ended during the recording, and should have. */
+bool finding_is_stuck(const struct finding *finding);
+/* "stall", "probably a stall", "idle" or "unsure", and a sentence on what decided that. */
+const char *finding_verdict_name(const struct finding *finding);
+void add_grounds(struct text *text, const struct finding *finding);
+/* NULL where none fits. */
 const char *finding_advice(const struct analysis *analysis, const struct finding *finding);
 /* Adds nothing unless a comparison understates this finding. */
 void add_slowdown_warning(struct text *text, const struct analysis *analysis,
@@ -47,7 +64,7 @@ void add_metric_caveats(struct text *text, const struct analysis *metric);
 /* "What redis-server waits for", unless there is a --title. */
 void add_report_title(struct text *text, const struct analysis *analysis);
 
-#define IDLE_GUESS_NOTE                                                                                 \
-	"A thread with only one such wait may be waiting for work or for a reply, so idle is a guess. " \
+#define IDLE_GUESS_NOTE                                                                                \
+	"Where a wait is unsure, it may be for work or for a reply, and is drawn with the idle time. " \
 	"--stall-pattern and --idle-pattern move a wait to the other side."
 bool analysis_has_idle_guess(const struct analysis *analysis);

@@ -1,0 +1,11 @@
+/* Which stalls are findings, in which order, and what they add up to. docs/judging.md has the
+ * limits. */
+#pragma once
+
+#include "core/analysis/findings.h"
+
+/* Takes all stalls in `stalls`, moves those that cost little to `minor`, and sets the answer. */
+void rank_findings(struct findings *findings, const struct waits *waits);
+
+/* For a comparison, where a small stall matters if it is new. */
+bool is_worth_comparing(const struct waits *waits, const struct finding *finding);

@@ -1,0 +1,168 @@
+#include "core/analysis/requests.h"
+
+#include "core/analysis/judge.h"
+
+enum {
+	LEAST_FLOWING_REQUESTS = 3,
+	SLOW_REQUEST_NS = 10 * NS_PER_MS,
+};
+
+/* Of the recording's length. */
+static const double least_unexplained_share = 0.1;
+
+void requests_free(struct requests *requests)
+{
+	stats_free(&requests->served.lengths);
+	free(requests->parts.at);
+}
+
+static bool is_same_part(const struct request_part *a, const struct request_part *b)
+{
+	return a->kind == b->kind && a->reason == b->reason &&
+	       (!a->peer || !strcmp(a->peer, b->peer));
+}
+
+static struct request_part *part_like(struct requests *requests, struct request_part wanted)
+{
+	list_for_each(part, &requests->parts)
+		if (is_same_part(part, &wanted))
+			return part;
+	list_add(&requests->parts, wanted);
+	return list_last(&requests->parts);
+}
+
+static double *waiting(struct requests *requests, enum reason reason)
+{
+	return &part_like(requests, (struct request_part){ PART_WAITING, reason })->ns;
+}
+
+static double *upstream(struct requests *requests, const char *peer)
+{
+	return &part_like(requests, (struct request_part){ PART_UPSTREAM, REASON_NETWORK, peer })
+			->ns;
+}
+
+static void add_detail(struct requests *requests, const struct stack_detail *detail,
+		       enum reason reason, double ns)
+{
+	double queued_ns =
+		       reason_is_cpu_wait(reason) ? 0 : MIN((double)detail->stats.run_queue_ns, ns),
+	       left_ns = ns - queued_ns;
+
+	list_for_each(cause, &detail->stats.causes) {
+		double peer_ns = MIN((double)cause->amount * (1 - queued_ns / ns), left_ns);
+
+		if (cause->kind != CAUSE_PEER || reason != REASON_NETWORK)
+			continue;
+		*upstream(requests, cause->name) += peer_ns;
+		left_ns -= peer_ns;
+	}
+	*waiting(requests, REASON_PREEMPTED) += queued_ns;
+	*waiting(requests, reason) += left_ns;
+}
+
+static void add_waits(struct requests *requests, const struct waits *waits, enum side_index side)
+{
+	list_for_each(wait, &waits->list) {
+		bool is_requests =
+			(holds_up_clients(wait->grounds) && wait->grounds != GROUNDS_HOLDER) ||
+			(wait->kind == KIND_STALL && wait_evidence(waits, wait) & EVIDENCE_REQUEST);
+
+		for (size_t i = 0; wait->side == side && wait->kind == KIND_STALL && is_requests &&
+				   i < wait->detail_count;
+		     i++)
+			if (wait_details(waits, wait)[i].weight)
+				add_detail(requests, &wait_details(waits, wait)[i], wait->reason,
+					   (double)wait_details(waits, wait)[i].weight *
+						   waits->unit.ns);
+	}
+}
+
+static int largest_first(const void *left, const void *right)
+{
+	const struct request_part *a = left, *b = right;
+
+	return COMPARE(b->ns, a->ns) ?: COMPARE(a->kind, b->kind) ?: COMPARE(a->reason, b->reason) ?: strcmp(a->peer ?: "", b->peer ?: "");
+}
+
+/* Calls can overlap, and a request's waits can lie outside the recording, so the parts are scaled
+ * to fit. */
+static void complete_parts(struct requests *requests, double running_ns)
+{
+	double queued_ns = MIN((double)requests->served.queued_ns, requests->whole_ns);
+	double room_ns = requests->whole_ns - queued_ns, known_ns = 0;
+	size_t kept = 0;
+
+	list_for_each(part, &requests->parts)
+		known_ns += part->ns;
+	list_for_each(part, &requests->parts)
+		part->ns *= known_ns > room_ns ? room_ns / known_ns : 1;
+	room_ns -= MIN(known_ns, room_ns);
+	running_ns = MIN(running_ns, room_ns);
+	list_add(&requests->parts, (struct request_part){ PART_QUEUED, .ns = queued_ns });
+	list_add(&requests->parts,
+		 (struct request_part){ PART_RUNNING, REASON_RUNNING, .ns = running_ns });
+	list_add(&requests->parts,
+		 (struct request_part){ PART_UNEXPLAINED, .ns = room_ns - running_ns });
+	list_for_each(part, &requests->parts)
+		if (part->ns >= 1)
+			requests->parts.at[kept++] = *part;
+	requests->parts.count = kept;
+	list_sort(&requests->parts, largest_first);
+}
+
+bool requests_flow(const struct requests *requests)
+{
+	return requests->served.lengths.count >= LEAST_FLOWING_REQUESTS &&
+	       requests->served.open_ns <= requests->served.total_ns;
+}
+
+void requests_summarize(struct requests *requests_ret, const struct waits *waits,
+			const struct waits *tasks, enum side_index side)
+{
+	const struct details *details = &waits->profile->sides[side].details;
+
+	*requests_ret = (struct requests){ .duration_ns = details_duration_ns(details) };
+	/* The totals are of the whole recording, and cannot be cut to a range or by a filter. */
+	if (!waits->off_cpu || waits->are_tasks || waits->is_narrowed)
+		return;
+	list_for_each(endpoint, &details->endpoints)
+		if (endpoint->role == ENDPOINT_SERVED)
+			endpoint_merge(&requests_ret->served, endpoint);
+	if (!requests_exist(requests_ret))
+		return;
+	requests_ret->whole_ns =
+		(double)requests_ret->served.total_ns +
+		(requests_flow(requests_ret) ? 0 : (double)requests_ret->served.open_ns);
+	add_waits(requests_ret, waits, side);
+	if (tasks)
+		add_waits(requests_ret, tasks, side);
+	/* An event loop waits once for many calls, so there the calls tell more than the thread. */
+	list_for_each(endpoint, &details->endpoints) {
+		if (endpoint->role == ENDPOINT_CALLED && endpoint->for_requests_ns) {
+			double *ns = upstream(requests_ret, endpoint->name);
+
+			*ns = MAX(*ns, (double)endpoint->for_requests_ns);
+		}
+	}
+	complete_parts(requests_ret, (double)details_sum(details, work.serving_running_ns));
+}
+
+double requests_part_ns(const struct requests *requests, enum request_part_kind kind)
+{
+	double ns = 0;
+
+	list_for_each(part, &requests->parts)
+		ns += part->kind == kind ? part->ns : 0;
+	return ns;
+}
+
+bool requests_are_unexplained(const struct requests *requests)
+{
+	double ns = requests_part_ns(requests, PART_UNEXPLAINED);
+	uint64_t count = requests->served.lengths.count + requests->served.open;
+
+	return ns * 2 > requests->whole_ns - requests_part_ns(requests, PART_QUEUED) &&
+	       ns > (double)requests->duration_ns * least_unexplained_share &&
+	       (ns > (double)count * SLOW_REQUEST_NS || !requests_flow(requests));
+}

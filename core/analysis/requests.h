@@ -1,0 +1,49 @@
+/* The requests of a recording, and where their time went. */
+#pragma once
+
+#include "core/analysis/classify.h"
+
+enum request_part_kind {
+	PART_QUEUED, /* it had arrived, and the program had not read it */
+	PART_RUNNING,
+	PART_WAITING,
+	PART_UPSTREAM,
+	PART_UNEXPLAINED, /* no thread is known to have worked or waited for it */
+};
+
+struct request_part {
+	enum request_part_kind kind;
+	enum reason reason;
+	const char *peer; /* of an upstream; it belongs to the profile */
+	double ns;	  /* of all requests together */
+};
+
+struct requests {
+	struct endpoint served; /* the sum over all ports, without a name */
+	uint64_t duration_ns;
+	double whole_ns;		 /* the sum of the parts */
+	LIST(struct request_part) parts; /* the largest first */
+};
+
+/* `tasks` may be NULL. */
+void requests_summarize(struct requests *requests_ret, const struct waits *waits,
+			const struct waits *tasks, enum side_index side);
+void requests_free(struct requests *requests);
+
+static inline bool requests_exist(const struct requests *requests)
+{
+	return requests->served.lengths.count || requests->served.open;
+}
+
+static inline double requests_mean_ns(const struct requests *requests)
+{
+	return (double)requests->served.total_ns / (double)MAX(requests->served.lengths.count, 1);
+}
+
+/* Whether those that were answered tell the story, and not those that never were. */
+bool requests_flow(const struct requests *requests);
+
+double requests_part_ns(const struct requests *requests, enum request_part_kind kind);
+
+/* Whether they are slow, and most of their time has no known cause. */
+bool requests_are_unexplained(const struct requests *requests);

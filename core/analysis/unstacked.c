@@ -1,0 +1,87 @@
+#include "core/analysis/unstacked.h"
+
+static uint32_t name_in(struct profile *to, const struct profile *from, uint32_t name)
+{
+	return name ? profile_name(to, slice_of(profile_true_name(from, name))) : 0;
+}
+
+void adopt_task_findings(struct findings *findings, const struct waits *waits,
+			 struct findings *of_tasks, const struct waits *tasks)
+{
+	list_for_each(finding, &of_tasks->stalls) {
+		uint32_t *names[] = { &finding->function, &finding->callee, &finding->thread,
+				      &finding->dependency_caller, &finding->program_caller };
+
+		for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+			*names[i] = name_in(waits->profile, tasks->profile, *names[i]);
+		for (size_t i = 0; i < MAX_CALLERS; i++)
+			finding->callers[i] =
+				name_in(waits->profile, tasks->profile, finding->callers[i]);
+		finding->task_node = finding->node;
+		finding->node = 0;
+		finding->is_of_tasks = true;
+		/* The threads' own totals are exact, and already hold any wait for a CPU. */
+		if (reason_is_cpu_wait(finding->reason))
+			stats_free(&finding->sides[AFTER].stats);
+		else
+			list_add(&findings->stalls, *finding);
+	}
+	of_tasks->stalls.count = 0;
+}
+
+static bool waits_for(const struct finding *finding, const char *peer)
+{
+	const struct cause *cause;
+
+	return finding->evidence & EVIDENCE_ON_REPLY &&
+	       causes_heaviest(&finding->sides[AFTER].stats.causes, CAUSE_PEER, &cause, 1) &&
+	       !strcmp(cause->name, peer);
+}
+
+static uint64_t calls_to(const struct waits *waits, const char *peer)
+{
+	list_for_each(endpoint, &waits->profile->sides[AFTER].details.endpoints)
+		if (endpoint->role == ENDPOINT_CALLED && !strcmp(endpoint->name, peer))
+			return endpoint->lengths.count + endpoint->open;
+	return 0;
+}
+
+static void add_upstream(struct findings *findings, const struct waits *waits,
+			 const struct request_part *part)
+{
+	struct finding *loop = NULL;
+	double named_ns = 0;
+
+	list_for_each(finding, &findings->stalls) {
+		if (!waits_for(finding, part->peer))
+			continue;
+		if (finding->grounds != GROUNDS_UPSTREAM)
+			named_ns += finding->cost_ns;
+		else if (!loop || finding->cost_ns > loop->cost_ns)
+			loop = finding;
+	}
+	/* The function that made the calls tells more than the loop that waited for them. */
+	if (named_ns * 2 > part->ns) {
+		if (loop)
+			loop->cost_ns = 0;
+		return;
+	}
+	if (!loop) {
+		list_add(&findings->stalls,
+			 (struct finding){ REASON_NETWORK, KIND_STALL, .grounds = GROUNDS_UPSTREAM,
+					   .evidence = EVIDENCE_SERVER | EVIDENCE_ON_REPLY });
+		loop = list_last(&findings->stalls);
+		causes_add(&loop->sides[AFTER].stats.causes, CAUSE_PEER, part->peer,
+			   (uint64_t)part->ns);
+	}
+	loop->cost_ns = part->ns - named_ns;
+	loop->calls = calls_to(waits, part->peer);
+	loop->upstream = part->peer;
+}
+
+void add_upstream_findings(struct findings *findings, const struct waits *waits)
+{
+	list_for_each(part, &findings->requests.parts)
+		if (part->kind == PART_UPSTREAM)
+			add_upstream(findings, waits, part);
+}

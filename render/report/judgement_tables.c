@@ -1,0 +1,136 @@
+#include "render/report/judgement_tables.h"
+
+#include "render/wording/requests.h"
+
+/* Of a request's time. */
+static const double least_part = 0.005;
+
+static void add_time(struct table_row *row, double ns)
+{
+	table_add_cell(row, format_time(ns), ns);
+}
+
+static void add_count(struct table_row *row, uint64_t count)
+{
+	table_add_cell(row, format_count(count), (double)count);
+}
+
+struct table table_of_request_time(const struct analysis *analysis)
+{
+	const struct requests *requests = &analysis->findings.requests;
+	double each = requests_flow(requests) ? (double)requests->served.lengths.count : 1;
+	struct table table = { "Where a request's time goes" };
+
+	ADD_COLUMNS(&table, "It is", each > 1 ? "Each" : "In all", "Share");
+	list_for_each(part, &requests->parts) {
+		struct text name = {};
+
+		if (part->ns < requests->whole_ns * least_part)
+			continue;
+		add_request_part_name(&name, part);
+
+		struct table_row *row =
+			table_begin_row(&table, &name, (int)color_of_reason(part->reason, false));
+
+		add_time(row, part->ns / each);
+		table_add_cell(row, format_rough_percent(part->ns / requests->whole_ns), part->ns);
+	}
+	return table;
+}
+
+static int most_time_first(const void *left, const void *right)
+{
+	const struct endpoint *a = *(const struct endpoint *const *)left,
+			      *b = *(const struct endpoint *const *)right;
+
+	return COMPARE(b->total_ns, a->total_ns) ?: COMPARE(a, b);
+}
+
+struct table table_of_endpoints(const struct analysis *analysis, size_t limit)
+{
+	AUTO_FREE LIST(const struct endpoint *) endpoints = {};
+	struct table table = { "Requests served and calls made" };
+
+	if (analysis_is_comparison(analysis) || analysis->waits->is_narrowed)
+		return table;
+	ADD_COLUMNS(&table, "Where", "Count", "Mean", "Median", "p99");
+	list_for_each(endpoint, &analysis_details(analysis, AFTER)->endpoints)
+		if (endpoint->lengths.count)
+			list_add(&endpoints, endpoint);
+	list_sort(&endpoints, most_time_first);
+	for (size_t i = 0; i < MIN(endpoints.count, limit); i++) {
+		const struct endpoint *endpoint = endpoints.at[i];
+		struct text name = {};
+
+		text_add_string(&name,
+				endpoint->role == ENDPOINT_SERVED ? "served on " : "calls to ");
+		add_quoted_path(&name, endpoint->name);
+
+		struct table_row *row = table_begin_row(&table, &name, -1);
+
+		add_count(row, endpoint->lengths.count);
+		add_time(row, (double)endpoint->total_ns / (double)endpoint->lengths.count);
+		add_time(row, (double)stats_quantile(&endpoint->lengths, 0.5));
+		add_time(row, (double)stats_quantile(&endpoint->lengths, 0.99));
+	}
+	return table;
+}
+
+static void add_thread_and_wait(struct text *text, const struct analysis *analysis,
+				const struct finding *finding)
+{
+	if (finding->thread) {
+		add_name(text, analysis->waits->profile, finding->thread);
+		text_add_string(text, finding->other_thread_groups ? " and others, " : ", ");
+	}
+	text_add_string(text, "waiting ");
+	add_finding_wait(text, analysis, finding);
+}
+
+struct table table_of_minor_stalls(const struct analysis *analysis, size_t limit)
+{
+	struct table table = { "Minor stalls" };
+
+	ADD_COLUMNS(&table, "Where", "Time");
+	list_for_each(finding, &analysis->findings.minor) {
+		struct text name = {};
+
+		if (table.rows.count == limit || !finding->sides[AFTER].weight)
+			continue;
+		add_thread_and_wait(&name, analysis, finding);
+		table_add_cell(table_begin_row(&table, &name,
+					       (int)color_of_reason(finding->reason, false)),
+			       format_scaled(&analysis->scale, AFTER, finding->sides[AFTER].weight),
+			       finding->figures[AFTER]);
+	}
+	return table;
+}
+
+static void explain_list(struct lines *lines, const struct analysis *analysis,
+			 const struct finding_list *list, size_t limit, const char *prefix)
+{
+	for (size_t i = 0; i < MIN(list->count, limit); i++) {
+		const struct finding *finding = &list->at[i];
+		struct text line = {};
+
+		text_printf(&line, "%s of ",
+			    finding->sides[AFTER].weight
+				    ? format_scaled(&analysis->scale, AFTER,
+						    finding->sides[AFTER].weight)
+					      .text
+				    : format_time(finding->cost_ns).text);
+		add_thread_and_wait(&line, analysis, finding);
+		text_printf(&line, ": %s%s. ", finding_verdict_name(finding), prefix);
+		add_grounds(&line, finding);
+		list_add(lines, text_take(&line));
+	}
+}
+
+void list_explanations(struct lines *lines, const struct analysis *analysis, size_t limit)
+{
+	if (!analysis->waits->off_cpu)
+		return;
+	explain_list(lines, analysis, &analysis->findings.stalls, limit, "");
+	explain_list(lines, analysis, &analysis->findings.minor, limit / 2, ", but minor");
+	explain_list(lines, analysis, &analysis->findings.idle, limit, "");
+}

@@ -1,0 +1,86 @@
+/* What to try about a finding. Where the cause is not known well enough, there is no advice. */
+#include "core/analysis/judge.h"
+#include "render/wording/causes.h"
+#include "render/wording/event_loop.h"
+#include "render/wording/holders.h"
+#include "render/wording/wording.h"
+
+static const char *const by_reason[REASON_COUNT] = {
+	[REASON_OTHER] = "The kernel frames above it in the graph show what it waits on.",
+	[REASON_LOCK] =
+		"Find what the holder does while it has the lock, and move slow work such as I/O out of it, or split the lock.",
+	[REASON_CONDITION] =
+		"Look at the thread that signals it: its own waits, or its time on the CPU, are the cause.",
+	[REASON_DISK] =
+		"Batch the reads or writes, sync less often, move the I/O off this thread, or use a faster device.",
+	[REASON_PAGE_FAULT] =
+		"Give the working set more memory, or read it ahead with madvise() or MAP_POPULATE.",
+	[REASON_RECLAIM] = "Raise the memory limit of the cgroup or the machine, or allocate less.",
+	[REASON_PIPE] = "Profile the program at the other end.",
+	[REASON_SLEEP] =
+		"It sleeps in the middle of its work. Wait for the event itself, or shorten the back-off.",
+	[REASON_CHILD] = "Profile the child, keep a worker running, or collect its result later.",
+	[REASON_PREEMPTED] =
+		"More threads are runnable than there are CPUs. Run fewer, move other work away, or add CPUs.",
+	[REASON_THROTTLED] = "Raise the cgroup's CPU limit, or run fewer threads.",
+	[REASON_YIELDED] =
+		"It calls sched_yield() in a loop. Block on a futex or a condition variable instead.",
+	[REASON_RUNNING] =
+		"It computes for this long without a break. Split the work up, or move it to another thread.",
+	[REASON_GIL] =
+		"Only one thread runs the interpreter at a time. Compute in other processes, or in native code that releases the lock.",
+	[REASON_STOPPED] = "A signal, a debugger or the freezer held it. Find out which.",
+};
+
+static const char slow_peer[] =
+	"The time is spent in the peer. Profile it, or call it less often: cache its answers, or batch the calls.";
+
+static const char *advice_on_holder(const struct finding *finding, const struct chain_link *root)
+{
+	if (finding->reason == REASON_LOCK)
+		return root->reason == REASON_RUNNING
+			       ? "The holder computes while it has the lock. Do less under the lock, or split it."
+			       : "The holder waits while it has the lock. Move that wait out from under the lock, or split the lock.";
+	if (root->evidence & EVIDENCE_ON_REPLY)
+		return slow_peer;
+	if (root->reason == REASON_RUNNING)
+		return "That thread is the bottleneck. A CPU profiler shows what it computes; speed that up, or spread it over more CPUs.";
+	return root->reason == REASON_DISK
+		       ? by_reason[REASON_DISK]
+		       : "That thread is the bottleneck. Shorten its wait, or run more threads like it.";
+}
+
+const char *finding_advice(const struct analysis *analysis, const struct finding *finding)
+{
+	const struct chain_link *root = finding_root_cause(finding);
+	bool is_exempt = finding->grounds == GROUNDS_UPSTREAM ||
+			 finding->grounds == GROUNDS_LOOP_BEHIND_THREAD;
+
+	if (!analysis->waits->off_cpu || finding->kind == KIND_RUNNING ||
+	    (analysis_is_comparison(analysis) &&
+	     finding->figures[AFTER] <= finding->figures[BEFORE]))
+		return NULL;
+	if (finding_deadlock(finding))
+		return "Each of these threads waits for a lock that the next one holds. Take the locks in one order everywhere.";
+	if (finding_is_stuck(finding) && finding->reason == REASON_LOCK)
+		return finding->words
+			       ? "Its holder never released it. Ask the program which transaction or session holds it."
+			       : "Its holder never released it, which may be a deadlock. Compare the stacks of the blocked threads.";
+	/* An event loop's own poll does not block it. */
+	if (!is_exempt && async_advice(analysis, finding))
+		return async_advice(analysis, finding);
+	/* General advice does not fit what a rule has named, such as a collector's pause. */
+	if (finding->words && finding->reason != REASON_DISK)
+		return NULL;
+	if (root && finding->reason != REASON_GIL)
+		return advice_on_holder(finding, root);
+	if (finding->evidence & EVIDENCE_ON_REPLY && finding->reason == REASON_NETWORK)
+		return slow_peer;
+	if (finding->evidence & EVIDENCE_ON_ROOM)
+		return "The reader is slower than this writer. Profile the reader; a larger buffer only delays the wait.";
+	if (finding->reason == REASON_NETWORK)
+		return "Profile the peer. Batch or pipeline the requests, cache the answers, or make the call asynchronous.";
+	return is_guess(finding->grounds) && finding->reason == REASON_CONDITION
+		       ? NULL
+		       : by_reason[finding->reason];
+}

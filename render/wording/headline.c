@@ -1,0 +1,160 @@
+/* The answer in one line. It says that nothing is wrong only where there is evidence for that. */
+#include "core/analysis/judge.h"
+#include "render/wording/wording.h"
+
+static void add_lack_of_cpu(struct text *text, const struct findings *findings)
+{
+	const struct finding *first = findings->stalls.at;
+
+	if (reason_is_cpu_wait(first->reason) && first->reason != REASON_YIELDED)
+		text_printf(
+			text,
+			" The main cause is a lack of CPU%s: for %s of the work's whole time, threads were ready to run and did not.",
+			first->reason == REASON_THROTTLED ? " quota" : "",
+			format_rough_percent(findings->cpu_share).text);
+}
+
+static void add_answered(struct text *text, const struct requests *requests)
+{
+	text_printf(text, "%s took %s%s",
+		    format_counted(requests->served.lengths.count, "request").text,
+		    format_time(requests_mean_ns(requests)).text,
+		    requests->served.lengths.count > 1 ? " on average" : "");
+}
+
+static void add_stalls(struct text *text, const struct analysis *analysis)
+{
+	const struct findings *findings = &analysis->findings;
+	const uint64_t *totals = findings->totals.by_panel[AFTER];
+	const struct requests *requests = &findings->requests;
+	uint64_t unserved = details_sum(analysis_details(analysis, AFTER), work.unserved_clients);
+
+	if (requests_flow(requests)) {
+		add_answered(text, requests);
+		text_printf(
+			text, ", p99 %s. ",
+			format_time((double)stats_quantile(&requests->served.lengths, 0.99)).text);
+	} else if (unserved || requests->served.open) {
+		text_printf(text, "%s got no answer. ",
+			    format_counted(MAX(unserved, requests->served.open), "client").text);
+	}
+	text_printf(text, "Threads stalled for %s",
+		    format_scaled(&analysis->scale, AFTER, totals[PANEL_STALLS]).text);
+	if (totals[PANEL_IDLE])
+		text_printf(text, ", and were idle%s for %s",
+			    findings->unsure_weight * 2 > totals[PANEL_IDLE] ? " or unsure" : "",
+			    format_scaled(&analysis->scale, AFTER, totals[PANEL_IDLE]).text);
+	text_add_char(text, '.');
+	if (findings->answer == ANSWER_UNSURE)
+		text_add_string(text, " That the first finding is a stall is a guess.");
+	if (!analysis->waits->workers)
+		add_lack_of_cpu(text, findings);
+}
+
+static void add_largest_unsure(struct text *text, const struct analysis *analysis)
+{
+	list_for_each(finding, &analysis->findings.idle) {
+		if (finding->kind != KIND_IDLE_GUESSED)
+			continue;
+		text_printf(
+			text, " The largest wait that may or may not be a stall is %s of ",
+			format_scaled(&analysis->scale, AFTER, finding->sides[AFTER].weight).text);
+		add_name(text, analysis->waits->profile, finding->thread);
+		text_add_string(text, ", waiting ");
+		add_finding_wait(text, analysis, finding);
+		text_add_char(text, '.');
+		return;
+	}
+}
+
+static void add_unsure(struct text *text, const struct analysis *analysis)
+{
+	const struct requests *requests = &analysis->findings.requests;
+	uint64_t unserved = details_sum(analysis_details(analysis, AFTER), work.unserved_clients);
+
+	if (requests_are_unexplained(requests)) {
+		if (requests_flow(requests))
+			add_answered(text, requests);
+		else
+			text_printf(text, "%s got no answer",
+				    format_counted(requests->served.open, "request").text);
+		text_add_string(
+			text,
+			", and the cause cannot be seen: no thread works or waits for them. They are parked in the program, as behind an async lock or a timer, or they are long polls.");
+		return;
+	}
+	if (unserved)
+		text_printf(text, "%s got no answer, and the cause cannot be seen.",
+			    format_counted(unserved, "client").text);
+	else if (analysis->findings.unsure_weight)
+		text_add_string(text, "No stall is certain.");
+	else
+		text_add_string(
+			text,
+			"No stall is worth naming among these waits, but they cannot show that nothing is wrong.");
+	add_largest_unsure(text, analysis);
+}
+
+static void add_healthy(struct text *text, const struct analysis *analysis)
+{
+	const struct requests *requests = &analysis->findings.requests;
+	const struct details *details = analysis_details(analysis, AFTER);
+	const uint64_t *totals = analysis->findings.totals.by_panel[AFTER];
+	uint64_t running_ns = details_sum(details, work.running_ns);
+
+	text_printf(
+		text,
+		"No stall is worth naming: %s of the waiting is idle time, spent waiting for work.",
+		format_rough_percent((double)totals[PANEL_IDLE] /
+				     (double)(totals[PANEL_IDLE] + totals[PANEL_STALLS]))
+			.text);
+	if (requests->served.lengths.count) {
+		text_add_char(text, ' ');
+		add_answered(text, requests);
+		text_add_char(text, '.');
+	}
+	if (running_ns * 2 > details_duration_ns(details))
+		text_printf(
+			text,
+			" Threads ran for %s, so if the program is slow, a CPU profiler will show why.",
+			format_time((double)running_ns).text);
+}
+
+void add_headline(struct text *text, const struct analysis *analysis)
+{
+	const struct scale *scale = &analysis->scale;
+	const uint64_t *after = analysis->findings.totals.by_panel[AFTER];
+	const uint64_t *before = analysis->findings.totals.by_panel[BEFORE];
+
+	if (analysis_is_comparison(analysis))
+		text_printf(text, "%s went from %s to %s (%s), compared %s.",
+			    analysis->waits->off_cpu ? "Stall time" : "The total",
+			    format_scaled(scale, BEFORE, before[PANEL_STALLS]).text,
+			    format_scaled(scale, AFTER, after[PANEL_STALLS]).text,
+			    format_change(scaled(scale, BEFORE, before[PANEL_STALLS]),
+					  scaled(scale, AFTER, after[PANEL_STALLS]))
+				    .text,
+			    basis_words(scale->basis));
+	else if (analysis->waits->metric && !after[PANEL_STALLS])
+		text_add_string(text, "No such event was recorded, or the filters kept none.");
+	else if (analysis->waits->workers && !analysis->findings.stalls.count)
+		text_add_string(text, "No stall passed the threshold.");
+	else if (after[PANEL_RUNNING])
+		text_printf(text, "Threads ran for %s, stalled for %s, and were idle for %s.",
+			    format_scaled(scale, AFTER, after[PANEL_RUNNING]).text,
+			    format_scaled(scale, AFTER, after[PANEL_STALLS]).text,
+			    format_scaled(scale, AFTER, after[PANEL_IDLE]).text);
+	else if (!after[PANEL_STALLS] && !after[PANEL_IDLE])
+		text_add_string(
+			text,
+			"No waits were recorded: the target never left the CPU, or the filters kept none. A CPU profiler shows where a busy program spends its time.");
+	else if (!analysis->waits->off_cpu)
+		text_printf(text, "%s in all.",
+			    format_scaled(scale, AFTER, after[PANEL_STALLS]).text);
+	else if (analysis->findings.stalls.count)
+		add_stalls(text, analysis);
+	else if (analysis->findings.answer == ANSWER_HEALTHY)
+		add_healthy(text, analysis);
+	else
+		add_unsure(text, analysis);
+}

@@ -1,0 +1,73 @@
+#include "render/wording/requests.h"
+
+#include "render/wording/wording.h"
+
+static void add_answered(struct text *text, const struct requests *requests)
+{
+	const struct wait_stats *lengths = &requests->served.lengths;
+
+	text_add_string(text, format_counted(lengths->count, "request").text);
+	if (requests->duration_ns && lengths->count * NS_PER_S >= requests->duration_ns)
+		text_printf(
+			text, ", %s a second,",
+			format_count(scale_rounded(lengths->count, NS_PER_S, requests->duration_ns))
+				.text);
+	text_printf(text, " took %s", format_time(requests_mean_ns(requests)).text);
+	if (lengths->count > 1)
+		text_printf(text, " on average: median %s, p99 %s",
+			    format_time((double)stats_quantile(lengths, 0.5)).text,
+			    format_time((double)stats_quantile(lengths, 0.99)).text);
+	text_add_char(text, '.');
+}
+
+void add_requests_summary(struct text *text, const struct analysis *analysis)
+{
+	const struct requests *requests = &analysis->findings.requests;
+	const struct endpoint *served = &requests->served;
+
+	if (!requests_exist(requests))
+		return;
+	if (served->lengths.count)
+		add_answered(text, requests);
+	else
+		text_add_string(text, "No request was answered.");
+	if (served->open)
+		text_printf(text, " %s %s still open at the end, after %s%s of the recording.",
+			    format_count(served->open).text, served->open == 1 ? "was" : "were",
+			    format_time((double)served->open_ns / (double)served->open).text,
+			    served->open == 1 ? "" : " each");
+	if (served->connections)
+		text_printf(text, " %s sat %s%s in the accept queue, or accepted but unread.",
+			    format_counted(served->connections, "new connection").text,
+			    format_time((double)served->connections_queued_ns /
+					(double)served->connections)
+				    .text,
+			    served->connections == 1 ? "" : " each");
+	if (served->streams)
+		text_printf(text, " %s went on as %s, counted up to the first part.",
+			    format_counted(served->streams, "answer").text,
+			    served->streams == 1 ? "a stream" : "streams");
+}
+
+void add_request_part_name(struct text *text, const struct request_part *part)
+{
+	switch (part->kind) {
+	case PART_QUEUED:
+		text_add_string(text, "queued, not yet read");
+		break;
+	case PART_RUNNING:
+		text_add_string(text, "running");
+		break;
+	case PART_WAITING:
+		text_add_string(text, "waiting ");
+		add_awaited(text, (struct awaited_thing){ part->reason });
+		break;
+	case PART_UPSTREAM:
+		text_add_string(text, "waiting for ");
+		add_quoted_path(text, part->peer);
+		break;
+	case PART_UNEXPLAINED:
+		text_add_string(text, "parked in the program, with no thread of its own");
+		break;
+	}
+}

@@ -1,0 +1,11 @@
+/* The requests of a recording, in words. Names are marked as in wording.h. */
+#pragma once
+
+#include "render/render.h"
+
+/* "141 requests, 47 a second, took 235 ms on average: median ...". Adds nothing if there are none.
+ */
+void add_requests_summary(struct text *text, const struct analysis *analysis);
+
+/* "waiting for a lock", "running", "waiting for port 5432". */
+void add_request_part_name(struct text *text, const struct request_part *part);
