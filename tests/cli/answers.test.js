@@ -41,7 +41,7 @@ function recording(stacks, seconds, facts = {}) {
 
 test("PostgreSQL's first finding is the WAL flush", () => {
 	const [first] = findingsOf(BEFORE).findings;
-	assert.equal(first.sentence, "postgres waited 181 ms for the disk in XLogFlush → fdatasync.");
+	assert.equal(first.sentence, "postgres waited 217 ms for the flush of the write-ahead log in XLogFlush → fdatasync.");
 	assert.equal(
 		first.weight,
 		new Folded(fs.readFileSync(BEFORE, "utf8")).sum(/;XLogFlush;.*;fdatasync;.*;io_schedule/),
@@ -91,7 +91,7 @@ test("stalls and idle time each get a panel, unless told otherwise", () => {
 	assert.equal(roots("--idle", "hide")[0].tooltip, roots()[0].tooltip.replace(" stalls", ""));
 	assert.equal(
 		findingsOf(BEFORE, "--stall-pattern", "^secure_read$").findings[0].function,
-		"WaitEventSetWait",
+		"pq_getbyte",
 	);
 	assert.doesNotMatch(
 		findingsOf(BEFORE, "--idle-pattern", "XLogFlush").findings[0].sentence,
