@@ -48,7 +48,7 @@ export const leadOf = (report) => report.findings[0]?.sentence ?? report.headlin
 export function judge(label, report) {
 	const [first] = report.findings;
 	if (label.isControl) return first ? "wrong" : "right";
-	if (!first) return "all-clear";
+	if (!first) return report.answer === "unsure" ? "wrong" : "all-clear";
 
 	const reasonFits = label.reasons.every((pattern) => matches(`^(?:${pattern})$`, first.reason));
 	if (reasonFits && label.expected.every((pattern) => matches(pattern, first.sentence)))
