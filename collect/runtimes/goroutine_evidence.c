@@ -21,7 +21,7 @@ struct stack_facts {
 	enum reason called, meant; /* by the innermost call rule, and the outermost means rule */
 	const struct go_frame *own_frame;
 	const char *inner_own, *outer_own; /* of the program's own functions, or NULL */
-	bool in_handler, is_resting, is_main;
+	bool in_handler, is_resting, is_main, joins;
 	bool listens, writes, copies, uses_file;
 };
 
@@ -50,6 +50,7 @@ static void read_frame(struct stack_facts *facts, const struct go_frame *frame, 
 	facts->is_resting |=
 		rule[SORT_JUDGEMENT] && rule[SORT_JUDGEMENT]->judgement != RULE_SAYS_STALL;
 	facts->is_main |= slice_is(function, "runtime.main");
+	facts->joins |= slice_is(function, "sync.(*WaitGroup).Wait");
 	facts->listens |= slice_matches(
 		function, "net.(*netFD).accept net.(*netFD).readFrom* net.(*netFD).readMsg*");
 	facts->writes |= slice_is(function, "internal/poll.(*pollDesc).waitWrite");
@@ -140,19 +141,21 @@ static uint32_t waits_on(const struct goroutine_site *site, const char *words,
 	return reason == REASON_PIPE ? EVIDENCE_ON_PIPE : 0;
 }
 
-static uint32_t who_waits(const struct stack_facts *facts, enum reason reason, uint32_t on,
-			  enum lasting lasting)
+/* What it waits on, and who waits for it. */
+static uint32_t evidence_of(const struct stack_facts *facts, enum reason reason, uint32_t on,
+			    enum lasting lasting)
 {
+	bool is_held_up =
+		on == EVIDENCE_ON_ROOM || reason == REASON_LOCK || reason == REASON_PREEMPTED;
+
 	if (facts->is_resting || on & EVIDENCE_ON_NEW_WORK)
-		return 0;
+		return on;
 	if (facts->in_handler)
-		return !lasting || on == EVIDENCE_ON_ROOM || reason == REASON_LOCK ||
-				       reason == REASON_PREEMPTED
-			       ? EVIDENCE_REQUEST
-			       : EVIDENCE_UNCLEAR;
-	return lasting == LASTING_WAIT && on & (EVIDENCE_ON_REPLY | EVIDENCE_ON_ROOM)
-		       ? EVIDENCE_UNCLEAR
-		       : 0;
+		return !lasting || is_held_up ? on | EVIDENCE_REQUEST : EVIDENCE_UNCLEAR;
+	if (lasting == LASTING_WAIT && on & (EVIDENCE_ON_REPLY | EVIDENCE_ON_ROOM) &&
+	    !facts->is_main)
+		return EVIDENCE_UNCLEAR;
+	return on;
 }
 
 /* A closure is named after the function around it: "main.serve.func1" is in "main.serve". */
@@ -195,7 +198,32 @@ static void find_helpers(const struct goroutine_sums *sums, const struct stack_f
 	}
 }
 
-struct site_evidence *find_goroutine_evidence(const struct goroutine_sums *sums)
+/*
+ * Whoever launched a job waits for its main goroutine, and so for those that it joins. Their sleeps
+ * make the job longer. Their waits on channels may still be those of spare workers.
+ */
+static void find_sleeps_of_jobs(const struct goroutine_sums *sums, const struct stack_facts *facts,
+				struct site_evidence *found)
+{
+	const uint32_t launched_job = EVIDENCE_LAUNCHED | EVIDENCE_JOB;
+	CLEANUP(names_free) struct names joining = {};
+
+	for (size_t i = 0; i < sums->sites.count; i++)
+		if (facts[i].is_main && facts[i].joins && facts[i].inner_own)
+			names_add(&joining, enclosing_function(facts[i].inner_own));
+	for (size_t i = 0; i < sums->sites.count; i++) {
+		const char *creator = name_of(sums, sums->sites.at[i].site.creator);
+
+		if ((found[i].by_lasting[0] & launched_job) != launched_job ||
+		    found[i].reason != REASON_SLEEP ||
+		    !(facts[i].is_main || was_started_by(&joining, creator, &facts[i])))
+			continue;
+		for (enum lasting lasting = 0; lasting < LASTING_COUNT; lasting++)
+			found[i].by_lasting[lasting] |= EVIDENCE_REQUEST;
+	}
+}
+
+struct site_evidence *find_goroutine_evidence(const struct goroutine_sums *sums, bool launched)
 {
 	struct site_evidence *found = allocate(sums->sites.count, sizeof(*found));
 	AUTO_FREE struct stack_facts *facts = allocate(sums->sites.count, sizeof(*facts));
@@ -213,13 +241,15 @@ struct site_evidence *find_goroutine_evidence(const struct goroutine_sums *sums)
 		uint32_t on = waits_on(site, words, &facts[i], reason);
 		uint32_t role =
 			(hashmap_get(&servers, facts[i].program) ? EVIDENCE_SERVER : EVIDENCE_JOB) |
-			(facts[i].is_main ? EVIDENCE_MAIN_THREAD : 0);
+			(facts[i].is_main ? EVIDENCE_MAIN_THREAD : 0) |
+			(launched ? EVIDENCE_LAUNCHED : 0);
 
 		found[i] = (struct site_evidence){ reason, .own_frame = facts[i].own_frame };
 		for (enum lasting lasting = 0; lasting < LASTING_COUNT; lasting++)
 			found[i].by_lasting[lasting] =
-				role | on | who_waits(&facts[i], reason, on, lasting);
+				role | evidence_of(&facts[i], reason, on, lasting);
 	}
 	find_helpers(sums, facts, found);
+	find_sleeps_of_jobs(sums, facts, found);
 	return found;
 }

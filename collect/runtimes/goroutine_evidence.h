@@ -10,5 +10,5 @@ struct site_evidence {
 	const struct go_frame *own_frame;   /* the innermost that is no library's, or NULL */
 };
 
-/* One for each site, for the caller to free. */
-struct site_evidence *find_goroutine_evidence(const struct goroutine_sums *sums);
+/* One for each site, for the caller to free. `launched` means by the recorder. */
+struct site_evidence *find_goroutine_evidence(const struct goroutine_sums *sums, bool launched);

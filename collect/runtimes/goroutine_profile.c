@@ -92,8 +92,7 @@ static void add_detail(struct builder *builder, struct site_sums *site,
 		.weight = sum->ns,
 		.reason = evidence->reason,
 		.kind = KIND_UNDECIDED,
-		.evidence = evidence->by_lasting[lasting] |
-			    (builder->input->options->command ? EVIDENCE_LAUNCHED : 0),
+		.evidence = evidence->by_lasting[lasting],
 		.stats.estimated = true,
 	};
 
@@ -134,7 +133,8 @@ bool build_goroutine_profile(struct goroutine_sums *sums, const struct build_inp
 {
 	CLEANUP(builder_free)
 	struct builder builder = { sums, input, metric_profile(profile, METRIC_GOROUTINES) };
-	AUTO_FREE struct site_evidence *evidence = find_goroutine_evidence(sums);
+	AUTO_FREE struct site_evidence *evidence =
+		find_goroutine_evidence(sums, input->options->command);
 
 	for (size_t i = 0; i < sums->sites.count; i++)
 		for (enum lasting lasting = 0; lasting < LASTING_COUNT; lasting++)

@@ -199,6 +199,23 @@ onHost("goroutines that somebody waits for are told from 10,000 idle ones", asyn
 	assertNear(goroutines.sum(/idleWorker/) / goroutines.sum(/keepTime/), 10000, 1500);
 });
 
+onHost("a handler behind a mutex is the first finding, with its line", async () => {
+	const { findings } = reportOf(await recordService(times(8, "/mutex"), 1));
+	const source = fs.readFileSync(`${ROOT}tests/programs/go/service.go`, "utf8");
+	const line = source.split("\n").findIndex((text) => text.includes("stock.Lock()")) + 1;
+
+	assert.deepEqual([findings[0].function, findings[0].reason], ["main.reserveStock", "lock"]);
+	assert.match(findings[0].sentence, new RegExp(`service\\.go:${line}\\b`));
+});
+
+onHost("idle workers, timers, an unused connection and a stream are no finding", async () => {
+	const { findings } = reportOf(await recordService(["/stream"], 1));
+	assert.deepEqual(
+		findings.filter(({ goroutines }) => goroutines),
+		[],
+	);
+});
+
 onHost("a goroutine's time is shared out among its waits in proportion", async () => {
 	const goroutines = metricOf(await recordProgram(program("go_service"), [0], 2), "goroutines");
 	assertNear(goroutines.sum(/sleepLate/) / goroutines.sum(/keepTime/), 0.25, 0.12);
@@ -217,12 +234,12 @@ onHost("goroutines that a signal preempted wait for a CPU, with whole stacks", a
 	assert.ok(whole > 0.5 * goroutines.sum(/\[runnable\]$/), goroutines.text);
 });
 
-live("a launched Go program's goroutines are seen", () => {
-	const recording = record(["--", program("journal_go"), GUEST ? 5 : 0.5]);
-	const share =
-		(metricOf(recording, "goroutines").sum(/;time\.Sleep;/) * 1000) /
-		recording.recording.duration_ns;
-	assert.ok(share > 4 && share <= 8, `${share} of its 8 sleepers`);
+onHost("a launched job waits for the goroutines that it joins, not for spare workers", () => {
+	const { findings } = reportOf(record(["--", program("go_batch")]));
+	assert.deepEqual(
+		findings.filter(({ goroutines }) => goroutines).map((each) => [each.function, each.reason]),
+		[["main.backOff", "sleep"]],
+	);
 });
 
 live("a Go program whose layout fails its check gets a note, and no goroutines", async () => {

@@ -25,7 +25,7 @@ var (
 )
 
 func reserveStock() {
-	stock.Lock() // the line of the lock
+	stock.Lock()
 	defer stock.Unlock()
 	time.Sleep(step)
 }
