@@ -39,7 +39,11 @@ for (const [name, unit, ...lines] of [
 	],
 	["context-switches.perf", "us", "shop;main;__schedule_[k] 500000"],
 	["srcline.perf", "ns", "shop;main;work 1000"],
-	["inlined-methods.perf", "ns", "java;shop.Main.run_[j];shop.Cart.total_[j];shop.Item.price_[i] 1000"],
+	[
+		"inlined-methods.perf",
+		"ns",
+		"java;shop.Main.run_[j];shop.Cart.total_[j];shop.Item.price_[i] 1000",
+	],
 	["xdp.perf", "ns", "swapper;net_rx_action_[k];do_xdp_generic_[k];bpf:my_firewall_[k] 1000"],
 	["exponent.folded", undefined, "a;b 0.00001", "a;c 2500", "a;d 4"],
 	["small.speedscope.json", "us", "main;save 9"],
@@ -105,6 +109,12 @@ test("prompts and messages around a pasted capture are never frames", () => {
 			assert.equal(stdout, expected, `${name} after ${prompt}`);
 		}
 	}
+});
+
+test("folded lines after bcc's banner are read as folded", () => {
+	const input =
+		"Tracing off-CPU time (us) of PID 7 by user + kernel stack for 5 secs.\n^Ca;b 3\n";
+	assert.equal(run(["render", "--format", "folded"], { input }).stdout, "a;b 3\n");
 });
 
 test("bcc's text without its banner has a unit only if its stacks tell", () => {

@@ -59,11 +59,14 @@ static bool parse_thread(struct slice line, struct slice *comm_ret)
 	return slice_matches(label, "waker: target:");
 }
 
-bool looks_like_bcc(struct slice line)
+/* A banner alone is not enough, since folded lines may follow it. */
+bool looks_like_bcc(struct slice line, bool *has_banner)
 {
 	struct slice comm;
+	uint64_t total;
 
-	return parse_thread(line, &comm) || (find_banner(line) && slice_find(line, " stack"));
+	*has_banner |= find_banner(line) && slice_find(line, " stack");
+	return parse_thread(line, &comm) || (*has_banner && slice_to_number(line, &total));
 }
 
 /* An editor or a chat program may have taken the indentation away. */

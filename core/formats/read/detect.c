@@ -196,6 +196,7 @@ static enum input_format detect_text(struct slice head, struct error *error)
 {
 	struct slice rest = head, previous = {};
 	struct line_counts counts = {};
+	bool has_banner = false;
 
 	for (size_t i = 0; rest.length && i < MAX_LINES; i++) {
 		struct slice indented = without_interrupt(slice_take_line(&rest));
@@ -215,7 +216,7 @@ static enum input_format detect_text(struct slice head, struct error *error)
 			return detect_json(head, error);
 		if (looks_like_bpftrace(line))
 			return INPUT_BPFTRACE;
-		if (looks_like_bcc(line))
+		if (looks_like_bcc(line, &has_banner))
 			return INPUT_BCC;
 		if (looks_like_perf(previous, indented))
 			return INPUT_PERF;

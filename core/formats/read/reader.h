@@ -51,7 +51,7 @@ uint32_t reader_symbol_name(struct reader *reader, struct slice symbol, const ch
 void reader_mark_kernel(struct reader *reader, struct path *names, size_t first);
 bool has_scheduler_frame(const struct profile *profile, const struct path *names);
 
-bool looks_like_bcc(struct slice line);
+bool looks_like_bcc(struct slice line, bool *has_banner); /* keep the flag from line to line */
 bool looks_like_bpftrace(struct slice line);
 bool looks_like_perf(struct slice previous, struct slice line); /* both with their indentation */
 bool looks_like_pprof(struct slice head);
