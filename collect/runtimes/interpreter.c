@@ -1,10 +1,15 @@
 #include "collect/runtimes/interpreter.h"
 
 #include <errno.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "collect/runtimes/runtimes.h"
 #include "collect/unwind/proc_maps.h"
+
+enum {
+	ROBUST_LIST_WORDS = 92,
+};
 
 static const GElf_Phdr *segment_at(const struct module *module, uint64_t address, size_t size)
 {
@@ -133,6 +138,22 @@ bool interpreter_attach(struct runtimes *runtimes, struct runtime_process *proce
 	else
 		return false;
 	return true;
+}
+
+/* On x86-64, glibc's list of robust mutexes lies a little above the thread pointer, and the word at
+ * that pointer points to itself. */
+uint64_t find_thread_pointer(uint32_t tid)
+{
+	uint64_t words[ROBUST_LIST_WORDS], list;
+	size_t size;
+
+	if (syscall(SYS_get_robust_list, tid, &list, &size) ||
+	    !read_process_memory(tid, list - sizeof(words), words, sizeof(words)))
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		if (words[i] == list - sizeof(words) + i * sizeof(*words))
+			return words[i];
+	return 0;
 }
 
 bool add_code_text(struct text *text, const struct code_record *record, size_t index)

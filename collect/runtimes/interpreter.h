@@ -72,6 +72,9 @@ struct process_reader interpreter_reader(struct runtime_process *process);
 /* The `attach` hook of every interpreter. */
 bool interpreter_attach(struct runtimes *runtimes, struct runtime_process *process);
 
+/* Without the registers of a thread. 0 if it is not found. */
+uint64_t find_thread_pointer(uint32_t tid);
+
 /* A text of a code record, as far as it was copied. */
 static inline struct slice code_text(const struct code_record *record, size_t index)
 {

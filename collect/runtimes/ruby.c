@@ -52,7 +52,7 @@ static enum configured configure(const struct process_reader *reader, struct run
 		return UNSUPPORTED;
 	ruby->kernel_module = reader_word(reader, reader_export(reader, "rb_mKernel"));
 	ruby->process_module = reader_word(reader, reader_export(reader, "rb_mProcess"));
-	if (!ruby->process_module)
+	if (!ruby->kernel_module || !ruby->process_module)
 		return NOT_STARTED;
 
 	ruby->block_entry = reader_fact(reader, FACT_TLS_MODULE) * GLIBC_BLOCK_ENTRY_BYTES;

@@ -2,7 +2,6 @@
 
 #include <stdarg.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 #include "collect/raw/raw_profile.h"
 #include "collect/unwind/proc_maps.h"
@@ -11,7 +10,6 @@
 
 enum {
 	MAX_NOTES = 8,
-	ROBUST_LIST_WORDS = 92,
 };
 
 static void free_process(struct runtimes *runtimes, struct runtime_process *process)
@@ -107,24 +105,6 @@ void runtimes_forget_process(struct runtimes *runtimes, uint32_t pid)
 static bool read_from_task(void *tid, __u64 address, void *bytes_ret, __u64 size)
 {
 	return read_process_memory(*(uint32_t *)tid, address, bytes_ret, size);
-}
-
-/*
- * For a back end that has no registers. On x86-64, glibc's list of robust mutexes lies a little
- * above the thread pointer, and the word there points to itself. Returns 0 if none does.
- */
-static uint64_t find_thread_pointer(uint32_t tid)
-{
-	uint64_t words[ROBUST_LIST_WORDS], list;
-	size_t size;
-
-	if (syscall(SYS_get_robust_list, tid, &list, &size) ||
-	    !read_process_memory(tid, list - sizeof(words), words, sizeof(words)))
-		return 0;
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-		if (words[i] == list - sizeof(words) + i * sizeof(*words))
-			return words[i];
-	return 0;
 }
 
 void runtimes_read_frames(struct runtimes *runtimes, struct stack_record *stack)

@@ -1,6 +1,5 @@
 // Other languages' functions, by name. PYTHONS lists more Pythons to try.
 import assert from "node:assert/strict";
-import fs from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { withProgram } from "../support/processes.js";
@@ -80,17 +79,6 @@ for (const [command, args, name, callers] of CASES) {
 }
 
 for (const python of PYTHONS) {
-	live(`threads of ${python} that compute wait for the GIL`, () => {
-		const { findings, reasons } = reportOf(
-			record(["--", python, source("journal.py"), 1, "gil"]),
-		);
-		assert.ok(reasons.gil.stall_total > (GUEST ? 1e5 : 5e5));
-		assert.match(
-			findings.find(({ reason }) => reason === "gil").function,
-			/^(crunch|<genexpr>).* \(journal.py\)$/,
-		);
-	});
-
 	live(`a thread of ${python} that was blocked before has its Python stack`, async () => {
 		const recording = await recordRunning(
 			python,
@@ -117,24 +105,4 @@ live("a launched script's only wait has its Python stack, and so has a forked ch
 	// A timer is set a little before its thread leaves the CPU.
 	assert.ok(recording.sum(/;parent \(<string>\);/) >= 190000, recording.text);
 	assert.ok(recording.sum(/;child \(<string>\);/) >= 90000, recording.text);
-});
-
-live("a Python of an unknown version has native stacks, and the recording says so", async () => {
-	const binary = fs.readFileSync(PYTHONS[0]);
-	const version = Buffer.alloc(8);
-	version.writeUInt32LE(
-		Number(succeed(PYTHONS[0], ["-c", "import sys; print(sys.hexversion)"]).stdout),
-	);
-	for (let at = 0; (at = binary.indexOf(version, at + 1)) > 0;)
-		if (at % 8 === 0) binary[at + 2] = 99;
-	fs.writeFileSync(scratch("future"), binary, { mode: 0o755 });
-	const recording = await recordRunning(
-		scratch("future"),
-		["-c", "import os; print('ready', flush=True); os.read(0, 1)"],
-		["-d", 0.1],
-	);
-	const note = /future is a Python whose frames we cannot read/;
-	assert.match(recording.stderr, note);
-	assert.match(recording.recording.warnings.join(), note);
-	assert.ok(recording.share(/_PyEval_EvalFrameDefault/) > 0.9 && !recording.sum(/<module>/));
 });

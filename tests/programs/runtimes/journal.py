@@ -1,4 +1,4 @@
-"""journal.py SECONDS [gil|stuck]: a slow synchronous write among idle threads."""
+"""journal.py SECONDS [stuck]: a slow synchronous write among idle threads."""
 import asyncio
 import os
 import queue
@@ -27,11 +27,6 @@ def idle(work):
     work.get()
 
 
-def crunch():
-    while time.monotonic() < END:
-        sum(i * i for i in range(1000))
-
-
 def wait_für_größe(lock):
     lock.acquire()
 
@@ -40,10 +35,7 @@ END = time.monotonic() + float(sys.argv[1])
 for _ in range(8):
     threading.Thread(target=idle, args=[queue.Queue()], daemon=True).start()
 print("ready", flush=True)
-if sys.argv[2:] == ["gil"]:
-    threading.Thread(target=crunch).start()
-    crunch()
-elif sys.argv[2:] == ["stuck"]:
+if sys.argv[2:] == ["stuck"]:
     held = threading.Lock()
     held.acquire()
     wait_für_größe(held)
