@@ -80,9 +80,10 @@ __noinline int add_interpreted_frames(__u32 slot)
 
 	walk->thread_pointer = head->thread_pointer;
 	walk->inner_tid = head->inner_tid;
+	walk->stack_pointer = head->registers[REGISTER_SP];
 	walk->futex = scratch->call.number == __NR_futex ? scratch->call.first : 0;
 	walk->thread = last_thread;
-	walk->stage = walk->next = walk->outer = 0;
+	walk->stage = walk->next = walk->sibling = walk->outer = 0;
 	walk->waits_for_interpreter = false;
 	for (int i = 0;
 	     i < MAX_WALK_STEPS / WALK_BATCH && take_walk_steps(slot, walk->config.runtime); i++)

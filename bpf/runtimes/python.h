@@ -3,6 +3,10 @@
  * CPython's frames. _PyRuntime has a list of interpreters, each has a list of thread states, and a
  * state has its thread's innermost frame. A frame leads to its caller and to a code object, which
  * has the function's name, its file and a table of lines.
+ *
+ * A state has the ids of the thread that made it. In the main interpreter, that is the thread that
+ * runs it. For other interpreters uWSGI makes all states in one thread, so there we look for what
+ * the evaluator keeps on the native stack, and see whose stack that is.
  */
 #pragma once
 
@@ -16,6 +20,7 @@ enum {
 	PYTHON_STRING_COMPACT = 0x20,
 	PYTHON_STRING_ASCII = 0x40,
 	PYTHON_GIL_BYTES = 208,
+	PYTHON_MAX_STACK_BYTES = 64 << 20,
 };
 
 enum python_text {
@@ -34,7 +39,9 @@ enum python_word {
 
 enum python_stage {
 	PYTHON_AT_START,
-	PYTHON_AT_THREAD, /* walk->outer is the next interpreter */
+	PYTHON_AT_THREAD, /* walk->sibling is the next state, and walk->outer the next interpreter
+			   */
+	PYTHON_AT_OWNER,  /* walk->next goes up the frames of walk->thread, to the first shim */
 	PYTHON_AT_FRAME,
 };
 
@@ -46,9 +53,9 @@ struct python_layout {
 	__u32 interpreter_next, interpreter_threads;
 	__u32 interpreter_gil; /* from 3.12 */
 	__u32 thread_next, thread_interpreter, thread_id;
-	__u32 thread_native_id; /* from 3.11 */
-	/* In 3.11 and 3.12, the first leads to a _PyCFrame, which has the second. */
-	__u32 thread_frame, cframe_frame;
+	__u32 thread_native_id;		   /* from 3.11 */
+	__u32 thread_frame;		   /* not in 3.11 and 3.12, where the _PyCFrame has it */
+	__u32 thread_cframe, cframe_frame; /* up to 3.12 */
 	__u32 frame_previous, frame_code, frame_instruction;
 	__u32 frame_is_entry; /* 3.11 */
 	__u32 frame_owner;    /* from 3.12 */
@@ -76,29 +83,76 @@ WALK_INLINE void python_check_gil(struct frame_walk *walk, const struct python_c
 	walk->waits_for_interpreter |= walk->futex - gil < PYTHON_GIL_BYTES;
 }
 
-/* Moves to the state's innermost frame, if the state is this thread's. A thread can have a state
- * without frames in another interpreter, and a new state has its creator's ids. */
-WALK_INLINE bool python_enter_thread(struct frame_walk *walk, const struct python_layout *layout,
-				     __u64 state)
+/* 0 for a state that runs nothing. */
+WALK_INLINE __u64 python_innermost(const struct frame_walk *walk,
+				   const struct python_layout *layout, __u64 state)
 {
-	bool is_own = walk->thread_pointer &&
-		      walk_word(walk, state + layout->thread_id) == walk->thread_pointer;
+	__u64 frame = walk_word(walk, layout->thread_frame
+					      ? state + layout->thread_frame
+					      : walk_word(walk, state + layout->thread_cframe) +
+							layout->cframe_frame);
 
-	if (!is_own && !(layout->thread_native_id &&
-			 walk_word(walk, state + layout->thread_native_id) == walk->inner_tid))
-		return false;
+	/* From 3.15, the list ends in a frame that is always there. */
+	return layout->minor < 15 || walk_word(walk, frame + layout->frame_previous) ? frame : 0;
+}
 
-	__u64 frame = walk_word(walk, state + layout->thread_frame);
+WALK_INLINE bool python_has_own_ids(const struct frame_walk *walk,
+				    const struct python_layout *layout, __u64 state)
+{
+	return (walk->thread_pointer &&
+		walk_word(walk, state + layout->thread_id) == walk->thread_pointer) ||
+	       (layout->thread_native_id &&
+		walk_word(walk, state + layout->thread_native_id) == walk->inner_tid);
+}
 
-	if (frame && (layout->minor == 11 || layout->minor == 12))
-		frame = walk_word(walk, frame + layout->cframe_frame);
-	/* From 3.15, even an idle state has a frame that marks the end of the list. */
-	if (!frame || (layout->minor >= 15 && !walk_word(walk, frame + layout->frame_previous)))
-		return false;
-	walk->thread = state;
-	walk->next = frame;
-	walk->stage = PYTHON_AT_FRAME;
-	return true;
+/* A thread's stack ends at its thread pointer. The main thread's is far from any other. */
+WALK_INLINE bool python_is_on_own_stack(const struct frame_walk *walk, __u64 address)
+{
+	__u64 size = walk->thread_pointer - walk->stack_pointer;
+
+	return walk->thread_pointer &&
+	       address - walk->stack_pointer <
+		       (size < PYTHON_MAX_STACK_BYTES ? size : PYTHON_MAX_STACK_BYTES);
+}
+
+WALK_INLINE bool python_is_shim(const struct frame_walk *walk, const struct python_layout *layout,
+				__u64 frame)
+{
+	return layout->frame_owner &&
+	       (__u8)walk_word(walk, frame + layout->frame_owner) >= PYTHON_FIRST_SHIM_OWNER;
+}
+
+/* Moves to the innermost frame of walk->thread if that state is this thread's, or may be. */
+WALK_INLINE void python_try_state(struct frame_walk *walk, const struct python_config *python)
+{
+	const struct python_layout *layout = &python->layout;
+	__u64 state = walk->thread,
+	      interpreter = walk_word(walk, state + layout->thread_interpreter);
+	bool is_main = !walk_word(walk, interpreter + layout->interpreter_next);
+
+	if (is_main ? !python_has_own_ids(walk, layout, state)
+		    : layout->thread_cframe &&
+			      !python_is_on_own_stack(
+				      walk, walk_word(walk, state + layout->thread_cframe)))
+		return;
+	python_check_gil(walk, python, interpreter);
+	walk->next = python_innermost(walk, layout, state);
+	if (walk->next)
+		walk->stage = is_main || layout->thread_cframe ? PYTHON_AT_FRAME : PYTHON_AT_OWNER;
+}
+
+WALK_INLINE void python_find_owner(struct frame_walk *walk, const struct python_layout *layout)
+{
+	bool is_shim = python_is_shim(walk, layout, walk->next);
+
+	if (is_shim && python_is_on_own_stack(walk, walk->next)) {
+		walk->next = python_innermost(walk, layout, walk->thread);
+		walk->stage = PYTHON_AT_FRAME;
+		return;
+	}
+	walk->next = walk_word(walk, walk->next + layout->frame_previous);
+	if (is_shim || !walk->next)
+		walk->stage = PYTHON_AT_THREAD;
 }
 
 WALK_INLINE bool python_add_string(struct frame_walk *walk, const struct python_layout *layout,
@@ -148,8 +202,7 @@ WALK_INLINE enum found python_read_frame(struct frame_walk *walk,
 
 	if (!walk_read(walk, frame + layout->frame_previous, &walk->next, sizeof(walk->next)))
 		return FOUND_GARBAGE;
-	if (layout->frame_owner &&
-	    (__u8)walk_word(walk, frame + layout->frame_owner) >= PYTHON_FIRST_SHIM_OWNER)
+	if (python_is_shim(walk, layout, frame))
 		return FOUND_ENTRY;
 
 	/* From 3.14 on, the low bits say how the reference is counted. */
@@ -174,24 +227,26 @@ WALK_INLINE enum found python_step(struct frame_walk *walk)
 
 	if (walk->stage == PYTHON_AT_FRAME)
 		return walk->next ? python_read_frame(walk, python) : FOUND_END;
+	if (walk->stage == PYTHON_AT_OWNER) {
+		python_find_owner(walk, layout);
+		return FOUND_NOTHING;
+	}
 	if (walk->stage == PYTHON_AT_START) {
 		walk->stage = PYTHON_AT_THREAD;
-		if (walk->thread && python_enter_thread(walk, layout, walk->thread))
-			python_check_gil(
-				walk, python,
-				walk_word(walk, walk->thread + layout->thread_interpreter));
-		else
-			walk->outer =
-				walk_word(walk, python->runtime + layout->runtime_interpreters);
-	} else if (walk->next) {
-		if (!python_enter_thread(walk, layout, walk->next))
-			walk->next = walk_word(walk, walk->next + layout->thread_next);
+		walk->outer = walk_word(walk, python->runtime + layout->runtime_interpreters);
+	} else if (walk->sibling) {
+		walk->thread = walk->sibling;
+		walk->sibling = walk_word(walk, walk->sibling + layout->thread_next);
 	} else if (walk->outer) {
 		python_check_gil(walk, python, walk->outer);
-		walk->next = walk_word(walk, walk->outer + layout->interpreter_threads);
+		walk->thread = 0;
+		walk->sibling = walk_word(walk, walk->outer + layout->interpreter_threads);
 		walk->outer = walk_word(walk, walk->outer + layout->interpreter_next);
 	} else {
+		walk->thread = 0;
 		return FOUND_END;
 	}
+	if (walk->thread)
+		python_try_state(walk, python);
 	return FOUND_NOTHING;
 }

@@ -49,7 +49,7 @@ typedef bool read_memory_fn(void *memory, __u64 address, void *bytes_ret, __u64 
 struct frame_walk {
 	struct runtime_config config;
 	__u64 thread_pointer; /* 0 where it is not known */
-	__u64 inner_tid;
+	__u64 inner_tid, stack_pointer;
 	__u64 futex; /* that the thread waits on, or 0 */
 #ifndef __bpf__
 	read_memory_fn *read;
@@ -60,7 +60,7 @@ struct frame_walk {
 	 * thread found, or as 0, and must be checked. */
 	__u64 thread;
 	/* The step function's place. These start as 0. */
-	__u64 stage, next, outer;
+	__u64 stage, next, sibling, outer;
 
 	bool waits_for_interpreter; /* for its global lock */
 	struct found_frame frame;

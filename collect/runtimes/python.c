@@ -15,7 +15,7 @@ enum {
  * debuggers, and these rows say where in that table each one is.
  */
 static const struct python_layout layouts[] = {
-	{ 10, 32, 352, .interpreter_next = 0, 8, .thread_next = 8, 16, 176, .thread_frame = 24,
+	{ 10, 32, 352, .interpreter_next = 0, 8, .thread_next = 8, 16, 176, .thread_frame = 24, 48,
 	  .frame_previous = 24, 32, 96, .code_name = 112, 104, 40, 120, .ascii_data = 48 },
 	{ 11,
 	  40,
@@ -26,7 +26,7 @@ static const struct python_layout layouts[] = {
 	  16,
 	  152,
 	  160,
-	  .thread_frame = 56,
+	  .thread_cframe = 56,
 	  8,
 	  .frame_previous = 48,
 	  32,
@@ -47,7 +47,7 @@ static const struct python_layout layouts[] = {
 	  16,
 	  136,
 	  144,
-	  .thread_frame = 56,
+	  .thread_cframe = 56,
 	  0,
 	  .frame_previous = 8,
 	  0,

@@ -116,9 +116,11 @@ void runtimes_read_frames(struct runtimes *runtimes, struct stack_record *stack)
 	if (!process || !process->config.runtime || !process->runtime->interpreter)
 		return;
 
-	struct frame_walk walk = { process->config,
-				   head->thread_pointer ?: find_thread_pointer(head->tid),
-				   head->inner_tid, .read = read_from_task, .memory = &head->tid };
+	struct frame_walk walk = {
+		process->config,	head->thread_pointer ?: find_thread_pointer(head->tid),
+		head->inner_tid,	head->registers[REGISTER_SP],
+		.read = read_from_task, .memory = &head->tid
+	};
 
 	if (read_blocked_call(head->tid, &blocked) && blocked.call.number == __NR_futex)
 		walk.futex = blocked.call.first;
