@@ -234,6 +234,9 @@ WALK_INLINE enum found python_step(struct frame_walk *walk)
 	if (walk->stage == PYTHON_AT_START) {
 		walk->stage = PYTHON_AT_THREAD;
 		walk->outer = walk_word(walk, python->runtime + layout->runtime_interpreters);
+		/* The thread may have called into another interpreter since. Those come first. */
+		if (walk_word(walk, walk->outer + layout->interpreter_next))
+			walk->thread = 0;
 	} else if (walk->sibling) {
 		walk->thread = walk->sibling;
 		walk->sibling = walk_word(walk, walk->sibling + layout->thread_next);

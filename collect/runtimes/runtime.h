@@ -54,7 +54,6 @@ struct runtime {
 	/* The names must live as long as the module's Elf. */
 	void (*list_functions)(struct module *module, function_fn *take, void *context);
 
-	void (*add_jit_name)(struct text *text, struct slice in_map);
 	const struct jit_runtime *jit; /* see jit.h */
 
 	/* Returns false if the runtime has yet to start up, and is then called again later. */
