@@ -60,7 +60,8 @@ async function checkStacks(pid, url) {
 	const own = await ownStack(url);
 	const load = new Background("wrk", ["-t1", "-c4", "-d30", `${url}/price/20000`]);
 	const file = scratch("framework.folded");
-	succeed(BINARY, ["record", "-q", "-p", pid, "-d", 3, "-o", file]);
+	// Longer sleeps are those of the server's own timers.
+	succeed(BINARY, ["record", "-q", "-p", pid, "-d", 3, "-M", "500ms", "-o", file]);
 	await load.stop();
 	const { cost } = new Folded(fs.readFileSync(file, "utf8")).recording;
 	const naps = new Folded(succeed(BINARY, ["render", "-f", "--reason", "sleep", file]).stdout);
@@ -89,7 +90,11 @@ export async function frameworks() {
 	for (const [name, commandFor] of Object.entries(SERVERS)) {
 		const address = `127.0.0.1:${await freePort()}`;
 		const [command, ...args] = commandFor(address);
-		const server = new Background(command, args, { cwd: scratch(""), stdio: "ignore" });
+		const server = new Background(command, args, {
+			cwd: scratch(""),
+			stdio: "ignore",
+			env: { ...process.env, PYTHONDONTWRITEBYTECODE: "1" },
+		});
 		try {
 			const url = `http://${address}`;
 			report(name, [

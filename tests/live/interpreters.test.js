@@ -25,7 +25,7 @@ const CHURN_SECONDS = process.env.CHURN_SECONDS ?? 1;
 const extensionOf = (interpreter) => EXTENSIONS[/^[a-z]+/.exec(path.basename(interpreter))];
 const source = (name) => `${ROOT}tests/programs/interpreters/${name}`;
 const attach = (pid, ...options) => record(["-p", pid, "-d", SECONDS, ...UNSAMPLED, ...options]);
-const heaviest = (recording) => recording.stacks.reduce((a, b) => (b.weight > a.weight ? b : a));
+const heaviest = (stacks) => stacks.reduce((a, b) => (b.weight > a.weight ? b : a));
 
 /** Until the main thread has gone to sleep, with no more to print. */
 async function untilAsleep(pid) {
@@ -42,7 +42,9 @@ const bothStacks = (interpreter, depth, seconds, ...options) =>
 			await untilAsleep(program.pid);
 			const recording = attach(program.pid, "--state", "S", ...options);
 			const own = [...program.stdout.matchAll(/^frame ([1-9]\d*) (.*)$/gm)].reverse();
-			const frames = heaviest(recording).text.split(";");
+			const frames = heaviest(
+				recording.stacks.filter(({ text }) => text.includes("(stack.")),
+			).text.split(";");
 			return {
 				recording,
 				frames,
