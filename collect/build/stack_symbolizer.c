@@ -68,15 +68,19 @@ static const struct located_frames *call_at(struct stack_symbolizer *stack_symbo
 	return frames_at(stack_symbolizer, stack->frames[stack->kernel_count + index]);
 }
 
-/* The innermost call in the interpreter's own code, or else the outermost of all. */
+/* The last call into the interpreter's own code from elsewhere, or else the outermost of all. */
 static size_t call_into_runtime(struct stack_symbolizer *stack_symbolizer,
 				const struct raw_stack *stack)
 {
 	size_t index = 0;
 
-	while (index + 1 < stack->user_count &&
-	       !call_at(stack_symbolizer, stack, index)->in_runtime)
-		index++;
+	for (bool was_inside = false; index + 1 < stack->user_count; index++) {
+		bool is_inside = call_at(stack_symbolizer, stack, index)->in_runtime;
+
+		if (was_inside && !is_inside)
+			break;
+		was_inside = is_inside;
+	}
 	return index;
 }
 
@@ -86,7 +90,8 @@ static size_t call_into_runtime(struct stack_symbolizer *stack_symbolizer,
  * where * marks an entry, the stack is `eval;main;sort;map;eval;key`.
  *
  * If the two do not pair off, as where part of the evaluator has no name, the innermost call of
- * the evaluator gets them all.
+ * the evaluator gets them all. Without any, as under a JIT, the last call into the interpreter
+ * does.
  */
 static void add_interpreted_frames(struct frames *frames, struct stack_symbolizer *stack_symbolizer,
 				   const struct raw_stack *stack, size_t index)

@@ -31,24 +31,44 @@ void runtimes_free(struct runtimes *runtimes)
 	names_free(&runtimes->notes);
 }
 
+struct search {
+	struct runtime_process found;
+	const struct runtime *passed_over;
+};
+
 static void look_at_file(void *context, struct module *module, uint64_t bias)
 {
-	struct runtime_process *found = context;
-	const struct runtime *runtime = runtime_of(module);
+	struct search *search = context;
+	const struct runtime *runtime = runtime_of(module), *other = search->found.runtime;
 
-	if (runtime && (!found->runtime || runtime_id_of(runtime) < runtime_id_of(found->runtime)))
-		*found = (struct runtime_process){ found->pid, runtime, module, bias };
+	if (!runtime || runtime == other)
+		return;
+	if (!other || runtime_id_of(runtime) < runtime_id_of(other))
+		search->found =
+			(struct runtime_process){ search->found.pid, runtime, module, bias };
+	else
+		other = runtime;
+	search->passed_over = other;
 }
 
 /* Returns the process's number, or HOLDS_NONE. */
 static uint32_t look_at_files(struct runtimes *runtimes, uint32_t pid)
 {
-	struct runtime_process found = { pid };
+	struct search search = { { pid } };
 
-	code_map_each_file(&runtimes->raw->unwinder.code, pid, look_at_file, &found);
-	if (!found.runtime)
+	code_map_each_file(&runtimes->raw->unwinder.code, pid, look_at_file, &search);
+	if (!search.found.runtime)
 		return HOLDS_NONE;
-	list_add(&runtimes->processes, memcpy(allocate(1, sizeof(found)), &found, sizeof(found)));
+	if (search.passed_over && search.passed_over->interpreter)
+		runtimes_note(
+			runtimes,
+			"a process holds both %s and %s, and only the first has its frames read; run them in separate processes",
+			search.found.runtime->name, search.passed_over->name);
+
+	struct runtime_process *process = allocate(1, sizeof(*process));
+
+	*process = search.found;
+	list_add(&runtimes->processes, process);
 	return runtimes->processes.count;
 }
 
