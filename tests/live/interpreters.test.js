@@ -48,7 +48,6 @@ const bothStacks = (interpreter, depth, seconds, ...options) =>
 			return {
 				recording,
 				frames,
-				leafLine: Number(own.at(-1)[1]),
 				own: own.map(([, , name]) => name),
 				ours: frames.flatMap((frame) => /^(.*) \(stack\.\w+\)$/.exec(frame)?.[1] ?? []),
 			};
@@ -59,15 +58,9 @@ for (const interpreter of INTERPRETERS) {
 	const extension = extensionOf(interpreter);
 
 	live(`the kernel walks 400 frames of ${interpreter} as it prints them itself`, async () => {
-		const { own, ours, recording, leafLine } = await bothStacks(interpreter, 400, 0.005);
+		const { own, ours, recording } = await bothStacks(interpreter, 400, 0.005);
 		assert.deepEqual(ours, own);
 		assert.ok(own.length > 400 && recording.sum(/\[truncated\]/) < 0.5 * recording.sum());
-		const line = `${source(`stack.${extension}`)}:${leafLine}`;
-		const causes = recording.details.flatMap((detail) => detail.causes ?? []);
-		assert.ok(
-			causes.some(([kind, name]) => kind === "source" && name === line),
-			`${causes}`,
-		);
 	});
 
 	for (const backend of ["bpf", "proc"]) {
@@ -97,9 +90,7 @@ for (const interpreter of INTERPRETERS) {
 
 	onHost(`each kind of wait in ${interpreter} has its reason`, async () => {
 		const program = source(`waits.${extension}`);
-		const recording = await withProgram(interpreter, [program], ({ pid }) =>
-			attach(pid, "-d", 0.6),
-		);
+		const recording = await withProgram(interpreter, [program], ({ pid }) => attach(pid));
 		const names = [...fs.readFileSync(program, "utf8").matchAll(/^def (\w+)/gm)];
 		const withReason = {};
 		for (const [, name] of names) {

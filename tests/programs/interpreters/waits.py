@@ -43,12 +43,7 @@ def sleep_holding_a_lock():
         time.sleep(600)
 
 
-def gil_first():
-    while True:
-        pass
-
-
-def gil_second():
+def gil_spin():
     while True:
         pass
 
@@ -56,6 +51,7 @@ def gil_second():
 for name, function in list(globals().items()):
     if name.startswith(("lock_", "condition_", "child_", "sleep_", "gil_")):
         threading.Thread(target=function).start()
+threading.Thread(target=gil_spin).start()
 time.sleep(0.2)
 print("ready", flush=True)
 time.sleep(600)

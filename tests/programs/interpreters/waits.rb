@@ -12,15 +12,13 @@ def condition_variable = ConditionVariable.new.wait(Mutex.new.lock)
 def child_join = Thread.new { sleep }.join
 def sleep_holding_a_lock = Mutex.new.synchronize { sleep }
 def sleep_in_fiber = sleep
-def gil_first = (nil while true)
-def gil_second = (nil while true)
+def gil_spin = (nil while true)
 
 threads = %i[lock_mutex lock_monitor condition_queue condition_full_queue condition_variable
              child_join sleep_holding_a_lock].map { |name| Thread.new { send(name) } }
 threads << Thread.new { Fiber.new { sleep_in_fiber }.resume }
 sleep 0.01 until threads.all?(&:stop?)
-Thread.new { gil_first }
-Thread.new { gil_second }
+2.times { Thread.new { gil_spin } }
 puts 'ready'
 $stdout.flush
 sleep
