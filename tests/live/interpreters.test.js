@@ -19,6 +19,7 @@ const INTERPRETERS = [
 	...(process.arch === "x64" ? ["ruby"] : []),
 	...(process.env.INTERPRETERS?.split(" ") ?? []),
 ];
+const REASONS = ["lock", "condition", "child", "sleep", "poll", "gil"];
 const SECONDS = GUEST ? 3 : 0.3;
 const CHURN_SECONDS = process.env.CHURN_SECONDS ?? 1;
 
@@ -48,6 +49,7 @@ const bothStacks = (interpreter, depth, seconds, ...options) =>
 			return {
 				recording,
 				frames,
+				leafLine: Number(own.at(-1)[1]),
 				own: own.map(([, , name]) => name),
 				ours: frames.flatMap((frame) => /^(.*) \(stack\.\w+\)$/.exec(frame)?.[1] ?? []),
 			};
@@ -58,9 +60,15 @@ for (const interpreter of INTERPRETERS) {
 	const extension = extensionOf(interpreter);
 
 	live(`the kernel walks 400 frames of ${interpreter} as it prints them itself`, async () => {
-		const { own, ours, recording } = await bothStacks(interpreter, 400, 0.005);
+		const { own, ours, recording, leafLine } = await bothStacks(interpreter, 400, 0.005);
 		assert.deepEqual(ours, own);
 		assert.ok(own.length > 400 && recording.sum(/\[truncated\]/) < 0.5 * recording.sum());
+		const line = `${source(`stack.${extension}`)}:${leafLine}`;
+		const causes = recording.details.flatMap((detail) => detail.causes ?? []);
+		assert.ok(
+			causes.some(([kind, name]) => kind === "source" && name === line),
+			`${causes}`,
+		);
 	});
 
 	for (const backend of ["bpf", "proc"]) {
@@ -91,18 +99,19 @@ for (const interpreter of INTERPRETERS) {
 	onHost(`each kind of wait in ${interpreter} has its reason`, async () => {
 		const program = source(`waits.${extension}`);
 		const recording = await withProgram(interpreter, [program], ({ pid }) => attach(pid));
-		const names = [...fs.readFileSync(program, "utf8").matchAll(/^def (\w+)/gm)];
-		const withReason = {};
-		for (const [, name] of names) {
-			const [reason] = name.split("_");
-			withReason[reason] ??= new Folded(
-				succeed(BINARY, ["render", "-f", "--reason", reason, recording.file]).stdout,
-			);
+		const parts = REASONS.map(
+			(reason) =>
+				new Folded(
+					succeed(BINARY, ["render", "-f", "--reason", reason, recording.file]).stdout,
+				),
+		);
+		for (const [, name] of fs.readFileSync(program, "utf8").matchAll(/^def (\w+)/gm)) {
 			const frame = new RegExp(`;${name} \\(waits`);
-			const asleep =
-				recording.sum(frame) -
-				recording.sum(new RegExp(`${frame.source}.*;\\[preempted\\]$`));
-			assert.ok(asleep && withReason[reason].sum(frame) > 0.95 * asleep, name);
+			assert.deepEqual(
+				REASONS.filter((_, i) => parts[i].sum(frame)),
+				[name.split("_")[0]],
+				name,
+			);
 		}
 	});
 
