@@ -23,7 +23,7 @@ function detailLines({ json, profile }, side) {
 function plainLines(stacks, side) {
 	/** @type {Map<string, bigint>} */
 	const sums = new Map();
-	for (let stack = 0; stack < stacks.count; stack++) {
+	for (let stack = 0; stack < stacks.firstTask; stack++) {
 		if (stacks.side(stack) !== side) continue;
 		const text = foldNames(stacks.recordedNames(stack));
 		sums.set(text, (sums.get(text) ?? 0n) + stacks.exactWeight(stack, stacks.recordedWeights));

@@ -41,7 +41,7 @@ export class Intervals {
 		const { stacks } = this;
 		const timed = this.sumWithin({ from: 0, to: Infinity, tid: 0 });
 		const totals = { stalls: 0, idle: 0, running: 0 };
-		stacks.recordedWeights.forEach((weight, stack) => {
+		stacks.recordedWeights.slice(0, stacks.firstTask).forEach((weight, stack) => {
 			const ns = weight * view.scale.ns - timed[stack];
 			const isRunning = stacks.kind(stack) === constants.KIND_RUNNING;
 			// Weights are rounded, and a difference that small is not time left out.

@@ -71,7 +71,7 @@ export class Panel {
 		const { paperWidth } = this.viewer;
 		return this.canvases.map(({ side, element }) =>
 			side === null
-				? fixed || paperWidth || (element.parentElement?.clientWidth ?? 0)
+				? fixed || paperWidth || this.viewer.graphs.clientWidth
 				: paperWidth / 2 || (element.parentElement?.clientWidth ?? 0),
 		);
 	}
@@ -91,6 +91,8 @@ export class Panel {
 	draw(widths) {
 		const { state, zoom, search, marks } = this.viewer;
 		this.drawHeading();
+		// Goroutines are sampled without times.
+		this.element.hidden = !!state.range && this.caption.holds === "tasks";
 		this.pair.classList.toggle("closed", this.isStrip);
 		this.canvases.forEach((canvas, index) =>
 			canvas.draw((this.isZoomed && zoom) || this.root, {

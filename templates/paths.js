@@ -5,11 +5,13 @@
 // levels 0, 1 and 2 have the positions 40, 41 and 43.
 import { constants, view } from "./view.js";
 
-/** For each row of the folding, each frame's role. */
-const ROLES = (view.folding?.roles ?? []).map((digits) => Uint8Array.from(digits, Number));
 const { ROLE_FOLDED, ROLE_SHOWN } = constants;
-/** @param {number} stack */
-const rolesOf = (stack) => ROLES[view.folding?.ofStack[stack] ?? 0];
+
+/** For each stack, the role of each of its frames. */
+const ROLES = [view.folding, view.tasks?.folding].flatMap((folding) => {
+	const rows = folding?.roles.map((digits) => Uint8Array.from(digits, Number)) ?? [];
+	return folding?.ofStack.map((row) => rows[row]) ?? [];
+});
 
 export class Paths {
 	/** @param {import("./stacks.js").Stacks} stacks @param {ViewState} state */
@@ -22,8 +24,9 @@ export class Paths {
 		this.offsets = new Int32Array(stacks.count + 1);
 
 		/** By name. */
-		this.unfolded = new Uint8Array(stacks.names.length);
-		for (const name of state.unfolded) this.unfolded[stacks.names.indexOf(name)] = 1;
+		this.unfolded = Uint8Array.from(stacks.names, (name) =>
+			Number(state.unfolded.includes(name)),
+		);
 		for (let stack = 0; stack < stacks.count; stack++) {
 			if (this.compact) this.addFolded(stack);
 			else this.addWhole(stack);
@@ -43,7 +46,7 @@ export class Paths {
 	addFolded(stack) {
 		const { positions, unfolded } = this;
 		const { frames, offsets } = this.stacks;
-		const [roles, first] = [rolesOf(stack), offsets[stack]];
+		const [roles, first] = [ROLES[stack], offsets[stack]];
 		let end = this.offsets[stack];
 		let isOpen = 0;
 		for (let level = 0; level < roles.length; level++) {
@@ -60,7 +63,7 @@ export class Paths {
 	 * @param {number} stack @param {number} position */
 	foldedInto(stack, position) {
 		const { frames, offsets, names } = this.stacks;
-		const [roles, first] = [rolesOf(stack), offsets[stack]];
+		const [roles, first] = [ROLES[stack], offsets[stack]];
 		const run = { count: 0, last: "" };
 		if (roles[position - first] !== ROLE_SHOWN || this.unfolded[frames[position]]) return run;
 		for (let level = position - first + 1; level < roles.length; level++) {

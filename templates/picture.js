@@ -6,7 +6,7 @@ import { Viewer } from "./viewer.js";
 
 /** @param {Viewer} viewer @param {KeyedLine} answer */
 function buildAnswer(viewer, answer) {
-	const mark = view.marks.find(({ number }) => number === answer.number);
+	const mark = viewer.stacks.marks.find(({ number }) => number === answer.number);
 	const number = html(
 		"button",
 		{ type: "button", class: "number", title: "Zoom the graph to this finding" },
@@ -23,9 +23,27 @@ function buildAnswer(viewer, answer) {
 	);
 }
 
+/** As html_write_request_bar() in render/report/html_requests.c does. @param {string} heading @param {KeyedLine[]} parts */
+function buildRequestBar(heading, parts) {
+	const segments = parts.map((part) => {
+		const segment = swatch(part);
+		segment.style.width = `${part.share * 100}%`;
+		return segment;
+	});
+	const keys = parts.map((part) => html("span", {}, swatch(part), part.text));
+	return html(
+		"div",
+		{ class: "requests" },
+		html("b", {}, heading),
+		html("div", { class: "segments" }, ...segments),
+		html("div", { class: "legend" }, ...keys),
+	);
+}
+
 /** @param {Viewer} viewer */
 function buildHeader(viewer) {
-	const { title, subtitle, facts, headline, answers } = view.caption;
+	const { title, subtitle, facts, headline, answers, requestHeading, requestParts } =
+		view.caption;
 	return html(
 		"header",
 		{},
@@ -34,6 +52,7 @@ function buildHeader(viewer) {
 		html("p", { class: "aside" }, facts),
 		html("p", { class: "headline" }, headline),
 		...answers.map((answer) => buildAnswer(viewer, answer)),
+		...(requestHeading ? [buildRequestBar(requestHeading, requestParts)] : []),
 	);
 }
 

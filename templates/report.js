@@ -25,7 +25,7 @@ function followLinksInPlace() {
 
 /** @param {Viewer} viewer */
 function linkFindings(viewer) {
-	for (const mark of view.marks) {
+	for (const mark of viewer.stacks.marks) {
 		const show = () => viewer.showFinding(mark);
 		for (const finding of document.querySelectorAll(`[data-finding="${mark.number}"]`)) {
 			finding.prepend(button("Show in graph", "Zoom the graph to this finding", show));

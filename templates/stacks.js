@@ -27,7 +27,12 @@ export class Stacks {
 		/** Where in `frames` each stack's waker begins, or else where it ends. @type {number[]} */
 		this.wakerStarts = [];
 		this.wakerMark = this.names.indexOf(constants.FRAME_WAKER_MARK);
-		this.unpack();
+		this.unpack(profile.tree, view.threadGroups, 0);
+		/** From this stack on they are goroutines, which are drawn and are no part of the profile. */
+		this.firstTask = this.weights.length;
+		/** @type {Mark[]} */
+		this.marks = [...view.marks];
+		if (view.tasks) this.addTasks(view.tasks);
 		this.count = this.weights.length;
 		this.widths = this.measure();
 		this.recordedWeights = this.weights;
@@ -45,28 +50,34 @@ export class Stacks {
 		return known >= 0 ? known : this.names.push(name) - 1;
 	}
 
-	unpack() {
+	/** @param {NonNullable<View["tasks"]>} tasks */
+	addTasks({ tree, names, threadGroups, marks }) {
+		const firstName = this.names.length;
+		this.names = this.names.concat(names);
+		this.unpack(tree, threadGroups, firstName);
+		for (const mark of marks) this.marks.push({ ...mark, stack: this.firstTask + mark.stack });
+	}
+
+	/** @param {string} tree @param {View["threadGroups"]} threadGroups @param {number} firstName */
+	unpack(tree, threadGroups, firstName) {
 		const groupNames = new Map(
-			[...new Set(Object.values(view.threadGroups))].map((name) => [
-				name,
-				this.addName(name),
-			]),
+			[...new Set(Object.values(threadGroups))].map((name) => [name, this.addName(name)]),
 		);
 		const woken = this.addName(constants.FRAME_WOKEN);
 		/** @type {number[]} */
 		const path = [];
 		let pathNumber = 0;
-		for (const token of this.profile.tree.split(" ")) {
+		for (const token of tree.split(" ")) {
 			if (token[0] === "=") {
 				const [weight, kind] = token.slice(1).split(":");
 				this.add(path, weight, kind ? Number(kind) : constants.EMBED_DEFAULT_CLASS, woken);
 				this.frames[this.offsets[this.threads.length]] =
-					groupNames.get(view.threadGroups[path[0]]) ?? path[0];
+					groupNames.get(threadGroups[path[0] - firstName]) ?? path[0];
 				this.threads.push(path[0]);
 				this.pathNumbers.push(pathNumber);
 			} else if (token) {
 				if (token[0] === "-") path.length += Number(token);
-				else path.push(parseInt(token, constants.EMBED_INDEX_BASE));
+				else path.push(firstName + parseInt(token, constants.EMBED_INDEX_BASE));
 				pathNumber++;
 			}
 		}
@@ -159,6 +170,8 @@ export class Stacks {
 
 	/** @param {number} stack @param {PanelView} panel */
 	isInPanel(stack, { holds }) {
+		if (stack >= this.firstTask) return holds === "tasks";
+		if (holds === "tasks") return false;
 		return holds === "all" || this.isIdle(stack) === (holds === "idle");
 	}
 

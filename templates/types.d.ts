@@ -12,6 +12,8 @@ interface KeyedLine {
 	/** Of an answer whose frame is marked, or 0. */
 	number: number;
 	hatched: boolean;
+	/** Of a part of the request bar. */
+	share: number;
 }
 
 /** A finding's frame: a stack, and a level of it as it was recorded. */
@@ -19,6 +21,12 @@ interface Mark {
 	number: number;
 	stack: number;
 	level: number;
+}
+
+/** Rows of a digit for each frame's role, and each stack's row. */
+interface Folding {
+	roles: string[];
+	ofStack: number[];
 }
 
 /** A frame, by its index in `Stacks.frames`. That is the same however the graph is folded. */
@@ -66,7 +74,7 @@ type Constants = Record<
 	>;
 
 interface PanelView {
-	holds: "all" | "stalls" | "idle";
+	holds: "all" | "stalls" | "idle" | "tasks";
 	root: string;
 	heading: string | null;
 	explanation: string | null;
@@ -92,6 +100,8 @@ interface View {
 		answers: KeyedLine[];
 		legend: KeyedLine[];
 		notes: string[];
+		requestHeading: string | null;
+		requestParts: KeyedLine[];
 	};
 	panels: PanelView[];
 	layout: {
@@ -133,8 +143,16 @@ interface View {
 	kernelNames: number[];
 	constants: Constants;
 	marks: Mark[];
-	/** Of a compact picture: rows of a digit for each frame's role, and each stack's row. */
-	folding?: { roles: string[]; ofStack: number[] };
+	/** Of a compact picture. */
+	folding?: Folding;
+	/** Stalled goroutines. Their names and stacks are numbered apart from the profile's. */
+	tasks?: {
+		tree: string;
+		names: string[];
+		threadGroups: View["threadGroups"];
+		folding: Folding;
+		marks: Mark[];
+	};
 	/** Of a report with a timeline. */
 	intervals?: string;
 	/** By the index of a thread's name. */

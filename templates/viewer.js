@@ -137,7 +137,7 @@ export class Viewer {
 		this.roots = view.panels.map((panel) => Frame.root(this.paths, panel));
 		this.selected = null;
 		this.marks = new Map();
-		for (const mark of view.folding ? view.marks : []) {
+		for (const mark of view.folding ? this.stacks.marks : []) {
 			const frame = this.locate(this.stacks.anchorOf(mark));
 			if (frame) this.marks.set(frame, [...(this.marks.get(frame) ?? []), mark.number]);
 		}

@@ -4,6 +4,8 @@
 
 #include "core/profile/frame.h"
 #include "render/flamegraph/marks.h"
+#include "render/flamegraph/request_bar.h"
+#include "render/flamegraph/task_graph.h"
 
 static bool has_classic_palette(const struct analysis *analysis)
 {
@@ -147,14 +149,24 @@ static void add_change_keys(struct caption *caption, double sign)
 	add_key(caption, "new", color_of_change(sign));
 }
 
+static bool has_reason(const struct analysis *analysis, enum reason reason)
+{
+	for (enum panel panel = 0; panel < PANEL_COUNT; panel++)
+		if (analysis->findings.totals.by_reason[AFTER][panel][reason])
+			return true;
+	/* Goroutines are in no total. */
+	list_for_each(finding, &analysis->findings.stalls)
+		if (finding->reason == reason)
+			return true;
+	return false;
+}
+
 static void add_reason_keys(struct caption *caption, const struct analysis *analysis)
 {
 	for (enum reason i = 1; i <= REASON_COUNT; i++) {
 		enum reason reason = i % REASON_COUNT;
 
-		if (analysis->findings.totals.by_reason[AFTER][PANEL_STALLS][reason] ||
-		    analysis->findings.totals.by_reason[AFTER][PANEL_IDLE][reason] ||
-		    analysis->findings.totals.by_reason[AFTER][PANEL_RUNNING][reason])
+		if (has_reason(analysis, reason))
 			add_key(caption, reason_name(reason), color_of_reason(reason, false));
 	}
 	if (caption->legend.count > 1)
@@ -177,17 +189,29 @@ static void write_legend(struct caption *caption, const struct analysis *analysi
 	}
 }
 
-/* One of two panels is a strip: idle time, or else stalls that are too small to be a finding. */
+static bool has_thread_findings(const struct analysis *analysis)
+{
+	list_for_each(finding, &analysis->findings.stalls)
+		if (!finding->is_of_tasks)
+			return true;
+	return analysis_is_comparison(analysis);
+}
+
+/* Stalls are a strip if no finding lies in them. Idle time is one, unless it is all there is. */
 static void choose_strip(struct panel_caption *panel, const struct analysis *analysis)
 {
 	const uint64_t *totals = analysis->findings.totals.by_panel[AFTER];
-	bool is_quiet = !analysis->findings.stalls.count && !analysis_is_comparison(analysis);
 
 	if (!analysis_is_compact(analysis) || !analysis_is_split(analysis))
 		return;
-	panel->is_strip = is_quiet == (panel->panel == PANEL_STALLS);
-	panel->strip_width =
-		is_quiet ? MIN((double)totals[PANEL_STALLS] / (double)totals[PANEL_IDLE], 1) : 1;
+	if (panel->panel == PANEL_IDLE) {
+		panel->is_strip = has_thread_findings(analysis) || has_task_findings(analysis);
+		panel->strip_width = 1;
+	} else {
+		panel->is_strip = !has_thread_findings(analysis);
+		panel->strip_width =
+			MIN((double)totals[PANEL_STALLS] / (double)totals[PANEL_IDLE], 1);
+	}
 }
 
 static char *explain_panel(const struct panel_caption *panel, const struct analysis *analysis)
@@ -239,6 +263,14 @@ static void write_panels(struct caption *caption, const struct analysis *analysi
 	bool running = has_time(analysis, PANEL_RUNNING);
 
 	caption->split = analysis_is_split(analysis);
+	if (caption->compact && has_task_findings(analysis))
+		list_add(
+			&caption->panels,
+			(struct panel_caption){
+				PANEL_STALLS, "all stalled goroutines", copy_string("Goroutines"),
+				copy_string(
+					"parked in the middle of their work; the threads are below"),
+				.of_tasks = true });
 	if (!running && (caption->split || (analysis->waits->off_cpu && stalls != idle))) {
 		for (enum panel panel = 0; panel < PANEL_COUNT; panel++)
 			if (has_time(analysis, panel))
@@ -304,6 +336,7 @@ void caption_write(struct caption *caption_ret, const struct analysis *analysis,
 		text_printf(&text, " %s", analysis->verdict->text);
 	caption_ret->headline = take_unmarked(&text);
 	write_answers(caption_ret, analysis);
+	caption_add_request_bar(caption_ret, analysis);
 	write_legend(caption_ret, analysis);
 	write_panels(caption_ret, analysis);
 	write_notes(caption_ret, analysis, cut_off);
@@ -324,6 +357,8 @@ void caption_free(struct caption *caption)
 	free(caption->headline);
 	keyed_lines_free(&caption->answers);
 	keyed_lines_free(&caption->legend);
+	free(caption->request_heading);
+	keyed_lines_free(&caption->request_parts);
 	list_for_each(panel, &caption->panels) {
 		free(panel->heading);
 		free(panel->explanation);

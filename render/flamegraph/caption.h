@@ -12,6 +12,7 @@ struct keyed_line {
 	uint32_t color;
 	unsigned number; /* of an answer whose frame is marked, or 0 */
 	bool hatched;
+	double share; /* of a part of the request bar */
 };
 
 struct keyed_lines {
@@ -23,6 +24,7 @@ struct panel_caption {
 	enum panel panel;
 	const char *root_name;
 	char *heading, *explanation; /* NULL for a lone panel that needs none */
+	bool of_tasks;		     /* it draws goroutines, not threads */
 	bool is_strip;		     /* only its first rows are drawn, until it is clicked */
 	double strip_width;	     /* as a share of the picture's */
 };
@@ -31,6 +33,8 @@ struct panel_caption {
 struct caption {
 	char *title, *subtitle, *facts, *headline;
 	struct keyed_lines answers, legend;
+	char *request_heading; /* NULL if there is no request bar */
+	struct keyed_lines request_parts;
 	bool split, compact;
 	double cut_off;
 	LIST(struct panel_caption) panels;

@@ -5,6 +5,7 @@
 
 struct drawn_box {
 	const struct analysis *analysis;
+	const struct profile *profile;
 	const struct box *box;
 	const char *name; /* with its suffix */
 	struct slice shown;
@@ -43,7 +44,7 @@ static char *write_label(const struct drawn_box *drawn, double room)
 	if (analysis_is_compact(drawn->analysis) && slice_is(name, FRAME_WAKER_MARK))
 		name = slice_of(WAKER_MARK_LABEL);
 	if (folded.count) {
-		const char *last = profile_true_name(drawn->analysis->waits->profile, folded.last);
+		const char *last = profile_true_name(drawn->profile, folded.last);
 
 		add_folded_label(&label, name, frame_without_suffix(slice_of(last)), folded.count,
 				 (size_t)cells);
@@ -113,9 +114,13 @@ void scene_add_frame(struct scene *scene, const struct panel_view *view, const s
 {
 	const struct analysis *analysis = view->analysis;
 	const struct draw_options *options = analysis->options;
-	const char *name = box->name ? profile_true_name(analysis->waits->profile, box->name)
-				     : view->caption->root_name;
-	struct drawn_box drawn = { analysis, box, name, frame_without_suffix(slice_of(name)),
+	const char *name =
+		box->name ? profile_true_name(view->profile, box->name) : view->caption->root_name;
+	struct drawn_box drawn = { analysis,
+				   view->profile,
+				   box,
+				   name,
+				   frame_without_suffix(slice_of(name)),
 				   .presence = PRESENT_IN_BOTH };
 	uint32_t row = options->inverted ? box->depth : view->rows - 1 - box->depth;
 
@@ -129,7 +134,8 @@ void scene_add_frame(struct scene *scene, const struct panel_view *view, const s
 		.y = view->top + row * options->row_height,
 		.width = box->width * view->width,
 		.height = options->row_height - (options->row_height > 4),
-		.color = choose_color(&drawn, hashmap_get(&scene->kernel_names, box->name)),
+		.color = choose_color(&drawn, !view->caption->of_tasks &&
+						      hashmap_get(&scene->kernel_names, box->name)),
 		.hatched = box->unsure,
 	};
 	double badges = add_badges(scene, &patch, box->marks);

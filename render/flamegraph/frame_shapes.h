@@ -7,6 +7,7 @@
 /* What all the frames of a panel share. */
 struct panel_view {
 	const struct analysis *analysis;
+	const struct profile *profile; /* that has the boxes' names */
 	const struct panel_caption *caption;
 	double whole; /* the weight that is 100% */
 	double floors[SIDE_COUNT];

@@ -7,13 +7,9 @@ enum {
 	INTERVAL_BYTES = 12, /* as estimated */
 };
 
-static void add_detail(struct intervals *intervals, const struct details *details,
-		       uint64_t first_start_ns, const struct stack_detail *detail,
-		       const struct classified_stack *wait)
+static void add_detail(struct intervals *intervals, const struct stack_detail *detail,
+		       uint64_t offset, const struct classified_stack *wait, bool is_split)
 {
-	uint64_t offset = recording_offset_from(
-		details, names_text(&details->ids, detail->recording), first_start_ns);
-
 	list_for_each(event, &detail->stats.events) {
 		struct interval interval = { offset + event->start_ns, event->ns, event->tid,
 					     wait };
@@ -21,7 +17,7 @@ static void add_detail(struct intervals *intervals, const struct details *detail
 		if (wait->kind == KIND_WOKEN) {
 			interval.start_ns += event->ns - event->run_queue_ns;
 			interval.ns = event->run_queue_ns;
-		} else if (wait_panel(wait) == PANEL_IDLE) {
+		} else if (is_split) {
 			interval.ns -= event->run_queue_ns;
 		}
 		if (interval.ns)
@@ -43,9 +39,18 @@ void intervals_gather(struct intervals *intervals_ret, const struct waits *waits
 				       ? 0
 				       : wait->detail_count + wait->unfiltered_detail_count;
 
-		for (size_t i = 0; i < count; i++)
-			add_detail(intervals_ret, details, first_start_ns,
-				   &details->stacks.at[wait->first_detail + i], wait);
+		/* As split_off_woken() in core/analysis/classify.c decides. */
+		bool is_split = !reason_is_cpu_wait(wait->reason) && !waits->workers;
+
+		for (size_t i = 0; i < count; i++) {
+			const struct stack_detail *detail =
+				&details->stacks.at[wait->first_detail + i];
+			const char *id = names_text(&details->ids, detail->recording);
+
+			add_detail(intervals_ret, detail,
+				   recording_offset_from(details, id, first_start_ns), wait,
+				   is_split);
+		}
 	}
 }
 

@@ -3,7 +3,7 @@
 
 #include "core/analysis/classify.h"
 
-/* One wait. An idle one is two: at rest until it is woken, and then waiting for a CPU. */
+/* A wait is two of these: blocked until it is woken, and then waiting for a CPU. */
 struct interval {
 	uint64_t start_ns, ns; /* from the start of the first recording */
 	uint32_t tid;

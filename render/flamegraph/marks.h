@@ -18,6 +18,7 @@ struct marks {
 	size_t count, capacity;
 };
 
-/* Of the first `limit` findings, those whose frame these waits still have. */
+/* Of the first `limit` findings, those whose frame these waits still have. With `of_tasks`,
+ * the waits are the goroutines' beside the threads that the findings were gathered from. */
 void marks_find(struct marks *marks_ret, const struct finding_list *findings, size_t limit,
-		const struct waits *waits);
+		const struct waits *waits, bool of_tasks);

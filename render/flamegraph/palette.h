@@ -8,6 +8,8 @@
 
 /* Where colour means reason, a waker's frames have none. */
 #define WAKER_COLOR 0x9fdede
+/* Of the time for which a request had arrived and was not yet read. */
+#define QUEUED_COLOR 0xa9a4e0
 
 /* How far a box of folded frames fades to white, so that the program's own frames stand out. */
 #define FOLDED_FADE 0.5

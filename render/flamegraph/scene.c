@@ -12,6 +12,7 @@ enum {
 	BODY_SIZE = 13,
 	ANSWER_SIZE = 15, /* still readable when a tracker shrinks the picture to 800 px */
 	SMALL_SIZE = 11,
+	BAR_HEIGHT = 18,
 	SWATCH_SIZE = 11,
 	SWATCH_ROOM = 17,
 	MAX_PANEL_HEIGHT = 12000,
@@ -139,9 +140,9 @@ static void add_header(struct composer *composer, const struct caption *caption)
 	composer->y += 6;
 }
 
-static void add_legend(struct composer *composer, const struct keyed_lines *legend)
+static void add_legend(struct composer *composer, const struct keyed_lines *legend,
+		       struct prose_style style)
 {
-	struct prose_style style = { SMALL_SIZE, .muted = true };
 	double x = 0;
 
 	list_for_each(key, legend) {
@@ -149,15 +150,32 @@ static void add_legend(struct composer *composer, const struct keyed_lines *lege
 
 		if (x > 0 && x + length > composer->scene->width - 2 * MARGIN) {
 			x = 0;
-			composer->y += round(SMALL_SIZE * line_spacing);
+			composer->y += round(style.size * line_spacing);
 		}
-		add_swatch(composer, x, SMALL_SIZE, key);
+		add_swatch(composer, x, style.size, key);
 		style.indent = x + SWATCH_ROOM - 2;
 		add_line(composer, slice_of(key->text), style);
 		x = round(x + length + 12);
 	}
 	if (legend->count)
-		composer->y += round(SMALL_SIZE * line_spacing) + 4;
+		composer->y += round(style.size * line_spacing) + 4;
+}
+
+static void add_request_bar(struct composer *composer, const struct caption *caption)
+{
+	double width = composer->scene->width - 2 * MARGIN, x = MARGIN;
+
+	add_paragraph(composer, caption->request_heading,
+		      (struct prose_style){ HEADING_SIZE, .bold = true });
+	list_for_each(part, &caption->request_parts) {
+		list_add(&composer->scene->swatches,
+			 (struct patch){ x, composer->y, MAX(part->share * width - 1, 0),
+					 BAR_HEIGHT, part->color, part->hatched });
+		x += part->share * width;
+	}
+	composer->y += BAR_HEIGHT + 3;
+	add_legend(composer, &caption->request_parts, (struct prose_style){ BODY_SIZE });
+	composer->y += 8;
 }
 
 void panel_floors(const struct analysis *analysis, const struct caption *caption, enum panel panel,
@@ -197,7 +215,8 @@ static void add_panel(struct composer *composer, const struct waits *waits,
 		      size_t max_frames)
 {
 	const struct draw_options *options = composer->analysis->options;
-	struct panel_view view = { composer->analysis, panel, .left = MARGIN,
+	const struct scene *scene = composer->scene;
+	struct panel_view view = { composer->analysis, waits->profile, panel, .left = MARGIN,
 				   .width = composer->scene->width - 2 * MARGIN };
 	struct layout_options layout_options = {
 		.split = caption->split,
@@ -215,8 +234,10 @@ static void add_panel(struct composer *composer, const struct waits *waits,
 					    : (uint32_t)MIN(MAX_LEVELS,
 							    MAX_PANEL_HEIGHT / options->row_height),
 		.without_woken = !draws_woken_frames(options),
-		.folding = caption->compact ? &composer->scene->folding : NULL,
-		.marks = &composer->scene->marks,
+		.folding = panel->of_tasks    ? &scene->tasks.folding
+			   : caption->compact ? &scene->folding
+					      : NULL,
+		.marks = panel->of_tasks ? &scene->tasks.marks : &scene->marks,
 	};
 	AUTO_FREE struct layout layout;
 
@@ -256,7 +277,9 @@ static void find_marks(struct scene *scene, const struct analysis *analysis,
 
 	list_for_each(answer, &caption->answers)
 		limit = MAX(limit, answer->number);
-	marks_find(&scene->marks, &analysis->findings.stalls, limit, waits);
+	marks_find(&scene->marks, &analysis->findings.stalls, limit, waits, false);
+	if (caption->panels.count && caption->panels.at[0].of_tasks)
+		task_graph_build(&scene->tasks, analysis, limit);
 }
 
 void scene_compose(struct scene *scene_ret, const struct analysis *analysis,
@@ -276,10 +299,12 @@ void scene_compose(struct scene *scene_ret, const struct analysis *analysis,
 			   caption->split);
 	if (!options->is_report)
 		add_header(&composer, caption);
-	add_legend(&composer, &caption->legend);
+	if (!options->is_report && caption->compact && caption->request_heading)
+		add_request_bar(&composer, caption);
+	add_legend(&composer, &caption->legend, (struct prose_style){ SMALL_SIZE, .muted = true });
 	list_for_each(panel, &caption->panels)
-		add_panel(&composer, waits, caption, panel,
-			  MAX(options->max_frames / caption->panels.count, 1));
+		add_panel(&composer, panel->of_tasks ? &scene_ret->tasks.waits : waits, caption,
+			  panel, MAX(options->max_frames / caption->panels.count, 1));
 	list_for_each(line, &caption->notes)
 		add_paragraph(&composer, *line, (struct prose_style){ SMALL_SIZE, .muted = true });
 	scene_ret->height = composer.y + MARGIN;
@@ -300,4 +325,5 @@ void scene_free(struct scene *scene)
 	free(scene->badges.at);
 	free(scene->marks.at);
 	folding_free(&scene->folding);
+	task_graph_free(&scene->tasks);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "render/flamegraph/caption.h"
-#include "render/flamegraph/fold.h"
+#include "render/flamegraph/task_graph.h"
 
 #define PROSE_FONT "DejaVu Sans, Verdana, sans-serif"
 #define DEFAULT_FRAME_FONT "DejaVu Sans Mono, Menlo, Consolas, monospace"
@@ -64,6 +64,7 @@ struct scene {
 	LIST(struct badge) badges;
 	struct marks marks;
 	struct folding folding;
+	struct task_graph tasks;
 	struct hashmap kernel_names; /* imports often lack the suffix */
 };
 

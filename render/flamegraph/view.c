@@ -54,9 +54,10 @@ static json_t *keyed_lines_json(const struct keyed_lines *lines)
 	json_t *array = json_array();
 
 	list_for_each(line, lines)
-		json_array_append_new(array, json_pack("{ss so si sb}", "text", line->text, "color",
-						       color_json(line->color), "number",
-						       line->number, "hatched", line->hatched));
+		json_array_append_new(array,
+				      json_pack("{ss so si sb sf}", "text", line->text, "color",
+						color_json(line->color), "number", line->number,
+						"hatched", line->hatched, "share", line->share));
 	return array;
 }
 
@@ -66,10 +67,12 @@ static json_t *caption_json(const struct caption *caption)
 
 	list_for_each(line, &caption->notes)
 		json_array_append_new(notes, json_string(*line));
-	return json_pack("{ss ss? ss ss so so so}", "title", caption->title, "subtitle",
+	return json_pack("{ss ss? ss ss so so so ss? so}", "title", caption->title, "subtitle",
 			 caption->subtitle, "facts", caption->facts, "headline", caption->headline,
 			 "answers", keyed_lines_json(&caption->answers), "legend",
-			 keyed_lines_json(&caption->legend), "notes", notes);
+			 keyed_lines_json(&caption->legend), "notes", notes, "requestHeading",
+			 caption->compact ? caption->request_heading : NULL, "requestParts",
+			 keyed_lines_json(&caption->request_parts));
 }
 
 static json_t *panels_json(const struct analysis *analysis, const struct caption *caption)
@@ -81,7 +84,8 @@ static json_t *panels_json(const struct analysis *analysis, const struct caption
 		panel_floors(analysis, caption, panel->panel, floors);
 		json_array_append_new(
 			panels, json_pack("{ss ss ss? ss? s[ff] sf}", "holds",
-					  !caption->split	       ? "all"
+					  panel->of_tasks	       ? "tasks"
+					  : !caption->split	       ? "all"
 					  : panel->panel == PANEL_IDLE ? "idle"
 								       : "stalls",
 					  "root", panel->root_name, "heading", panel->heading,
@@ -151,23 +155,33 @@ static json_t *attributes_json(const struct frame_attributes *attributes)
 			 attribute_list_json(&attributes->link));
 }
 
-/* Thread groups, attributes and kernel frames, each by the index of an embedded name. */
+/* By the index of an embedded name. */
+static json_t *thread_groups_json(struct profile *profile, const struct path *names,
+				  const struct draw_options *options)
+{
+	AUTO_FREE uint32_t *group_of = thread_group_names(profile);
+	json_t *groups = json_object();
+
+	for (size_t i = 0; i < names->count && !options->separate_threads; i++)
+		if (group_of[names->at[i]] != names->at[i])
+			json_object_set_new(
+				groups, format_decimal(i, 0).text,
+				json_string(profile_true_name(profile, group_of[names->at[i]])));
+	return groups;
+}
+
+/* Attributes and kernel frames, each by the index of an embedded name. */
 static void add_name_extras(json_t *view, const struct analysis *analysis, const struct page *page)
 {
 	const struct path *names = &page->embedded.names;
 	struct profile *profile = analysis->waits->profile;
-	AUTO_FREE uint32_t *thread_group_of = thread_group_names(profile);
-	json_t *thread_groups = json_object(), *attributes = json_object(), *kernel = json_array();
+	json_t *attributes = json_object(), *kernel = json_array();
 
 	for (size_t i = 0; i < names->count; i++) {
 		uint32_t name = names->at[i];
 		const struct frame_attributes *extras = attributes_of(
 			&analysis->options->attributes, profile_true_name(profile, name));
 
-		if (thread_group_of[name] != name && !analysis->options->separate_threads)
-			json_object_set_new(
-				thread_groups, format_decimal(i, 0).text,
-				json_string(profile_true_name(profile, thread_group_of[name])));
 		if (hashmap_get(&page->scene.kernel_names, name))
 			json_array_append_new(kernel, json_count(i));
 		if (extras)
@@ -175,7 +189,8 @@ static void add_name_extras(json_t *view, const struct analysis *analysis, const
 					    attributes_json(extras));
 	}
 	json_object_set_new(view, "kernelNames", kernel);
-	json_object_set_new(view, "threadGroups", thread_groups);
+	json_object_set_new(view, "threadGroups",
+			    thread_groups_json(profile, names, analysis->options));
 	json_object_set_new(view, "attributes", attributes);
 }
 
@@ -245,6 +260,23 @@ static json_t *marks_json(const struct marks *marks, const struct waits *waits)
 	return array;
 }
 
+/* The goroutines' stacks, spelled as the embedded profile spells the threads'. */
+static json_t *tasks_json(const struct task_graph *tasks, const struct draw_options *options)
+{
+	CLEANUP(embedded_free) struct embedded embedded = {};
+
+	embed_waits(&tasks->waits, &(struct embed_options){ .without_threads = true }, &embedded);
+
+	json_t *json = must_have(json_loads(embedded.json.at, 0, NULL));
+
+	json_object_del(json, "details");
+	json_object_set_new(json, "threadGroups",
+			    thread_groups_json(tasks->waits.profile, &embedded.names, options));
+	json_object_set_new(json, "folding", folding_json(&tasks->folding, &tasks->waits));
+	json_object_set_new(json, "marks", marks_json(&tasks->marks, &tasks->waits));
+	return json;
+}
+
 void page_add_view(struct page *page, const struct analysis *analysis, const struct waits *waits)
 {
 	struct background background = page->scene.background;
@@ -264,6 +296,9 @@ void page_add_view(struct page *page, const struct analysis *analysis, const str
 	json_object_set_new(view, "marks", marks_json(&page->scene.marks, waits));
 	if (page->caption.compact)
 		json_object_set_new(view, "folding", folding_json(&page->scene.folding, waits));
+	if (page->scene.tasks.waits.profile)
+		json_object_set_new(view, "tasks",
+				    tasks_json(&page->scene.tasks, analysis->options));
 	if (page->intervals.length)
 		json_object_set_new(view, "intervals", json_string(page->intervals.at));
 	add_name_extras(view, analysis, page);

@@ -1,7 +1,7 @@
 /* The report: templates/report.html with its slots filled. */
 #include "render/flamegraph/templates.h"
 #include "render/report/html_parts.h"
-#include "render/report/tables.h"
+#include "render/report/judgement_tables.h"
 
 enum {
 	MAX_ROWS = 30,
@@ -49,7 +49,7 @@ static void write_answers(struct report *report)
 		if (answer->number)
 			text_printf(report->out, "<a class=\"number\" href=\"#finding-%u\">%u</a>",
 				    answer->number, answer->number);
-		html_swatch(report->out, answer->color);
+		html_swatch(report->out, answer->color, false);
 		text_add_string(&report->line, answer->text);
 		html_flush(report, "<span>", "</span></p>\n");
 	}
@@ -82,6 +82,7 @@ static void write_graph(struct report *report)
 
 static void write_totals(struct report *report)
 {
+	html_titled_table(report, table_of_minor_stalls(report->analysis, MAX_ROWS), "");
 	html_titled_table(report, table_of_reasons(report->analysis), "");
 	html_write_threads(report);
 	html_titled_table(report, table_of_labels(report->analysis, MAX_ROWS), "");
@@ -95,6 +96,29 @@ static void write_functions(struct report *report)
 		"Self counts the stacks in which it is the innermost function. Open a name for its callers and callees.");
 	html_titled_table(report, table_of_idle(report->analysis, MAX_IDLE),
 			  analysis_has_idle_guess(report->analysis) ? IDLE_GUESS_NOTE : "");
+}
+
+static void write_list(struct report *report, const struct lines *lines)
+{
+	text_add_string(report->out, "<ul>\n");
+	list_for_each(line, lines) {
+		text_add_string(&report->line, *line);
+		html_flush(report, "<li>", "</li>\n");
+	}
+	text_add_string(report->out, "</ul>");
+}
+
+static void write_explanations(struct report *report)
+{
+	CLEANUP(lines_free) struct lines explanations = {};
+
+	if (report->analysis->options->explains)
+		list_explanations(&explanations, report->analysis, MAX_MARKS);
+	if (!explanations.count)
+		return;
+	html_begin_section(report, NULL, "What decided each wait");
+	write_list(report, &explanations);
+	text_add_string(report->out, "</section>\n");
 }
 
 static void list_timeline_cuts(struct lines *caveats, const struct page *page)
@@ -118,7 +142,6 @@ static void write_caveats(struct report *report)
 	CLEANUP(lines_free) struct lines caveats = {};
 
 	html_begin_section(report, "trust", "How it was recorded, and how far to trust it");
-	text_add_string(report->out, "<ul>\n");
 	list_caveats(&caveats, report->analysis, false);
 	list_timeline_cuts(&caveats, report->page);
 	list_add(
@@ -126,11 +149,8 @@ static void write_caveats(struct report *report)
 		copy_string(
 			"Made by offcpu-flame " PROGRAM_VERSION
 			". This page carries its profile, so render and diff take it as an input."));
-	list_for_each(caveat, &caveats) {
-		text_add_string(&report->line, *caveat);
-		html_flush(report, "<li>", "</li>\n");
-	}
-	text_add_string(report->out, "</ul></section>\n");
+	write_list(report, &caveats);
+	text_add_string(report->out, "</section>\n");
 }
 
 static void write_style(struct report *report)
@@ -157,6 +177,8 @@ static const struct {
 	{ "header", write_header },
 	{ "answers", write_answers },
 	{ "contents", leave_room_for_contents },
+	{ "request_bar", html_write_request_bar },
+	{ "requests", html_write_requests },
 	{ "findings", html_write_findings },
 	{ "graph", write_graph },
 	{ "totals", write_totals },
@@ -164,6 +186,7 @@ static const struct {
 	{ "functions", write_functions },
 	{ "metrics", html_write_metrics },
 	{ "timeline", html_write_timeline },
+	{ "explanations", write_explanations },
 	{ "caveats", write_caveats },
 	{ "scripts", write_scripts },
 };

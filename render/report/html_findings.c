@@ -1,10 +1,58 @@
 /* The report's findings in full, and how long their waits took. */
 #include "render/report/html_parts.h"
 #include "render/wording/causes.h"
+#include "render/wording/holders.h"
 
 static size_t shown_findings(const struct report *report)
 {
 	return MIN(report->analysis->findings.stalls.count, MAX_MARKS);
+}
+
+/* Writes the pending line as one box of a chain. */
+static void write_step(struct report *report, const char *label, enum reason reason)
+{
+	AUTO_FREE char *opening =
+		format_string("<li style=\"border-top-color:%s\"><small>%s</small>",
+			      format_color(color_of_reason(reason, false)).text, label);
+
+	html_flush(report, opening, "</li>\n");
+}
+
+/* The waiter, what it waits for, who holds that, and what the holder does meanwhile. */
+static void write_chain(struct report *report, const struct finding *finding)
+{
+	const struct profile *profile = report->analysis->waits->profile;
+	const struct cause *lock = finding_main_cause(report->analysis, finding, CAUSE_LOCK);
+	enum reason reason = finding->reason;
+
+	if (!finding->chain.count || analysis_is_comparison(report->analysis))
+		return;
+	text_add_string(report->out, "<ol class=\"chain\">\n");
+	add_name(&report->line, profile, finding->thread);
+	text_add_string(&report->line, finding->function ? " in " : "");
+	add_call(&report->line, profile, finding->function, 0);
+	write_step(report, "Waiter", REASON_MIXED);
+	add_awaited(&report->line,
+		    (struct awaited_thing){ reason, finding->evidence, finding->words });
+	if (lock) {
+		text_add_string(&report->line, ", ");
+		add_quoted_path(&report->line, lock->name);
+	}
+	write_step(report, "Waits", reason);
+	for (size_t i = 0; i < finding->chain.count; i++) {
+		const struct chain_link *link = &finding->chain.links[i];
+
+		add_name(&report->line, profile, link->thread);
+		text_printf(&report->line, ", %s of the time",
+			    format_rough_percent(MIN(link->share, 1)).text);
+		write_step(report,
+			   reason == REASON_LOCK || reason == REASON_GIL ? "Holder" : "Woken by",
+			   REASON_MIXED);
+		reason = link->reason;
+		add_holder_activity(&report->line, profile, link);
+		write_step(report, "Which meanwhile", reason);
+	}
+	text_add_string(report->out, "</ol>\n");
 }
 
 static void write_finding(struct report *report, const struct finding *finding, size_t number)
@@ -16,9 +64,13 @@ static void write_finding(struct report *report, const struct finding *finding, 
 		    number, number, format_color(color_of_finding(analysis, finding)).text);
 	add_finding_sentence(&report->line, analysis, finding);
 	html_flush(report, "<p class=\"sentence\">", "</p>\n");
+	write_chain(report, finding);
 	add_finding_figures(&report->line, analysis, finding);
 	html_flush(report, "<p class=\"aside\">", "</p>\n");
 	add_cause_figures(&report->line, analysis, finding);
+	html_flush(report, "<p class=\"aside\">", "</p>\n");
+	if (findings_have_answer(analysis->waits))
+		add_grounds(&report->line, finding);
 	html_flush(report, "<p class=\"aside\">", "</p>\n");
 	add_slowdown_warning(&report->line, analysis, finding);
 	html_flush(report, "<p class=\"warning\">", "</p>\n");

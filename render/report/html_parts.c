@@ -44,10 +44,10 @@ void html_begin_section(struct report *report, const char *id, const char *title
 	text_printf(&report->contents, "<a href=\"#%s\">%s</a>\n", id ?: numbered, escaped.at);
 }
 
-void html_swatch(struct text *out, uint32_t color)
+void html_swatch(struct text *out, uint32_t color, bool hatched)
 {
-	text_printf(out, "<span class=\"swatch\" style=\"background:%s\"></span>",
-		    format_color(color).text);
+	text_printf(out, "<span class=\"swatch%s\" style=\"background-color:%s\"></span>",
+		    hatched ? " hatched" : "", format_color(color).text);
 }
 
 static void write_row(struct report *report, const struct table_row *row)
@@ -57,7 +57,7 @@ static void write_row(struct report *report, const struct table_row *row)
 	text_add_string(out, row->more ? "<tr><th scope=\"row\"><details><summary>"
 				       : "<tr><th scope=\"row\">");
 	if (row->color >= 0)
-		html_swatch(out, row->color);
+		html_swatch(out, row->color, false);
 	html_escape(out, row->cells.at[0].text, true);
 	if (row->more) {
 		text_add_string(&report->line, row->more);

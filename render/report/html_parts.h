@@ -22,7 +22,7 @@ void html_flush(struct report *report, const char *before, const char *after);
 
 /* Opens a section with a heading, and lists it in the contents. A NULL id is made up. */
 void html_begin_section(struct report *report, const char *id, const char *title);
-void html_swatch(struct text *out, uint32_t color);
+void html_swatch(struct text *out, uint32_t color, bool hatched);
 void html_table(struct report *report, const struct table *table);
 /* A table under its title, unless it has no rows. */
 void html_titled_table(struct report *report, struct table owned, const char *aside);
@@ -36,6 +36,8 @@ uint32_t thread_of_node(const struct tree *tree, uint32_t node);
 /* The parts that have files of their own. */
 void html_write_findings(struct report *report);
 void html_write_histograms(struct report *report);
+void html_write_request_bar(struct report *report);
+void html_write_requests(struct report *report);
 void html_write_threads(struct report *report);
 void html_write_metrics(struct report *report);
 void html_write_timeline(struct report *report);

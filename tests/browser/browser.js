@@ -76,12 +76,13 @@ export function framesOn(page, within = "#frames, .canvas") {
 	return page.evaluate(
 		(selector) =>
 			[...document.querySelectorAll(`:is(${selector}) g:has(> title)`)].map((group) => {
-				const [box, label] = [group.querySelector("rect"), group.querySelector("text")].map(
-					(element) => element?.getBoundingClientRect(),
-				);
+				const [box, label] = [
+					group.querySelector("rect"),
+					group.querySelector(":scope > text"),
+				].map((element) => element?.getBoundingClientRect());
 				return {
 					tooltip: group.querySelector("title").textContent,
-					label: group.querySelector("text")?.textContent ?? "",
+					label: group.querySelector(":scope > text")?.textContent ?? "",
 					fill: group.querySelector("rect").getAttribute("fill"),
 					x: box.x,
 					y: box.y,

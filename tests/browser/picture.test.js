@@ -14,7 +14,7 @@ import {
 	textOf,
 	written,
 } from "./browser.js";
-import { service } from "./recordings.js";
+import { incident } from "./recordings.js";
 
 const [POSTGRES, FIXED] = ["before", "after"].map((side) =>
 	data(`captures/postgres-${side}.folded`),
@@ -87,7 +87,7 @@ test("the script draws what the still picture shows", async () => {
 		["render", recording],
 		["render", recording, "--frames=all"],
 		["render", data("versions/1/timeline.folded"), "--reverse"],
-		["render", ...service()],
+		["render", incident("parked")],
 		["render", recording, "--reverse", "--inverted", "--per-thread"],
 		["render", data("captures/offcputime-go.txt"), "--flamechart", "--color=io", "--factor=3"],
 		["render", data("cases/huge.folded")],
@@ -157,7 +157,7 @@ test("SVG, PNG and PDF look alike, and the PDF's text can be selected", async ()
 	]);
 	assert.match(
 		succeed("pdftotext", [scratch("alike.pdf"), "-"]).stdout,
-		/for the disk in XLogFlush → fdatasync/,
+		/ in XLogFlush → fdatasync/,
 	);
 	const sources = [
 		["alike.svg", "svg+xml"],

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import test from "node:test";
 
-import { BINARY, data, scratch, succeed } from "../support/product.js";
+import { asFolded, BINARY, data, scratch, succeed } from "../support/product.js";
 import {
 	frameNamed,
 	framesOn,
@@ -18,6 +18,7 @@ import {
 	written,
 } from "./browser.js";
 import {
+	incident,
 	LOCK_STACK,
 	MS,
 	recording,
@@ -240,6 +241,18 @@ test("the dark theme is kept, its labels have a contrast of 4.5, and idle lines 
 			assert.equal(await styleOf(page, '.lanes [stroke-width="14"]', "opacity"), "1");
 		},
 	));
+
+test("a finding about goroutines zooms to their stack, which the download leaves out of the threads'", () =>
+	inBrowser(written("go.html", ["report", incident("parked")]), async (page) => {
+		await press(page, "Show in graph");
+		assert.match(await textOf(page, ".crumbs"), /^all stalled goroutines.*main.updateCart$/);
+		assert.ok(await isInSight(page, "main.updateCart"));
+		const [download] = await Promise.all([
+			page.waitForEvent("download"),
+			press(page, "Download"),
+		]);
+		assert.equal(asFolded(await download.path()), asFolded(incident("parked")));
+	}));
 
 test("a picture with its own background keeps dark text", () =>
 	inBrowser(

@@ -1,4 +1,6 @@
-// Made-up recordings, in which every figure is known.
+// Recordings to draw: made-up ones, in which every figure is known, and two of real services.
+import { fileURLToPath } from "node:url";
+
 import { scratch } from "../support/product.js";
 
 export const MS = 1e6;
@@ -81,3 +83,6 @@ export const SERVICE = recording(10 * SECOND, [
 /** So that tests of the picture do not depend on how waits are judged. */
 export const SERVICE_FLAGS = ["--idle-pattern=^next_job$", "--stall-pattern=^(reserve|fsync)$"];
 export const service = () => [scratch("service.folded", SERVICE), ...SERVICE_FLAGS];
+
+/** "flask" was recorded by the case python-gthread-lock of tests/incidents, and "parked" by go-mutex. */
+export const incident = (name) => fileURLToPath(new URL(`data/${name}.folded.gz`, import.meta.url));

@@ -15,9 +15,11 @@ import {
 	textOf,
 	written,
 } from "./browser.js";
+import { incident } from "./recordings.js";
 
 const RECORDING = data("versions/1/recording.folded");
 const report = () => written("report.html", ["report", RECORDING]);
+const requests = () => written("requests.html", ["report", incident("flask")]);
 const metrics = () => written("metrics.html", ["report", data("versions/1/metrics.folded")]);
 const diff = () =>
 	written("diff.html", [
@@ -91,7 +93,7 @@ test("in a diff, before and after zoom together", () =>
 		assert.ok(width(before, "XLogFlush") && !width(after, "XLogFlush"));
 	}));
 
-for (const [name, make] of Object.entries({ report, diff, metrics })) {
+for (const [name, make] of Object.entries({ report, diff, metrics, requests })) {
 	test(`axe-core finds no serious fault in the ${name}, light or dark, wide or narrow`, () =>
 		inBrowser(make(), async (page) => {
 			await page.evaluate(axe.source);
@@ -110,7 +112,9 @@ for (const [name, make] of Object.entries({ report, diff, metrics })) {
 				);
 			}
 		}));
+}
 
+for (const [name, make] of Object.entries({ report, diff, metrics })) {
 	test(`the ${name} fits a phone, prints, and needs no script`, async () => {
 		await inBrowser(
 			make(),

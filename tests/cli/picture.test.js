@@ -4,6 +4,7 @@ import fs from "node:fs";
 import test from "node:test";
 
 import {
+	incident,
 	LOCK_STACK,
 	MS,
 	recording,
@@ -16,6 +17,7 @@ import {
 import { largeFolded } from "../support/inputs.js";
 import {
 	asFolded,
+	assertNear,
 	data,
 	Folded,
 	framesOf,
@@ -156,13 +158,47 @@ test("folding never changes the figure of a frame of the program, in random prof
 
 test("with no finding, the stalls keep the scale of the idle time", () => {
 	const quiet = recording(10 * SECOND, [
-		{ frames: LOCK_STACK, reason: "lock", tid: 11, waits: [[0, MS]] },
+		{ frames: "worker-1;reserve;[preempted]", reason: "preempted", tid: 11, waits: [[0, MS]] },
 		{ frames: IDLE_STACK, reason: "condition", tid: 13, waits: [[0, 9 * SECOND]] },
 	]);
 	const svg = draw(scratch("quiet.folded", quiet), ...SERVICE_FLAGS);
 	const widths = Object.fromEntries(framesOf(svg).map(({ name, width }) => [name, width]));
 	assert.deepEqual([widths["all stalls"], widths.reserve, widths.next_job], [3, undefined, 1180]);
 	assert.match(svg, />none is large enough to be a finding/);
+});
+
+test("a Flask service fits on a screen, with a bar of its requests' time and the chain behind its lock", () => {
+	const file = incident("flask");
+	const png = run(["render", file, "--format=png"]).bytes;
+	assert.ok(png.readUInt32BE(20) <= 1000 && heightOf(draw(file, "--frames=all")) > 1000);
+
+	const svg = draw(file);
+	assert.ok(column(svg, 500).includes("update_cart (flask_shop.py)"));
+	const segments = [...svg.matchAll(/<rect [^>]*width="([\d.]+)" height="18"/g)].map(
+		([, width]) => (Number(width) + 1) / 1180,
+	);
+	// Seven or eight requests are in flight, and each holds the lock while it sleeps for 20 ms.
+	assertNear(segments[0], 6.7 / 7.8, 0.02);
+	assertNear(
+		segments.reduce((a, b) => a + b),
+		1,
+		0.001,
+	);
+	assert.match(svg, />waiting for a lock: 8\d%/);
+
+	const [steps] = /<ol class="chain">[^]*?<\/ol>/.exec(page("report", file));
+	assert.match(
+		textOf(steps.replaceAll("</small>", ": ")),
+		/Waiter: gunicorn in update_cart.*\nWaits: for a lock\nHolder: gunicorn.*\nWhich meanwhile: sleeps in write_through/,
+	);
+});
+
+test("a finding with no function of the program is marked on the call that blocked", () => {
+	const svg = drawStalls([
+		lockWait("app;std::run;pthread_mutex_lock;do_syscall_64_[k];futex_wait_[k];schedule_[k]"),
+	]);
+	const { y } = framesOf(svg).find(({ name }) => name === "pthread_mutex_lock");
+	assert.match(svg, new RegExp(`<g class="badge"><rect x="10" y="${y}"`));
 });
 
 test("unsure time is hatched, and time that is known to be idle is not", () => {
