@@ -1,8 +1,8 @@
 #include "collect/runtimes/runtimes.h"
 
 #include <stdarg.h>
-#include <sys/syscall.h>
 
+#include "bpf/shared/futex.h"
 #include "collect/raw/raw_profile.h"
 #include "collect/unwind/proc_maps.h"
 
@@ -10,6 +10,7 @@
 
 enum {
 	MAX_NOTES = 8,
+	MAX_FUTEX_OPERATION = 0x1ff,
 };
 
 static void free_process(struct runtimes *runtimes, struct runtime_process *process)
@@ -127,11 +128,26 @@ static bool read_from_task(void *tid, __u64 address, void *bytes_ret, __u64 size
 	return read_process_memory(*(uint32_t *)tid, address, bytes_ret, size);
 }
 
+/* 0 if it waits for something else. Once a thread is woken and waits only for a CPU, /proc no
+ * longer has its call, but its registers still have the arguments. */
+static uint64_t awaited_futex(const struct stack_head *head)
+{
+	const int first = HAS_LINK_REGISTER ? 0 : 5, second = HAS_LINK_REGISTER ? 1 : 4;
+	uint64_t operation = head->registers[second];
+	struct blocked_call blocked;
+
+	if (read_blocked_call(head->tid, &blocked))
+		return blocked.call.number == __NR_futex ? blocked.call.first : 0;
+	return operation & FUTEX_PRIVATE && operation <= MAX_FUTEX_OPERATION &&
+			       futex_command_waits(operation)
+		       ? head->registers[first]
+		       : 0;
+}
+
 void runtimes_read_frames(struct runtimes *runtimes, struct stack_record *stack)
 {
 	struct stack_head *head = &stack->head;
 	const struct runtime_process *process = runtimes_process(runtimes, head->pid);
-	struct blocked_call blocked;
 
 	if (!process || !process->config.runtime || !process->runtime->interpreter)
 		return;
@@ -142,8 +158,7 @@ void runtimes_read_frames(struct runtimes *runtimes, struct stack_record *stack)
 		.read = read_from_task, .memory = &head->tid
 	};
 
-	if (read_blocked_call(head->tid, &blocked) && blocked.call.number == __NR_futex)
-		walk.futex = blocked.call.first;
+	walk.futex = awaited_futex(head);
 	interpreted_frames_walk(&runtimes->raw->interpreted_frames, &walk, stack);
 }
 
