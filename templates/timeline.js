@@ -222,7 +222,7 @@ export class Timeline {
 		].filter(Boolean);
 		const command = `--from ${inSeconds(from)} --to ${inSeconds(to)}`;
 		this.status.textContent = [
-			`The graph shows these ${formatTime(Math.min(to, this.length) - from)}, as ${command} would.`,
+			`The graph shows these ${formatTime(Math.max(Math.min(to, this.length) - from, 0))}, as ${command} would.`,
 			untimed.length &&
 				`It leaves out waits that have no times on this page: ${untimed.join(" and ")} in the whole recording.`,
 			running && "Time on the CPU is sampled without times, so it is in no range.",
