@@ -36,7 +36,7 @@ install: all $(foreach pair,$(INSTALLED),$(call source_of,$(pair)))
 
 uninstall:
 	rm -f $(foreach pair,bin/offcpu-flame $(INSTALLED),$(call place_of,$(pair)))
-	@rmdir $(call place_of,share/doc/offcpu-flame/docs) $(call place_of,share/doc/offcpu-flame) 2>/dev/null || true
+	@find $(call place_of,share/doc/offcpu-flame) -type d -empty -delete 2>/dev/null || true
 
 deb:
 	@scripts/install-packages deb
