@@ -51,7 +51,7 @@ static __always_inline __u32 awaited_from_pipe(__u32 wanted)
 				     : SEEN_ON_PIPE;
 }
 
-__noinline int awaited_from_socket(__u64 socket, __u32 wanted)
+static __always_inline int awaited_from_socket(__u64 socket, __u32 wanted)
 {
 	switch (socket_role(socket)) {
 	case ROLE_LISTENER:
@@ -114,7 +114,9 @@ __noinline int add_awaited_file(__u32 slot, __u64 file, __u32 wanted)
 	return 0;
 }
 
-__noinline int add_awaited_descriptor(__u32 slot, __u64 task, __u32 descriptor, __u32 wanted)
+/* Inlined, since the kernel allows only eight calls in a chain. */
+static __always_inline int add_awaited_descriptor(__u32 slot, __u64 task, __u32 descriptor,
+						  __u32 wanted)
 {
 	return add_awaited_file(slot, (__u64)task_file((void *)task, descriptor),
 				wanted | (descriptor ? 0 : IS_STDIN));

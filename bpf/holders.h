@@ -19,6 +19,7 @@
 
 enum {
 	LONGER_HOLDING_FACTOR = 4,
+	LONGEST_QUEUE = 64, /* of equal holders that the last of them stands for */
 };
 
 static __always_inline struct recent_wait *recent_wait(struct wait_history *history, __u64 age)
@@ -45,6 +46,7 @@ static __always_inline void remember_wait(struct thread *thread, __u64 since, __
 	wait->stack = 0;
 	wait->place = (struct wait_place){};
 	wait->holder.kind = HOLDER_IS_NONE;
+	wait->is_marked = wait->is_in_answer = false;
 }
 
 /* In the waker. An interrupt leaves the task beneath it outside any system call, as a rule. */
@@ -112,7 +114,7 @@ __noinline int weigh_wakers_wait(__u32 slot, __u32 age)
 		search->longest_ns = ns;
 		search->stack = wait->stack;
 		search->found_other_than_futex =
-			wait->stack && !wait->place.is_futex && !wait->place.is_runnable;
+			wait->stack && !wait->place.is_futex && wait->place.state != STATE_RUNNABLE;
 	}
 	if (age == RECENT_WAITS - 1)
 		search->from_ns = from; /* nothing is known of the time before */
@@ -162,7 +164,7 @@ static __always_inline void find_holder(struct thread *thread, struct scratch *s
 	if (search->history.serial == thread->waker.serial) {
 		search_wakers_waits(slot);
 		if ((__s64)(search->to_ns - search->from_ns - search->waited_ns) >=
-		    (__s64)search->longest_ns)
+		    (__s64)search->waited_ns)
 			holder->kind = HOLDER_IS_RUNNING;
 		else if (search->stack)
 			holder->kind = HOLDER_IS_STACK;
@@ -170,6 +172,9 @@ static __always_inline void find_holder(struct thread *thread, struct scratch *s
 	holder->id = search->stack;
 	holder->ns = search->to_ns > search->from_ns ? search->to_ns - search->from_ns : 0;
 	holder->until_ns = search->to_ns;
+	/* So brief a run explains nothing of so long a wait. */
+	if (holder->kind == HOLDER_IS_RUNNING && holder->ns * LONGEST_QUEUE < thread->ended_wait.ns)
+		holder->kind = HOLDER_IS_NOT_SAMPLED;
 	if (earlier_holder_tells_more(search, thread->ended_ns - thread->ended_wait.ns))
 		*holder = search->earlier;
 	else if (holder->kind != HOLDER_IS_STACK)
@@ -206,7 +211,7 @@ __noinline int mark_recent_wait(__u32 age, __u64 from_ns, __u32 whole, __u32 fla
 
 	if (wait->ended_ns <= from_ns || (whole && wait->began_ns < from_ns))
 		return false;
-	if (!wait->stack || wait->place.is_runnable ||
+	if (!wait->stack || wait->place.state == STATE_RUNNABLE || wait->is_marked ||
 	    wait->place.evidence & (SEEN_REQUEST | SEEN_ON_NEW_WORK))
 		return true;
 
@@ -215,7 +220,7 @@ __noinline int mark_recent_wait(__u32 age, __u64 from_ns, __u32 whole, __u32 fla
 
 	if (wait->began_ns < from_ns)
 		sum.weight_ns = (((wait->ended_ns - from_ns) << 10) / ns) * wait->weight_ns >> 10;
-	wait->place.evidence |= SEEN_REQUEST;
+	wait->is_marked = true;
 	add_to_sum(&key, &sum);
 	return true;
 }
@@ -224,6 +229,44 @@ __noinline int mark_recent_waits(__u64 from_ns, __u32 whole, __u32 flag)
 {
 	for (__u32 age = 0;
 	     !settings.live && age < RECENT_WAITS && mark_recent_wait(age, from_ns, whole, flag);
+	     age++)
+		;
+	return 0;
+}
+
+/* Files one of the running thread's waits under the latency of the request that it has answered. */
+__noinline int file_wait_by_latency(__u32 age, __u64 read_ns, __u64 latency_ns)
+{
+	struct thread *thread = traced_thread(bpf_get_current_task_btf());
+
+	if (!thread)
+		return false;
+
+	struct recent_wait *wait = recent_wait(&thread->history, age);
+
+	if (wait->began_ns < read_ns)
+		return false;
+	/* An event loop's wait can be part of many requests, and counts for the first. */
+	if (!wait->stack || wait->is_in_answer)
+		return true;
+
+	struct sum_key key = { .stack = wait->stack,
+			       .thread = thread->serial,
+			       .state = wait->place.state,
+			       .bucket = length_bucket(latency_ns >> LATENCY_SHIFT),
+			       .flags = SUM_BY_LATENCY,
+			       .evidence = wait->place.evidence };
+	struct sum sum = { .count = 1, .weight_ns = wait->weight_ns };
+
+	wait->is_in_answer = true;
+	add_to_sum(&key, &sum);
+	return true;
+}
+
+__noinline int file_waits_by_latency(__u64 read_ns, __u64 latency_ns)
+{
+	for (__u32 age = 0;
+	     !settings.live && age < RECENT_WAITS && file_wait_by_latency(age, read_ns, latency_ns);
 	     age++)
 		;
 	return 0;

@@ -159,8 +159,11 @@ static __always_inline void answer_request(struct connection *connection, struct
 	connection->first_answer_ns = ns + connection->handshake_ns;
 	connection->counted_queued_ns = queued_ns + connection->handshake_ns;
 	connection->handshake_ns = 0;
-	if (is_recording(now))
-		count_request(connection, connection->first_answer_ns);
+	if (!is_recording(now))
+		return;
+	count_request(connection, connection->first_answer_ns);
+	if (recent_wait(&thread->history, 0)->began_ns >= connection->read_ns)
+		file_waits_by_latency(connection->read_ns, connection->first_answer_ns);
 }
 
 /* More of an answer that was begun early. One that pauses again and again is a stream. */

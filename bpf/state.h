@@ -60,7 +60,8 @@ struct open_requests {
 struct wait_place {
 	__u32 frames, resource;
 	__u16 evidence;
-	bool is_futex, is_sleep, is_epoll, is_runnable;
+	__u8 state;
+	bool is_futex, is_sleep, is_epoll;
 };
 
 /* What another thread did, for `ns` up to `until_ns`, while a thread waited for it. */
@@ -74,6 +75,7 @@ struct recent_wait {
 	__u64 stack, weight_ns; /* a stack of 0 was not sampled */
 	struct wait_place place;
 	struct holder holder;
+	bool is_marked, is_in_answer; /* user space has been told so */
 };
 
 struct wait_history {

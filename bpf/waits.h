@@ -171,10 +171,10 @@ static __always_inline void note_circumstances(struct thread *thread, struct tas
 	place->is_futex = scratch->call.number == __NR_futex;
 	place->is_sleep = blocking_call_kind(scratch->call.number) == BLOCKS_FOR_TIME;
 	place->is_epoll = blocking_call_kind(scratch->call.number) == BLOCKS_IN_EPOLL;
-	place->is_runnable = thread->state == STATE_RUNNABLE;
+	place->state = thread->state;
 	place->evidence = gather_evidence(thread, scratch, slot, address, is_running);
 	place->resource = 0;
-	if (place->is_runnable || settings.live)
+	if (thread->state == STATE_RUNNABLE || settings.live)
 		return;
 	find_syscall_resource(slot, address);
 	if (!scratch->resource.id && socket_of_file((void *)scratch->awaited.file))

@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "core/analysis/range.h"
+#include "core/profile/merge.h"
 #include "core/profile/metrics.h"
 
 static bool needs_findings(const struct waits *waits, const struct outputs *outputs,
@@ -90,6 +91,8 @@ int deliver(struct profile **whole, struct settings *settings, struct outputs *o
 	AUTO_PROFILE struct profile *filtered =
 		filter_is_empty(&settings->filter) ? NULL : filter_apply(&settings->filter, &waits);
 
+	if (filtered && settings->filter_options.length)
+		profile_note_filter(filtered, settings->filter_options.at);
 	if (filtered && !waits.list.count &&
 	    (profile->sides[AFTER].total || profile->sides[BEFORE].total))
 		note(&settings->listener, NOTE_WARNING, "the filters kept no stack");

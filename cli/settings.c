@@ -75,6 +75,10 @@ static bool apply_option(struct settings *settings, int code, struct error *erro
 
 	if (option->group & GROUPS_OF_RECORDING)
 		settings->recording_option = settings->recording_option ?: option->name;
+	if (slice_matches(slice_of(option->name), "reason include exclude thread base") ||
+	    (!strcmp(option->name, "idle") && !strcmp(optarg, "hide")))
+		text_printf(&settings->filter_options, "%s--%s %s",
+			    settings->filter_options.length ? " " : "", option->name, optarg);
 	if (option->apply(settings, option, optarg, error))
 		return true;
 	if (code < FIRST_LONG_OPTION)
@@ -107,7 +111,7 @@ static bool check_combination(const struct settings *settings, struct error *err
 			       "--from is not before --to, so no time would be kept; swap them");
 	if (collect->timeline && collect->summary)
 		return fail_as(error, ERROR_USAGE,
-			       "--summary keeps no single wait; give either it or --timeline");
+			       "--summary keeps no wait events; give either it or --timeline");
 	if (target_kinds(collect) > 1)
 		return fail_as(
 			error, ERROR_USAGE,
@@ -172,5 +176,6 @@ void settings_free(struct settings *settings)
 	patterns_free(&settings->waits.idle);
 	patterns_free(&settings->waits.stall);
 	filter_free(&settings->filter);
+	text_free(&settings->filter_options);
 	draw_options_free(&settings->draw);
 }

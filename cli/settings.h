@@ -27,6 +27,7 @@ struct settings {
 	struct read_options read;
 	struct wait_options waits;
 	struct filter filter;
+	struct text filter_options; /* as they were given */
 	struct scale_options scale;
 	struct gate gate;
 	struct draw_options draw;

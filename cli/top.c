@@ -12,6 +12,7 @@
 #include "render/terminal/screen.h"
 #include "render/terminal/stall_groups.h"
 #include "render/terminal/top_view.h"
+#include "render/wording/watched.h"
 #include "render/wording/wording.h"
 
 static const uint64_t refresh_ns = 500 * NS_PER_MS;
@@ -56,8 +57,8 @@ static void hear(const struct listener *listener, enum note_level level, const c
 /* The line begins as hud's does. */
 static void print_stall(const struct stall_log *log, const struct stall *stall)
 {
-	CLEANUP(classifier_free) struct classifier classifier = { .names = &log->stacks->names };
-	uint32_t callee, function = stall_function(log, &classifier, stall, &callee);
+
+	uint32_t callee, function = stall_function(log, log->classifier, stall, &callee);
 	struct text marked = {};
 
 	add_call(&marked, log->stacks, function, callee);
@@ -249,6 +250,12 @@ static int run_top(const struct command_spec *command, struct settings *settings
 
 	int status = write_export(&top, &error) ? 0 : report_error(&error);
 	stall_log_copy(&last, monitor_log(top.monitor), options->threshold_ns, "");
+
+	AUTO_TEXT struct text watched = {};
+
+	add_watched_threads(&watched, &last);
+	note(&settings->listener, last.workers.count ? NOTE_INFO : NOTE_WARNING, "%s", watched.at);
+
 	AUTO_PROFILE struct profile *profile = stall_log_profile(&last, true);
 	return deliver(&profile, settings, &top.outputs, true) ?: status;
 }

@@ -4,6 +4,7 @@
 #include "collect/build/metric_profiles.h"
 #include "collect/build/processes.h"
 #include "collect/os/clock.h"
+#include "collect/runtimes/jit.h"
 #include "collect/session.h"
 
 /* Passes every note on, and keeps the warnings for the recording. */
@@ -46,8 +47,7 @@ static bool fill_profile(struct session *session, struct profile *profile,
 	if (!build_wait_profile(&input, profile, &facts->coverage, error))
 		return false;
 
-	runtimes_warn(&session->raw.interpreted_frames, &session->raw.unwinder.code,
-		      session->listener);
+	jit_codes_warn(&session->raw.unwinder.code, session->listener);
 
 	struct recording recording = describe_recording(details, facts, options, &stack_symbolizer);
 
@@ -77,7 +77,7 @@ static struct profile *record_session(const struct collect_options *options,
 	facts->own_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - facts->own_cpu_ns;
 	if (!session.backend->finish(session.state, facts->end_ns, error))
 		return NULL;
-	runtimes_find_maps(&session.raw.unwinder.code, options->jit_map, listener);
+	jit_codes_find_maps(&session.raw.unwinder.code, options->jit_map, listener);
 	outcome_ret->command = session_end_command(&session);
 
 	struct profile *profile = profile_new();

@@ -165,6 +165,7 @@ enum {
 	 * weight. */
 	SUM_HELD_UP_REQUEST = 1 << 3,
 	SUM_IN_STREAM = 1 << 4,
+	SUM_BY_LATENCY = 1 << 5, /* the bucket is that of the request's latency */
 };
 
 /* Four buckets to each power of two. */

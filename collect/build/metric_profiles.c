@@ -1,5 +1,7 @@
 #include "collect/build/metric_profiles.h"
 
+#include "collect/build/stack_path.h"
+#include "collect/raw/estimate.h"
 #include "core/profile/frame.h"
 #include "core/profile/metrics.h"
 
@@ -39,22 +41,19 @@ static uint32_t node_of_stack(struct metric_builder *builder, const struct sum_k
 	const struct raw_stack *stack =
 		aggregates_stack(&stack_symbolizer->raw->aggregates, key->stack);
 	uint64_t site = key_pair(key->stack, options->per_thread ? key->thread : 0);
-	AUTO_FREE struct frames frames = {};
-	AUTO_FREE struct path path = {};
-	AUTO_TEXT struct text root = {};
+	CLEANUP(stack_path_free) struct stack_path path = {};
 
 	if (hashmap_get(&builder->node_of_site, site))
 		return hashmap_get(&builder->node_of_site, site);
-	add_thread_frame(&root, stack, thread_of(builder, key->thread), options->per_thread);
-	list_add(&frames, root.at);
-	if (!options->kernel_only)
-		add_user_frames(&frames, stack_symbolizer, stack);
+	stack_path_build(&path, builder->profile, stack_symbolizer,
+			 (struct stack_path_input){ stack, NULL, thread_of(builder, key->thread),
+						    options->per_thread });
 	/* A call that is open at the end borrows a wait's stack, and must merge with those that
 	 * ended. */
-	if (!options->user_only && builder->metric > METRIC_WRITE_CALLS)
-		add_kernel_frames(&frames, stack_symbolizer, stack);
-	path_add_frames(&path, builder->profile, &frames);
-	hashmap_set(&builder->node_of_site, site, tree_add_path(&builder->profile->tree, &path));
+	stack_path_hide(&path, options->kernel_only,
+			options->user_only || builder->metric <= METRIC_WRITE_CALLS);
+	hashmap_set(&builder->node_of_site, site,
+		    tree_add_path(&builder->profile->tree, &path.names));
 	return hashmap_get(&builder->node_of_site, site);
 }
 
@@ -121,28 +120,25 @@ static void add_stackless(struct metric_builder *builder, const char *frame, uns
 static void rescale(struct metric_builder *builder, const struct metric_part_total *metric_total)
 {
 	const struct state_total *total = &metric_total->total;
-	uint64_t exact = 0, sampled = 0, shared_out = 0;
+	struct estimate estimate = {};
+	uint64_t exact = 0;
 
 	list_for_each(stack_sum, &builder->input->stack_symbolizer->raw->aggregates.measured) {
 		uint64_t amount = stack_sum->sum.ns;
 		if (stack_sum->key.metric != metric_total->metric ||
 		    stack_sum->key.part != metric_total->part)
 			continue;
-		if (stack_sum->key.flags & SUM_SAMPLED) {
-			/* Rounding the running sum keeps the total exact. */
-			sampled += stack_sum->sum.weight_ns;
-			amount = scale_rounded(sampled, total->eligible_ns, total->sampled_ns) -
-				 shared_out;
-			shared_out += amount;
-		} else {
+		if (stack_sum->key.flags & SUM_SAMPLED)
+			amount = estimate_add(&estimate, total, stack_sum->sum.weight_ns);
+		else
 			exact += amount;
-		}
 		if (amount)
 			add_stack_sum(builder, stack_sum, amount);
 	}
 
 	uint64_t unsampled = total->sampled_ns ? 0 : total->eligible_ns;
-	uint64_t lost = total->ns - MIN(total->ns, exact + shared_out + unsampled);
+	uint64_t lost =
+		shortfall(total->ns - total->eligible_ns, exact) + estimate_lost(&estimate, total);
 	add_stackless(builder,
 		      spec_of(builder)->machine_wide ? FRAME_MACHINE_WIDE : FRAME_NOT_SAMPLED,
 		      metric_total->part, unsampled);

@@ -2,6 +2,7 @@
 
 #include "collect/build/frame_info.h"
 #include "collect/build/processes.h"
+#include "collect/build/stack_path.h"
 #include "collect/build/wakers.h"
 #include "collect/raw/states.h"
 #include "core/analysis/call_site.h"
@@ -32,8 +33,9 @@ struct builder {
 	const struct aggregates *aggregates;
 	struct profile *profile;
 	struct classifier classifier;
-	struct hashmap detail_of_entry, detail_of_node, thread_of_inner_tid, mutex_wait_of_serial;
-	struct path path;
+	struct hashmap detail_of_entry, detail_of_node, thread_of_inner_tid, mutex_wait_of_serial,
+		thread_of_serial;
+	struct stack_path path;
 	struct stack_facts *stacks; /* by number */
 };
 
@@ -44,19 +46,11 @@ static void builder_free(struct builder *builder)
 	hashmap_free(&builder->detail_of_node);
 	hashmap_free(&builder->thread_of_inner_tid);
 	hashmap_free(&builder->mutex_wait_of_serial);
-	free(builder->path.at);
+	hashmap_free(&builder->thread_of_serial);
+	stack_path_free(&builder->path);
 	for (size_t i = 0; builder->stacks && i < names_limit(&builder->aggregates->stacks); i++)
 		free(builder->stacks[i].source_line);
 	free(builder->stacks);
-}
-
-void path_add_frames(struct path *path, struct profile *profile, const struct frames *frames)
-{
-	list_for_each(frame, frames) {
-		struct slice text = slice_of(*frame);
-
-		profile_add_names(profile, &text, 1, path);
-	}
 }
 
 enum reason reason_of_wait(struct stack_shape shape, const struct sum_key *key,
@@ -86,38 +80,19 @@ static enum reason build_path(struct builder *builder, const struct rescaled_ent
 	const struct raw_stack *stack =
 		entry->kind == ENTRY_STACK ? aggregates_stack(builder->aggregates, entry->key.stack)
 					   : NULL;
-	struct path *path = &builder->path;
-	AUTO_FREE struct frames frames = {};
-	AUTO_TEXT struct text root = {};
 
-	path->count = 0;
-	add_thread_frame(&root, stack, entry->thread, options->per_thread);
-	list_add(&frames, root.at);
+	stack_path_build(&builder->path, builder->profile, builder->stack_symbolizer,
+			 (struct stack_path_input){ stack,
+						    entry->kind == ENTRY_LOST ? FRAME_STACK_LOST
+									      : FRAME_NOT_SAMPLED,
+						    entry->thread, options->per_thread });
+
+	enum reason reason =
+		reason_of_wait(classify_stack(&builder->classifier, &builder->path.names),
+			       &entry->key, stack ? stack->futex_use : FUTEX_USE_UNKNOWN);
+
 	if (stack)
-		add_user_frames(&frames, builder->stack_symbolizer, stack);
-	else
-		list_add(&frames, entry->kind == ENTRY_LOST ? FRAME_STACK_LOST : FRAME_NOT_SAMPLED);
-	path_add_frames(path, builder->profile, &frames);
-	if (!stack)
-		return reason_of_wait(classify_stack(&builder->classifier, path), &entry->key,
-				      FUTEX_USE_UNKNOWN);
-
-	size_t kernel_start = path->count;
-
-	frames.count = 0;
-	add_kernel_frames(&frames, builder->stack_symbolizer, stack);
-	path_add_frames(path, builder->profile, &frames);
-
-	enum reason reason = reason_of_wait(classify_stack(&builder->classifier, path), &entry->key,
-					    stack->futex_use);
-
-	if (options->user_only) {
-		path->count = kernel_start;
-	} else if (options->kernel_only) {
-		for (size_t i = kernel_start; i < path->count; i++)
-			path->at[i - kernel_start + 1] = path->at[i];
-		path->count -= kernel_start - 1;
-	}
+		stack_path_hide(&builder->path, options->kernel_only, options->user_only);
 	return reason;
 }
 
@@ -146,13 +121,13 @@ static uint32_t evidence_of(const struct builder *builder, const struct rescaled
 static char *source_line_of(struct builder *builder, const struct rescaled_entry *entry)
 {
 	size_t function =
-		call_site_of(builder->profile, &builder->classifier, &builder->path).function;
+		call_site_of(builder->profile, &builder->classifier, &builder->path.names).function;
 	struct text line = {};
 
-	if (!function ||
-	    !add_source_line(&line, builder->stack_symbolizer,
-			     aggregates_stack(builder->aggregates, entry->key.stack),
-			     profile_true_name(builder->profile, builder->path.at[function]))) {
+	if (!function || !add_source_line(&line, builder->stack_symbolizer,
+					  aggregates_stack(builder->aggregates, entry->key.stack),
+					  profile_true_name(builder->profile,
+							    builder->path.names.at[function]))) {
 		text_free(&line);
 		return NULL;
 	}
@@ -195,13 +170,13 @@ static struct stack_detail *detail_for(struct builder *builder, const struct res
 		builder->stacks[key->stack].source_line = source_line_of(builder, entry);
 
 	if (key->state == STATE_RUNNABLE)
-		list_add(&builder->path, profile_name(profile, slice_of(FRAME_PREEMPTED)));
+		list_add(&builder->path.names, profile_name(profile, slice_of(FRAME_PREEMPTED)));
 	if (key->state == STATE_RUNNING)
-		list_add(&builder->path, profile_name(profile, slice_of(FRAME_RUNNING)));
+		list_add(&builder->path.names, profile_name(profile, slice_of(FRAME_RUNNING)));
 	if (key->waker)
-		add_waker_names(&builder->path, profile, builder->stack_symbolizer,
+		add_waker_names(&builder->path.names, profile, builder->stack_symbolizer,
 				builder->input->options, key->waker);
-	detail.node = tree_add_path(&profile->tree, &builder->path);
+	detail.node = tree_add_path(&profile->tree, &builder->path.names);
 
 	if (is_new_stack)
 		builder->stacks[key->stack].node = detail.node;
@@ -314,9 +289,9 @@ static uint32_t first_alike(struct builder *builder, struct hashmap *first_of_po
 	uint32_t node = builder->stacks[stack].node;
 	uint64_t id = pool;
 
-	tree_get_path(&builder->profile->tree, node, &builder->path);
-	for (size_t i = 1; i < builder->path.count; i++)
-		id = hash_mix(id, builder->path.at[i]);
+	tree_get_path(&builder->profile->tree, node, &builder->path.names);
+	for (size_t i = 1; i < builder->path.names.count; i++)
+		id = hash_mix(id, builder->path.names.at[i]);
 	if (node && !hashmap_get(first_of_pool, id))
 		hashmap_set(first_of_pool, id, node);
 	return hashmap_get(first_of_pool, id);
@@ -382,18 +357,40 @@ static void add_entry(struct stack_detail *detail, const struct rescaled_entry *
 		stats_add_thread(stats, entry->thread->tid);
 }
 
+static const struct thread_record *thread_with(const struct builder *builder, uint32_t serial)
+{
+	uint32_t number = hashmap_get(&builder->thread_of_serial, serial);
+
+	return number ? &builder->aggregates->threads.at[number - 1] : NULL;
+}
+
+/* The inverse of length_bucket(). */
+static uint64_t least_latency_ns(unsigned bucket)
+{
+	return (bucket < 8 ? bucket : (4ULL + bucket % 4) << (bucket / 4 - 1)) << LATENCY_SHIFT;
+}
+
+/* With --wakers, the kernel's note does not say which of a stack's wakers it is about. */
+static void add_latency_parts(struct builder *builder)
+{
+	list_for_each(sum, &builder->aggregates->by_latency) {
+		struct rescaled_entry entry = { ENTRY_STACK, sum->key,
+						thread_with(builder, sum->key.thread) };
+
+		if (!builder->input->options->wakers)
+			stats_add_latency_part(
+				&detail_for(builder, &entry)->stats,
+				(struct latency_part){ least_latency_ns(sum->key.bucket),
+						       sum->sum.weight_ns });
+	}
+}
+
 static void add_wait_events(struct builder *builder)
 {
-	const struct aggregates *aggregates = builder->aggregates;
-	AUTO_HASHMAP struct hashmap thread_of_serial = {};
-
-	for (size_t i = 0; i < aggregates->threads.count; i++)
-		hashmap_set(&thread_of_serial, aggregates->threads.at[i].serial, i + 1);
 	list_for_each(wait, &builder->stack_symbolizer->raw->events.list) {
-		uint32_t thread = hashmap_get(&thread_of_serial, wait->key.thread);
+
 		struct rescaled_entry entry = { ENTRY_STACK, wait->key,
-						thread ? &aggregates->threads.at[thread - 1]
-						       : NULL };
+						thread_with(builder, wait->key.thread) };
 		if (!wait->key.stack || wait->key.stack == EVENT_NOT_SAMPLED) {
 			entry.kind = wait->key.stack ? ENTRY_NOT_SAMPLED : ENTRY_LOST;
 			entry.key = (struct sum_key){ .state = wait->key.state };
@@ -455,6 +452,8 @@ bool build_wait_profile(const struct build_input *input, struct profile *profile
 			    key_pair(aggregates->threads.at[i].pid,
 				     aggregates->threads.at[i].inner_tid),
 			    i + 1);
+	for (size_t i = 0; i < aggregates->threads.count; i++)
+		hashmap_set(&builder.thread_of_serial, aggregates->threads.at[i].serial, i + 1);
 	for (size_t i = 0; i < raw->mutex_waits.count; i++)
 		hashmap_set(&builder.mutex_wait_of_serial,
 			    aggregates->threads.at[raw->mutex_waits.at[i].waiter].serial, i + 1);
@@ -477,6 +476,7 @@ bool build_wait_profile(const struct build_input *input, struct profile *profile
 				aggregates_stack(aggregates, entry->key.stack), entry->ns);
 	}
 	add_holders(&builder, &entries);
+	add_latency_parts(&builder);
 	add_wait_events(&builder);
 	return weigh_by_details(profile, NS_PER_US, error);
 }

@@ -28,8 +28,6 @@ bool build_wait_profile(const struct build_input *input, struct profile *profile
 /* Divides the weights of the stack details, as from nanoseconds, and makes them the profile's. */
 bool weigh_by_details(struct profile *profile, uint64_t divisor, struct error *error);
 
-void path_add_frames(struct path *path, struct profile *profile, const struct frames *frames);
-
 /* From what the kernel said of it, and the shape of its stack. */
 enum reason reason_of_wait(struct stack_shape shape, const struct sum_key *key,
 			   enum futex_use futex_use);

@@ -1,8 +1,10 @@
 #include "collect/events/requests.h"
 
 #include <errno.h>
+#include <fcntl.h>
 
 #include "collect/events/presets.h"
+#include "core/util/paths.h"
 #include "core/util/text.h"
 
 enum {
@@ -62,7 +64,11 @@ bool event_requests_load(struct event_requests *requests, const char *name, stru
 		return true;
 	}
 
-	AUTO_FCLOSE FILE *file = fopen(name, "re");
+	int fd = open_given_path(name, O_RDONLY, error);
+	if (fd < 0 && errno != ENOENT)
+		return false;
+
+	AUTO_FCLOSE FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
 	AUTO_FREE char *text = allocate(MAX_FILE_BYTES + 1, 1);
 	size_t size = file ? fread(text, 1, MAX_FILE_BYTES, file) : 0;
 	if (!file || ferror(file))

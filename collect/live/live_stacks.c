@@ -1,24 +1,19 @@
 #include "collect/live/live_stacks.h"
 
+#include "collect/build/stack_path.h"
 #include "collect/build/wait_profile.h"
 #include "collect/raw/states.h"
-#include "core/analysis/classify.h"
+#include "core/analysis/idle.h"
 #include "core/profile/frame.h"
 
 enum {
 	MAX_WAIT_SITE_THREADS = 64,
 };
 
-static const char parking_frames[] =
-	"tokio::runtime::scheduler::multi_thread::park::Parker::park* tokio::runtime::thread_pool::park::* "
-	"tokio::runtime::scheduler::multi_thread::park::Inner::park* "
-	"tokio::runtime::scheduler::multi_thread::worker::Context::park* "
-	"tokio::runtime::scheduler::current_thread::Context::park* tokio::runtime::driver::Driver::park*";
-
 void live_stacks_free(struct live_stacks *live_stacks)
 {
 	list_for_each(wait_site, &live_stacks->wait_sites)
-		stats_free(&wait_site->stats);
+		stats_free(&wait_site->detail.stats);
 	classifier_free(&live_stacks->classifier);
 	free(live_stacks->list.at);
 	free(live_stacks->calls.at);
@@ -29,30 +24,28 @@ void live_stacks_free(struct live_stacks *live_stacks)
 }
 
 static void add_call(struct live_stacks *live_stacks, struct live_stack *live_stack,
-		     struct path *path, const struct raw_stack *stack, size_t index)
+		     const struct stack_path *path, const struct raw_stack *stack)
 {
-	AUTO_FREE struct frames frames = {};
-	struct call call = { .location = stack->frames[stack->kernel_count + index] };
-	size_t first = path->count;
+	size_t depth = live_stack->depth++;
+	struct path outer = { path->names.at, path->call_ends.at[depth] };
+	struct call call = {
+		.location = stack->frames[stack->kernel_count + stack->user_count - 1 - depth]
+	};
 
-	add_call_frames(&frames, live_stacks->stack_symbolizer, stack, index);
-	path_add_frames(path, live_stacks->stacks, &frames);
-	for (size_t i = first; i < path->count; i++) {
-		struct slice name = names_slice(&live_stacks->stacks->names, path->at[i]);
-		struct traits traits = classifier_traits(&live_stacks->classifier, path->at[i]);
-		call.function = traits.interpreted || !call.function ? path->at[i] : call.function;
+	for (size_t i = depth ? path->call_ends.at[depth - 1] : path->calls_start; i < outer.count;
+	     i++) {
+		struct traits traits = classifier_traits(&live_stacks->classifier, outer.at[i]);
+
+		call.function = traits.interpreted || !call.function ? outer.at[i] : call.function;
 		call.is_own |= !traits.library && (traits.interpreted || !stack->interpreted_count);
-		call.is_task |= slice_matches(name, "tokio::runtime::task::*") &&
+		call.is_task |= traits.tags & TAG_TASK &&
 				(live_stack->loop || !live_stack->in_blocking_pool);
-		live_stack->parks |= slice_matches(name, parking_frames);
-		live_stack->in_blocking_pool |= slice_matches(name, "tokio::runtime::blocking::*");
-		live_stack->loop =
-			live_stack->loop
-				?: classifier_traits(&live_stacks->classifier, path->at[i]).loop;
+		live_stack->parks |= (traits.tags & TAG_PARKS) != 0;
+		live_stack->in_blocking_pool |= (traits.tags & TAG_BLOCKING_POOL) != 0;
+		live_stack->loop = live_stack->loop ?: traits.loop;
 	}
-	call.node = tree_add_path(&live_stacks->stacks->tree, path);
+	call.node = tree_add_path(&live_stacks->stacks->tree, &outer);
 	list_add(&live_stacks->calls, call);
-	live_stack->depth++;
 }
 
 static struct live_stack describe(struct live_stacks *live_stacks, const struct sum_key *key)
@@ -62,28 +55,27 @@ static struct live_stack describe(struct live_stacks *live_stacks, const struct 
 					      key->stack)
 			   : NULL;
 	struct live_stack live_stack = { .first_call = live_stacks->calls.count };
-	AUTO_FREE struct frames frames = {};
-	AUTO_FREE struct path path = {};
-	AUTO_TEXT struct text root = {};
+	CLEANUP(stack_path_free) struct stack_path path = {};
 
-	add_thread_frame(&root, stack, NULL, false);
-	list_add(&frames, root.at);
-	if (!stack || stack->end == STACK_CUT)
-		list_add(&frames, stack ? FRAME_TRUNCATED : FRAME_STACK_LOST);
-	path_add_frames(&path, live_stacks->stacks, &frames);
-	frames.count = 0;
-	for (size_t i = stack ? stack->user_count : 0; i-- > 0;)
-		add_call(live_stacks, &live_stack, &path, stack, i);
-	if (stack)
-		add_kernel_frames(&frames, live_stacks->stack_symbolizer, stack);
+	stack_path_build(&path, live_stacks->stacks, live_stacks->stack_symbolizer,
+			 (struct stack_path_input){ stack, FRAME_STACK_LOST });
+	while (stack && live_stack.depth < stack->user_count)
+		add_call(live_stacks, &live_stack, &path, stack);
 	if (key->state == STATE_RUNNABLE)
-		list_add(&frames, FRAME_PREEMPTED);
-	path_add_frames(&path, live_stacks->stacks, &frames);
+		list_add(&path.names, profile_name(live_stacks->stacks, slice_of(FRAME_PREEMPTED)));
 
-	struct stack_shape shape = classify_stack(&live_stacks->classifier, &path);
-	live_stack.node = tree_add_path(&live_stacks->stacks->tree, &path);
+	struct stack_shape shape = classify_stack(&live_stacks->classifier, &path.names);
+
+	live_stack.node = tree_add_path(&live_stacks->stacks->tree, &path.names);
 	live_stack.reason =
 		reason_of_wait(shape, key, stack ? stack->futex_use : FUTEX_USE_UNKNOWN);
+
+	struct judged_wait judged = { &shape, live_stack.reason, key->evidence,
+				      state_letter(key->state) };
+
+	live_stack.judgement = judge_wait(&judged);
+	if (shape_meaning(&shape, live_stack.reason))
+		live_stack.reason = shape.meaning->reason ?: live_stack.reason;
 	live_stack.parks |= shape.event_loop && live_stack.loop != LOOP_TOKIO;
 	/* Tokio runs its workers as tasks of that pool. */
 	live_stack.in_blocking_pool &= !live_stack.loop;
@@ -92,7 +84,8 @@ static struct live_stack describe(struct live_stacks *live_stacks, const struct 
 
 const struct live_stack *live_stack_of(struct live_stacks *live_stacks, const struct sum_key *key)
 {
-	uint64_t id = key_pair(key->stack, (key->flags & SUM_THROTTLED) << 8 | key->state);
+	uint64_t id = key_pair(key->stack, key->evidence << 16 | (key->flags & SUM_THROTTLED) << 8 |
+						   key->state);
 
 	if (!hashmap_get(&live_stacks->live_stack_of, id)) {
 		struct live_stack live_stack = describe(live_stacks, key);
@@ -108,10 +101,14 @@ void live_stacks_count_wait(struct live_stacks *live_stacks, const struct sum_ke
 	if (key->state == STATE_RUNNING || key->state == STATE_RUNNABLE)
 		return;
 	const struct live_stack *live_stack = live_stack_of(live_stacks, key);
+
+	if (live_stack->judgement.kind == KIND_STALL || !key->stack)
+		return;
 	if (!hashmap_get(&live_stacks->wait_site_of, live_stack->node)) {
 		list_add(&live_stacks->wait_sites,
-			 (struct wait_site){ live_stack->node, live_stack->reason,
-					     state_letter(key->state) });
+			 (struct wait_site){
+				 { .node = live_stack->node, .reason = live_stack->reason },
+				 live_stack->judgement.kind == KIND_IDLE });
 		hashmap_set(&live_stacks->wait_site_of, live_stack->node,
 			    live_stacks->wait_sites.count);
 		live_stacks->has_new_wait_site = true;
@@ -120,48 +117,39 @@ void live_stacks_count_wait(struct live_stacks *live_stacks, const struct sum_ke
 	struct wait_site *wait_site =
 		&live_stacks->wait_sites
 			 .at[hashmap_get(&live_stacks->wait_site_of, live_stack->node) - 1];
-	wait_site->ns += ns;
-	wait_site->stats.count++;
-	if (wait_site->stats.tids.count < MAX_WAIT_SITE_THREADS)
-		stats_add_thread(&wait_site->stats, tid);
+	wait_site->detail.weight += ns;
+	wait_site->detail.stats.count++;
+	if (wait_site->detail.stats.tids.count < MAX_WAIT_SITE_THREADS)
+		stats_add_thread(&wait_site->detail.stats, tid);
 }
 
-/* The weights and details are only lent to the profile, while it classifies them. */
 void live_stacks_find_resting_places(struct live_stacks *live_stacks)
 {
-	struct side *side = &live_stacks->stacks->sides[AFTER];
-	AUTO_WAITS struct waits waits;
-	struct error cannot_overflow;
+	AUTO_FREE LIST(struct guessed_wait) guesses = {};
 
-	details_add_recording(&side->details,
-			      (struct recording){ .metric = copy_string(METRIC_OFF_CPU),
-						  .unit = copy_string("us") });
-	list_for_each(wait_site, &live_stacks->wait_sites) {
-		struct stack_detail detail = { .node = wait_site->node,
-					       .weight = wait_site->ns / NS_PER_US + 1,
-					       .state = wait_site->state,
-					       .reason = wait_site->reason,
-					       .kind = KIND_UNDECIDED,
-					       .stats = wait_site->stats };
-		details_add_stack(&side->details, "", stack_detail_copy(&detail));
-		profile_add(live_stacks->stacks, AFTER, wait_site->node,
-			    (struct decimal){ detail.weight }, &cannot_overflow);
-	}
-	details_tidy(&side->details);
-	waits_classify(&waits, live_stacks->stacks, &(struct wait_options){});
-
+	list_for_each(site, &live_stacks->wait_sites)
+		list_add(&guesses, (struct guessed_wait){ site->detail.node, site->detail.reason,
+							  site->detail.weight, &site->detail, 1,
+							  site->is_known_idle });
+	idle_guess(guesses.at, guesses.count, &live_stacks->classifier);
 	hashmap_free(&live_stacks->resting);
-	list_for_each(wait, &waits.list)
-		if (wait_panel(wait) == PANEL_IDLE)
-			hashmap_set(&live_stacks->resting, wait->node, true);
-	details_free(&side->details);
-	side->weights.count = side->total = 0;
+	list_for_each(guess, &guesses)
+		if (guess->is_idle)
+			hashmap_set(&live_stacks->resting, guess->node, true);
 	live_stacks->has_new_wait_site = false;
 }
 
 bool live_stack_is_rest(const struct live_stacks *live_stacks, const struct live_stack *live_stack)
 {
 	if (live_stack->reason == REASON_RUNNING || reason_is_cpu_wait(live_stack->reason))
+		return false;
+	/* A loop that waits for an upstream stalls its requests, but it is free, and not blocked.
+	 */
+	if (live_stack->judgement.kind == KIND_IDLE ||
+	    live_stack->judgement.grounds == GROUNDS_UPSTREAM)
+		return true;
+	if (live_stack->judgement.kind == KIND_STALL &&
+	    live_stack->judgement.grounds != GROUNDS_NONE)
 		return false;
 	return live_stack->parks || (live_stack->loop != LOOP_TOKIO &&
 				     hashmap_get(&live_stacks->resting, live_stack->node));

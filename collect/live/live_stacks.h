@@ -2,8 +2,7 @@
 #pragma once
 
 #include "collect/build/stack_symbolizer.h"
-#include "core/profile/profile.h"
-#include "core/rules/stack_shape.h"
+#include "core/analysis/judge.h"
 
 /* One call on a stack. With inlined functions, it has several names. */
 struct call {
@@ -19,18 +18,15 @@ struct live_stack {
 	enum reason reason;
 	enum loop loop;
 	bool in_blocking_pool;
-	bool parks; /* by its names, it is in a loop's poll or a runtime's place for spare workers
-		     */
+	bool parks; /* in a loop's poll, or where a runtime keeps spare workers */
+	struct judgement judgement;
 	uint32_t first_call, depth;
 };
 
 /* The waits of one stack, from which the resting places are worked out. */
 struct wait_site {
-	uint32_t node;
-	enum reason reason;
-	char state;
-	uint64_t ns;
-	struct wait_stats stats;
+	struct stack_detail detail; /* its weight is in nanoseconds */
+	bool is_known_idle;
 };
 
 struct live_stacks {
@@ -59,6 +55,6 @@ static inline const struct call *live_stack_calls(const struct live_stacks *live
 
 void live_stacks_count_wait(struct live_stacks *live_stacks, const struct sum_key *key,
 			    uint32_t tid, uint64_t ns);
-/* By the rules of a report, from the waits counted so far. */
+/* By the shape of the waits counted so far, for those that nothing else decides. */
 void live_stacks_find_resting_places(struct live_stacks *live_stacks);
 bool live_stack_is_rest(const struct live_stacks *live_stacks, const struct live_stack *live_stack);

@@ -2,6 +2,7 @@
 
 #include "collect/live/stall_detector.h"
 #include "collect/os/clock.h"
+#include "collect/runtimes/jit.h"
 #include "collect/session.h"
 
 enum {
@@ -17,6 +18,7 @@ struct watched_thread {
 	uint32_t serial;
 	struct worker worker;
 	enum loop loop;
+	bool serves; /* it has held a request, or waited for clients */
 	struct stall_detector detector;
 	struct sum_key open_key; /* of the wait that it was last found in */
 	uint64_t open_since_ns;
@@ -45,7 +47,7 @@ static void begin_live_stacks(struct monitor *monitor)
 {
 	monitor->live_stacks = (struct live_stacks){ &monitor->stack_symbolizer,
 						     monitor->log.stacks,
-						     { &monitor->log.stacks->names } };
+						     { monitor->log.stacks } };
 }
 
 struct monitor *monitor_open(const struct collect_options *options,
@@ -75,8 +77,7 @@ struct monitor *monitor_open(const struct collect_options *options,
 void monitor_close(struct monitor *monitor)
 {
 
-	runtimes_warn(&monitor->session.raw.interpreted_frames, &monitor->session.raw.unwinder.code,
-		      monitor->session.listener);
+	jit_codes_warn(&monitor->session.raw.unwinder.code, monitor->session.listener);
 	list_for_each(thread, &monitor->threads)
 		stall_detector_free(&thread->detector);
 	free(monitor->threads.at);
@@ -98,6 +99,7 @@ static struct watched_thread *thread_seen(struct monitor *monitor, const struct 
 	}
 	struct watched_thread *thread =
 		&monitor->threads.at[hashmap_get(&monitor->thread_of_serial, key->thread) - 1];
+	thread->serves |= (key->evidence & (SEEN_REQUEST | SEEN_ON_NEW_WORK)) != 0;
 	if (!key->stack)
 		return thread;
 
@@ -118,7 +120,7 @@ static bool is_worker(const struct monitor *monitor, const struct watched_thread
 	/* The kernel keeps only the start of a long name. */
 	if (prefix)
 		return !strncmp(thread->worker.name, prefix, MIN(strlen(prefix), COMM_SIZE - 1));
-	return thread->loop || !monitor->log.loop;
+	return thread->loop || thread->serves || !monitor->log.loop;
 }
 
 static void log_stall(struct monitor *monitor, const struct watched_thread *thread,
@@ -171,7 +173,7 @@ static void survey(struct monitor *monitor, uint64_t now)
 	}
 	list_for_each(open, &raw->open_waits) {
 		struct sum_key key = { open->stack, .thread = open->wait.serial,
-				       .state = open->wait.state };
+				       .state = open->wait.state, .evidence = open->wait.evidence };
 		struct watched_thread *thread =
 			thread_seen(monitor, &key, open->wait.pid, open->wait.tid);
 		if (!open->wait.has_head)

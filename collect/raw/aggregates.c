@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "collect/raw/estimate.h"
+
 void aggregates_free(struct aggregates *aggregates)
 {
 	names_free(&aggregates->stacks);
@@ -12,6 +14,7 @@ void aggregates_free(struct aggregates *aggregates)
 	free(aggregates->stack_sums.at);
 	free(aggregates->measured.at);
 	free(aggregates->threads.at);
+	free(aggregates->by_latency.at);
 	free(aggregates->later_evidence.at);
 }
 
@@ -92,8 +95,9 @@ static void add_later_evidence(struct aggregates *aggregates, const struct sum_k
 void aggregates_add_sum(void *context, const struct sum_key *key, const struct sum *sum)
 {
 	struct aggregates *aggregates = context;
-	struct stack_sums *stack_sums =
-		key->metric ? &aggregates->measured : &aggregates->stack_sums;
+	struct stack_sums *stack_sums = key->metric		      ? &aggregates->measured
+					: key->flags & SUM_BY_LATENCY ? &aggregates->by_latency
+								      : &aggregates->stack_sums;
 	struct stack_sum fresh = { .key = *key };
 
 	if (!aggregates_resolve(aggregates, &fresh.key))
@@ -139,30 +143,31 @@ struct pool {
 };
 
 /* What arrived for one thread in one state. */
-struct account {
-	uint64_t exact_ns, exact_count, sampled_ns;
+struct received {
+	uint64_t exact_ns, exact_count;
+	struct estimate estimate;
 	uint32_t pool;
 };
 
 struct rescaling {
 	const struct aggregates *aggregates;
 	struct hashmap thread_of_serial;
-	struct account *accounts;
+	struct received *received_totals;
 	LIST(struct pool) pools;
 	struct rescaled_entries *entries;
 };
 
 /* NULL if the thread's totals were lost. */
-static struct account *account_of(const struct rescaling *rescaling, const struct sum_key *key,
-				  const struct thread_record **thread_ret)
+static struct received *received_for(const struct rescaling *rescaling, const struct sum_key *key,
+				     const struct thread_record **thread_ret)
 {
 	size_t number = hashmap_get(&rescaling->thread_of_serial, key->thread);
 
 	*thread_ret = number ? &rescaling->aggregates->threads.at[number - 1] : NULL;
-	return number ? &rescaling->accounts[(number - 1) * STATE_COUNT + key->state] : NULL;
+	return number ? &rescaling->received_totals[(number - 1) * STATE_COUNT + key->state] : NULL;
 }
 
-static void open_accounts(struct rescaling *rescaling, bool per_thread)
+static void prepare_totals(struct rescaling *rescaling, bool per_thread)
 {
 	const struct aggregates *aggregates = rescaling->aggregates;
 	AUTO_HASHMAP struct hashmap pool_of = {};
@@ -180,9 +185,9 @@ static void open_accounts(struct rescaling *rescaling, bool per_thread)
 			list_add(&rescaling->pools, (struct pool){});
 			hashmap_set(&pool_of, id, rescaling->pools.count);
 		}
-		rescaling->accounts[i].pool = hashmap_get(&pool_of, id) - 1;
+		rescaling->received_totals[i].pool = hashmap_get(&pool_of, id) - 1;
 
-		struct pool *pool = &rescaling->pools.at[rescaling->accounts[i].pool];
+		struct pool *pool = &rescaling->pools.at[rescaling->received_totals[i].pool];
 
 		*(total->sampled_ns ? &pool->sampled_ns : &pool->unsampled_ns) +=
 			total->eligible_ns;
@@ -190,17 +195,16 @@ static void open_accounts(struct rescaling *rescaling, bool per_thread)
 	}
 }
 
-/* The true time behind some drawn weight, with its share of threads that had no winner. */
-static uint64_t time_of_sampled(const struct rescaling *rescaling, const struct account *account,
-				const struct state_total *total, uint64_t weight_ns)
+/* Adds to some sampled time its share of the threads in the pool that had no sample. */
+static uint64_t with_unsampled(const struct rescaling *rescaling, const struct received *received,
+			       uint64_t ns)
 {
-	const struct pool *pool = &rescaling->pools.at[account->pool];
-	uint64_t ns = scale_rounded(weight_ns, total->eligible_ns, total->sampled_ns);
+	const struct pool *pool = &rescaling->pools.at[received->pool];
 
 	return ns + scale_rounded(ns, pool->unsampled_ns, pool->sampled_ns);
 }
 
-static void enter_stack_sum(struct rescaling *rescaling, const struct stack_sum *stack_sum)
+static void add_entry(struct rescaling *rescaling, const struct stack_sum *stack_sum)
 {
 	const struct sum *sum = &stack_sum->sum;
 	struct rescaled_entry entry = {
@@ -211,17 +215,18 @@ static void enter_stack_sum(struct rescaling *rescaling, const struct stack_sum 
 		.mean_ns = MAX(sum->ns / sum->count, 1),
 		.estimated = stack_sum->key.flags & SUM_SAMPLED,
 	};
-	struct account *account = account_of(rescaling, &stack_sum->key, &entry.thread);
+	struct received *received = received_for(rescaling, &stack_sum->key, &entry.thread);
 
-	if (account && entry.estimated) {
-		account->sampled_ns += sum->weight_ns;
-		entry.ns = time_of_sampled(rescaling, account,
-					   &entry.thread->totals[entry.key.state], sum->weight_ns);
-		rescaling->pools.at[account->pool].estimated_count +=
+	if (received && entry.estimated) {
+		entry.ns = with_unsampled(rescaling, received,
+					  estimate_add(&received->estimate,
+						       &entry.thread->totals[entry.key.state],
+						       sum->weight_ns));
+		rescaling->pools.at[received->pool].estimated_count +=
 			(double)entry.ns / (double)entry.mean_ns;
-	} else if (account) {
-		account->exact_ns += sum->ns;
-		account->exact_count += sum->count;
+	} else if (received) {
+		received->exact_ns += sum->ns;
+		received->exact_count += sum->count;
 	}
 	entry.run_queue_ns = scale_rounded(entry.ns, sum->run_queue_ns, sum->ns);
 	list_add(rescaling->entries, entry);
@@ -231,25 +236,20 @@ static void enter_stack_sum(struct rescaling *rescaling, const struct stack_sum 
 static void estimate_count(const struct rescaling *rescaling, const struct stack_sum *stack_sum,
 			   struct rescaled_entry *entry)
 {
-	const struct account *account = account_of(rescaling, &stack_sum->key, &entry->thread);
+	const struct received *received = received_for(rescaling, &stack_sum->key, &entry->thread);
 	double count = (double)entry->ns / (double)entry->mean_ns;
 
-	if (account && count > 0) {
-		const struct pool *pool = &rescaling->pools.at[account->pool];
+	if (received && count > 0) {
+		const struct pool *pool = &rescaling->pools.at[received->pool];
 
 		count *= (double)pool->count / pool->estimated_count;
 	}
 	entry->count = MAX((uint64_t)llround(count), stack_sum->sum.count);
 }
 
-static uint64_t shortfall(uint64_t expected, uint64_t received)
+static void add_remainders(struct rescaling *rescaling, size_t index)
 {
-	return expected > received ? expected - received : 0;
-}
-
-static void enter_remainders(struct rescaling *rescaling, size_t index)
-{
-	const struct account *account = &rescaling->accounts[index];
+	const struct received *received = &rescaling->received_totals[index];
 	struct rescaled_entry entry = {
 		.kind = ENTRY_LOST,
 		.thread = &rescaling->aggregates->threads.at[index / STATE_COUNT],
@@ -257,13 +257,12 @@ static void enter_remainders(struct rescaling *rescaling, size_t index)
 	};
 	const struct state_total *total = &entry.thread->totals[entry.key.state];
 
-	entry.count = shortfall(total->count - total->eligible_count, account->exact_count);
-	entry.ns = shortfall(total->ns - total->eligible_ns, account->exact_ns) +
-		   time_of_sampled(rescaling, account, total,
-				   shortfall(total->sampled_ns, account->sampled_ns));
+	entry.count = shortfall(total->count - total->eligible_count, received->exact_count);
+	entry.ns = shortfall(total->ns - total->eligible_ns, received->exact_ns) +
+		   with_unsampled(rescaling, received, estimate_lost(&received->estimate, total));
 	if (entry.ns)
 		list_add(rescaling->entries, entry);
-	if (total->eligible_ns && !rescaling->pools.at[account->pool].sampled_ns) {
+	if (total->eligible_ns && !rescaling->pools.at[received->pool].sampled_ns) {
 		entry.kind = ENTRY_NOT_SAMPLED;
 		entry.ns = total->eligible_ns;
 		entry.count = total->eligible_count;
@@ -274,22 +273,23 @@ static void enter_remainders(struct rescaling *rescaling, size_t index)
 void aggregates_rescale(const struct aggregates *aggregates, bool per_thread,
 			struct rescaled_entries *entries_ret)
 {
-	size_t account_count = aggregates->threads.count * STATE_COUNT;
+	size_t total_count = aggregates->threads.count * STATE_COUNT;
 	struct rescaling rescaling = { .aggregates = aggregates,
-				       .accounts = allocate(account_count, sizeof(struct account)),
+				       .received_totals =
+					       allocate(total_count, sizeof(struct received)),
 				       .entries = entries_ret };
 
 	entries_ret->count = 0;
-	open_accounts(&rescaling, per_thread);
+	prepare_totals(&rescaling, per_thread);
 	list_for_each(stack_sum, &aggregates->stack_sums)
-		enter_stack_sum(&rescaling, stack_sum);
+		add_entry(&rescaling, stack_sum);
 	for (size_t i = 0; i < aggregates->stack_sums.count; i++)
 		if (entries_ret->at[i].estimated)
 			estimate_count(&rescaling, &aggregates->stack_sums.at[i],
 				       &entries_ret->at[i]);
-	for (size_t i = 0; i < account_count; i++)
-		enter_remainders(&rescaling, i);
+	for (size_t i = 0; i < total_count; i++)
+		add_remainders(&rescaling, i);
 	hashmap_free(&rescaling.thread_of_serial);
-	free(rescaling.accounts);
+	free(rescaling.received_totals);
 	free(rescaling.pools.at);
 }

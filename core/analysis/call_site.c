@@ -20,7 +20,7 @@ static size_t find_function(struct classifier *classifier, const struct path *pa
 		/* That a stripped program waits somewhere below `main` says less than the place
 		 * does. */
 		if (!traits.unnamed)
-			return nearest && slice_is(names_slice(classifier_names(classifier),
+			return nearest && slice_is(names_slice(&classifier->profile->names,
 							       path->at[i]),
 						   "main")
 				       ? nearest
@@ -50,7 +50,7 @@ static uint32_t find_callee(struct profile *profile, struct classifier *classifi
 			return path->at[i];
 	}
 	for (size_t i = shape->kernel_start; i < shape->end; i++) {
-		struct slice name = names_slice(classifier_names(classifier), path->at[i]);
+		struct slice name = names_slice(&classifier->profile->names, path->at[i]);
 		const char *call = slice_find(name, "sys_");
 
 		if (call &&

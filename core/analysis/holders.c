@@ -9,6 +9,10 @@
 #include "core/analysis/call_site.h"
 #include "core/analysis/judge.h"
 
+enum {
+	EXPLAINED_FACTOR = 10,
+};
+
 /* Of the time of the waits that a holder is named for. */
 static const double least_holder_share = 0.4;
 /* Of one of the holder's threads' time at its site: a brief overlap proves nothing. */
@@ -302,12 +306,26 @@ static struct chain_link link_of(struct following *following, const struct cause
 	return link;
 }
 
+/* Falls back on the same thread, unexplained. */
+static struct activity *heaviest_waiting(struct activity *activities, size_t count,
+					 uint64_t held_ns, struct activity *running)
+{
+	struct activity *best = NULL;
+
+	for (struct activity *activity = activities; activity < activities + count; activity++)
+		if (activity->link.is_explained && activity->link.node &&
+		    activity->ns * EXPLAINED_FACTOR > held_ns && (!best || activity->ns > best->ns))
+			best = activity;
+	running->link.is_explained = false;
+	return best ?: running;
+}
+
 static bool find_link(struct following *following, const struct causes *causes, uint64_t ns,
 		      struct chain_link *link_ret)
 {
 	AUTO_FREE LIST(struct activity) activities = {};
 	AUTO_HASHMAP struct hashmap activity_of = {};
-	const struct activity *best = NULL;
+	struct activity *best = NULL;
 	uint64_t held_ns = 0;
 
 	list_for_each(cause, causes) {
@@ -331,9 +349,12 @@ static bool find_link(struct following *following, const struct causes *causes, 
 	}
 	/* Those that are explained stand for the others, unless they are very few. */
 	list_for_each(activity, &activities)
-		if (!best || activity->ns * (activity->link.is_explained ? 8 : 1) >
-				     best->ns * (best->link.is_explained ? 8 : 1))
+		if (!best || activity->ns * (activity->link.is_explained ? EXPLAINED_FACTOR : 1) >
+				     best->ns * (best->link.is_explained ? EXPLAINED_FACTOR : 1))
 			best = activity;
+	/* Running is what is left when no wait is seen, so it needs a majority. */
+	if (best && best->link.is_explained && !best->link.node && best->ns * 2 < held_ns)
+		best = heaviest_waiting(activities.at, activities.count, held_ns, best);
 	if (!best || !best->ns || (double)held_ns < (double)ns * least_holder_share)
 		return false;
 	*link_ret = best->link;

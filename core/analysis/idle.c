@@ -6,7 +6,6 @@
  */
 #include "core/analysis/idle.h"
 
-#include "core/analysis/judge.h"
 #include "core/profile/frame.h"
 
 enum {
@@ -24,7 +23,7 @@ struct site {
 	uint32_t threads;
 	uint64_t visits; /* 0 if unknown */
 	double weight;
-	enum wait_kind kind;
+	bool is_idle;
 };
 
 struct survey {
@@ -51,8 +50,8 @@ static int restfulness(enum reason reason)
 }
 
 /* Counts the wait at its site. Returns the site's index. */
-static uint32_t survey_add(struct survey *survey, struct site site, const struct waits *waits,
-			   const struct classified_stack *wait, uint32_t root)
+static uint32_t survey_add(struct survey *survey, struct site site, const struct guessed_wait *wait,
+			   uint32_t root)
 {
 	uint64_t id = hash_mix(hash_mix(site.group, site.place), site.reason * 2 + site.event_loop);
 	uint32_t number = hashmap_get(&survey->site_of, id);
@@ -69,7 +68,7 @@ static uint32_t survey_add(struct survey *survey, struct site site, const struct
 	if (!wait->detail_count)
 		hashmap_set(&survey->seen_threads, key_pair(number, ~root), 1);
 	for (size_t i = 0; i < wait->detail_count; i++) {
-		const struct wait_stats *stats = &wait_details(waits, wait)[i].stats;
+		const struct wait_stats *stats = &wait->details[i].stats;
 
 		survey->sites.at[number - 1].visits += stats->count;
 		list_for_each(tid, &stats->tids)
@@ -162,7 +161,7 @@ static void survey_decide(struct survey *survey)
 		for (size_t i = first; i < end; i++) {
 			struct site *site = sorted.at[i];
 
-			site->kind = is_rest(site, resting) ? KIND_IDLE_GUESSED : KIND_STALL;
+			site->is_idle = is_rest(site, resting);
 		}
 	}
 }
@@ -185,7 +184,7 @@ static struct site locate(struct classifier *classifier, const struct path *path
 			continue;
 		site.place = hash_name(
 			site.place,
-			frame_function(names_slice(classifier_names(classifier), path->at[i])));
+			frame_function(names_slice(&classifier->profile->names, path->at[i])));
 		if (!site.depth++)
 			site.group = site.place;
 	}
@@ -193,11 +192,11 @@ static struct site locate(struct classifier *classifier, const struct path *path
 }
 
 struct candidate {
-	struct classified_stack *wait;
+	struct guessed_wait *wait;
 	uint32_t among_all, among_namesakes;
 };
 
-void idle_decide(struct waits *waits, enum side_index side, struct classifier *classifier)
+void idle_guess(struct guessed_wait *waits, size_t count, struct classifier *classifier)
 {
 	CLEANUP(survey_free) struct survey all = {};
 	CLEANUP(survey_free) struct survey namesakes = {};
@@ -205,47 +204,38 @@ void idle_decide(struct waits *waits, enum side_index side, struct classifier *c
 	AUTO_FREE struct path path = {};
 	AUTO_HASHMAP struct hashmap resting_groups = {};
 
-	list_for_each(wait, &waits->list) {
-		bool is_known_rest = wait->kind == KIND_IDLE && (wait->grounds == GROUNDS_INPUT ||
-								 wait->grounds == GROUNDS_RULE);
-
-		if (wait->side != side || (wait->kind != KIND_UNDECIDED && !is_known_rest))
-			continue;
-		tree_get_path(&waits->profile->tree, wait->node, &path);
+	for (struct guessed_wait *wait = waits; wait < waits + count; wait++) {
+		tree_get_path(&classifier->profile->tree, wait->node, &path);
 
 		struct site site = locate(classifier, &path, wait->reason);
 
-		site.event_loop |= is_known_rest;
+		site.event_loop |= wait->is_idle;
 
 		struct site named = site;
 
 		named.group =
 			hash_name(site.group, thread_without_number(names_slice(
-						      classifier_names(classifier), path.at[0])));
+						      &classifier->profile->names, path.at[0])));
 		/* With no entry function in sight, only the name groups threads. */
 		if (!site.depth)
 			site = named;
 		list_add(&candidates,
-			 (struct candidate){
-				 wait, survey_add(&all, site, waits, wait, path.at[0]),
-				 survey_add(&namesakes, named, waits, wait, path.at[0]) });
+			 (struct candidate){ wait, survey_add(&all, site, wait, path.at[0]),
+					     survey_add(&namesakes, named, wait, path.at[0]) });
 	}
 	survey_decide(&all);
 	survey_decide(&namesakes);
 
 	/* Threads of another name that never visit the group's resting place have their own. */
 	list_for_each(candidate, &candidates)
-		if (all.sites.at[candidate->among_all].kind != KIND_STALL)
+		if (all.sites.at[candidate->among_all].is_idle)
 			hashmap_set(&resting_groups,
 				    namesakes.sites.at[candidate->among_namesakes].group, 1);
 	list_for_each(candidate, &candidates) {
 		const struct site *named = &namesakes.sites.at[candidate->among_namesakes];
 
-		if (candidate->wait->kind != KIND_UNDECIDED)
-			continue;
-		candidate->wait->grounds = GROUNDS_SHAPE;
-		candidate->wait->kind = hashmap_get(&resting_groups, named->group)
-						? all.sites.at[candidate->among_all].kind
-						: named->kind;
+		candidate->wait->is_idle |= hashmap_get(&resting_groups, named->group)
+						    ? all.sites.at[candidate->among_all].is_idle
+						    : named->is_idle;
 	}
 }

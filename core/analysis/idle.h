@@ -1,7 +1,16 @@
 /* Guesses at idle time from the shape of the tree, where nothing better tells. */
 #pragma once
 
-#include "core/analysis/classify.h"
+#include "core/rules/stack_shape.h"
 
-/* Gives a kind to each wait of the side that has none. */
-void idle_decide(struct waits *waits, enum side_index side, struct classifier *classifier);
+struct guessed_wait {
+	uint32_t node;
+	enum reason reason;
+	uint64_t weight;
+	const struct stack_detail *details; /* for their threads and counts */
+	size_t detail_count;
+	bool is_idle; /* set it where that is known already; the guess fills in the rest */
+};
+
+/* The nodes are of the classifier's profile. */
+void idle_guess(struct guessed_wait *waits, size_t count, struct classifier *classifier);

@@ -325,6 +325,38 @@ static void doubt_idle_time(struct waits *waits, enum side_index side)
 			decide(wait, unsure(GROUNDS_UNEXPLAINED_REQUESTS));
 }
 
+static bool is_left_to_shape(const struct classified_stack *wait, enum side_index side)
+{
+	return wait->side == side && (wait->kind == KIND_UNDECIDED ||
+				      (wait->kind == KIND_IDLE && (wait->grounds == GROUNDS_INPUT ||
+								   wait->grounds == GROUNDS_RULE)));
+}
+
+/* The resting places that are known take part, so that another wait is not taken for one. */
+static void guess_by_shape(struct waits *waits, enum side_index side, struct classifier *classifier)
+{
+	AUTO_FREE LIST(struct guessed_wait) guesses = {};
+	size_t next = 0;
+
+	list_for_each(wait, &waits->list)
+		if (is_left_to_shape(wait, side))
+			list_add(&guesses, (struct guessed_wait){
+						   wait->node, wait->reason, wait->weight,
+						   wait_details(waits, wait), wait->detail_count,
+						   wait->kind == KIND_IDLE });
+	if (!guesses.count)
+		return;
+	idle_guess(guesses.at, guesses.count, classifier);
+	list_for_each(wait, &waits->list) {
+		if (!is_left_to_shape(wait, side))
+			continue;
+		if (wait->kind == KIND_UNDECIDED)
+			decide(wait, guesses.at[next].is_idle ? unsure(GROUNDS_SHAPE)
+							      : stall(GROUNDS_SHAPE));
+		next++;
+	}
+}
+
 void judge_side(struct waits *waits, enum side_index side, struct classifier *classifier)
 {
 	judge_each(waits, side, classifier);
@@ -337,5 +369,5 @@ void judge_side(struct waits *waits, enum side_index side, struct classifier *cl
 		holders_pass_demand_on(&index, waits);
 		doubt_idle_time(waits, side);
 	}
-	idle_decide(waits, side, classifier);
+	guess_by_shape(waits, side, classifier);
 }

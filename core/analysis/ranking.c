@@ -26,6 +26,7 @@ struct ranking {
 	const struct details *details;
 	double duration_ns; /* 0 if it, or the unit's length, is unknown */
 	double cpu_ns;
+	bool cpu_leads;
 };
 
 static double ns_of(const struct ranking *ranking, uint64_t weight)
@@ -47,6 +48,21 @@ static double least_share_for_clients(double mean_ns)
 	return mean_ns < NS_PER_MS ? 0.3 : mean_ns < 5 * NS_PER_MS ? 0.2 : 0.05;
 }
 
+/*
+ * Each time that a thread blocks on a busy machine, it must queue for a CPU again. That is a wait
+ * for a CPU, but it would go away with the stall, so it counts towards the stall's importance.
+ */
+static double requeuing_ns(const struct ranking *ranking, const struct finding *finding)
+{
+	bool is_avoidable = finding->reason == REASON_DISK || finding->reason == REASON_LOCK ||
+			    finding->reason == REASON_CONDITION;
+
+	return is_avoidable && holds_up_clients(finding->grounds) &&
+			       finding->cost_ns >= ranking->duration_ns * least_job_share
+		       ? (double)finding->sides[AFTER].stats.run_queue_ns
+		       : 0;
+}
+
 static bool lacks_cpu(const struct ranking *ranking, const struct finding *finding)
 {
 	const struct findings *findings = ranking->findings;
@@ -65,7 +81,7 @@ static bool is_major(const struct ranking *ranking, const struct finding *findin
 {
 	const struct requests *requests = &ranking->findings->requests;
 	const struct finding_side *side = &finding->sides[AFTER];
-	double share = finding->cost_ns / ranking->duration_ns,
+	double share = (finding->cost_ns + requeuing_ns(ranking, finding)) / ranking->duration_ns,
 	       mean_ns = mean_wait_ns(ranking, finding);
 
 	if (reason_is_cpu_wait(finding->reason))
@@ -97,10 +113,7 @@ static bool is_major(const struct ranking *ranking, const struct finding *findin
 static int tier_of(const struct ranking *ranking, const struct finding *finding)
 {
 	if (reason_is_cpu_wait(finding->reason))
-		return ranking->findings->cpu_share >= leading_cpu_share ||
-				       finding->reason == REASON_THROTTLED
-			       ? 0
-			       : 1;
+		return ranking->cpu_leads || finding->reason == REASON_THROTTLED ? 0 : 1;
 	return is_background(finding->grounds) ? 2 : 0;
 }
 
@@ -126,13 +139,15 @@ static double running_ns(const struct ranking *ranking)
 
 static void weigh_cpu(struct ranking *ranking)
 {
-	double work_ns = running_ns(ranking);
+	double work_ns = running_ns(ranking), requeuing = 0;
 
 	list_for_each(finding, &ranking->findings->stalls) {
 		ranking->cpu_ns += reason_is_cpu_wait(finding->reason) ? finding->cost_ns : 0;
+		requeuing += requeuing_ns(ranking, finding);
 		work_ns += is_background(finding->grounds) ? 0 : finding->cost_ns;
 	}
 	ranking->findings->cpu_share = work_ns > 0 ? ranking->cpu_ns / work_ns : 0;
+	ranking->cpu_leads = ranking->cpu_ns - requeuing >= work_ns * leading_cpu_share;
 }
 
 static bool is_link_to(const struct chain_link *link, const struct finding *finding)

@@ -87,7 +87,7 @@ static int largest_first(const void *left, const void *right)
 
 /* Calls can overlap, and a request's waits can lie outside the recording, so the parts are scaled
  * to fit. */
-static void complete_parts(struct requests *requests, double running_ns)
+static void complete_parts(struct requests *requests, double running_ns, bool has_idle_thread)
 {
 	double queued_ns = MIN((double)requests->served.queued_ns, requests->whole_ns);
 	double room_ns = requests->whole_ns - queued_ns, known_ns = 0;
@@ -103,12 +103,31 @@ static void complete_parts(struct requests *requests, double running_ns)
 	list_add(&requests->parts,
 		 (struct request_part){ PART_RUNNING, REASON_RUNNING, .ns = running_ns });
 	list_add(&requests->parts,
-		 (struct request_part){ PART_UNEXPLAINED, .ns = room_ns - running_ns });
+		 (struct request_part){ has_idle_thread ? PART_UNEXPLAINED : PART_BEHIND_OTHERS,
+					.ns = room_ns - running_ns });
 	list_for_each(part, &requests->parts)
 		if (part->ns >= 1)
 			requests->parts.at[kept++] = *part;
 	requests->parts.count = kept;
 	list_sort(&requests->parts, largest_first);
+}
+
+/* Whether a thread that could have served them was often waiting while requests were open. */
+static bool idles_with_requests(const struct requests *requests, const struct waits *waits,
+				enum side_index side)
+{
+	double ns = 0;
+
+	list_for_each(wait, &waits->list) {
+		uint32_t evidence = wait_evidence(waits, wait);
+
+		if (wait->side == side && wait_panel(wait) == PANEL_IDLE &&
+		    evidence & EVIDENCE_REQUESTS_OPEN &&
+		    evidence & (EVIDENCE_ON_NEW_WORK | EVIDENCE_REQUEST | EVIDENCE_WORKER))
+			ns += (double)wait->weight * waits->unit.ns;
+	}
+	return ns >
+	       MIN((double)requests->duration_ns, requests->whole_ns) * least_unexplained_share;
 }
 
 bool requests_flow(const struct requests *requests)
@@ -145,7 +164,8 @@ void requests_summarize(struct requests *requests_ret, const struct waits *waits
 			*ns = MAX(*ns, (double)endpoint->for_requests_ns);
 		}
 	}
-	complete_parts(requests_ret, (double)details_sum(details, work.serving_running_ns));
+	complete_parts(requests_ret, (double)details_sum(details, work.serving_running_ns),
+		       idles_with_requests(requests_ret, waits, side));
 }
 
 double requests_part_ns(const struct requests *requests, enum request_part_kind kind)

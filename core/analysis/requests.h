@@ -8,7 +8,8 @@ enum request_part_kind {
 	PART_RUNNING,
 	PART_WAITING,
 	PART_UPSTREAM,
-	PART_UNEXPLAINED, /* no thread is known to have worked or waited for it */
+	PART_BEHIND_OTHERS, /* it had been read, and its thread was busy with other requests */
+	PART_UNEXPLAINED,   /* no thread is known to have worked or waited for it */
 };
 
 struct request_part {

@@ -125,6 +125,11 @@ static bool stack_detail_from_json(const json_t *object, struct stack_detail *de
 
 	json_array_foreach(json_at(object, "threads"), index, item)
 		stats_add_thread(&detail_ret->stats, json_count_value(item));
+	json_array_foreach(json_at(object, "by_latency"), index, item)
+		stats_add_latency_part(
+			&detail_ret->stats,
+			(struct latency_part){ json_count_value(json_array_get(item, 0)),
+					       json_count_value(json_array_get(item, 1)) });
 	read_causes(json_at(object, "causes"), &detail_ret->stats.causes);
 	wait_events_from_json(object, &detail_ret->stats);
 	return true;
@@ -177,6 +182,12 @@ static void add_stats(json_t *object, const struct wait_stats *stats)
 		json_array_append_new(threads, json_count(stats->tids.at[i]));
 	set_lengths(object, stats);
 	json_object_set_new(object, "threads", threads);
+	if (stats->by_latency.count)
+		json_object_set_new(object, "by_latency", json_array());
+	list_for_each(part, &stats->by_latency)
+		json_array_append_new(
+			json_object_get(object, "by_latency"),
+			json_pack("[oo]", json_count(part->latency_ns), json_count(part->ns)));
 	if (stats->causes.count)
 		json_object_set_new(object, "causes", causes_json(&stats->causes));
 	if (stats->estimated)

@@ -1,5 +1,9 @@
 #include "core/profile/causes.h"
 
+enum {
+	MOST_UNINDEXED = 16,
+};
+
 const char *const cause_kind_names[CAUSE_COUNT] = {
 	"file", "lock", "peer", "device", "rival", "owner", "waker", "deadlock", "holder", "source"
 };
@@ -9,30 +13,53 @@ void causes_free(struct causes *causes)
 	list_for_each(cause, causes)
 		free(cause->name);
 	free(causes->at);
+	hashmap_free(&causes->by_identity);
 	*causes = (struct causes){};
+}
+
+static int compare_identity(const struct cause *a, const struct cause *b)
+{
+	return COMPARE(a->kind, b->kind) ?: strcmp(a->name, b->name) ?: COMPARE(a->stack, b->stack);
+}
+
+static uint64_t hash_identity(const struct cause *cause)
+{
+	return hash_mix(
+		hash_mix(hash_fnv(FNV_START, cause->name, strlen(cause->name)), cause->kind),
+		cause->stack);
+}
+
+static struct cause *find_cause(struct causes *causes, const struct cause *wanted)
+{
+	if (causes->count <= MOST_UNINDEXED) {
+		list_for_each(cause, causes)
+			if (!compare_identity(cause, wanted))
+				return cause;
+		return NULL;
+	}
+	for (size_t i = causes->by_identity.count; i < causes->count; i++)
+		hashmap_set(&causes->by_identity, hash_identity(&causes->at[i]), i + 1);
+
+	uint32_t number = hashmap_get(&causes->by_identity, hash_identity(wanted));
+
+	return number ? &causes->at[number - 1] : NULL;
 }
 
 void causes_add_copy(struct causes *causes, const struct cause *cause)
 {
-	size_t low = 0, high = causes->count;
+	struct cause *known = find_cause(causes, cause);
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		struct cause *known = &causes->at[middle];
-		int order = COMPARE(known->kind, cause->kind) ?: strcmp(known->name, cause->name) ?: COMPARE(known->stack, cause->stack);
+	if (known)
+		known->amount = add_saturated(known->amount, cause->amount);
+	else
+		list_add(causes, (struct cause){ cause->kind, copy_string(cause->name),
+						 cause->amount, cause->stack });
+}
 
-		if (!order) {
-			known->amount = add_saturated(known->amount, cause->amount);
-			return;
-		}
-		if (order < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	list_insert(causes, low,
-		    (struct cause){ cause->kind, copy_string(cause->name), cause->amount,
-				    cause->stack });
+/* Ties go by name, so that the order of the input changes nothing. */
+static bool is_heavier(const struct cause *a, const struct cause *b)
+{
+	return (COMPARE(a->amount, b->amount) ?: compare_identity(b, a)) > 0;
 }
 
 void causes_add(struct causes *causes, enum cause_kind kind, const char *name, uint64_t amount)
@@ -56,7 +83,7 @@ size_t causes_heaviest(const struct causes *causes, enum cause_kind kind,
 
 		if (cause->kind != kind)
 			continue;
-		for (; place && heaviest_ret[place - 1]->amount < cause->amount; place--)
+		for (; place && is_heavier(cause, heaviest_ret[place - 1]); place--)
 			if (place < limit)
 				heaviest_ret[place] = heaviest_ret[place - 1];
 		if (place < limit)

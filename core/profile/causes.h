@@ -1,6 +1,7 @@
 /* What some waits were on, and who was behind them. */
 #pragma once
 
+#include "core/util/hashmap.h"
 #include "core/util/text.h"
 
 enum cause_kind {
@@ -32,10 +33,11 @@ struct cause {
 	uint64_t stack;	 /* of a holder: the key of the stack where it waited meanwhile */
 };
 
-/* In order of kind, name and stack. */
+/* In no order. A zeroed set is empty. */
 struct causes {
 	struct cause *at;
 	size_t count, capacity;
+	struct hashmap by_identity; /* empty while the list is short */
 };
 
 void causes_free(struct causes *causes);

@@ -5,6 +5,7 @@ void stats_free(struct wait_stats *stats)
 	free(stats->histogram.at);
 	free(stats->tids.at);
 	causes_free(&stats->causes);
+	free(stats->by_latency.at);
 	free(stats->events.at);
 	*stats = (struct wait_stats){};
 }
@@ -65,6 +66,19 @@ void stats_add_wait(struct wait_stats *stats, uint64_t ns, uint32_t tid)
 	stats_add_thread(stats, tid);
 }
 
+void stats_add_latency_part(struct wait_stats *stats, struct latency_part part)
+{
+	size_t place = stats->by_latency.count;
+
+	while (place && stats->by_latency.at[place - 1].latency_ns > part.latency_ns)
+		place--;
+	if (place && stats->by_latency.at[place - 1].latency_ns == part.latency_ns)
+		stats->by_latency.at[place - 1].ns =
+			add_saturated(stats->by_latency.at[place - 1].ns, part.ns);
+	else if (stats->by_latency.count < MAX_LATENCY_PARTS)
+		list_insert(&stats->by_latency, place, part);
+}
+
 void stats_merge(struct wait_stats *into, const struct wait_stats *from)
 {
 	into->count = add_saturated(into->count, from->count);
@@ -76,6 +90,8 @@ void stats_merge(struct wait_stats *into, const struct wait_stats *from)
 	list_for_each(tid, &from->tids)
 		stats_add_thread(into, *tid);
 	causes_merge(&into->causes, &from->causes);
+	list_for_each(part, &from->by_latency)
+		stats_add_latency_part(into, *part);
 	list_for_each(single, &from->events)
 		list_add(&into->events, *single);
 }

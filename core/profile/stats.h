@@ -11,6 +11,7 @@ struct length_bin {
 
 enum {
 	UNKNOWN_CPU = 0xffff,
+	MAX_LATENCY_PARTS = 256, /* as many as there are bins */
 };
 
 /* One wait, as --timeline keeps it. */
@@ -22,6 +23,12 @@ struct wait_event {
 	bool preempted; /* it left the CPU while still runnable */
 };
 
+/* The time of those waits that were part of requests of about one latency. */
+struct latency_part {
+	uint64_t latency_ns; /* the least of the bin; there are four bins to each power of two */
+	uint64_t ns; /* estimated where waits were sampled; it includes time on the run queue */
+};
+
 /* Zeroed stats hold no waits. */
 struct wait_stats {
 	uint64_t count, longest_ns, run_queue_ns;
@@ -29,6 +36,7 @@ struct wait_stats {
 	LIST(struct length_bin) histogram; /* in order of length */
 	LIST(uint32_t) tids;		   /* in order */
 	struct causes causes;
+	LIST(struct latency_part) by_latency; /* in order */
 	LIST(struct wait_event) events;
 };
 
@@ -36,6 +44,7 @@ void stats_free(struct wait_stats *stats);
 
 /* Adds to the histogram alone. */
 void stats_add_bin(struct wait_stats *stats, struct length_bin bin);
+void stats_add_latency_part(struct wait_stats *stats, struct latency_part part);
 void stats_add_wait(struct wait_stats *stats, uint64_t ns, uint32_t tid);
 void stats_add_thread(struct wait_stats *stats, uint32_t tid);
 void stats_merge(struct wait_stats *into, const struct wait_stats *from);

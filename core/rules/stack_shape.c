@@ -61,10 +61,9 @@ struct traits classifier_traits(struct classifier *classifier, uint32_t name)
 	while (classifier->traits.count <= name)
 		list_add(&classifier->traits, (struct traits){});
 	if (!classifier->traits.at[name].known)
-		classifier->traits.at[name] = traits_of(
-			names_slice(classifier_names(classifier), name),
-			classifier->profile ? profile_frame_info(classifier->profile, name)
-					    : (struct frame_info){});
+		classifier->traits.at[name] =
+			traits_of(names_slice(&classifier->profile->names, name),
+				  profile_frame_info(classifier->profile, name));
 	return classifier->traits.at[name];
 }
 
@@ -91,7 +90,7 @@ static void find_parts(struct classifier *classifier, const struct path *path,
 {
 	shape->end = 0;
 	while (shape->end < path->count &&
-	       !slice_is(names_slice(classifier_names(classifier), path->at[shape->end]),
+	       !slice_is(names_slice(&classifier->profile->names, path->at[shape->end]),
 			 FRAME_WAKER_MARK))
 		shape->end++;
 	shape->kernel_start = MIN(1, shape->end);
@@ -121,7 +120,7 @@ static bool was_preempted(struct classifier *classifier, const struct path *path
 	if (!caller || !classifier_traits(classifier, path->at[caller - 1]).preempts)
 		return false;
 	return caller < end ||
-	       slice_is(names_slice(classifier_names(classifier), path->at[caller - 1]),
+	       slice_is(names_slice(&classifier->profile->names, path->at[caller - 1]),
 			FRAME_PREEMPTED);
 }
 
@@ -216,9 +215,8 @@ struct stack_shape classify_stack(struct classifier *classifier, const struct pa
 
 	find_parts(classifier, path, &shape);
 	shape.reason = kernel_reason(classifier, path, &shape);
-	if (shape.end &&
-	    slice_is(names_slice(classifier_names(classifier), path->at[shape.end - 1]),
-		     FRAME_RUNNING)) {
+	if (shape.end && slice_is(names_slice(&classifier->profile->names, path->at[shape.end - 1]),
+				  FRAME_RUNNING)) {
 		shape.reason = REASON_RUNNING;
 		shape.kernel_start = MIN(shape.kernel_start, shape.end - 1);
 	} else if (!reason_is_cpu_wait(shape.reason) &&

@@ -24,15 +24,9 @@ struct traits {
 
 /* Works the traits of each name out when they are first needed. */
 struct classifier {
-	const struct names *names;
-	const struct profile *profile; /* in place of the names, so that modules are known */
+	const struct profile *profile;
 	LIST(struct traits) traits;
 };
-
-static inline const struct names *classifier_names(const struct classifier *classifier)
-{
-	return classifier->profile ? &classifier->profile->names : classifier->names;
-}
 
 void classifier_free(struct classifier *classifier);
 struct traits classifier_traits(struct classifier *classifier, uint32_t name);

@@ -182,8 +182,8 @@ static json_t *exchanges_json(const struct endpoint *endpoint)
 
 static json_t *requests_json(const struct analysis *analysis)
 {
-	static const char *const kinds[] = { "queued", "running", "waiting", "upstream",
-					     "unexplained" };
+	static const char *const kinds[] = { "queued",	 "running",	  "waiting",
+					     "upstream", "behind-others", "unexplained" };
 	const struct requests *requests = &analysis->findings.requests;
 	const struct endpoint *served = &requests->served;
 	json_t *object = exchanges_json(served), *parts = json_array();

@@ -115,7 +115,7 @@ static void label_stall_group(struct grouper *grouper, struct stall_group *stall
 void stall_groups_gather(struct stall_groups *stall_groups, const struct stall_log *log,
 			 enum grouping grouping, enum grouping within, const char *name)
 {
-	struct grouper grouper = { log, { &log->stacks->names } };
+	struct grouper grouper = { log, { log->stacks } };
 	CLEANUP(names_free) struct names known = {};
 	size_t first = grouping == GROUP_BY_STALL
 			       ? log->stalls.count - MIN(log->stalls.count, MAX_RECENT_STALLS)

@@ -19,6 +19,7 @@ static const double warm_share = 0.2, hot_share = 0.4;
 
 static const char *const help[] = {
 	"A stall is a worker kept from its resting place for longer than the threshold.",
+	"Workers are the threads that run an event loop or serve clients. Tab 2 lists them.",
 	"Share is of all the workers' time in the window. + marks a stall that goes on.",
 	"",
 	"  1 2 3 4, Tab   hot spots, threads, recent stalls, icicle",
@@ -186,7 +187,7 @@ struct styled_lines {
 static void list_stack(struct styled_lines *lines, const struct stall_log *log,
 		       const struct stall_group *stall_group)
 {
-	CLEANUP(classifier_free) struct classifier classifier = { .names = &log->stacks->names };
+	CLEANUP(classifier_free) struct classifier classifier = { .profile = log->stacks };
 	const struct stall *stall = &stall_group->longest;
 	AUTO_FREE struct path path = {};
 

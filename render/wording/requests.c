@@ -66,8 +66,11 @@ void add_request_part_name(struct text *text, const struct request_part *part)
 		text_add_string(text, "waiting for ");
 		add_quoted_path(text, part->peer);
 		break;
+	case PART_BEHIND_OTHERS:
+		text_add_string(text, "read, and behind other work of its thread");
+		break;
 	case PART_UNEXPLAINED:
-		text_add_string(text, "parked in the program, with no thread of its own");
+		text_add_string(text, "parked in the program, where no thread waits for it");
 		break;
 	}
 }

@@ -63,7 +63,7 @@ START_TEST(labels_keep_the_function_name_longest)
 static enum reason reason_of(const char *stack)
 {
 	AUTO_PROFILE struct profile *profile = profile_new();
-	CLEANUP(classifier_free) struct classifier classifier = { .names = &profile->names };
+	CLEANUP(classifier_free) struct classifier classifier = { .profile = profile };
 	AUTO_FREE char *copy = copy_string(stack);
 	AUTO_FREE struct path path = {};
 

@@ -12,6 +12,7 @@
 #include "collect/backends/bpf/probes.h"
 #include "collect/os/capabilities.h"
 #include "collect/symbols/kallsyms.h"
+#include "core/util/paths.h"
 #include "offcpu.skel.h"
 
 enum {
@@ -248,6 +249,9 @@ static void explain_refusal(int code, enum hook forced, struct error *error)
 		error_set(
 			error, ERROR_NOT_PERMITTED,
 			"the kernel does not permit BPF here, as under lockdown, seccomp or a user namespace; run this as root on the host");
+	else if (code == EMFILE || code == ENFILE || code == ENOMEM)
+		error_set(error, ERROR_FAILED, "cannot load the BPF programs: %s; %s",
+			  strerror(code), fix_for_errno(code, "free some memory"));
 	else if (forced != HOOK_AUTOMATIC && code == EOPNOTSUPP)
 		error_set(error, ERROR_FAILED, "this kernel lacks the %s hook; leave --hook out",
 			  hook_names[forced]);

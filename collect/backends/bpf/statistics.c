@@ -39,10 +39,10 @@ static uint64_t value_of(const struct counters *counters, size_t statistic)
 	return *(const __u64 *)((const char *)counters + statistics[statistic].offset);
 }
 
-static int open_folder_at(int parent, const char *name, int flags)
+static int open_folder_at(int parent, const char *name)
 {
 	bool made = !mkdirat(parent, name, 0777);
-	int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC | flags);
+	int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC | O_NOFOLLOW);
 
 	if (made && fd >= 0)
 		give_to_invoking_user(fd);
@@ -59,8 +59,8 @@ static bool cannot_write(const char *folder, struct error *error)
 
 bool statistics_open(const char *folder, int *fd_ret, struct error *error)
 {
-	*fd_ret = open_folder_at(AT_FDCWD, folder, 0);
-	return *fd_ret >= 0 || cannot_write(folder, error);
+	*fd_ret = open_given_folder(folder, error);
+	return *fd_ret >= 0;
 }
 
 /* Follows no link: another user may be able to write to the folder. */
@@ -82,7 +82,7 @@ bool statistics_write(int folder_fd, const char *folder, const struct cpu_counte
 {
 	for (size_t cpu = 0; cpu < cpus->count; cpu++) {
 		AUTO_FREE char *name = format_string("cpu%zu", cpu);
-		AUTO_CLOSE int fd = open_folder_at(folder_fd, name, O_NOFOLLOW);
+		AUTO_CLOSE int fd = open_folder_at(folder_fd, name);
 
 		for (size_t i = 0; i < ARRAY_SIZE(statistics); i++)
 			if (fd < 0 ||

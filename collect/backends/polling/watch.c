@@ -188,10 +188,12 @@ void watch_snapshot(struct watch *watch, struct watched *thread)
 	struct raw_profile *raw = watch->backend_input.raw;
 
 	struct blocked_call before, after;
+	struct task_status earlier, later;
 	struct stack_record stack;
 
 	thread->snapshot = (struct snapshot){ .from_ns = monotonic_ns() };
 	if (watch->backend_input.options->summary ||
+	    !read_task_status((pid_t)thread->record.tid, &earlier) ||
 	    !read_blocked_call(thread->record.tid, &before))
 		return;
 	stack.head = (struct stack_head){
@@ -207,8 +209,11 @@ void watch_snapshot(struct watch *watch, struct watched *thread)
 	memcpy(stack.head.comm, thread->record.comm, COMM_SIZE);
 	add_wait_channel(watch, thread, &stack.head);
 	raw_profile_unwind_blocked(raw, &stack);
+	/* A loop can come back to the same registers from another caller. */
 	if (!read_blocked_call(thread->record.tid, &after) ||
-	    memcmp(&before, &after, sizeof(after)) != 0)
+	    memcmp(&before, &after, sizeof(after)) != 0 ||
+	    !read_task_status((pid_t)thread->record.tid, &later) ||
+	    later.voluntary_switches != earlier.voluntary_switches)
 		return;
 
 	uint32_t number = raw_profile_add_stack(raw, &stack);
