@@ -13,7 +13,7 @@
 #include "collect/unwind/proc_maps.h"
 
 enum {
-	PATIENCE_S = 10,
+	TIMEOUT_S = 10,
 	RETRY_US = 20000,
 };
 
@@ -33,7 +33,7 @@ static int connect_to(const struct jit_code *code, int tmp_fd)
 	AUTO_FREE char *name = format_string(".java_pid%u", code->map.inner_pid);
 	AUTO_CLOSE int handle = openat(tmp_fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	struct sockaddr_un address = { AF_UNIX };
-	struct timeval patience = { PATIENCE_S };
+	struct timeval timeout = { TIMEOUT_S };
 	struct ucred peer;
 	struct stat status;
 
@@ -42,8 +42,8 @@ static int connect_to(const struct jit_code *code, int tmp_fd)
 		return -1;
 	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d", handle);
 	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
-	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
+	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
 	if (!connect(fd, (struct sockaddr *)&address, sizeof(address)) &&
 	    !getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) }) &&
 	    peer.pid == (pid_t)code->pid)
@@ -54,20 +54,21 @@ static int connect_to(const struct jit_code *code, int tmp_fd)
 
 /* A JVM starts to listen on SIGQUIT, if it finds this file. Without a handler, that signal would
  * kill it. */
-static int wake_listener(const struct jit_code *code, int tmp_fd, int handle)
+static int start_listener(const struct jit_code *code, int tmp_fd, int handle)
 {
 	AUTO_FREE char *name = format_string(".attach_pid%u", code->map.inner_pid);
-	AUTO_CLOSE int sign = openat(tmp_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	AUTO_CLOSE int trigger =
+		openat(tmp_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	struct task_status status;
 	int fd = -1;
 
-	if (sign < 0)
+	if (trigger < 0)
 		return -1;
 	if (read_task_status((pid_t)code->pid, &status) &&
 	    status.caught_signals >> (SIGQUIT - 1) & 1 &&
 	    !pidfd_send_signal(handle, SIGQUIT, NULL, 0))
 		for (int tries = 0;
-		     tries < PATIENCE_S * 1000000 / RETRY_US && (fd = connect_to(code, tmp_fd)) < 0;
+		     tries < TIMEOUT_S * 1000000 / RETRY_US && (fd = connect_to(code, tmp_fd)) < 0;
 		     tries++)
 			usleep(RETRY_US);
 	unlinkat(tmp_fd, name, 0);
@@ -96,7 +97,7 @@ bool java_ask_for_map(struct jit_code *code, struct error *error)
 			error,
 			"it has exited, so --jit-map came too late; start it with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit");
 	AUTO_CLOSE int listening = connect_to(code, tmp_fd);
-	AUTO_CLOSE int woken = listening < 0 ? wake_listener(code, tmp_fd, handle) : -1;
+	AUTO_CLOSE int woken = listening < 0 ? start_listener(code, tmp_fd, handle) : -1;
 	int fd = MAX(listening, woken);
 
 	/* The reply begins with the command's status, once that is done. */

@@ -82,7 +82,7 @@ Elf_Scn *elf_section_named(Elf *elf, const char *name)
 	return NULL;
 }
 
-static bool tables_are_modest(Elf *elf)
+static bool tables_are_plausible(Elf *elf)
 {
 	GElf_Shdr header;
 
@@ -101,9 +101,9 @@ static bool tables_are_modest(Elf *elf)
 	return true;
 }
 
-Elf *elf_if_modest(Elf *elf)
+Elf *elf_if_plausible(Elf *elf)
 {
-	if (elf_kind(elf) == ELF_K_ELF && tables_are_modest(elf))
+	if (elf_kind(elf) == ELF_K_ELF && tables_are_plausible(elf))
 		return elf;
 	elf_end(elf);
 	return NULL;
@@ -119,7 +119,7 @@ Elf *elf_open_checked(int fd)
 	    (!header.e_shnum && header.e_shoff) || header.e_phnum == PN_XNUM)
 		return NULL;
 
-	return elf_if_modest(elf_begin(fd, ELF_C_READ, NULL));
+	return elf_if_plausible(elf_begin(fd, ELF_C_READ, NULL));
 }
 
 bool module_unchanged(const struct module *module)

@@ -71,5 +71,5 @@ uint64_t module_function_start(struct module *module, uint64_t address);
 /* Returns NULL for a file whose tables are implausibly large. */
 Elf *elf_open_checked(int fd);
 /* Takes ownership of an Elf, and returns it if it passes the same test. */
-Elf *elf_if_modest(Elf *elf);
+Elf *elf_if_plausible(Elf *elf);
 Elf_Scn *elf_section_named(Elf *elf, const char *name);

@@ -139,8 +139,8 @@ static struct symbol_table *symbols_of(struct symbolizer *symbolizer, struct mod
 	add_table(table, module->elf, SHT_DYNSYM);
 	add_table(table, module->elf, SHT_SYMTAB);
 	if (debug_data_unpack(module->elf, &table->mini_image))
-		table->mini_elf =
-			elf_if_modest(elf_memory(table->mini_image.at, table->mini_image.length));
+		table->mini_elf = elf_if_plausible(
+			elf_memory(table->mini_image.at, table->mini_image.length));
 	add_table(table, table->mini_elf, SHT_SYMTAB);
 	if (runtime_of(module) && runtime_of(module)->list_functions)
 		runtime_of(module)->list_functions(module, add_function, table);

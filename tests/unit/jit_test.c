@@ -62,7 +62,7 @@ static void load(const char *name)
 	for (int size; (size = gzread(file, block, sizeof(block))) > 0;)
 		text_add(&image.text, block, size);
 	gzclose(file);
-	for (struct slice rest = slice_of(image.text.at); rest.length;) {
+	for (struct slice rest = slice_of(text_string(&image.text)); rest.length;) {
 		struct slice whole = slice_take_line(&rest), line = whole,
 			     kind = slice_take_word(&line);
 
