@@ -247,6 +247,8 @@ static __always_inline void send_file(struct scratch *scratch, __u32 slot)
 	record->mapping = scratch->found;
 	record->size = BPF_CORE_READ(inode, i_size);
 	record->modified_s = modified.seconds;
+	record->modified_ns = modified.nanoseconds;
+	record->inode = BPF_CORE_READ(inode, i_ino);
 	send_path(slot, scratch->found_file);
 }
 

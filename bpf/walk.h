@@ -110,13 +110,6 @@ __noinline int send_pages(__u32 slot, __u64 id, __u64 from, __u64 to)
 	for (__u64 i = 0; i < MAX_COPIED_PAGES && from + i * PAGE_BYTES < to; i++)
 		if (!send_page(slot, id, from + i * PAGE_BYTES))
 			return false;
-	/* A thread may begin by setting much aside on its stack, as Ruby's do. Its root lies
-	 * beyond. */
-	from += (__u64)MAX_COPIED_PAGES * PAGE_BYTES;
-	for (__u64 i = 0, page = to & ~(PAGE_BYTES - 1ULL); i < ROOT_PAGES && page >= from;
-	     i++, page -= PAGE_BYTES)
-		if (!send_page(slot, id, page))
-			return false;
 	return true;
 }
 
@@ -195,6 +188,30 @@ static __always_inline __u64 stack_top(struct task_struct *task, __u64 sp)
 	return sp + (__u64)BLIND_COPIED_PAGES * PAGE_BYTES;
 }
 
+struct task_struct___signal_stack {
+	unsigned long sas_ss_sp, sas_ss_size;
+} __attribute__((preserve_access_index));
+
+/* The outer end of the thread's own stack, where the copy from sp does not reach it. */
+static __always_inline bool send_outer_pages(__u32 slot, __u64 id, struct task_struct *task,
+					     __u64 sp, __u64 top)
+{
+	struct task_struct___signal_stack *signals = (void *)task;
+	__u64 pages = 0;
+
+	if (sp - BPF_CORE_READ(signals, sas_ss_sp) < BPF_CORE_READ(signals, sas_ss_size)) {
+		/* A handler runs on a stack of its own, and the code that it interrupted does not.
+		 */
+		top = task->pid == task->tgid ? BPF_CORE_READ(task, mm, start_stack)
+					      : task_thread_pointer(task);
+		pages = BLIND_COPIED_PAGES;
+	} else if (top - sp > (__u64)MAX_COPIED_PAGES * PAGE_BYTES) {
+		/* A thread may begin by setting much aside on its stack, as Ruby's do. */
+		pages = ROOT_PAGES;
+	}
+	return !pages || send_pages(slot, id, top - pages * PAGE_BYTES, top);
+}
+
 static __always_inline bool send_stack(struct stack_record *stack, bool urgent)
 {
 	__u64 size = sizeof(stack->head) + stack->head.user_count * sizeof(stack->user[0]);
@@ -235,7 +252,9 @@ static __always_inline __u64 hand_over_stack(struct scratch *scratch, __u32 slot
 	if (lists_areas || has_jit(scratch))
 		describe_stack(slot, top, lists_areas);
 
-	bool sent = send_pages(slot, head->id, sp, top) && send_stack(&scratch->stack, true);
+	bool sent = send_pages(slot, head->id, sp, top) &&
+		    send_outer_pages(slot, head->id, task, sp, top) &&
+		    send_stack(&scratch->stack, true);
 
 	return sent ? head->id : 0;
 }

@@ -150,10 +150,15 @@ static bool has_name(int fd, const char *name)
 static int if_same_file(int fd, const struct module *module)
 {
 	const struct stat *wanted = &module->mapped;
+	struct statfs file_system;
 	struct stat status;
 
 	if (fd >= 0 && !fstat(fd, &status) && status.st_size == wanted->st_size &&
-	    status.st_mtim.tv_sec == wanted->st_mtim.tv_sec && has_name(fd, module->name))
+	    status.st_mtim.tv_sec == wanted->st_mtim.tv_sec &&
+	    status.st_mtim.tv_nsec == wanted->st_mtim.tv_nsec &&
+	    (status.st_ino == wanted->st_ino ||
+	     (!fstatfs(fd, &file_system) && file_system.f_type == OVERLAYFS_SUPER_MAGIC &&
+	      has_name(fd, module->name))))
 		return fd;
 	close_indirect(&fd);
 	return -1;
@@ -170,7 +175,9 @@ void code_map_add_file(struct code_map *map, const struct file_record *record)
 	if (module->fd >= 0)
 		return;
 	module->mapped =
-		(struct stat){ .st_size = (off_t)record->size, .st_mtim = { record->modified_s } };
+		(struct stat){ .st_ino = record->inode,
+			       .st_size = (off_t)record->size,
+			       .st_mtim = { record->modified_s, (long)record->modified_ns } };
 
 	int fd = if_same_file(
 		open_mapped_file(record->pid, record->mapping.start, record->mapping.end), module);
@@ -384,6 +391,13 @@ static void find_moved_code(struct code_map *map, struct process *process, struc
 	}
 }
 
+/* Not a library that has gone: its successor at that address may well begin with the same bytes. */
+static bool may_hold_moved_code(const struct code_map *map, struct module *module)
+{
+	return module == map->anonymous || starts_with(module->name, "anon_hugepage") ||
+	       (module->fd >= 0 && !module_elf(module) && module_unchanged(module));
+}
+
 static void resolve(struct code_map *map, struct process *process, struct mapping *mapping)
 {
 	uint64_t origin = mapping->kernel.origin;
@@ -407,7 +421,7 @@ static void resolve(struct code_map *map, struct process *process, struct mappin
 		if (fd >= 0)
 			module_attach(mapping->module, fd, open_process_root(process->pid));
 	}
-	if (!module_elf(mapping->module))
+	if (may_hold_moved_code(map, mapping->module))
 		find_moved_code(map, process, mapping);
 }
 
@@ -448,6 +462,15 @@ static bool is_before_root(struct module *module, uint64_t address)
 	return next && cfi_reduce(next).kind == RULE_ROOT;
 }
 
+/* makecontext() gives a new stack the start of a function as its return address. No call precedes
+ * it. */
+static bool is_before_context_start(struct module *module, uint64_t address)
+{
+	AUTO_FREE Dwarf_Frame *next = module_frame(module, address + 1);
+
+	return next && starts_with(module->name, "libc.");
+}
+
 static void learn_rule(struct location *location, bool at_instruction)
 {
 	struct module *module = location->module;
@@ -466,7 +489,11 @@ static void learn_rule(struct location *location, bool at_instruction)
 	bool in_loaders_start = !frame && module->entry && starts_with(module->name, "ld-") &&
 				location->address - module->entry < ENTRY_CODE_BYTES;
 
-	if (in_loaders_start || is_before_root(module, location->address))
+	bool starts_context =
+		!frame && !at_instruction && is_before_context_start(module, location->address);
+
+	location->address += starts_context;
+	if (in_loaders_start || starts_context || is_before_root(module, location->address))
 		location->rule = (struct rule){ .kind = RULE_ROOT };
 	else if (frame)
 		location->rule = cfi_reduce(frame);

@@ -120,7 +120,7 @@ onHost("a pause for garbage collection is named as that", async () => {
 });
 
 onHost("a launched JVM has its methods", () => {
-	const recording = record(["-d", 1.5, "--", "java", ...orders("journal")]);
+	const recording = record(["--", "java", ...orders("journal")]);
 	const synced = new Folded(recording.text.replace(/^(?!.*_sys_fsync).*\n/gm, ""));
 	assert.ok(
 		synced.share(/;Orders.writeJournal_\[j\];java.io.FileDescriptor.sync0?_\[j\];/) > 0.95,

@@ -36,6 +36,26 @@ for (const [what, options, rounds, microseconds, areas] of [
 
 live("rules are cached for a process with more code mappings than a layout holds", () => {
 	const command = [program("plugin_swapper"), ...libraries, 100, 200, 3000];
-	const { cost } = record(["--exact", "--", ...command]).recording;
-	assert.ok(cost.captures > 200 && cost.misses < cost.captures / 3, JSON.stringify(cost));
+	const { cost } = record(["--exact", "--state", "S", "--", ...command]).recording;
+	assert.ok(cost.captures >= 200 && cost.misses < cost.captures / 3, JSON.stringify(cost));
+});
+
+live("a program that becomes another of the same name, size and time keeps its own names", () => {
+	const bytes = fs.readFileSync(program("plugin_swapper"), "latin1");
+	const [before, after] = [bytes, bytes.replaceAll("call_first", "call_wrong")].map((text, i) => {
+		const file = `${fs.mkdtempSync(scratch(`exec-${i}`))}/swapper`;
+		fs.writeFileSync(file, text, { encoding: "latin1", mode: 0o755 });
+		fs.utimesSync(file, 1e9, 1e9);
+		return file;
+	});
+	for (let run = 0; run < (process.env.SWAP_RUNS ?? 1); run++) {
+		const command = [before, ...libraries, 1, 100, 0, after, ...libraries, 1, 20000, 0];
+		const recording = record(["--exact", "--state", "S", "--", ...command]);
+		for (const caller of ["call_first", "call_wrong"])
+			assert.equal(
+				recording.stacks.filter(({ text }) => text.includes(`;${caller};`)).length,
+				1,
+				recording.text,
+			);
+	}
 });

@@ -1,6 +1,7 @@
 /*
- * plugin_swapper FIRST OTHER ROUNDS MICROSECONDS AREAS: loads two libraries in turn, which then
- * tend to get the same address, among that many other areas of memory.
+ * plugin_swapper FIRST OTHER ROUNDS MICROSECONDS AREAS [COMMAND...]: loads two libraries in turn,
+ * which then tend to get the same address, among that many other areas. Then it becomes the
+ * command.
  */
 #include <dlfcn.h>
 #include <sys/mman.h>
@@ -38,5 +39,5 @@ int main(int count, char **arguments)
 		call_first(arguments[1]);
 		call_other(arguments[2]);
 	}
-	return 0;
+	return count > 6 ? execv(arguments[6], arguments + 6) : 0;
 }

@@ -5,7 +5,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 
-/** Orders MODE: threads that wait in known places, among idle ones, until it is killed. */
+/** Orders MODE: threads that wait in known places, among idle ones, until it is killed or done. */
 public class Orders {
 	static final Object stock = new Object(), accountA = new Object(), accountB = new Object();
 	static final ReentrantLock ledger = new ReentrantLock();
@@ -147,7 +147,11 @@ public class Orders {
 			var name = File.createTempFile("offcpu-test", "", new File("/var/tmp"));
 			var file = new FileOutputStream(name);
 			name.delete();
-			start("journal", () -> { writeJournal(file); Thread.sleep(2); });
+			for (int i = 0; i < 100; i++) {
+				writeJournal(file);
+				Thread.sleep(3);
+			}
+			System.exit(0);
 		}
 		case "garbage" -> start("filler", Orders::fillCache);
 		default -> throw new IllegalArgumentException(arguments[0]);
