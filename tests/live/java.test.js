@@ -1,7 +1,8 @@
 // Java as it runs, with no flags. JAVAS lists more `java` commands to try.
 import assert from "node:assert/strict";
+import fs from "node:fs";
 
-import { Folded } from "../support/product.js";
+import { Folded, ROOT } from "../support/product.js";
 import {
 	checkChurn,
 	CHURN_SECONDS,
@@ -17,6 +18,8 @@ import {
 } from "./jit.js";
 import { causeOf, findingIn, FROM_ENTRY_POINT, onHost, record, reportOf } from "./live.js";
 
+const SOURCE = fs.readFileSync(`${ROOT}tests/programs/java/Orders.java`, "utf8").split("\n");
+const lineOf = (code) => 1 + SOURCE.findIndex((line) => line.includes(code));
 const isAsleep = ({ text }) => !text.endsWith("[preempted]");
 
 for (const java of commands("JAVAS", "java")) {
@@ -117,6 +120,8 @@ onHost("a pause for garbage collection is named as that", async () => {
 	);
 	const finding = firstWait(recording);
 	assert.deepEqual([finding.function, finding.reason], ["Orders.fillCache", "condition"]);
+	assert.match(finding.sentence, /garbage collection/);
+	assert.equal(finding.source, `Orders.java:${lineOf("cache[i] = new")}`);
 });
 
 onHost("a launched JVM has its methods", () => {
