@@ -68,6 +68,23 @@ test("a recording that is given twice gets a warning", () => {
 	assert.doesNotMatch(caveatsOf(RECORDING), /given twice/);
 });
 
+test("a filtered report says so, and so does the recording that it leaves", () => {
+	const filtered = run(["render", RECORDING, "--reason", "lock", "--format", "recording"]).stdout;
+	const report = run(["report", "--format", "md"], { input: filtered }).stdout;
+	assert.match(report.split("\n").slice(0, 3).join(" "), /--reason lock/);
+	assert.match(report, /only the stacks that are left after `--reason lock`/);
+});
+
+test("a thread that is in five intervals is one thread", () => {
+	const interval = (number) =>
+		`t;f 5\n${recording({ id: `i${number}`, start_ns: number * 1e9, threads: 2 })}` +
+		[1, 1 + number]
+			.map((tid) => detail({ type: "thread", id: `i${number}`, pid: 1, tid }))
+			.join("");
+	const input = [1, 2, 3, 4, 5].map(interval).join("");
+	assert.match(run(["report", "--format", "md"], { input }).stdout, /· 6 threads ·/);
+});
+
 test("a special file that we come upon is refused at once", () => {
 	const cwd = scratch("special");
 	fs.mkdirSync(cwd);
