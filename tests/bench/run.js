@@ -4,10 +4,23 @@ import { python, redis, startup, switches } from "./collector.js";
 import { continuous, merging, top } from "./endurance.js";
 import { events } from "./events.js";
 import { goroutines } from "./go.js";
+import { frameworks } from "./interpreters.js";
+import { java, node } from "./jit.js";
 import { collapsing, drawing } from "./renderer.js";
 
-const slow = { continuous, top };
-const tracing = { switches, python, goroutines, redis, startup, events, merging, ...slow };
+const slow = { continuous, frameworks, top };
+const tracing = {
+	switches,
+	python,
+	goroutines,
+	java,
+	node,
+	redis,
+	startup,
+	events,
+	merging,
+	...slow,
+};
 const benchmarks = { ...tracing, drawing, collapsing, clicking };
 const chosen =
 	process.argv.length > 2

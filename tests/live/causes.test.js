@@ -59,7 +59,7 @@ for (const hook of offeredHooks()) {
 			);
 			assert.match(
 				findingIn(reportOf(recording), "read_ledger").sentence,
-				/woken by holder in release_ledger\./,
+				/woken by holder in release_ledger[.,]/,
 			);
 		},
 	);
@@ -72,13 +72,13 @@ for (const hook of offeredHooks()) {
 			const locked = findingIn(report, "read_ledger");
 			assert.match(
 				locked.sentence,
-				/on ledger_lock, held by holder in nap_with_lock → usleep/,
+				/on ledger_lock, .*; its holder, holder, sleeps in nap_with_lock → usleep/,
 			);
 			assert.match(causeOf(locked, "owner").stack, /^holder;.*;hold;nap_with_lock;usleep;/);
 			assert.ok(causeOf(locked, "owner").share > 0.9, JSON.stringify(locked.causes));
 			assert.equal(causeOf(locked, "deadlock"), undefined);
 			assert.ok(
-				report.findings.some(
+				[...report.findings, ...report.minor].some(
 					(finding) =>
 						finding.callee === "fsync" &&
 						finding.sentence.includes(`on ${recording.folder}/journal <1>`),

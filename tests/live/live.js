@@ -38,10 +38,10 @@ export const offeredHooks = () =>
 export const FROM_ENTRY_POINT =
 	/^[^;]*;([^;[]+;__libc_start_main|clone3;start_thread|libc\.so\.6\+0x\w+;libc\.so\.6\+0x\w+);/;
 
-/** The share of the time that has such a stack. An exiting thread has no user stack left. */
+/** The share of the time that has such a stack. A thread has none before it starts, or in exit. */
 export function completeShare(recording) {
-	const exiting = recording.sum(/^[^;]*;([^;]*_\[k\];)*do_exit_\[k\]/);
-	return recording.sum(FROM_ENTRY_POINT) / (recording.sum() - exiting);
+	const stackless = recording.sum(/^[^;]*;([^;]*_\[k\];)*(schedule_tail|do_exit)_\[k\]/);
+	return recording.sum(FROM_ENTRY_POINT) / (recording.sum() - stackless);
 }
 
 /** Returns the recording, with its file and what a launched command printed. */
@@ -91,9 +91,9 @@ export const under = (name) => new RegExp(`;${name}(;|$)`);
 export const reportOf = (recording, ...args) =>
 	JSON.parse(succeed(BINARY, ["report", "--format", "json", ...args, recording.file]).stdout);
 
-/** The finding, stall or idle, in this function. */
+/** The finding, whether a stall, minor or idle, in this function. */
 export function findingIn(report, name) {
-	const finding = [...report.findings, ...report.idle].find(
+	const finding = [...report.findings, ...report.minor, ...report.idle].find(
 		(each) => each.function === name && each.reason !== "preempted",
 	);
 	assert.ok(finding, `nothing in ${name}: ${report.findings.map((each) => each.sentence)}`);

@@ -70,9 +70,11 @@ function truthFor({ tid, name }, ours, theirs, tracer) {
 	const from = Math.max(waits[0].start, ours.recording.start_ns - theirs.recording.start_ns);
 	const to = waits.at(-1).end;
 	const waited = timeWithin(waits, from, to);
-	// perf stops following a thread partway through its exit.
+	// perf follows a command from partway through its exec to partway through its exit.
+	const firstSleep = waits.find(({ start, state }) => state === "S" && start >= from);
 	const exiting = theirs.sum(new RegExp(`^${name};.*;do_exit_`)) * 1000;
-	if (ours.recording.backend === "perf") return [waited - exiting, waited];
+	if (ours.recording.backend === "perf")
+		return [timeWithin(waits, firstSleep.start, to) - exiting, waited];
 
 	// Polling counts from the first poll to the last that finds the thread asleep, however late a busy
 	// machine makes them. And /proc leaves stolen time out of CPU time, so it looks like waiting.
