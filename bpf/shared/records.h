@@ -277,11 +277,6 @@ static inline void add_interpreted(struct stack_record *stack, __u64 id)
 }
 
 /* For the head of a whole record. */
-static inline void add_tag(struct stack_head *head, __u64 tag)
-{
-	if (!head->interpreter)
-		add_interpreted((struct stack_record *)head, tag);
-}
 
 /* Stack memory. The pages of a stack precede its record. */
 struct page_record {

@@ -46,6 +46,7 @@ struct finding {
 	double cost_ns; /* its time or, for an event loop, that of the calls that it waited for */
 	const char *upstream; /* the peer of those calls, or NULL */
 	uint64_t calls;
+	const char *peer; /* known from the calls, where its causes lack it */
 	bool is_of_tasks; /* goroutines, whose stack is task_node in their own profile */
 	uint32_t task_node;
 	double rank;

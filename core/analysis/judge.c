@@ -132,7 +132,7 @@ struct judgement judge_wait(const struct judged_wait *wait)
 	    (can_be_idle(wait->reason, wait->state) || wait->reason == REASON_LOCK))
 		return idle(GROUNDS_RULE);
 	if (has(wait, EVIDENCE_REQUEST))
-		return stall(GROUNDS_REQUEST);
+		return stall(has(wait, EVIDENCE_JOB) ? GROUNDS_JOB : GROUNDS_REQUEST);
 	if (has(wait, EVIDENCE_UNCLEAR) && !is_busy(wait))
 		return unsure(GROUNDS_LONG_REQUEST);
 	if (says == RULE_SAYS_STALL)
@@ -240,7 +240,7 @@ static void judge_by_repeats(struct waits *waits, enum side_index side)
 		if (is_spare && has_cause(waits, wait, CAUSE_DEADLOCK))
 			decide(wait, stall(GROUNDS_REASON));
 		else if (is_spare && wait->reason == REASON_LOCK &&
-			 count / OWN_WORK_FACTOR > requests)
+			 (waits->are_tasks || count / OWN_WORK_FACTOR > requests))
 			decide(wait, stall(GROUNDS_BACKGROUND));
 		else if (wait->grounds == GROUNDS_BACKGROUND && evidence & EVIDENCE_ON_REPLY &&
 			 count && wait_lasts_throughout(waits, wait))

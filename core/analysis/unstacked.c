@@ -33,9 +33,12 @@ static bool waits_for(const struct finding *finding, const char *peer)
 {
 	const struct cause *cause;
 
-	return finding->evidence & EVIDENCE_ON_REPLY &&
-	       causes_heaviest(&finding->sides[AFTER].stats.causes, CAUSE_PEER, &cause, 1) &&
-	       !strcmp(cause->name, peer);
+	if (!(finding->evidence & EVIDENCE_ON_REPLY))
+		return false;
+	/* A goroutine often leaves the socket to another, and so has no peer of its own. */
+	return causes_heaviest(&finding->sides[AFTER].stats.causes, CAUSE_PEER, &cause, 1)
+		       ? !strcmp(cause->name, peer)
+		       : finding->is_of_tasks;
 }
 
 static uint64_t calls_to(const struct waits *waits, const char *peer)
@@ -49,21 +52,27 @@ static uint64_t calls_to(const struct waits *waits, const char *peer)
 static void add_upstream(struct findings *findings, const struct waits *waits,
 			 const struct request_part *part)
 {
-	struct finding *loop = NULL;
+	struct finding *loop = NULL, *named = NULL;
 	double named_ns = 0;
 
 	list_for_each(finding, &findings->stalls) {
 		if (!waits_for(finding, part->peer))
 			continue;
-		if (finding->grounds != GROUNDS_UPSTREAM)
-			named_ns += finding->cost_ns;
-		else if (!loop || finding->cost_ns > loop->cost_ns)
-			loop = finding;
+		struct finding **largest = finding->grounds == GROUNDS_UPSTREAM ? &loop : &named;
+
+		named_ns += largest == &named ? finding->cost_ns : 0;
+		if (!*largest || finding->cost_ns > (*largest)->cost_ns)
+			*largest = finding;
 	}
 	/* The function that made the calls tells more than the loop that waited for them. */
 	if (named_ns * 2 > part->ns) {
 		if (loop)
 			loop->cost_ns = 0;
+		/* With one upstream, a goroutine's reply can be from no other. */
+		if (named && named->is_of_tasks &&
+		    part->ns >= requests_part_ns(&findings->requests, PART_UPSTREAM) &&
+		    named->cost_ns < part->ns * 2)
+			named->peer = part->peer;
 		return;
 	}
 	if (!loop) {

@@ -1,6 +1,7 @@
 /* A finding's one sentence: who waits, for what, where, for how much of their time, and why. */
 #include "core/analysis/judge.h"
 #include "render/wording/causes.h"
+#include "render/wording/change.h"
 #include "render/wording/holders.h"
 #include "render/wording/wording.h"
 
@@ -85,8 +86,7 @@ void add_finding_wait(struct text *text, const struct analysis *analysis,
 		add_awaited(text, (struct awaited_thing){ finding->reason,
 							  anywhere ? 0 : finding->evidence,
 							  finding->words,
-							  finding->upstream
-								  ?: peer && !anywhere ? peer->name
+							  finding->upstream ?: finding->peer ?: peer && !anywhere ? peer->name
 										       : NULL });
 	if (finding->kind == KIND_WOKEN) {
 		text_add_string(text, " after waking up");
@@ -120,40 +120,6 @@ static void add_threads(struct text *text, const struct analysis *analysis,
 	else if (!threads && finding->other_thread_groups)
 		text_printf(text, " and %s",
 			    format_counted(finding->other_thread_groups, "other").text);
-}
-
-static void add_change_sentence(struct text *text, const struct analysis *analysis,
-				const struct finding *finding)
-{
-	double before = finding->figures[BEFORE], after = finding->figures[AFTER];
-	const struct cause *peer = finding_main_cause(analysis, finding, CAUSE_PEER);
-
-	text_add_string(text, finding->presence == PRESENT_REMOVED ? "Removed: "
-			      : finding->presence == PRESENT_NEW   ? "New: "
-			      : after > before			   ? "Grew: "
-			      : after < before			   ? "Shrank: "
-								   : "Unchanged: ");
-	if (analysis->waits->off_cpu) {
-		text_add_string(text, finding->reason == REASON_RUNNING ? "time " : "waiting ");
-		add_finding_wait(text, analysis, finding);
-	} else if (finding->function || finding->callee) {
-		add_call_site(text, analysis, finding);
-	} else {
-		add_name(text, analysis->waits->profile, finding->thread);
-	}
-	if (peer && analysis->waits->off_cpu && finding->evidence & EVIDENCE_ON_REPLY) {
-		text_add_string(text, " from ");
-		add_quoted_path(text, peer->name);
-	}
-	if (finding->presence == PRESENT_IN_BOTH)
-		text_printf(text, ", from %s to %s (%s)",
-			    format_figure(&analysis->scale, before).text,
-			    format_figure(&analysis->scale, after).text,
-			    format_change(before, after).text);
-	else
-		text_printf(text, ", %s %s", before > 0 ? "which was" : "now",
-			    format_figure(&analysis->scale, before + after).text);
-	text_add_char(text, '.');
 }
 
 /* Whether most requests meet this stall, so that its time can be given for one of them. */

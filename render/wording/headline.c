@@ -1,5 +1,6 @@
 /* The answer in one line. It says that nothing is wrong only where there is evidence for that. */
 #include "core/analysis/judge.h"
+#include "render/wording/change.h"
 #include "render/wording/wording.h"
 
 static void add_lack_of_cpu(struct text *text, const struct findings *findings)
@@ -22,6 +23,15 @@ static void add_answered(struct text *text, const struct requests *requests)
 		    requests->served.lengths.count > 1 ? " on average" : "");
 }
 
+static double stalls_of_tasks_ns(const struct finding_list *stalls)
+{
+	double ns = 0;
+
+	list_for_each(finding, stalls)
+		ns += finding->is_of_tasks ? finding->cost_ns : 0;
+	return ns;
+}
+
 static void add_stalls(struct text *text, const struct analysis *analysis)
 {
 	const struct findings *findings = &analysis->findings;
@@ -37,6 +47,11 @@ static void add_stalls(struct text *text, const struct analysis *analysis)
 	} else if (unserved || requests->served.open) {
 		text_printf(text, "%s got no answer. ",
 			    format_counted(MAX(unserved, requests->served.open), "client").text);
+	}
+	if (findings->stalls.at[0].is_of_tasks) {
+		text_printf(text, "Goroutines stalled for ≈%s.",
+			    format_time(stalls_of_tasks_ns(&findings->stalls)).text);
+		return;
 	}
 	text_printf(text, "Threads stalled for %s",
 		    format_scaled(&analysis->scale, AFTER, totals[PANEL_STALLS]).text);
@@ -124,17 +139,9 @@ void add_headline(struct text *text, const struct analysis *analysis)
 {
 	const struct scale *scale = &analysis->scale;
 	const uint64_t *after = analysis->findings.totals.by_panel[AFTER];
-	const uint64_t *before = analysis->findings.totals.by_panel[BEFORE];
 
 	if (analysis_is_comparison(analysis))
-		text_printf(text, "%s went from %s to %s (%s), compared %s.",
-			    analysis->waits->off_cpu ? "Stall time" : "The total",
-			    format_scaled(scale, BEFORE, before[PANEL_STALLS]).text,
-			    format_scaled(scale, AFTER, after[PANEL_STALLS]).text,
-			    format_change(scaled(scale, BEFORE, before[PANEL_STALLS]),
-					  scaled(scale, AFTER, after[PANEL_STALLS]))
-				    .text,
-			    basis_words(scale->basis));
+		add_change_headline(text, analysis);
 	else if (analysis->waits->metric && !after[PANEL_STALLS])
 		text_add_string(text, "No such event was recorded, or the filters kept none.");
 	else if (analysis->waits->workers && !analysis->findings.stalls.count)
