@@ -87,10 +87,10 @@ test("a damaged pprof file is an error or a profile, never a crash", () => {
 			whole.subarray(0, i % 4 ? whole.length : 1 + random(whole.length)),
 		);
 		bytes[random(bytes.length)] = random(256);
-		assert.ok(
-			attempt(["render", "--input", "pprof", "--format", "json"], { input: bytes }).status <=
-				1,
-		);
+		const { status, stderr } = attempt(["render", "--input", "pprof", "--format", "json"], {
+			input: bytes,
+		});
+		assert.ok(status === 0 || status === 1, stderr);
 	}
 });
 
