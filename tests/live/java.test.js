@@ -14,13 +14,13 @@ import {
 	programFrames,
 	recordProcess,
 	recordRuntime,
+	setVariable,
 	withRuntime,
 } from "./jit.js";
 import { causeOf, findingIn, FROM_ENTRY_POINT, onHost, record, reportOf } from "./live.js";
 
 const SOURCE = fs.readFileSync(`${ROOT}tests/programs/java/Orders.java`, "utf8").split("\n");
 const lineOf = (code) => 1 + SOURCE.findIndex((line) => line.includes(code));
-const isAsleep = ({ text }) => !text.endsWith("[preempted]");
 
 for (const java of commands("JAVAS", "java")) {
 	for (const [compiler, ...flags] of [["C2"], ["C1", "-XX:TieredStopAtLevel=1"]]) {
@@ -133,16 +133,16 @@ onHost("a launched JVM has its methods", () => {
 	);
 });
 
-onHost("the flags that Java used to need change no name", async () => {
-	const recording = await recordRuntime(
-		"java",
-		orders("stacks", "-XX:+PreserveFramePointer"),
-		0.2,
-		["--jit-map"],
-	);
-	const stacks = recording.stacks.filter(
-		(stack) => stack.text.startsWith("compiled;") && isAsleep(stack),
-	);
-	assert.match(stacks[0].text, /;Orders.quote_\[j\];Orders.price_\[j\];Orders.pause_\[j\];/);
-	assert.equal(recording.stderr, "");
-});
+onHost("an unknown version gives a warning, and then its flags give names", () =>
+	withRuntime("java", orders("stacks", "-XX:+PreserveFramePointer"), ({ pid }) => {
+		setVariable(pid, /libjvm.so$/, "_ZN19Abstract_VM_Version17_vm_major_versionE", 99);
+		const plain = recordProcess(pid, 0.1);
+		assert.match(plain.recording.warnings.join(), /Java 99.*PreserveFramePointer.*--jit-map/);
+		assert.ok(plain.sum(/^compiled;.*;java.lang.Thread.run_\[j\];.*;\[anon\]\+0x/), plain.text);
+
+		const mapped = recordProcess(pid, 0.1, ["--jit-map"]);
+		assert.equal(mapped.stderr, "");
+		assert.ok(mapped.sum(/^compiled;.*;jdk.internal.misc.Unsafe.park_\[j\];/), mapped.text);
+		assert.equal(mapped.sum(/\[anon\]/), 0, mapped.text);
+	}),
+);

@@ -108,3 +108,25 @@ export function spellCallSite({ name, file }) {
 	const short = /^node:.*|node_modules\/.*/.exec(file)?.[0] ?? path.basename(file);
 	return `${name ?? "(anonymous)"} (${short})`;
 }
+
+/** Overwrites the number in a variable of one of a running test program's files. */
+export function setVariable(pid, filePattern, symbol, number) {
+	const areas = fs
+		.readFileSync(`/proc/${pid}/maps`, "utf8")
+		.split("\n")
+		.map((line) => line.split(/\s+/));
+	const [range, , , , , file] = areas.find(
+		(area) => area[2] === "00000000" && filePattern.test(area[5]),
+	);
+	const symbols = succeed("sh", [
+		"-c",
+		'{ nm "$0"; nm -D "$0"; } 2>&1 | grep -m1 " $1$"',
+		file,
+		symbol,
+	]);
+	const isRelocated = /Type:\s+DYN/.test(succeed("readelf", ["-h", file]).stdout);
+	const address = parseInt(symbols.stdout, 16) + (isRelocated ? parseInt(range, 16) : 0);
+	const memory = fs.openSync(`/proc/${pid}/mem`, "r+");
+	fs.writeSync(memory, new Int32Array([number]), 0, 4, address);
+	fs.closeSync(memory);
+}

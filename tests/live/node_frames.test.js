@@ -1,5 +1,6 @@
 // Node as it runs, with no flags. NODES lists more `node` commands to try.
 import assert from "node:assert/strict";
+import fs from "node:fs";
 
 import { ROOT, scratch } from "../support/product.js";
 import {
@@ -12,6 +13,7 @@ import {
 	programFrames,
 	recordProcess,
 	recordRuntime,
+	setVariable,
 	withRuntime,
 } from "./jit.js";
 import { FROM_ENTRY_POINT, live, onHost, record } from "./live.js";
@@ -90,24 +92,35 @@ onHost("a launched script's first wait has its functions", () => {
 	assert.ok(recording.sum(/;first \(\[eval\]\)_\[j\];/) >= 190000, recording.text);
 });
 
+const recordAsUnknownVersion = (flags) => {
+	const inScratch = ["-c", 'cd "$0" && exec "$@"', scratch(""), process.execPath];
+	return withRuntime("sh", [...inScratch, ...flags, ORDERS, "journal"], ({ pid }) => {
+		const file = fs.readFileSync(`/proc/${pid}/maps`, "utf8").includes("libnode")
+			? /libnode/
+			: /node$/;
+		setVariable(pid, file, "_ZN2v88internal7Version6major_E", 99);
+		return recordProcess(pid, 0.3);
+	});
+};
+
+onHost("an unknown version gives native frames and a warning", async () => {
+	const recording = await recordAsUnknownVersion([]);
+	assert.match(recording.recording.warnings.join(), /V8 99.*--perf-basic-prof/);
+	assert.ok(recording.sum(/;uv_run;.*_sys_fsync/) && !recording.sum(/_\[j\]/), recording.text);
+});
+
 for (const flag of ["--perf-basic-prof", "--perf-prof"]) {
-	onHost(`${flag}, which Node used to need, changes no name`, async () => {
-		const flags = [
+	onHost(`${flag} names the functions of an unknown version`, async () => {
+		const quiet = ["--no-logfile-per-isolate", "--logfile=/dev/null"];
+		const recording = await recordAsUnknownVersion([
 			flag,
 			"--interpreted-frames-native-stack",
-			"--no-logfile-per-isolate",
-			"--logfile=/dev/null",
-		];
-		const inScratch = ["-c", 'cd "$0" && exec "$@"', scratch(""), process.execPath];
-		const recording = await recordRuntime(
-			"sh",
-			[...inScratch, ...flags, ORDERS, "journal"],
-			0.4,
+			...quiet,
+		]);
+		assert.ok(
+			recording.sum(/;writeJournal \(orders.js\)_\[j\];.*_sys_fsync/) >
+				0.95 * recording.sum(/_sys_fsync/),
 		);
-		const finding = firstWait(recording);
-		assert.deepEqual(
-			[finding.function, finding.reason, recording.stderr],
-			["writeJournal (orders.js)", "disk", ""],
-		);
+		assert.equal(recording.stderr, "");
 	});
 }
