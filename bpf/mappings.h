@@ -335,7 +335,8 @@ static __always_inline void list_area_at(struct scratch *scratch, __u32 slot, __
 	list_area(slot, (__u64)area_for(scratch, slot, address));
 }
 
-/* Sends the process's code mappings, unless user space has them already. */
+/* Sends the process's code mappings, unless user space has them already. A large layout is listed
+ * only now and then: see describe_stack() for a stack that needs it fresh. */
 __noinline int send_layout(__u32 slot)
 {
 	struct scratch *scratch = scratch_at(slot);

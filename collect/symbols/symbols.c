@@ -246,8 +246,8 @@ bool location_frames(struct symbolizer *symbolizer, const struct location *locat
 	return named;
 }
 
-const char *file_of_code(struct symbolizer *symbolizer, struct module *module, uint64_t address,
-			 uint32_t *line_ret)
+static const char *file_of_code(struct symbolizer *symbolizer, struct module *module,
+				uint64_t address, uint32_t *line_ret)
 {
 	AUTO_FREE struct source_frames frames = {};
 

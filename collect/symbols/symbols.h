@@ -39,13 +39,10 @@ struct code_frames {
 bool location_frames(struct symbolizer *symbolizer, const struct location *location,
 		     struct code_frames *frames);
 
-/* The source file of its innermost JIT frame, or else as file_of_code(). */
+/* The source file of its innermost JIT frame, or with wants_files that from DWARF. Otherwise the
+ * module's name, and a line of 0. */
 const char *file_of_location(struct symbolizer *symbolizer, const struct location *location,
 			     uint32_t *line_ret);
-
-/* With wants_files and DWARF, the source file. Otherwise the module's name, and a line of 0. */
-const char *file_of_code(struct symbolizer *symbolizer, struct module *module, uint64_t address,
-			 uint32_t *line_ret);
 
 /* Adds `name` or `name+0x40`, and returns whether there is such a variable. */
 bool add_variable_name(struct text *text, struct symbolizer *symbolizer, struct module *module,

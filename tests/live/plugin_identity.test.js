@@ -15,6 +15,7 @@ const libraries = ["first.so", "other.so"].map((name) => {
 for (const [what, options, rounds, microseconds, areas] of [
 	["that are gone when their stack is read", UNSAMPLED, 3, 20000, 0],
 	["among thousands of areas", UNSAMPLED, 3, 20000, 3000],
+	["without BPF", ["--backend", "proc"], 10, 20000, 0],
 ]) {
 	live(`libraries ${what} have their own names`, () => {
 		for (let run = 0; run < (process.env.SWAP_RUNS ?? 1); run++) {
