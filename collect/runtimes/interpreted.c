@@ -1,7 +1,5 @@
 #include "collect/runtimes/interpreted.h"
 
-#include "collect/runtimes/jit.h"
-
 void interpreted_frames_free(struct interpreted_frames *frames)
 {
 	names_free(&frames->texts);
@@ -55,15 +53,4 @@ void interpreted_frames_walk(struct interpreted_frames *frames, struct frame_wal
 			interpreted_frames_describe(frames, &record, walk);
 	} while (walk_add_found(walk, found, stack) && ++steps < MAX_WALK_STEPS);
 	walk_finish(walk, &stack->head);
-}
-
-void runtimes_find_maps(const struct code_map *code, bool ask, const struct listener *listener)
-{
-	jit_codes_find_maps(code, ask, listener);
-}
-
-void runtimes_warn(const struct interpreted_frames *frames, const struct code_map *code,
-		   const struct listener *listener)
-{
-	jit_codes_warn(code, listener);
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "collect/runtimes/interpreter.h"
-#include "collect/unwind/code_map.h"
 #include "core/util/names.h"
 
 struct interpreted_frame {
@@ -30,9 +29,3 @@ void interpreted_frames_describe(struct interpreted_frames *frames,
 /* Adds an interpreter's frames to a stack and names them, as the kernel would. */
 void interpreted_frames_walk(struct interpreted_frames *frames, struct frame_walk *walk,
 			     struct stack_record *stack);
-
-/* Before the process may end: with `ask`, has each JVM write its map. */
-void runtimes_find_maps(const struct code_map *code, bool ask, const struct listener *listener);
-/* After naming: says what would give the names that are missing. */
-void runtimes_warn(const struct interpreted_frames *frames, const struct code_map *code,
-		   const struct listener *listener);
