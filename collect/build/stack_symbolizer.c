@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/profile/frame.h"
+#include "core/rules/active.h"
 
 struct located_frames {
 	struct code_frames frames;
@@ -184,8 +185,8 @@ void add_kernel_frames(struct frames *frames, struct stack_symbolizer *stack_sym
 	}
 	size_t interrupted = 0;
 	while (interrupted < stack->kernel_count &&
-	       !slice_matches(kernel_function(stack_symbolizer, stack, interrupted),
-			      INTERRUPT_ENTRIES))
+	       !function_has_tag(kernel_function(stack_symbolizer, stack, interrupted),
+				 TAG_INTERRUPT))
 		interrupted++;
 
 	for (size_t i = stack->kernel_count; i-- > 0;) {

@@ -7,9 +7,6 @@
 
 struct located_frames;
 
-/* Patterns of the kernel functions through which an interrupt comes in. */
-#define INTERRUPT_ENTRIES "asm_sysvec_* asm_common_interrupt fred_extint el1h_64_irq el0t_64_irq"
-
 struct stack_symbolizer {
 	struct raw_profile *raw;
 	struct symbolizer symbolizer;

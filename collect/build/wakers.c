@@ -1,22 +1,22 @@
 #include "collect/build/wakers.h"
 
 #include "core/profile/frame.h"
+#include "core/rules/active.h"
 
-static const char softirq_frames[] = "__do_softirq handle_softirqs";
-static const char timer_frames[] =
-	"hrtimer_run_* __hrtimer_run_queues hrtimer_interrupt call_timer_fn run_timer_softirq";
-
-static bool is(const char *frame, const char *patterns)
+static bool has_function(const struct frames *frames, const char *function)
 {
-	return slice_matches(frame_function(slice_of(frame)), patterns);
+	list_for_each(frame, frames)
+		if (slice_is(frame_function(slice_of(*frame)), function))
+			return true;
+	return false;
 }
 
-/* The innermost frame that matches, counting from 1, or 0. */
-static size_t find_last(const struct frames *frames, const char *patterns)
+/* The innermost frame with the tag, counting from 1, or 0. */
+static size_t find_last(const struct frames *frames, enum frame_tag tag)
 {
 	size_t number = frames->count;
 
-	while (number && !is(frames->at[number - 1], patterns))
+	while (number && !function_has_tag(frame_function(slice_of(frames->at[number - 1])), tag))
 		number--;
 	return number;
 }
@@ -24,13 +24,13 @@ static size_t find_last(const struct frames *frames, const char *patterns)
 /* Where the frames begin that are not the doing of the task beneath them, counting from 1, or 0. */
 static size_t find_interruption(const struct frames *kernel)
 {
-	size_t entry = find_last(kernel, INTERRUPT_ENTRIES);
+	size_t entry = find_last(kernel, TAG_INTERRUPT);
 
 	/* A packet to this machine is delivered in a softirq within its sender's own call. */
 	if (entry ||
-	    (find_last(kernel, "__dev_queue_xmit") && find_last(kernel, "process_backlog")))
+	    (has_function(kernel, "__dev_queue_xmit") && has_function(kernel, "process_backlog")))
 		return entry;
-	return find_last(kernel, softirq_frames);
+	return find_last(kernel, TAG_SOFTIRQ);
 }
 
 static void push(struct path *path, struct profile *profile, const char *frame)
@@ -66,7 +66,7 @@ void add_waker_names(struct path *path, struct profile *profile,
 		/* Without names, an interrupt cannot be told from the task that it interrupted. */
 		text_add_string(&name, FRAME_UNKNOWN);
 	} else if (interruption || stack->end == STACK_INTERRUPT) {
-		text_add_string(&name, find_last(&kernel, timer_frames) > interruption
+		text_add_string(&name, find_last(&kernel, TAG_TIMER) > interruption
 					       ? FRAME_TIMER
 					       : FRAME_INTERRUPT);
 	} else {
