@@ -5,6 +5,8 @@ PROGRAM_HEADERS := $(wildcard tests/programs/*.h)
 PROGRAMS := $(patsubst tests/programs/%.c,build/programs/%,$(filter-out %/plugin.c,$(wildcard tests/programs/*.c))) \
 	$(addprefix build/programs/,planted_scrambled known_waits_musl known_waits_bare first.so other.so first_musl.so tokio_shop \
 	journal_go journal_rust journal_cxx)
+# Those that the tests of make check need.
+CHECK_PROGRAMS := $(addprefix build/programs/,first.so go_image)
 UNIT_OBJECTS := $(patsubst %.c,build/sanitized/%.o,$(MODULES) $(wildcard tests/unit/*.c))
 C_FILES := $(sort $(shell find bpf core collect render cli samples tests -name '*.[ch]'))
 SHELL_FILES := .ci/run $(wildcard scripts/*) packaging/make-deb tests/fuzz/run tests/run tests/vm/run tests/vm/init tests/vm/arm64
@@ -67,7 +69,7 @@ node_modules/.package-lock.json: package-lock.json
 	@echo "Installing the linters and the browser driver into node_modules."
 	npm ci --ignore-scripts --no-audit --no-fund --silent
 
-check-programs: all build/offcpu-flame-sanitized build/unit-tests build/programs/first.so \
+check-programs: all build/offcpu-flame-sanitized build/unit-tests $(CHECK_PROGRAMS) \
 	node_modules/.package-lock.json
 test-programs: check-programs $(PROGRAMS) build/samples/shop
 

@@ -76,7 +76,7 @@ export const python = () =>
 		{ "--exact": ours("--exact") },
 	);
 
-function timeSwitches(title, command, args, variants) {
+export function timeSwitches(title, command, args, variants) {
 	return withProgram(command, args, async (game) => {
 		const play = async (milliseconds) => {
 			game.stdout = "";
