@@ -96,11 +96,12 @@ WALK_INLINE __u64 python_innermost(const struct frame_walk *walk,
 	return layout->minor < 15 || walk_word(walk, frame + layout->frame_previous) ? frame : 0;
 }
 
+/* A pthread_t is the thread pointer on x86-64, and lies a little below it on arm64. */
 WALK_INLINE bool python_has_own_ids(const struct frame_walk *walk,
 				    const struct python_layout *layout, __u64 state)
 {
 	return (walk->thread_pointer &&
-		walk_word(walk, state + layout->thread_id) == walk->thread_pointer) ||
+		walk->thread_pointer - walk_word(walk, state + layout->thread_id) < PAGE_BYTES) ||
 	       (layout->thread_native_id &&
 		walk_word(walk, state + layout->thread_native_id) == walk->inner_tid);
 }
