@@ -1,6 +1,6 @@
 # make incidents [ONLY='java-* go-mutex'] [SCORE='--keep FOLDER']
 
-SHELL_FILES += $(wildcard tests/incidents/*.sh tests/incidents/cases/*.sh)
+SHELL_FILES += $(wildcard tests/incidents/*.sh tests/incidents/*/*.sh tests/incidents/*/*/*.cgi)
 
 .PHONY: incidents
 incidents:

@@ -44,11 +44,73 @@ start_php_fpm() {
 	await test -S fpm.sock
 }
 
+start_apache() {
+	configure httpd.conf
+	serve apache2 -d "$T" -f httpd.conf -DFOREGROUND
+}
+
+start_varnish() {
+	configure varnish.vcl
+	serve varnishd -F -j none -n "$T/varnish" -a 127.0.0.1:18080 -T none -f "$T/varnish.vcl" -s malloc,16m
+}
+
+start_lighttpd() {
+	configure lighttpd.conf
+	echo hi >index.html
+	serve lighttpd -D -f "$T/lighttpd.conf"
+}
+
+start_pgbouncer() { # with a pool of 2, in front of PostgreSQL on port 5432
+	start_postgres -c listen_addresses=127.0.0.1
+	configure pgbouncer.ini
+	echo '"postgres" ""' >users
+	serve pgbouncer -u postgres "$T/pgbouncer.ini"
+	export PGHOST=127.0.0.1 PGPORT=18080
+}
+
+start_beanstalkd() { serve beanstalkd -l 127.0.0.1 -p 18080 "$@"; } # [OPTION...]
+
+start_tinyproxy() {
+	configure tinyproxy.conf
+	serve tinyproxy -d -c "$T/tinyproxy.conf"
+}
+
+start_squid() { # [LINE OF CONFIGURATION...]
+	mount -t tmpfs none /dev/shm # in this case's own mount namespace; a killed Squid leaves files there
+	configure squid.conf
+	printf '%s\n' "$@" >>squid.conf
+	serve squid -N -f "$T/squid.conf"
+}
+
+start_slapd() { # $LDAP holds its clients' options
+	LDAP=(-x -H ldap://127.0.0.1:18080 -D 'cn=admin,o=shop' -w test)
+	configure slapd.conf
+	serve slapd -d 0 -f "$T/slapd.conf" -h ldap://127.0.0.1:18080
+	quietly ldapadd "${LDAP[@]}" <<<$'dn: o=shop\nobjectClass: organization\no: shop'
+}
+
+start_unbound() {
+	configure unbound.conf
+	serve unbound -d -c "$T/unbound.conf"
+}
+
+start_mosquitto() { # [LINE OF CONFIGURATION...]
+	printf '%s\n' 'listener 18080 127.0.0.1' 'allow_anonymous true' "$@" >mosquitto.conf
+	serve mosquitto -c mosquitto.conf
+}
+
+start_stunnel() { # [COMMAND that runs it...]
+	quietly openssl req -x509 -newkey rsa:4096 -nodes -subj /CN=localhost -keyout key.pem -out certificate.pem
+	configure stunnel.conf
+	serve "$@" stunnel4 "$T/stunnel.conf"
+}
+
 # The services in programs/
 
 start_php() { use php; PHP_CLI_SERVER_WORKERS=4 serve php -S 127.0.0.1:18080 index.php; }
 start_gunicorn() { use python; serve /usr/bin/gunicorn -b 127.0.0.1:18080 "$@" flask_shop:app; }
 start_node() { use node; serve node server.js; }
+start_starman() { use perl; serve starman --listen 127.0.0.1:18080 --workers 4 shop.psgi; }
 start_ruby() { use ruby; serve ruby app.rb; }
 
 start_java() { # [JVM OPTION...]
