@@ -17,7 +17,7 @@ struct connection {
 	__u64 read_ns, sent_ns;
 	/* The last answered request, as it stands in the totals. 0 if it does not. */
 	__u64 counted_ns, counted_queued_ns, first_answer_ns;
-	__u64 handshake_ns;
+	__u64 began_ns;		     /* of its TLS handshake, until the first request is answered */
 	__u32 pid, reader, answerer; /* the last two are threads' serial numbers */
 	__u32 bytes, first_bytes;    /* received in this exchange, and in the first */
 	__u8 role, endpoint;

@@ -20,6 +20,7 @@ enum {
 	/* A request that was queued for this long was held up by what its reader did meanwhile. */
 	LONG_QUEUE_NS = 1000000,
 	LEAST_PAUSE_NS = 1000000,
+	PROMPT_REQUEST_NS = 50000000,
 	STREAM_PAUSES = 4,
 	LEAST_CLIENT_HELLO_BYTES = 100,
 	MOST_FINISHED_BYTES = 160,
@@ -76,7 +77,7 @@ static __always_inline void look_for_handshake(struct connection *connection)
 		return;
 	endpoint->handshakes++;
 	connection->is_tls = true;
-	connection->handshake_ns = connection->counted_ns;
+
 	take_back_request(connection);
 }
 
@@ -146,19 +147,25 @@ static __always_inline void answer_request(struct connection *connection, struct
 	bool is_handshake = is_part_of_tls(connection);
 
 	connection->counted_ns = connection->pauses = 0;
+	if (!connection->exchanges)
+		connection->began_ns = connection->opened_ns;
 	if (!connection->exchanges && totals && is_recording(now)) {
 		__sync_fetch_and_add(&totals->connections, 1);
 		__sync_fetch_and_add(&totals->connections_queued_ns, queued_ns);
 	}
 	connection->exchanges += connection->exchanges < 0xff;
-	/* The client waits through the handshake too, so that counts towards its first request. */
-	if (is_handshake) {
-		connection->handshake_ns += ns;
+	if (is_handshake)
 		return;
+	/* A client that connects for a request waits through the handshake too, unlike a pool. */
+	if (connection->is_tls && connection->began_ns &&
+	    (__s64)(connection->opened_ns - connection->sent_ns) < PROMPT_REQUEST_NS) {
+		ns += connection->opened_ns - connection->began_ns;
+		queued_ns += connection->opened_ns - connection->began_ns;
 	}
-	connection->first_answer_ns = ns + connection->handshake_ns;
-	connection->counted_queued_ns = queued_ns + connection->handshake_ns;
-	connection->handshake_ns = 0;
+	if (connection->is_tls)
+		connection->began_ns = 0;
+	connection->first_answer_ns = ns;
+	connection->counted_queued_ns = queued_ns;
 	if (!is_recording(now))
 		return;
 	count_request(connection, connection->first_answer_ns);

@@ -276,8 +276,6 @@ static inline void add_interpreted(struct stack_record *stack, __u64 id)
 	stack->head.interpreted_hash = (hash ^ hash >> 29 ^ id) * 0x9e3779b97f4a7c15ULL;
 }
 
-/* For the head of a whole record. */
-
 /* Stack memory. The pages of a stack precede its record. */
 struct page_record {
 	__u32 type;

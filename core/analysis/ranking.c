@@ -57,7 +57,7 @@ static double requeuing_ns(const struct ranking *ranking, const struct finding *
 	bool is_avoidable = finding->reason == REASON_DISK || finding->reason == REASON_LOCK ||
 			    finding->reason == REASON_CONDITION;
 
-	return is_avoidable && holds_up_clients(finding->grounds) &&
+	return is_avoidable && !is_background(finding->grounds) &&
 			       finding->cost_ns >= ranking->duration_ns * least_job_share
 		       ? (double)finding->sides[AFTER].stats.run_queue_ns
 		       : 0;
@@ -114,7 +114,9 @@ static int tier_of(const struct ranking *ranking, const struct finding *finding)
 {
 	if (reason_is_cpu_wait(finding->reason))
 		return ranking->cpu_leads || finding->reason == REASON_THROTTLED ? 0 : 1;
-	return is_background(finding->grounds) ? 2 : 0;
+	/* Work of a server's own comes after its requests, if it has any. */
+	return is_background(finding->grounds) && requests_exist(&ranking->findings->requests) ? 2
+											       : 0;
 }
 
 static int first_first(const void *left, const void *right, void *ranking)
@@ -144,7 +146,7 @@ static void weigh_cpu(struct ranking *ranking)
 	list_for_each(finding, &ranking->findings->stalls) {
 		ranking->cpu_ns += reason_is_cpu_wait(finding->reason) ? finding->cost_ns : 0;
 		requeuing += requeuing_ns(ranking, finding);
-		work_ns += is_background(finding->grounds) ? 0 : finding->cost_ns;
+		work_ns += finding->grounds == GROUNDS_BACKGROUND_RULE ? 0 : finding->cost_ns;
 	}
 	ranking->findings->cpu_share = work_ns > 0 ? ranking->cpu_ns / work_ns : 0;
 	ranking->cpu_leads = ranking->cpu_ns - requeuing >= work_ns * leading_cpu_share;

@@ -8,7 +8,7 @@ static const char *const sentences[GROUNDS_COUNT] = {
 	[GROUNDS_RULE] = "A rule says so",
 	[GROUNDS_RUNNABLE] = "The thread was ready to run, and had no CPU.",
 	[GROUNDS_REASON] = "No thread waits like this for lack of work.",
-	[GROUNDS_REQUEST] = "A request was open, and this thread was to answer it.",
+	[GROUNDS_REQUEST] = "A request was open, and this wait held its answer up.",
 	[GROUNDS_UPSTREAM] =
 		"A request was open, and a peer that the program had called owed a reply.",
 	[GROUNDS_LOOP_BEHIND_THREAD] =

@@ -53,7 +53,7 @@ for (const [name, planted, deadlocked] of [
 live("a main thread that only joins has no finding", async () => {
 	const report = await reportOn("planted", ["join"]);
 	assert.deepEqual(report.findings, []);
-	assert.match(report.headline, /No stall is worth naming/);
+	assert.match(report.headline, /^No stall is certain.* in wait_for_job/);
 });
 
 live("a main thread that passes a barrier, sleeps and joins has no finding", () => {

@@ -1,0 +1,255 @@
+// Requests as the kernel sees them, against the client's own count, and the verdicts that follow.
+import assert from "node:assert/strict";
+import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+
+import { Background, withProgram } from "../support/processes.js";
+import { BINARY, ROOT, assertNear, execute, scratch, succeed } from "../support/product.js";
+import { live, onHost, startRecording, timing } from "./live.js";
+
+const PYTHON = "/usr/bin/python3";
+const script = (name) => path.join(ROOT, "tests/programs/requests", name);
+/** The hooks of a kernel before 6.4. */
+const OLD_HOOKS = ["--hook", "switch-out"];
+
+let files = 0;
+const unixSocket = () => scratch(`${files++}.sock`);
+
+function certificate() {
+	const file = scratch("certificate.pem");
+	certificate.made ??= succeed("openssl", [
+		..."req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test".split(" "),
+		...["-keyout", file, "-out", file],
+	]);
+	return file;
+}
+
+const withServer = (args, use) =>
+	withProgram(PYTHON, [script("server.py"), ...args], async (server) =>
+		use({ pid: server.pid, address: (await server.says(/ready (\S+)\n/))[1] }),
+	);
+
+async function runClient(...args) {
+	const client = new Background(PYTHON, [script("client.py"), ...args]);
+	assert.equal(await client.ended, 0, client.stderr);
+	const [count, mean] = client.stdout.split(" ").map(Number);
+	return { count, mean };
+}
+
+/** The report on a server while `load` runs, with what `load` returned. */
+async function reportDuring({ pid }, load, args = []) {
+	const file = scratch(`${files++}.folded`);
+	const recorder = await startRecording(["-p", pid, "-o", file, ...args]);
+	const client = await load();
+	assert.equal(await recorder.stop("SIGINT"), 0, recorder.stderr);
+	return { ...JSON.parse(succeed(BINARY, ["report", "--format", "json", file]).stdout), client };
+}
+
+const reportOn = (server, client, args) =>
+	withServer(server, (running) =>
+		reportDuring(running, () => runClient(running.address, ...client), args),
+	);
+
+function assertAgrees({ requests, client }) {
+	assertNear(requests.count / client.count, 1, 0.05, "count");
+	assertNear(requests.mean_ns / client.mean, 1, 0.05, "mean latency");
+}
+
+function assertLeadsWith(report, name) {
+	assert.match(
+		report.findings[0]?.function ?? "",
+		name,
+		report.findings[0]?.sentence ?? report.headline,
+	);
+	assert.equal(report.answer, "stalls");
+}
+
+const assertNoFinding = (report) =>
+	assert.deepEqual(
+		report.findings.map(({ sentence }) => sentence),
+		[],
+	);
+
+for (const [name, server, client, args] of [
+	["TCP", () => ["slow", "tcp"], [4, 8]],
+	["a Unix socket", () => ["slow", unixSocket()], [4, 8]],
+	["TLS 1.3", () => ["slow", "tcp", certificate()], [2, 8, "tls"]],
+	[
+		"TLS 1.3, with a handshake for each",
+		() => ["slow", "tcp", certificate()],
+		[1, 10, "tls", "reconnect"],
+	],
+	[
+		"TLS 1.2, with a handshake for each",
+		() => ["slow", "tcp", certificate()],
+		[1, 10, "tls1.2", "reconnect"],
+	],
+	["TCP, read by one thread and served by another", () => ["hand_off", "tcp"], [3, 4]],
+	["TCP, with the answer begun early", () => ["early", "tcp"], [2, 8]],
+	["TCP, answered by sendfile", () => ["sendfile", "tcp"], [2, 8]],
+	["TCP, by the older hooks", () => ["sendfile", "tcp"], [2, 8], OLD_HOOKS],
+	["a Unix socket, by the older hooks", () => ["slow", unixSocket()], [2, 8], OLD_HOOKS],
+])
+	onHost(timing(`requests over ${name} agree with the client`), async () => {
+		const report = await reportOn(server(), client, args);
+
+		assertAgrees(report);
+		assertLeadsWith(report, /^slow_work/);
+	});
+
+for (const [name, address, args] of [
+	["TCP", () => "tcp"],
+	["a Unix socket", unixSocket],
+	["TCP, by the older hooks", () => "tcp", OLD_HOOKS],
+])
+	onHost(timing(`a saturated server's accept queue is measured, over ${name}`), async () => {
+		const report = await reportOn(["one_at_a_time", address()], [4, 3, "reconnect"], args);
+		const queued = report.requests.parts.find(({ kind }) => kind === "queued");
+
+		assertAgrees(report);
+		assertLeadsWith(report, /^slow_work/);
+		assertNear(report.requests.accept_queue_mean_ns / (report.client.mean - 60e6), 1, 0.05);
+		assertNear(queued.share, 1 - 60e6 / report.client.mean, 0.05);
+	});
+
+live("pipelined requests count as one, and their stall is found", async () => {
+	const report = await reportOn(["slow", "tcp"], [2, 3, "pipeline"]);
+
+	assert.equal(report.requests.count, 6);
+	assertLeadsWith(report, /^slow_work/);
+});
+
+for (const [name, style, called] of [
+	["a client that binds before it connects is no server", "bound_call", /^bound_call/],
+	["an event loop's requests wait for their upstream", "call_upstream", /./],
+])
+	live(name, () =>
+		withServer(["slow", "tcp"], async (upstream) => {
+			const report = await reportOn([style, "tcp"], [2, 5, `line=${upstream.address}`]);
+			const calls = report.endpoints.filter(({ served }) => !served);
+
+			assert.equal(report.requests.count, 10);
+			assert.deepEqual(
+				calls.map(({ name, count }) => [name, count]),
+				[[`port ${upstream.address}`, 10]],
+			);
+			assert.match(
+				report.findings[0].sentence,
+				new RegExp(`^Requests take .* for a reply from port ${upstream.address}\\b`),
+			);
+			assertLeadsWith(report, called);
+			assert.doesNotMatch(JSON.stringify(report), /127\.0\.0\.1/);
+		}),
+	);
+
+live("a timer that blocks an event loop is a stall, once requests queue behind it", async () => {
+	assertLeadsWith(await reportOn(["block_in_timer", "tcp"], [1, 10, "pause"]), /^slow_work/);
+});
+
+onHost("a quick server is healthy, with its housekeeping idle", async () => {
+	const report = await reportOn(["quick", "tcp"], [2, 20, "pause"]);
+
+	assertNoFinding(report);
+	assert.equal(report.answer, "healthy");
+	assert.equal(report.requests.count, 40);
+	assert.equal(report.idle.find((wait) => /^housekeeping/.test(wait.function)).guess, false);
+});
+
+onHost("long polls are no finding, and no all-clear", async () => {
+	const report = await reportOn(["long_poll", "tcp"], [2, 2]);
+
+	assertNoFinding(report);
+	assert.equal(report.answer, "unsure");
+	assert.match(report.headline, /^4 requests took .* long polls/);
+});
+
+onHost("a stream is one request, and no stall", () =>
+	withServer(["stream", "tcp"], async (server) => {
+		let client;
+		const report = await reportDuring(server, async () => {
+			client = new Background(PYTHON, [script("client.py"), server.address, 1, 1, "stay"]);
+			await client.says(/ready/);
+			await sleep(600);
+		});
+
+		await client.stop();
+		assertNoFinding(report);
+		assert.deepEqual([report.requests.count, report.requests.streams], [1, 1]);
+		assert.ok(report.requests.mean_ns < 60e6);
+	}),
+);
+
+onHost("a sender that expects no answer makes no request", async () => {
+	const report = await reportOn(["one_way", "tcp"], [1, 40, "silent", "pause"]);
+
+	assertNoFinding(report);
+	assert.equal(report.requests, undefined);
+});
+
+onHost("metrics that a server sends, and nobody answers, are no calls", () =>
+	withServer(["one_way", "tcp"], async (sink) => {
+		const report = await reportOn(
+			["send_metrics", "tcp"],
+			[1, 30, "pause", `line=${sink.address}`],
+		);
+
+		assertNoFinding(report);
+		assert.equal(report.answer, "healthy");
+		assert.deepEqual(
+			report.endpoints.filter(({ served }) => !served),
+			[],
+		);
+	}),
+);
+
+for (const [name, address] of [
+	["TCP", () => "tcp"],
+	["a Unix socket", unixSocket],
+]) {
+	onHost(`a socket that is closed unanswered leaves no request open, over ${name}`, () =>
+		withServer(["unanswered", address()], async (server) => {
+			const report = await reportDuring(server, async () => {
+				await runClient(server.address, 3, 1);
+				await sleep(400);
+			});
+
+			assertNoFinding(report);
+			assert.equal(report.answer, "healthy");
+		}),
+	);
+
+	live(`a hang that began before the recording is found, over ${name}`, () =>
+		withServer(["hang", address()], async (server) => {
+			const client = new Background(PYTHON, [
+				script("client.py"),
+				server.address,
+				3,
+				1,
+				"silent",
+				"stay",
+			]);
+
+			await client.says(/(ready\s*){3}/);
+			await sleep(200);
+			const report = await reportDuring(server, () => sleep(500));
+			await client.stop();
+			assert.match(
+				report.findings[0].sentence,
+				/^3 python3 threads .* in stuck_forever .* while 3 clients got no answer/,
+			);
+			assert.match(report.headline, /^3 clients got no answer/);
+		}),
+	);
+}
+
+live("top watches the threads that serve clients, and says so", () =>
+	withServer(["slow", unixSocket()], async ({ pid, address }) => {
+		const client = new Background(PYTHON, [script("client.py"), address, 2, 1000]);
+		const top = execute(BINARY, ["top", "--headless", "-p", pid, "-d", 1]);
+
+		await client.stop();
+		assert.match(top.stdout, /sleep in slow_work/);
+		assert.doesNotMatch(top.stdout, /sleep in housekeeping/);
+		assert.match(top.stderr, /^Watched \d+ threads: python3? ?\*? \(\d+\)\./m);
+	}),
+);

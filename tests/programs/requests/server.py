@@ -1,0 +1,171 @@
+"""server.py STYLE ADDRESS [CERTIFICATE]: answers each line that it gets, in one of many styles.
+
+ADDRESS is a Unix socket's path, or "tcp". It prints "ready" with the address that it listens on.
+"""
+import asyncio
+import os
+import queue
+import socket
+import ssl
+import sys
+import threading
+import time
+
+SLOW = 0.06
+style, address = sys.argv[1:3]
+
+
+def listen(where):
+    listener = socket.socket(socket.AF_INET if where == "tcp" else socket.AF_UNIX)
+    listener.bind(("127.0.0.1", 0) if where == "tcp" else where)
+    listener.listen(64)
+    return listener
+
+
+def start(function, *arguments):
+    threading.Thread(target=function, args=arguments, daemon=True).start()
+
+
+def slow_work():
+    time.sleep(SLOW)
+
+
+def slow(client, _):
+    slow_work()
+    client.sendall(b"ok\n")
+
+
+def quick(client, _):
+    client.sendall(b"ok\n")
+
+
+def early(client, _):
+    client.sendall(b"o")
+    slow_work()
+    client.sendall(b"k\n")
+
+
+def sendfile(client, _):
+    slow_work()
+    with open(__file__, "rb") as file:
+        client.sendfile(file, 0, len(file.readline()))
+
+
+def stream(client, _):
+    while True:
+        client.sendall(b"news\n")
+        time.sleep(SLOW)
+
+
+def unanswered(client, _):
+    os.close(client.detach())
+    threading.Event().wait()
+
+
+def one_way(_client, _):
+    """Takes a moment over each message, and never answers."""
+    time.sleep(0.002)
+
+
+def bound_call(client, port):
+    with socket.socket() as upstream:
+        upstream.bind(("127.0.0.1", 0))
+        upstream.connect(("127.0.0.1", int(port)))
+        upstream.sendall(b"go\n")
+        upstream.recv(99)
+    client.sendall(b"ok\n")
+
+
+def hang(_client, _):
+    stuck_forever()
+
+
+def stuck_forever():
+    threading.Event().wait()
+
+
+jobs = queue.SimpleQueue()
+
+
+def hand_off(client, _):
+    jobs.put(client)
+
+
+def worker():
+    while True:
+        slow(jobs.get(), None)
+
+
+def housekeeping():
+    while True:
+        time.sleep(0.3)
+
+
+def converse(client, handler):
+    try:
+        if len(sys.argv) > 3:
+            client = context.wrap_socket(client, server_side=True)
+        for line in client.makefile("rb", buffering=4096):
+            handler(client, line)
+    except OSError:
+        pass
+
+
+async def long_poll(reader, writer):
+    while await reader.readline():
+        await asyncio.sleep(5 * SLOW)
+        writer.write(b"ok\n")
+
+
+async def call_upstream(reader, writer):
+    while line := await reader.readline():
+        replies, calls = await asyncio.open_connection("127.0.0.1", int(line))
+        calls.write(b"go\n")
+        writer.write(await replies.readline())
+        calls.close()
+
+
+async def send_metrics(reader, writer):
+    line = await reader.readline()
+    _, metrics = await asyncio.open_connection("127.0.0.1", int(line))
+    while line:
+        metrics.write(b"hits:1\n")
+        writer.write(b"ok\n")
+        line = await reader.readline()
+
+
+def blocking_timer():
+    slow_work()
+    asyncio.get_running_loop().call_later(SLOW / 2, blocking_timer)
+
+
+async def block_in_timer(reader, writer):
+    asyncio.get_running_loop().call_soon(blocking_timer)
+    while await reader.readline():
+        writer.write(b"ok\n")
+
+
+async def run_loop(handler):
+    await (await asyncio.start_server(handler, sock=listener)).serve_forever()
+
+
+listener = listen(address)
+if len(sys.argv) > 3:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(sys.argv[3])
+print("ready", listener.getsockname()[1] if address == "tcp" else address, flush=True)
+
+if style == "one_at_a_time":
+    while True:
+        with listener.accept()[0] as only_client:
+            only_client.recv(99)
+            slow(only_client, None)
+if asyncio.iscoroutinefunction(globals()[style]):
+    asyncio.run(run_loop(globals()[style]))
+start(worker)
+start(housekeeping)
+while True:
+    accepted, _ = listener.accept()
+    if address == "tcp":
+        accepted.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    start(converse, accepted, globals()[style])
