@@ -3,7 +3,7 @@
  * Block requests. A kernel worker often issues them, so the stack is taken where a bio becomes a
  * request. That is at the lowest device only, so nothing counts twice under LVM or RAID.
  *
- * A request's time is not known by then. Its lottery is by count, and its time gets that weight.
+ * A request's time is not known by then. It is sampled by count, and its time gets that weight.
  */
 #pragma once
 

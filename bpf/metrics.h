@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
- * Measuring an event. Its value goes into an exact total, and then, as for a wait, a lottery in
+ * Measuring an event. Its value goes into an exact total, and then, as for a wait, sampling in
  * proportion to that value decides whether it gets a stack. Each metric has a budget of its own.
  */
 #pragma once
@@ -19,7 +19,7 @@ enum {
 	FREE_EVENTS = 16,
 };
 
-/* Marks a weight that was won in the lottery. */
+/* Marks a weight that comes from sampling. */
 #define WEIGHT_SAMPLED (1ULL << 63)
 
 struct event_value {

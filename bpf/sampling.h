@@ -5,8 +5,8 @@
  * Captures run up a debt, which time pays off at 1% of a CPU. While the debt is small, every
  * wait is captured. Past that, a period applies, and doubles with each further half millisecond
  * of debt, so it settles where captures cost what time pays. A wait of at least one period is
- * still captured. Shorter ones enter a lottery: each period of a thread's short waiting holds one
- * winning instant, placed at random, and the wait that covers it stands for the whole period.
+ * still captured. Shorter ones are sampled: each period of a thread's short waiting holds one
+ * sample point, placed at random, and the wait that covers it stands for the whole period.
  *
  * CPUs update the sampler without a lock. A lost update shifts the period a little, and any
  * period gives fair weights.
@@ -29,7 +29,7 @@ enum {
 	LEARNING_ALLOWANCE_NS = 5000000,
 	/* So that a quiet thread beside busy ones still shows where it waits. */
 	FREE_WAITS = 2,
-	STRIDE = 1 << 28, /* one period, in the lottery's fixed point */
+	STRIDE = 1 << 28, /* one period, in a cursor's fixed point */
 };
 
 /* 0 while everything is captured. */
@@ -86,7 +86,7 @@ static __always_inline __s64 random_point(void)
 	return 1 + bpf_get_prandom_u32() % STRIDE;
 }
 
-/* Returns the time that a wait shorter than the period stands for: 0 unless it wins. */
+/* Returns the time that a wait shorter than the period stands for: 0 unless it is sampled. */
 static __always_inline __u64 sample_weight(struct sampler_cursor *sampler_cursor, __u64 ns,
 					   __u64 period)
 {

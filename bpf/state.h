@@ -33,10 +33,10 @@ enum thread_phase {
 	THREAD_CLOSED,
 };
 
-/* The lottery of a wait whose waker is wanted is held at the wake-up, on a guess of its length. */
+/* A wait whose waker is wanted is sampled at the wake-up, on a guess of its length. */
 struct waking {
 	__u64 stack;
-	__u64 period_ns, guess_ns, weight_ns; /* a period of 0: there was no lottery */
+	__u64 period_ns, guess_ns, weight_ns; /* a period of 0: it was not open to sampling */
 	__u32 tid;
 };
 

@@ -213,7 +213,8 @@ static __always_inline struct wait_record wait_event(const struct thread *thread
 	};
 }
 
-/* The slot has the observation's wait, and the prints of the stack that was just taken there. */
+/* The slot has the observation's wait, and the frame hashes of the stack that was just taken there.
+ */
 static __always_inline void send_observation(struct scratch *scratch, __u32 slot,
 					     const struct thread *thread, bool has_frame_hashes,
 					     bool enters_poll)

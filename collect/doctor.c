@@ -112,7 +112,7 @@ static void check_hooks(struct diagnosis *diagnosis, const struct listener *list
 				format_string("none: %.*s", (int)strcspn(error.text, ";"),
 					      error.text),
 				"no recording with BPF",
-				"mend what is blocked above; `offcpu-flame doctor -v` shows the kernel's reasons" });
+				"fix what is blocked above; `offcpu-flame doctor -v` shows the kernel's reasons" });
 	else
 		add_check(
 			diagnosis, strcmp(working.at, hook_names[HOOK_SWITCH_OUT]) != 0,

@@ -88,7 +88,7 @@ static inline bool parts_are_syscalls(__u32 metric)
 	return metric >= METRIC_SYNC_TIME && metric <= METRIC_SYSCALL_CALLS;
 }
 
-/* A system call belongs to one pair of metrics only, so they can share its two gauges. */
+/* A system call belongs to one pair of metrics only, so they can share its two totals. */
 static inline __u32 metric_total_index(__u32 metric, __u32 part)
 {
 	return parts_are_syscalls(metric) ? MAX_EVENT_METRICS * MAX_PARTS + part * 2 + metric % 2

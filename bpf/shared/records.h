@@ -111,7 +111,7 @@ struct thread_counts {
 struct state_total {
 	__u64 count, ns;
 	__u64 eligible_count, eligible_ns; /* the part that was open to sampling */
-	__u64 sampled_ns;		   /* the weight given to the waits that were drawn */
+	__u64 sampled_ns;		   /* the weight given to the waits that were sampled */
 };
 
 /* Sampling strides through an amount, such as a thread's time in a state, a period at a time. */
@@ -372,7 +372,7 @@ struct observation {
 	__u32 pid, slot;
 	__u32 rests; /* how often the thread has polled, or slept too briefly to be seen */
 	bool enters_poll, has_frame_hashes;
-	/* A print for each frame, from the leaf. Of a deeper stack the outermost are left, wrapped
+	/* A hash for each frame, from the leaf. Of a deeper stack the outermost are left, wrapped
 	 * around. */
 	__u16 frame_hashes[MAX_FRAME_HASHES];
 };

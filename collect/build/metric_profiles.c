@@ -116,7 +116,7 @@ static void add_stackless(struct metric_builder *builder, const char *frame, uns
 			->weight += amount;
 }
 
-/* Scales the drawn stacks to the exact total, and shows what is left over. */
+/* Scales the sampled stacks to the exact total, and shows what is left over. */
 static void rescale(struct metric_builder *builder, const struct metric_part_total *metric_total)
 {
 	const struct state_total *total = &metric_total->total;

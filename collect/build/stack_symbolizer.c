@@ -225,7 +225,7 @@ void add_thread_frame(struct text *text, const struct raw_stack *stack,
 void stack_symbolizer_count_unnamed(struct stack_symbolizer *stack_symbolizer,
 				    const struct raw_stack *stack, uint64_t ns)
 {
-	/* An interpreter's own insides matter little once its script has names. */
+	/* An interpreter's own insides matter little once its interpreted frames have names. */
 	for (size_t i = 0; i < stack->user_count && !stack->interpreted_count; i++) {
 		struct located_frames *located =
 			frames_at(stack_symbolizer, stack->frames[stack->kernel_count + i]);

@@ -3,15 +3,7 @@
 #include "core/profile/frame.h"
 #include "core/rules/active.h"
 
-static bool has_function(const struct frames *frames, const char *function)
-{
-	list_for_each(frame, frames)
-		if (slice_is(frame_function(slice_of(*frame)), function))
-			return true;
-	return false;
-}
-
-/* The innermost frame with the tag, counting from 1, or 0. */
+/* The innermost frame with a tag, counting from 1, or 0. */
 static size_t find_last(const struct frames *frames, enum frame_tag tag)
 {
 	size_t number = frames->count;
@@ -27,8 +19,7 @@ static size_t find_interruption(const struct frames *kernel)
 	size_t entry = find_last(kernel, TAG_INTERRUPT);
 
 	/* A packet to this machine is delivered in a softirq within its sender's own call. */
-	if (entry ||
-	    (has_function(kernel, "__dev_queue_xmit") && has_function(kernel, "process_backlog")))
+	if (entry || (find_last(kernel, TAG_TRANSMITS) && find_last(kernel, TAG_DELIVERS)))
 		return entry;
 	return find_last(kernel, TAG_SOFTIRQ);
 }

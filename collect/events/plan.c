@@ -292,7 +292,7 @@ static void choose(struct planning *planning, const struct event_request *reques
 	}
 	if (!found && catalog->tracefs_fd < 0 && strchr(request->pattern, ':'))
 		note(planning->listener, NOTE_WARNING,
-		     "%s: '%.200s' needs tracefs, so it is left out; `offcpu-flame doctor` has the mend",
+		     "%s: '%.200s' needs tracefs, so it is left out; `offcpu-flame doctor` says how to fix that",
 		     request->origin, request->pattern);
 	else if (!found)
 		note(planning->listener, NOTE_WARNING,

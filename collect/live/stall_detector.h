@@ -1,6 +1,6 @@
 /*
  * Finding stalls in one thread's observations. A call that is on the stack in each of them, with
- * the same print and no rest in between, has not returned. It is a stall once it spans the
+ * the same frame hash and no rest in between, has not returned. It is a stall once it spans the
  * threshold. The innermost such call claims the time, and the calls around it start to count anew.
  */
 #pragma once

@@ -232,7 +232,7 @@ static void add_entry(struct rescaling *rescaling, const struct stack_sum *stack
 	list_add(rescaling->entries, entry);
 }
 
-/* Short waits are rarely drawn, so their estimated number is scaled to the true one as well. */
+/* Short waits are rarely sampled, so their estimated number is scaled to the true one as well. */
 static void estimate_count(const struct rescaling *rescaling, const struct stack_sum *stack_sum,
 			   struct rescaled_entry *entry)
 {

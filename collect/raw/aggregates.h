@@ -1,6 +1,6 @@
 /*
- * The books of a recording. Sums per stack may be sampled or lost; each thread's totals are exact.
- * Settling scales the first to the second, and shows any time that is left over.
+ * The sums of a recording. Sums per stack may be sampled or lost; each thread's totals are exact.
+ * Rescaling fits the first to the second, and shows any time that is left over.
  */
 #pragma once
 
@@ -38,7 +38,7 @@ struct later_evidence {
 	uint64_t held_up_requests_ns, in_streams_ns;
 };
 
-/* A zeroed ledger is empty. */
+/* Zeroed aggregates are empty. */
 struct aggregates {
 	struct names stacks; /* each a struct raw_stack */
 	struct hashmap stack_of_id;
@@ -63,7 +63,7 @@ bool aggregates_resolve(const struct aggregates *aggregates, struct sum_key *key
 /* Forgets the pending ids summed before the last call. Other sums may name them for a while. */
 void aggregates_retire_pending_ids(struct aggregates *aggregates);
 
-/* A sum_fn, for a ledger. A sum whose stack never arrived is left out, and so settles as lost. */
+/* A sum_fn, for aggregates. A sum whose stack never arrived is left out, and so shows as lost. */
 void aggregates_add_sum(void *context, const struct sum_key *key, const struct sum *sum);
 void aggregates_add_thread(struct aggregates *aggregates, const struct thread_record *thread);
 

@@ -9,7 +9,7 @@ enum {
 
 struct wait_events {
 	bool wanted;
-	LIST(struct wait_record) list; /* their keys as in a tally; a stack of 0 was lost */
+	LIST(struct wait_record) list; /* their keys as in a stack_sum; a stack of 0 was lost */
 	uint64_t floor_ns;	       /* rises whenever the list is full */
 };
 

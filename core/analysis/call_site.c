@@ -6,7 +6,8 @@ static size_t find_function(struct classifier *classifier, const struct path *pa
 {
 	size_t nearest = 0;
 
-	/* Above a script's own function lie the countless names of its interpreter. */
+	/* Above an interpreted program's own function lie the countless names of its interpreter.
+	 */
 	for (size_t i = user_end; i-- > 1;)
 		if (classifier_traits(classifier, path->at[i]).interpreted &&
 		    !classifier_traits(classifier, path->at[i]).library)

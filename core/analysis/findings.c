@@ -243,14 +243,18 @@ static void gather_wait(struct gathering *gathering, const struct classified_sta
 	size_t function = site.function;
 	/* Where a thread happens to be preempted says little, so all such waits are one finding. */
 	bool anywhere = reason_is_cpu_wait(wait->reason);
-	uint32_t callee = anywhere ? 0 : site.callee;
+
 	uint32_t owner = function ? gathering->path.at[function]
 				  : gathering->thread_groups[gathering->path.at[0]];
 	const struct name_rule *meaning =
 		anywhere ? NULL : shape_meaning(&site.shape, wait->reason);
 	const char *words = meaning ? meaning->words : NULL;
+	/* A rule's words say more than the function in which a runtime parks. */
+	bool words_suffice = words && function && wait->reason != REASON_DISK &&
+			     !classifier_traits(&gathering->classifier, owner).unnamed;
+	uint32_t callee = anywhere || words_suffice ? 0 : site.callee;
 	bool by_sides = gathering->waits->profile->is_comparison;
-	uint64_t id = hash_mix(hash_mix(0, anywhere ? 0 : key_pair(owner, words ? 0 : callee)),
+	uint64_t id = hash_mix(hash_mix(0, anywhere ? 0 : key_pair(owner, callee)),
 			       (!by_sides && is_background(wait->grounds)) << 16 |
 				       wait->reason << 8 | wait->kind);
 
@@ -261,6 +265,7 @@ static void gather_wait(struct gathering *gathering, const struct classified_sta
 	if (!hashmap_get(&gathering->draft_of, id)) {
 		list_add(&gathering->drafts, (struct draft){ .finding = { .reason = wait->reason,
 									  .kind = wait->kind,
+									  .callee = callee,
 									  .words = words } });
 		hashmap_set(&gathering->draft_of, id, gathering->drafts.count);
 	}
@@ -274,12 +279,7 @@ static void gather_wait(struct gathering *gathering, const struct classified_sta
 		draft->heaviest_key = key;
 		take_example(gathering, &draft->finding, wait, function);
 		draft->finding.loop = site.shape.loop;
-		/* A rule's words say more than the function in which a runtime parks. */
-		draft->finding.callee =
-			words && function && wait->reason != REASON_DISK &&
-					!classifier_traits(&gathering->classifier, owner).unnamed
-				? 0
-				: callee;
+
 		draft->finding.grounds = wait->grounds;
 		draft->finding.evidence = wait_evidence(gathering->waits, wait);
 		draft->finding.rule = site.shape.judgement;

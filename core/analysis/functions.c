@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-struct tally {
+struct function_sum {
 	uint64_t total[SIDE_COUNT], self[SIDE_COUNT], idle;
 	size_t last_wait; /* so that recursion counts once */
 	uint32_t row;	  /* counting from 1, once it is chosen */
@@ -14,76 +14,76 @@ struct call {
 	size_t last_wait;
 };
 
-struct census {
+struct survey {
 	const struct waits *waits;
 	struct classifier classifier;
 	struct path path;
-	struct tally *tallies;
+	struct function_sum *sums;
 	LIST(struct call) calls;
 	struct hashmap call_of;
 };
 
-static void census_free(struct census *census)
+static void survey_free(struct survey *survey)
 {
-	classifier_free(&census->classifier);
-	free(census->path.at);
-	free(census->tallies);
-	free(census->calls.at);
-	hashmap_free(&census->call_of);
+	classifier_free(&survey->classifier);
+	free(survey->path.at);
+	free(survey->sums);
+	free(survey->calls.at);
+	hashmap_free(&survey->call_of);
 }
 
 /* Loads a wait's path. Its functions are those from *first_ret to the returned index. */
-static size_t load_functions(struct census *census, const struct classified_stack *wait,
+static size_t load_functions(struct survey *survey, const struct classified_stack *wait,
 			     size_t *first_ret)
 {
-	tree_get_path(&census->waits->profile->tree, wait->node, &census->path);
-	*first_ret = census->path.count > 1;
-	if (!census->waits->off_cpu)
-		return census->path.count;
-	return classify_stack(&census->classifier, &census->path).kernel_start;
+	tree_get_path(&survey->waits->profile->tree, wait->node, &survey->path);
+	*first_ret = survey->path.count > 1;
+	if (!survey->waits->off_cpu)
+		return survey->path.count;
+	return classify_stack(&survey->classifier, &survey->path).kernel_start;
 }
 
-static void tally_wait(struct census *census, const struct classified_stack *wait, size_t number)
+static void add_wait(struct survey *survey, const struct classified_stack *wait, size_t number)
 {
 	if (wait->kind == KIND_RUNNING)
 		return;
 
-	size_t first, end = load_functions(census, wait, &first);
+	size_t first, end = load_functions(survey, wait, &first);
 	bool idle = wait_panel(wait) == PANEL_IDLE;
 
 	for (size_t i = first; i < end; i++) {
-		struct tally *tally = &census->tallies[census->path.at[i]];
+		struct function_sum *sum = &survey->sums[survey->path.at[i]];
 
 		if (!idle && i + 1 == end)
-			tally->self[wait->side] += wait->weight;
-		if (tally->last_wait == number)
+			sum->self[wait->side] += wait->weight;
+		if (sum->last_wait == number)
 			continue;
-		tally->last_wait = number;
+		sum->last_wait = number;
 		if (!idle)
-			tally->total[wait->side] += wait->weight;
+			sum->total[wait->side] += wait->weight;
 		else if (wait->side == AFTER)
-			tally->idle += wait->weight;
+			sum->idle += wait->weight;
 	}
 }
 
-static void tally_calls(struct census *census, const struct classified_stack *wait, size_t number)
+static void add_calls(struct survey *survey, const struct classified_stack *wait, size_t number)
 {
-	size_t first, end = load_functions(census, wait, &first);
+	size_t first, end = load_functions(survey, wait, &first);
 
 	for (size_t i = first + 1; i < end; i++) {
-		uint32_t caller = census->path.at[i - 1], callee = census->path.at[i];
+		uint32_t caller = survey->path.at[i - 1], callee = survey->path.at[i];
 
-		if (!census->tallies[caller].row && !census->tallies[callee].row)
+		if (!survey->sums[caller].row && !survey->sums[callee].row)
 			continue;
-		if (!hashmap_get(&census->call_of, key_pair(caller, callee))) {
-			list_add(&census->calls, (struct call){ caller, callee });
-			hashmap_set(&census->call_of, key_pair(caller, callee),
-				    census->calls.count);
+		if (!hashmap_get(&survey->call_of, key_pair(caller, callee))) {
+			list_add(&survey->calls, (struct call){ caller, callee });
+			hashmap_set(&survey->call_of, key_pair(caller, callee),
+				    survey->calls.count);
 		}
 
 		struct call *call =
-			&census->calls
-				 .at[hashmap_get(&census->call_of, key_pair(caller, callee)) - 1];
+			&survey->calls
+				 .at[hashmap_get(&survey->call_of, key_pair(caller, callee)) - 1];
 
 		call->weight += call->last_wait == number ? 0 : wait->weight;
 		call->last_wait = number;
@@ -115,20 +115,20 @@ static void keep_if_heavy(struct neighbour *list, struct neighbour candidate,
 	}
 }
 
-static void add_neighbours(struct census *census, struct functions *functions,
+static void add_neighbours(struct survey *survey, struct functions *functions,
 			   const struct scale *scale)
 {
-	const struct waits *waits = census->waits;
+	const struct waits *waits = survey->waits;
 
 	for (size_t i = 0; i < functions->count; i++)
-		census->tallies[functions->at[i].name].row = i + 1;
+		survey->sums[functions->at[i].name].row = i + 1;
 	for (size_t i = 0; i < waits->list.count; i++)
 		if (waits->list.at[i].side == AFTER &&
 		    wait_panel(&waits->list.at[i]) == PANEL_STALLS)
-			tally_calls(census, &waits->list.at[i], i + 1);
-	list_for_each(call, &census->calls) {
-		uint32_t caller = census->tallies[call->caller].row,
-			 callee = census->tallies[call->callee].row;
+			add_calls(survey, &waits->list.at[i], i + 1);
+	list_for_each(call, &survey->calls) {
+		uint32_t caller = survey->sums[call->caller].row,
+			 callee = survey->sums[call->callee].row;
 		double figure = scaled(scale, AFTER, call->weight);
 
 		if (caller)
@@ -146,25 +146,25 @@ void functions_gather(struct functions *functions_ret, const struct waits *waits
 		      const struct scale *scale, size_t limit)
 {
 	struct names *names = &waits->profile->names;
-	CLEANUP(census_free)
-	struct census census = {
+	CLEANUP(survey_free)
+	struct survey survey = {
 		.waits = waits,
 		.classifier.profile = waits->profile,
-		.tallies = allocate(names_limit(names), sizeof(struct tally)),
+		.sums = allocate(names_limit(names), sizeof(struct function_sum)),
 	};
 
 	for (size_t i = 0; i < waits->list.count; i++)
-		tally_wait(&census, &waits->list.at[i], i + 1);
+		add_wait(&survey, &waits->list.at[i], i + 1);
 	for (size_t name = 1; name < names_limit(names); name++) {
-		const struct tally *tally = &census.tallies[name];
-		struct function function = { name, .idle = scaled(scale, AFTER, tally->idle) };
+		const struct function_sum *sum = &survey.sums[name];
+		struct function function = { name, .idle = scaled(scale, AFTER, sum->idle) };
 
 		for (enum side_index side = 0; side < SIDE_COUNT; side++) {
-			function.total[side] = scaled(scale, side, tally->total[side]);
-			function.self[side] = scaled(scale, side, tally->self[side]);
+			function.total[side] = scaled(scale, side, sum->total[side]);
+			function.self[side] = scaled(scale, side, sum->self[side]);
 		}
-		if (tally->total[AFTER] || tally->total[BEFORE] ||
-		    (tally->idle && !waits->profile->is_comparison))
+		if (sum->total[AFTER] || sum->total[BEFORE] ||
+		    (sum->idle && !waits->profile->is_comparison))
 			list_add(functions_ret, function);
 	}
 	if (!functions_ret->count)
@@ -172,5 +172,5 @@ void functions_gather(struct functions *functions_ret, const struct waits *waits
 	qsort_r(functions_ret->at, functions_ret->count, sizeof(*functions_ret->at),
 		most_important_first, names);
 	functions_ret->count = MIN(functions_ret->count, limit);
-	add_neighbours(&census, functions_ret, scale);
+	add_neighbours(&survey, functions_ret, scale);
 }

@@ -1,6 +1,7 @@
 #include "core/analysis/ranking.h"
 
 #include "core/analysis/judge.h"
+#include "core/profile/frame.h"
 
 enum {
 	LONG_STALL_NS = 100 * NS_PER_MS,
@@ -139,6 +140,30 @@ static double running_ns(const struct ranking *ranking)
 	return MIN(MAX(all_time - waited, 0), ranking->duration_ns);
 }
 
+/* Whether requests wait for threads that compute, and it is those that crowd each other out. */
+static bool computes_too_much(const struct ranking *ranking)
+{
+	const struct profile *profile = ranking->waits->profile;
+	CLEANUP(causes_free) struct causes causes = {};
+	const struct cause *preemptor;
+	const struct finding *loop = NULL;
+
+	list_for_each(finding, &ranking->findings->stalls) {
+		if (finding->reason == REASON_PREEMPTED)
+			causes_merge(&causes, &finding->sides[AFTER].stats.causes);
+		if (finding->grounds == GROUNDS_LOOP_BEHIND_THREAD && finding->chain.count &&
+		    !loop && is_major(ranking, finding))
+			loop = finding;
+	}
+	if (!loop || !causes_heaviest(&causes, CAUSE_PREEMPTOR, &preemptor, 1))
+		return false;
+
+	struct slice pool = thread_without_number(slice_of(preemptor->name));
+
+	return !strncmp(profile_true_name(profile, loop->chain.links[0].thread), pool.at,
+			pool.length);
+}
+
 static void weigh_cpu(struct ranking *ranking)
 {
 	double work_ns = running_ns(ranking), requeuing = 0;
@@ -149,7 +174,8 @@ static void weigh_cpu(struct ranking *ranking)
 		work_ns += finding->grounds == GROUNDS_BACKGROUND_RULE ? 0 : finding->cost_ns;
 	}
 	ranking->findings->cpu_share = work_ns > 0 ? ranking->cpu_ns / work_ns : 0;
-	ranking->cpu_leads = ranking->cpu_ns - requeuing >= work_ns * leading_cpu_share;
+	ranking->cpu_leads = ranking->cpu_ns - requeuing >= work_ns * leading_cpu_share &&
+			     !computes_too_much(ranking);
 }
 
 static bool is_link_to(const struct chain_link *link, const struct finding *finding)

@@ -1,5 +1,7 @@
 #include "core/analysis/unstacked.h"
 
+#include "core/profile/frame.h"
+
 static uint32_t name_in(struct profile *to, const struct profile *from, uint32_t name)
 {
 	return name ? profile_name(to, slice_of(profile_true_name(from, name))) : 0;
@@ -49,6 +51,23 @@ static uint64_t calls_to(const struct waits *waits, const char *peer)
 	return 0;
 }
 
+/* The loop that made the calls is not known, so this is the thread most seen with requests open. */
+static uint32_t busiest_server_thread(const struct waits *waits)
+{
+	const struct classified_stack *best = NULL;
+	AUTO_FREE struct path path = {};
+
+	list_for_each(wait, &waits->list)
+		if (!best || (COMPARE(wait_evidence(waits, wait) & EVIDENCE_REQUEST,
+				      wait_evidence(waits, best) & EVIDENCE_REQUEST)
+				      ?: COMPARE(wait->weight, best->weight)) > 0)
+			best = wait;
+	if (!best)
+		return profile_name(waits->profile, slice_of(FRAME_UNKNOWN));
+	tree_get_path(&waits->profile->tree, best->node, &path);
+	return path.at[0];
+}
+
 static void add_upstream(struct findings *findings, const struct waits *waits,
 			 const struct request_part *part)
 {
@@ -77,7 +96,9 @@ static void add_upstream(struct findings *findings, const struct waits *waits,
 	}
 	if (!loop) {
 		list_add(&findings->stalls,
-			 (struct finding){ REASON_NETWORK, KIND_STALL, .grounds = GROUNDS_UPSTREAM,
+			 (struct finding){ REASON_NETWORK, KIND_STALL,
+					   .thread = busiest_server_thread(waits),
+					   .grounds = GROUNDS_UPSTREAM,
 					   .evidence = EVIDENCE_SERVER | EVIDENCE_ON_REPLY });
 		loop = list_last(&findings->stalls);
 		causes_add(&loop->sides[AFTER].stats.causes, CAUSE_PEER, part->peer,

@@ -24,9 +24,10 @@ enum frame_choice {
 	FRAMES_INNERMOST,
 };
 
-/* What `only` and `frames` lines set for the rules after them. */
+/* What `only`, `frames` and `waits` lines set for the rules after them. */
 struct rule_scope {
 	enum frame_choice frames;
+	enum reason waits;		 /* REASON_OTHER for any */
 	size_t first_module, end_module; /* among the set's */
 };
 
@@ -73,6 +74,8 @@ static const struct directive {
 	{ "blocking-pool", TAKES_NOTHING, { SORT_TAG, .tag = TAG_BLOCKING_POOL } },
 	{ "interrupt", TAKES_NOTHING, { SORT_TAG, .tag = TAG_INTERRUPT } },
 	{ "softirq", TAKES_NOTHING, { SORT_TAG, .tag = TAG_SOFTIRQ } },
+	{ "transmits", TAKES_NOTHING, { SORT_TAG, .tag = TAG_TRANSMITS } },
+	{ "delivers", TAKES_NOTHING, { SORT_TAG, .tag = TAG_DELIVERS } },
 	{ "timer", TAKES_NOTHING, { SORT_TAG, .tag = TAG_TIMER } },
 	{ "handler", TAKES_NOTHING, { SORT_TAG, .tag = TAG_HANDLER } },
 	{ "plumbing", TAKES_NOTHING, { SORT_TAG, .tag = TAG_PLUMBING } },
@@ -281,6 +284,17 @@ static bool take_frame_choice(struct parser *parser)
 	return fail(parser->error, "`frames` takes one of native, interpreted, innermost or any");
 }
 
+static bool take_wait_choice(struct parser *parser)
+{
+	struct name_rule choice = { SORT_MEANS };
+
+	parser->continues = BEFORE_ANY_LINE;
+	if (!take_equals(parser) || (!at_end(parser) && !take_reason(parser, &choice)))
+		return false;
+	parser->scope.waits = choice.reason;
+	return at_end(parser) || fail(parser->error, "`waits` takes one reason, or none");
+}
+
 static bool take_directive(struct parser *parser)
 {
 	struct slice name;
@@ -290,6 +304,8 @@ static bool take_directive(struct parser *parser)
 		return false;
 	if (is_word(name, "frames"))
 		return take_frame_choice(parser);
+	if (is_word(name, "waits"))
+		return take_wait_choice(parser);
 	if (is_word(name, "only")) {
 		parser->continues = IN_ONLY;
 		parser->scope.first_module = parser->scope.end_module = parser->set->modules.count;
@@ -301,6 +317,7 @@ static bool take_directive(struct parser *parser)
 		if (!is_word(name, directives[i].name))
 			continue;
 		rule.only_if_innermost = parser->scope.frames == FRAMES_INNERMOST;
+		rule.only_for = parser->scope.waits;
 		rule.origin = parser->place.origin;
 		rule.file = parser->place.file;
 		rule.line = parser->place.line;
@@ -323,8 +340,9 @@ static bool continues_a_rule(struct parser *parser, struct slice line)
 
 	if (!is_blank(line.at[0]) || parser->continues == BEFORE_ANY_LINE)
 		return false;
+	/* A pattern such as operator= can hold that sign too, but no directive has a colon. */
 	for (struct slice word; (word = slice_take_word(&rest)).length && word.at[0] != '#';)
-		if (slice_is(word, "="))
+		if (slice_find(word, "=") && !slice_find(word, ":"))
 			return false;
 	return true;
 }

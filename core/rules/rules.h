@@ -44,6 +44,8 @@ enum frame_tag {
 	TAG_TIMER = 1 << 9,
 	TAG_PLUMBING = 1 << 10,
 	TAG_HANDLER = 1 << 11,
+	TAG_TRANSMITS = 1 << 12,
+	TAG_DELIVERS = 1 << 13,
 };
 
 /* In a kernel rule: whichever of lock, condition or child the callers show it to be. */
@@ -59,7 +61,8 @@ struct name_rule {
 	enum rule_sort sort;
 	enum rule_judgement judgement;
 	enum frame_tag tag;
-	enum reason reason; /* REASON_OTHER if it gives none */
+	enum reason reason;   /* REASON_OTHER if it gives none */
+	enum reason only_for; /* what a wait must be before any rule, or REASON_OTHER */
 	enum loop loop;
 	bool is_library;
 	bool only_if_innermost; /* of the stack's interpreted frames */

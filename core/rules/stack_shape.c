@@ -161,6 +161,16 @@ static bool tells_more(const struct name_rule *inner, const struct name_rule *ou
 	       (!outer->words && (inner->words || inner->only_if_innermost));
 }
 
+/* The rule, or NULL. */
+static const struct name_rule *applies(const struct name_rule *rule,
+				       const struct stack_shape *shape, bool is_innermost)
+{
+	return rule && (is_innermost || !rule->only_if_innermost) &&
+			       (!rule->only_for || rule->only_for == shape->reason)
+		       ? rule
+		       : NULL;
+}
+
 static void apply_frame_rules(struct classifier *classifier, const struct path *path,
 			      struct stack_shape *shape)
 {
@@ -174,15 +184,15 @@ static void apply_frame_rules(struct classifier *classifier, const struct path *
 		const struct name_rule *means = traits.means_rule, *judges = traits.judgement_rule;
 
 		shape->loop = shape->loop ?: traits.loop;
-		if (judges && judges->only_if_innermost && i != innermost)
-			judges = NULL;
+		means = applies(means, shape, i == innermost);
+		judges = applies(judges, shape, i == innermost);
+
 		if (judges && (!shape->judgement || shape->judgement->origin != ORIGIN_USER ||
 			       judges->origin == ORIGIN_USER))
 			shape->judgement = judges;
 		if (!means && judges && (judges->reason || judges->words))
 			means = judges;
-		if (means && (!means->only_if_innermost || i == innermost) &&
-		    tells_more(means, shape->meaning))
+		if (means && tells_more(means, shape->meaning))
 			shape->meaning = means;
 	}
 }

@@ -41,7 +41,10 @@ function recording(stacks, seconds, facts = {}) {
 
 test("PostgreSQL's first finding is the WAL flush", () => {
 	const [first] = findingsOf(BEFORE).findings;
-	assert.equal(first.sentence, "postgres waited 217 ms for the flush of the write-ahead log in XLogFlush → fdatasync.");
+	assert.equal(
+		first.sentence,
+		"postgres waited 181 ms for the flush of the write-ahead log in XLogFlush → fdatasync.",
+	);
 	assert.equal(
 		first.weight,
 		new Folded(fs.readFileSync(BEFORE, "utf8")).sum(/;XLogFlush;.*;fdatasync;.*;io_schedule/),

@@ -7,7 +7,7 @@ enum {
 	PERIOD_NS = 50000,
 };
 
-/* Plays the kernel: some waits are drawn, some are passed over, and some sums never arrive. */
+/* Plays the kernel: some waits are sampled, some are passed over, and some sums never arrive. */
 static struct thread_record play_thread(struct aggregates *aggregates, uint32_t serial,
 					bool loses_sums)
 {
@@ -38,7 +38,7 @@ static struct thread_record play_thread(struct aggregates *aggregates, uint32_t 
 	return thread;
 }
 
-START_TEST(settling_accounts_for_all_time)
+START_TEST(rescaling_accounts_for_all_time)
 {
 	static struct stack_record stack;
 
@@ -71,4 +71,4 @@ START_TEST(settling_accounts_for_all_time)
 	}
 }
 
-UNIT_SUITE("ledger", settling_accounts_for_all_time)
+UNIT_SUITE("aggregates", rescaling_accounts_for_all_time)

@@ -102,7 +102,7 @@ void probes_attach(struct probe_links *links, struct offcpu_bpf *bpf, struct eve
 		if (!code)
 			continue;
 		note(listener, NOTE_WARNING,
-		     "the kernel refused %s (%s), so it is left out; `offcpu-flame doctor` may have the mend",
+		     "the kernel refused %s (%s), so it is left out; `offcpu-flame doctor` may say how to fix that",
 		     probe->name, strerror(code));
 		plan->metrics[probe->cookie.metric].name = NULL;
 		if (probe->cookie.role == PROBE_END)

@@ -235,7 +235,7 @@ static bool attach_perf_events(struct programs *programs, const struct backend_i
 	if (code)
 		return fail(
 			error,
-			"the kernel refuses a timer for samples on the CPU (%s); `offcpu-flame doctor` may have the mend",
+			"the kernel refuses a timer for samples on the CPU (%s); `offcpu-flame doctor` may say how to fix that",
 			strerror(code));
 	if (backend_input->plan)
 		probes_attach(&programs->probes, programs->bpf, backend_input->plan,

@@ -56,7 +56,7 @@ void watch_start(struct watch *watch, uint64_t start_ns, uint64_t end_ns)
 	watch->end_ns = end_ns;
 	if (watch->stacks_are_barred)
 		note(watch->backend_input.listener, NOTE_WARNING,
-		     "kernel.yama.ptrace_scope bars reading the target's stacks, so there are times only; `offcpu-flame doctor` has the mend");
+		     "kernel.yama.ptrace_scope bars reading the target's stacks, so there are times only; `offcpu-flame doctor` says how to fix that");
 }
 
 void watch_free(struct watch *watch)
