@@ -35,11 +35,11 @@ const pathsIn = (value, prefix) =>
 		? Object.entries(value).flatMap(([key, inner]) => pathsIn(inner, `${prefix}.${key}`))
 		: [prefix];
 
-/** Such as "recording.losses.ring_full". The states that threads were in vary by chance. */
+/** Such as "recording.losses.ring_full". The keys of `states` and `files` are data. */
 export const keysOf = (files) =>
 	new Set(
 		files
 			.flatMap((file) => new Folded(fs.readFileSync(file, "utf8")).details)
 			.flatMap((detail) => pathsIn(detail, detail.type))
-			.map((key) => key.replace(/\.states\.\w+/, ".states")),
+			.map((key) => key.replace(/(?<=\.(states|files))\..*/, "")),
 	);
