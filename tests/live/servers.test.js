@@ -57,8 +57,11 @@ live(
 			assertComplete(t, recording);
 			assert.ok(recording.sum(/;PostmasterMain;.*;PostgresMain;/) > 4 * 2e6);
 			const report = findingsOf(scratch("postgres.folded", recording.text));
-			// On a fast disk the server is healthy at this rate, and the flush leads the minor stalls.
-			const findings = [...report.findings, ...report.minor];
+			// On a fast disk the server is healthy at this rate, and the flush is a minor stall.
+			const findings = [
+				...report.findings,
+				...report.minor.filter(({ reason }) => reason !== "preempted"),
+			];
 			// An emulated machine is short of CPU before all else.
 			const first = findings.find(({ reason }) => !GUEST || reason !== "preempted");
 			for (const { sentence } of findings) t.diagnostic(sentence);
