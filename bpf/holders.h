@@ -103,6 +103,7 @@ __noinline int weigh_wakers_wait(__u32 slot, __u32 age)
 	if (precedes_holding(search, wait)) {
 		search->from_ns = wait->ended_ns;
 		search->earlier = wait->holder;
+		search->found_same_wait = true;
 		return false;
 	}
 
@@ -155,7 +156,7 @@ static __always_inline void find_holder(struct thread *thread, struct scratch *s
 	search->from_ns = thread->ended_ns - thread->ended_wait.ns;
 	search->to_ns = thread->ended_ns - thread->ended_wait.run_queue_ns;
 	search->waited_ns = search->longest_ns = search->stack = 0;
-	search->found_other_than_futex = false;
+	search->found_other_than_futex = search->found_same_wait = false;
 	search->earlier.kind = HOLDER_IS_NONE;
 
 	struct holder *holder = &recent_wait(&thread->history, 0)->holder;
@@ -172,9 +173,16 @@ static __always_inline void find_holder(struct thread *thread, struct scratch *s
 	holder->id = search->stack;
 	holder->ns = search->to_ns > search->from_ns ? search->to_ns - search->from_ns : 0;
 	holder->until_ns = search->to_ns;
-	/* So brief a run explains nothing of so long a wait. */
-	if (holder->kind == HOLDER_IS_RUNNING && holder->ns * LONGEST_QUEUE < thread->ended_wait.ns)
-		holder->kind = HOLDER_IS_NOT_SAMPLED;
+	/* So brief a holding explains nothing of so long a wait, as when an untraced program held
+	 * the lock. */
+	if (holder->ns * LONGEST_QUEUE < thread->ended_wait.ns) {
+		if (search->found_same_wait && !search->earlier.kind) {
+			holder->kind = HOLDER_IS_NONE;
+			return;
+		}
+		if (holder->kind == HOLDER_IS_RUNNING)
+			holder->kind = HOLDER_IS_NOT_SAMPLED;
+	}
 	if (earlier_holder_tells_more(search, thread->ended_ns - thread->ended_wait.ns))
 		*holder = search->earlier;
 	else if (holder->kind != HOLDER_IS_STACK)

@@ -96,7 +96,7 @@ struct holder_search {
 	struct wait_place place;
 	__u64 from_ns, to_ns, waited_ns, longest_ns, stack;
 	struct holder earlier; /* of the waker's own wait for the same thing */
-	bool found_other_than_futex;
+	bool found_other_than_futex, found_same_wait;
 };
 
 struct awaited {

@@ -113,7 +113,6 @@ static bool start(struct session *session, struct error *error)
 		facts->start_ns = options->start_ns + late;
 		facts->unix_start_ns = options->unix_start_ns + late;
 	}
-	session->raw.runtimes.start_ns = facts->start_ns;
 	session->backend->start(session->state, facts->start_ns, facts->end_ns);
 	if (getrandom(&id, sizeof(id), GRND_NONBLOCK) != sizeof(id))
 		id = facts->unix_start_ns;

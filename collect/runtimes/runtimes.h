@@ -16,7 +16,6 @@ struct runtimes {
 			     const struct runtime_config *config);
 	void *share_context;
 
-	uint64_t start_ns; /* of the recording; 0 before that */
 	LIST(struct runtime_process *) processes;
 	struct hashmap process_of; /* by pid: its number, or HOLDS_NONE */
 	bool was_attached[RUNTIME_COUNT];

@@ -377,16 +377,17 @@ static uint64_t gather_site(const struct following *following, uint32_t node, st
 	return ns;
 }
 
-static uint32_t main_resource(const struct following *following, const struct causes *causes,
-			      uint64_t ns)
+static void find_resource(const struct following *following, struct chain_link *link,
+			  const struct causes *causes, uint64_t ns)
 {
 	const struct cause *cause;
 
 	if ((causes_heaviest(causes, CAUSE_PEER, &cause, 1) ||
 	     causes_heaviest(causes, CAUSE_FILE, &cause, 1)) &&
-	    cause->amount * 2 > ns)
-		return profile_name(following->waits->profile, slice_of(cause->name));
-	return 0;
+	    cause->amount * 2 > ns) {
+		link->resource = profile_name(following->waits->profile, slice_of(cause->name));
+		link->resource_is_peer = cause->kind == CAUSE_PEER;
+	}
 }
 
 struct chain holders_follow(const struct holder_index *index, const struct waits *waits,
@@ -404,7 +405,7 @@ struct chain holders_follow(const struct holder_index *index, const struct waits
 		causes_free(&causes);
 		if (link.is_explained && link.node) {
 			ns = gather_site(&following, link.node, &causes);
-			link.resource = main_resource(&following, &causes, ns);
+			find_resource(&following, &link, &causes, ns);
 		} else if (link.is_explained) {
 			locate_running(&following, &link);
 		}

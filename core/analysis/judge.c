@@ -332,6 +332,19 @@ static bool is_left_to_shape(const struct classified_stack *wait, enum side_inde
 								   wait->grounds == GROUNDS_RULE)));
 }
 
+static bool waits_for_traced_child(const struct waits *waits, const struct classified_stack *wait)
+{
+	const struct details *details = &waits->profile->sides[wait->side].details;
+
+	if (wait->reason != REASON_CHILD || !(wait_evidence(waits, wait) & EVIDENCE_JOB))
+		return false;
+
+	const struct recording *recording = details_recording(
+		details, names_text(&details->ids, wait_details(waits, wait)->recording));
+
+	return recording && !recording->filters.no_children && recording->threads > 1;
+}
+
 /* The resting places that are known take part, so that another wait is not taken for one. */
 static void guess_by_shape(struct waits *waits, enum side_index side, struct classifier *classifier)
 {
@@ -351,7 +364,9 @@ static void guess_by_shape(struct waits *waits, enum side_index side, struct cla
 		if (!is_left_to_shape(wait, side))
 			continue;
 		if (wait->kind == KIND_UNDECIDED)
-			decide(wait, guesses.at[next].is_idle ? unsure(GROUNDS_SHAPE)
+			decide(wait, guesses.at[next].is_idle ? (waits_for_traced_child(waits, wait)
+									 ? idle(GROUNDS_CHILD)
+									 : unsure(GROUNDS_SHAPE))
 							      : stall(GROUNDS_SHAPE));
 		next++;
 	}

@@ -191,9 +191,10 @@ static bool is_link_to(const struct chain_link *link, const struct finding *find
 static void order_along_chains(struct finding_list *stalls)
 {
 	list_for_each(waiter, stalls) {
-		bool passes_on = waiter->evidence & EVIDENCE_JOB &&
-				 (waiter->reason == REASON_CHILD ||
-				  waiter->evidence & (EVIDENCE_ON_ROOM | EVIDENCE_ON_PIPE));
+		bool passes_on =
+			waiter->evidence & EVIDENCE_JOB &&
+			(waiter->reason == REASON_CHILD || waiter->grounds == GROUNDS_JOB_HOLDER ||
+			 waiter->evidence & (EVIDENCE_ON_ROOM | EVIDENCE_ON_PIPE));
 
 		for (size_t i = 0; i < waiter->chain.count; i++) {
 			list_for_each(holder, stalls) {

@@ -50,12 +50,17 @@ void add_awaited(struct text *text, struct awaited_thing thing)
 					      : "for room in a full pipe or socket");
 	else if (is_io && thing.evidence & EVIDENCE_ON_MESSAGE && thing.peer)
 		text_add_string(text, "for data");
+	else if (is_io && thing.evidence & EVIDENCE_ON_PIPE &&
+		 !(thing.evidence & EVIDENCE_ON_NEW_WORK))
+		text_add_string(text, awaited[REASON_PIPE]);
 	else
 		text_add_string(text, awaited[thing.reason]);
 	if (!thing.peer)
 		return;
-	text_add_string(text, thing.evidence & (EVIDENCE_ON_REPLY | EVIDENCE_ON_MESSAGE) ? " from "
-											 : " to ");
+	text_add_string(text, thing.words ? " on "
+			      : thing.evidence & (EVIDENCE_ON_REPLY | EVIDENCE_ON_MESSAGE)
+				      ? " from "
+				      : " to ");
 	add_quoted_path(text, thing.peer);
 }
 

@@ -29,6 +29,7 @@ static const char *const sentences[GROUNDS_COUNT] = {
 	[GROUNDS_LOOP_WITH_REQUESTS] =
 		"It waited on a listener or a client, and so was free for more work.",
 	[GROUNDS_INPUT] = "It waited for input: a terminal, standard input, a device or a signal.",
+	[GROUNDS_CHILD] = "It waited for a child or a thread, whose own waits are recorded.",
 	[GROUNDS_NO_REQUEST] = "It belongs to a server, and no request was open.",
 	[GROUNDS_OTHERS_REQUEST] =
 		"It belongs to a server, and none of the open requests was its own.",

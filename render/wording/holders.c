@@ -14,7 +14,7 @@ void add_holder_activity(struct text *text, const struct profile *profile,
 			 const struct chain_link *link)
 {
 	const char *resource = link->resource ? profile_true_name(profile, link->resource) : NULL;
-	bool on_socket = link->reason == REASON_NETWORK;
+	bool on_socket = link->resource_is_peer;
 
 	if (!link->is_explained)
 		return;
@@ -53,7 +53,9 @@ static const char *relation(enum reason reason, uint32_t evidence, bool is_first
 		return "its reader";
 	if (evidence & EVIDENCE_ON_REPLY)
 		return "the peer";
-	return reason == REASON_PIPE ? "its writer" : "the thread that ends the wait";
+	return reason == REASON_PIPE || evidence & EVIDENCE_ON_PIPE
+		       ? "its writer"
+		       : "the thread that ends the wait";
 }
 
 void add_holders(struct text *text, const struct analysis *analysis, const struct finding *finding)
