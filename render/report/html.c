@@ -82,6 +82,7 @@ static void write_graph(struct report *report)
 
 static void write_totals(struct report *report)
 {
+	html_titled_table(report, table_of_slow_requests(report->analysis, MAX_ROWS), "");
 	html_titled_table(report, table_of_minor_stalls(report->analysis, MAX_ROWS), "");
 	html_titled_table(report, table_of_reasons(report->analysis), "");
 	html_write_threads(report);

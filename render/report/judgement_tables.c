@@ -1,9 +1,10 @@
 #include "render/report/judgement_tables.h"
 
+#include "core/analysis/slow_requests.h"
 #include "render/wording/requests.h"
 
 /* Of a request's time. */
-static const double least_part = 0.005;
+static const double least_part = 0.005, least_slow_part = 0.02;
 
 static void add_time(struct table_row *row, double ns)
 {
@@ -102,6 +103,53 @@ struct table table_of_minor_stalls(const struct analysis *analysis, size_t limit
 					       (int)color_of_reason(finding->reason, false)),
 			       format_scaled(&analysis->scale, AFTER, finding->sides[AFTER].weight),
 			       finding->figures[AFTER]);
+	}
+	return table;
+}
+
+struct slow_row {
+	const struct finding *finding;
+	struct time_per_request time;
+};
+
+static int slowest_first(const void *left, const void *right)
+{
+	const struct slow_row *a = left, *b = right;
+
+	return COMPARE(b->time.slow_ns, a->time.slow_ns)
+		       ?: COMPARE(a->finding->order, b->finding->order);
+}
+
+struct table table_of_slow_requests(const struct analysis *analysis, size_t limit)
+{
+	const struct finding_list *lists[] = { &analysis->findings.stalls,
+					       &analysis->findings.minor };
+	struct slow_requests slow = find_slow_requests(&analysis->findings.requests);
+	struct table table = { "What the slowest requests wait for" };
+	AUTO_FREE LIST(struct slow_row) rows = {};
+
+	for (size_t i = 0; slow.count && i < ARRAY_SIZE(lists); i++) {
+		list_for_each(finding, lists[i]) {
+			struct time_per_request time = time_per_request(finding, &slow);
+
+			if (time.slow_ns >= (double)slow.least_ns * least_slow_part)
+				list_add(&rows, (struct slow_row){ finding, time });
+		}
+	}
+	list_sort(&rows, slowest_first);
+	list_add(&table.strings, format_string("Each of %s over %s", format_count(slow.count).text,
+					       format_time((double)slow.least_ns).text));
+	ADD_COLUMNS(&table, "Where", table.strings.at[0], "Each other");
+	for (size_t i = 0; i < MIN(rows.count, limit); i++) {
+		struct text name = {};
+
+		add_finding_wait(&name, analysis, rows.at[i].finding);
+
+		struct table_row *row = table_begin_row(
+			&table, &name, (int)color_of_reason(rows.at[i].finding->reason, false));
+
+		add_time(row, rows.at[i].time.slow_ns);
+		add_time(row, rows.at[i].time.other_ns);
 	}
 	return table;
 }

@@ -42,7 +42,11 @@ async function reportDuring({ pid }, load, args = []) {
 	const recorder = await startRecording(["-p", pid, "-o", file, ...args]);
 	const client = await load();
 	assert.equal(await recorder.stop("SIGINT"), 0, recorder.stderr);
-	return { ...JSON.parse(succeed(BINARY, ["report", "--format", "json", file]).stdout), client };
+	return {
+		file,
+		...JSON.parse(succeed(BINARY, ["report", "--format", "json", file]).stdout),
+		client,
+	};
 }
 
 const reportOn = (server, client, args) =>
@@ -141,6 +145,17 @@ for (const [name, style, called] of [
 			assert.doesNotMatch(JSON.stringify(report), /127\.0\.0\.1/);
 		}),
 	);
+
+onHost("a common stall leads overall, and a rare one for the slowest requests", async () => {
+	const report = await reportOn(["sometimes_slow", "tcp"], [4, 50]);
+	const text = succeed(BINARY, ["report", "--format", "text", report.file]).stdout;
+
+	assertLeadsWith(report, /^sometimes_slow/);
+	assert.match(
+		text,
+		/What the slowest requests wait for\n.*\n +1\d\d ms .* in a sleep in rare_work/,
+	);
+});
 
 live("a timer that blocks an event loop is a stall, once requests queue behind it", async () => {
 	assertLeadsWith(await reportOn(["block_in_timer", "tcp"], [1, 10, "pause"]), /^slow_work/);

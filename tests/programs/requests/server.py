@@ -3,6 +3,7 @@
 ADDRESS is a Unix socket's path, or "tcp". It prints "ready" with the address that it listens on.
 """
 import asyncio
+import itertools
 import os
 import queue
 import socket
@@ -36,6 +37,17 @@ def slow(client, _):
 
 
 def quick(client, _):
+    client.sendall(b"ok\n")
+
+
+def rare_work():
+    time.sleep(2 * SLOW)
+
+
+def sometimes_slow(client, _, answered=itertools.count(1)):
+    time.sleep(SLOW / 10)
+    if next(answered) % 100 == 0:
+        rare_work()
     client.sendall(b"ok\n")
 
 
