@@ -180,7 +180,7 @@ static __always_inline void find_holder(struct thread *thread, struct scratch *s
 			holder->kind = HOLDER_IS_NONE;
 			return;
 		}
-		if (holder->kind == HOLDER_IS_RUNNING)
+		if (holder->kind == HOLDER_IS_RUNNING || !search->found_same_wait)
 			holder->kind = HOLDER_IS_NOT_SAMPLED;
 	}
 	if (earlier_holder_tells_more(search, thread->ended_ns - thread->ended_wait.ns))
