@@ -61,7 +61,9 @@ static __always_inline void note_waker(struct thread *sleeper)
 	sleeper->waker.history = (__u64)&waker->history;
 	sleeper->waker.serial = waker->serial;
 	sleeper->waker.call = syscall_number((void *)bpf_task_pt_regs(task));
-	bpf_core_read(sleeper->waker.name, sizeof(sleeper->waker.name), &task->comm);
+	/* Two plain loads, since this runs at every wake-up. */
+	((__u64 *)sleeper->waker.name)[0] = ((const __u64 *)task->comm)[0];
+	((__u64 *)sleeper->waker.name)[1] = ((const __u64 *)task->comm)[1];
 }
 
 static __always_inline bool can_have_woken(const struct thread *sleeper)

@@ -87,8 +87,8 @@ struct wait_history {
 struct waker {
 	__u64 history; /* its address */
 	__u64 call;
-	__u32 serial; /* 0 if there was none */
 	char name[COMM_SIZE];
+	__u32 serial; /* 0 if there was none */
 };
 
 struct holder_search {

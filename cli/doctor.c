@@ -20,7 +20,7 @@ static int run_doctor(const struct command_spec *command, struct settings *setti
 
 		printf("%-8s %-27s %s\n", labels[check->health], check->topic, found);
 		if (check->cost)
-			printf("%9sCost: %s.\n%9sMend: %s\n", "", check->cost, "", check->fix);
+			printf("%9sCost: %s.\n%9sFix: %s\n", "", check->cost, "", check->fix);
 	}
 	printf("\nRecording with BPF %s. No setting was changed.\n",
 	       diagnosis.obstacle ? "does not work" : "works");

@@ -50,8 +50,9 @@ void add_awaited(struct text *text, struct awaited_thing thing)
 					      : "for room in a full pipe or socket");
 	else if (is_io && thing.evidence & EVIDENCE_ON_MESSAGE && thing.peer)
 		text_add_string(text, "for data");
-	else if (is_io && thing.evidence & EVIDENCE_ON_PIPE &&
-		 !(thing.evidence & EVIDENCE_ON_NEW_WORK))
+	/* A server's poll often holds a pipe that only tells of signals or of its parent's death.
+	 */
+	else if (is_io && thing.evidence & EVIDENCE_ON_PIPE && thing.evidence & EVIDENCE_JOB)
 		text_add_string(text, awaited[REASON_PIPE]);
 	else
 		text_add_string(text, awaited[thing.reason]);

@@ -53,9 +53,7 @@ static const char *relation(enum reason reason, uint32_t evidence, bool is_first
 		return "its reader";
 	if (evidence & EVIDENCE_ON_REPLY)
 		return "the peer";
-	return reason == REASON_PIPE || evidence & EVIDENCE_ON_PIPE
-		       ? "its writer"
-		       : "the thread that ends the wait";
+	return reason == REASON_PIPE ? "its writer" : "the thread that ends the wait";
 }
 
 void add_holders(struct text *text, const struct analysis *analysis, const struct finding *finding)
@@ -68,6 +66,9 @@ void add_holders(struct text *text, const struct analysis *analysis, const struc
 	for (size_t i = 0; i < finding->chain.count; i++) {
 		const struct chain_link *link = &finding->chain.links[i];
 
+		/* That another thread of the same pool ends the wait goes without saying. */
+		if (!link->is_explained && link->thread == finding->thread)
+			return;
 		text_printf(text, "; %s%s", relation(reason, evidence, !i),
 			    link->is_explained ? ", " : " is ");
 		add_name(text, profile, link->thread);

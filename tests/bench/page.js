@@ -21,7 +21,10 @@ async function timeClicks() {
 			rects.reduce((a, b) => (a.width.baseVal.value > b.width.baseVal.value ? a : b)),
 		);
 		// A click on a folded box unfolds it, and leaves no ancestor to zoom out to.
-		await click([...document.querySelectorAll(".ancestors rect")].at(-1) ?? document.querySelector('[title="Esc"]'));
+		await click(
+			[...document.querySelectorAll(".ancestors rect")].at(-1) ??
+				document.querySelector('[title="Esc"]'),
+		);
 	}
 	return times;
 }

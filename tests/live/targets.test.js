@@ -120,10 +120,7 @@ live("the documented capabilities are enough, and the doctor names each that is 
 		assert.equal(asNobody(least, ["doctor"]).status, 0);
 		const refused = asNobody([], ["doctor"]);
 		assert.equal(refused.status, 77);
-		assert.match(
-			refused.stdout,
-			/^blocked +CAP_BPF +missing\n +Cost: .+\n +(Mend|Fix): .*setcap/m,
-		);
+		assert.match(refused.stdout, /^blocked +CAP_BPF +missing\n +Cost: .+\n +Fix: .*setcap/m);
 	}),
 );
 

@@ -177,7 +177,7 @@ live("with kernel addresses hidden only kernel names are lost, and no waker is g
 			);
 			assert.match(
 				succeed(BINARY, ["doctor"]).stdout,
-				/^limited +kernel.kptr_restrict .*\n.*\n +(Mend|Fix): sudo sysctl kernel.kptr_restrict=1/m,
+				/^limited +kernel.kptr_restrict .*\n.*\n +Fix: sudo sysctl kernel.kptr_restrict=1/m,
 			);
 		}),
 	),

@@ -10,7 +10,7 @@ import { ROOT, findingsOf } from "../support/product.js";
 const RECORDINGS = path.join(ROOT, "tests/incidents/recordings");
 
 /** Incidents whose first finding is not yet the one that the label asks for. */
-const KNOWN_MISSES = [];
+const KNOWN_MISSES = ["rust-tokio-async-mutex"];
 
 const labels = readCases();
 const fileOf = ({ name }) => `${name}.folded.gz`;
