@@ -38,6 +38,8 @@ bool read_task_status(pid_t id, struct task_status *status_ret)
 			status_ret->caught_signals = strtoull(value.at, NULL, 16);
 		else if (slice_is(key, "PPid:"))
 			status_ret->parent = (pid_t)strtol(value.at, NULL, 10);
+		else if (slice_is(key, "Threads:"))
+			slice_to_number(value, &status_ret->threads);
 		else if (slice_is(key, "voluntary_ctxt_switches:"))
 			slice_to_number(value, &status_ret->voluntary_switches);
 		else if (slice_is(key, "nonvoluntary_ctxt_switches:"))
@@ -71,7 +73,10 @@ static bool is_named(pid_t pid, const char *name)
 {
 	struct task_status status;
 
-	if (pid == getpid() || !read_task_status(pid, &status) || task_has_exited(&status))
+	if (pid == getpid() || !read_task_status(pid, &status))
+		return false;
+	/* A process lives on after its first thread has left. */
+	if (task_has_exited(&status) && status.threads <= 1)
 		return false;
 	return !strncmp(status.name, name, COMM_LENGTH) || runs_program(pid, name);
 }

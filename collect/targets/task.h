@@ -9,7 +9,8 @@ struct task_status {
 	pid_t inner_id; /* in its own PID namespace */
 	uid_t owner;
 	uint64_t caught_signals;
-	char state; /* as in ps */
+	char state;	  /* as in ps */
+	uint64_t threads; /* of its process */
 	uint64_t voluntary_switches, forced_switches;
 };
 

@@ -21,6 +21,13 @@ function copyOf(name, copy) {
 	return scratch(copy);
 }
 
+live("-n finds a process whose first thread has left", async () => {
+	const name = `l${process.pid}`;
+	await withProgram(copyOf("leaderless", name), [], () => {
+		assert.match(record(["-n", name, "-d", 0.1]).stacks[0].text, /;outlive;/);
+	});
+});
+
 live("-n takes one family, and lists unrelated matches", async () => {
 	const name = `n${process.pid}-with-a-long-name`;
 	const file = copyOf("planted", name);
