@@ -110,7 +110,9 @@ static struct judgement judge_in_job(const struct judged_wait *wait)
 		return undecided;
 	if (has(wait, EVIDENCE_UNREAD_INPUT) && has(wait, EVIDENCE_MAIN_THREAD))
 		return stall(GROUNDS_UNREAD_INPUT);
-	return is_whole_command && !wait->shape->event_loop ? stall(GROUNDS_JOB) : undecided;
+	if (wait->shape->event_loop || wait->shape->awaits_tick)
+		return undecided;
+	return is_whole_command ? stall(GROUNDS_JOB) : undecided;
 }
 
 struct judgement judge_wait(const struct judged_wait *wait)

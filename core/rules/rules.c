@@ -77,6 +77,7 @@ static const struct directive {
 	{ "transmits", TAKES_NOTHING, { SORT_TAG, .tag = TAG_TRANSMITS } },
 	{ "delivers", TAKES_NOTHING, { SORT_TAG, .tag = TAG_DELIVERS } },
 	{ "timer", TAKES_NOTHING, { SORT_TAG, .tag = TAG_TIMER } },
+	{ "tick", TAKES_NOTHING, { SORT_TAG, .tag = TAG_TICK } },
 	{ "handler", TAKES_NOTHING, { SORT_TAG, .tag = TAG_HANDLER } },
 	{ "plumbing", TAKES_NOTHING, { SORT_TAG, .tag = TAG_PLUMBING } },
 };
@@ -147,6 +148,11 @@ static bool take_token(struct parser *parser, char stop, struct slice *token_ret
 		return fail(parser->error, "a quotation mark is not closed; add one");
 	*token_ret = slice_between(start, end);
 	parser->rest = slice_between(end + quoted, limit);
+	/* Neither can be seen, and a pattern that holds one would never match. */
+	if (slice_find(*token_ret, "\u00a0"))
+		return fail(parser->error, "this line has a no-break space; type a plain one");
+	if (memchr(token_ret->at, 0, token_ret->length))
+		return fail(parser->error, "this line has a NUL byte; remove it");
 	return true;
 }
 
@@ -397,8 +403,9 @@ static bool is_in_scope(const struct rule_set *set, const struct rule_scope *sco
 /* glibc's debug symbols know write as __GI___libc_write. */
 static struct slice public_name(struct slice name)
 {
-	while (slice_matches(name, "_* GI_* libc_*"))
-		name = slice_between(slice_find(name, "_") + 1, slice_end(name));
+	for (const char *underscore;
+	     slice_matches(name, "_* GI_* libc_*") && (underscore = slice_find(name, "_"));)
+		name = slice_between(underscore + 1, slice_end(name));
 	return name;
 }
 

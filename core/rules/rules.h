@@ -46,6 +46,7 @@ enum frame_tag {
 	TAG_HANDLER = 1 << 11,
 	TAG_TRANSMITS = 1 << 12,
 	TAG_DELIVERS = 1 << 13,
+	TAG_TICK = 1 << 14,
 };
 
 /* In a kernel rule: whichever of lock, condition or child the callers show it to be. */

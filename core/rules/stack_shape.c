@@ -244,6 +244,8 @@ struct stack_shape classify_stack(struct classifier *classifier, const struct pa
 	for (size_t i = 1; i < shape.end && shape.reason == REASON_POLL; i++)
 		shape.event_loop |=
 			classifier_traits(classifier, path->at[i]).tags & TAG_EVENT_POLL;
+	for (size_t i = shape.kernel_start; i < shape.end && shape.reason == REASON_SLEEP; i++)
+		shape.awaits_tick |= classifier_traits(classifier, path->at[i]).tags & TAG_TICK;
 	apply_frame_rules(classifier, path, &shape);
 
 	/* Recordings keep this reason, so that of the servers' and the user's rules is left for

@@ -39,7 +39,8 @@ struct stack_shape {
 	size_t kernel_start, end; /* a waker's frames lie past the end */
 	enum reason reason;
 	bool unidentified_futex;
-	bool event_loop; /* it waits in the poll of one */
+	bool event_loop;  /* it waits in the poll of one */
+	bool awaits_tick; /* of a timer that sets the pace of its work */
 	enum loop loop;
 	bool has_interpreted;
 	/* Each is NULL where no rule matches. */
