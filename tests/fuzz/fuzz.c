@@ -12,6 +12,7 @@
 #include "core/analysis/range.h"
 #include "core/formats/read/read.h"
 #include "core/formats/write_folded.h"
+#include "core/rules/rules.h"
 #include "render/export/export.h"
 
 int LLVMFuzzerInitialize(int *count, char ***arguments);
@@ -75,6 +76,16 @@ static void parse_events(struct slice input)
 	CLEANUP(event_requests_free) struct event_requests requests = {};
 	AUTO_FREE char *text = must_have(strndup(input.at, input.length));
 	event_requests_parse(&requests, text, "input", true);
+}
+
+static void parse_rules(struct slice input)
+{
+	struct rule_set *set = rule_set_new();
+	struct slice name = slice_take_word(&(struct slice){ input.at, input.length });
+
+	if (rule_set_add(set, "input", input, ORIGIN_USER, &(struct error){}))
+		rule_set_match(set, (struct frame_identity){ name, name, name });
+	rule_set_free(set);
 }
 
 static void parse_maps(struct slice input)
@@ -175,7 +186,7 @@ static const struct target {
 	{ "folded", INPUT_AUTOMATIC }, { "bcc", INPUT_BCC }, { "bpftrace", INPUT_BPFTRACE }, { "perf", INPUT_PERF },
 	{ "svg", INPUT_SVG }, { "html", INPUT_HTML }, { "pprof", INPUT_PPROF }, { "trace", INPUT_TRACE }, { "speedscope", INPUT_SPEEDSCOPE },
 	{ "events", .parse = parse_events }, { "maps", .parse = parse_maps }, { "process", .parse = parse_process },
-	{ "step", .parse = step }, { "elf", .parse = parse_elf },
+	{ "step", .parse = step }, { "elf", .parse = parse_elf }, { "rules", .parse = parse_rules },
 }, *chosen;
 
 int LLVMFuzzerInitialize(int *count, char ***arguments)

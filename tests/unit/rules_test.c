@@ -79,6 +79,7 @@ START_TEST(an_error_names_its_line_and_its_cause)
 		{ "idle = \"a", "my.rules:1: a quotation mark is not closed" },
 		{ "idle = a, b", "my.rules:1: 'a,' ends in a separator" },
 		{ "only = a", "my.rules:1: `only` takes modules" },
+		{ "idle = a\u00a0b", "my.rules:1: this line has a no-break space" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -90,6 +91,33 @@ START_TEST(an_error_names_its_line_and_its_cause)
 		ck_assert_msg(starts_with(error.text, cases[i][1]), "%s", error.text);
 		rule_set_free(set);
 	}
+}
+END_TEST
+
+START_TEST(a_name_that_begins_like_one_of_libc_is_the_program_s_own)
+{
+	static const char *const own[] = { "stats_flush", "state_save", "rename_user", "res_write",
+					   "unlink_node" };
+	struct rule_set *set = rule_set_new();
+
+	ck_assert(rule_set_add_built_in(set, true, &(struct error){}));
+	for (size_t i = 0; i < ARRAY_SIZE(own); i++)
+		ck_assert_msg(!rule_for(set, SORT_OWNER, own[i], ""), "%s", own[i]);
+	ck_assert(rule_for(set, SORT_OWNER, "renameat2", "")->is_library);
+	rule_set_free(set);
+}
+END_TEST
+
+START_TEST(a_nul_byte_in_a_pattern_is_an_error)
+{
+	static const char text[] = "idle = rest\0\n";
+	struct rule_set *set = rule_set_new();
+	struct error error;
+
+	ck_assert(!rule_set_add(set, "my.rules", (struct slice){ text, sizeof(text) - 1 },
+				ORIGIN_USER, &error));
+	ck_assert_str_eq(error.text, "my.rules:1: this line has a NUL byte; remove it");
+	rule_set_free(set);
 }
 END_TEST
 
@@ -127,4 +155,6 @@ START_TEST(the_index_finds_what_fnmatch_does)
 END_TEST
 
 UNIT_SUITE("rules", the_built_in_files_parse, a_rule_has_its_reason_its_words_and_its_scope,
-	   an_error_names_its_line_and_its_cause, the_index_finds_what_fnmatch_does)
+	   an_error_names_its_line_and_its_cause,
+	   a_name_that_begins_like_one_of_libc_is_the_program_s_own,
+	   a_nul_byte_in_a_pattern_is_an_error, the_index_finds_what_fnmatch_does)
