@@ -72,7 +72,7 @@ static void add_source(struct text *text, const struct analysis *analysis,
 
 	if (!source || !finding->function)
 		return;
-	text_add_string(text, " at ");
+	text_add_string(text, finding->callee ? ", called at " : " at ");
 	add_quoted(text, basename(source->name));
 }
 
