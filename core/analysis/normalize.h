@@ -1,4 +1,4 @@
-/* The footing on which two sides are compared, and how their figures are written. */
+/* The basis on which two sides are compared, and how their figures are written. */
 #pragma once
 
 #include "core/analysis/classify.h"

@@ -106,7 +106,7 @@ static bool is_major(const struct ranking *ranking, const struct finding *findin
 		return true;
 	if (finding->evidence & EVIDENCE_SERVER || holds_up_clients(finding->grounds))
 		return share >= least_share_for_clients(mean_ns);
-	return finding->cost_ns >= MAX(ranking->duration_ns, NS_PER_S / 2) * least_job_share ||
+	return finding->cost_ns >= MAX(ranking->duration_ns, NS_PER_S / 2.0) * least_job_share ||
 	       (finding->evidence & EVIDENCE_LAUNCHED && share > 0.5);
 }
 

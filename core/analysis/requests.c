@@ -19,7 +19,7 @@ void requests_free(struct requests *requests)
 static bool is_same_part(const struct request_part *a, const struct request_part *b)
 {
 	return a->kind == b->kind && a->reason == b->reason &&
-	       (!a->peer || !strcmp(a->peer, b->peer));
+	       !strcmp(a->peer ?: "", b->peer ?: "");
 }
 
 static struct request_part *part_like(struct requests *requests, struct request_part wanted)

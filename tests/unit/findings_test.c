@@ -205,6 +205,14 @@ static uint64_t weight_of(const struct finding_list *list)
 	return weight;
 }
 
+/* Each bit is set one time in four. */
+static uint32_t random_evidence(void)
+{
+	uint32_t half = random_below(1 << EVIDENCE_BITS);
+
+	return half & random_below(1 << EVIDENCE_BITS);
+}
+
 START_TEST(whatever_the_evidence_no_time_is_dropped)
 {
 	static const char *const stacks[] = { "a;f", "a;f;g", "b;f;g", "b;h", "c;h;f", "c;g" };
@@ -218,8 +226,7 @@ START_TEST(whatever_the_evidence_no_time_is_dropped)
 
 			made[i] = (struct made_wait){ stacks[random_below(ARRAY_SIZE(stacks))],
 						      random_below(REASON_RUNNING),
-						      random_below(1 << EVIDENCE_BITS) &
-							      random_below(1 << EVIDENCE_BITS),
+						      random_evidence(),
 						      ms,
 						      1 + random_below(50),
 						      1,
