@@ -1,7 +1,9 @@
 # make          build build/offcpu-flame
 # make install  install it under PREFIX; also uninstall, deb and dist
 # make demo      install what is missing, record a sample program, and name the SVG
+# make check    run the tests that need no root
 # make test     install what is missing, and run the linters and every test
+# make incidents score the first finding on faults planted in real servers
 # make bench    measure speed and memory beside other tools
 # make format   lay out the C and the JavaScript
 # make pictures record the sample again for the README's pictures
