@@ -3,6 +3,7 @@
 
 #include "render/flamegraph/label.h"
 #include "render/report/judgement_tables.h"
+#include "render/report/markdown.h"
 #include "render/report/section_tables.h"
 #include "render/report/tables.h"
 #include "render/wording/causes.h"
@@ -29,48 +30,6 @@ struct writer {
 static void writer_free(struct writer *writer)
 {
 	text_free(&writer->line);
-}
-
-/* In a code span nothing is markup, given a fence longer than any run of backticks inside. */
-static void add_code_span(struct text *out, struct slice name, bool in_table)
-{
-	size_t fence = 1;
-
-	for (size_t i = 0, run = 0; i < name.length; i++) {
-		run = name.at[i] == '`' ? run + 1 : 0;
-		fence = MAX(fence, run + 1);
-	}
-
-	const char *padding = fence > 1 || !name.length ? " " : "";
-
-	for (size_t i = 0; i < fence; i++)
-		text_add_char(out, '`');
-	text_add_string(out, padding);
-	for (size_t i = 0; i < name.length; i++) {
-		/* A table is split at its bars before code spans are read. */
-		if (in_table && name.at[i] == '|')
-			text_add_string(out, i && name.at[i - 1] == '\\' ? " \\" : "\\");
-		text_add_char(out, name.at[i]);
-	}
-	text_add_string(out, padding);
-	for (size_t i = 0; i < fence; i++)
-		text_add_char(out, '`');
-}
-
-static void add_markdown(struct text *out, const char *marked, bool in_table)
-{
-	for (const char *at = marked; *at; at++) {
-		if (*at == *NAME_OPEN) {
-			struct slice name = { at + 1, strcspn(at + 1, NAME_CLOSE) };
-
-			add_code_span(out, name, in_table);
-			at += name.length + (slice_end(name)[0] != '\0');
-			continue;
-		}
-		if (strchr("\\`*_[]<>&|#~!@$", *at))
-			text_add_char(out, '\\');
-		text_add_char(out, *at);
-	}
 }
 
 static void add_wrapped(struct text *out, const char *marked, size_t indent)

@@ -298,6 +298,23 @@ test("in Markdown, names stay text and the whole stays short", () => {
 	assert.ok(run(["diff", recording(long, 1), input, "--format", "md"]).stdout.length < 60000);
 });
 
+test("in Markdown, a tracker finds no link, mention or reference outside code", () => {
+	const references = "@all #12 !12 GH-12 ~bug :tada: www.a.org a://b me@a.org a.org 0a1b2c3d";
+	for (const name of references.split(" ")) {
+		const stacks = [[`a ${name};${name};${name}`, 1e6]];
+		for (const args of [
+			[recording(stacks, 1, { target: name, label: name, kernel: name, warnings: [name] })],
+			[recording(stacks, 1, { unit: name, metric: name, group: name })],
+			[recording(stacks, 1), "--title", `a ${name}`, "--subtitle", name, "--countname", name],
+		]) {
+			const { stdout } = run(["report", "--format", "md", ...args]);
+			const html = markdownIt({ linkify: true }).render(stdout);
+			assert.ok(html.includes(name));
+			assert.ok(!html.replace(/<code>.*?<\/code>/g, "").includes(name), stdout);
+		}
+	}
+});
+
 test("every kind of lost time is stated in the report", () => {
 	const reportWith = (losses) =>
 		run(["report", "--format", "text", recording([["t;f;fsync", 1e6]], 1, { losses })])
