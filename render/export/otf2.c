@@ -21,6 +21,7 @@ enum attribute {
 enum {
 	MACHINE = 0, /* as a node of the system tree, and as the group of CPUs and counts */
 	PREEMPTED_METRIC = 0,
+	UNNAMED_LOCATION = INT32_MAX,
 	DEFINITION_CHUNK_BYTES = 1 << 20,
 	EVENT_CHUNK_BYTES = 256 << 10,
 };
@@ -34,6 +35,7 @@ struct run {
 
 struct otf2_writer {
 	const struct profile *profile;
+	const char *folder, *name;
 	const volatile sig_atomic_t *stop;
 	struct timeline timeline;
 	OTF2_Archive *archive;
@@ -143,9 +145,29 @@ static void define_basics(struct otf2_writer *trace)
 	define_contexts(trace);
 }
 
+/*
+ * For each new location, the library searches all those that it knows. So it writes every one under
+ * the same number, and the file, which does not hold that number, is renamed.
+ */
 static OTF2_EvtWriter *begin_location(struct otf2_writer *trace)
 {
-	return OTF2_Archive_GetEvtWriter(trace->archive, trace->locations);
+	return OTF2_Archive_GetEvtWriter(trace->archive, UNNAMED_LOCATION);
+}
+
+static char *location_file(const struct otf2_writer *trace, OTF2_LocationRef location,
+			   const char *ending)
+{
+	return format_string("%s/%s/%" PRIu64 ".%s", trace->folder, trace->name, location, ending);
+}
+
+static void name_events_file(struct otf2_writer *trace, OTF2_LocationRef location)
+{
+	AUTO_FREE char *from = location_file(trace, UNNAMED_LOCATION, "evt");
+	AUTO_FREE char *to = location_file(trace, location, "evt");
+
+	if (!trace->first_error && rename(from, to))
+		trace->first_error =
+			errno == ENOSPC ? OTF2_ERROR_ENOSPC : OTF2_ERROR_FILE_INTERACTION;
 }
 
 static void end_location(struct otf2_writer *trace, OTF2_EvtWriter *writer, const char *name,
@@ -156,6 +178,7 @@ static void end_location(struct otf2_writer *trace, OTF2_EvtWriter *writer, cons
 
 	OTF2_EvtWriter_GetNumberOfEvents(writer, &events);
 	OTF2_Archive_CloseEvtWriter(trace->archive, writer);
+	name_events_file(trace, location);
 	if (!location) /* see copy_local_definitions() */
 		OTF2_Archive_CloseDefWriter(trace->archive,
 					    OTF2_Archive_GetDefWriter(trace->archive, location));
@@ -291,16 +314,15 @@ static void write_archive(struct otf2_writer *trace)
  * Readers want a file of definitions for each location, even an empty one. The library would clear
  * a megabyte to write each, so they are copies of the first.
  */
-static bool copy_local_definitions(const struct otf2_writer *trace, const char *folder,
-				   const char *name)
+static bool copy_local_definitions(const struct otf2_writer *trace)
 {
-	AUTO_FREE char *first = format_string("%s/%s/0.def", folder, name);
+	AUTO_FREE char *first = location_file(trace, 0, "def");
 	AUTO_CLOSE int from = open(first, O_RDONLY | O_CLOEXEC);
 	char bytes[4096];
 	ssize_t size = from < 0 ? -1 : read(from, bytes, sizeof(bytes));
 
 	for (uint64_t i = 1; size >= 0 && i < trace->locations && !*trace->stop; i++) {
-		AUTO_FREE char *path = format_string("%s/%s/%" PRIu64 ".def", folder, name, i);
+		AUTO_FREE char *path = location_file(trace, i, "def");
 		AUTO_CLOSE int to = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 
 		if (to < 0 || write(to, bytes, size) != size)
@@ -312,7 +334,7 @@ static bool copy_local_definitions(const struct otf2_writer *trace, const char *
 bool export_otf2(const struct analysis *analysis, const char *folder, const char *name,
 		 const volatile sig_atomic_t *stop, struct error *error)
 {
-	struct otf2_writer trace = { analysis->waits->profile, stop };
+	struct otf2_writer trace = { analysis->waits->profile, folder, name, stop };
 
 	if (!require_one_profile(analysis, "an OTF2 trace", error) ||
 	    !require_timeline(trace.profile, "an OTF2 trace", error))
@@ -332,7 +354,7 @@ bool export_otf2(const struct analysis *analysis, const char *folder, const char
 	names_free(&trace.strings);
 	hashmap_free(&trace.group_of_pid);
 	timeline_free(&trace.timeline);
-	if (trace.archive && !trace.first_error && copy_local_definitions(&trace, folder, name))
+	if (trace.archive && !trace.first_error && copy_local_definitions(&trace))
 		return true;
 	return fail(error, "cannot write %s.otf2: %s; free some space, or write elsewhere", name,
 		    trace.first_error ? OTF2_Error_GetDescription(trace.first_error)
