@@ -34,6 +34,7 @@ struct cutting {
 	const struct prune_options *options;
 	const struct tree *tree;
 	struct tree reversed;
+	uint32_t waker_mark;
 	uint32_t *ends;
 	uint8_t *levels; /* the highest cut-off that each node survives */
 };
@@ -45,12 +46,31 @@ static void cutting_free(struct cutting *cutting)
 	free(cutting->levels);
 }
 
+/* The number of frames before the waker's. */
+static size_t waiter_length(const struct cutting *cutting, const struct path *path)
+{
+	size_t length = 0;
+
+	while (length < path->count && path->at[length] != cutting->waker_mark)
+		length++;
+	return length;
+}
+
+/* As in the picture, only the waiter turns round. */
+static void reverse_waiter(const struct cutting *cutting, struct path *path, size_t from)
+{
+	struct path waiter = { path->at, waiter_length(cutting, path) };
+
+	path_reverse(&waiter, from);
+}
+
 static void find_ends(struct cutting *cutting)
 {
 	const struct waits *waits = cutting->waits;
 	AUTO_FREE struct path path = {};
 
 	tree_init(&cutting->reversed);
+	cutting->waker_mark = names_find(&waits->profile->names, slice_of(FRAME_WAKER_MARK));
 	cutting->tree = cutting->options->from_leaf ? &cutting->reversed : &waits->profile->tree;
 	cutting->ends = allocate(waits->list.count, sizeof(*cutting->ends));
 	for (size_t i = 0; i < waits->list.count; i++) {
@@ -58,7 +78,7 @@ static void find_ends(struct cutting *cutting)
 		if (!cutting->options->from_leaf)
 			continue;
 		tree_get_path(&waits->profile->tree, cutting->ends[i], &path);
-		path_reverse(&path, cutting->options->keep_root);
+		reverse_waiter(cutting, &path, cutting->options->keep_root);
 		cutting->ends[i] = tree_add_path(&cutting->reversed, &path);
 	}
 }
@@ -156,14 +176,20 @@ static uint32_t *find_survivors(const struct cutting *cutting, unsigned level)
 }
 
 /* The stack that is left of a reversed one, root first again. */
-static uint32_t restore_order(const struct cutting *cutting, uint32_t kept, struct path *path)
+static uint32_t restore_order(const struct cutting *cutting, uint32_t whole, uint32_t kept,
+			      struct path *path)
 {
 	struct profile *profile = cutting->waits->profile;
 	size_t fixed = cutting->options->keep_root && kept;
 
+	tree_get_path(&cutting->reversed, whole, path);
+
+	size_t waiter = waiter_length(cutting, path);
+
 	tree_get_path(&cutting->reversed, kept, path);
-	list_add(path, profile_name(profile, slice_of(FRAME_TRUNCATED)));
-	path_reverse(path, fixed);
+	if (path->count < waiter)
+		list_add(path, profile_name(profile, slice_of(FRAME_TRUNCATED)));
+	reverse_waiter(cutting, path, fixed);
 	return tree_add_path(&profile->tree, path);
 }
 
@@ -203,9 +229,12 @@ double prune_waits(const struct waits *waits, const struct prune_options *option
 	unsigned level = choose_level(&cutting);
 	AUTO_FREE uint32_t *survivors = find_survivors(&cutting, level);
 
-	*pruned_ret =
-		(struct waits){ waits->profile, .off_cpu = waits->off_cpu, .metric = waits->metric,
-				.workers = waits->workers, .unit = waits->unit };
+	*pruned_ret = (struct waits){ waits->profile,
+				      .off_cpu = waits->off_cpu,
+				      .metric = waits->metric,
+				      .workers = waits->workers,
+				      .are_tasks = waits->are_tasks,
+				      .unit = waits->unit };
 	for (size_t i = 0; i < waits->list.count; i++) {
 		struct classified_stack wait = waits->list.at[i];
 		uint32_t kept = survivors[cutting.ends[i]];
@@ -215,7 +244,7 @@ double prune_waits(const struct waits *waits, const struct prune_options *option
 			continue;
 		}
 		if (options->from_leaf)
-			wait.node = restore_order(&cutting, kept, &path);
+			wait.node = restore_order(&cutting, cutting.ends[i], kept, &path);
 		else
 			wait.node = kept ?: profile_child(waits->profile, 0, slice_of(FRAME_THIN));
 		add_merged(pruned_ret, &merged, wait, options->ordered);

@@ -167,6 +167,16 @@ test("a reversed graph is cut at the root end, so its leaves stay exact", () => 
 	assert.ok(back.sum(/^\[truncated\];/) > 0);
 });
 
+test("a reversed graph with wakers keeps the waiter's leaves, and loses the waker first", () => {
+	const input = largeFolded(300).replace(/ (?=\d+$)/gm, ";leaf;--;wake;waker ");
+	const back = new Folded(
+		convert(convert(input, "--reverse", "--max-size", "120k"), "--format=folded"),
+	);
+	assert.equal(back.sum(/;leaf(;--|$)/), new Folded(input).sum());
+	assert.ok(back.sum(/^\[truncated\];/) > 0);
+	assert.equal(back.sum(/^\[truncated\];.*;--/), 0);
+});
+
 test("cat, sort and grep leave a recording that reads right", () => {
 	const original = findingsOf(RECORDING);
 	const [first] = original.findings;
