@@ -218,13 +218,14 @@ static char *explain_panel(const struct panel_caption *panel, const struct analy
 {
 	uint64_t unsure = analysis_is_compact(analysis) ? unsure_weight(analysis) : 0;
 	AUTO_TEXT struct text text = {};
+	const char *waiters = analysis->waits->are_tasks ? "goroutines" : "threads";
 
-	if (panel->panel != PANEL_IDLE)
+	if (panel->panel != PANEL_IDLE && panel->is_strip)
 		return copy_string(
-			panel->is_strip
-				? "none is large enough to be a finding; drawn at the scale of the idle time"
-				: "threads held up in the middle of their work");
-	text_add_string(&text, "threads at rest, waiting for work");
+			"none is large enough to be a finding; drawn at the scale of the idle time");
+	if (panel->panel != PANEL_IDLE)
+		return format_string("%s held up in the middle of their work", waiters);
+	text_printf(&text, "%s at rest, waiting for work", waiters);
 	if (unsure)
 		text_printf(&text, "; %s of it is unsure",
 			    format_scaled(&analysis->scale, AFTER, unsure).text);
@@ -292,9 +293,10 @@ static void write_notes(struct caption *caption, const struct analysis *analysis
 	if (has_time(analysis, PANEL_RUNNING))
 		text_add_string(&text, "Each thread is as wide as its lifetime in the recording. ");
 	else if (analysis->waits->off_cpu && analysis->waits->unit.ns > 0 && caption->panels.count)
-		text_add_string(
+		text_printf(
 			&text,
-			"Threads wait side by side, so their waiting can add up to more than the length of the recording. ");
+			"%s wait side by side, so their waiting can add up to more than the length of the recording. ",
+			analysis->waits->are_tasks ? "Goroutines" : "Threads");
 	if (analysis_coloring(analysis) == COLORING_REASON && caption->panels.count)
 		text_add_string(&text, "Kernel frames are a shade darker. ");
 	if (caption->compact && caption->panels.count)

@@ -69,9 +69,10 @@ static void add_member(struct text *text, const struct analysis *analysis,
 	add_quoted(text, profile_true_name(analysis->waits->profile, member->name));
 	for (size_t i = 0; i < MIN(count, MAX_MEMBERS); i++)
 		text_printf(text, "%s%u",
-			    i		? ", "
-			    : count > 1 ? ", tids "
-					: ", tid ",
+			    i				 ? ", "
+			    : analysis->waits->are_tasks ? ", goroutine "
+			    : count > 1			 ? ", tids "
+							 : ", tid ",
 			    member->threads.tids.at[i]);
 	text_printf(text, "%s: stalled for %s, idle for %s.\n", count > MAX_MEMBERS ? ", …" : "",
 		    format_scaled(&analysis->scale, AFTER, member->weights[PANEL_STALLS]).text,
@@ -101,8 +102,9 @@ static void open_pool(struct table_row *row, const struct analysis *analysis,
 		text_printf(&more, "%s more stalled less.", format_count(names - MAX_MEMBERS).text);
 	free(row->more);
 	row->more = text_take(&more);
-	row->cells.at[0].text =
-		format_string("%s (%s)", name, format_counted(threads, "thread").text);
+	row->cells.at[0].text = format_string(
+		"%s (%s)", name,
+		format_counted(threads, analysis->waits->are_tasks ? "goroutine" : "thread").text);
 	free(name);
 }
 

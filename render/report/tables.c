@@ -173,8 +173,11 @@ struct table table_of_reasons(const struct analysis *analysis)
 struct table table_of_threads(const struct analysis *analysis, size_t limit)
 {
 	struct profile *profile = analysis->waits->profile;
-	struct table table = { analysis->waits->off_cpu ? "Time by thread"
-							: "Totals by root frame" };
+	/* A goroutine's stack begins with its program. */
+	bool of_tasks = analysis->waits->are_tasks;
+	struct table table = { of_tasks			  ? "Time by program"
+			       : analysis->waits->off_cpu ? "Time by thread"
+							  : "Totals by root frame" };
 	AUTO_FREE uint32_t *thread_groups = thread_group_names(profile);
 	size_t names = names_limit(&profile->names);
 	AUTO_FREE uint32_t *ranks = names_rank(&profile->names);
@@ -201,7 +204,10 @@ struct table table_of_threads(const struct analysis *analysis, size_t limit)
 			list_add(&times, time);
 	}
 	list_sort(&times, most_important_first);
-	add_split_columns(&table, analysis, analysis->waits->off_cpu ? "Thread" : "Root");
+	add_split_columns(&table, analysis,
+			  of_tasks		     ? "Program"
+			  : analysis->waits->off_cpu ? "Thread"
+						     : "Root");
 	for (size_t i = 0; i < MIN(times.count, limit); i++) {
 		struct text name = {};
 

@@ -53,7 +53,9 @@ static void add_stalls(struct text *text, const struct analysis *analysis)
 			    format_time(stalls_of_tasks_ns(&findings->stalls)).text);
 		return;
 	}
-	text_printf(text, "Threads stalled for %s",
+	text_printf(text,
+		    analysis->waits->are_tasks ? "Goroutines stalled for ≈%s"
+					       : "Threads stalled for %s",
 		    format_scaled(&analysis->scale, AFTER, totals[PANEL_STALLS]).text);
 	if (totals[PANEL_IDLE])
 		text_printf(text, ", and were idle%s for %s",

@@ -237,9 +237,10 @@ void add_facts_line(struct text *text, const struct analysis *analysis)
 		text_printf(text, "%s, in %s",
 			    analysis->findings.totals.by_panel[AFTER][PANEL_RUNNING]
 				    ? "time on and off the CPU"
-			    : analysis->waits->workers ? "time in stalls"
-			    : analysis->waits->off_cpu ? "time off the CPU"
-						       : "time",
+			    : analysis->waits->workers	 ? "time in stalls"
+			    : analysis->waits->are_tasks ? "time parked"
+			    : analysis->waits->off_cpu	 ? "time off the CPU"
+							 : "time",
 			    !strcmp(unit->name, "us")	? "microseconds"
 			    : !strcmp(unit->name, "ns") ? "nanoseconds"
 							: unit->name);

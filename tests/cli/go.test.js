@@ -4,7 +4,7 @@ import fs from "node:fs";
 import test from "node:test";
 
 import { goroutinesOfTrace, withoutRuntime } from "../support/go_trace.js";
-import { data, program, succeed } from "../support/product.js";
+import { data, program, ROOT, run, succeed } from "../support/product.js";
 
 const replay = (mode, name, ...args) =>
 	succeed(program("go_image"), [mode, data(`go/${name}.image.gz`), ...args]).stdout;
@@ -49,5 +49,16 @@ test("a goroutine that runs while its stack is read keeps only its wait reason",
 	assert.deepEqual(
 		new Set(stacks("race")),
 		new Set(stacks("show").map((stack) => stack.replace(/;.*;/, ";[truncated];"))),
+	);
+});
+
+test("what is drawn of goroutines alone does not call them threads", () => {
+	const file = `${ROOT}tests/incidents/recordings/go-mutex.folded.gz`;
+	const { stdout } = run(["report", "--metric", "goroutines", "--format", "md", file]);
+	assert.match(stdout, /^Goroutines stalled for ≈/m);
+	assert.doesNotMatch(stdout.split("### How far")[0], /thread/i);
+	assert.doesNotMatch(
+		run(["render", "--metric", "goroutines", file]).stdout,
+		/threads (held|at rest|wait side)/i,
 	);
 });
