@@ -45,10 +45,11 @@ bool can_be_idle(enum reason reason, char state)
 	case REASON_POLL:
 	case REASON_CONDITION:
 	case REASON_PIPE:
-	case REASON_NETWORK:
 	case REASON_SLEEP:
 	case REASON_CHILD:
 		return true;
+	case REASON_NETWORK:
+		return state != 'D'; /* which is a network file system's */
 	case REASON_OTHER:
 		/* With no reason there is only the state, and most such sleep is idle. */
 		return state == 'S' || state == 'I';
