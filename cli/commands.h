@@ -33,6 +33,11 @@ struct profile *read_inputs(size_t first, size_t count, struct settings *setting
 /* Picks the metric, classifies and filters it, and writes every output. Returns the exit status. */
 int deliver(struct profile **whole, struct settings *settings, struct outputs *outputs,
 	    bool with_summary);
+/* The same in two steps. The first may put another metric in the profile's place. */
+bool select_waits(struct waits *waits_ret, struct profile **whole, const struct settings *settings,
+		  struct error *error);
+int deliver_waits(struct waits *waits, struct settings *settings, struct outputs *outputs,
+		  bool with_summary);
 
 bool asks_about_events(const struct settings *settings);
 int tell_about_events(const struct settings *settings);

@@ -1,7 +1,10 @@
 /* From a profile to its outputs: the last steps of every command. */
 #include "cli/commands.h"
 #include "cli/messages.h"
+#include "core/analysis/changes.h"
 #include "core/analysis/range.h"
+#include "core/analysis/renames.h"
+#include "core/analysis/slower_than.h"
 #include "core/profile/merge.h"
 #include "core/profile/metrics.h"
 
@@ -14,6 +17,18 @@ static bool needs_findings(const struct waits *waits, const struct outputs *outp
 		     (waits->off_cpu || waits->metric || waits->profile->is_comparison)))
 			return true;
 	return with_summary || waits->profile->is_comparison;
+}
+
+static void gather(struct findings *findings_ret, struct waits *waits, const struct scale *scale,
+		   const struct settings *settings)
+{
+	bool asks_for_cpu_waits =
+		settings->filter.reasons & (1 << REASON_PREEMPTED | 1 << REASON_YIELDED);
+
+	if (waits->profile->is_comparison)
+		changes_gather(findings_ret, waits, scale, asks_for_cpu_waits);
+	else
+		findings_gather(findings_ret, waits, scale);
 }
 
 static void print_summary(const struct analysis *analysis)
@@ -35,12 +50,7 @@ static struct metric_analysis *add_metric_analyses(struct analysis *analysis,
 {
 	const struct profile *profile = analysis->waits->profile;
 	struct metric_analysis *metrics = allocate(profile->metrics.count, sizeof(*metrics));
-	struct scale_options scale = settings->scale;
 
-	scale.factor = 0;
-	/* By share, every metric would look unchanged. */
-	if (scale.basis == BASIS_SHARE)
-		scale.basis = BASIS_AUTOMATIC;
 	if (analysis->waits->metric)
 		list_add(&analysis->metrics, analysis);
 	for (size_t i = 0; i < profile->metrics.count; i++) {
@@ -49,10 +59,12 @@ static struct metric_analysis *add_metric_analyses(struct analysis *analysis,
 		if (metric->waits.off_cpu)
 			continue;
 		metric->analysis =
-			(struct analysis){ &metric->waits, scale_for(&metric->waits, &scale),
+			(struct analysis){ &metric->waits,
+					   scale_for_metric(&metric->waits, &settings->scale,
+							    analysis->waits),
 					   .options = analysis->options };
-		findings_gather(&metric->analysis.findings, &metric->waits,
-				&metric->analysis.scale);
+		gather(&metric->analysis.findings, &metric->waits, &metric->analysis.scale,
+		       settings);
 		list_add(&analysis->metrics, &metric->analysis);
 	}
 	return metrics;
@@ -68,66 +80,122 @@ static void free_metric_analyses(struct analysis *analysis, struct metric_analys
 	free(analysis->metrics.at);
 }
 
-int deliver(struct profile **whole, struct settings *settings, struct outputs *outputs,
-	    bool with_summary)
+bool select_waits(struct waits *waits_ret, struct profile **whole, const struct settings *settings,
+		  struct error *error)
 {
-	AUTO_WAITS struct waits waits = {};
-	struct verdict verdict = {};
-	struct error error;
+	const struct wait_options *options = &settings->waits;
+	bool is_range = range_is_set(options->range),
+	     is_tail = slow_limit_is_set(options->slower_than);
 
-	if (settings->collect.metric && !metric_select(whole, settings->collect.metric, &error))
-		return report_error(&error);
+	if (settings->collect.metric && !metric_select(whole, settings->collect.metric, error))
+		return false;
+
 	struct profile *profile = *whole;
-	if (range_is_set(settings->waits.range) &&
-	    !range_check(profile, settings->waits.range, &error))
-		return report_error(&error);
-	if (range_is_set(settings->waits.range) &&
-	    (profile->metrics.count ||
-	     details_sum(&profile->sides[AFTER].details, sample_period_ns)))
+
+	if ((is_range && !range_check(profile, options->range, error)) ||
+	    (is_tail && !slow_limit_check(profile, error)))
+		return false;
+	if (is_range && (profile->metrics.count ||
+			 details_sum(&profile->sides[AFTER].details, sample_period_ns)))
 		note(&settings->listener, NOTE_INFO,
 		     "Only off-CPU time has a timeline, so all other measures are left out.");
-	waits_classify(&waits, profile, &settings->waits);
+	if (is_tail && profile->metrics.count)
+		note(&settings->listener, NOTE_WARNING,
+		     "only threads' waits are tied to requests, so %s left out",
+		     metric_find(profile, METRIC_GOROUTINES) ? "those of goroutines are"
+							     : "the other measures are");
+	waits_classify(waits_ret, profile, options);
+	return true;
+}
 
-	AUTO_PROFILE struct profile *filtered =
-		filter_is_empty(&settings->filter) ? NULL : filter_apply(&settings->filter, &waits);
+static bool check_gate(struct verdict *verdict_ret, struct waits *waits,
+		       const struct findings *shown, const struct settings *settings,
+		       struct error *error)
+{
+	struct scale_options options = absolute_scale_options(&settings->scale);
+	struct scale scale = scale_for(waits, &options);
+	CLEANUP(findings_free) struct findings absolute = {};
+	AUTO_WAITS struct waits copy = {};
 
-	if (filtered && settings->filter_options.length)
-		profile_note_filter(filtered, settings->filter_options.at);
-	if (filtered && !waits.list.count &&
-	    (profile->sides[AFTER].total || profile->sides[BEFORE].total))
-		note(&settings->listener, NOTE_WARNING, "the filters kept no stack");
-	if (settings->gate.is_set &&
-	    !gate_check(&settings->gate, &waits, &settings->scale, &verdict, &error))
-		return report_error(&error);
+	if (options.basis == settings->scale.basis && settings->scale.factor <= 0)
+		return gate_check(&settings->gate, waits, &scale, &shown->compared, verdict_ret,
+				  error);
+	waits_copy(&copy, waits);
+	gather(&absolute, &copy, &scale, settings);
+	return gate_check(&settings->gate, waits, &scale, &absolute.compared, verdict_ret, error);
+}
 
-	struct analysis analysis = { .waits = &waits,
-				     .scale = scale_for(&waits, &settings->scale),
-				     .findings.totals = waits_totals(&waits),
-				     .verdict = settings->gate.is_set ? &verdict : NULL,
-				     .options = &settings->draw,
-				     .listener = &settings->listener };
-
-	with_summary &= !settings->quiet && !outputs->prints_summary;
-	if (needs_findings(&waits, outputs, with_summary))
-		findings_gather(&analysis.findings, &waits, &analysis.scale);
-	if (settings->draw.chart && (profile->is_comparison || !waits.profile->keeps_order)) {
+static int write_analysis(struct analysis *analysis, struct waits *waits, struct settings *settings,
+			  struct outputs *outputs, bool with_summary)
+{
+	if (settings->draw.chart &&
+	    (waits->profile->is_comparison || !waits->profile->keeps_order)) {
 		note(&settings->listener, NOTE_WARNING,
 		     "sums have no order, so --flamechart draws a flame graph; to see when waits happened, record with --timeline and open the report");
 		settings->draw.chart = false;
 	}
 	if (settings->draw.chart)
-		waits_put_in_order(&waits);
+		waits_put_in_order(waits);
 
-	struct metric_analysis *metrics = add_metric_analyses(&analysis, settings);
-	int status = outputs_write(outputs, &analysis);
+	struct metric_analysis *metrics = add_metric_analyses(analysis, settings);
+	int status = outputs_write(outputs, analysis);
 
 	if (with_summary)
-		print_summary(&analysis);
-	warn_of_hidden_slowdowns(&analysis);
-	free_metric_analyses(&analysis, metrics);
+		print_summary(analysis);
+	warn_of_comparison(analysis);
+	free_metric_analyses(analysis, metrics);
+	return status;
+}
+
+int deliver_waits(struct waits *waits, struct settings *settings, struct outputs *outputs,
+		  bool with_summary)
+{
+	bool had_waits = waits->list.count;
+	AUTO_PROFILE struct profile *filtered =
+		filter_is_empty(&settings->filter) ? NULL : filter_apply(&settings->filter, waits);
+	struct verdict verdict = {};
+	struct error error;
+
+	if (filtered && settings->filter_options.length)
+		profile_note_filter(filtered, settings->filter_options.at);
+	if (had_waits && !waits->list.count)
+		note(&settings->listener, NOTE_WARNING, "the filters kept no stack");
+
+	struct analysis analysis = { .waits = waits,
+				     .scale = scale_for(waits, &settings->scale),
+				     .findings.totals = waits_totals(waits),
+				     .verdict = settings->gate.is_set ? &verdict : NULL,
+				     .options = &settings->draw,
+				     .listener = &settings->listener };
+
+	if (settings->scale.basis == BASIS_SECOND && analysis.scale.basis != BASIS_SECOND)
+		note(&settings->listener, NOTE_WARNING,
+		     "a side does not say how long it was recorded, so raw totals are compared; --ops takes the two lengths");
+	with_summary &= !settings->quiet && !outputs->prints_summary;
+	if (waits->profile->is_comparison)
+		match_renamed_stacks(waits, &analysis.scale);
+	if (needs_findings(waits, outputs, with_summary))
+		gather(&analysis.findings, waits, &analysis.scale, settings);
+
+	int status = settings->gate.is_set && !check_gate(&verdict, waits, &analysis.findings,
+							  settings, &error)
+			     ? report_error(&error)
+			     : write_analysis(&analysis, waits, settings, outputs, with_summary);
+
 	findings_free(&analysis.findings);
-	if (settings->gate.is_set)
+	if (*verdict.text)
 		note(&settings->listener, verdict.exceeded ? NOTE_WARNING : NOTE_INFO, "%s",
 		     verdict.text);
 	return status ?: verdict.exceeded ? EXIT_GATE_EXCEEDED : 0;
+}
+
+int deliver(struct profile **whole, struct settings *settings, struct outputs *outputs,
+	    bool with_summary)
+{
+	AUTO_WAITS struct waits waits = {};
+	struct error error;
+
+	return select_waits(&waits, whole, settings, &error)
+		       ? deliver_waits(&waits, settings, outputs, with_summary)
+		       : report_error(&error);
 }

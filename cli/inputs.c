@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "core/analysis/runs.h"
 #include "core/profile/merge.h"
 #include "core/util/paths.h"
 
@@ -137,6 +138,8 @@ static bool read_files(struct profile *profile, const struct input_files *files,
 {
 	const struct details *details = &profile->sides[AFTER].details;
 	bool merges = files->count > MAX_FILES_KEPT_APART;
+	bool notes_runs = settings->files_are_runs && files->count > 1 && !merges;
+	CLEANUP(plain_runs_free) struct plain_runs runs = {};
 	size_t unmerged = 0, kept_apart = 0;
 
 	if (merges)
@@ -149,6 +152,8 @@ static bool read_files(struct profile *profile, const struct input_files *files,
 		if (!read_input(profile, &files->at[i], settings, error))
 			return false;
 		profile_label_recordings(profile, known, files->at[i].label);
+		if (notes_runs)
+			plain_runs_note_file(&runs, profile);
 		/* Recordings with gaps between them stay apart, and each merge visits them all. */
 		if (merges &&
 		    (++unmerged >= MAX(FILES_PER_MERGE, kept_apart / 2) || i + 1 == files->count)) {
@@ -157,6 +162,8 @@ static bool read_files(struct profile *profile, const struct input_files *files,
 			kept_apart = details->recordings.count;
 		}
 	}
+	if (notes_runs)
+		plain_runs_finish(profile);
 	return true;
 }
 

@@ -126,6 +126,20 @@ OPTION(set_time)
 	       expected("give a time from the start of the recording, such as 12.5 or 800ms");
 }
 
+OPTION(set_slow_limit)
+{
+	struct slow_limit *limit = &settings->waits.slower_than;
+	double percentile = 0;
+	const char *rest =
+		*value == 'p' || *value == 'P' ? take_number(value + 1, &percentile) : NULL;
+
+	*limit = (struct slow_limit){ .quantile = percentile / 100 };
+	return (rest ? !*rest && percentile > 0 && percentile < 100
+		     : parse_time(value, 0, &limit->ns) && limit->ns) ||
+	       expected(
+		       "give a time with its unit such as 50ms, or a percentile such as p99 or p99.9");
+}
+
 OPTION(set_wait_length)
 {
 	uint64_t *ns = field_of(settings, option);
@@ -212,7 +226,7 @@ OPTION(set_basis)
 	enum basis basis = option->field;
 
 	if (settings->scale.basis && settings->scale.basis != basis)
-		return expected("give only one of --ops, --normalize and --raw");
+		return expected("give only one of --per-second, --ops, --normalize and --raw");
 	settings->scale.basis = basis;
 	return true;
 }
@@ -390,15 +404,17 @@ const struct option_spec option_specs[] = {
 	{ GROUP_READ, 0, "strict", NULL, "fail on a line that cannot be read", set_flag, FIELD(read.strict) },
 	{ GROUP_READ, 0, "event-filter", "EVENT", "the event to read from perf script's text", set_string, FIELD(read.perf_event) },
 
+	{ GROUP_COMPARE, 0, "per-second", NULL, "compare per second, even where there are requests", set_basis, BASIS_SECOND },
 	{ GROUP_COMPARE, 0, "ops", "BEFORE,AFTER", "compare per operation, given the number in each", set_operations, BASIS_OPERATION },
 	{ GROUP_COMPARE, 0, "normalize", NULL, "compare shares of the total", set_basis, BASIS_SHARE },
-	{ GROUP_COMPARE, 0, "raw", NULL, "compare totals as they are, not per second", set_basis, BASIS_RAW },
+	{ GROUP_COMPARE, 0, "raw", NULL, "compare totals as they are", set_basis, BASIS_RAW },
 	{ GROUP_COMPARE, 0, "fail-above", "LIMIT", "exit 3 if stall time grew by more: 10%, 5ms", set_gate },
 
 	{ GROUP_SELECT, 0, "label", "TEXT", "where the recording, or each file after this, is from", set_string, FIELD(collect.label) },
 	{ GROUP_SELECT, 0, "metric", "NAME", "draw or fold this one: read-bytes, futex-time, ...", set_string, FIELD(collect.metric) },
 	{ GROUP_SELECT, 0, "from", "TIME", "keep what came after this, given a timeline", set_time, FIELD(waits.range.start) },
 	{ GROUP_SELECT, 0, "to", "TIME", "keep what came before this", set_time, FIELD(waits.range.end) },
+	{ GROUP_SELECT, 0, "slower-than", "TIME", "keep the waits of requests this slow: 50ms, p99", set_slow_limit },
 	{ GROUP_SELECT, 0, "idle", "MODE", "split (default), show in one graph, or hide", set_idle },
 	{ GROUP_SELECT, 0, "idle-pattern", "REGEX", "count stacks with such a frame as idle", add_pattern, FIELD(waits.idle) },
 	{ GROUP_SELECT, 0, "stall-pattern", "REGEX", "count stacks with such a frame as stalls", add_pattern, FIELD(waits.stall) },

@@ -5,6 +5,8 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/options.h"
+#include "core/analysis/range.h"
+#include "core/analysis/slower_than.h"
 
 enum {
 	DEFAULT_THRESHOLD_NS = 5 * NS_PER_MS,
@@ -109,6 +111,10 @@ static bool check_combination(const struct settings *settings, struct error *err
 	if (settings->waits.range.end && settings->waits.range.start >= settings->waits.range.end)
 		return fail_as(error, ERROR_USAGE,
 			       "--from is not before --to, so no time would be kept; swap them");
+	if (range_is_set(settings->waits.range) && slow_limit_is_set(settings->waits.slower_than))
+		return fail_as(
+			error, ERROR_USAGE,
+			"requests are not kept by their time of day; give either --slower-than, or --from and --to");
 	if (collect->timeline && collect->summary)
 		return fail_as(error, ERROR_USAGE,
 			       "--summary keeps no wait events; give either it or --timeline");

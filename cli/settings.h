@@ -30,6 +30,7 @@ struct settings {
 	struct text filter_options; /* as they were given */
 	struct scale_options scale;
 	struct gate gate;
+	bool files_are_runs;
 	struct draw_options draw;
 	const char *attribute_file;
 

@@ -61,4 +61,5 @@ bool svg_knows_encoding(const char *name);
 
 /* A few lines for standard error: the top waits, and how far to trust them. */
 void render_closing_summary(const struct analysis *analysis, struct text *out);
-void warn_of_hidden_slowdowns(const struct analysis *analysis);
+/* Where its sides may not be comparable on the basis that it took. */
+void warn_of_comparison(const struct analysis *analysis);

@@ -66,9 +66,10 @@ export class Describer {
 		}
 		const [after, before] = this.figures(frame);
 		const unsure = this.presence(frame) === "below the cut-off";
+		const [gained, lost] = frame.changedWeights.map((weight, side) => weight * scale.factors[side]);
 		const change = unsure
 			? 0
-			: ((scale.negate ? -1 : 1) * (after - before)) / Math.max(after, before);
+			: ((scale.negate ? -1 : 1) * (gained - lost)) / Math.max(after, before);
 		return blend(colors.change[1], colors.change[change > 0 ? 2 : 0], Math.abs(change));
 	}
 
@@ -78,7 +79,7 @@ export class Describer {
 		const name = isWakerMark ? constants.WAKER_MARK_LABEL : this.name(frame);
 		const { count, last } = frame.folded;
 		if (count) return fitFoldedLabel(name, withoutSuffix(last), count, cells);
-		const presence = this.presence(frame);
+		const presence = frame.isSteady ? "" : this.presence(frame);
 		const marked =
 			presence === "new" || presence === "removed" ? `${name} (${presence})` : name;
 		return fits(marked, cells) ? marked : fitLabel(name, cells);
@@ -93,7 +94,9 @@ export class Describer {
 			frame.selfWeight(0) * factors[0],
 		);
 		const was = this.scale.weight(1, frame.exactWeight(1));
-		return `${this.presence(frame) || formatChange(before, after)}, was ${was}; self ${self}`;
+		const presence = this.presence(frame);
+		const isNoise = frame.isSteady && presence !== "below the cut-off" && after !== before;
+		return `${presence || formatChange(before, after)}${isNoise ? " within the noise" : ""}, was ${was}; self ${self}`;
 	}
 
 	/** What shares of a frame are shares of. --total makes a root's larger. @param {Frame} frame @param {Side} side */

@@ -75,6 +75,19 @@ export class Frame {
 		return best;
 	}
 
+	/** After, then before: the weight of its stacks that changed by more than the noise. */
+	get changedWeights() {
+		const weights = [0, 0];
+		for (const stack of this.members)
+			if (view.steady?.[stack] !== "1")
+				weights[this.stacks.side(stack)] += this.stacks.weights[stack];
+		return weights;
+	}
+
+	get isSteady() {
+		return this.members.every((stack) => view.steady?.[stack] === "1");
+	}
+
 	get isUnsure() {
 		const { stacks } = this;
 		let unsure = 0;

@@ -144,6 +144,8 @@ interface View {
 	constants: Constants;
 	marks: Mark[];
 	/** Of a compact picture. */
+	/** In a comparison, a digit for each stack: 1 where any change is within the noise. */
+	steady?: string;
 	folding?: Folding;
 	/** Stalled goroutines. Their names and stacks are numbered apart from the profile's. */
 	tasks?: {

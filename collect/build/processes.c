@@ -161,13 +161,13 @@ static void add_open_exchanges(const struct processes *processes, const struct b
 		uint64_t ns = end_ns - MIN(end_ns, MAX(record->opened_ns, input->start_ns));
 
 		hashmap_set(&counted, record->inode, true);
-		endpoints_add(
-			&details->endpoints,
-			&(struct endpoint){ known->role, known->name, .open = 1, .open_ns = ns,
-					    .for_requests_ns = record->role == ROLE_CONNECTED &&
-									       record->for_request
-								       ? ns
-								       : 0 });
+		details_add_endpoint(
+			details, input->id,
+			(struct endpoint){ known->role, known->name, .open = 1, .open_ns = ns,
+					   .for_requests_ns = record->role == ROLE_CONNECTED &&
+									      record->for_request
+								      ? ns
+								      : 0 });
 	}
 }
 
@@ -178,7 +178,7 @@ void processes_describe(const struct processes *processes, const struct build_in
 
 	list_for_each(endpoint, &raw->endpoints)
 		if (endpoint->lengths.count)
-			endpoints_add(&details->endpoints, endpoint);
+			details_add_endpoint(details, input->id, *endpoint);
 	add_open_exchanges(processes, input, details, input->start_ns + recording->duration_ns);
 	list_for_each(thread, &raw->aggregates.threads) {
 		recording->work.running_ns += thread->cpu_ns;

@@ -2,8 +2,17 @@
 
 #include "core/analysis/judge.h"
 #include "core/analysis/range.h"
+#include "core/analysis/slower_than.h"
 #include "core/profile/frame.h"
 #include "core/profile/metrics.h"
+
+void waits_copy(struct waits *copy_ret, const struct waits *waits)
+{
+	*copy_ret = *waits;
+	memset(&copy_ret->list, 0, sizeof(copy_ret->list));
+	list_for_each(wait, &waits->list)
+		list_add(&copy_ret->list, *wait);
+}
 
 void waits_free(struct waits *waits)
 {
@@ -111,24 +120,30 @@ static void split_off_woken(struct waits *waits)
 	}
 }
 
-void waits_classify(struct waits *waits_ret, struct profile *profile,
+void waits_describe(struct waits *waits_ret, struct profile *profile,
 		    const struct wait_options *options)
 {
-	CLEANUP(classifier_free) struct classifier classifier = { .profile = profile };
-
 	*waits_ret = (struct waits){ .profile = profile, .off_cpu = profile_is_off_cpu(profile) };
 	waits_ret->options = options;
 	waits_ret->is_narrowed = range_is_set(options->range);
 	waits_ret->are_tasks = !strcmp(profile->metric_name ?: profile_fact(profile, metric) ?: "", METRIC_GOROUTINES);
-	waits_ret->off_cpu |= waits_ret->are_tasks;
+	waits_ret->off_cpu |= waits_ret->are_tasks || options->are_waits;
 	waits_ret->metric = !waits_ret->are_tasks && profile_fact(profile, group)
 				    ? profile_fact(profile, metric)
 				    : NULL;
 	waits_ret->unit = options->unit ? unit_named(options->unit, profile->decimals)
 					: profile_unit(profile, waits_ret->off_cpu);
+	waits_ret->workers = profile_fact(profile, workers);
+}
+
+void waits_classify(struct waits *waits_ret, struct profile *profile,
+		    const struct wait_options *options)
+{
+	CLEANUP(classifier_free) struct classifier classifier = { .profile = profile };
+
+	waits_describe(waits_ret, profile, options);
 	for (enum side_index side = 0; side < profile_side_count(profile); side++)
 		add_side(waits_ret, side, &classifier);
-	waits_ret->workers = profile_fact(profile, workers);
 	list_for_each(wait, &waits_ret->list)
 		if (wait->kind == KIND_UNDECIDED &&
 		    (waits_ret->workers || wait->reason == REASON_RUNNING))
@@ -139,6 +154,8 @@ void waits_classify(struct waits *waits_ret, struct profile *profile,
 	apply_overrides(waits_ret, options);
 	if (range_is_set(options->range))
 		range_narrow(waits_ret, options->range);
+	if (slow_limit_is_set(options->slower_than))
+		keep_slow_requests(waits_ret, options->slower_than);
 
 	split_off_woken(waits_ret);
 }
@@ -153,6 +170,35 @@ bool waits_classify_tasks(struct waits *tasks_ret, const struct waits *waits)
 	if (tasks)
 		waits_classify(tasks_ret, tasks, waits->options);
 	return tasks;
+}
+
+void waits_weigh_by_details(struct waits *waits)
+{
+	struct profile *profile = waits->profile;
+	size_t kept = 0;
+
+	for (enum side_index side = 0; side < SIDE_COUNT; side++) {
+		list_for_each(weight, &profile->sides[side].weights)
+			*weight = 0;
+		profile->sides[side].total = 0;
+	}
+	list_for_each(wait, &waits->list) {
+		struct side *side = &profile->sides[wait->side];
+
+		wait->weight = 0;
+		for (size_t i = 0; i < wait->detail_count; i++)
+			wait->weight += wait_details(waits, wait)[i].weight;
+		side->weights.at[wait->node] += wait->weight;
+		side->total += wait->weight;
+		if (wait->weight)
+			waits->list.at[kept++] = *wait;
+	}
+	waits->list.count = kept;
+	profile->order.count = 0;
+	profile->keeps_order = false;
+	list_for_each(metric, &profile->metrics)
+		profile_free(*metric);
+	profile->metrics.count = 0;
 }
 
 bool wait_lasts_throughout(const struct waits *waits, const struct classified_stack *wait)

@@ -60,7 +60,8 @@ struct classified_stack {
 	uint16_t detail_count;
 	uint8_t reason, kind, grounds;
 	uint8_t side : 1;
-	bool merged : 1;		  /* thin stacks, moved to this caller of theirs */
+	bool merged : 1; /* thin stacks, moved to this caller of theirs */
+	bool steady : 1; /* in a comparison, any change in it is within the noise */
 	uint16_t unfiltered_detail_count; /* of a woken part, whose first_detail is then in
 					     waits.unfiltered */
 };
@@ -76,20 +77,41 @@ struct waits {
 	bool are_tasks;	  /* they are goroutines, not threads */
 	bool is_narrowed; /* to a range of time, or by a filter that drops stalls */
 	const struct wait_options *options; /* borrowed */
+	/* Of a comparison: stacks that were matched though their frames differ. See renames.h. */
+	struct {
+		size_t count;
+		uint32_t example[SIDE_COUNT]; /* a name from each side, or 0 */
+	} renamed;
+};
+
+/* One of the two, or neither. */
+struct slow_limit {
+	uint64_t ns;
+	double quantile;
 };
 
 struct wait_options {
+	bool are_waits;		     /* even if the stacks do not look it */
 	const char *unit;	     /* overrides the profile's */
 	struct patterns idle, stall; /* override the guess */
 	struct time_range range;     /* in nanoseconds; an end of 0 is the recording's */
+	struct slow_limit slower_than;
 };
 
 void waits_classify(struct waits *waits_ret, struct profile *profile,
 		    const struct wait_options *options);
+/* Sets all that waits_classify() does, but the list. */
+void waits_describe(struct waits *waits_ret, struct profile *profile,
+		    const struct wait_options *options);
 /* Classifies the parked goroutines that came with the waits. Returns whether there are any. */
 bool waits_classify_tasks(struct waits *tasks_ret, const struct waits *waits);
+/* The copy has a list of its own, in the same profile. */
+void waits_copy(struct waits *copy_ret, const struct waits *waits);
 void waits_free(struct waits *waits);
 #define AUTO_WAITS CLEANUP(waits_free)
+
+/* After their details were cut down. The other metrics cannot be cut so, and are dropped. */
+void waits_weigh_by_details(struct waits *waits);
 
 /* Into an order that depends on the names alone, so that the order of the input changes no byte. */
 void waits_sort(struct waits *waits);

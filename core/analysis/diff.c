@@ -74,12 +74,14 @@ struct copying {
 	enum side_index side;
 	uint32_t *names; /* in the comparison */
 	uint32_t *roots;
+	uint32_t *nodes;
 };
 
 static void copying_free(struct copying *copying)
 {
 	free(copying->names);
 	free(copying->roots);
+	free(copying->nodes);
 }
 
 /* The roots go into a profile of their own, to find out which share a thread group. */
@@ -110,14 +112,13 @@ static void map_names(struct copying *copying, struct profile *to, struct profil
 	}
 }
 
-static bool copy_side(const struct copying *copying, struct profile *to,
-		      const struct profile *threads, const uint32_t *thread_groups,
-		      struct error *error)
+static bool copy_side(struct copying *copying, struct profile *to, const struct profile *threads,
+		      const uint32_t *thread_groups, struct error *error)
 {
 	const struct profile *from = copying->from;
 	const struct side *old = &from->sides[AFTER];
 	struct side *fresh = &to->sides[copying->side];
-	AUTO_FREE uint32_t *nodes = allocate(from->tree.nodes.count, sizeof(*nodes));
+	uint32_t *nodes = copying->nodes = allocate(from->tree.nodes.count, sizeof(*nodes));
 
 	for (size_t node = 1; node < from->tree.nodes.count; node++) {
 		uint32_t parent = tree_parent(&from->tree, node),
@@ -152,15 +153,19 @@ static bool copy_side(const struct copying *copying, struct profile *to,
 	return true;
 }
 
-static void add_filters(struct text *text, const struct profile *profile)
+/* A percentile is another time on each side, so slow requests differ only from all requests. */
+static void add_filters(struct text *text, const struct profile *profile,
+			const struct profile *other)
 {
-	const struct recording *filtered = NULL;
+	struct recording filtered = {};
 
 	list_for_each(recording, &profile->sides[AFTER].details.recordings)
 		if (recording_has_filters(recording))
-			filtered = recording;
-	if (filtered)
-		text_add_filters(text, filtered);
+			filtered = *recording;
+	if (details_sum(&other->sides[AFTER].details, filters.slower_than_ns))
+		filtered.filters.slower_than_ns = 0;
+	if (recording_has_filters(&filtered))
+		text_add_filters(text, &filtered);
 	else
 		text_add_string(text, "none");
 }
@@ -188,8 +193,8 @@ static bool check_comparable(const struct profile *before, const struct profile 
 		     was.guessed ? "seems to be" : "is", was.name,
 		     is.guessed ? "seems to be" : "is", is.name);
 	}
-	add_filters(&old_filters, before);
-	add_filters(&new_filters, after);
+	add_filters(&old_filters, before, after);
+	add_filters(&new_filters, after, before);
 	if (strcmp(old_filters.at, new_filters.at) != 0)
 		note(listener, NOTE_WARNING,
 		     "the filters differ, so a change may come from them alone: BEFORE has %s and AFTER has %s",
@@ -197,32 +202,32 @@ static bool check_comparable(const struct profile *before, const struct profile 
 	return true;
 }
 
-struct profile *compare_profiles(const struct profile *before, const struct profile *after,
-				 const struct listener *listener, struct error *error)
+/* Each side's details stay in their order, and are not linked yet. */
+static struct profile *join(struct copying *earlier, struct copying *later,
+			    const struct listener *listener, struct error *error)
 {
+	const struct profile *before = earlier->from, *after = later->from;
+
 	if (!check_comparable(before, after, listener, error))
 		return NULL;
 
 	struct profile *both = profile_new();
 	AUTO_PROFILE struct profile *threads = profile_new();
-	CLEANUP(copying_free) struct copying earlier = { before, BEFORE };
-	CLEANUP(copying_free) struct copying later = { after, AFTER };
 	bool keep_suffix = marks_kernel(before) == marks_kernel(after) ||
 			   !before->sides[AFTER].total || !after->sides[AFTER].total;
 
 	both->is_comparison = true;
 	both->decimals = MAX(before->decimals, after->decimals);
-	map_names(&earlier, both, threads, keep_suffix);
-	map_names(&later, both, threads, keep_suffix);
+	map_names(earlier, both, threads, keep_suffix);
+	map_names(later, both, threads, keep_suffix);
 
 	AUTO_FREE uint32_t *thread_groups = thread_group_names(threads);
 
-	if (!copy_side(&earlier, both, threads, thread_groups, error) ||
-	    !copy_side(&later, both, threads, thread_groups, error)) {
+	if (!copy_side(earlier, both, threads, thread_groups, error) ||
+	    !copy_side(later, both, threads, thread_groups, error)) {
 		profile_free(both);
 		return NULL;
 	}
-	profile_link_details(both);
 	list_for_each(metric, &after->metrics) {
 		const struct profile *old = metric_find(before, (*metric)->metric_name);
 		struct profile *pair = old ? compare_profiles(old, *metric, NULL, error) : NULL;
@@ -235,5 +240,49 @@ struct profile *compare_profiles(const struct profile *before, const struct prof
 		pair->metric_name = copy_string((*metric)->metric_name);
 		list_add(&both->metrics, pair);
 	}
+	return both;
+}
+
+struct profile *compare_profiles(const struct profile *before, const struct profile *after,
+				 const struct listener *listener, struct error *error)
+{
+	CLEANUP(copying_free) struct copying earlier = { before, BEFORE };
+	CLEANUP(copying_free) struct copying later = { after, AFTER };
+	struct profile *both = join(&earlier, &later, listener, error);
+
+	if (both)
+		profile_link_details(both);
+	return both;
+}
+
+static void copy_waits(struct waits *both, const struct waits *from, const struct copying *copying)
+{
+	uint64_t factor = power_of_ten(both->profile->decimals - from->profile->decimals);
+
+	list_for_each(old, &from->list) {
+		struct classified_stack wait = *old;
+
+		wait.side = copying->side;
+		wait.node = copying->nodes[old->node];
+		wait.weight *= factor;
+		list_add(&both->list, wait);
+	}
+}
+
+struct profile *compare_waits(struct waits *both_ret, const struct waits *before,
+			      const struct waits *after, const struct listener *listener,
+			      struct error *error)
+{
+	CLEANUP(copying_free) struct copying earlier = { before->profile, BEFORE };
+	CLEANUP(copying_free) struct copying later = { after->profile, AFTER };
+	struct profile *both = join(&earlier, &later, listener, error);
+
+	if (!both)
+		return NULL;
+	waits_describe(both_ret, both, after->options);
+	both_ret->off_cpu = before->off_cpu && after->off_cpu;
+	copy_waits(both_ret, after, &later);
+	copy_waits(both_ret, before, &earlier);
+	profile_refresh_keys(both);
 	return both;
 }

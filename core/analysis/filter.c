@@ -170,12 +170,6 @@ struct profile *filter_apply(const struct filter *filter, struct waits *waits)
 	filter_metrics(filter, from, to);
 	waits->list.count = kept;
 	waits->profile = to;
-
-	/* Not profile_link_details(): the waits rely on the order of the details. */
-	AUTO_FREE uint64_t *keys = profile_stack_keys(to);
-
-	for (enum side_index side = 0; side < SIDE_COUNT; side++)
-		list_for_each(detail, &to->sides[side].details.stacks)
-			detail->key = keys[detail->node];
+	profile_refresh_keys(to);
 	return to;
 }

@@ -1,7 +1,5 @@
 #include "core/analysis/findings.h"
 
-#include <math.h>
-
 #include "core/analysis/call_site.h"
 #include "core/analysis/judge.h"
 #include "core/analysis/ranking.h"
@@ -16,7 +14,6 @@ struct draft {
 	struct finding finding;
 	uint64_t heaviest, heaviest_key;
 	uint64_t thread_weight;
-	bool above_cut_offs; /* it has a stack that no cut-off can have made or hidden */
 };
 
 struct gathering {
@@ -24,10 +21,8 @@ struct gathering {
 	struct classifier classifier;
 	uint32_t *thread_groups;
 	uint64_t *keys;
-	const struct scale *scale;
-	struct wait_totals totals;
-	uint64_t durations[SIDE_COUNT];
-	uint64_t *subtree_weights[SIDE_COUNT]; /* of a side, if the other was cut */
+	enum side_index side;
+	uint64_t duration_ns;
 	LIST(struct draft) drafts;
 	struct hashmap draft_of, seen_threads, thread_group_weight_of;
 	LIST(uint64_t) thread_group_weights;
@@ -39,8 +34,6 @@ static void gathering_free(struct gathering *gathering)
 	classifier_free(&gathering->classifier);
 	free(gathering->thread_groups);
 	free(gathering->keys);
-	free(gathering->subtree_weights[AFTER]);
-	free(gathering->subtree_weights[BEFORE]);
 	free(gathering->drafts.at);
 	hashmap_free(&gathering->draft_of);
 	hashmap_free(&gathering->seen_threads);
@@ -169,15 +162,14 @@ static void add_thread_group(struct gathering *gathering, struct draft *draft, u
 static void add_stats(struct gathering *gathering, struct draft *draft,
 		      const struct classified_stack *wait)
 {
-	struct finding_side *side = &draft->finding.sides[wait->side];
-	uint64_t duration = gathering->durations[wait->side];
+	struct finding_side *side = &draft->finding.sides[AFTER];
+	uint64_t duration = gathering->duration_ns;
 	size_t seen = gathering->seen_threads.count;
 	bool counted = wait->detail_count && wait->kind != KIND_WOKEN;
 
 	for (size_t i = 0; i < wait->detail_count; i++) {
 		const struct stack_detail *detail = &wait_details(gathering->waits, wait)[i];
-		uint64_t owner =
-			key_pair(draft - gathering->drafts.at, detail->recording * 2 + wait->side);
+		uint64_t owner = key_pair(draft - gathering->drafts.at, detail->recording);
 
 		counted &= detail->stats.count > 0;
 		list_for_each(tid, &detail->stats.tids)
@@ -203,38 +195,12 @@ static void add_waker_cause(struct gathering *gathering, struct draft *draft,
 	add_waker(&waker, gathering->waits->profile, &gathering->classifier, &gathering->path,
 		  shape);
 	if (waker.length && wait->kind != KIND_WOKEN)
-		causes_add(&draft->finding.sides[wait->side].stats.causes, CAUSE_WAKER, waker.at,
+		causes_add(&draft->finding.sides[AFTER].stats.causes, CAUSE_WAKER, waker.at,
 			   amount_of_weight(&gathering->waits->unit, wait->weight));
 }
 
-static uint64_t *subtree_weights(const struct profile *profile, enum side_index side)
-{
-	if (!profile->is_comparison || profile->sides[!side].cut_off <= 0)
-		return NULL;
-
-	uint64_t *weights = allocate(profile->tree.nodes.count, sizeof(*weights));
-
-	for (size_t node = 0; node < profile->tree.nodes.count; node++)
-		weights[node] = profile_weight(profile, side, node);
-	tree_sum_upwards(&profile->tree, weights);
-	return weights;
-}
-
-static bool is_above_cut_offs(const struct gathering *gathering,
-			      const struct classified_stack *wait)
-{
-	enum side_index other = !wait->side;
-	const uint64_t *beside = gathering->subtree_weights[other];
-	double floor = gathering->waits->profile->sides[other].cut_off *
-		       scaled(gathering->scale, other,
-			      gathering->totals.by_panel[other][wait_panel(wait)]);
-	bool may_be_merged =
-		beside && beside[wait->node] && (wait->merged || !gathering->waits->off_cpu);
-
-	return !may_be_merged && scaled(gathering->scale, wait->side, wait->weight) >= floor;
-}
-
-static void gather_wait(struct gathering *gathering, const struct classified_stack *wait)
+/* Returns its finding's id. */
+static uint64_t gather_wait(struct gathering *gathering, const struct classified_stack *wait)
 {
 	tree_get_path(&gathering->waits->profile->tree, last_frame(gathering->waits, wait),
 		      &gathering->path);
@@ -265,6 +231,7 @@ static void gather_wait(struct gathering *gathering, const struct classified_sta
 	if (!hashmap_get(&gathering->draft_of, id)) {
 		list_add(&gathering->drafts, (struct draft){ .finding = { .reason = wait->reason,
 									  .kind = wait->kind,
+									  .id = id,
 									  .callee = callee,
 									  .words = words } });
 		hashmap_set(&gathering->draft_of, id, gathering->drafts.count);
@@ -289,22 +256,17 @@ static void gather_wait(struct gathering *gathering, const struct classified_sta
 		draft->finding.program_caller = find_program_caller(gathering, function);
 		draft->finding.dependency_caller = find_dependency_caller(gathering, function);
 	}
-	draft->above_cut_offs |= is_above_cut_offs(gathering, wait);
 	add_thread_group(gathering, draft, wait->weight);
 	add_stats(gathering, draft, wait);
 	add_waker_cause(gathering, draft, wait, &site.shape);
+	return id;
 }
 
-static double importance(const struct finding *finding)
-{
-	return fabs(finding->figures[AFTER] - finding->figures[BEFORE]);
-}
-
-static int most_important_first(const void *left, const void *right)
+static int heaviest_first(const void *left, const void *right)
 {
 	const struct draft *a = left, *b = right;
 
-	return COMPARE(importance(&b->finding), importance(&a->finding)) ?:
+	return COMPARE(b->finding.sides[AFTER].weight, a->finding.sides[AFTER].weight) ?:
 		       COMPARE(a->heaviest_key, b->heaviest_key)	 ?:
 		       COMPARE(a->finding.reason, b->finding.reason)	 ?:
 									   COMPARE(a->finding.kind, b->finding.kind);
@@ -324,7 +286,7 @@ static void follow_holders(struct gathering *gathering, struct finding_list *sta
 		    finding->grounds == GROUNDS_UPSTREAM)
 			continue;
 		if (!index.sites)
-			holder_index_build(&index, waits, AFTER);
+			holder_index_build(&index, waits, gathering->side);
 		finding->chain = holders_follow(
 			&index, waits, &gathering->classifier,
 			(struct chain_start){ &side->stats.causes,
@@ -334,38 +296,31 @@ static void follow_holders(struct gathering *gathering, struct finding_list *sta
 	}
 }
 
-static void weigh(struct finding *finding, const struct scale *scale)
-{
-	for (enum side_index side = 0; side < SIDE_COUNT; side++)
-		finding->figures[side] = scaled(scale, side, finding->sides[side].weight);
-	finding->presence = presence_of(finding->figures, (const double[SIDE_COUNT]){});
-}
-
-static void gather(struct findings *findings_ret, const struct waits *waits,
-		   const struct scale *scale)
+void findings_group(struct findings *findings_ret, const struct waits *waits, enum side_index side,
+		    uint64_t *ids_ret)
 {
 	struct profile *profile = waits->profile;
 	CLEANUP(gathering_free)
 	struct gathering gathering = {
 		.waits = waits,
+		.side = side,
 		.classifier.profile = profile,
 		.thread_groups = thread_group_names(profile),
 		.keys = profile_stack_keys(profile),
-		.scale = scale,
-		.totals = waits_totals(waits),
-		.subtree_weights = { subtree_weights(profile, AFTER),
-				     subtree_weights(profile, BEFORE) },
-		.durations = { details_duration_ns(&profile->sides[AFTER].details),
-			       details_duration_ns(&profile->sides[BEFORE].details) },
+		.duration_ns = details_duration_ns(&profile->sides[side].details),
 	};
 
-	*findings_ret = (struct findings){ .totals = gathering.totals };
-	list_for_each(wait, &waits->list)
-		if (wait->weight)
-			gather_wait(&gathering, wait);
-	list_for_each(draft, &gathering.drafts)
-		weigh(&draft->finding, scale);
-	list_sort(&gathering.drafts, most_important_first);
+	*findings_ret = (struct findings){ .totals = waits_totals(waits) };
+	list_for_each(wait, &waits->list) {
+		if (!wait->weight || wait->side != side)
+			continue;
+
+		uint64_t id = gather_wait(&gathering, wait);
+
+		if (ids_ret)
+			ids_ret[wait - waits->list.at] = id;
+	}
+	list_sort(&gathering.drafts, heaviest_first);
 	list_for_each(draft, &gathering.drafts) {
 		struct finding *finding = &draft->finding;
 
@@ -373,49 +328,62 @@ static void gather(struct findings *findings_ret, const struct waits *waits,
 				   (waits->unit.ns > 0 ? waits->unit.ns : 1);
 		if (finding->kind == KIND_IDLE_GUESSED)
 			findings_ret->unsure_weight += finding->sides[AFTER].weight;
-		if (draft->above_cut_offs && kind_panel(finding->kind) == PANEL_IDLE) {
+		if (kind_panel(finding->kind) == PANEL_IDLE)
 			list_add(&findings_ret->idle, *finding);
-		} else if (draft->above_cut_offs && finding->kind == KIND_RUNNING) {
+		else if (finding->kind == KIND_RUNNING)
 			list_add(&findings_ret->running, *finding);
-		} else if (draft->above_cut_offs &&
-			   (findings_have_answer(waits) || waits->metric || waits->workers ||
-			    is_worth_comparing(waits, finding))) {
+		else if (waits->off_cpu || waits->metric || profile->is_comparison ||
+			 is_worth_listing(waits, finding))
 			list_add(&findings_ret->stalls, *finding);
-		} else {
-			stats_free(&finding->sides[AFTER].stats);
-			stats_free(&finding->sides[BEFORE].stats);
-		}
+		else
+			finding_free(finding);
 	}
 	follow_holders(&gathering, &findings_ret->stalls);
 }
 
-void findings_gather(struct findings *findings_ret, const struct waits *waits,
-		     const struct scale *scale)
+static void add_answer(struct findings *findings, const struct waits *waits)
 {
 	AUTO_WAITS struct waits tasks = {};
-
-	gather(findings_ret, waits, scale);
-	if (!findings_have_answer(waits))
-		return;
-
 	bool has_tasks = waits_classify_tasks(&tasks, waits);
 
 	if (has_tasks) {
 		CLEANUP(findings_free) struct findings of_tasks;
 
-		gather(&of_tasks, &tasks, scale);
-		adopt_task_findings(findings_ret, waits, &of_tasks, &tasks);
+		findings_group(&of_tasks, &tasks, AFTER, NULL);
+		adopt_task_findings(findings, waits, &of_tasks, &tasks);
 	}
-	requests_summarize(&findings_ret->requests, waits, has_tasks ? &tasks : NULL, AFTER);
-	add_upstream_findings(findings_ret, waits);
-	rank_findings(findings_ret, waits);
+	requests_summarize(&findings->requests, waits, has_tasks ? &tasks : NULL, AFTER);
+	add_upstream_findings(findings, waits, AFTER);
+	rank_findings(findings, waits);
+}
+
+void findings_gather(struct findings *findings_ret, const struct waits *waits,
+		     const struct scale *scale)
+{
+	struct finding_list *lists[] = { &findings_ret->stalls, &findings_ret->minor,
+					 &findings_ret->idle, &findings_ret->running };
+
+	findings_group(findings_ret, waits, AFTER, NULL);
+	if (findings_have_answer(waits))
+		add_answer(findings_ret, waits);
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		list_for_each(finding, lists[i])
+			finding->figures[AFTER] =
+				scaled(scale, AFTER, finding->sides[AFTER].weight);
+}
+
+void finding_free(struct finding *finding)
+{
+	for (enum side_index side = 0; side < SIDE_COUNT; side++) {
+		stats_free(&finding->sides[side].stats);
+		tally_free(&finding->sides[side].tally);
+	}
 }
 
 static void finding_list_free(struct finding_list *list)
 {
 	list_for_each(finding, list)
-		for (enum side_index side = 0; side < SIDE_COUNT; side++)
-			stats_free(&finding->sides[side].stats);
+		finding_free(finding);
 	free(list->at);
 }
 
@@ -423,9 +391,11 @@ void findings_free(struct findings *findings)
 {
 	finding_list_free(&findings->stalls);
 	finding_list_free(&findings->minor);
-	requests_free(&findings->requests);
 	finding_list_free(&findings->idle);
 	finding_list_free(&findings->running);
+	requests_free(&findings->requests);
+	requests_free(&findings->compared.requests[AFTER]);
+	requests_free(&findings->compared.requests[BEFORE]);
 }
 
 bool finding_hides_slowdown(const struct finding *finding, const struct scale *scale)
@@ -433,7 +403,7 @@ bool finding_hides_slowdown(const struct finding *finding, const struct scale *s
 	const struct finding_side *before = &finding->sides[BEFORE],
 				  *after = &finding->sides[AFTER];
 
-	if (scale->basis == BASIS_OPERATION || reason_is_cpu_wait(finding->reason) ||
+	if (basis_counts_work(scale->basis) || reason_is_cpu_wait(finding->reason) ||
 	    !finding_is_counted(before) || !finding_is_counted(after))
 		return false;
 

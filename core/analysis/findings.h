@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/analysis/holders.h"
-#include "core/analysis/normalize.h"
+#include "core/analysis/noise.h"
 #include "core/analysis/requests.h"
 
 enum {
@@ -15,11 +15,13 @@ struct finding_side {
 	struct wait_stats stats;
 	uint64_t threads;	     /* 0 if unknown */
 	uint64_t blocked_throughout; /* threads that were in one such wait from start to end */
+	struct tally tally;	     /* only in a comparison */
 };
 
 struct finding {
 	enum reason reason;
 	enum wait_kind kind;
+	uint64_t id; /* the same on both sides of a comparison */
 	/* Names, each 0 where there is none. */
 	uint32_t function; /* the nearest frame of the program's own code */
 	uint32_t callee;
@@ -32,6 +34,7 @@ struct finding {
 	struct finding_side sides[SIDE_COUNT];
 	double figures[SIDE_COUNT];
 	enum presence presence;
+	struct change change; /* from the one figure to the other */
 
 	/* Of its heaviest stack. */
 	enum grounds grounds;
@@ -41,7 +44,8 @@ struct finding {
 	uint32_t program_caller; /* the executable's frame, if the function is a shared library's */
 	bool by_users_rule;
 
-	/* The rest is of the later side alone. */
+	/* The rest is of one side: the later, unless that has none of it. */
+	enum side_index described;
 	struct chain chain;
 	double cost_ns; /* its time or, for an event loop, that of the calls that it waited for */
 	const char *upstream; /* the peer of those calls, or NULL */
@@ -64,6 +68,17 @@ struct finding_list {
 	size_t count, capacity;
 };
 
+/* What the gate checks: the stalls that the program, and not the machine, answers for. */
+struct compared_total {
+	double figures[SIDE_COUNT];
+	struct change change;
+	double cpu_figures[SIDE_COUNT];	   /* waiting for a CPU, which is left out */
+	double parked_figures[SIDE_COUNT]; /* requests' time that no wait explains, which is in */
+	double background_figures[SIDE_COUNT]; /* left out too, where the basis is a request */
+	size_t runs[SIDE_COUNT];
+	struct requests requests[SIDE_COUNT];
+};
+
 /* Each list is in order of cost or, for a comparison, of change. */
 struct findings {
 	struct finding_list stalls; /* those worth naming */
@@ -76,10 +91,20 @@ struct findings {
 	struct requests requests;
 	uint64_t unsure_weight;
 	double cpu_share; /* of the work's whole time, that spent waiting for a CPU */
+
+	struct compared_total compared; /* of a comparison */
 };
 
+/* Of one profile. changes.h has the same for a comparison. */
 void findings_gather(struct findings *findings_ret, const struct waits *waits,
 		     const struct scale *scale);
+/*
+ * Its first step, for either side: the findings are not ranked, and have their figures in
+ * sides[AFTER]. If `ids_ret` is given, it gets the finding of each of that side's waits.
+ */
+void findings_group(struct findings *findings_ret, const struct waits *waits, enum side_index side,
+		    uint64_t *ids_ret);
+void finding_free(struct finding *finding);
 void findings_free(struct findings *findings);
 
 /* Whether the findings are ranked, and add up to an answer. */

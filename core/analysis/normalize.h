@@ -4,11 +4,14 @@
 #include "core/analysis/classify.h"
 
 enum basis {
-	BASIS_AUTOMATIC, /* per second if both lengths are known, else raw */
+	BASIS_AUTOMATIC, /* the first that both sides allow: request, run, call, second, raw */
 	BASIS_RAW,
 	BASIS_SECOND,
 	BASIS_OPERATION,
 	BASIS_SHARE,
+	BASIS_REQUEST,
+	BASIS_RUN,
+	BASIS_CALL, /* of a client, to its peers */
 };
 
 struct scale_options {
@@ -25,9 +28,20 @@ struct scale {
 };
 
 struct scale scale_for(const struct waits *waits, const struct scale_options *options);
+/* The same for a metric that was recorded beside the waits with this scale. */
+struct scale scale_for_metric(const struct waits *metric, const struct scale_options *options,
+			      const struct waits *waits);
+/* Without a factor, and not by share: shares cannot say whether anything got slower. */
+struct scale_options absolute_scale_options(const struct scale_options *options);
 const char *basis_name(enum basis basis);   /* for scripts */
 const char *basis_words(enum basis basis);  /* "per second of recording" */
 const char *basis_suffix(enum basis basis); /* "/s" */
+
+/* Whether it divides by work done, so that a closed loop hides no slowdown. */
+static inline bool basis_counts_work(enum basis basis)
+{
+	return basis == BASIS_OPERATION || basis == BASIS_REQUEST || basis == BASIS_CALL;
+}
 
 static inline double scaled(const struct scale *scale, enum side_index side, uint64_t weight)
 {
@@ -40,6 +54,7 @@ struct phrase format_scaled(const struct scale *scale, enum side_index side, uin
 struct phrase format_difference(const struct scale *scale, double before,
 				double after);		  /* +12 ms/s */
 struct phrase format_change(double before, double after); /* -90%, or new */
+struct phrase format_growth(double before, double after); /* the same, or ×43 */
 
 enum presence {
 	PRESENT_IN_BOTH,

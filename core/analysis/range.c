@@ -101,8 +101,7 @@ static void narrow_recordings(struct details *details, struct time_range range,
 
 static void narrow_side(struct waits *waits, enum side_index index, struct time_range range)
 {
-	struct side *side = &waits->profile->sides[index];
-	struct details *details = &side->details;
+	struct details *details = &waits->profile->sides[index].details;
 	uint64_t left_out_ns = timeline_coverage(waits->profile, index).left_out_ns;
 	uint64_t start_ns = timeline_start_ns(details);
 	double carried = 0.5;
@@ -117,34 +116,11 @@ static void narrow_side(struct waits *waits, enum side_index index, struct time_
 		carried -= (double)detail->weight;
 	}
 	narrow_recordings(details, range, left_out_ns);
-	list_for_each(weight, &side->weights)
-		*weight = 0;
-	side->total = 0;
 }
 
 void range_narrow(struct waits *waits, struct time_range range)
 {
-	struct profile *profile = waits->profile;
-	size_t kept = 0;
-
-	for (enum side_index side = 0; side < profile_side_count(profile); side++)
+	for (enum side_index side = 0; side < profile_side_count(waits->profile); side++)
 		narrow_side(waits, side, range);
-	list_for_each(wait, &waits->list) {
-		struct side *side = &profile->sides[wait->side];
-		wait->weight = 0;
-		for (size_t i = 0; i < wait->detail_count; i++)
-			wait->weight += wait_details(waits, wait)[i].weight;
-		side->weights.at[wait->node] += wait->weight;
-		side->total += wait->weight;
-		if (wait->weight)
-			waits->list.at[kept++] = *wait;
-	}
-	waits->list.count = kept;
-	profile->order.count = 0;
-	profile->keeps_order = false;
-
-	/* The other metrics have no times. */
-	list_for_each(metric, &profile->metrics)
-		profile_free(*metric);
-	profile->metrics.count = 0;
+	waits_weigh_by_details(waits);
 }

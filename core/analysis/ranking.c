@@ -18,6 +18,8 @@ static const double least_compared_share = 0.001, least_compared_cpu_share = 0.0
 static const double least_share_of_total = 0.0002;
 /* Of the work's whole time: running, stalled, or waiting for a CPU. */
 static const double lacking_cpu_share = 0.4, lacking_quota_share = 0.1, leading_cpu_share = 0.5;
+/* Of their time, where a profile holds no other requests. */
+static const double least_share_of_slow_requests = 0.05;
 /* Of the first finding. */
 static const double least_share_of_first = 0.01;
 
@@ -91,6 +93,8 @@ static bool is_major(const struct ranking *ranking, const struct finding *findin
 		return true;
 	if (finding->grounds == GROUNDS_BACKGROUND_RULE)
 		return false;
+	if (details_sum(ranking->details, filters.slower_than_ns))
+		return finding->cost_ns >= requests->whole_ns * least_share_of_slow_requests;
 	if (ranking->duration_ns <= 0)
 		return (double)side->weight >=
 		       (double)ranking->waits->profile->sides[AFTER].total * least_share_of_total;
@@ -226,7 +230,7 @@ static enum answer answer_of(const struct ranking *ranking)
 		return ANSWER_UNSURE;
 	list_for_each(recording, &ranking->details->recordings)
 		if (recording->filters.min_ns || recording->filters.max_ns ||
-		    recording->filters.state)
+		    recording->filters.state || recording->filters.slower_than_ns)
 			return ANSWER_UNSURE;
 	return unsure_ns > ranking->duration_ns * least_unsure_share ||
 			       !details_common(ranking->details, evidence)
@@ -266,11 +270,12 @@ void rank_findings(struct findings *findings, const struct waits *waits)
 	findings->answer = answer_of(&ranking);
 }
 
-bool is_worth_comparing(const struct waits *waits, const struct finding *finding)
+bool is_worth_listing(const struct waits *waits, const struct finding *finding)
 {
 	for (enum side_index side = 0; side < SIDE_COUNT; side++) {
 		uint64_t duration_ns = details_duration_ns(&waits->profile->sides[side].details);
-		double weight = (double)finding->sides[side].weight;
+		double weight =
+			MAX((double)finding->sides[side].weight, finding->sides[side].tally.weight);
 		double least = (double)waits->profile->sides[side].total * least_share_of_total;
 
 		if (duration_ns && waits->unit.ns > 0)

@@ -7,5 +7,6 @@
 /* Takes all stalls in `stalls`, moves those that cost little to `minor`, and sets the answer. */
 void rank_findings(struct findings *findings, const struct waits *waits);
 
-/* For a comparison, where a small stall matters if it is new. */
-bool is_worth_comparing(const struct waits *waits, const struct finding *finding);
+/* A lower bar, for where there is no ranking: in a comparison, a small stall matters if it is new.
+ */
+bool is_worth_listing(const struct waits *waits, const struct finding *finding);

@@ -16,7 +16,7 @@ void requests_free(struct requests *requests)
 	free(requests->parts.at);
 }
 
-static bool is_same_part(const struct request_part *a, const struct request_part *b)
+bool request_parts_match(const struct request_part *a, const struct request_part *b)
 {
 	return a->kind == b->kind && a->reason == b->reason &&
 	       !strcmp(a->peer ?: "", b->peer ?: "");
@@ -25,7 +25,7 @@ static bool is_same_part(const struct request_part *a, const struct request_part
 static struct request_part *part_like(struct requests *requests, struct request_part wanted)
 {
 	list_for_each(part, &requests->parts)
-		if (is_same_part(part, &wanted))
+		if (request_parts_match(part, &wanted))
 			return part;
 	list_add(&requests->parts, wanted);
 	return list_last(&requests->parts);
@@ -61,16 +61,19 @@ static void add_detail(struct requests *requests, const struct stack_detail *det
 	*waiting(requests, reason) += left_ns;
 }
 
+bool wait_is_of_requests(const struct waits *waits, const struct classified_stack *wait)
+{
+	return wait->kind == KIND_STALL &&
+	       ((holds_up_clients(wait->grounds) && wait->grounds != GROUNDS_HOLDER) ||
+		wait_evidence(waits, wait) & EVIDENCE_REQUEST);
+}
+
 static void add_waits(struct requests *requests, const struct waits *waits, enum side_index side)
 {
 	list_for_each(wait, &waits->list) {
-		bool is_requests =
-			(holds_up_clients(wait->grounds) && wait->grounds != GROUNDS_HOLDER) ||
-			(wait->kind == KIND_STALL && wait_evidence(waits, wait) & EVIDENCE_REQUEST);
-
-		for (size_t i = 0; wait->side == side && wait->kind == KIND_STALL && is_requests &&
-				   i < wait->detail_count;
-		     i++)
+		if (wait->side != side || !wait_is_of_requests(waits, wait))
+			continue;
+		for (size_t i = 0; i < wait->detail_count; i++)
 			if (wait_details(waits, wait)[i].weight)
 				add_detail(requests, &wait_details(waits, wait)[i], wait->reason,
 					   (double)wait_details(waits, wait)[i].weight *
@@ -87,7 +90,8 @@ static int largest_first(const void *left, const void *right)
 
 /* Calls can overlap, and a request's waits can lie outside the recording, so the parts are scaled
  * to fit. */
-static void complete_parts(struct requests *requests, double running_ns, bool has_idle_thread)
+static void complete_parts(struct requests *requests, double running_ns,
+			   enum request_part_kind rest)
 {
 	double queued_ns = MIN((double)requests->served.queued_ns, requests->whole_ns);
 	double room_ns = requests->whole_ns - queued_ns, known_ns = 0;
@@ -102,9 +106,7 @@ static void complete_parts(struct requests *requests, double running_ns, bool ha
 	list_add(&requests->parts, (struct request_part){ PART_QUEUED, .ns = queued_ns });
 	list_add(&requests->parts,
 		 (struct request_part){ PART_RUNNING, REASON_RUNNING, .ns = running_ns });
-	list_add(&requests->parts,
-		 (struct request_part){ has_idle_thread ? PART_UNEXPLAINED : PART_BEHIND_OTHERS,
-					.ns = room_ns - running_ns });
+	list_add(&requests->parts, (struct request_part){ rest, .ns = room_ns - running_ns });
 	list_for_each(part, &requests->parts)
 		if (part->ns >= 1)
 			requests->parts.at[kept++] = *part;
@@ -136,18 +138,28 @@ bool requests_flow(const struct requests *requests)
 	       requests->served.open_ns <= requests->served.total_ns;
 }
 
+void requests_count(struct requests *requests_ret, const struct details *details)
+{
+	*requests_ret = (struct requests){ .duration_ns = details_duration_ns(details) };
+	/* The totals are of the whole recording, and cannot be cut to a range. */
+	list_for_each(recording, &details->recordings)
+		if (recording->range.present)
+			return;
+	list_for_each(endpoint, &details->endpoints)
+		if (endpoint->role == ENDPOINT_SERVED)
+			endpoint_merge(&requests_ret->served, endpoint);
+}
+
 void requests_summarize(struct requests *requests_ret, const struct waits *waits,
 			const struct waits *tasks, enum side_index side)
 {
 	const struct details *details = &waits->profile->sides[side].details;
 
 	*requests_ret = (struct requests){ .duration_ns = details_duration_ns(details) };
-	/* The totals are of the whole recording, and cannot be cut to a range or by a filter. */
+	/* What a filter dropped would pass for time that nothing explains. */
 	if (!waits->off_cpu || waits->are_tasks || waits->is_narrowed)
 		return;
-	list_for_each(endpoint, &details->endpoints)
-		if (endpoint->role == ENDPOINT_SERVED)
-			endpoint_merge(&requests_ret->served, endpoint);
+	requests_count(requests_ret, details);
 	if (!requests_exist(requests_ret))
 		return;
 	requests_ret->whole_ns =
@@ -165,7 +177,9 @@ void requests_summarize(struct requests *requests_ret, const struct waits *waits
 		}
 	}
 	complete_parts(requests_ret, (double)details_sum(details, work.serving_running_ns),
-		       idles_with_requests(requests_ret, waits, side));
+		       details_sum(details, filters.slower_than_ns)	? PART_OTHER
+		       : idles_with_requests(requests_ret, waits, side) ? PART_UNEXPLAINED
+									: PART_BEHIND_OTHERS);
 }
 
 double requests_part_ns(const struct requests *requests, enum request_part_kind kind)

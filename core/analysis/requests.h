@@ -10,6 +10,7 @@ enum request_part_kind {
 	PART_UPSTREAM,
 	PART_BEHIND_OTHERS, /* it had been read, and its thread was busy with other requests */
 	PART_UNEXPLAINED,   /* no thread is known to have worked or waited for it */
+	PART_OTHER,	    /* of slow requests: all but the waits that are tied to them */
 };
 
 struct request_part {
@@ -19,6 +20,9 @@ struct request_part {
 	double ns;	  /* of all requests together */
 };
 
+/* Whether they are the same kind of time, of whatever length. */
+bool request_parts_match(const struct request_part *a, const struct request_part *b);
+
 struct requests {
 	struct endpoint served; /* the sum over all ports, without a name */
 	uint64_t duration_ns;
@@ -26,6 +30,8 @@ struct requests {
 	LIST(struct request_part) parts; /* the largest first */
 };
 
+/* Their number and lengths alone, without the parts. */
+void requests_count(struct requests *requests_ret, const struct details *details);
 /* `tasks` may be NULL. */
 void requests_summarize(struct requests *requests_ret, const struct waits *waits,
 			const struct waits *tasks, enum side_index side);
@@ -45,6 +51,9 @@ static inline double requests_mean_ns(const struct requests *requests)
 bool requests_flow(const struct requests *requests);
 
 double requests_part_ns(const struct requests *requests, enum request_part_kind kind);
+
+/* Whether the time of this wait is part of a request's. */
+bool wait_is_of_requests(const struct waits *waits, const struct classified_stack *wait);
 
 /* Whether they are slow, and most of their time has no known cause. */
 bool requests_are_unexplained(const struct requests *requests);

@@ -1,20 +1,17 @@
 #include "core/analysis/slow_requests.h"
 
+#include "core/analysis/judge.h"
+#include "core/analysis/slower_than.h"
+
 enum {
 	LEAST_REQUESTS = 20,
 	/* Half a percent, so that exactly one slow request in a hundred is not joined by the rest.
 	 */
 	TAIL_DIVISOR = 200,
-	BIN_BITS = 3,
 };
 
-/* There are four bins to each power of two, so a bin is a length's highest three bits. */
-static uint64_t least_of_bin(uint64_t ns)
-{
-	int shift = MAX(64 - __builtin_clzll(ns | 1) - BIN_BITS, 0);
-
-	return ns >> shift << shift;
-}
+/* Of a slow request's time. */
+static const double least_part = 0.02;
 
 struct slow_requests find_slow_requests(const struct requests *requests)
 {
@@ -24,25 +21,57 @@ struct slow_requests find_slow_requests(const struct requests *requests)
 	for (size_t i = lengths->histogram.count;
 	     i-- > 0 && slow.count * TAIL_DIVISOR < lengths->count;) {
 		slow.count += lengths->histogram.at[i].count;
+		slow.mean_ns += (double)lengths->histogram.at[i].total_ns;
 		slow.least_ns = least_of_bin(lengths->histogram.at[i].mean_ns);
 	}
 	if (lengths->count < LEAST_REQUESTS || slow.count >= lengths->count ||
 	    slow.least_ns / 2 < stats_quantile(lengths, 0.5))
 		return (struct slow_requests){};
+	slow.mean_ns /= (double)slow.count;
 	slow.others = lengths->count - slow.count;
 	return slow;
 }
 
-struct time_per_request time_per_request(const struct finding *finding,
-					 const struct slow_requests *slow)
+static struct slow_wait weigh(const struct finding *finding, const struct details *details,
+			      const struct slow_requests *slow)
 {
-	struct time_per_request time = {};
+	const struct wait_stats *stats = &finding->sides[AFTER].stats;
+	double share = share_of_slow_requests(stats, slow->least_ns,
+					      holds_up_clients(finding->grounds) &&
+						      finding->grounds != GROUNDS_HOLDER);
 
-	list_for_each(part, &finding->sides[AFTER].stats.by_latency) {
-		if (part->latency_ns >= slow->least_ns)
-			time.slow_ns += (double)part->ns / (double)slow->count;
-		else
-			time.other_ns += (double)part->ns / (double)slow->others;
+	list_for_each(calls, &details->endpoints)
+		if (finding->upstream && calls->role == ENDPOINT_CALLED &&
+		    !strcmp(calls->name, finding->upstream))
+			share = share_of_slow_requests(&calls->lengths, slow->least_ns, true);
+	return (struct slow_wait){
+		finding, MIN(finding->cost_ns * share / (double)slow->count, slow->mean_ns),
+		finding->cost_ns * (1 - share) / (double)slow->others
+	};
+}
+
+static int most_telling_first(const void *left, const void *right)
+{
+	const struct slow_wait *a = left, *b = right;
+
+	return COMPARE(b->slow_ns - b->other_ns, a->slow_ns - a->other_ns)
+		       ?: COMPARE(a->finding->order, b->finding->order);
+}
+
+void list_slow_waits(struct slow_waits *waits_ret, const struct findings *findings,
+		     const struct details *details, const struct slow_requests *slow)
+{
+	const struct finding_list *lists[] = { &findings->stalls, &findings->minor };
+
+	*waits_ret = (struct slow_waits){};
+	for (size_t i = 0; slow->count && i < ARRAY_SIZE(lists); i++) {
+		list_for_each(finding, lists[i]) {
+			struct slow_wait wait = weigh(finding, details, slow);
+
+			if (wait.slow_ns >= slow->mean_ns * least_part &&
+			    finding->kind != KIND_WOKEN)
+				list_add(waits_ret, wait);
+		}
 	}
-	return time;
+	list_sort(waits_ret, most_telling_first);
 }

@@ -6,15 +6,23 @@
 struct slow_requests {
 	uint64_t least_ns; /* 0 if none stand out */
 	uint64_t count, others;
+	double mean_ns;
 };
 
 /* About the slowest one in a hundred, if they take at least twice the median. */
 struct slow_requests find_slow_requests(const struct requests *requests);
 
 /* How long one request waited in a finding, on average. */
-struct time_per_request {
+struct slow_wait {
+	const struct finding *finding;
 	double slow_ns, other_ns;
 };
 
-struct time_per_request time_per_request(const struct finding *finding,
-					 const struct slow_requests *slow);
+struct slow_waits {
+	struct slow_wait *at;
+	size_t count, capacity;
+};
+
+/* What the slow ones wait for: first what most sets them apart from the others. */
+void list_slow_waits(struct slow_waits *waits_ret, const struct findings *findings,
+		     const struct details *details, const struct slow_requests *slow);

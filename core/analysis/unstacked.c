@@ -22,9 +22,10 @@ void adopt_task_findings(struct findings *findings, const struct waits *waits,
 		finding->task_node = finding->node;
 		finding->node = 0;
 		finding->is_of_tasks = true;
+		finding->id = ~finding->id;
 		/* The threads' own totals are exact, and already hold any wait for a CPU. */
 		if (reason_is_cpu_wait(finding->reason))
-			stats_free(&finding->sides[AFTER].stats);
+			finding_free(finding);
 		else
 			list_add(&findings->stalls, *finding);
 	}
@@ -43,24 +44,25 @@ static bool waits_for(const struct finding *finding, const char *peer)
 		       : finding->is_of_tasks;
 }
 
-static uint64_t calls_to(const struct waits *waits, const char *peer)
+static uint64_t calls_to(const struct details *details, const char *peer)
 {
-	list_for_each(endpoint, &waits->profile->sides[AFTER].details.endpoints)
+	list_for_each(endpoint, &details->endpoints)
 		if (endpoint->role == ENDPOINT_CALLED && !strcmp(endpoint->name, peer))
 			return endpoint->lengths.count + endpoint->open;
 	return 0;
 }
 
 /* The loop that made the calls is not known, so this is the thread most seen with requests open. */
-static uint32_t busiest_server_thread(const struct waits *waits)
+static uint32_t busiest_server_thread(const struct waits *waits, enum side_index side)
 {
 	const struct classified_stack *best = NULL;
 	AUTO_FREE struct path path = {};
 
 	list_for_each(wait, &waits->list)
-		if (!best || (COMPARE(wait_evidence(waits, wait) & EVIDENCE_REQUEST,
-				      wait_evidence(waits, best) & EVIDENCE_REQUEST)
-				      ?: COMPARE(wait->weight, best->weight)) > 0)
+		if (wait->side == side &&
+		    (!best || (COMPARE(wait_evidence(waits, wait) & EVIDENCE_REQUEST,
+				       wait_evidence(waits, best) & EVIDENCE_REQUEST)
+				       ?: COMPARE(wait->weight, best->weight)) > 0))
 			best = wait;
 	if (!best)
 		return profile_name(waits->profile, slice_of(FRAME_UNKNOWN));
@@ -68,7 +70,7 @@ static uint32_t busiest_server_thread(const struct waits *waits)
 	return path.at[0];
 }
 
-static void add_upstream(struct findings *findings, const struct waits *waits,
+static void add_upstream(struct findings *findings, const struct waits *waits, enum side_index side,
 			 const struct request_part *part)
 {
 	struct finding *loop = NULL, *named = NULL;
@@ -97,7 +99,7 @@ static void add_upstream(struct findings *findings, const struct waits *waits,
 	if (!loop) {
 		list_add(&findings->stalls,
 			 (struct finding){ REASON_NETWORK, KIND_STALL,
-					   .thread = busiest_server_thread(waits),
+					   .thread = busiest_server_thread(waits, side),
 					   .grounds = GROUNDS_UPSTREAM,
 					   .evidence = EVIDENCE_SERVER | EVIDENCE_ON_REPLY });
 		loop = list_last(&findings->stalls);
@@ -105,13 +107,14 @@ static void add_upstream(struct findings *findings, const struct waits *waits,
 			   (uint64_t)part->ns);
 	}
 	loop->cost_ns = part->ns - named_ns;
-	loop->calls = calls_to(waits, part->peer);
+	loop->calls = calls_to(&waits->profile->sides[side].details, part->peer);
 	loop->upstream = part->peer;
 }
 
-void add_upstream_findings(struct findings *findings, const struct waits *waits)
+void add_upstream_findings(struct findings *findings, const struct waits *waits,
+			   enum side_index side)
 {
 	list_for_each(part, &findings->requests.parts)
 		if (part->kind == PART_UPSTREAM)
-			add_upstream(findings, waits, part);
+			add_upstream(findings, waits, side, part);
 }

@@ -17,17 +17,18 @@ bool read_endpoint_detail(const struct detail_input *input)
 	for (const struct endpoint_key *key = endpoint_keys; key->name; key++)
 		*endpoint_count(&endpoint, key) = json_count_at(input->object, key->name);
 	read_lengths(input->object, &endpoint.lengths);
-	endpoints_add(&input->details->endpoints, &endpoint);
+	details_add_endpoint(input->details, json_string_at(input->object, "id") ?: "", endpoint);
 	stats_free(&endpoint.lengths);
 	return true;
 }
 
 void list_endpoint_details(const struct detail_output *output)
 {
-	list_for_each(endpoint, &output->details->endpoints) {
-		json_t *object = must_have(json_pack("{ss ss ss ss}", "type", "endpoint", "id",
-						     output->id, "role", role_names[endpoint->role],
-						     "name", endpoint->name));
+	list_for_each(endpoint, &output->details->endpoints_by_recording) {
+		const char *id = names_text(&output->details->ids, endpoint->recording);
+		json_t *object =
+			must_have(json_pack("{ss ss ss ss}", "type", "endpoint", "id", id, "role",
+					    role_names[endpoint->role], "name", endpoint->name));
 
 		for (const struct endpoint_key *key = endpoint_keys; key->name; key++)
 			if (*endpoint_count(endpoint, key))

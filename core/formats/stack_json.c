@@ -233,11 +233,19 @@ void list_stack_details(const struct detail_output *output)
 {
 	const struct details *details = output->details;
 	const bool *wanted = output->choice->wanted;
+	/* A picture has a renamed wait at its new node, and plain lines have it at its key. */
+	AUTO_FREE uint64_t *keys = wanted && output->profile->is_comparison
+					   ? profile_stack_keys(output->profile)
+					   : NULL;
 
-	list_for_each(detail, &details->stacks)
+	list_for_each(detail, &details->stacks) {
+		struct stack_detail listed = *detail;
+
+		listed.key = keys ? keys[detail->node] : detail->key;
 		if ((!wanted || wanted[detail - details->stacks.at]) &&
 		    (detail->weight || detail->stats.count))
 			lines_add_json(
 				output->lines,
-				stack_detail_to_json(details, detail, output->profile->decimals));
+				stack_detail_to_json(details, &listed, output->profile->decimals));
+	}
 }

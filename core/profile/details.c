@@ -28,6 +28,7 @@ void details_free(struct details *details)
 	free(details->threads.at);
 	frame_infos_free(&details->frames);
 	endpoints_free(&details->endpoints);
+	endpoints_free(&details->endpoints_by_recording);
 	names_free(&details->ids);
 	names_free(&details->others);
 	*details = (struct details){};
@@ -85,6 +86,23 @@ void details_add_stack(struct details *details, const char *id, struct stack_det
 	list_add(&details->stacks, detail);
 }
 
+void details_add_endpoint(struct details *details, const char *id, struct endpoint endpoint)
+{
+	endpoint.recording = 0;
+	endpoints_add(&details->endpoints, &endpoint);
+	endpoint.recording = names_add(&details->ids, slice_of(id));
+	endpoints_add(&details->endpoints_by_recording, &endpoint);
+}
+
+struct endpoints details_take_endpoints(struct details *details)
+{
+	struct endpoints taken = details->endpoints_by_recording;
+
+	endpoints_free(&details->endpoints);
+	details->endpoints_by_recording = (struct endpoints){};
+	return taken;
+}
+
 struct stack_detail stack_detail_copy(const struct stack_detail *detail)
 {
 	struct stack_detail copy = *detail;
@@ -101,8 +119,8 @@ void details_copy_objects(struct details *into, const struct details *from)
 	list_for_each(thread, &from->threads)
 		details_add_thread(into, thread_detail_copy(thread));
 	frame_infos_merge(&into->frames, &from->frames);
-	list_for_each(endpoint, &from->endpoints)
-		endpoints_add(&into->endpoints, endpoint);
+	list_for_each(endpoint, &from->endpoints_by_recording)
+		details_add_endpoint(into, names_text(&from->ids, endpoint->recording), *endpoint);
 	for (size_t i = 1; i < names_limit(&from->others); i++)
 		names_add(&into->others, names_slice(&from->others, i));
 }
@@ -152,6 +170,14 @@ void details_tidy(struct details *details)
 		}
 	}
 	details->stacks.count = kept;
+}
+
+bool details_have_evidence(const struct details *details, uint32_t evidence)
+{
+	list_for_each(detail, &details->stacks)
+		if (detail->evidence & evidence)
+			return true;
+	return false;
 }
 
 static int compare_ranges(const void *a, const void *b)

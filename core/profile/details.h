@@ -44,7 +44,8 @@ struct details {
 	LIST(struct recording) recordings;
 	LIST(struct thread_detail) threads;
 	struct frame_infos frames;
-	struct endpoints endpoints;
+	struct endpoints endpoints; /* the sums of the next */
+	struct endpoints endpoints_by_recording;
 	struct names others; /* details of unknown types, as JSON text */
 	struct hashmap recording_of_hash, recording_of_id, known_threads;
 };
@@ -59,6 +60,10 @@ void details_drop_threads(struct details *details);
 void details_add_recording(struct details *details, struct recording recording);
 void details_add_thread(struct details *details, struct thread_detail thread);
 void details_add_stack(struct details *details, const char *id, struct stack_detail detail);
+/* This one copies. */
+void details_add_endpoint(struct details *details, const char *id, struct endpoint endpoint);
+/* For the caller to change, add again and free. */
+struct endpoints details_take_endpoints(struct details *details);
 /* The copy has stats of its own. */
 struct stack_detail stack_detail_copy(const struct stack_detail *detail);
 /* Copies all but the stacks. */
@@ -73,6 +78,9 @@ const struct recording *details_recording(const struct details *details, const c
 /* Where a frame comes from. The frame is its whole text, with any suffix. See frame_info.h. */
 void details_set_frame_info(struct details *details, struct slice frame, struct frame_info info);
 struct frame_info details_frame_info(const struct details *details, struct slice frame);
+
+/* Whether any stack has any of this evidence. */
+bool details_have_evidence(const struct details *details, uint32_t evidence);
 
 /* The length of the union of the recordings, or 0 if one has no length. */
 uint64_t details_duration_ns(const struct details *details);

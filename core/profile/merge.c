@@ -66,9 +66,10 @@ static void keep_heaviest_causes(struct causes *causes)
 	*causes = kept;
 }
 
-static void merge_stacks(struct details *details)
+static void merge_stacks_and_endpoints(struct details *details)
 {
 	AUTO_FREE uint32_t *new_id = allocate(names_limit(&details->ids), sizeof(*new_id));
+	CLEANUP(endpoints_free) struct endpoints endpoints = details_take_endpoints(details);
 	struct names ids = {};
 
 	for (size_t id = 1; id < names_limit(&details->ids); id++) {
@@ -78,6 +79,9 @@ static void merge_stacks(struct details *details)
 	}
 	names_free(&details->ids);
 	details->ids = ids;
+	list_for_each(endpoint, &endpoints)
+		details_add_endpoint(
+			details, names_text(&details->ids, new_id[endpoint->recording]), *endpoint);
 	list_for_each(detail, &details->stacks) {
 		detail->recording = new_id[detail->recording];
 		free(detail->stats.events.at);
@@ -117,7 +121,7 @@ static void merge_recordings(struct details *details)
 static void merge(struct profile *profile)
 {
 	for (enum side_index side = 0; side < profile_side_count(profile); side++) {
-		merge_stacks(&profile->sides[side].details);
+		merge_stacks_and_endpoints(&profile->sides[side].details);
 		merge_recordings(&profile->sides[side].details);
 		details_drop_threads(&profile->sides[side].details);
 	}

@@ -186,6 +186,15 @@ uint64_t *profile_stack_keys(const struct profile *profile)
 	return keys;
 }
 
+void profile_refresh_keys(struct profile *profile)
+{
+	AUTO_FREE uint64_t *keys = profile_stack_keys(profile);
+
+	for (enum side_index side = 0; side < SIDE_COUNT; side++)
+		list_for_each(detail, &profile->sides[side].details.stacks)
+			detail->key = keys[detail->node];
+}
+
 /* A file describes each frame once, for all its metrics. */
 static void share_frame_infos(const struct profile *profile, struct profile *metric)
 {

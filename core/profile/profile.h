@@ -89,6 +89,9 @@ bool profile_align_decimals(struct profile *profile, struct decimal *weight, str
 /* Call once all input is in: finds each stack detail's node, and drops those that have none. */
 void profile_link_details(struct profile *profile);
 
+/* In its place, where details were moved to other nodes and waits rely on their order. */
+void profile_refresh_keys(struct profile *profile);
+
 /* The key of each node's stack, for the caller to free. */
 uint64_t *profile_stack_keys(const struct profile *profile);
 

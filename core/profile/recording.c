@@ -42,6 +42,7 @@ const struct recording_key recording_keys[] = {
 	KEY(filters.min_ns, MERGE_MUST_MATCH),
 	KEY(filters.max_ns, MERGE_MUST_MATCH),
 	KEY(filters.threshold_ns, MERGE_MUST_MATCH),
+	KEY(filters.slower_than_ns, MERGE_MUST_MATCH),
 	KEY(filters.state, MERGE_MUST_MATCH),
 	KEY(filters.frames, MERGE_MUST_MATCH),
 	KEY(filters.stacks, MERGE_MUST_MATCH),

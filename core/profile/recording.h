@@ -48,6 +48,7 @@ struct recording {
 	struct {
 		bool present;
 		uint64_t min_ns, max_ns, threshold_ns;
+		uint64_t slower_than_ns; /* it holds only the requests that took this long */
 		char *state, *frames;
 		char *stacks; /* the options that chose among its stacks afterwards */
 		bool no_children, wakers, wall, summary;

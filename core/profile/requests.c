@@ -35,6 +35,15 @@ void endpoint_merge(struct endpoint *into, const struct endpoint *from)
 	stats_merge(&into->lengths, &from->lengths);
 }
 
+double endpoint_exchanges(const struct endpoint *endpoint)
+{
+	double count = (double)endpoint->lengths.count;
+	double at_edges =
+		2 * count * (double)endpoint->open_ns / (double)MAX(endpoint->total_ns, 1);
+
+	return count + MIN(at_edges, (double)endpoint->open);
+}
+
 void endpoints_add(struct endpoints *endpoints, const struct endpoint *more)
 {
 	size_t low = 0, high = endpoints->count;
@@ -42,7 +51,7 @@ void endpoints_add(struct endpoints *endpoints, const struct endpoint *more)
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 		struct endpoint *known = &endpoints->at[middle];
-		int order = COMPARE(known->role, more->role) ?: strcmp(known->name, more->name);
+		int order = COMPARE(known->role, more->role) ?: strcmp(known->name, more->name) ?: COMPARE(known->recording, more->recording);
 
 		if (!order) {
 			endpoint_merge(known, more);
@@ -53,6 +62,8 @@ void endpoints_add(struct endpoints *endpoints, const struct endpoint *more)
 		else
 			high = middle;
 	}
-	list_insert(endpoints, low, (struct endpoint){ more->role, copy_string(more->name) });
+	list_insert(endpoints, low,
+		    (struct endpoint){ more->role, copy_string(more->name),
+				       .recording = more->recording });
 	endpoint_merge(&endpoints->at[low], more);
 }

@@ -24,9 +24,11 @@ struct endpoint {
 
 	/* Of those called: the part of the time, open or not, for which a request was open. */
 	uint64_t for_requests_ns;
+
+	uint32_t recording; /* among the details' ids; 0 in a sum over recordings */
 };
 
-/* In order of role and name. */
+/* In order of role, name and recording. */
 struct endpoints {
 	struct endpoint *at;
 	size_t count, capacity;
@@ -34,11 +36,17 @@ struct endpoints {
 
 void endpoints_free(struct endpoints *endpoints);
 
-/* Copies it, or adds it to the one with the same role and name. */
+/* Copies it, or adds it to the one with the same role, name and recording. */
 void endpoints_add(struct endpoints *endpoints, const struct endpoint *more);
 
 /* Adds the figures alone. */
 void endpoint_merge(struct endpoint *into, const struct endpoint *from);
+
+/*
+ * How many exchanges the recording's waits add up to. Those that were open at its end, and as many
+ * at its start, are not counted but have waits in it.
+ */
+double endpoint_exchanges(const struct endpoint *endpoint);
 
 /* Every count, with its key in files. Ends in a row without a name. */
 extern const struct endpoint_key {

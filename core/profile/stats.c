@@ -10,11 +10,20 @@ void stats_free(struct wait_stats *stats)
 	*stats = (struct wait_stats){};
 }
 
+/* There are four bins to each power of two, so a bin is a length's highest three bits. */
+static unsigned bits_below_bin(uint64_t ns)
+{
+	return ns < 8 ? 0 : 61 - __builtin_clzll(ns);
+}
+
 static unsigned bin_index(uint64_t ns)
 {
-	unsigned shift = ns < 8 ? 0 : 61 - __builtin_clzll(ns);
+	return bits_below_bin(ns) * 4 + (ns >> bits_below_bin(ns));
+}
 
-	return shift * 4 + (ns >> shift);
+uint64_t least_of_bin(uint64_t ns)
+{
+	return ns >> bits_below_bin(ns) << bits_below_bin(ns);
 }
 
 void stats_add_bin(struct wait_stats *stats, struct length_bin bin)

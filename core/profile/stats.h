@@ -42,6 +42,9 @@ struct wait_stats {
 
 void stats_free(struct wait_stats *stats);
 
+/* The least length in the bin that holds this one. */
+uint64_t least_of_bin(uint64_t ns);
+
 /* Adds to the histogram alone. */
 void stats_add_bin(struct wait_stats *stats, struct length_bin bin);
 void stats_add_latency_part(struct wait_stats *stats, struct latency_part part);

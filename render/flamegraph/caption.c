@@ -2,10 +2,12 @@
 
 #include <math.h>
 
+#include "core/analysis/changes.h"
 #include "core/profile/frame.h"
 #include "render/flamegraph/marks.h"
 #include "render/flamegraph/request_bar.h"
 #include "render/flamegraph/task_graph.h"
+#include "render/wording/change.h"
 
 static bool has_classic_palette(const struct analysis *analysis)
 {
@@ -44,12 +46,10 @@ bool analysis_is_split(const struct analysis *analysis)
 }
 
 uint32_t color_of_figures(const struct analysis *analysis, const double figures[SIDE_COUNT],
-			  enum presence presence)
+			  double growth)
 {
 	double larger = MAX(figures[AFTER], figures[BEFORE]);
-	double change = presence == PRESENT_UNSURE || larger <= 0
-				? 0
-				: (figures[AFTER] - figures[BEFORE]) / larger;
+	double change = larger > 0 ? growth / larger : 0;
 
 	return color_of_change(analysis->options->negate ? -change : change);
 }
@@ -57,7 +57,8 @@ uint32_t color_of_figures(const struct analysis *analysis, const double figures[
 uint32_t color_of_finding(const struct analysis *analysis, const struct finding *finding)
 {
 	return analysis_is_comparison(analysis)
-		       ? color_of_figures(analysis, finding->figures, finding->presence)
+		       ? color_of_figures(analysis, finding->figures,
+					  finding->rank > 0 ? finding->change.estimate : 0)
 		       : color_of_reason(finding->reason, false);
 }
 
@@ -107,22 +108,30 @@ static void add_opposite_change(struct caption *caption, const struct analysis *
 	if (opposite < stalls->count && opposite >= MAX_ANSWERS)
 		add_answer(caption, analysis, &stalls->at[opposite], opposite + 1);
 	if (idle->count && growth_of(&idle->at[0]) * first < 0 &&
-	    fabs(growth_of(&idle->at[0])) >= fabs(first))
+	    fabs(growth_of(&idle->at[0])) >= fabs(first) && idle->at[0].rank > 0 &&
+	    !is_large_and_new(&idle->at[0], analysis->waits))
 		add_answer(caption, analysis, &idle->at[0], 0);
 }
 
 static void write_answers(struct caption *caption, const struct analysis *analysis)
 {
 	const struct finding_list *stalls = &analysis->findings.stalls;
+	CLEANUP(lines_free) struct lines new_waits = {};
+	AUTO_TEXT struct text text = {};
 
 	if (!analysis->waits->off_cpu && !analysis->waits->metric &&
 	    !analysis_is_comparison(analysis))
 		return;
 	for (size_t i = 0; i < MIN(stalls->count, MAX_ANSWERS); i++)
-		if (!analysis_is_comparison(analysis) || growth_of(&stalls->at[i]) != 0)
-			add_answer(caption, analysis, &stalls->at[i], i + 1);
+		add_answer(caption, analysis, &stalls->at[i], i + 1);
 	if (caption->answers.count && analysis_is_comparison(analysis))
 		add_opposite_change(caption, analysis);
+	list_large_new_waits(&new_waits, analysis);
+	list_for_each(line, &new_waits) {
+		text_add_string(&text, *line);
+		list_add(&caption->answers,
+			 (struct keyed_line){ take_unmarked(&text), color_of_change(0) });
+	}
 }
 
 static uint64_t unsure_weight(const struct analysis *analysis)
@@ -140,11 +149,11 @@ static void add_key(struct caption *caption, const char *text, uint32_t color)
 	list_add(&caption->legend, (struct keyed_line){ copy_string(text), color });
 }
 
-static void add_change_keys(struct caption *caption, double sign)
+static void add_change_keys(struct caption *caption, double sign, bool has_noise)
 {
 	add_key(caption, "removed", color_of_change(-sign));
 	add_key(caption, "shrank", color_of_change(-sign / 2));
-	add_key(caption, "unchanged", color_of_change(0));
+	add_key(caption, has_noise ? "within the noise" : "unchanged", color_of_change(0));
 	add_key(caption, "grew", color_of_change(sign / 2));
 	add_key(caption, "new", color_of_change(sign));
 }
@@ -180,7 +189,8 @@ static void add_reason_keys(struct caption *caption, const struct analysis *anal
 static void write_legend(struct caption *caption, const struct analysis *analysis)
 {
 	if (analysis_coloring(analysis) == COLORING_CHANGE)
-		add_change_keys(caption, analysis->options->negate ? -1 : 1);
+		add_change_keys(caption, analysis->options->negate ? -1 : 1,
+				analysis->findings.compared.change.is_known);
 	if (analysis_coloring(analysis) == COLORING_REASON)
 		add_reason_keys(caption, analysis);
 	if (caption->compact && unsure_weight(analysis)) {
@@ -307,6 +317,7 @@ static void write_notes(struct caption *caption, const struct analysis *analysis
 		text_cut(&text, text.length - 1);
 		list_add(&caption->notes, text_take(&text));
 	}
+	list_change_notes(&caveats, analysis);
 	list_caveats(&caveats, analysis, true);
 	list_for_each(caveat, &caveats)
 		text_printf(&text, "%s%s", text.length ? " " : "", *caveat);

@@ -54,7 +54,7 @@ bool analysis_is_compact(const struct analysis *analysis);
 bool analysis_is_split(const struct analysis *analysis);
 uint32_t color_of_finding(const struct analysis *analysis, const struct finding *finding);
 uint32_t color_of_figures(const struct analysis *analysis, const double figures[SIDE_COUNT],
-			  enum presence presence);
+			  double growth);
 
 void caption_write(struct caption *caption_ret, const struct analysis *analysis, double cut_off);
 void caption_free(struct caption *caption);

@@ -11,6 +11,8 @@ struct drawn_box {
 	struct slice shown;
 	double figures[SIDE_COUNT];
 	enum presence presence;
+	double growth; /* beyond the noise */
+	bool is_steady;
 };
 
 static uint32_t choose_color(const struct drawn_box *drawn, bool in_kernel)
@@ -19,7 +21,8 @@ static uint32_t choose_color(const struct drawn_box *drawn, bool in_kernel)
 	const struct box *box = drawn->box;
 
 	if (analysis_coloring(analysis) == COLORING_CHANGE)
-		return color_of_figures(analysis, drawn->figures, drawn->presence);
+		return color_of_figures(analysis, drawn->figures,
+					drawn->presence == PRESENT_UNSURE ? 0 : drawn->growth);
 	if (analysis_coloring(analysis) == COLORING_NAME)
 		return color_of_name(&analysis->options->palette, drawn->name, box->in_waker);
 
@@ -33,7 +36,8 @@ static char *write_label(const struct drawn_box *drawn, double room)
 	const struct draw_options *options = drawn->analysis->options;
 	struct folded_run folded = drawn->box->folded;
 	double cells = room / (options->font_size * frame_font_width(options));
-	const char *presence = drawn->presence == PRESENT_NEW	    ? " (new)"
+	const char *presence = drawn->is_steady			    ? ""
+			       : drawn->presence == PRESENT_NEW	    ? " (new)"
 			       : drawn->presence == PRESENT_REMOVED ? " (removed)"
 								    : "";
 	struct slice name = drawn->shown;
@@ -69,6 +73,9 @@ static void add_change(struct text *tooltip, const struct drawn_box *drawn)
 			    drawn->presence == PRESENT_NEW	 ? "new"
 			    : drawn->presence == PRESENT_REMOVED ? "removed"
 								 : "below the cut-off");
+	if (drawn->is_steady && drawn->presence != PRESENT_UNSURE &&
+	    drawn->figures[AFTER] != drawn->figures[BEFORE])
+		text_add_string(tooltip, " within the noise");
 	text_printf(tooltip, ", was %s; self %s",
 		    format_scaled(scale, BEFORE, box->weights[BEFORE]).text,
 		    format_difference(scale, scaled(scale, BEFORE, box->self[BEFORE]),
@@ -128,6 +135,9 @@ void scene_add_frame(struct scene *scene, const struct panel_view *view, const s
 		drawn.figures[side] = scaled(&analysis->scale, side, box->weights[side]);
 	if (analysis_is_comparison(analysis))
 		drawn.presence = presence_of(drawn.figures, view->floors);
+	drawn.growth = scaled(&analysis->scale, AFTER, box->changed[AFTER]) -
+		       scaled(&analysis->scale, BEFORE, box->changed[BEFORE]);
+	drawn.is_steady = !box->changed[AFTER] && !box->changed[BEFORE];
 
 	struct patch patch = {
 		.x = view->left + box->start * view->width,

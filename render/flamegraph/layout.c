@@ -17,6 +17,7 @@ struct stack {
 	uint8_t side : 1;
 	uint8_t takes_room : 1;
 	uint8_t unsure : 1;
+	uint8_t steady : 1;
 };
 
 /* What a frame of the compact picture has besides its name. */
@@ -179,6 +180,7 @@ static void gather_stacks(struct placer *placer)
 			 (struct stack){ wait->weight, first, .length = frames->count - first,
 					 .reason = wait->reason, .side = wait->side,
 					 .unsure = wait->kind == KIND_IDLE_GUESSED,
+					 .steady = wait->steady,
 					 .takes_room = !growth ||
 						       wait->side == (growth[stack_index(wait)] < 0
 									      ? BEFORE
@@ -223,6 +225,7 @@ static double measure(const struct placer *placer, struct group *group)
 		const struct stack *stack = &placer->stacks.at[i];
 
 		box->weights[stack->side] += stack->weight;
+		box->changed[stack->side] += stack->steady ? 0 : stack->weight;
 		box->self[stack->side] += stack->length == box->depth ? stack->weight : 0;
 		drawn[stack->side] += stack->takes_room ? stack->weight : 0;
 		by_reason[stack->reason] += stack->side == AFTER ? stack->weight : 0;

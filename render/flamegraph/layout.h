@@ -17,7 +17,8 @@ struct box {
 	uint32_t depth;
 	double start, width; /* as shares of the panel */
 	uint64_t weights[SIDE_COUNT], self[SIDE_COUNT];
-	uint8_t reason; /* or REASON_MIXED */
+	uint64_t changed[SIDE_COUNT]; /* the weight of the stacks that are not steady */
+	uint8_t reason;		      /* or REASON_MIXED */
 	bool in_waker, unsure;
 	uint8_t marks;		  /* bit 0 is the first finding's */
 	struct folded_run folded; /* of the heaviest of its stacks that have any */

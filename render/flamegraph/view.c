@@ -244,6 +244,17 @@ static json_t *folding_json(const struct folding *folding, const struct waits *w
 	return json_pack("{so so}", "roles", roles, "ofStack", of_stack);
 }
 
+/* A digit for each stack. */
+static json_t *steady_json(const struct waits *waits)
+{
+	AUTO_TEXT struct text digits = {};
+
+	list_for_each(wait, &waits->list)
+		if (wait->weight)
+			text_add_char(&digits, wait->steady ? '1' : '0');
+	return json_string(text_string(&digits));
+}
+
 static json_t *marks_json(const struct marks *marks, const struct waits *waits)
 {
 	json_t *array = json_array();
@@ -294,6 +305,8 @@ void page_add_view(struct page *page, const struct analysis *analysis, const str
 					      background_is_dark(background)));
 	json_object_set_new(view, "constants", constants_json());
 	json_object_set_new(view, "marks", marks_json(&page->scene.marks, waits));
+	if (analysis_is_comparison(analysis))
+		json_object_set_new(view, "steady", steady_json(waits));
 	if (page->caption.compact)
 		json_object_set_new(view, "folding", folding_json(&page->scene.folding, waits));
 	if (page->scene.tasks.waits.profile)

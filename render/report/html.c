@@ -2,6 +2,7 @@
 #include "render/flamegraph/templates.h"
 #include "render/report/html_parts.h"
 #include "render/report/judgement_tables.h"
+#include "render/wording/change.h"
 
 enum {
 	MAX_ROWS = 30,
@@ -82,7 +83,6 @@ static void write_graph(struct report *report)
 
 static void write_totals(struct report *report)
 {
-	html_titled_table(report, table_of_slow_requests(report->analysis, MAX_ROWS), "");
 	html_titled_table(report, table_of_minor_stalls(report->analysis, MAX_ROWS), "");
 	html_titled_table(report, table_of_reasons(report->analysis), "");
 	html_write_threads(report);
@@ -119,6 +119,18 @@ static void write_explanations(struct report *report)
 		return;
 	html_begin_section(report, NULL, "What decided each wait");
 	write_list(report, &explanations);
+	text_add_string(report->out, "</section>\n");
+}
+
+static void write_change_notes(struct report *report)
+{
+	CLEANUP(lines_free) struct lines notes = {};
+
+	list_change_notes(&notes, report->analysis);
+	if (!notes.count)
+		return;
+	html_begin_section(report, NULL, "Also");
+	write_list(report, &notes);
 	text_add_string(report->out, "</section>\n");
 }
 
@@ -181,6 +193,7 @@ static const struct {
 	{ "request_bar", html_write_request_bar },
 	{ "requests", html_write_requests },
 	{ "findings", html_write_findings },
+	{ "change_notes", write_change_notes },
 	{ "graph", write_graph },
 	{ "totals", write_totals },
 	{ "histograms", html_write_histograms },

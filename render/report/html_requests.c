@@ -35,16 +35,20 @@ void html_write_request_bar(struct report *report)
 void html_write_requests(struct report *report)
 {
 	AUTO_TABLE struct table parts = table_of_request_time(report->analysis);
+	AUTO_TABLE struct table slowest = table_of_slow_requests(report->analysis, MAX_ROWS);
 	AUTO_TABLE struct table endpoints = table_of_endpoints(report->analysis, MAX_ROWS);
 
 	if (!parts.rows.count && !endpoints.rows.count)
 		return;
 	html_begin_section(report, "requests", "Requests");
 	add_requests_summary(&report->line, report->analysis);
+	add_slowest_requests(&report->line, report->analysis);
 	html_flush(report, "<p>", "</p>\n");
 	text_add_string(report->out, "<div class=\"columns\">\n");
 	if (parts.rows.count)
 		html_table(report, &parts);
+	if (slowest.rows.count)
+		html_table(report, &slowest);
 	if (endpoints.rows.count)
 		html_table(report, &endpoints);
 	text_add_string(report->out, "</div></section>\n");

@@ -4,11 +4,13 @@
 #include "core/analysis/call_site.h"
 #include "core/analysis/functions.h"
 #include "core/analysis/judge.h"
+#include "core/analysis/slow_requests.h"
 #include "core/formats/json.h"
 #include "core/profile/frame.h"
 #include "core/profile/metrics.h"
 #include "render/report/section_tables.h"
 #include "render/wording/causes.h"
+#include "render/wording/change.h"
 #include "render/wording/requests.h"
 #include "render/wording/wording.h"
 
@@ -180,11 +182,10 @@ static json_t *exchanges_json(const struct endpoint *endpoint)
 			 json_count(endpoint->open));
 }
 
-static json_t *requests_json(const struct analysis *analysis)
+static json_t *requests_json(const struct requests *requests)
 {
-	static const char *const kinds[] = { "queued",	 "running",	  "waiting",
-					     "upstream", "behind-others", "unexplained" };
-	const struct requests *requests = &analysis->findings.requests;
+	static const char *const kinds[] = { "queued",	      "running",     "waiting", "upstream",
+					     "behind-others", "unexplained", "other" };
 	const struct endpoint *served = &requests->served;
 	json_t *object = exchanges_json(served), *parts = json_array();
 
@@ -217,6 +218,15 @@ static json_t *endpoints_json(const struct endpoints *endpoints)
 	return array;
 }
 
+static void set_change(json_t *object, const struct analysis *analysis, struct change change)
+{
+	json_object_set_new(object, "change", figure_json(analysis, change.estimate));
+	if (change.is_known)
+		json_object_set_new(object, "interval",
+				    json_pack("[oo]", figure_json(analysis, change.low),
+					      figure_json(analysis, change.high)));
+}
+
 static json_t *finding_json(const struct analysis *analysis, const struct finding *finding)
 {
 	static const char *const statuses[] = { "changed", "new", "removed" };
@@ -246,9 +256,7 @@ static json_t *finding_json(const struct analysis *analysis, const struct findin
 	if (!analysis_is_comparison(analysis))
 		return object;
 	json_object_set_new(object, "status", json_string(statuses[finding->presence]));
-	json_object_set_new(
-		object, "change",
-		figure_json(analysis, finding->figures[AFTER] - finding->figures[BEFORE]));
+	set_change(object, analysis, finding->change);
 	add_slowdown_warning(&text, analysis, finding);
 	if (text.length)
 		json_object_set_new(object, "warning", take_string(&text));
@@ -362,19 +370,66 @@ static json_t *metrics_json(const struct analysis *analysis)
 	return metrics;
 }
 
-static json_t *caveats_json(const struct analysis *analysis)
+static json_t *sentences_json(const struct lines *marked)
 {
-	CLEANUP(lines_free) struct lines caveats = {};
 	json_t *array = json_array();
 
-	list_caveats(&caveats, analysis, false);
-	list_for_each(caveat, &caveats) {
+	list_for_each(line, marked) {
 		struct text text = {};
 
-		text_add_string(&text, *caveat);
+		text_add_string(&text, *line);
 		json_array_append_new(array, take_string(&text));
 	}
 	return array;
+}
+
+static json_t *slowest_json(const struct analysis *analysis, const struct slow_requests *slow)
+{
+	AUTO_FREE struct slow_waits waits;
+	json_t *array = json_array();
+
+	list_slow_waits(&waits, &analysis->findings, analysis_details(analysis, AFTER), slow);
+	list_for_each(wait, &waits) {
+		json_t *object = json_pack("{ss sf sf}", "reason",
+					   reason_name(wait->finding->reason), "slow_ns",
+					   round(wait->slow_ns), "other_ns", round(wait->other_ns));
+
+		set_name(object, "function", analysis, wait->finding->function);
+		set_name(object, "callee", analysis, wait->finding->callee);
+		if (wait->finding->upstream)
+			json_object_set_new(object, "peer", json_string(wait->finding->upstream));
+		json_array_append_new(array, object);
+	}
+	return json_pack("{so so so}", "count", json_count(slow->count), "least_ns",
+			 json_count(slow->least_ns), "waits", array);
+}
+
+static void set_comparison(json_t *root, const struct analysis *analysis)
+{
+	const struct compared_total *total = &analysis->findings.compared;
+	CLEANUP(lines_free) struct lines notes = {};
+
+	set_change(root, analysis, total->change);
+	for (enum side_index side = 0; side < SIDE_COUNT; side++) {
+		json_t *object = json_object_get(root, side_keys[side]);
+
+		json_set_count(object, "runs", count_runs(analysis_details(analysis, side)));
+		json_object_set_new(object, "compared",
+				    figure_json(analysis, total->figures[side]));
+		if (analysis->waits->off_cpu)
+			json_object_set_new(object, "cpu_wait",
+					    figure_json(analysis, total->cpu_figures[side]));
+		if (requests_exist(&total->requests[side]))
+			json_object_set_new(object, "requests",
+					    requests_json(&total->requests[side]));
+	}
+	json_object_set_new(root, "minor", findings_json(analysis, &analysis->findings.minor));
+	list_large_new_waits(&notes, analysis);
+	list_change_notes(&notes, analysis);
+	json_object_set_new(root, "notes", sentences_json(&notes));
+	if (analysis->verdict)
+		set_count(json_object_get(root, "gate"), "runs_needed",
+			  analysis->verdict->runs_needed);
 }
 
 static void set_answer(json_t *root, const struct analysis *analysis)
@@ -383,17 +438,21 @@ static void set_answer(json_t *root, const struct analysis *analysis)
 		[ANSWER_STALLS] = "stalls", [ANSWER_UNSURE] = "unsure", [ANSWER_HEALTHY] = "healthy"
 	};
 	const struct endpoints *endpoints = &analysis_details(analysis, AFTER)->endpoints;
+	struct slow_requests slow = find_slow_requests(&analysis->findings.requests);
 
 	json_object_set_new(root, "answer", json_string(answers[analysis->findings.answer]));
 	json_object_set_new(root, "minor", findings_json(analysis, &analysis->findings.minor));
 	if (requests_exist(&analysis->findings.requests))
-		json_object_set_new(root, "requests", requests_json(analysis));
+		json_object_set_new(root, "requests", requests_json(&analysis->findings.requests));
+	if (slow.count)
+		json_object_set_new(root, "slowest", slowest_json(analysis, &slow));
 	if (endpoints->count && !analysis->waits->is_narrowed)
 		json_object_set_new(root, "endpoints", endpoints_json(endpoints));
 }
 
 bool render_json(const struct analysis *analysis, struct text *out, struct error *error)
 {
+	CLEANUP(lines_free) struct lines caveats = {};
 	struct text headline = {};
 
 	add_headline(&headline, analysis);
@@ -419,12 +478,15 @@ bool render_json(const struct analysis *analysis, struct text *out, struct error
 				    findings_json(analysis, &analysis->findings.running));
 	for (enum side_index side = 0; side < profile_side_count(analysis->waits->profile); side++)
 		set_totals(side_object(root, analysis, side), analysis, side);
+	if (analysis_is_comparison(analysis))
+		set_comparison(root, analysis);
 	json_object_set_new(root, "functions", functions_json(analysis));
 	if (analysis->waits->metric)
 		json_object_set_new(root, "metric", json_string(analysis->waits->metric));
 	if (analysis->metrics.count)
 		json_object_set_new(root, "metrics", metrics_json(analysis));
-	json_object_set_new(root, "caveats", caveats_json(analysis));
+	list_caveats(&caveats, analysis, false);
+	json_object_set_new(root, "caveats", sentences_json(&caveats));
 
 	AUTO_FREE char *json =
 		must_have(json_dumps(root, JSON_INDENT(2) | JSON_REAL_PRECISION(12)));

@@ -1,10 +1,11 @@
 #include "render/report/judgement_tables.h"
 
+#include "core/analysis/changes.h"
 #include "core/analysis/slow_requests.h"
 #include "render/wording/requests.h"
 
 /* Of a request's time. */
-static const double least_part = 0.005, least_slow_part = 0.02;
+static const double least_part = 0.005;
 
 static void add_time(struct table_row *row, double ns)
 {
@@ -16,8 +17,47 @@ static void add_count(struct table_row *row, uint64_t count)
 	table_add_cell(row, format_count(count), (double)count);
 }
 
+static double each_request_ns(const struct requests *requests, const struct request_part *like)
+{
+	list_for_each(part, &requests->parts)
+		if (request_parts_match(part, like))
+			return part->ns / (double)requests->served.lengths.count;
+	return 0;
+}
+
+static struct table table_of_request_changes(const struct requests sides[SIDE_COUNT])
+{
+	struct table table = { "Where a request's time goes" };
+
+	ADD_COLUMNS(&table, "It is", "Before", "After");
+	for (enum side_index side = 0;
+	     requests_flow(&sides[BEFORE]) && requests_flow(&sides[AFTER]) && side < SIDE_COUNT;
+	     side++) {
+		list_for_each(part, &sides[side].parts) {
+			double before = each_request_ns(&sides[BEFORE], part),
+			       after = each_request_ns(&sides[AFTER], part);
+			struct text name = {};
+
+			if ((side == BEFORE && after > 0) ||
+			    (before < requests_mean_ns(&sides[BEFORE]) * least_part &&
+			     after < requests_mean_ns(&sides[AFTER]) * least_part))
+				continue;
+			add_request_part_name(&name, part);
+
+			struct table_row *row = table_begin_row(&table, &name, -1);
+
+			add_time(row, before);
+			add_time(row, after);
+		}
+	}
+	return table;
+}
+
 struct table table_of_request_time(const struct analysis *analysis)
 {
+	if (analysis_is_comparison(analysis))
+		return table_of_request_changes(analysis->findings.compared.requests);
+
 	const struct requests *requests = &analysis->findings.requests;
 	double each = requests_flow(requests) ? (double)requests->served.lengths.count : 1;
 	struct table table = { "Where a request's time goes" };
@@ -88,10 +128,39 @@ static void add_thread_and_wait(struct text *text, const struct analysis *analys
 	add_finding_wait(text, analysis, finding);
 }
 
+static struct table table_of_steady_stalls(const struct analysis *analysis, size_t limit)
+{
+	const struct scale *scale = &analysis->scale;
+	struct table table = { "Changes that are small, or within the noise" };
+
+	ADD_COLUMNS(&table, "Where", "Before", "After", "Change, at least", "At most");
+	list_for_each(finding, &analysis->findings.minor) {
+		struct text name = {};
+
+		if (table.rows.count == limit || !finding->change.is_known ||
+		    is_runner_noise(finding->reason) || !analysis->waits->off_cpu)
+			continue;
+		add_thread_and_wait(&name, analysis, finding);
+
+		struct table_row *row = table_begin_row(&table, &name, -1);
+
+		for (int side = BEFORE; side >= AFTER; side--)
+			table_add_cell(row, format_figure(scale, finding->figures[side]),
+				       finding->figures[side]);
+		table_add_cell(row, format_difference(scale, 0, finding->change.low),
+			       finding->change.low);
+		table_add_cell(row, format_difference(scale, 0, finding->change.high),
+			       finding->change.high);
+	}
+	return table;
+}
+
 struct table table_of_minor_stalls(const struct analysis *analysis, size_t limit)
 {
 	struct table table = { "Minor stalls" };
 
+	if (analysis_is_comparison(analysis))
+		return table_of_steady_stalls(analysis, limit);
 	ADD_COLUMNS(&table, "Where", "Time");
 	list_for_each(finding, &analysis->findings.minor) {
 		struct text name = {};
@@ -107,36 +176,13 @@ struct table table_of_minor_stalls(const struct analysis *analysis, size_t limit
 	return table;
 }
 
-struct slow_row {
-	const struct finding *finding;
-	struct time_per_request time;
-};
-
-static int slowest_first(const void *left, const void *right)
-{
-	const struct slow_row *a = left, *b = right;
-
-	return COMPARE(b->time.slow_ns, a->time.slow_ns)
-		       ?: COMPARE(a->finding->order, b->finding->order);
-}
-
 struct table table_of_slow_requests(const struct analysis *analysis, size_t limit)
 {
-	const struct finding_list *lists[] = { &analysis->findings.stalls,
-					       &analysis->findings.minor };
 	struct slow_requests slow = find_slow_requests(&analysis->findings.requests);
 	struct table table = { "What the slowest requests wait for" };
-	AUTO_FREE LIST(struct slow_row) rows = {};
+	AUTO_FREE struct slow_waits rows;
 
-	for (size_t i = 0; slow.count && i < ARRAY_SIZE(lists); i++) {
-		list_for_each(finding, lists[i]) {
-			struct time_per_request time = time_per_request(finding, &slow);
-
-			if (time.slow_ns >= (double)slow.least_ns * least_slow_part)
-				list_add(&rows, (struct slow_row){ finding, time });
-		}
-	}
-	list_sort(&rows, slowest_first);
+	list_slow_waits(&rows, &analysis->findings, analysis_details(analysis, AFTER), &slow);
 	list_add(&table.strings, format_string("Each of %s over %s", format_count(slow.count).text,
 					       format_time((double)slow.least_ns).text));
 	ADD_COLUMNS(&table, "Where", table.strings.at[0], "Each other");
@@ -148,8 +194,8 @@ struct table table_of_slow_requests(const struct analysis *analysis, size_t limi
 		struct table_row *row = table_begin_row(
 			&table, &name, (int)color_of_reason(rows.at[i].finding->reason, false));
 
-		add_time(row, rows.at[i].time.slow_ns);
-		add_time(row, rows.at[i].time.other_ns);
+		add_time(row, rows.at[i].slow_ns);
+		add_time(row, rows.at[i].other_ns);
 	}
 	return table;
 }

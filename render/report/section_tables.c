@@ -21,11 +21,12 @@ static struct share *share_named(struct shares *shares, struct text *name)
 	return &shares->list.at[number - 1];
 }
 
-static void gather_functions(struct shares *shares, const struct analysis *metric, size_t column)
+static void add_findings(struct shares *shares, const struct analysis *metric,
+			 const struct finding_list *findings, size_t column)
 {
 	AUTO_TEXT struct text name = {};
 
-	list_for_each(finding, &metric->findings.stalls) {
+	list_for_each(finding, findings) {
 		add_call_site(&name, metric, finding);
 		if (!name.length)
 			add_name(&name, metric->waits->profile, finding->thread);
@@ -35,6 +36,12 @@ static void gather_functions(struct shares *shares, const struct analysis *metri
 			share->estimated[column] |= finding->sides[side].stats.estimated;
 		}
 	}
+}
+
+static void gather_functions(struct shares *shares, const struct analysis *metric, size_t column)
+{
+	add_findings(shares, metric, &metric->findings.stalls, column);
+	add_findings(shares, metric, &metric->findings.minor, column);
 }
 
 static void gather_kinds(struct shares *shares, const struct analysis *metric, size_t column)

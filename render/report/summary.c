@@ -8,6 +8,7 @@
 #include "render/report/tables.h"
 #include "render/wording/causes.h"
 #include "render/wording/caveats.h"
+#include "render/wording/change.h"
 #include "render/wording/requests.h"
 
 enum {
@@ -239,6 +240,7 @@ static void write_requests(struct writer *writer, const struct analysis *analysi
 	if (requests_exist(&analysis->findings.requests)) {
 		write_heading(writer, "Requests");
 		add_requests_summary(&writer->line, analysis);
+		add_slowest_requests(&writer->line, analysis);
 		flush(writer, writer->markdown ? "" : "  ", "\n");
 	}
 	write_table(writer, table_of_request_time(analysis));
@@ -251,10 +253,14 @@ static void write_summary(const struct analysis *analysis, bool markdown, struct
 	CLEANUP(writer_free) struct writer writer = { out, markdown };
 	CLEANUP(lines_free) struct lines caveats = {};
 	CLEANUP(lines_free) struct lines explanations = {};
+	CLEANUP(lines_free) struct lines notes = {};
 
 	write_opening(&writer, analysis);
 	for (size_t i = 0; i < MIN(analysis->findings.stalls.count, MAX_FINDINGS); i++)
 		write_finding(&writer, analysis, &analysis->findings.stalls.at[i], i + 1);
+	list_large_new_waits(&notes, analysis);
+	list_change_notes(&notes, analysis);
+	write_list(&writer, "Also", &notes);
 	write_requests(&writer, analysis);
 	if (analysis->options->explains)
 		list_explanations(&explanations, analysis, MAX_FINDINGS);
@@ -306,18 +312,5 @@ void render_closing_summary(const struct analysis *analysis, struct text *out)
 	list_for_each(caveat, &caveats) {
 		text_add_string(&writer.line, *caveat);
 		flush(&writer, "", "\n");
-	}
-}
-
-void warn_of_hidden_slowdowns(const struct analysis *analysis)
-{
-	list_for_each(finding, &analysis->findings.stalls) {
-		AUTO_TEXT struct text marked = {};
-		AUTO_TEXT struct text plain = {};
-
-		add_slowdown_warning(&marked, analysis, finding);
-		add_unmarked(&plain, text_string(&marked));
-		if (plain.length)
-			note(analysis->listener, NOTE_WARNING, "%s", plain.at);
 	}
 }

@@ -27,7 +27,7 @@ static const struct {
 double cause_share(const struct analysis *analysis, const struct finding *finding,
 		   const struct cause *cause)
 {
-	const struct finding_side *side = &finding->sides[AFTER];
+	const struct finding_side *side = &finding->sides[finding->described];
 	/* A cause's amount includes the time on the run queue, which the finding's weight leaves
 	 * out. */
 	uint64_t whole = amount_of_weight(&analysis->waits->unit, side->weight) +
@@ -43,7 +43,7 @@ const struct cause *finding_main_cause(const struct analysis *analysis,
 {
 	const struct cause *cause;
 
-	return causes_heaviest(&finding->sides[AFTER].stats.causes, kind, &cause, 1) &&
+	return causes_heaviest(&finding->sides[finding->described].stats.causes, kind, &cause, 1) &&
 			       cause_share(analysis, finding, cause) >= main_share
 		       ? cause
 		       : NULL;
@@ -53,7 +53,8 @@ const struct cause *finding_deadlock(const struct finding *finding)
 {
 	const struct cause *cycle;
 
-	return causes_heaviest(&finding->sides[AFTER].stats.causes, CAUSE_DEADLOCK, &cycle, 1)
+	return causes_heaviest(&finding->sides[finding->described].stats.causes, CAUSE_DEADLOCK,
+			       &cycle, 1)
 		       ? cycle
 		       : NULL;
 }
@@ -141,10 +142,11 @@ void add_cause_figures(struct text *text, const struct analysis *analysis,
 	size_t start = text->length;
 
 	for (enum cause_kind kind = 0; kind < CAUSE_COUNT; kind++) {
-		size_t count = cause_words[kind].heading
-				       ? causes_heaviest(&finding->sides[AFTER].stats.causes, kind,
-							 causes, MAX_NAMED)
-				       : 0;
+		size_t count =
+			cause_words[kind].heading
+				? causes_heaviest(&finding->sides[finding->described].stats.causes,
+						  kind, causes, MAX_NAMED)
+				: 0;
 
 		while (count > 1 && cause_share(analysis, finding, causes[count - 1]) < least_share)
 			count--;

@@ -368,6 +368,12 @@ static void list_filters(struct lines *clauses, const struct recording *recordin
 			 format_string("%s frames", strcmp(recording->filters.frames, "user") != 0
 							    ? "kernel"
 							    : "user"));
+	if (recording->filters.slower_than_ns)
+		list_add(
+			clauses,
+			format_string(
+				"the requests that took %s or longer, and the waits that a sample ties to them",
+				format_time((double)recording->filters.slower_than_ns).text));
 	if (recording->filters.no_children)
 		list_add(clauses,
 			 copy_string(

@@ -79,9 +79,7 @@ static void add_source(struct text *text, const struct analysis *analysis,
 void add_finding_wait(struct text *text, const struct analysis *analysis,
 		      const struct finding *finding)
 {
-	const struct cause *peer = analysis_is_comparison(analysis)
-					   ? NULL
-					   : finding_main_cause(analysis, finding, CAUSE_PEER);
+	const struct cause *peer = finding_main_cause(analysis, finding, CAUSE_PEER);
 	bool anywhere = reason_is_cpu_wait(finding->reason);
 
 	if (finding->is_of_tasks && finding->reason == REASON_CONDITION && !finding->words)

@@ -153,6 +153,13 @@ void add_headline(struct text *text, const struct analysis *analysis)
 			    format_scaled(scale, AFTER, after[PANEL_RUNNING]).text,
 			    format_scaled(scale, AFTER, after[PANEL_STALLS]).text,
 			    format_scaled(scale, AFTER, after[PANEL_IDLE]).text);
+	else if (!after[PANEL_STALLS] &&
+		 details_sum(analysis_details(analysis, AFTER), filters.slower_than_ns))
+		text_add_string(
+			text,
+			requests_exist(&analysis->findings.requests)
+				? "No wait is tied to the slow requests: they ran, queued unread, or were parked with no thread waiting for them."
+				: "No request took that long.");
 	else if (!after[PANEL_STALLS] && !after[PANEL_IDLE])
 		text_add_string(
 			text,

@@ -1,5 +1,6 @@
 #include "render/wording/requests.h"
 
+#include "core/analysis/slow_requests.h"
 #include "render/wording/wording.h"
 
 static void add_answered(struct text *text, const struct requests *requests)
@@ -49,6 +50,26 @@ void add_requests_summary(struct text *text, const struct analysis *analysis)
 			    served->streams == 1 ? "a stream" : "streams");
 }
 
+void add_slowest_requests(struct text *text, const struct analysis *analysis)
+{
+	struct slow_requests slow = find_slow_requests(&analysis->findings.requests);
+	AUTO_FREE struct slow_waits waits;
+
+	list_slow_waits(&waits, &analysis->findings, analysis_details(analysis, AFTER), &slow);
+	if (!slow.count)
+		return;
+	text_printf(text, " The slowest %s took %s%s", format_count(slow.count).text,
+		    format_time(slow.mean_ns).text, slow.count > 1 ? " each" : "");
+	/* A wait that is a small part of their time is not why they are slow. */
+	if (waits.count && (waits.at[0].slow_ns - waits.at[0].other_ns) * 4 >= slow.mean_ns) {
+		text_printf(text, ", and waited %s of that ",
+			    format_time(waits.at[0].slow_ns).text);
+		add_finding_wait(text, analysis, waits.at[0].finding);
+		text_add_string(text, "; --slower-than draws their waits alone");
+	}
+	text_add_char(text, '.');
+}
+
 void add_request_part_name(struct text *text, const struct request_part *part)
 {
 	switch (part->kind) {
@@ -71,6 +92,9 @@ void add_request_part_name(struct text *text, const struct request_part *part)
 		break;
 	case PART_UNEXPLAINED:
 		text_add_string(text, "parked in the program, where no thread waits for it");
+		break;
+	case PART_OTHER:
+		text_add_string(text, "running, queued, or in waits not tied to it");
 		break;
 	}
 }

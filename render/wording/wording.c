@@ -4,7 +4,7 @@
 #include "core/profile/frame.h"
 #include "core/profile/merge.h"
 #include "render/flamegraph/label.h"
-
+#include "render/wording/change.h"
 #include "render/wording/event_loop.h"
 
 enum {
@@ -107,17 +107,14 @@ void add_finding_figures(struct text *text, const struct analysis *analysis,
 	enum panel panel = kind_panel(finding->kind);
 	bool comparison = analysis_is_comparison(analysis);
 
-	if (finding->upstream) {
+	if (finding->upstream && !comparison) {
 		text_printf(text,
 			    "%s. No thread is tied up meanwhile: an event loop waits for them.",
 			    format_counted(finding->calls, "call").text);
 		return;
 	}
 	if (comparison)
-		text_printf(text, "A change of %s.",
-			    format_difference(&analysis->scale, finding->figures[BEFORE],
-					      finding->figures[AFTER])
-				    .text);
+		add_change_figures(text, analysis, finding);
 	else if (finding->is_of_tasks)
 		text_printf(
 			text, "%s of %s, estimated from samples.",
@@ -134,7 +131,7 @@ void add_finding_figures(struct text *text, const struct analysis *analysis,
 			    : panel == PANEL_IDLE     ? "idle time"
 						      : "stall time");
 	for (int side = BEFORE; side >= AFTER; side--) {
-		if (!finding_is_counted(&finding->sides[side]))
+		if (!finding_is_counted(&finding->sides[side]) || finding->upstream)
 			continue;
 		text_add_string(text, !comparison      ? " "
 				      : side == BEFORE ? " Before: "
@@ -152,7 +149,8 @@ void add_finding_figures(struct text *text, const struct analysis *analysis,
 					" That this is a stall, and not idle time, is a guess.");
 		add_async_figures(text, analysis, finding);
 	}
-	for (size_t i = MAX_CALLERS; i-- > 0 && finding->kind != KIND_WOKEN;) {
+	for (size_t i = MAX_CALLERS;
+	     i-- > 0 && finding->kind != KIND_WOKEN && !finding->upstream;) {
 		if (!finding->callers[i])
 			continue;
 		text_add_string(text, i + 1 < MAX_CALLERS && finding->callers[i + 1]
@@ -206,6 +204,8 @@ static void add_side_facts(struct text *text, const struct details *details)
 		text_printf(text, "recorded for %s · ", format_time((double)duration).text);
 	if (threads)
 		text_printf(text, "%s · ", format_counted(threads, "thread").text);
+	if (details_sum(details, filters.slower_than_ns))
+		text_add_string(text, "slow requests only · ");
 	if (details_common(details, filters.stacks)) {
 		text_add_string(text, "filtered by ");
 		add_quoted(text, details_common(details, filters.stacks));

@@ -9,7 +9,9 @@
 #include "collect/unwind/cfi.h"
 #include "collect/unwind/epilogue.h"
 #include "collect/unwind/proc_maps.h"
+#include "core/analysis/changes.h"
 #include "core/analysis/range.h"
+#include "core/analysis/renames.h"
 #include "core/formats/read/read.h"
 #include "core/formats/write_folded.h"
 #include "core/rules/rules.h"
@@ -47,7 +49,12 @@ static void write_everything(struct profile *profile, bool narrowed)
 	waits_classify(&waits, profile, &classifying);
 	struct analysis analysis = { &waits, scale_for(&waits, &(struct scale_options){}),
 				     .options = &options };
-	findings_gather(&analysis.findings, &waits, &analysis.scale);
+	if (waits.profile->is_comparison) {
+		match_renamed_stacks(&waits, &analysis.scale);
+		changes_gather(&analysis.findings, &waits, &analysis.scale, false);
+	} else {
+		findings_gather(&analysis.findings, &waits, &analysis.scale);
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(renderers); i++) {
 		AUTO_TEXT struct text out = {};
 		renderers[i](&analysis, &out, &error);
