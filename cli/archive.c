@@ -54,7 +54,7 @@ static char *without_ending(const char *path)
 bool archive_check(const char *path, struct error *error)
 {
 	if (!ends_with(path, ANCHOR_ENDING) ||
-	    slice_matches(slice_of(basename(path)), ".otf2 ..otf2 ...otf2"))
+	    slice_matches(slice_of(file_name_of(path)), ".otf2 ..otf2 ...otf2"))
 		return fail_as(error, ERROR_USAGE,
 			       "an OTF2 trace is several files; give -o NAME" ANCHOR_ENDING);
 

@@ -9,7 +9,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/mman.h>
-#include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -18,6 +17,7 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "collect/os/clock.h"
+#include "collect/os/pidfd.h"
 #include "collect/targets/targets.h"
 
 #define FILE_PATTERN "offcpu-[0-9]*T[0-9]*Z.folded.gz"
@@ -101,7 +101,7 @@ static void launch(struct supervisor *supervisor, uint64_t unix_offset_ns)
 		     "an interval is not recorded: the earlier ones have not finished, or no process can be started");
 	else
 		list_add(&supervisor->recorders,
-			 (struct recorder){ pid, pidfd_open(pid, 0), !options->follows_interval });
+			 (struct recorder){ pid, open_pidfd(pid), !options->follows_interval });
 }
 
 static int is_ours(const struct dirent *entry)

@@ -19,7 +19,7 @@ int main(int count, char **arguments)
 {
 	const struct command_spec *command = find_command(count > 1 ? arguments[1] : NULL);
 	int skipped = command != &main_command;
-	if (count && starts_with(basename(arguments[0]), offcputime_command.name))
+	if (count && starts_with(file_name_of(arguments[0]), offcputime_command.name))
 		return offcputime_command.run_unparsed(count, arguments);
 	if (command->run_unparsed)
 		return command->run_unparsed(count - skipped, arguments + skipped);

@@ -39,7 +39,7 @@ static uint32_t name_frame(struct builder *builder, uint32_t number, const char 
 		return name;
 	text_add_string(&text, text_of(builder, frame->name));
 	if (style->lines && file)
-		text_printf(&text, " (%s:%u)", basename(file), frame->line);
+		text_printf(&text, " (%s:%u)", file_name_of(file), frame->line);
 	if (style->inlined && frame->inlined)
 		text_add_string(&text, SUFFIX_INLINED);
 	name = profile_name(builder->metric, slice_of(text.at));

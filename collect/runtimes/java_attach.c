@@ -3,12 +3,12 @@
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <signal.h>
-#include <sys/pidfd.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "collect/os/pidfd.h"
 #include "collect/targets/task.h"
 #include "collect/unwind/proc_maps.h"
 
@@ -65,8 +65,7 @@ static int start_listener(const struct jit_code *code, int tmp_fd, int handle)
 	if (trigger < 0)
 		return -1;
 	if (read_task_status((pid_t)code->pid, &status) &&
-	    status.caught_signals >> (SIGQUIT - 1) & 1 &&
-	    !pidfd_send_signal(handle, SIGQUIT, NULL, 0))
+	    status.caught_signals >> (SIGQUIT - 1) & 1 && !signal_pidfd(handle, SIGQUIT))
 		for (int tries = 0;
 		     tries < TIMEOUT_S * 1000000 / RETRY_US && (fd = connect_to(code, tmp_fd)) < 0;
 		     tries++)
@@ -88,7 +87,7 @@ static bool is_still_a_jvm(uint32_t pid)
 
 bool java_ask_for_map(struct jit_code *code, struct error *error)
 {
-	AUTO_CLOSE int handle = pidfd_open((pid_t)code->pid, 0);
+	AUTO_CLOSE int handle = open_pidfd((pid_t)code->pid);
 	AUTO_CLOSE int tmp_fd = open_tmp(code);
 	char reply[2] = "";
 

@@ -50,7 +50,7 @@ static const char *shown_file(const char *path)
 	for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
 		if ((found = strstr(path, folders[i])))
 			return found + 1;
-	return basename(path);
+	return file_name_of(path);
 }
 
 /* "App\Cart::save (Cart.php)", "{main} (index.php)" or "PDO::query (<internal>)". */

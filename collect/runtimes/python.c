@@ -282,7 +282,7 @@ static const char *shown_file(const char *path)
 	if (standard && strchr(standard + 1, '/') && standard - path >= 3 &&
 	    slice_matches(slice_between(path, standard), "*lib *lib64"))
 		return strchr(standard + 1, '/') + 1;
-	return basename(path);
+	return file_name_of(path);
 }
 
 /* "flush (log.py)". A library's file keeps its package's folders. */

@@ -88,7 +88,7 @@ static void add_shown_file(struct text *text, const char *path)
 	if (gem && strstr(gem, "/lib/"))
 		rest = strstr(gem, "/lib/") + strlen("/lib/");
 	else if (gem)
-		rest = basename(path);
+		rest = file_name_of(path);
 	else if (ruby &&
 		 slice_matches(slice_of(ruby),
 			       "/ruby/3.* /ruby/4.* /ruby/vendor_ruby/* /ruby/site_ruby/*") &&
@@ -97,7 +97,7 @@ static void add_shown_file(struct text *text, const char *path)
 	if (rest)
 		text_printf(text, "lib/%s", rest);
 	else
-		text_add_string(text, basename(path));
+		text_add_string(text, file_name_of(path));
 }
 
 /* "save (cart.rb)", "get (lib/net/http.rb)" or "Kernel#sleep (<cfunc>)". */

@@ -1,6 +1,6 @@
 #include "collect/runtimes/v8.h"
 
-#include <iconv.h>
+#include "core/util/utf16.h"
 
 enum {
 	WORD = 8,
@@ -208,14 +208,11 @@ static bool add_string(struct text *text, const struct jit_code *code, uint64_t 
 			 &characters))
 		return false;
 
-	char converted[3 * MAX_NAME_CHARACTERS], *in = (char *)characters.at, *out = converted;
-	size_t in_left = characters.count * sizeof(*characters.at), out_left = sizeof(converted);
-	iconv_t converter = iconv_open("UTF-8", "UTF-16LE");
+	char converted[3 * MAX_NAME_CHARACTERS], *out = converted;
+	struct slice wide = { (const char *)characters.at,
+			      characters.count * sizeof(*characters.at) };
 
-	if (converter == (iconv_t)-1)
-		return false;
-	iconv(converter, &in, &in_left, &out, &out_left);
-	iconv_close(converter);
+	utf16_convert(&wide, false, &out, converted + sizeof(converted));
 	text_add(text, converted, strnlen(converted, out - converted));
 	return true;
 }

@@ -21,7 +21,7 @@ struct module *module_new(const char *path)
 	struct module *module = allocate(1, sizeof(*module));
 
 	module->path = copy_string(path);
-	module->name = basename(module->path);
+	module->name = file_name_of(module->path);
 	module->fd = module->root_fd = -1;
 	return module;
 }

@@ -49,7 +49,7 @@ static bool attach_shared_file(struct source_map *map, const struct module *modu
 
 	map->shared_fd = debug_file_open_shared(module, path, build_id);
 	if (map->shared_fd < 0)
-		map->shared_fd = download_debug_file(downloads, build_id, basename(path));
+		map->shared_fd = download_debug_file(downloads, build_id, file_name_of(path));
 	map->shared_elf = elf_open_checked(map->shared_fd);
 	map->shared = map->shared_elf ? dwarf_begin_elf(map->shared_elf, DWARF_C_READ, NULL) : NULL;
 	if (!map->shared || dwelf_dwarf_gnu_debugaltlink(map->shared, &path, &id))

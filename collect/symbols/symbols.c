@@ -188,7 +188,7 @@ static void add_line(struct text *text, const struct frame_style *style,
 		     const struct source_frame *frame)
 {
 	if (style->lines && frame->file && frame->line)
-		text_printf(text, " (%s:%" PRIu64 ")", basename(frame->file), frame->line);
+		text_printf(text, " (%s:%" PRIu64 ")", file_name_of(frame->file), frame->line);
 }
 
 bool add_code_frames(struct text *text, struct symbolizer *symbolizer, struct module *module,

@@ -1,6 +1,7 @@
 #include "collect/targets/cgroup.h"
 
-#include <fts.h>
+#include <dirent.h>
+#include <fcntl.h>
 #include <mntent.h>
 #include <sys/stat.h>
 
@@ -70,48 +71,63 @@ bool cgroup_open(const char *path, struct cgroup *cgroup_ret, struct error *erro
 		path);
 }
 
-static FTS *walk_folders(const char *root)
+/* Adds the cgroups right below one, without following a link or entering another mount. */
+static void add_children(const char *folder, struct lines *folders)
 {
-	return must_have(
-		fts_open((char *const[]){ (char *)root, NULL },
-			 FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_XDEV | FTS_NOSTAT, NULL));
+	DIR *entries = opendir(folder);
+	struct stat own, status;
+
+	if (!entries)
+		return;
+	if (!fstat(dirfd(entries), &own))
+		for (const struct dirent *entry; (entry = readdir(entries));)
+			if (entry->d_type == DT_DIR &&
+			    !slice_matches(slice_of(entry->d_name), ". ..") &&
+			    !fstatat(dirfd(entries), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) &&
+			    status.st_dev == own.st_dev)
+				list_add(folders, format_string("%s/%s", folder, entry->d_name));
+	closedir(entries);
 }
 
 /* Adds its processes, and those of the cgroups below it. */
 static void cgroup_list_processes(const char *folder, struct ids *pids)
 {
-	FTS *walk = walk_folders(folder);
+	CLEANUP(lines_free) struct lines folders = {};
 	AUTO_TEXT struct text listed = {};
 	uint64_t pid;
 
-	for (const FTSENT *entry; (entry = fts_read(walk));) {
-		if (strcmp(entry->fts_name, "cgroup.procs") != 0 ||
-		    !read_small_file(entry->fts_path, &listed))
+	list_add(&folders, copy_string(folder));
+	for (size_t i = 0; i < folders.count; i++) {
+		AUTO_FREE char *path = format_string("%s/cgroup.procs", folders.at[i]);
+
+		add_children(folders.at[i], &folders);
+		if (!read_small_file(path, &listed))
 			continue;
 		for (struct slice rest = slice_of(listed.at); rest.length;)
 			if (slice_to_number(slice_take_line(&rest), &pid) && pid)
 				list_add(pids, (pid_t)pid);
 	}
-	fts_close(walk);
 }
 
 static void search_hierarchy(const struct cgroup *root, cgroup_test_fn *test, const char *wanted,
 			     struct cgroups *found)
 {
-	FTS *walk = walk_folders(root->folder);
+	CLEANUP(lines_free) struct lines folders = {};
 	struct cgroup cgroup;
 
-	for (FTSENT *entry; (entry = fts_read(walk));) {
+	add_children(root->folder, &folders);
+	for (size_t i = 0; i < folders.count; i++) {
+		const char *folder = folders.at[i];
 		AUTO_FREE struct ids pids = {};
 
-		if (entry->fts_info != FTS_D || !entry->fts_level || !test(entry->fts_name, wanted))
+		if (!test(file_name_of(folder), wanted)) {
+			add_children(folder, &folders);
 			continue;
-		fts_set(walk, entry, FTS_SKIP);
-		cgroup_list_processes(entry->fts_path, &pids);
-		if (pids.count && open_within(root, entry->fts_path, &cgroup))
+		}
+		cgroup_list_processes(folder, &pids);
+		if (pids.count && open_within(root, folder, &cgroup))
 			list_add(found, cgroup);
 	}
-	fts_close(walk);
 }
 
 void cgroups_search(cgroup_test_fn *test, const char *wanted, struct cgroups *found_ret)

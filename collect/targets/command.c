@@ -6,11 +6,12 @@
 #include <poll.h>
 #include <pwd.h>
 #include <signal.h>
-#include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "collect/os/pidfd.h"
 
 enum {
 	TERMINATE_PATIENCE_MS = 3000,
@@ -102,7 +103,7 @@ struct command_outcome command_end(struct command *command, const pid_t *descend
 	if (waitpid(command->pid, &outcome.wait_status, WNOHANG) == command->pid) {
 		outcome.failed = outcome.wait_status != 0;
 	} else {
-		AUTO_CLOSE int handle = pidfd_open(command->pid, 0);
+		AUTO_CLOSE int handle = open_pidfd(command->pid);
 
 		kill(command->pid, SIGTERM);
 		for (size_t i = 0; i < count; i++)

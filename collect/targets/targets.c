@@ -2,9 +2,9 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <sys/pidfd.h>
 #include <unistd.h>
 
+#include "collect/os/pidfd.h"
 #include "collect/targets/task.h"
 
 enum {
@@ -18,7 +18,7 @@ static bool has_exited(int handle)
 
 bool targets_add_process(struct targets *targets, pid_t pid, struct error *error)
 {
-	int handle = pidfd_open(pid, 0);
+	int handle = open_pidfd(pid);
 
 	if (handle < 0)
 		return fail(error, "cannot watch process %d: %s", pid, strerror(errno));
@@ -74,7 +74,7 @@ static bool open_listed(struct targets *targets, const struct collect_options *o
 
 	/* The arguments stay out: they may hold secrets. */
 	if (options->command)
-		text_add_string(&targets->description, basename(options->command[0]));
+		text_add_string(&targets->description, file_name_of(options->command[0]));
 	list_for_each(name, &options->names)
 		if (!find_process_named(*name, &pid, error) ||
 		    !open_target(targets, pid, false, error))

@@ -66,7 +66,7 @@ static bool runs_program(pid_t pid, const char *name)
 		return false;
 	if (ends_with(path, " (deleted)"))
 		path[strlen(path) - strlen(" (deleted)")] = '\0';
-	return !strcmp(strchr(name, '/') ? path : basename(path), name);
+	return !strcmp(strchr(name, '/') ? path : file_name_of(path), name);
 }
 
 static bool is_named(pid_t pid, const char *name)

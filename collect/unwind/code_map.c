@@ -143,7 +143,7 @@ static bool has_name(int fd, const char *name)
 	AUTO_FREE char *link = format_string("/proc/self/fd/%d", fd);
 	AUTO_FREE char *path = path_behind(link);
 
-	return !strcmp(basename(path), name);
+	return !strcmp(file_name_of(path), name);
 }
 
 /* Takes ownership. An overlay file system shows other inode numbers than the kernel holds. */
@@ -339,7 +339,7 @@ static int open_jitdump(uint32_t pid)
 
 	areas_read(&areas, pid);
 	list_for_each(area, &areas)
-		if (area->executable && starts_with(basename(area->path), "jit-") &&
+		if (area->executable && starts_with(file_name_of(area->path), "jit-") &&
 		    ends_with(area->path, ".dump"))
 			return open_area_file(pid, area);
 	return -1;

@@ -113,6 +113,14 @@ static inline bool starts_with(const char *string, const char *prefix)
 
 bool ends_with(const char *string, const char *suffix);
 
+/* What follows the last slash. Only glibc has a basename() that leaves its argument alone. */
+static inline const char *file_name_of(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
 /* Matches against alternatives split by spaces. A `*` may begin or end each of them. */
 bool matches_any(const char *string, size_t length, const char *patterns);
 

@@ -73,7 +73,7 @@ static void add_source(struct text *text, const struct analysis *analysis,
 	if (!source || !finding->function)
 		return;
 	text_add_string(text, finding->callee ? ", called at " : " at ");
-	add_quoted(text, basename(source->name));
+	add_quoted(text, file_name_of(source->name));
 }
 
 void add_finding_wait(struct text *text, const struct analysis *analysis,

@@ -101,7 +101,7 @@ static void add_address(struct unpacked *unpacked, struct profile *profile,
 	uint32_t number = hashmap_get(&unpacked->mapping_of, location->mapping);
 	const Pprof__Mapping *mapping = number ? unpacked->pprof->mappings[number - 1] : NULL;
 	AUTO_FREE char *file = copy_at(unpacked, mapping ? mapping->file : 0);
-	AUTO_FREE char *name = format_string("%s%s0x%" PRIx64, basename(file), *file ? "+" : "",
+	AUTO_FREE char *name = format_string("%s%s0x%" PRIx64, file_name_of(file), *file ? "+" : "",
 					     *file && mapping ? location->address - mapping->start +
 									mapping->offset
 							      : location->address);

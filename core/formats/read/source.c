@@ -2,8 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <iconv.h>
 #include <zlib.h>
+
+#include "core/util/utf16.h"
 
 enum {
 	BLOCK_BYTES = 64 << 10,
@@ -26,8 +27,7 @@ struct source {
 	const char *name;
 	struct buffer wide, text;
 	uint64_t unpacked_bytes;
-	bool utf16;
-	iconv_t converter;
+	bool utf16, is_big_endian;
 	char line_end;
 	size_t line_number;
 	bool ended, failed;
@@ -99,18 +99,17 @@ static size_t fill_text(struct source *source)
 		return fill_unpacked(source, text);
 	make_room(text);
 	for (;;) {
-		char *from = wide->bytes + wide->start, *to = text->bytes + text->end;
-		size_t left = wide->end - wide->start, room = BLOCK_BYTES;
-		bool invalid = iconv(source->converter, &from, &left, &to, &room) == (size_t)-1 &&
-			       errno == EILSEQ;
+		struct slice rest = unread(wide);
+		char *first = text->bytes + text->end, *to = first;
+		bool valid = utf16_convert(&rest, source->is_big_endian, &to, first + BLOCK_BYTES);
 
-		wide->start = wide->end - left;
-		text->end += BLOCK_BYTES - room;
-		if (room < BLOCK_BYTES)
-			return BLOCK_BYTES - room;
-		if (!invalid && fill_unpacked(source, wide))
+		wide->start = wide->end - rest.length;
+		text->end += to - first;
+		if (to > first)
+			return to - first;
+		if (valid && fill_unpacked(source, wide))
 			continue;
-		if (left && !source->failed)
+		if (rest.length && !source->failed)
 			return source_fail(source,
 					   "it starts as UTF-16 but is not; save it as UTF-8");
 		return 0;
@@ -129,17 +128,12 @@ static void fill_head(struct source *source)
 		;
 }
 
-/* The converter reads the byte order mark. */
 static void restart_as_utf16(struct source *source)
 {
-	source->converter = iconv_open("UTF-8", "UTF-16");
-	if (source->converter == (iconv_t)-1) {
-		(void)source_fail(source,
-				  "it is UTF-16, which libc cannot convert here; save it as UTF-8");
-		return;
-	}
 	source->utf16 = true;
+	source->is_big_endian = slice_starts(unread(&source->text), "\xfe");
 	source->wide = source->text;
+	source->wide.start += 2; /* the byte order mark */
 	source->text = (struct buffer){};
 	source->ended = false;
 	fill_head(source);
@@ -179,8 +173,6 @@ void source_free(struct source *source)
 	if (!source)
 		return;
 	gzclose(source->file);
-	if (source->utf16)
-		iconv_close(source->converter);
 	free(source->wide.bytes);
 	free(source->text.bytes);
 	free(source);
