@@ -14,13 +14,25 @@ BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool || echo bpft
 JOBS := $(shell nproc)
 ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 
+# Two libraries are optional. Each is used if it is there; OTF2=no and DECODER=none leave them out.
+compiles = $(shell echo '$2' | $(CC) $(CFLAGS) -include $1 -fsyntax-only -x c - 2>/dev/null && echo yes)
+ifndef OTF2
+OTF2 := $(or $(call compiles,otf2/otf2.h,OTF2_CallingContextRef ref;),no)
+endif
+ifneq ($(ARCH)$(filter no,$(COLLECTOR)),x86_64)
+override DECODER :=
+else ifndef DECODER
+DECODER := $(if $(call compiles,Zydis/Zydis.h,void *version_4 = ZydisDecoderDecodeFull;),zydis,none)
+endif
+
 LIBRARIES := libxml-2.0 cairo fontconfig jansson libpcre2-8 zlib libprotobuf-c
 ifneq ($(COLLECTOR),no)
 LIBRARIES += libbpf libdw libelf liblzma ncursesw
-DECODER := $(if $(filter x86_64,$(ARCH)),-lZydis)
 endif
+OTHER_LIBRARIES := -liberty $(if $(filter yes,$(OTF2)),-lotf2) -lm -pthread
+DECODER_LIBRARY := $(patsubst zydis,-lZydis,$(patsubst capstone,-lcapstone,$(DECODER:none=)))
 LIBRARY_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(LIBRARIES) 2>/dev/null))
-LDLIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -liberty $(DECODER) -lotf2 -lm -pthread
+LDLIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) $(DECODER_LIBRARY) $(OTHER_LIBRARIES)
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-unused-parameter \
 	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -isystem build $(LIBRARY_FLAGS)
@@ -30,15 +42,20 @@ BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -I. -D__TARGET_ARCH_$(ARCH) \
 	-idirafter $(SYSROOT)/usr/include/$(ARCH)-linux-gnu
 
 MODULES := $(sort $(shell find core collect render -name '*.c')) build/pprof.pb-c.c
-MODULES := $(filter-out %_x86_64.c %_aarch64.c,$(MODULES)) $(filter %_$(ARCH).c,$(MODULES))
-SOURCES := $(MODULES) $(filter-out cli/without_collector.c,$(wildcard cli/*.c))
+MODULES := $(filter-out %_x86_64.c %_aarch64.c collect/unwind/decoder_%,$(MODULES)) \
+	$(filter %_$(ARCH).c %/decoder_$(or $(DECODER),none).c,$(MODULES))
+COMMANDS := $(filter-out cli/without_%,$(wildcard cli/*.c))
+ifneq ($(OTF2),yes)
+MODULES := $(filter-out render/export/otf2%,$(MODULES))
+COMMANDS := $(COMMANDS:cli/archive.c=cli/without_otf2.c)
+endif
+SOURCES := $(MODULES) $(COMMANDS)
 ifeq ($(COLLECTOR),no)
 TRACING_SOURCES := collect/% render/terminal/% $(patsubst %,cli/%.c,record continuous events top offcputime doctor)
 SOURCES := $(filter-out $(TRACING_SOURCES),$(SOURCES)) collect/options.c collect/os/files.c collect/raw/states.c cli/without_collector.c
 endif
 OBJECTS := $(SOURCES:%.c=build/release/%.o)
-
-
+CHOICES := build/choices-$(or $(COLLECTOR),yes)-$(OTF2)-$(DECODER)
 
 GENERATED_HEADERS := build/offcpu.skel.h build/syscall_list.h build/pprof.pb-c.h
 
@@ -47,12 +64,14 @@ GENERATED_HEADERS := build/offcpu.skel.h build/syscall_list.h build/pprof.pb-c.h
 
 all: build/offcpu-flame
 
-build/offcpu-flame: $(OBJECTS) build/collector-$(or $(COLLECTOR),yes)
+build/offcpu-flame: $(OBJECTS) $(CHOICES)
 	$(CC) $(CFLAGS) -flto=auto $(LDFLAGS) -Wl,-z,relro,-z,now -o $@ $(OBJECTS) $(LDLIBS)
 
-# So that a change of COLLECTOR links anew.
-build/collector-%:
-	@mkdir -p $(@D) && rm -f build/collector-* && touch $@
+# So that another choice of parts links anew.
+build/choices-%:
+	@mkdir -p $(@D) && rm -f build/choices-* && touch $@
+	@$(if $(filter yes,$(OTF2)),,echo "Building without OTF2 (libotf2-trace-dev), so -o NAME.otf2 will be refused.")
+	@$(if $(filter none,$(DECODER)),echo "Building without Zydis 4 (libzydis-dev): stacks through musl will be cut short.")
 
 build/release/%.o: %.c
 	@mkdir -p $(@D)

@@ -47,6 +47,7 @@ static bool fill_profile(struct session *session, struct profile *profile,
 	if (!build_wait_profile(&input, profile, &facts->coverage, error))
 		return false;
 
+	code_map_warn(&session->raw.unwinder.code, session->listener);
 	jit_codes_warn(&session->raw.unwinder.code, session->listener);
 
 	struct recording recording = describe_recording(details, facts, options, &stack_symbolizer);

@@ -500,8 +500,22 @@ static void learn_rule(struct location *location, bool at_instruction)
 	else if (runtime_of(module) && runtime_of(module)->find_rule)
 		runtime_of(module)->find_rule(module, location->address, &location->rule);
 	else if (!epilogue_rule(module, location->address + !at_instruction, !at_instruction,
-				&location->rule))
+				&location->rule)) {
 		location->rule = frame_pointer_rule();
+		location->lacks_tables = true;
+	}
+}
+
+void code_map_warn(const struct code_map *map, const struct listener *listener)
+{
+	list_for_each(location, &map->locations) {
+		if (location->lacks_tables && epilogue_lacks_decoder()) {
+			note(listener, NOTE_WARNING,
+			     "%s has code without unwind tables, and this build has no Zydis to follow it, so its stacks may be cut short or lack callers; install libzydis-dev and build again",
+			     location->module->name);
+			return;
+		}
+	}
 }
 
 static struct location *find_location(struct code_map *map, uint64_t id)

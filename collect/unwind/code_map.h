@@ -16,6 +16,7 @@ struct location {
 	uint32_t first_frame,
 		frame_count;	 /* among its frames, if they were read from the process */
 	bool returns_from_clone; /* in the parent by its rule, and in the child with no caller */
+	bool lacks_tables; /* so its rule only guesses at a frame pointer */
 };
 
 struct process;
@@ -57,6 +58,9 @@ const struct location *code_map_locate_in_runtime(struct code_map *map, uint32_t
 						  const struct cursor *cursor,
 						  struct stack_memory *stack,
 						  struct code_key *key_ret);
+
+/* Says so if a stack met code that only a build with a decoder could have unwound. */
+void code_map_warn(const struct code_map *map, const struct listener *listener);
 
 /* The module whose variables hold an address, and the address as its symbols count; or NULL. */
 struct module *code_map_find_data(struct code_map *map, uint32_t pid, uint64_t address,

@@ -9,3 +9,6 @@
 
 /* `next` is the address of the instruction that would run next. Fails if no return is in reach. */
 bool epilogue_rule(struct module *module, uint64_t next, bool after_call, struct rule *rule_ret);
+
+/* Whether the build left out a library that epilogue_rule() would use on this architecture. */
+bool epilogue_lacks_decoder(void);

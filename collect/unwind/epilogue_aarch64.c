@@ -15,3 +15,8 @@ bool epilogue_rule(struct module *module, uint64_t next, bool after_call, struct
 	*rule_ret = (struct rule){ .kind = RULE_SIGNAL };
 	return true;
 }
+
+bool epilogue_lacks_decoder(void)
+{
+	return false;
+}

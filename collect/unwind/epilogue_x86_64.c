@@ -1,5 +1,4 @@
-#include <Zydis/Zydis.h>
-
+#include "collect/unwind/decoder.h"
 #include "collect/unwind/epilogue.h"
 #include "core/util/hashmap.h"
 
@@ -24,36 +23,12 @@ enum progress {
 	DEAD_END,
 };
 
-struct instruction {
-	ZydisDecodedInstruction decoded;
-	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-};
-
 static bool decode(struct module *module, uint64_t address, struct instruction *instruction_ret)
 {
-	uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
-	ZydisDecoder decoder;
+	uint8_t bytes[MAX_INSTRUCTION_BYTES];
 
-	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	return ZYAN_SUCCESS(ZydisDecoderDecodeFull(
-		&decoder, bytes, module_read_code(module, address, bytes, sizeof(bytes)),
-		&instruction_ret->decoded, instruction_ret->operands));
-}
-
-static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister wanted)
-{
-	return operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
-	       ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operand->reg.value) ==
-		       wanted;
-}
-
-static bool writes(const struct instruction *instruction, ZydisRegister wanted)
-{
-	for (size_t i = 0; i < instruction->decoded.operand_count; i++)
-		if (instruction->operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE &&
-		    is_register(&instruction->operands[i], wanted))
-			return true;
-	return false;
+	return decode_instruction(bytes, module_read_code(module, address, bytes, sizeof(bytes)),
+				  address, instruction_ret);
 }
 
 static enum progress rebase_on_fp(struct route *route, int64_t offset)
@@ -73,59 +48,41 @@ static void pop(struct route *route, bool into_fp)
 	route->sp += WORD;
 }
 
-static enum progress move_stack_pointer(struct route *route, const struct instruction *instruction)
-{
-	const ZydisDecodedOperand *source = &instruction->operands[1];
-	ZydisMnemonic mnemonic = instruction->decoded.mnemonic;
-
-	if ((mnemonic == ZYDIS_MNEMONIC_ADD || mnemonic == ZYDIS_MNEMONIC_SUB) &&
-	    source->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
-		route->sp +=
-			mnemonic == ZYDIS_MNEMONIC_ADD ? source->imm.value.s : -source->imm.value.s;
-		return GO_ON;
-	}
-	if (mnemonic == ZYDIS_MNEMONIC_MOV && is_register(source, ZYDIS_REGISTER_RBP))
-		return rebase_on_fp(route, 0);
-	if (mnemonic == ZYDIS_MNEMONIC_LEA && source->mem.base == ZYDIS_REGISTER_RBP &&
-	    !source->mem.index)
-		return rebase_on_fp(route, source->mem.disp.value);
-	return DEAD_END;
-}
-
 static enum progress follow(struct route *route, const struct instruction *instruction)
 {
-	switch (instruction->decoded.mnemonic) {
-	case ZYDIS_MNEMONIC_RET:
+	switch (instruction->operation) {
+	case OPERATION_RETURN:
 		/* With nothing popped since a call, that call never returns, and this is the next
 		 * function. */
 		return route->sp == route->sp_at_call || route->sp < 0 ? DEAD_END : RETURNED;
-	case ZYDIS_MNEMONIC_HLT:
-	case ZYDIS_MNEMONIC_UD2:
-	case ZYDIS_MNEMONIC_INT3:
+	case OPERATION_TRAP:
+	case OPERATION_LOSE_SP:
 		return DEAD_END;
-	case ZYDIS_MNEMONIC_CALL:
+	case OPERATION_CALL:
 		route->sp_at_call = route->sp_at_call == NO_CALL
 					    ? route->sp
 					    : MAX(route->sp, route->sp_at_call);
 		return GO_ON;
-	case ZYDIS_MNEMONIC_PUSH:
+	case OPERATION_PUSH:
 		route->sp -= WORD;
 		return GO_ON;
-	case ZYDIS_MNEMONIC_POP:
+	case OPERATION_POP:
 		/* Below where we began lies only what a function that we jumped to has pushed. */
-		pop(route,
-		    is_register(instruction->operands, ZYDIS_REGISTER_RBP) && route->sp >= 0);
+		pop(route, instruction->writes_fp && route->sp >= 0);
 		return GO_ON;
-	case ZYDIS_MNEMONIC_LEAVE:
+	case OPERATION_LEAVE:
 		if (rebase_on_fp(route, 0) == DEAD_END)
 			return DEAD_END;
 		pop(route, true);
 		return GO_ON;
+	case OPERATION_ADD_TO_SP:
+		route->sp += instruction->offset;
+		return GO_ON;
+	case OPERATION_SP_FROM_FP:
+		return rebase_on_fp(route, instruction->offset);
 	default:
-		route->changes_fp |= writes(instruction, ZYDIS_REGISTER_RBP);
-		return writes(instruction, ZYDIS_REGISTER_RSP)
-			       ? move_stack_pointer(route, instruction)
-			       : GO_ON;
+		route->changes_fp |= instruction->writes_fp;
+		return GO_ON;
 	}
 }
 
@@ -138,7 +95,6 @@ static bool find_return(struct module *module, struct route first, struct route 
 	list_add(&routes, first);
 	for (size_t turn = 0; turn < routes.count && turn < MAX_INSTRUCTIONS; turn++) {
 		struct route route = routes.at[turn];
-		ZyanU64 target;
 
 		if (hashmap_get(&seen, route.address) ||
 		    !decode(module, route.address, &instruction))
@@ -146,20 +102,15 @@ static bool find_return(struct module *module, struct route first, struct route 
 		hashmap_set(&seen, route.address, 1);
 
 		enum progress progress = follow(&route, &instruction);
-		ZydisInstructionCategory category = instruction.decoded.meta.category;
-		uint64_t address = route.address;
 
 		*route_ret = route;
 		if (progress == RETURNED)
 			return true;
-		route.address += instruction.decoded.length;
-		if (progress == GO_ON && category != ZYDIS_CATEGORY_UNCOND_BR)
+		route.address += instruction.length;
+		if (progress == GO_ON && instruction.operation != OPERATION_JUMP)
 			list_add(&routes, route);
-		if ((category == ZYDIS_CATEGORY_COND_BR || category == ZYDIS_CATEGORY_UNCOND_BR) &&
-		    instruction.operands->type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
-		    ZYAN_SUCCESS(ZydisCalcAbsoluteAddress(
-			    &instruction.decoded, instruction.operands, address, &target))) {
-			route.address = target;
+		if (instruction.target) {
+			route.address = instruction.target;
 			list_add(&routes, route);
 		}
 	}
@@ -184,6 +135,14 @@ static bool exits_with_result(struct module *module, uint64_t next)
 	       code_is(module, next, pass_pointer_and_call, sizeof(pass_pointer_and_call));
 }
 
+bool epilogue_lacks_decoder(void)
+{
+	static const uint8_t ret = 0xc3;
+	struct instruction instruction;
+
+	return !decode_instruction(&ret, sizeof(ret), 0, &instruction);
+}
+
 bool epilogue_rule(struct module *module, uint64_t next, bool after_call, struct rule *rule_ret)
 {
 	static const char call_rt_sigreturn[] = { '\x48', '\xc7', '\xc0', 15,	 0,
@@ -194,6 +153,8 @@ bool epilogue_rule(struct module *module, uint64_t next, bool after_call, struct
 		*rule_ret = (struct rule){ .kind = RULE_SIGNAL };
 		return true;
 	}
+	if (epilogue_lacks_decoder())
+		return false;
 	if (!find_return(module, route, &route) || route.sp > INT32_MAX - WORD) {
 		*rule_ret = (struct rule){ .kind = RULE_ROOT };
 		return after_call && exits_with_result(module, next) &&
