@@ -57,6 +57,10 @@ bool archive_check(const char *path, struct error *error)
 	    slice_matches(slice_of(file_name_of(path)), ".otf2 ..otf2 ...otf2"))
 		return fail_as(error, ERROR_USAGE,
 			       "an OTF2 trace is several files; give -o NAME" ANCHOR_ENDING);
+	if (access("/proc/self/fd", F_OK))
+		return fail(
+			error,
+			"an OTF2 trace cannot be written without /proc; mount it, or write NAME.trace.json");
 
 	AUTO_FREE char *stem = without_ending(path);
 	AUTO_FREE char *definitions = format_string("%s.def", stem);

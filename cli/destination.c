@@ -18,14 +18,17 @@ static char *fresh_draft_name(void)
 	return format_string(".offcpu-flame-%08x", unique);
 }
 
-/* A draft without a name leaves nothing behind, even after kill -9. */
+/* A draft without a name leaves nothing behind, even after kill -9. Naming it later takes /proc. */
 static int open_draft(struct destination *destination)
 {
 	int folder = destination->place.folder;
-	int fd = openat(folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
 
-	if (fd >= 0 || (errno != EOPNOTSUPP && errno != EISDIR))
-		return fd;
+	if (!access("/proc/self/fd", F_OK)) {
+		int fd = openat(folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+
+		if (fd >= 0 || (errno != EOPNOTSUPP && errno != EISDIR))
+			return fd;
+	}
 	destination->draft_name = fresh_draft_name();
 	return openat(folder, destination->draft_name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
 		      0666);
