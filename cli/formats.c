@@ -10,6 +10,8 @@ static const struct format formats[] = {
 	{ "pdf", "*.pdf", "pdf", .render = render_pdf },
 	{ "md", "*.md", "md", true, true, render_markdown },
 	{ "text", "*.txt", "txt", true, true, render_text },
+	{ "pyroscope", "*.pyroscope.pb.gz", "pyroscope.pb.gz", .render = export_pyroscope,
+	  .is_packed = true },
 	{ "pprof", "*.pb.gz *.pprof", "pb.gz", .render = export_pprof, .is_packed = true },
 	{ "speedscope", "*.speedscope.json", "speedscope.json", .render = export_speedscope },
 	{ "trace", "*.trace.json *.trace.json.gz", "trace.json", .render = export_trace,

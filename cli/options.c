@@ -455,7 +455,7 @@ const struct option_spec option_specs[] = {
 	{ GROUP_DRAW, 0, "encoding", "NAME", "of the SVG (default: UTF-8)", set_string, FIELD(draw.encoding) },
 
 	{ GROUP_OUTPUT, 'o', "output", "FILE", "write this file, in the format of its extension; repeatable", add_output },
-	{ GROUP_OUTPUT, 0, "format", "FORMAT", "svg, html, png, pdf, md, text, json, recording, folded, pprof, speedscope, trace", set_format },
+	{ GROUP_OUTPUT, 0, "format", "FORMAT", "svg, html, png, pdf, md, text, json, recording, folded, pprof, pyroscope, speedscope, trace", set_format },
 	{ GROUP_OUTPUT, 'f', "folded", NULL, "write recordings as plain lines, without details", set_flag, FIELD(plain) },
 
 	{ GROUP_GENERAL, 0, "rules", "FILE", "add your own rules; `generic` leaves out the servers'", add_rules },

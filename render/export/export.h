@@ -5,7 +5,7 @@
 
 #include "render/render.h"
 
-render_fn export_pprof; /* to be packed with gzip */
+render_fn export_pprof, export_pyroscope; /* to be packed with gzip */
 render_fn export_speedscope, export_trace;
 
 /* Writes FOLDER/NAME.otf2, NAME.def and NAME/. */

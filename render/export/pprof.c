@@ -1,6 +1,8 @@
 /* pprof: a function and a location for each name. The thread's name stays the root frame. */
-#include "core/profile/metrics.h"
+#include "render/export/pprof.h"
 
+#include "core/profile/frame.h"
+#include "core/profile/metrics.h"
 #include "pprof.pb-c.h"
 #include "render/export/export.h"
 #include "render/wording/caveats.h"
@@ -10,6 +12,8 @@ struct pprof_writer {
 	struct text *out;
 	struct names strings;
 	bool has_counts;
+	bool *named;	    /* for each name, whether it has its function yet */
+	uint32_t thin_name; /* the leaf of a merged sample */
 };
 
 static int64_t string_index(struct pprof_writer *writer, const char *string)
@@ -49,11 +53,20 @@ static void add_comments(struct pprof_writer *writer)
 		ADD_ONE(writer, comments, string_index(writer, *caveat));
 }
 
-static void add_header(struct pprof_writer *writer)
+uint64_t pprof_start_ns(const struct waits *waits)
+{
+	uint64_t start = 0;
+
+	list_for_each(recording, &waits->profile->sides[AFTER].details.recordings)
+		if (!start || recording->start_ns < start)
+			start = recording->start_ns;
+	return start;
+}
+
+static void add_header(struct pprof_writer *writer, const char *name)
 {
 	const struct waits *waits = writer->waits;
 	const struct details *details = &waits->profile->sides[AFTER].details;
-	const char *name = waits->off_cpu ? "off_cpu" : metric_name(waits->profile);
 	const char *unit = waits->unit.ns > 0			? "nanoseconds"
 			   : !strcmp(waits->unit.name, "bytes") ? "bytes"
 								: "count";
@@ -64,9 +77,7 @@ static void add_header(struct pprof_writer *writer)
 	if (writer->has_counts)
 		add_type(writer, waits->off_cpu ? "waits" : "events", "count");
 	add_type(writer, name, unit);
-	list_for_each(recording, &details->recordings)
-		if (!header.time_ns || recording->start_ns < (uint64_t)header.time_ns)
-			header.time_ns = (int64_t)recording->start_ns;
+	header.time_ns = (int64_t)pprof_start_ns(waits);
 	header.duration_ns = (int64_t)details_duration_ns(details);
 	header.default_type = period.name = string_index(writer, name);
 	period.unit = string_index(writer, unit);
@@ -80,18 +91,23 @@ static void add_header(struct pprof_writer *writer)
 	ADD_ONE(writer, mappings, &mapping);
 }
 
-static void add_name(struct pprof_writer *writer, uint32_t name)
+/* Returns the id of the name's location. */
+static uint32_t add_name(struct pprof_writer *writer, uint32_t name)
 {
 	Pprof__Function function = PPROF__FUNCTION__INIT;
 	Pprof__Location location = PPROF__LOCATION__INIT;
 	Pprof__Line line = PPROF__LINE__INIT;
 
+	if (writer->named[name])
+		return name;
+	writer->named[name] = true;
 	function.id = location.id = line.function = name;
 	function.name = string_index(writer, profile_true_name(writer->waits->profile, name));
 	location.mapping = location.n_lines = 1;
 	location.lines = (Pprof__Line *[]){ &line };
 	ADD_ONE(writer, functions, &function);
 	ADD_ONE(writer, locations, &location);
+	return name;
 }
 
 static Pprof__Label label(struct pprof_writer *writer, const char *key, const char *text)
@@ -102,63 +118,109 @@ static Pprof__Label label(struct pprof_writer *writer, const char *key, const ch
 	return made;
 }
 
-static void add_sample(struct pprof_writer *writer, const struct classified_stack *wait,
-		       bool *named)
+static void add_sample(struct pprof_writer *writer, const struct pprof_sample *source)
 {
-	const struct waits *waits = writer->waits;
-	const struct tree *tree = &waits->profile->tree;
-	const struct stack_detail *details =
-		wait->kind == KIND_WOKEN ? NULL : wait_details(waits, wait);
-	uint64_t amount = waits->unit.ns > 0 ? amount_of_weight(&waits->unit, wait->weight)
-					     : scale_rounded(wait->weight, 1,
-							     power_of_ten(waits->unit.decimals));
-	int64_t values[] = { 0, (int64_t)MIN(amount, INT64_MAX) };
+	const struct tree *tree = &writer->waits->profile->tree;
+	int64_t values[] = { (int64_t)MIN(source->count, INT64_MAX),
+			     (int64_t)MIN(source->amount, INT64_MAX) };
 	AUTO_FREE LIST(uint64_t) locations = {};
 	Pprof__Sample sample = PPROF__SAMPLE__INIT;
 
-	for (uint32_t node = wait->node; node; node = tree_parent(tree, node)) {
-		if (!named[tree_name(tree, node)])
-			add_name(writer, tree_name(tree, node));
-		named[tree_name(tree, node)] = true;
-		list_add(&locations, tree_name(tree, node));
-	}
-	for (size_t i = 0; details && i < wait->detail_count; i++)
-		values[0] =
-			(int64_t)MIN(add_saturated(values[0], details[i].stats.count), INT64_MAX);
+	if (source->is_merged)
+		list_add(&locations, add_name(writer, writer->thin_name));
+	for (uint32_t node = source->node; node; node = tree_parent(tree, node))
+		list_add(&locations, add_name(writer, tree_name(tree, node)));
 
-	Pprof__Label labels[] = {
-		label(writer, "reason", reason_name(wait->reason)),
-		label(writer, "kind",
-		      (const char *[]){ "stall", "idle", "running" }[wait_panel(wait)]),
-		label(writer, "state", (char[]){ details ? details->state : '\0', '\0' })
-	};
+	Pprof__Label labels[] = { label(writer, "reason", reason_name(source->reason)),
+				  label(writer, "kind",
+					(const char *[]){ "stall", "idle",
+							  "running" }[source->panel]),
+				  label(writer, "state", (char[]){ source->state, '\0' }) };
 	sample.n_locations = locations.count;
 	sample.locations = locations.at;
 	sample.n_values = 1 + writer->has_counts;
 	sample.values = values + !writer->has_counts;
-	sample.n_labels = waits->off_cpu ? 2 + (labels[2].text != 0) : 0;
+	sample.n_labels = writer->waits->off_cpu ? 2 + (labels[2].text != 0) : 0;
 	sample.labels = (Pprof__Label *[]){ &labels[0], &labels[1], &labels[2] };
 	ADD_ONE(writer, samples, &sample);
 }
 
+static void add_string(struct pprof_writer *writer, struct slice text, size_t max_bytes)
+{
+	AUTO_TEXT struct text valid = {};
+
+	if (max_bytes && text.length) {
+		text_add_printable(&valid, text.at, text.length);
+		text = (struct slice){ valid.at, MIN(valid.length, max_bytes) };
+		while ((*slice_end(text) & 0xc0) == 0x80) /* within a character */
+			text.length--;
+	}
+
+	ProtobufCBinaryData string = { text.length, (uint8_t *)text.at };
+	ADD_ONE(writer, strings, string);
+}
+
+void pprof_write(const struct pprof_content *content, struct text *out)
+{
+	struct profile *profile = content->waits->profile;
+	struct pprof_writer writer = { content->waits, out,
+				       .has_counts = profile->sides[AFTER].details.stacks.count };
+
+	list_for_each(sample, &content->samples)
+		if (sample->is_merged && !writer.thin_name)
+			writer.thin_name = profile_name(profile, slice_of(FRAME_THIN));
+	writer.named = allocate(names_limit(&profile->names), sizeof(*writer.named));
+	add_header(&writer, content->type);
+	list_for_each(sample, &content->samples)
+		add_sample(&writer, sample);
+	for (size_t i = 0; i < names_limit(&writer.strings); i++)
+		add_string(&writer, i ? names_slice(&writer.strings, i) : slice_of(""),
+			   content->max_string_bytes);
+	names_free(&writer.strings);
+	free(writer.named);
+}
+
+static struct pprof_sample sample_of(const struct waits *waits, const struct classified_stack *wait)
+{
+	const struct stack_detail *details =
+		wait->kind == KIND_WOKEN ? NULL : wait_details(waits, wait);
+	struct pprof_sample sample = {
+		.amount = waits->unit.ns > 0 ? amount_of_weight(&waits->unit, wait->weight)
+					     : scale_rounded(wait->weight, 1,
+							     power_of_ten(waits->unit.decimals)),
+		.node = wait->node,
+		.reason = wait->reason,
+		.panel = wait_panel(wait),
+		.state = details ? details->state : '\0',
+	};
+
+	for (size_t i = 0; details && i < wait->detail_count; i++)
+		sample.count = add_saturated(sample.count, details[i].stats.count);
+	return sample;
+}
+
+void pprof_list_samples(struct pprof_content *content)
+{
+	list_for_each(wait, &content->waits->list)
+		if (wait->weight)
+			list_add(&content->samples, sample_of(content->waits, wait));
+}
+
+void pprof_content_free(struct pprof_content *content)
+{
+	free(content->samples.at);
+}
+
 bool export_pprof(const struct analysis *analysis, struct text *out, struct error *error)
 {
-	const struct profile *profile = analysis->waits->profile;
-	struct pprof_writer writer = { analysis->waits, out,
-				       .has_counts = profile->sides[AFTER].details.stacks.count };
-	AUTO_FREE bool *named = allocate(names_limit(&profile->names), sizeof(*named));
+	const struct waits *waits = analysis->waits;
+	CLEANUP(pprof_content_free)
+	struct pprof_content content = { waits,
+					 waits->off_cpu ? "off_cpu" : metric_name(waits->profile) };
 
 	if (!require_one_profile(analysis, "a pprof file", error))
 		return false;
-	add_header(&writer);
-	list_for_each(wait, &analysis->waits->list)
-		if (wait->weight)
-			add_sample(&writer, wait, named);
-	for (size_t i = 0; i < names_limit(&writer.strings); i++) {
-		struct slice text = i ? names_slice(&writer.strings, i) : slice_of("");
-		ProtobufCBinaryData string = { text.length, (uint8_t *)text.at };
-		ADD_ONE(&writer, strings, string);
-	}
-	names_free(&writer.strings);
+	pprof_list_samples(&content);
+	pprof_write(&content, out);
 	return true;
 }

@@ -36,8 +36,8 @@ static int file_of(struct slice input)
 /* Whatever was read must also be fit to write. */
 static void write_everything(struct profile *profile, bool narrowed)
 {
-	static render_fn *const renderers[] = { render_html, render_markdown, render_json,
-						export_pprof, export_trace };
+	static render_fn *const renderers[] = { render_html,  render_markdown,	render_json,
+						export_pprof, export_pyroscope, export_trace };
 	struct draw_options options = draw_options_default();
 	struct wait_options classifying = { .range.end = narrowed ? NS_PER_S : 0 };
 	AUTO_FCLOSE FILE *null = fopen("/dev/null", "w");
