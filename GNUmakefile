@@ -1,5 +1,6 @@
 # make          build build/offcpu-flame
 # make install  install it under PREFIX; also uninstall, deb and dist
+# make static   build build/offcpu-flame-static, which needs nothing of its host
 # make demo      install what is missing, record a sample program, and name the SVG
 # make check    run the tests that need no root
 # make test     install what is missing, and run the linters and every test
@@ -134,5 +135,5 @@ pictures: all build/samples/shop
 clean:
 	rm -rf build
 
-include packaging/install.mk tests/tests.mk
+include packaging/install.mk packaging/static.mk tests/tests.mk
 -include $(shell find build/release build/sanitized build/fuzzing -name '*.d' 2>/dev/null)

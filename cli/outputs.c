@@ -82,8 +82,10 @@ static bool prepare_drawing(struct settings *settings, struct error *error)
 	if (settings->draw.palette.remembers && !load_palette(&settings->draw.palette, error))
 		return false;
 	if (encoding && !svg_knows_encoding(encoding))
-		return fail_as(error, ERROR_USAGE,
-			       "there is no encoding '%s'; `iconv -l` lists them", encoding);
+		return fail_as(error, ERROR_USAGE, "there is no encoding '%s'; %s", encoding,
+			       is_static_build()
+				       ? "the static build has UTF-8, UTF-16, ISO-8859-1 and ASCII"
+				       : "`iconv -l` lists them");
 	return !settings->attribute_file ||
 	       attributes_read(&settings->draw.attributes, settings->attribute_file,
 			       &settings->listener, error);

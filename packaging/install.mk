@@ -44,6 +44,7 @@ deb:
 	$(MAKE) --no-print-directory -s -j$(JOBS) install DESTDIR=build/deb/root PREFIX=/usr ZSH_FOLDER=vendor-completions
 	packaging/make-deb $(VERSION)
 
+ARCHITECTURES ?= x86_64 aarch64
 dist:
-	@mkdir -p build
-	git archive --prefix=offcpu-flame-$(VERSION)/ -o build/offcpu-flame-$(VERSION).tar.gz HEAD
+	@scripts/install-packages dist
+	@packaging/make-dist $(VERSION) $(ARCHITECTURES)

@@ -45,6 +45,11 @@ static struct debuginfod *load_library(const struct listener *listener)
 	__typeof__(debuginfod_begin) *begin = handle ? dlsym(handle, "debuginfod_begin") : NULL;
 	debuginfod_client *client = begin ? begin() : NULL;
 
+	if (!client && is_static_build()) {
+		note(listener, NOTE_WARNING,
+		     "DEBUGINFOD_URLS is set, but the static build cannot download; install the debug files, use the ordinary build, or unset it");
+		return NULL;
+	}
 	if (!client) {
 		note(listener, NOTE_WARNING,
 		     "DEBUGINFOD_URLS is set, but " DEBUGINFOD_SONAME

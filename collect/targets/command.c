@@ -59,9 +59,9 @@ bool command_fork(struct command *command_ret, const struct collect_options *opt
 	int ends[2];
 
 	if (options->command_user && !user)
-		return fail(error,
-			    "there is no user '%s'; give --user a name that `getent passwd` lists",
-			    options->command_user);
+		return fail(error, "there is no user '%s'; give --user a name that %s lists",
+			    options->command_user,
+			    is_static_build() ? "/etc/passwd" : "`getent passwd`");
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
 		return fail(error, "cannot launch the command: %s", strerror(errno));
 

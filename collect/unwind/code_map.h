@@ -16,7 +16,7 @@ struct location {
 	uint32_t first_frame,
 		frame_count;	 /* among its frames, if they were read from the process */
 	bool returns_from_clone; /* in the parent by its rule, and in the child with no caller */
-	bool lacks_tables; /* so its rule only guesses at a frame pointer */
+	bool lacks_tables;	 /* so its rule only guesses at a frame pointer */
 };
 
 struct process;

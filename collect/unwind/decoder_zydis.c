@@ -82,8 +82,9 @@ bool decode_instruction(const uint8_t *bytes, size_t size, uint64_t address,
 	if (!ZYAN_SUCCESS(
 		    ZydisDecoderDecodeFull(&decoder, bytes, size, &decoded.head, decoded.operands)))
 		return false;
-	*instruction_ret = (struct instruction){ .length = decoded.head.length,
-						 .writes_fp = writes(&decoded, ZYDIS_REGISTER_RBP) };
+	*instruction_ret =
+		(struct instruction){ .length = decoded.head.length,
+				      .writes_fp = writes(&decoded, ZYDIS_REGISTER_RBP) };
 	instruction_ret->operation = operation_of(&decoded, &instruction_ret->offset);
 	if ((instruction_ret->operation == OPERATION_JUMP ||
 	     instruction_ret->operation == OPERATION_BRANCH) &&

@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 #include <stdarg.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -169,4 +170,9 @@ char *copy_if_any(const char *string)
 uint64_t hash_string(uint64_t hash, const char *string)
 {
 	return string ? hash_fnv(hash_mix(hash, 1), string, strlen(string)) : hash;
+}
+
+bool is_static_build(void)
+{
+	return !getauxval(AT_BASE); /* the dynamic loader's address */
 }

@@ -50,6 +50,9 @@ void note(const struct listener *listener, enum note_level level, const char *fo
 /* Each program defines this. The allocators call it, so they never return NULL. */
 _Noreturn void out_of_memory(void);
 
+/* For messages: the static build loads no library, and so lacks what those would add. */
+bool is_static_build(void);
+
 #define NEVER_NULL __attribute__((returns_nonnull))
 void *must_have(void *allocation) NEVER_NULL;
 void *allocate(size_t count, size_t size) NEVER_NULL; /* zeroed */

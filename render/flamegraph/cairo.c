@@ -1,16 +1,9 @@
-/*
- * PNG and PDF.
- *
- * Text is drawn with cairo's simple interface, and fontconfig picks a font for each character.
- * Pango would also shape Arabic and Indic scripts, but it brings GLib, HarfBuzz and FriBidi, which
- * weigh on a static binary, and the text here is almost all identifiers. The SVG is shaped by
- * whatever shows it.
- */
+/* PNG and PDF. */
 #include <cairo-pdf.h>
 #include <cairo.h>
-#include <fontconfig/fontconfig.h>
 #include <math.h>
 
+#include "render/flamegraph/fonts.h"
 #include "render/flamegraph/scene.h"
 
 enum {
@@ -18,59 +11,18 @@ enum {
 	MAX_IMAGE_PIXELS = 32767, /* cairo's limit, each way */
 };
 
-struct font {
-	const char *families; /* as in CSS */
-	double size;
-	bool bold;
-};
-
 struct painter {
 	cairo_t *cairo;
-	/* Which installed family has a character, for a list of wanted families. */
-	struct hashmap family_of;
-	struct names families;
+	struct fonts fonts;
 };
 
-static const char *family_for(struct painter *painter, const char *wanted, uint32_t character)
-{
-	uint64_t key = hash_mix(hash_fnv(FNV_START, wanted, strlen(wanted)), character);
-
-	if (hashmap_get(&painter->family_of, key))
-		return names_text(&painter->families, hashmap_get(&painter->family_of, key));
-
-	AUTO_FREE char *list = copy_string(wanted);
-	FcPattern *pattern = must_have(FcPatternCreate());
-	FcCharSet *characters = must_have(FcCharSetCreate());
-	FcChar8 *family = (FcChar8 *)"sans-serif";
-	FcResult result;
-
-	for (char *rest = list, *name; (name = strsep(&rest, ","));)
-		FcPatternAddString(pattern, FC_FAMILY, (FcChar8 *)name + strspn(name, " "));
-	FcCharSetAddChar(characters, character);
-	FcPatternAddCharSet(pattern, FC_CHARSET, characters);
-	FcConfigSubstitute(NULL, pattern, FcMatchPattern);
-	FcDefaultSubstitute(pattern);
-
-	FcPattern *match = FcFontMatch(NULL, pattern, &result);
-
-	if (match)
-		FcPatternGetString(match, FC_FAMILY, 0, &family);
-	hashmap_set(&painter->family_of, key,
-		    names_add(&painter->families, slice_of((char *)family)));
-	if (match)
-		FcPatternDestroy(match);
-	FcCharSetDestroy(characters);
-	FcPatternDestroy(pattern);
-	return names_text(&painter->families, hashmap_get(&painter->family_of, key));
-}
-
-static const char *family_at(struct painter *painter, const struct font *font, const char *text,
-			     size_t *size_ret)
+static cairo_font_face_t *face_at(struct painter *painter, const struct font *font,
+				  const char *text, size_t *size_ret)
 {
 	uint32_t character;
 
 	*size_ret = utf8_decode(text, strnlen(text, 4), &character) ?: 1;
-	return family_for(painter, font->families, character < 0x80 ? 'a' : character);
+	return fonts_find(&painter->fonts, font, character);
 }
 
 /* cairo has no fallback between fonts, so the text goes in runs that one font can draw. */
@@ -78,16 +30,14 @@ static void show_text(struct painter *painter, const struct font *font, const ch
 {
 	while (*text) {
 		size_t length, size;
-		const char *family = family_at(painter, font, text, &length);
+		cairo_font_face_t *face = face_at(painter, font, text, &length);
 
-		while (text[length] && family_at(painter, font, text + length, &size) == family)
+		while (text[length] && face_at(painter, font, text + length, &size) == face)
 			length += size;
 
 		AUTO_FREE char *run = must_have(strndup(text, length));
 
-		cairo_select_font_face(painter->cairo, family, CAIRO_FONT_SLANT_NORMAL,
-				       font->bold ? CAIRO_FONT_WEIGHT_BOLD
-						  : CAIRO_FONT_WEIGHT_NORMAL);
+		cairo_set_font_face(painter->cairo, face);
 		cairo_set_font_size(painter->cairo, font->size);
 		cairo_show_text(painter->cairo, run);
 		text += length;
@@ -175,7 +125,8 @@ static void paint_label(struct painter *painter, const struct scene *scene,
 	cairo_restore(cairo);
 }
 
-static void paint(cairo_surface_t *surface, const struct scene *scene)
+static void paint(cairo_surface_t *surface, const struct scene *scene,
+		  const struct listener *listener)
 {
 	struct painter painter = { cairo_create(surface) };
 	cairo_font_options_t *options = cairo_font_options_create();
@@ -209,8 +160,10 @@ static void paint(cairo_surface_t *surface, const struct scene *scene)
 	list_for_each(badge, &scene->badges)
 		paint_badge(&painter, badge);
 	cairo_destroy(painter.cairo);
-	hashmap_free(&painter.family_of);
-	names_free(&painter.families);
+	if (painter.fonts.are_missing)
+		note(listener, NOTE_WARNING,
+		     "no font is installed here, so some text may be drawn badly or in another font; install one that has it, such as fonts-dejavu-core, or write an SVG");
+	fonts_free(&painter.fonts);
 }
 
 static cairo_status_t add_to_text(void *text, const unsigned char *bytes, unsigned length)
@@ -245,7 +198,7 @@ static bool render(const struct analysis *analysis, bool as_pdf, struct text *ou
 		cairo_pdf_surface_set_metadata(surface, CAIRO_PDF_METADATA_CREATE_DATE,
 					       "1970-01-01T00:00:00Z");
 	}
-	paint(surface, &scene);
+	paint(surface, &scene, analysis->listener);
 
 	cairo_status_t status =
 		as_pdf ? CAIRO_STATUS_SUCCESS
