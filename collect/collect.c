@@ -48,6 +48,7 @@ static bool fill_profile(struct session *session, struct profile *profile,
 		return false;
 
 	code_map_warn(&session->raw.unwinder.code, session->listener);
+	stack_symbolizer_warn(&stack_symbolizer, session->listener);
 	jit_codes_warn(&session->raw.unwinder.code, session->listener);
 
 	struct recording recording = describe_recording(details, facts, options, &stack_symbolizer);

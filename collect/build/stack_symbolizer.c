@@ -1,6 +1,7 @@
 #include "collect/build/stack_symbolizer.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "core/profile/frame.h"
 #include "core/rules/active.h"
@@ -234,14 +235,52 @@ void stack_symbolizer_count_unnamed(struct stack_symbolizer *stack_symbolizer,
 	}
 }
 
-void stack_symbolizer_list_unnamed(const struct stack_symbolizer *stack_symbolizer,
-				   struct causes *files_ret)
+static bool is_unreadable(const struct module *module)
+{
+	return module_is_missing(module) || !module_unchanged(module);
+}
+
+static void list_unnamed(const struct stack_symbolizer *stack_symbolizer, bool unreadable,
+			 struct causes *files_ret)
 {
 	const struct code_map *code = &stack_symbolizer->raw->unwinder.code;
 
 	for (size_t i = 0; i < stack_symbolizer->locations.count; i++)
 		if (stack_symbolizer->locations.at[i].ns &&
-		    code->locations.at[i].module->path[0] == '/')
+		    code->locations.at[i].module->path[0] == '/' &&
+		    is_unreadable(code->locations.at[i].module) == unreadable)
 			causes_add(files_ret, CAUSE_FILE, code->locations.at[i].module->path,
 				   stack_symbolizer->locations.at[i].ns);
+}
+
+void stack_symbolizer_list_unnamed(const struct stack_symbolizer *stack_symbolizer,
+				   struct causes *files_ret)
+{
+	list_unnamed(stack_symbolizer, false, files_ret);
+}
+
+void stack_symbolizer_warn(const struct stack_symbolizer *stack_symbolizer,
+			   const struct listener *listener)
+{
+	CLEANUP(causes_free) struct causes files = {};
+	const struct cause *heaviest;
+
+	list_unnamed(stack_symbolizer, true, &files);
+	if (!causes_heaviest(&files, CAUSE_FILE, &heaviest, 1))
+		return;
+
+	AUTO_FREE char *which =
+		files.count > 1
+			? format_string("%s, such as %s,", format_counted(files.count, "file").text,
+					heaviest->name)
+			: copy_string(heaviest->name);
+
+	if (stack_symbolizer->raw->unwinder.code.files.ran_out)
+		note(listener, NOTE_WARNING,
+		     "frames in %s have no names, since we may open only %d files; raise the limit with `ulimit -n`",
+		     which, getdtablesize());
+	else
+		note(listener, NOTE_WARNING,
+		     "frames in %s have no names: the file was deleted or changed before it could be read, or we may not read it",
+		     which);
 }

@@ -54,3 +54,6 @@ void stack_symbolizer_count_unnamed(struct stack_symbolizer *stack_symbolizer,
 /* Adds each file that has frames without a name, with the time that those frames had. */
 void stack_symbolizer_list_unnamed(const struct stack_symbolizer *stack_symbolizer,
 				   struct causes *files_ret);
+/* Warns of the files that could not be read at all, which that list leaves out. */
+void stack_symbolizer_warn(const struct stack_symbolizer *stack_symbolizer,
+			   const struct listener *listener);

@@ -17,8 +17,8 @@ static bool read_range(const struct module *module, struct go_range range, void 
 		uint64_t distance = range.address - segment->p_vaddr;
 
 		if (distance < segment->p_filesz)
-			return pread(module->fd, bytes_ret, range.size,
-				     (off_t)(segment->p_offset + distance)) == (ssize_t)range.size;
+			return module_read(module, segment->p_offset + distance, bytes_ret,
+					   range.size) == range.size;
 	}
 	return false;
 }

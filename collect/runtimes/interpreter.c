@@ -33,8 +33,8 @@ static bool read_process_or_file(void *context, __u64 address, void *bytes_ret, 
 	const GElf_Phdr *segment = segment_at(process->module, address, size);
 
 	return segment &&
-	       pread(process->module->fd, bytes_ret, size,
-		     (off_t)(address - segment->p_vaddr + segment->p_offset)) == (ssize_t)size;
+	       module_read(process->module, address - segment->p_vaddr + segment->p_offset,
+			   bytes_ret, size) == size;
 }
 
 /* Zeroed if there is none. */

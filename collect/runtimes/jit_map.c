@@ -8,8 +8,8 @@
 
 #include "collect/os/clock.h"
 #include "collect/os/files.h"
+#include "collect/symbols/open_files.h"
 #include "collect/targets/task.h"
-#include "collect/unwind/proc_maps.h"
 #include "core/util/hashmap.h"
 
 enum {
@@ -197,7 +197,7 @@ static int64_t start_time_of(uint32_t pid)
 			 ticks / sysconf(_SC_CLK_TCK));
 }
 
-void jit_map_open(struct jit_map *map, uint32_t pid, int dump_fd)
+void jit_map_open(struct jit_map *map, struct open_files *files, uint32_t pid, int dump_fd)
 {
 	struct task_status status;
 	bool exists = read_task_status((pid_t)pid, &status);
@@ -206,18 +206,17 @@ void jit_map_open(struct jit_map *map, uint32_t pid, int dump_fd)
 				 .inner_pid = (uint32_t)status.inner_id ?: pid,
 				 .owner = exists ? status.owner : geteuid(),
 				 .started_s = start_time_of(pid) ?: start_time_of(getpid()),
-				 .root_fd = open_process_root(pid),
+				 .root_fd = open_files_root(files, pid),
 				 .map_fd = -1 };
 	/* A process may exit right after its only wait. */
 	if (map->root_fd < 0 && map->inner_pid == pid)
-		map->root_fd = open_process_root(getpid());
+		map->root_fd = open_files_root(files, getpid());
 	map->dump_fd = if_trusted(map, dump_fd, "jitdump file");
 	jit_map_reopen(map);
 }
 
 void jit_map_close(struct jit_map *map)
 {
-	close_indirect(&map->root_fd);
 	close_indirect(&map->map_fd);
 	close_indirect(&map->dump_fd);
 	jit_functions_free(&map->functions);

@@ -5,6 +5,8 @@
 
 #include "core/util/text.h"
 
+struct open_files;
+
 struct jit_function {
 	uint64_t start, size;
 	size_t name; /* an offset into the names */
@@ -19,8 +21,8 @@ struct jit_functions {
 struct jit_map {
 	uint32_t pid, inner_pid;
 	uid_t owner;
-	int64_t started_s; /* a file that was last written before then is another process's */
-	int root_fd;
+	int64_t started_s;   /* a file that was last written before then is another process's */
+	int root_fd;	     /* borrowed */
 	int map_fd, dump_fd; /* -1 while there is none */
 	off_t size_read;
 	struct jit_functions functions;
@@ -31,7 +33,7 @@ struct jit_map {
 #define JIT_MAP_CLOSED ((struct jit_map){ .root_fd = -1, .map_fd = -1, .dump_fd = -1 })
 
 /* Takes ownership of the jitdump file's descriptor, which may be -1. */
-void jit_map_open(struct jit_map *map, uint32_t pid, int dump_fd);
+void jit_map_open(struct jit_map *map, struct open_files *files, uint32_t pid, int dump_fd);
 void jit_map_close(struct jit_map *map);
 /* A JVM replaces its file. Call this while the process lives: its namespace may end with it. */
 void jit_map_reopen(struct jit_map *map);

@@ -49,7 +49,6 @@ void module_free(struct module *module)
 	dwarf_cfi_end(module->eh_frame);
 	elf_end(module->elf);
 	close_indirect(&module->fd);
-	close_indirect(&module->root_fd);
 	free(module->segments.at);
 	free(module->image);
 	free(module->path);
@@ -109,45 +108,96 @@ Elf *elf_if_plausible(Elf *elf)
 	return NULL;
 }
 
+/* With e_shnum 0, the count comes from the first section and may be in the billions. */
+static bool header_is_plausible(const Elf64_Ehdr *header)
+{
+	return header->e_ident[EI_CLASS] == ELFCLASS64 && header->e_shnum <= MAX_SECTIONS &&
+	       (header->e_shnum || !header->e_shoff) && header->e_phnum != PN_XNUM;
+}
+
 Elf *elf_open_checked(int fd)
 {
 	Elf64_Ehdr header;
 
-	/* With e_shnum 0, the count comes from the first section and may be in the billions. */
 	if (pread(fd, &header, sizeof(header), 0) != sizeof(header) ||
-	    header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_shnum > MAX_SECTIONS ||
-	    (!header.e_shnum && header.e_shoff) || header.e_phnum == PN_XNUM)
+	    !header_is_plausible(&header))
 		return NULL;
-
 	return elf_if_plausible(elf_begin(fd, ELF_C_READ, NULL));
+}
+
+bool module_is_file(const struct module *module, int fd)
+{
+	struct stat now;
+
+	return !fstat(fd, &now) && now.st_size == module->opened.st_size &&
+	       now.st_mtim.tv_sec == module->opened.st_mtim.tv_sec &&
+	       now.st_mtim.tv_nsec == module->opened.st_mtim.tv_nsec;
 }
 
 bool module_unchanged(const struct module *module)
 {
-	struct stat now;
-
-	return module->image ||
-	       (!fstat(module->fd, &now) && now.st_size == module->opened.st_size &&
-		now.st_mtim.tv_sec == module->opened.st_mtim.tv_sec &&
-		now.st_mtim.tv_nsec == module->opened.st_mtim.tv_nsec);
+	return module->image || module_is_file(module, module->fd);
 }
 
-/* The kernel runs a file by its program headers alone, and they lead to the unwind tables too. */
-static Elf *open_without_sections(struct module *module)
+size_t module_read(const struct module *module, uint64_t offset, void *bytes_ret, size_t size)
+{
+	uint64_t file_size = module->opened.st_size;
+
+	if (!module->image) {
+		ssize_t length = pread(module->fd, bytes_ret, size, (off_t)offset);
+
+		return MAX(length, 0);
+	}
+	if (offset >= file_size)
+		return 0;
+	size = MIN(size, file_size - offset);
+	memcpy(bytes_ret, module->image + offset, size);
+	return size;
+}
+
+bool module_copy_file(struct module *module)
 {
 	size_t size = module->opened.st_size;
+	char *image = allocate(size, 1);
 
-	if (size < sizeof(Elf64_Ehdr) || size > MAX_REPAIRED_FILE_BYTES)
+	if (module_read(module, 0, image, size) != size || !module_unchanged(module)) {
+		free(image);
+		return false;
+	}
+	module->image = image;
+	close_indirect(&module->fd);
+	return true;
+}
+
+static Elf *open_image(struct module *module)
+{
+	size_t size = module->opened.st_size;
+	Elf64_Ehdr *header = (Elf64_Ehdr *)module->image;
+
+	if (size < sizeof(*header) || header->e_ident[EI_CLASS] != ELFCLASS64)
 		return NULL;
 
-	Elf64_Ehdr *header = allocate(size, 1);
+	Elf *elf = header_is_plausible(header) ? elf_if_plausible(elf_memory(module->image, size))
+					       : NULL;
 
-	module->image = (char *)header;
-	if (pread(module->fd, header, size, 0) != (ssize_t)size ||
-	    header->e_ident[EI_CLASS] != ELFCLASS64)
-		return NULL;
+	if (elf)
+		return elf;
+	/* The kernel runs a file by its program headers alone, and they lead to the unwind tables.
+	 */
 	header->e_shoff = header->e_shnum = header->e_shstrndx = 0;
 	return elf_memory(module->image, size);
+}
+
+static Elf *open_file(struct module *module)
+{
+	if (!module_unchanged(module))
+		return NULL;
+
+	Elf *elf = elf_open_checked(module->fd);
+
+	if (!elf && module->opened.st_size <= MAX_REPAIRED_FILE_BYTES && module_copy_file(module))
+		return open_image(module);
+	return elf;
 }
 
 static void parse(struct module *module)
@@ -156,10 +206,7 @@ static void parse(struct module *module)
 	GElf_Phdr segment;
 
 	elf_version(EV_CURRENT);
-	if (module->image)
-		module->elf = elf_memory(module->image, module->opened.st_size);
-	else if (module_unchanged(module))
-		module->elf = elf_open_checked(module->fd) ?: open_without_sections(module);
+	module->elf = module->image ? open_image(module) : open_file(module);
 	if (!gelf_getehdr(module->elf, &header)) {
 		elf_end(module->elf);
 		module->elf = NULL;
@@ -271,14 +318,9 @@ size_t module_read_code(struct module *module, uint64_t address, void *bytes_ret
 	list_for_each(segment, &module->segments) {
 		uint64_t distance = address - segment->p_vaddr;
 
-		if (!(segment->p_flags & PF_X) || distance >= segment->p_filesz)
-			continue;
-
-		ssize_t length =
-			pread(module->fd, bytes_ret, MIN(size, segment->p_filesz - distance),
-			      (off_t)(segment->p_offset + distance));
-
-		return MAX(length, 0);
+		if (segment->p_flags & PF_X && distance < segment->p_filesz)
+			return module_read(module, segment->p_offset + distance, bytes_ret,
+					   MIN(size, segment->p_filesz - distance));
 	}
 	return 0;
 }

@@ -17,11 +17,11 @@ struct symbol_table;
 struct module {
 	char *path; /* as the process sees it */
 	const char *name;
-	int fd;	     /* -1 while the file could not be opened */
-	int root_fd; /* the process's root folder, or -1 */
+	int fd;	     /* -1 while the file could not be opened, and once it is copied */
+	int root_fd; /* the process's root folder, borrowed, or -1 */
 	struct stat opened;
 	struct stat mapped; /* the inode number, size and time that the kernel saw, or zeros */
-	char *image; /* the vdso, which has no file, or a file whose header had to be repaired */
+	char *image;	    /* the vdso, which has no file, or a copy of the file */
 
 	bool parsed;
 	Elf *elf;
@@ -43,12 +43,25 @@ struct module *module_new(const char *path) NEVER_NULL;
 struct module *module_new_vdso(void) NEVER_NULL;
 void module_free(struct module *module);
 
-/* Takes ownership of both descriptors. */
+/* Takes ownership of `fd`. */
 void module_attach(struct module *module, int fd, int root_fd);
+/* Reads the whole file into memory, and closes it. Call it before module_elf(). */
+bool module_copy_file(struct module *module);
+
+/* Whether it is a file that we have not been able to open so far. */
+static inline bool module_is_missing(const struct module *module)
+{
+	return module->path[0] == '/' && module->fd < 0 && !module->image;
+}
+
+/* Returns how many bytes of the file it could read. */
+size_t module_read(const struct module *module, uint64_t offset, void *bytes_ret, size_t size);
 
 /* Returns NULL unless the file is readable, still unchanged, and 64-bit ELF. */
 Elf *module_elf(struct module *module);
 bool module_unchanged(const struct module *module);
+/* Whether `fd` is the module's file, as it was when it was opened. */
+bool module_is_file(const struct module *module, int fd);
 
 /* The address of an exported symbol, or 0. */
 uint64_t module_export(struct module *module, const char *name);

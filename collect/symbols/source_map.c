@@ -18,7 +18,6 @@ struct unit_range {
 struct source_map {
 	Dwarf *dwarf, *shared;
 	Elf *shared_elf;
-	int shared_fd;
 	LIST(struct unit_range) ranges;
 };
 
@@ -29,7 +28,6 @@ void source_map_free(struct source_map *map)
 	dwarf_end(map->dwarf);
 	dwarf_end(map->shared);
 	elf_end(map->shared_elf);
-	close_indirect(&map->shared_fd);
 	free(map->ranges.at);
 	free(map);
 }
@@ -46,12 +44,13 @@ static bool attach_shared_file(struct source_map *map, const struct module *modu
 		return !length;
 
 	struct slice build_id = { id, length };
+	AUTO_CLOSE int fd = debug_file_open_shared(module, path, build_id);
 
-	map->shared_fd = debug_file_open_shared(module, path, build_id);
-	if (map->shared_fd < 0)
-		map->shared_fd = download_debug_file(downloads, build_id, file_name_of(path));
-	map->shared_elf = elf_open_checked(map->shared_fd);
+	if (fd < 0)
+		fd = download_debug_file(downloads, build_id, file_name_of(path));
+	map->shared_elf = elf_open_checked(fd);
 	map->shared = map->shared_elf ? dwarf_begin_elf(map->shared_elf, DWARF_C_READ, NULL) : NULL;
+	elf_cntl(map->shared_elf, ELF_C_FDDONE); /* libdw has read its sections */
 	if (!map->shared || dwelf_dwarf_gnu_debugaltlink(map->shared, &path, &id))
 		return false;
 	dwarf_setalt(map->dwarf, map->shared);
@@ -94,7 +93,6 @@ struct source_map *source_map_open(const struct module *module, Elf *elf,
 
 	struct source_map *map = allocate(1, sizeof(*map));
 
-	map->shared_fd = -1;
 	map->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 	if (!map->dwarf || !attach_shared_file(map, module, downloads)) {
 		source_map_free(map);

@@ -30,7 +30,6 @@ struct symbols {
 struct symbol_table {
 	struct names frame_names;
 	struct symbols functions, variables;
-	int debug_fd;
 	Elf *debug_elf, *mini_elf;
 	struct text mini_image;
 	struct source_map *source;
@@ -46,7 +45,6 @@ void symbol_table_free(struct symbol_table *table)
 	elf_end(table->debug_elf);
 	elf_end(table->mini_elf);
 	text_free(&table->mini_image);
-	close_indirect(&table->debug_fd);
 	free(table->functions.at);
 	free(table->variables.at);
 	names_free(&table->frame_names);
@@ -106,24 +104,28 @@ static int compare_symbols(const void *left, const void *right)
 									       strcmp(b->name, a->name);
 }
 
-static void open_debug_file(struct symbol_table *table, struct symbolizer *symbolizer,
+/* What we use of it is read here, so that it takes no descriptor afterwards. */
+static void read_debug_file(struct symbol_table *table, struct symbolizer *symbolizer,
 			    struct module *module)
 {
 	bool wants_source =
 		symbolizer->style.inlined || symbolizer->style.lines || symbolizer->wants_files;
 
-	table->debug_fd = debug_file_open(module);
-	if (table->debug_fd < 0 && module->fd >= 0 &&
+	AUTO_CLOSE int fd = debug_file_open(module);
+
+	if (fd < 0 && module->path[0] == '/' &&
 	    !elf_section_named(module->elf, wants_source ? ".debug_info" : ".symtab"))
-		table->debug_fd = download_debug_file(&symbolizer->downloads,
-						      build_id_of(module->elf), module->name);
-	if (table->debug_fd >= 0)
-		table->debug_elf = elf_open_checked(table->debug_fd);
+		fd = download_debug_file(&symbolizer->downloads, build_id_of(module->elf),
+					 module->name);
+	if (fd >= 0)
+		table->debug_elf = elf_open_checked(fd);
+	add_table(table, table->debug_elf, SHT_SYMTAB);
 	table->go = wants_source ? go_source_open(module) : NULL;
 	if (wants_source && !table->go)
 		table->source = source_map_open(module, module->elf, &symbolizer->downloads)
 					?: source_map_open(module, table->debug_elf,
 							   &symbolizer->downloads);
+	elf_cntl(table->debug_elf, ELF_C_FDDONE);
 }
 
 static struct symbol_table *symbols_of(struct symbolizer *symbolizer, struct module *module)
@@ -133,7 +135,6 @@ static struct symbol_table *symbols_of(struct symbolizer *symbolizer, struct mod
 
 	struct symbol_table *table = module->symbols = allocate(1, sizeof(*table));
 
-	table->debug_fd = -1;
 	if (!module_elf(module) || !module_unchanged(module))
 		return table;
 	add_table(table, module->elf, SHT_DYNSYM);
@@ -144,8 +145,7 @@ static struct symbol_table *symbols_of(struct symbolizer *symbolizer, struct mod
 	add_table(table, table->mini_elf, SHT_SYMTAB);
 	if (runtime_of(module) && runtime_of(module)->list_functions)
 		runtime_of(module)->list_functions(module, add_function, table);
-	open_debug_file(table, symbolizer, module);
-	add_table(table, table->debug_elf, SHT_SYMTAB);
+	read_debug_file(table, symbolizer, module);
 	list_sort(&table->functions, compare_symbols);
 	list_sort(&table->variables, compare_symbols);
 	return table;

@@ -57,6 +57,7 @@ void code_map_free(struct code_map *map)
 	module_free(map->anonymous);
 	list_for_each(process, &map->processes)
 		process_free(*process);
+	open_files_free(&map->files);
 	free(map->modules.at);
 	free(map->processes.at);
 	free(map->free_processes.at);
@@ -172,7 +173,7 @@ void code_map_add_file(struct code_map *map, const struct file_record *record)
 		find_module(map, record->mapping.origin)
 			?: keep_module(map, record->mapping.origin, module_new(path));
 
-	if (module->fd >= 0)
+	if (!module_is_missing(module))
 		return;
 	module->mapped =
 		(struct stat){ .st_ino = record->inode,
@@ -185,17 +186,16 @@ void code_map_add_file(struct code_map *map, const struct file_record *record)
 	if (fd < 0)
 		fd = if_same_file(open_executable(record->pid), module);
 	for (size_t i = 0; i < ARRAY_SIZE(viewers); i++) {
-		int root_fd = open_process_root(viewers[i]);
+		int root_fd = open_files_root(&map->files, viewers[i]);
 
 		if (root_fd < 0)
 			continue;
 		if (fd < 0)
 			fd = if_same_file(open_regular_in(root_fd, path), module);
 		if (fd >= 0) {
-			module_attach(module, fd, root_fd);
+			open_files_attach(&map->files, module, fd, root_fd);
 			return;
 		}
-		close(root_fd);
 	}
 	close_indirect(&fd);
 }
@@ -246,7 +246,8 @@ void code_map_set_layout(struct code_map *map, const struct layout_record *recor
 		if (!fresh)
 			list_add(&merged, *known);
 		else if (!memcmp(&fresh->kernel, &known->kernel, sizeof(known->kernel)) &&
-			 known->module && known->module->fd >= 0)
+			 known->module && known->module->path[0] == '/' &&
+			 !module_is_missing(known->module))
 			*fresh = *known;
 	}
 	list_sort(&merged, compare_mappings);
@@ -289,15 +290,20 @@ static struct module *module_of_area(struct code_map *map, uint32_t pid, const s
 
 	struct module *module = find_module(map, area->file_id);
 
-	if (module && module_unchanged(module))
+	if (module && module_is_file(module, module->fd))
 		return module;
 
 	int fd = open_area_file(pid, area);
 
-	if (!module || module->fd >= 0)
+	/* A copy does not hold its file, whose inode may be another file's by now. */
+	if (module && module->image && module_is_file(module, fd)) {
+		close_indirect(&fd);
+		return module;
+	}
+	if (!module || !module_is_missing(module))
 		module = keep_module(map, area->file_id, module_new(area->path));
 	if (fd >= 0)
-		module_attach(module, fd, open_process_root(pid));
+		open_files_attach(&map->files, module, fd, open_files_root(&map->files, pid));
 	return module;
 }
 
@@ -362,7 +368,7 @@ static bool holds_same_bytes(const struct module *module, uint64_t offset, uint3
 {
 	char in_file[MOVED_CODE_SAMPLE_BYTES], in_memory[sizeof(in_file)];
 
-	return pread(module->fd, in_file, sizeof(in_file), (off_t)offset) == sizeof(in_file) &&
+	return module_read(module, offset, in_file, sizeof(in_file)) == sizeof(in_file) &&
 	       read_process_memory(pid, address, in_memory, sizeof(in_memory)) &&
 	       !memcmp(in_file, in_memory, sizeof(in_file));
 }
@@ -395,7 +401,7 @@ static void find_moved_code(struct code_map *map, struct process *process, struc
 static bool may_hold_moved_code(const struct code_map *map, struct module *module)
 {
 	return module == map->anonymous || starts_with(module->name, "anon_hugepage") ||
-	       (module->fd >= 0 && !module_elf(module) && module_unchanged(module));
+	       (!module_is_missing(module) && !module_elf(module) && module_unchanged(module));
 }
 
 static void resolve(struct code_map *map, struct process *process, struct mapping *mapping)
@@ -413,13 +419,14 @@ static void resolve(struct code_map *map, struct process *process, struct mappin
 	if (!mapping->module)
 		return;
 	/* The process that first had this file may have gone before it could be opened. */
-	if (mapping->module->fd < 0 && mapping->module->path[0] == '/') {
+	if (module_is_missing(mapping->module)) {
 		const struct area *area = area_at(map, process, mapping->kernel.start, false);
 		int fd = area ? if_same_file(open_area_file(process->pid, area), mapping->module)
 			      : -1;
 
 		if (fd >= 0)
-			module_attach(mapping->module, fd, open_process_root(process->pid));
+			open_files_attach(&map->files, mapping->module, fd,
+					  open_files_root(&map->files, process->pid));
 	}
 	if (may_hold_moved_code(map, mapping->module))
 		find_moved_code(map, process, mapping);
@@ -554,7 +561,7 @@ static const struct location *locate_by_address(struct code_map *map, struct jit
 	struct location location = { anonymous_module(map), address, frame_pointer_rule(), jit };
 
 	if (!jit->needs_map)
-		jit_map_open(&jit->map, jit->pid, open_jitdump(jit->pid));
+		jit_map_open(&jit->map, &map->files, jit->pid, open_jitdump(jit->pid));
 	jit->needs_map = true;
 	if (!jit_code_has_frame_pointer(jit, address))
 		location.rule.kind = RULE_STOP;
@@ -634,7 +641,7 @@ const struct location *code_map_locate(struct code_map *map, uint32_t pid,
 			       ?: locate_by_address(map, jit, address);
 	}
 	/* A guess about a file that may yet be opened must not outlive this stack. */
-	if (mapping.module->fd < 0 && mapping.module->path[0] == '/')
+	if (module_is_missing(mapping.module))
 		key_ret->origin = 0;
 	return locate_in_file(map, mapping.module, mapping.file_offset + distance,
 			      cursor->at_instruction);

@@ -1,7 +1,7 @@
 /* What code lies at an address of a traced process. */
 #pragma once
 
-#include "collect/symbols/module.h"
+#include "collect/symbols/open_files.h"
 #include "collect/unwind/stack_memory.h"
 #include "core/util/hashmap.h"
 
@@ -24,6 +24,7 @@ struct process;
 /* A zeroed map is empty. */
 struct code_map {
 	LIST(struct module *) modules;
+	struct open_files files;
 	struct hashmap module_of; /* by origin, or by inode for those found through /proc */
 	LIST(struct process *) processes;
 	LIST(uint32_t) free_processes;

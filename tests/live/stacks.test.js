@@ -5,7 +5,9 @@ import fs from "node:fs";
 import { withProgram } from "../support/processes.js";
 import {
 	assertNear,
+	BINARY,
 	clamp,
+	Folded,
 	program,
 	ROOT,
 	SANITIZED,
@@ -19,6 +21,7 @@ import {
 	live,
 	notApplicable,
 	offeredHooks,
+	onHost,
 	ownAccounts,
 	record,
 	recordEveryWait,
@@ -157,6 +160,30 @@ live("programs that exit before their stacks are read keep their names", () => {
 		recording.sum(/^sleep;[^;]+;__libc_start_main;.*;clock_nanosleep;/) >= 100000,
 		recording.text,
 	);
+});
+
+/** Records that many programs, each a file of its own, with few descriptors. */
+function recordPrograms(count, bytes) {
+	const folder = fs.mkdtempSync(scratch("programs-"));
+	for (let i = 0; i < count; i++) {
+		fs.copyFileSync("/bin/sleep", `${folder}/nap${i}`);
+		if (bytes) fs.truncateSync(`${folder}/nap${i}`, bytes);
+	}
+	const script = `ulimit -n 160; "$0" record -q --exact --format recording -- sh -c 'for nap in ./nap*; do $nap 0.001; done'`;
+	return new Folded(succeed("sh", ["-c", script, BINARY], { cwd: folder }).stdout);
+}
+
+onHost("more programs than we have descriptors all keep their stacks", () => {
+	const recording = recordPrograms(200);
+	const whole = /^nap\d+;[^;]+;__libc_start_main;.*;clock_nanosleep;/;
+	const named = recording.stacks.filter(({ text }) => whole.test(text));
+	assert.equal(new Set(named.map(({ text }) => text.split(";")[0])).size, 200);
+	assert.equal(recording.recording.warnings, undefined);
+});
+
+onHost("if those are too large to copy, the limit is named as the cause", () => {
+	const { warnings } = recordPrograms(200, 5e6).recording;
+	assert.match(String(warnings), /frames in \d+ files, such as .*only 160 files.*ulimit -n/);
 });
 
 function copyOf(name, copy) {
