@@ -3,12 +3,14 @@ import { clicking } from "./page.js";
 import { python, redis, startup, switches } from "./collector.js";
 import { continuous, merging, top } from "./endurance.js";
 import { events } from "./events.js";
+import { gate } from "./gate.js";
 import { goroutines } from "./go.js";
+import { growth } from "./growth.js";
 import { frameworks } from "./interpreters.js";
 import { java, node } from "./jit.js";
 import { collapsing, drawing } from "./renderer.js";
 
-const slow = { continuous, frameworks, top };
+const slow = { continuous, frameworks, gate, top };
 const tracing = {
 	switches,
 	python,
@@ -21,7 +23,7 @@ const tracing = {
 	merging,
 	...slow,
 };
-const benchmarks = { ...tracing, drawing, collapsing, clicking };
+const benchmarks = { ...tracing, drawing, collapsing, clicking, growth };
 const chosen =
 	process.argv.length > 2
 		? process.argv.slice(2)

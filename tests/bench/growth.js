@@ -1,0 +1,87 @@
+// The CPU time for ten times the recordings or threads, in each kind of output.
+import fs from "node:fs";
+
+import { BINARY, scratch, succeed } from "../support/product.js";
+import { interleave, median, report } from "./measure.js";
+
+const detail = (object) => `# offcpu-flame/1 ${JSON.stringify(object)}\n`;
+const repeat = (count, make) => Array.from({ length: count }, (_, i) => make(i)).join("");
+/** Ids do not come in order. */
+const scattered = (i) => 1 + ((i * 7919) % 4000037);
+
+function keyOf(stack) {
+	let hash = 0xcbf29ce484222325n;
+	for (const byte of Buffer.from(stack))
+		hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
+	return hash.toString(16).padStart(16, "0");
+}
+
+const recording = (id, facts) =>
+	detail({ type: "recording", id, metric: "off-cpu", unit: "us", duration_ns: 1e9, ...facts });
+
+function thread(id, name, tid) {
+	const stack = `${name};main;work;fsync;io_schedule_[k];schedule_[k]`;
+	const key = keyOf(stack);
+	return (
+		`${stack} 1000\n` +
+		detail({ type: "thread", id, pid: 1, tid, name, states: { D: { count: 1, ns: 1e6 } } }) +
+		detail({
+			type: "stack",
+			id,
+			key,
+			weight: 1000,
+			reason: "disk",
+			state: "D",
+			count: 1,
+			tids: [tid],
+		}) +
+		detail({ type: "waits", id, key, tid, rows: [[tid, 1e6, 0, 0, 0, 0, 0]] })
+	);
+}
+
+const timed = recording("a", { start_ns: 1, timeline: {} });
+const INPUTS = {
+	recordings: (count) =>
+		repeat(
+			count,
+			(i) =>
+				recording(`r${i}`, { start_ns: (i + 1) * 1e9 }) +
+				thread(`r${i}`, "shop", scattered(i)),
+		),
+	"threads of one name": (count) =>
+		timed + repeat(count, (i) => thread("a", "shop", scattered(i))),
+	"threads of many names": (count) =>
+		timed + repeat(count, (i) => thread("a", `shop-${i}`, scattered(i))),
+};
+
+function cpuSeconds(input, ending) {
+	const folder = fs.mkdtempSync(scratch("growth-"));
+	const command = [BINARY, "render", "-q", input, "-o", `${folder}/out.${ending}`];
+	const { stderr } = succeed("bash", [
+		"-c",
+		'TIMEFORMAT="%3U %3S"; time "$@"',
+		"bash",
+		...command,
+	]);
+	fs.rmSync(folder, { recursive: true });
+	const [user, system] = stderr.trim().split(/\s+/).slice(-2).map(Number);
+	return user + system;
+}
+
+export async function growth() {
+	for (const [what, make] of Object.entries(INPUTS)) {
+		const [few, many] = [4000, 40000].map((count) => scratch(`${count}.folded`, make(count)));
+		const lines = [];
+		for (const ending of ["svg", "html", "md", ...(what === "recordings" ? [] : ["otf2"])]) {
+			const runs = await interleave(3, {
+				few: () => cpuSeconds(few, ending),
+				many: () => cpuSeconds(many, ending),
+			});
+			const [small, large] = [median(runs.few), median(runs.many)];
+			lines.push(
+				`${ending}: ${small.toFixed(2)} s and ${large.toFixed(2)} s, ${(large / small).toFixed(1)} times`,
+			);
+		}
+		report(`CPU time for 4,000 and 40,000 ${what}`, lines);
+	}
+}
