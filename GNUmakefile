@@ -87,9 +87,10 @@ build/sanitized/%.o: %.c
 LTO := -flto
 build/release/render/flamegraph/templates.o build/release/core/rules/active.o: LTO :=
 
+# Older verifiers refuse a struct whose padding is not initialised, so the compiler fills it in.
 build/offcpu.bpf.o: $(wildcard bpf/*.[ch] bpf/*/*.h)
 	@mkdir -p $(@D)
-	$(CLANG) $(BPF_FLAGS) -O2 -g -Wall $(if $(WERROR),-Werror) -c -o $@.full bpf/offcpu.bpf.c
+	$(CLANG) $(BPF_FLAGS) -O2 -g -ftrivial-auto-var-init=pattern -Wall $(if $(WERROR),-Werror) -c -o $@.full bpf/offcpu.bpf.c
 	$(BPFTOOL) gen object $@ $@.full
 
 build/offcpu.skel.h: build/offcpu.bpf.o

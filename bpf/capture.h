@@ -48,11 +48,6 @@ static __always_inline void begin_stack(struct scratch *scratch, __u32 slot,
 	head->futex_use = futex_use(&scratch->call);
 }
 
-static __always_inline void set_kernel_frames(struct stack_head *head, long bytes)
-{
-	head->kernel_count = bytes > 0 ? (__u64)bytes / sizeof(head->kernel[0]) : 0;
-}
-
 /* Sends a finished stack the first time that it is seen. */
 __noinline int announce_stack(__u32 slot)
 {
@@ -122,8 +117,8 @@ static __always_inline __u64 take_stack(void *context, __u32 slot, const struct 
 
 	begin_stack(scratch, slot, task, thread);
 	if (kind != CAPTURE_USER_SIDE)
-		set_kernel_frames(head,
-				  bpf_get_stack(context, head->kernel, sizeof(head->kernel), 0));
+		head->kernel_count =
+			frame_count(bpf_get_stack(context, head->kernel, sizeof(head->kernel), 0));
 	if (kind == CAPTURE_WAKER)
 		cut_at_interrupt(slot);
 	scratch->hash = 1;

@@ -19,6 +19,7 @@ enum {
 	TASK_WAKING = 0x200,
 	TASK_NOLOAD = 0x400,
 	TASK_NEW = 0x800,
+	TASK_RTLOCK_WAIT = 0x1000,
 	PF_IO_WORKER = 0x10,
 	PF_KTHREAD = 0x200000,
 	VM_EXEC = 0x4,
@@ -250,6 +251,16 @@ struct vm_area_struct {
 	struct file *vm_file;
 };
 
+struct vm_area_struct___before_6_1 {
+	struct vm_area_struct *vm_next;
+	struct rb_node vm_rb;
+};
+
+struct mm_struct___before_6_1 {
+	struct vm_area_struct *mmap;
+	struct rb_root mm_rb;
+};
+
 struct maple_tree {
 	void *ma_root;
 };
@@ -298,10 +309,21 @@ struct sched_entity {
 	struct cfs_rq *cfs_rq;
 };
 
+struct inactive_task_frame {
+	unsigned long bp, ret_addr;
+};
+
+struct cpu_context {
+	unsigned long fp, pc;
+};
+
 struct thread_struct {
-	unsigned long fsbase; /* x86-64 */
+	/* x86-64 */
+	unsigned long sp, fsbase;
+	/* arm64 */
+	struct cpu_context cpu_context;
 	struct {
-		unsigned long tp_value; /* arm64 */
+		unsigned long tp_value;
 	} uw;
 };
 
@@ -340,6 +362,21 @@ struct bpf_iter__task_file {
 };
 
 #pragma clang attribute pop
+
+/* 0 where there is none to read. */
+static __always_inline __u64 read_kernel_word(__u64 address)
+{
+	__u64 word = 0;
+
+	bpf_probe_read_kernel(&word, sizeof(word), (void *)address);
+	return word;
+}
+
+/* From the result of a helper that takes a stack. */
+static __always_inline __u32 frame_count(long bytes)
+{
+	return bytes > 0 ? (__u64)bytes / sizeof(__u64) : 0;
+}
 
 struct file_time {
 	__s64 seconds, nanoseconds;

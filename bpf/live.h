@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/running.h"
+#include "bpf/sleeping_stack.h"
 
 /* A busy loop's poll never sleeps, so no switch tells of it. */
 SEC("?tp_btf/sys_enter")
@@ -53,7 +54,7 @@ int list_open_waits(struct bpf_iter__task *context)
 
 	struct stack_head *head = &scratch->stack.head;
 	begin_stack(scratch, settings.iterator_slot, task, thread);
-	set_kernel_frames(head, bpf_get_task_stack(task, head->kernel, sizeof(head->kernel), 0));
+	add_sleeping_kernel_frames(scratch, settings.iterator_slot, task);
 	if (head->end == STACK_UNFINISHED)
 		send_layout(settings.iterator_slot);
 	/* If it does not fit, the kernel runs this again for the same task. */

@@ -10,8 +10,8 @@
  * just when threads wait for that lock.
  *
  * The tree is read without its lock, so each area found is checked against the address and the
- * address space. When that fails, or before Linux 6.1, which has another tree, the stack goes to
- * user space, which falls back on /proc/PID/maps.
+ * address space. When that fails, the stack goes to user space, which falls back on /proc/PID/maps.
+ * It is a maple tree since Linux 6.1, and before that a red-black tree with a list through it.
  *
  * The functions that are not static are verified once, not at each call, which keeps the loops
  * within the verifier's limits without bpf_loop(). They take a slot: they cannot take pointers.
@@ -28,6 +28,7 @@ enum {
 	MAPLE_GAP_BRANCH_SLOTS = 10,
 	MAPLE_MAX_HEIGHT = 8,
 	MAPLE_POINTER_TAG = 0xff,
+	RED_BLACK_MAX_HEIGHT = 40,
 };
 
 enum {
@@ -35,6 +36,11 @@ enum {
 	QUICK_LAYOUT_AREAS = 2048,
 	SLOW_LAYOUT_REPEAT_NS = 250000000,
 };
+
+static __always_inline bool has_maple_tree(void)
+{
+	return bpf_core_field_exists(((struct mm_struct *)0)->mm_mt);
+}
 
 static __always_inline __u64 node_word(const struct scratch *scratch, __u64 index)
 {
@@ -50,10 +56,12 @@ __noinline int maple_slot_for(__u32 slot, __u64 address, __u32 slots)
 
 	if (!scratch)
 		return 0;
-	for (; index < MAPLE_SLOTS - 1 && index < slots - 1; index++) {
-		__u64 pivot = node_word(scratch, 1 + index);
+	for (; index < MAPLE_SLOTS - 1; index++) {
+		__u64 pivot = node_word(scratch, 1 + index), slots_now = slots;
 
-		if (index && !pivot)
+		/* Else clang 19 merges the two limits, and Linux 6.1 sees no end to the loop. */
+		barrier_var(slots_now);
+		if (index + 1 >= slots_now || (index && !pivot))
 			break;
 		if (address <= pivot) {
 			scratch->node_last = pivot;
@@ -73,7 +81,7 @@ __noinline int load_leaf(__u32 slot, __u64 address)
 
 	struct mm_struct *mm = (void *)scratch->mm;
 
-	if (!bpf_core_field_exists(mm->mm_mt))
+	if (!has_maple_tree())
 		return false;
 	scratch->node_address = (__u64)BPF_CORE_READ(mm, mm_mt.ma_root);
 	scratch->node_last = ~0ULL;
@@ -113,10 +121,35 @@ static __always_inline __u64 file_origin(struct file *file)
 	return hash_add(hash, modified.nanoseconds) & ~ORIGIN_ANONYMOUS;
 }
 
+__noinline __u64 search_red_black_tree(__u64 mm, __u64 address)
+{
+	if (has_maple_tree())
+		return 0;
+
+	struct rb_node *node = BPF_CORE_READ((struct mm_struct___before_6_1 *)mm, mm_rb.rb_node);
+
+	for (int height = 0; height < RED_BLACK_MAX_HEIGHT && node; height++) {
+		struct vm_area_struct *area =
+			(void *)((char *)node -
+				 bpf_core_field_offset(
+					 ((struct vm_area_struct___before_6_1 *)0)->vm_rb));
+
+		if (address < BPF_CORE_READ(area, vm_start))
+			node = BPF_CORE_READ(node, rb_left);
+		else if (address >= BPF_CORE_READ(area, vm_end))
+			node = BPF_CORE_READ(node, rb_right);
+		else
+			return (__u64)area;
+	}
+	return 0;
+}
+
 /* The area that the tree has for an address, still to be checked. */
 static __always_inline struct vm_area_struct *area_for(struct scratch *scratch, __u32 slot,
 						       __u64 address)
 {
+	if (!has_maple_tree())
+		return (void *)search_red_black_tree(scratch->mm, address);
 	if (!load_leaf(slot, address))
 		return NULL;
 	return (void *)node_word(scratch, MAPLE_SLOTS + maple_slot_for(slot, address, MAPLE_SLOTS));
@@ -273,11 +306,28 @@ __noinline int list_area(__u32 slot, __u64 area)
 	return 0;
 }
 
+/* Lists as many areas as a leaf would hold. Here next_address is that of an area's own struct. */
+static __always_inline bool list_linked_areas(struct scratch *scratch, __u32 slot)
+{
+	struct mm_struct___before_6_1 *mm = (void *)scratch->mm;
+	struct vm_area_struct___before_6_1 *area =
+		(void *)scratch->next_address ?: (void *)BPF_CORE_READ(mm, mmap);
+
+	for (int i = 0; i < MAPLE_SLOTS && area; i++) {
+		list_area(slot, (__u64)area);
+		area = (void *)BPF_CORE_READ(area, vm_next);
+	}
+	scratch->next_address = (__u64)area;
+	return area;
+}
+
 /* Lists the code in the leaf at next_address. Returns whether another leaf follows. */
 __noinline int list_leaf(__u32 slot)
 {
 	struct scratch *scratch = scratch_at(slot);
 
+	if (scratch && !has_maple_tree())
+		return list_linked_areas(scratch, slot);
 	if (!scratch || !load_leaf(slot, scratch->next_address))
 		return false;
 	for (__u32 i = 0; i < MAPLE_SLOTS; i++) {

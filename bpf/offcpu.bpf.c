@@ -10,6 +10,7 @@
 #include "bpf/live.h"
 #include "bpf/probes.h"
 #include "bpf/scope.h"
+#include "bpf/sleeping_stack.h"
 #include "bpf/syscalls.h"
 #include "bpf/waits.h"
 
@@ -424,7 +425,7 @@ int peek(struct bpf_iter__task *context)
 	}
 	begin_stack(scratch, settings.iterator_slot, task, thread);
 	head->id = thread->peeked;
-	set_kernel_frames(head, bpf_get_task_stack(task, head->kernel, sizeof(head->kernel), 0));
+	add_sleeping_kernel_frames(scratch, settings.iterator_slot, task);
 	if (first_look && head->end == STACK_UNFINISHED)
 		send_layout(settings.iterator_slot);
 	if (first_look)

@@ -4,6 +4,7 @@
 
 #include "bpf/kernel.h"
 #include "bpf/shared/records.h"
+#include "bpf/shared/step.h"
 
 /* The start of struct pt_regs, which is in DWARF's order. */
 struct saved_registers {
@@ -42,6 +43,14 @@ static __always_inline void read_syscall(struct task_struct *task, struct syscal
 	bpf_probe_read_kernel(&syscall_ret->second, 2 * sizeof(__u64), &saved->numbered[1]);
 	syscall_ret->number = rest.state & STATE_32_BIT ? -1 : rest.syscall;
 	syscall_ret->first = rest.first_argument;
+}
+
+/* Where in the kernel a task left its CPU. */
+static __always_inline void read_switched_registers(struct task_struct *task,
+						    struct cursor *cursor_ret)
+{
+	cursor_ret->pc = task->thread.cpu_context.pc;
+	cursor_ret->fp = task->thread.cpu_context.fp;
 }
 
 static __always_inline __u64 task_thread_pointer(struct task_struct *task)

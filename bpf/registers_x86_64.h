@@ -4,6 +4,7 @@
 
 #include "bpf/kernel.h"
 #include "bpf/shared/records.h"
+#include "bpf/shared/step.h"
 
 /* The layout of struct pt_regs, which ptrace has made ABI. */
 struct saved_registers {
@@ -57,6 +58,17 @@ static __always_inline void read_syscall(struct task_struct *task, struct syscal
 	*syscall_ret =
 		(struct syscall){ (__u16)saved.cs == USER_CODE_SEGMENT_64 ? saved.syscall : ~0ULL,
 				  saved.di, saved.si, saved.dx };
+}
+
+/* Where in the kernel a task left its CPU. */
+static __always_inline void read_switched_registers(struct task_struct *task,
+						    struct cursor *cursor_ret)
+{
+	struct inactive_task_frame *frame = (void *)task->thread.sp;
+
+	cursor_ret->pc = BPF_CORE_READ(frame, ret_addr);
+	cursor_ret->fp = BPF_CORE_READ(frame, bp);
+	cursor_ret->sp = (__u64)frame + bpf_core_type_size(struct inactive_task_frame);
 }
 
 static __always_inline __u64 task_thread_pointer(struct task_struct *task)

@@ -161,6 +161,14 @@ enum {
 	RING_BYTES = 8 << 20,
 };
 
+/* See bpf/sleeping_stack.h. */
+struct kernel_walk {
+	struct cursor cursor;
+	__u32 walked, confirmed, listed_count, matched;
+	__u8 type_of_call;
+	__u64 listed[MAX_KERNEL_FRAMES];
+};
+
 /* Too large for the BPF stack, of which Linux 6.1 allows 512 bytes for a whole chain of calls. */
 struct scratch {
 	__u32 claimed; /* an event slot is in use */
@@ -182,6 +190,7 @@ struct scratch {
 	__u64 path_dentry, path_mount;
 
 	struct runtime_scratch runtime;
+	struct kernel_walk kernel_walk;
 
 	struct awaited awaited;
 	struct holder_search holder;

@@ -22,6 +22,9 @@ static __always_inline enum thread_state classify_state(__u32 bits)
 static __always_inline bool prepare_wait(struct thread *thread, struct task_struct *task,
 					 __u32 bits)
 {
+	/* PREEMPT_RT's spinlocks sleep in a state of their own, which the kernel too shows as D. */
+	if (bits & TASK_RTLOCK_WAIT)
+		bits |= TASK_UNINTERRUPTIBLE;
 	thread->state = classify_state(bits);
 	thread->run_delay_ns = task_run_delay(task);
 	thread->owner_tid = 0;

@@ -65,11 +65,8 @@ static void check_kernel(struct diagnosis *diagnosis)
 
 	uname(&system);
 	add_check(
-		diagnosis, strverscmp(system.release, "6.1") >= 0,
-		(struct check){
-			HEALTH_LIMITED, "kernel", format_string("Linux %s", system.release),
-			"kernels before 6.1 have not been run, and unwind every stack in user space",
-			"boot Linux 6.1 or later" });
+		diagnosis, true,
+		(struct check){ HEALTH_GOOD, "kernel", format_string("Linux %s", system.release) });
 	add_check(
 		diagnosis, has_btf,
 		(struct check){
@@ -88,6 +85,12 @@ static void check_kernel(struct diagnosis *diagnosis)
 				  "boot with lockdown=integrity" });
 }
 
+/* An error's text without its fix. */
+static char *cause_of(const struct error *error)
+{
+	return format_string("%.*s", (int)strcspn(error->text, ";"), error->text);
+}
+
 /* Loads each hook for real, with no target. */
 static void check_hooks(struct diagnosis *diagnosis, const struct listener *listener)
 {
@@ -103,14 +106,15 @@ static void check_hooks(struct diagnosis *diagnosis, const struct listener *list
 			text_printf(&working, "%s%s", working.length ? ", " : "", hook_names[hook]);
 		programs_free(programs);
 	}
+
+	AUTO_FREE char *cause = cause_of(&error);
+
 	diagnosis->obstacle = working.length ? 0 : error.kind;
 	if (!working.length)
 		add_check(
 			diagnosis, false,
 			(struct check){
-				HEALTH_BLOCKED, "hooks",
-				format_string("none: %.*s", (int)strcspn(error.text, ";"),
-					      error.text),
+				HEALTH_BLOCKED, "hooks", format_string("none: %s", cause),
 				"no recording with BPF",
 				"fix what is blocked above; `offcpu-flame doctor -v` shows the kernel's reasons" });
 	else
@@ -120,6 +124,44 @@ static void check_hooks(struct diagnosis *diagnosis, const struct listener *list
 				HEALTH_LIMITED, "hooks", copy_string(working.at),
 				"every wait's stack is taken, at several microseconds a switch",
 				"run with sudo, on a kernel with CONFIG_KPROBES=y or Linux 6.16 or later" });
+}
+
+/* Options load programs of their own, which a kernel can refuse though it takes the others. */
+static void check_options(struct diagnosis *diagnosis, const struct listener *listener)
+{
+	const char *events[] = { "block:block_rq_issue", "sched:sched_switch", "major-faults",
+				 "cpu-clock", "syscalls:sys_enter_fsync" };
+	const struct {
+		const char *name;
+		struct collect_options options;
+	} uses[] = {
+		{ "--wakers, --wall", { .wakers = true, .wall = true } },
+		{ "--events", { .events = { events, ARRAY_SIZE(events) } } },
+		{ "top", { .live = true } },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(uses); i++) {
+		CLEANUP(event_plan_free) struct event_plan plan = {};
+		struct backend_input nobody = { &uses[i].options, &(struct targets){},
+						listener && listener->most_detailed == NOTE_DEBUG
+							? listener
+							: NULL,
+						.plan = &plan };
+		struct error error = {};
+		struct programs *programs =
+			event_plan_make(&plan, nobody.options, nobody.listener, &error)
+				? programs_load(&nobody, &error)
+				: NULL;
+
+		add_check(
+			diagnosis, programs,
+			(struct check){
+				HEALTH_LIMITED, uses[i].name,
+				programs ? copy_string("its programs load") : cause_of(&error),
+				"that way of recording fails",
+				"fix what is limited here; `offcpu-flame doctor -v` shows the kernel's reasons" });
+		programs_free(programs);
+	}
 }
 
 static void check_settings(struct diagnosis *diagnosis)
@@ -173,6 +215,8 @@ void doctor_run(struct diagnosis *diagnosis_ret, const struct listener *listener
 	check_capabilities(diagnosis_ret);
 	check_kernel(diagnosis_ret);
 	check_hooks(diagnosis_ret, listener);
+	if (!diagnosis_ret->obstacle)
+		check_options(diagnosis_ret, listener);
 	check_settings(diagnosis_ret);
 	check_tracefs(diagnosis_ret);
 }

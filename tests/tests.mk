@@ -89,7 +89,7 @@ test-timing:
 	@$(call prepare,test)
 	@tests/run timing $(ROUNDS)
 
-KERNELS ?= 6.1 6.12
+KERNELS ?= 6.1 6.12 6.12-rt
 test-vm:
 	@$(call prepare,test)
 	@tests/run guests $(KERNELS)

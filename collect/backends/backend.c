@@ -43,20 +43,30 @@ void *backend_open(const struct backend_input *backend_input, enum backend_kind 
 			  backend_names[*kind_ret], beyond(*kind_ret, options));
 		return NULL;
 	}
-	void *state = backends[*kind_ret]->open(backend_input, error);
-	if (state || options->backend || error->kind != ERROR_NOT_PERMITTED)
+
+	bool is_unsupported = false;
+	struct backend_input first = *backend_input;
+
+	first.is_unsupported_ret = &is_unsupported;
+
+	void *state = backends[*kind_ret]->open(&first, error);
+
+	if (state || options->backend || (error->kind != ERROR_NOT_PERMITTED && !is_unsupported))
 		return state;
 
 	/* If these fail too, the first error has the fix that gives the most. */
 	for (*kind_ret = BACKEND_PERF; *kind_ret < BACKEND_COUNT && !beyond(*kind_ret, options);
 	     ++*kind_ret) {
 		state = backends[*kind_ret]->open(backend_input, &later);
-		if (state) {
+		if (state && is_unsupported)
+			note(backend_input->listener, NOTE_WARNING, "%s. So %s", error->text,
+			     shortcomings[*kind_ret]);
+		else if (state)
 			note(backend_input->listener, NOTE_WARNING,
 			     "BPF is not permitted, so %s; sudo gives the rest",
 			     shortcomings[*kind_ret]);
+		if (state)
 			return state;
-		}
 		note(backend_input->listener, NOTE_DEBUG, "%s", later.text);
 	}
 	*kind_ret = BACKEND_BPF;

@@ -12,7 +12,8 @@ struct backend_input {
 	const struct targets *targets;
 	const struct listener *listener;
 	struct raw_profile *raw;
-	struct event_plan *plan; /* the back end switches off the metrics that it cannot feed */
+	struct event_plan *plan;  /* the back end switches off the metrics that it cannot feed */
+	bool *is_unsupported_ret; /* optional: set by an `open` that this kernel cannot serve */
 };
 
 struct progress {
@@ -42,6 +43,6 @@ struct backend {
 extern const struct backend bpf_backend, perf_backend, proc_backend;
 extern const struct backend *const backends[BACKEND_COUNT];
 
-/* Opens the one that was asked for, or else the first that is permitted. Returns its state. */
+/* Opens the one that was asked for, or else the first that works. Returns its state. */
 void *backend_open(const struct backend_input *backend_input, enum backend_kind *kind_ret,
 		   struct error *error);

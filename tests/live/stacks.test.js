@@ -25,6 +25,7 @@ import {
 	ownAccounts,
 	record,
 	recordEveryWait,
+	reportOf,
 	timing,
 	under,
 	UNSAMPLED,
@@ -102,6 +103,33 @@ for (const hook of offeredHooks()) {
 			}),
 	);
 }
+
+live("threads that hang on kernel locks have the frames and the reason of a lock", () =>
+	withProgram(program("kernel_locks"), [], ({ pid }) => {
+		const recording = record(["-p", pid, "-d", "200ms"]);
+		const scheduler = /;schedule(_\w+)?_\[k\];__schedule_\[k\]$|rt_mutex_schedule/;
+		for (const [thread, lock] of [
+			["inode", /;(rwsem_down_write_slowpath|rwbase_write_lock)[.\w]*_\[k\];/],
+			["position", /;\w*mutex_(lock|slowlock)[.\w]*_\[k\];/],
+		]) {
+			const { text } = recording.stacks.find((each) => each.text.startsWith(`${thread};`));
+			assert.match(text, /;write_byte;.*;ksys_write_\[k\];/);
+			assert.match(text, lock);
+			assert.match(text, scheduler);
+			assert.equal(reportOf(recording, "--thread", thread).findings[0].reason, "lock");
+		}
+	}),
+);
+
+live("an open wait has the very frames that it has when it ends", () =>
+	withProgram(program("reasons"), [], ({ pid }) => {
+		const recording = record(["-p", pid, "-d", 0.5, "--no-children", "--state", "S", "--exact"]);
+		for (const thread of ["poll", "select", "sleep"]) {
+			const stacks = recording.stacks.filter(({ text }) => text.startsWith(`${thread};`));
+			assert.equal(stacks.length, 1, stacks.map(({ text }) => text).join("\n"));
+		}
+	}),
+);
 
 live("the collector has no memory errors", () => {
 	const recording = record(

@@ -131,6 +131,19 @@ live("the documented capabilities are enough, and the doctor names each that is 
 	}),
 );
 
+live("a kernel that refuses the programs is named as the cause, and perf takes over", () => {
+	const refused = (...args) => execute(program("without_jit"), [BINARY, ...args]);
+	const cause = /the kernel refused the BPF programs \(its JIT lacks instructions/;
+	const { status, stdout, stderr } = refused("record", "--", "sleep", 0.1);
+	const { backend, warnings } = new Folded(stdout).recording;
+	assert.equal(status, 0, stderr);
+	assert.equal(backend, "perf");
+	assert.match(stderr, cause);
+	assert.match(warnings.join(), cause);
+	assertRefused(refused("--wakers", "--", "true"), 1, cause);
+	assert.match(refused("doctor").stdout, /^blocked +hooks +none: the kernel refused .*its JIT/m);
+});
+
 live("the doctor finds the hooks, and mounts nothing", () => {
 	const mounts = fs.readFileSync("/proc/self/mounts", "utf8");
 	const { stdout } = succeed(BINARY, ["doctor"]);
@@ -138,6 +151,9 @@ live("the doctor finds the hooks, and mounts nothing", () => {
 		"BTF",
 		"lockdown",
 		"hooks",
+		"--wakers, --wall",
+		"--events",
+		"top",
 		"tracefs",
 		"kernel.kptr_restrict",
 		"kernel.perf_event_paranoid",

@@ -19,6 +19,7 @@ enum {
 	SUMS_BATCH = 1024,
 	EXACT_EVENTS_RING_BYTES = 64 << 20,
 	FIRST_PERIOD_SHIFT = 15, /* about 33 µs */
+	KERNEL_ENOTSUPP = 524,	 /* which libc has no name for */
 };
 
 struct programs {
@@ -36,18 +37,28 @@ struct kernel_features {
 };
 
 /* libbpf's callback takes no context. */
-static const struct listener *libbpf_listener;
+static struct {
+	const struct listener *listener;
+	char verdict[200]; /* the verifier's last word on a program that it refused */
+} libbpf_log;
 
 static int pass_on_libbpf_message(enum libbpf_print_level level, const char *format,
 				  va_list arguments)
 {
 	AUTO_FREE char *message = NULL;
+	const char *previous = "";
 
 	if (level == LIBBPF_DEBUG || vasprintf(&message, format, arguments) < 0)
 		return 0;
-	for (char *rest = message, *line; (line = strsep(&rest, "\n"));)
-		if (*line)
-			note(libbpf_listener, NOTE_DEBUG, "%s", line);
+	for (char *rest = message, *line; (line = strsep(&rest, "\n"));) {
+		if (!*line)
+			continue;
+		note(libbpf_log.listener, NOTE_DEBUG, "%s", line);
+		/* The verifier's log ends with its statistics. */
+		if (starts_with(line, "processed ") && !strstr(previous, "PROG LOAD LOG"))
+			snprintf(libbpf_log.verdict, sizeof(libbpf_log.verdict), "%s", previous);
+		previous = line;
+	}
 	return 0;
 }
 
@@ -111,7 +122,7 @@ static void configure(struct offcpu_bpf *bpf, const struct backend_input *backen
 
 	/* Forcing the oldest hook for stacks forces the oldest for sockets, so tests can reach
 	 * both. */
-	bool hooks_sockets = features->socket_tracepoints && hook != HOOK_SWITCH_OUT;
+	bool hooks_sockets = features->socket_tracepoints && options->hook != HOOK_SWITCH_OUT;
 	bool gathers_evidence = !options->summary && !options->without_evidence;
 	struct timespec tick;
 
@@ -210,9 +221,15 @@ static int try_hook(struct programs *programs, const struct backend_input *backe
 	if (!bpf)
 		return errno;
 	configure(bpf, backend_input, features, programs->hook);
+	libbpf_log.verdict[0] = '\0';
 
 	int result = offcpu_bpf__load(bpf) ?: list_targets(bpf, &backend_input->targets->pids, 0) ?: list_targets(bpf, &backend_input->targets->tids, TARGET_THREAD) ?: offcpu_bpf__attach(bpf);
 
+	/* Without the tables, open waits only lack some kernel frames. */
+	if (!result)
+		bpf_prog_test_run_opts(
+			bpf_program__fd(bpf->progs.find_orc_tables),
+			&(struct bpf_test_run_opts){ sizeof(struct bpf_test_run_opts) });
 	if (result || programs->hook != HOOK_KPROBE)
 		return -result;
 	bpf->links.on_resume_kprobe =
@@ -243,8 +260,18 @@ static bool attach_perf_events(struct programs *programs, const struct backend_i
 	return true;
 }
 
-static void explain_refusal(int code, enum hook forced, struct error *error)
+static const char *cause_of_refusal(int code)
 {
+	if (code == KERNEL_ENOTSUPP)
+		return "its JIT lacks instructions that they use, as arm64's does before Linux 5.18";
+	return libbpf_log.verdict[0] ? libbpf_log.verdict : strerror(code);
+}
+
+static void explain_refusal(int code, const struct backend_input *backend_input,
+			    struct error *error)
+{
+	enum hook forced = backend_input->options->hook;
+
 	if (code == EPERM)
 		error_set(
 			error, ERROR_NOT_PERMITTED,
@@ -255,11 +282,29 @@ static void explain_refusal(int code, enum hook forced, struct error *error)
 	else if (forced != HOOK_AUTOMATIC && code == EOPNOTSUPP)
 		error_set(error, ERROR_FAILED, "this kernel lacks the %s hook; leave --hook out",
 			  hook_names[forced]);
-	else
+	else {
 		error_set(
 			error, ERROR_FAILED,
-			"the kernel refused the BPF programs (%s); they need Linux 5.15 or later, and -v shows its reasons",
-			strerror(code));
+			"the kernel refused the BPF programs (%s); -v shows its reasons, and the manual lists the kernels that are known to work",
+			cause_of_refusal(code));
+		if (backend_input->is_unsupported_ret)
+			*backend_input->is_unsupported_ret = true;
+	}
+}
+
+/* The code is why the kprobe failed. */
+static void warn_of_costly_hook(const struct backend_input *backend_input, int code)
+{
+	const struct collect_options *options = backend_input->options;
+	bool is_denied = code == EACCES || code == EPERM;
+
+	if (options->hook != HOOK_AUTOMATIC || options->exact || options->summary)
+		return;
+	note(backend_input->listener, NOTE_WARNING,
+	     "the kprobe hook is not available (%s), so every wait's stack is taken, which adds several microseconds to each switch; %s",
+	     strerror(code),
+	     is_denied ? "run with sudo or CAP_SYS_ADMIN, or set kernel.perf_event_paranoid to 2"
+		       : "boot a kernel with CONFIG_KPROBE_EVENTS=y, or Linux 6.16 or later");
 }
 
 struct programs *programs_load(const struct backend_input *backend_input, struct error *error)
@@ -269,7 +314,7 @@ struct programs *programs_load(const struct backend_input *backend_input, struct
 	struct kernel_features features;
 	int code = 0;
 
-	libbpf_listener = listener;
+	libbpf_log.listener = listener;
 	libbpf_set_print(pass_on_libbpf_message);
 	if (!check_capabilities(error) || !probe_kernel(&features, error))
 		return NULL;
@@ -281,17 +326,21 @@ struct programs *programs_load(const struct backend_input *backend_input, struct
 
 		struct programs *programs = allocate(1, sizeof(*programs));
 
+		int earlier_code = code;
+
 		programs->hook = hook;
 		code = try_hook(programs, backend_input, &features);
 		note(listener, NOTE_DEBUG, "hook %s: %s", hook_names[hook],
 		     code ? strerror(code) : "attached");
+		if (!code && hook == HOOK_SWITCH_OUT)
+			warn_of_costly_hook(backend_input, earlier_code);
 		if (!code && attach_perf_events(programs, backend_input, error))
 			return programs;
 		programs_free(programs);
 		if (!code)
 			return NULL;
 	}
-	explain_refusal(code, options->hook, error);
+	explain_refusal(code, backend_input, error);
 	return NULL;
 }
 

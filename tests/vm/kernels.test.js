@@ -1,0 +1,42 @@
+// What only some kernels, or some of their settings, bring about.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import os from "node:os";
+
+import { live, notApplicable, record } from "../live/live.js";
+import { BINARY, Folded, program, scratch, succeed } from "../support/product.js";
+import { withSetting } from "./guest.js";
+
+const onRealTime = /PREEMPT_RT/.test(os.version())
+	? live
+	: (name) => notApplicable(name, "spinlocks sleep only under PREEMPT_RT");
+const onDebian = /Debian/.test(os.version())
+	? live
+	: (name) => notApplicable(name, "this level of perf_event_paranoid is Debian's own");
+
+for (const state of ["D", "2"]) {
+	onRealTime(`--state ${state} finds the waits for a sleeping spinlock`, () => {
+		const recording = record(["--state", state, "--", program("spinlock_waits")]);
+		assert.ok(recording.sum(/;take_signal_lock;.*;schedule_rtlock_\[k\]/), recording.text);
+		assert.equal(recording.sum(/nanosleep/), 0);
+		const { states } = recording.details.find(({ name }) => name === "spinlock_waits");
+		assert.deepEqual(Object.keys(states), ["D"]);
+	});
+}
+
+onDebian("a refused kprobe is a warning with the cost and the fix, which the file keeps", () =>
+	withSetting("perf_event_paranoid", 3, () => {
+		const capabilities = "+bpf,+perfmon,+syslog";
+		fs.copyFileSync(BINARY, scratch("for-nobody"));
+		const { stdout, stderr } = succeed("setpriv", [
+			...["--reuid=65534", "--regid=65534", "--clear-groups"],
+			...[`--inh-caps=${capabilities}`, `--ambient-caps=${capabilities}`],
+			...[scratch("for-nobody"), "record", "--", "sleep", 0.1],
+		]);
+		const { hook, warnings } = new Folded(stdout).recording;
+		const warning = /kprobe hook .*Permission denied.*microseconds.*perf_event_paranoid to 2/;
+		assert.equal(hook, "switch-out");
+		assert.match(stderr, warning);
+		assert.match(warnings.join(), warning);
+	}),
+);
