@@ -66,7 +66,9 @@ export class Describer {
 		}
 		const [after, before] = this.figures(frame);
 		const unsure = this.presence(frame) === "below the cut-off";
-		const [gained, lost] = frame.changedWeights.map((weight, side) => weight * scale.factors[side]);
+		const [gained, lost] = frame.changedWeights.map(
+			(weight, side) => weight * scale.factors[side],
+		);
 		const change = unsure
 			? 0
 			: ((scale.negate ? -1 : 1) * (gained - lost)) / Math.max(after, before);

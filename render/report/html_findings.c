@@ -106,10 +106,14 @@ static bool has_lengths(const struct finding *finding)
 void html_write_histograms(struct report *report)
 {
 	const struct analysis *analysis = report->analysis;
+	const struct findings *findings = &analysis->findings;
+	/* Where every change is within the noise, the lengths show the reader why. */
+	bool of_minor = analysis_is_comparison(analysis) && !findings->stalls.count;
+	const struct finding_list *list = of_minor ? &findings->minor : &findings->stalls;
 	size_t written = 0;
 
-	for (size_t i = 0; i < shown_findings(report); i++) {
-		const struct finding *finding = &analysis->findings.stalls.at[i];
+	for (size_t i = 0; i < MIN(list->count, MAX_MARKS); i++) {
+		const struct finding *finding = &list->at[i];
 
 		if (!has_lengths(finding))
 			continue;
@@ -117,7 +121,9 @@ void html_write_histograms(struct report *report)
 			html_begin_section(report, NULL, "How long each wait took");
 			text_add_string(report->out, "<div class=\"columns\">\n");
 		}
-		text_printf(&report->line, "%zu. %s ", i + 1, reason_name(finding->reason));
+		if (!of_minor)
+			text_printf(&report->line, "%zu. ", i + 1);
+		text_printf(&report->line, "%s ", reason_name(finding->reason));
 		if (!reason_is_cpu_wait(finding->reason))
 			add_call_site(&report->line, analysis, finding);
 		html_flush(report, "<figure><figcaption>", "</figcaption>");

@@ -19,7 +19,8 @@ function recordRun(service, busy, delay, number) {
 }
 
 const fails = (before, after) =>
-	execute(BINARY, ["diff", before, after, "--fail-above", "10%", "--format", "text"]).status === 3;
+	execute(BINARY, ["diff", before, after, "--fail-above", "10%", "--format", "text"]).status ===
+	3;
 
 export function gate() {
 	const lines = [];

@@ -88,11 +88,9 @@ test("many recordings merge with exact totals, counts and length, by label", () 
 		/120 recordings[^]*Time by label[^]*`web1` .* 50% [^]*`web2` .* 50% /,
 	);
 	assert.equal(new Folded(asFolded(scratch("web1"))).sum(), one.total * 60);
-	assert.equal(
-		JSON.parse(
-			succeed(BINARY, ["diff", scratch("web1"), scratch("web2"), "--format", "json"]).stdout,
-		).findings[0].change,
-		0,
+	const { findings, minor } = JSON.parse(
+		succeed(BINARY, ["diff", scratch("web1"), scratch("web2"), "--format", "json"]).stdout,
 	);
+	assert.deepEqual([findings, minor[0].change], [[], 0]);
 	assertRefused(attempt(["render", `${ROOT}docs`]), 1, /folder with no .folded/);
 });

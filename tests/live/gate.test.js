@@ -1,7 +1,7 @@
 // --fail-above on real recordings. GATE_ROUNDS sets how many times each is tried.
 import assert from "node:assert/strict";
 
-import { BINARY, execute, program } from "../support/product.js";
+import { BINARY, execute, program, scratch, succeed } from "../support/product.js";
 import { onHost, record } from "./live.js";
 
 const ROUNDS = Number(process.env.GATE_ROUNDS ?? 2);
@@ -45,5 +45,25 @@ for (const pace of ["fixed", "closed"]) {
 					/mean wait in a sleep in do_job.*while its rate fell/,
 				);
 		}
+	});
+}
+
+for (const [change, options] of [
+	["renaming the function that waits", ["--redefine-sym", "do_job=perform_task"]],
+	["stripping the program", ["--strip-all"]],
+]) {
+	onHost(`${change} is no change, but a regression beside it is`, () => {
+		succeed("objcopy", [...options, program("timers"), scratch("timers")]);
+		const base = timers("fixed", 10000);
+		const [same, slower] = [10000, 15000].map((microseconds) =>
+			record(["--", scratch("timers"), "fixed", microseconds]),
+		);
+		for (const { status, stdout } of [gate(base, same), gate(same, base)]) {
+			assert.equal(status, 0, stdout);
+			assert.doesNotMatch(stdout, /New:|Removed:|Grew:/);
+			assert.match(stdout, /matched to others whose frames differ/);
+		}
+		assert.equal(gate(base, slower).status, 3);
+		assert.match(gate(base, slower).stdout, /Grew: /);
 	});
 }

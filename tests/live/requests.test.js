@@ -155,6 +155,12 @@ onHost("a common stall leads overall, and a rare one for the slowest requests", 
 		text,
 		/What the slowest requests wait for\n.*\n +1\d\d ms .* in a sleep in rare_work/,
 	);
+	for (const limit of ["p99", "100ms"]) {
+		const options = ["--format", "json", "--slower-than", limit];
+		const tail = JSON.parse(succeed(BINARY, ["report", ...options, report.file]).stdout);
+		assertLeadsWith(tail, /^rare_work/);
+		assert.equal(tail.requests.count, 2);
+	}
 });
 
 live("a timer that blocks an event loop is a stall, once requests queue behind it", async () => {

@@ -123,7 +123,16 @@ live("threads that hang on kernel locks have the frames and the reason of a lock
 
 live("an open wait has the very frames that it has when it ends", () =>
 	withProgram(program("reasons"), [], ({ pid }) => {
-		const recording = record(["-p", pid, "-d", 0.5, "--no-children", "--state", "S", "--exact"]);
+		const recording = record([
+			"-p",
+			pid,
+			"-d",
+			0.5,
+			"--no-children",
+			"--state",
+			"S",
+			"--exact",
+		]);
 		for (const thread of ["poll", "select", "sleep"]) {
 			const stacks = recording.stacks.filter(({ text }) => text.startsWith(`${thread};`));
 			assert.equal(stacks.length, 1, stacks.map(({ text }) => text).join("\n"));
