@@ -256,7 +256,7 @@ static struct panel_caption caption_panel(const struct analysis *analysis, enum 
 		caption.heading = format_string(
 			"%s: %s → %s (%s)", name, format_scaled(scale, BEFORE, before).text,
 			format_scaled(scale, AFTER, after).text,
-			format_change(scaled(scale, BEFORE, before), scaled(scale, AFTER, after))
+			format_growth(scaled(scale, BEFORE, before), scaled(scale, AFTER, after))
 				.text);
 	else
 		caption.heading =
