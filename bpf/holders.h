@@ -56,7 +56,7 @@ static __always_inline void note_waker(struct thread *sleeper)
 	struct thread *waker = traced_thread(task);
 
 	sleeper->waker.serial = 0;
-	if (!waker || waker == sleeper)
+	if (RARELY(!waker || waker == sleeper))
 		return;
 	sleeper->waker.history = (__u64)&waker->history;
 	sleeper->waker.serial = waker->serial;

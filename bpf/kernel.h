@@ -34,6 +34,10 @@ enum {
 	FAMILY_INET6 = 10,
 };
 
+/* These keep what runs on every switch in one straight line. */
+#define USUALLY(condition) __builtin_expect(!!(condition), 1)
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
+
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct qstr {
@@ -329,6 +333,7 @@ struct thread_struct {
 
 struct task_struct {
 	unsigned int __state, flags;
+	void *stack;
 	int on_cpu, exit_state, pid, tgid;
 	unsigned int in_execve : 1;
 	struct sched_entity se;

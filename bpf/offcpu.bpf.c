@@ -61,6 +61,7 @@ static __always_inline void report_exit(struct thread *thread, struct task_struc
 	if (!report || !send_record(report, sizeof(*report), thread_counts.live_threads == 1))
 		COUNT(reports_lost, 1);
 	__sync_fetch_and_add(&thread_counts.live_threads, -1);
+	__sync_lock_test_and_set(&thread->task_tag, 0);
 }
 
 /* For the running task, as it falls asleep. */
@@ -76,24 +77,24 @@ static __always_inline void look_at_mutex(struct thread *thread, struct task_str
 static __always_inline void switch_out(void *context, struct thread *thread,
 				       struct task_struct *task, __u32 bits, __u64 now)
 {
-	if (thread->since_ns > LONG_AGO)
+	if (RARELY(thread->since_ns > LONG_AGO))
 		COUNT(unended_waits, 1);
 	thread->newborn = thread->never_ran = thread->capture_due = false;
 	thread->since_ns = 0;
-	if (settings.wall)
+	if (RARELY(settings.wall))
 		end_turn(thread, now);
-	if (bits & TASK_DEAD) {
+	if (RARELY(bits & TASK_DEAD)) {
 		report_exit(thread, task);
 		return;
 	}
-	if (now >= control.end_ns || !prepare_wait(thread, task, bits))
+	if (RARELY(now >= control.end_ns || !prepare_wait(thread, task, bits)))
 		return;
 	if (settings.timeline || settings.live)
 		thread->left_cpu = bpf_get_smp_processor_id();
-	if (!settings.live && thread->state == STATE_SLEEPING &&
-	    (settings.exact || now > wait_sampler.until_ns))
+	if (RARELY(settings.exact || now > wait_sampler.until_ns) && !settings.live &&
+	    thread->state == STATE_SLEEPING)
 		look_at_mutex(thread, task);
-	if (settings.capture_at_switch_out)
+	if (RARELY(settings.capture_at_switch_out))
 		capture_wait(context, thread, task, false);
 	thread->since_ns = now;
 }
@@ -105,22 +106,22 @@ static __always_inline void switch_in(struct thread *thread, struct task_struct 
 	__u64 since = thread->since_ns;
 
 	/* After the end, `finish` competes for this wait. */
-	if (now >= control.end_ns)
+	if (RARELY(now >= control.end_ns))
 		since = __sync_lock_test_and_set(&thread->since_ns, 0);
 	else
 		thread->since_ns = 0;
 
 	if (settings.wall)
 		thread->running_since_ns = now;
-	bool wanted = since && count_wait(thread, since, now);
+	bool wanted = USUALLY(since) && count_wait(thread, since, now);
 
 	if (settings.wakers)
 		thread->waking.stack = thread->waking.period_ns = 0;
 	/* Unless it has yet to run when its stack is taken, it has a user side from now on. */
 	thread->newborn &= wanted && !settings.capture_at_switch_out;
-	if (since)
+	if (USUALLY(since))
 		remember_wait(thread, since, now, wanted);
-	if (!wanted) {
+	if (USUALLY(!wanted)) {
 		thread->waker.serial = 0;
 		return;
 	}
@@ -144,7 +145,7 @@ static __always_inline void switch_in(struct thread *thread, struct task_struct 
 /* Reading the clock costs as much as the rest, so it is read for statistics only on request. */
 static __always_inline __u64 stats_clock(void)
 {
-	return settings.stats ? bpf_ktime_get_ns() : 0;
+	return RARELY(settings.stats) ? bpf_ktime_get_ns() : 0;
 }
 
 __noinline int count_switch(__u32 left, __u32 arrived, __u64 out_ns, __u64 in_ns)
@@ -186,7 +187,7 @@ int on_switch(__u64 *arguments)
 
 	if (arriving)
 		switch_in(arriving, next, previous, now ?: bpf_ktime_get_ns());
-	if (settings.stats && is_recording(began))
+	if (RARELY(settings.stats) && is_recording(began))
 		count_switch(leaving != NULL, arriving != NULL, between - began,
 			     stats_clock() - between);
 	return 0;
@@ -200,9 +201,9 @@ static __always_inline int resume(void *context)
 	if (!thread)
 		return 0;
 	/* Some kernels now and then leave out a call of on_switch, and count no miss. */
-	if (thread->since_ns && thread->phase == THREAD_TRACED)
+	if (RARELY(thread->since_ns) && thread->phase == THREAD_TRACED)
 		switch_in(thread, task, NULL, bpf_ktime_get_ns());
-	if (!thread->capture_due)
+	if (USUALLY(!thread->capture_due))
 		return 0;
 	thread->capture_due = false;
 
@@ -225,7 +226,7 @@ int on_resume(__u64 *arguments)
 {
 	bool switched = arguments[0];
 
-	return switched ? resume(arguments) : 0;
+	return USUALLY(switched) ? resume(arguments) : 0;
 }
 
 SEC("?kprobe")

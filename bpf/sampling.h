@@ -37,7 +37,7 @@ static __always_inline __u64 sampling_period(const struct sampler *sampler, __u6
 {
 	__s64 excess = (__s64)(sampler->until_ns - now);
 
-	if (excess <= 0)
+	if (RARELY(excess <= 0))
 		return 0;
 
 	__u64 period = 1ULL << (sampler->first_period_shift + (excess >> DOUBLING_SHIFT));
@@ -92,11 +92,12 @@ static __always_inline __u64 sample_weight(struct sampler_cursor *sampler_cursor
 {
 	__u64 weight = 0;
 
-	if (!sampler_cursor->sample_point)
+	if (RARELY(!sampler_cursor->sample_point))
 		sampler_cursor->sample_point = random_point();
 	sampler_cursor->position += (__s64)(ns * STRIDE / period);
 	/* A wait can cover a late point of one period and an early point of the next. */
-	for (int i = 0; i < 2 && sampler_cursor->position >= sampler_cursor->sample_point; i++) {
+	for (int i = 0; i < 2 && RARELY(sampler_cursor->position >= sampler_cursor->sample_point);
+	     i++) {
 		weight += period;
 		sampler_cursor->position -= STRIDE;
 		sampler_cursor->sample_point = random_point();

@@ -97,6 +97,22 @@ static __always_inline void note_identity(struct thread *thread, struct task_str
 	thread->exec_id = task->self_exec_id;
 }
 
+/* Returns where the thread is kept from now on. */
+static __always_inline struct thread *move_to_table(struct thread *stored, struct task_struct *task)
+{
+	const __u64 claimed = 1, after_tag = __builtin_offsetof(struct thread, since_ns);
+	__u32 id = task->pid;
+	struct thread *entry = table_entry(id);
+
+	if (__sync_val_compare_and_swap(&entry->task_tag, 0, claimed))
+		return stored;
+	bpf_probe_read_kernel((char *)entry + after_tag, sizeof(*entry) - after_tag,
+			      (char *)stored + after_tag);
+	__sync_lock_test_and_set(&entry->task_tag, task_tag(task));
+	stored->moved_to = id;
+	return entry;
+}
+
 static __always_inline struct thread *add_thread(struct task_struct *task, bool whole_process)
 {
 	struct thread *thread =
@@ -115,7 +131,7 @@ static __always_inline struct thread *add_thread(struct task_struct *task, bool 
 	thread->cpu_at_start_ns = task->se.sum_exec_runtime;
 	thread->whole_process = whole_process;
 	note_identity(thread, task);
-	return thread;
+	return move_to_table(thread, task);
 }
 
 static __always_inline void begin_tracing(struct thread *thread)

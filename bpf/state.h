@@ -107,11 +107,12 @@ struct awaited {
 
 /* What every switch touches comes first. */
 struct thread {
+	__u64 task_tag; /* in thread_table: whose entry it is, or 0 */
 	__u64 since_ns; /* when the current wait began, or 0 */
 	__u64 run_delay_ns;
 	__u64 running_since_ns; /* with settings.wall */
 	__u64 joined_ns;	/* when it entered the traced cgroup, or 0 */
-	__u32 phase;
+	__u32 phase, serial;
 	__u32 owner_tid; /* of the mutex that it waits for, when the wait began */
 	__u16 left_cpu;
 	__u8 state;
@@ -121,10 +122,12 @@ struct thread {
 	bool capture_due;
 	bool cut_short; /* ended_wait was open at the end */
 	struct throttling throttling;
+	struct waker waker;
 	struct state_total totals[STATE_COUNT];
 	struct sampler_cursor sampler_cursors[STATE_COUNT];
+	struct wait_history history;
 
-	__u32 serial;
+	__u32 moved_to; /* in task storage: the id by which it is in thread_table, or 0 */
 	__u32 pid, tid, inner_tid; /* a task that was reaped has no ids left by its last switch */
 	__u64 exec_id;
 	/* Of the current wait, where they are known before it ends. */
@@ -138,8 +141,6 @@ struct thread {
 	struct sum ended_wait;
 	char preemptor[COMM_SIZE];
 
-	struct waker waker;
-	struct wait_history history;
 	struct wait_place place; /* of the current wait */
 	struct open_requests requests;
 	__u64 last_read, last_call, last_answered; /* sockets */
@@ -159,6 +160,7 @@ enum {
 	RECENT_MAPPINGS = 4,
 	MAPLE_NODE_WORDS = 32,
 	RING_BYTES = 8 << 20,
+	THREAD_TABLE_SIZE = 1024,
 };
 
 /* See bpf/sleeping_stack.h. */
@@ -229,6 +231,12 @@ struct {
 	__type(key, int);
 	__type(value, struct thread);
 } threads SEC(".maps");
+
+/*
+ * Reaching task storage takes a call, five times a switch, and calls are dear where the kernel
+ * guards its returns. So a thread moves to the entry for its id in this array, if that is free.
+ */
+static struct thread thread_table[THREAD_TABLE_SIZE] __attribute__((aligned(64))) = {};
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -316,18 +324,43 @@ static __always_inline __u32 process_id(struct task_struct *task)
 	return thread_id(BPF_CORE_READ(task, group_leader));
 }
 
+static __always_inline struct thread *table_entry(__u64 id)
+{
+	barrier_var(id);
+	return &thread_table[id % THREAD_TABLE_SIZE];
+}
+
+/* Ids and stacks are reused, and exec can pass a start time on, but no two tasks share both. */
+static __always_inline __u64 task_tag(struct task_struct *task)
+{
+	return task->start_time + (__u64)task->stack;
+}
+
 /* NULL unless the task is traced, or soon will be. */
 static __always_inline struct thread *thread_of(struct task_struct *task)
 {
-	/* Most tasks have no storage at all, and a load is cheaper than the call. */
-	return task->bpf_storage ? bpf_task_storage_get(&threads, task, NULL, 0) : NULL;
+	if (RARELY(!task->bpf_storage))
+		return NULL;
+
+	struct thread *entry = table_entry((__u32)task->pid);
+
+	if (USUALLY(entry->task_tag == task_tag(task)))
+		return entry;
+
+	struct thread *stored = bpf_task_storage_get(&threads, task, NULL, 0);
+
+	if (!stored || !stored->moved_to)
+		return stored;
+	/* It has died, or exec has given it its leader's id. */
+	entry = table_entry(stored->moved_to);
+	return entry->serial == stored->serial ? entry : NULL;
 }
 
 static __always_inline struct thread *traced_thread(struct task_struct *task)
 {
 	struct thread *thread = thread_of(task);
 
-	return thread && thread->phase == THREAD_TRACED ? thread : NULL;
+	return USUALLY(thread && thread->phase == THREAD_TRACED) ? thread : NULL;
 }
 
 static __always_inline bool is_recording(__u64 now)

@@ -30,7 +30,8 @@ static __always_inline bool prepare_wait(struct thread *thread, struct task_stru
 	thread->owner_tid = 0;
 	if (thread->state == STATE_RUNNABLE)
 		thread->throttling = task_throttling(task);
-	return (settings.kept_states >> thread->state & 1) || (settings.kept_state_mask & bits);
+	return USUALLY(settings.kept_states >> thread->state & 1) ||
+	       (settings.kept_state_mask & bits);
 }
 
 /* Without the barrier, Linux 6.1 loses the bound when the index is spilled and loaded again. */
@@ -50,7 +51,7 @@ static __always_inline bool is_for_timeline(__u64 ns)
 /* No period can spare us these captures, so they must not raise it. */
 static __always_inline bool is_exempt(const struct thread *thread, __u64 count, __u64 ns)
 {
-	return count <= FREE_WAITS || is_for_timeline(ns);
+	return RARELY(count <= FREE_WAITS) || RARELY(is_for_timeline(ns));
 }
 
 /* Returns the time that a wait shorter than the period stands for. */
@@ -58,7 +59,7 @@ static __always_inline __u64 sample_wait(struct thread *thread, __u64 ns, __u64 
 {
 	const struct waking *waking = &thread->waking;
 
-	if (settings.wakers && waking->period_ns)
+	if (RARELY(settings.wakers) && waking->period_ns)
 		return (waking->weight_ns << 16) / waking->guess_ns * ns >> 16;
 	return sample_weight(&thread->sampler_cursors[state_index(thread)], ns, period);
 }
@@ -84,12 +85,12 @@ static __always_inline bool count_wait(struct thread *thread, __u64 since, __u64
 	if (settings.scope == SCOPE_CGROUP && thread->joined_ns > start)
 		start = thread->joined_ns;
 
-	if (now < since) {
+	if (RARELY(now < since)) {
 		COUNT(backwards_clock, 1);
 		return false;
 	}
 	__u64 from = since > start ? since : start, to = now < end ? now : end, ns = to - from;
-	if (to <= from || ns < settings.min_ns || ns > settings.max_ns)
+	if (RARELY(to <= from || ns < settings.min_ns || ns > settings.max_ns))
 		return false;
 
 	struct state_total *total = &thread->totals[state_index(thread)];
@@ -98,25 +99,25 @@ static __always_inline bool count_wait(struct thread *thread, __u64 since, __u64
 
 	total->count++;
 	total->ns += ns;
-	if (settings.without_stacks) {
+	if (RARELY(settings.without_stacks)) {
 		total->eligible_count++;
 		total->eligible_ns += ns;
 		return false;
 	}
-	if (settings.live && !is_observed(thread, ns, now))
+	if (RARELY(settings.live) && !is_observed(thread, ns, now))
 		return false;
-	if (!settings.exact && !settings.live && !is_exempt(thread, total->count, ns) &&
-	    now < end) {
-		__u64 period = settings.wakers && thread->waking.stack
+	if (USUALLY(!settings.exact && !settings.live && !is_exempt(thread, total->count, ns) &&
+		    now < end)) {
+		__u64 period = RARELY(settings.wakers) && thread->waking.stack
 				       ? thread->waking.period_ns
 				       : sampling_period(&wait_sampler, now);
 
 		sampled = ns < period;
-		if (sampled) {
+		if (USUALLY(sampled)) {
 			total->eligible_count++;
 			total->eligible_ns += ns;
 			weight = sample_wait(thread, ns, period);
-			if (!weight)
+			if (USUALLY(!weight))
 				return false;
 			total->sampled_ns += weight;
 		}
