@@ -34,10 +34,6 @@ enum {
 	FAMILY_INET6 = 10,
 };
 
-/* These keep what runs on every switch in one straight line. */
-#define USUALLY(condition) __builtin_expect(!!(condition), 1)
-#define RARELY(condition) __builtin_expect(!!(condition), 0)
-
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct qstr {

@@ -13,6 +13,7 @@
  */
 #pragma once
 
+#include "bpf/branches.h"
 #include "bpf/state.h"
 
 enum {

@@ -6,9 +6,8 @@
  * that tell a lock from a disk. So we walk the inner frames ourselves, as the kernel would: by its
  * ORC tables if it has them, else by frame pointers.
  *
- *     walked   __schedule schedule rwsem_down_write_slowpath down_write ext4_file_write_iter ?
- *     listed                                                            ext4_file_write_iter
- * vfs_write
+ *     walked   __schedule schedule mutex_lock ksys_write ?
+ *     listed                                  ksys_write do_syscall_64
  *
  * A walked frame is kept only if the walk goes on to reach the next frame that the kernel listed.
  * One that goes astray, as in a module, therefore adds nothing.

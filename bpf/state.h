@@ -2,6 +2,7 @@
 /* The maps and globals of the kernel programs. */
 #pragma once
 
+#include "bpf/branches.h"
 #include "bpf/kernel.h"
 
 #include "bpf/runtimes/scratch.h"
