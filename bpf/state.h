@@ -361,7 +361,11 @@ static __always_inline struct thread *traced_thread(struct task_struct *task)
 {
 	struct thread *thread = thread_of(task);
 
-	return USUALLY(thread && thread->phase == THREAD_TRACED) ? thread : NULL;
+	if (RARELY(!thread || thread->phase != THREAD_TRACED))
+		thread = NULL;
+	/* Else a caller tests the phase for the pointer, and Linux 6.1 does not see the link. */
+	barrier_var(thread);
+	return thread;
 }
 
 static __always_inline bool is_recording(__u64 now)

@@ -12,7 +12,7 @@ function recordRun(service, busy, delay, number) {
 	const name = `${service}-${busy}-${delay}-${number}.folded`;
 	const file = process.env.KEEP ? path.join(process.env.KEEP, name) : scratch(name);
 	if (!fs.existsSync(file))
-		succeed("bash", [path.join(ROOT, "tests/bench/gate_run.sh"), BINARY, file], {
+		succeed("bash", [path.join(ROOT, "tests/incidents/gate_run.sh"), BINARY, file], {
 			env: { ...process.env, SERVICE: service, BUSY: busy, DELAY_MS: delay },
 		});
 	return file;

@@ -1,4 +1,4 @@
-// Django, Laravel and Rails under load: whether the stacks are right, and what tracing costs.
+// Django, Laravel, Rails and Express under load: whether the stacks are right, and what tracing costs.
 import fs from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 
@@ -38,6 +38,7 @@ const SERVERS = {
 		`tcp://${address}`,
 		`${FOLDER}/rails_shop.ru`,
 	],
+	"Express in Node": (address) => ["node", `${FOLDER}/express_shop.cjs`, address],
 };
 
 async function ownStack(url) {
@@ -52,7 +53,7 @@ async function ownStack(url) {
 function functionsIn({ text }) {
 	const names = text
 		.split(";")
-		.flatMap((frame) => /^(?:Kernel#)?(.*) \(.*\)$/.exec(frame)?.[1] ?? []);
+		.flatMap((frame) => /^(?:Kernel#)?(.*) \(.*\)(?:_\[j\])?$/.exec(frame)?.[1] ?? []);
 	return names.slice(0, names.indexOf("fetch_price") + 1);
 }
 
@@ -93,7 +94,7 @@ export async function frameworks() {
 		const server = new Background(command, args, {
 			cwd: scratch(""),
 			stdio: "ignore",
-			env: { ...process.env, PYTHONDONTWRITEBYTECODE: "1" },
+			env: { ...process.env, PYTHONDONTWRITEBYTECODE: "1", NODE_PATH: "/usr/share/nodejs" },
 		});
 		try {
 			const url = `http://${address}`;

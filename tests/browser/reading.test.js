@@ -178,7 +178,8 @@ test("a diff prints with Before and After, and its downloads compare as the page
 			]);
 			files.push(await download.path());
 		}
-		const change = /1.00 s\/s to 200 ms\/s \(-80%\)/;
+		// The 100 ms for a CPU are reported apart.
+		const change = /900 ms\/s to 200 ms\/s \(-78%\)/;
 		assert.match(await textOf(page, ".headline"), change);
 		assert.match(
 			succeed(BINARY, ["diff", ...files, ...SERVICE_FLAGS, "--format=md"]).stdout,
