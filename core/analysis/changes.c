@@ -6,6 +6,7 @@
 #include "core/analysis/comparable.h"
 #include "core/analysis/judge.h"
 #include "core/analysis/ranking.h"
+#include "core/analysis/timed_calls.h"
 #include "core/analysis/unstacked.h"
 
 enum {
@@ -428,6 +429,7 @@ void changes_gather(struct findings *findings_ret, struct waits *waits, const st
 		sides[side].requests = (struct requests){};
 		findings_free(&sides[side]);
 	}
+	prefer_timed_calls(&comparing.paired, &comparing.noise);
 	measure_changes(&comparing, &findings_ret->compared);
 	rank_changes(&comparing, &findings_ret->compared);
 	mark_steady_waits(&comparing, &findings_ret->compared, waits);

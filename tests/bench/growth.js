@@ -56,7 +56,16 @@ const INPUTS = {
 
 function cpuSeconds(input, ending) {
 	const folder = fs.mkdtempSync(scratch("growth-"));
-	const command = [BINARY, "render", "-q", input, "-o", `${folder}/out.${ending}`];
+	// With room for all, so that the larger input is not also cut to size.
+	const command = [
+		BINARY,
+		"render",
+		"-q",
+		"--max-size=500M",
+		input,
+		"-o",
+		`${folder}/out.${ending}`,
+	];
 	const { stderr } = succeed("bash", [
 		"-c",
 		'TIMEFORMAT="%3U %3S"; time "$@"',

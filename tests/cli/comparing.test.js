@@ -57,6 +57,16 @@ test("the basis follows from the sides, and --per-second overrides it", () => {
 	);
 });
 
+test("where waits for a peer were sampled, the exact time of the calls is compared", () => {
+	const pair = [20, 25].map((ms) => data(`captures/flask-upstream-${ms}ms.folded.gz`));
+	const { fails, findings } = gate(...pair);
+	const [low, high] = findings[0].interval;
+
+	assert.ok(fails);
+	assert.match(findings[0].function, /^fetch_price/);
+	assert.ok(low > 2500 && low < 5000 && high > 5000 && high < 7500, `${low} to ${high} µs`);
+});
+
 test("requests on one side only get a warning that names the basis", () => {
 	const { stderr } = gate(fixed("postgres-table-lock"), incident("postgres-table-lock"));
 	assert.match(stderr, /Only BEFORE has answered requests.* compared per second/);
