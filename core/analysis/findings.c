@@ -14,6 +14,7 @@ struct draft {
 	struct finding finding;
 	uint64_t heaviest, heaviest_key;
 	uint64_t thread_weight;
+	uint64_t activity_weight; /* of finding.activity */
 };
 
 struct gathering {
@@ -24,8 +25,8 @@ struct gathering {
 	enum side_index side;
 	uint64_t duration_ns;
 	LIST(struct draft) drafts;
-	struct hashmap draft_of, seen_threads, thread_group_weight_of;
-	LIST(uint64_t) thread_group_weights;
+	struct hashmap draft_of, seen_threads, part_weight_of;
+	LIST(uint64_t) part_weights;
 	struct path path;
 };
 
@@ -37,8 +38,8 @@ static void gathering_free(struct gathering *gathering)
 	free(gathering->drafts.at);
 	hashmap_free(&gathering->draft_of);
 	hashmap_free(&gathering->seen_threads);
-	hashmap_free(&gathering->thread_group_weight_of);
-	free(gathering->thread_group_weights.at);
+	hashmap_free(&gathering->part_weight_of);
+	free(gathering->part_weights.at);
 	free(gathering->path.at);
 }
 
@@ -133,6 +134,20 @@ static uint64_t hash_callers(struct gathering *gathering, size_t function)
 	return hash;
 }
 
+/* Adds to the weight of one part of a finding, such as a thread group, and returns its sum. */
+static uint64_t add_to_part(struct gathering *gathering, uint64_t key, uint64_t weight)
+{
+	if (!hashmap_get(&gathering->part_weight_of, key)) {
+		list_add(&gathering->part_weights, 0);
+		hashmap_set(&gathering->part_weight_of, key, gathering->part_weights.count);
+	}
+
+	uint64_t *sum =
+		&gathering->part_weights.at[hashmap_get(&gathering->part_weight_of, key) - 1];
+
+	return *sum = add_saturated(*sum, weight);
+}
+
 static void add_thread_group(struct gathering *gathering, struct draft *draft, uint64_t weight)
 {
 	const struct names *names = &gathering->waits->profile->names;
@@ -140,22 +155,34 @@ static void add_thread_group(struct gathering *gathering, struct draft *draft, u
 	uint64_t key = key_pair(draft - gathering->drafts.at, thread_group);
 	struct finding *finding = &draft->finding;
 
-	if (!hashmap_get(&gathering->thread_group_weight_of, key)) {
-		list_add(&gathering->thread_group_weights, 0);
-		hashmap_set(&gathering->thread_group_weight_of, key,
-			    gathering->thread_group_weights.count);
-		finding->other_thread_groups += finding->thread != 0;
-	}
+	finding->other_thread_groups +=
+		finding->thread && !hashmap_get(&gathering->part_weight_of, key);
 
-	uint64_t *total = &gathering->thread_group_weights
-				   .at[hashmap_get(&gathering->thread_group_weight_of, key) - 1];
+	uint64_t total = add_to_part(gathering, key, weight);
 
-	*total = add_saturated(*total, weight);
-	if (!finding->thread || *total > draft->thread_weight ||
-	    (*total == draft->thread_weight &&
+	if (!finding->thread || total > draft->thread_weight ||
+	    (total == draft->thread_weight &&
 	     strcmp(names_text(names, thread_group), names_text(names, finding->thread)) < 0)) {
 		finding->thread = thread_group;
-		draft->thread_weight = *total;
+		draft->thread_weight = total;
+	}
+}
+
+/* A thread is preempted where it computes, which a rule may have words for. */
+static void add_activity(struct gathering *gathering, struct draft *draft,
+			 const struct stack_shape *shape, uint64_t weight)
+{
+	const struct name_rule *rule = shape->meaning;
+
+	if (!rule || !rule->words || rule->reason)
+		return;
+
+	uint64_t total =
+		add_to_part(gathering, hash_string(draft->finding.id, rule->words), weight);
+
+	if (total > draft->activity_weight) {
+		draft->finding.activity = rule->words;
+		draft->activity_weight = total;
 	}
 }
 
@@ -257,6 +284,8 @@ static uint64_t gather_wait(struct gathering *gathering, const struct classified
 		draft->finding.dependency_caller = find_dependency_caller(gathering, function);
 	}
 	add_thread_group(gathering, draft, wait->weight);
+	if (anywhere && wait->kind != KIND_WOKEN)
+		add_activity(gathering, draft, &site.shape, wait->weight);
 	add_stats(gathering, draft, wait);
 	add_waker_cause(gathering, draft, wait, &site.shape);
 	return id;
@@ -326,6 +355,8 @@ void findings_group(struct findings *findings_ret, const struct waits *waits, en
 
 		finding->cost_ns = (double)finding->sides[AFTER].weight *
 				   (waits->unit.ns > 0 ? waits->unit.ns : 1);
+		if (draft->activity_weight <= finding->sides[AFTER].weight / 2)
+			finding->activity = NULL;
 		if (finding->kind == KIND_IDLE_GUESSED)
 			findings_ret->unsure_weight += finding->sides[AFTER].weight;
 		if (kind_panel(finding->kind) == PANEL_IDLE)

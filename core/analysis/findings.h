@@ -44,6 +44,9 @@ struct finding {
 	uint32_t program_caller; /* the executable's frame, if the function is a shared library's */
 	bool by_users_rule;
 
+	/* Of a wait for a CPU: a rule's words for the work that most of it interrupted, or NULL. */
+	const char *activity;
+
 	/* The rest is of one side: the later, unless that has none of it. */
 	enum side_index described;
 	struct chain chain;

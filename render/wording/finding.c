@@ -94,6 +94,8 @@ void add_finding_wait(struct text *text, const struct analysis *analysis,
 										       : NULL });
 	if (finding->kind == KIND_WOKEN) {
 		text_add_string(text, " after waking up");
+	} else if (finding->activity && !finding->function) {
+		text_printf(text, " while busy with %s", finding->activity);
 	} else if ((finding->function || finding->callee) && finding->grounds != GROUNDS_UPSTREAM) {
 		text_add_string(text, anywhere ? ", most of all in " : " in ");
 		add_call_site(text, analysis, finding);

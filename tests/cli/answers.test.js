@@ -75,6 +75,14 @@ test("the diff of two pictures lists XLogFlush first, as removed, and gates one 
 	);
 });
 
+test("a lack of CPU says what the threads were busy with, where a rule has words for most of it", () => {
+	const [first] = findingsOf(data("captures/node-pool-on-two-cpus.folded.gz")).findings;
+	assert.match(
+		first.sentence,
+		/for a CPU while busy with work in libuv's thread pool, behind node/,
+	);
+});
+
 test("stalls and idle time each get a panel, unless told otherwise", () => {
 	const roots = (...flags) =>
 		framesOf(run(["render", BEFORE, ...flags]).stdout).filter((frame) =>
