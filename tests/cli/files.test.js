@@ -275,3 +275,9 @@ test("on a terminal, the graph goes to a new file and a summary is printed", () 
 	assert.match(screen, /Threads stalled for/);
 	assert.ok(screen.includes(`Wrote ${name}`) && name.endsWith(".svg"), screen);
 });
+
+test("a name that no page of that size can hold is refused, with the size that would do", () => {
+	const input = scratch("long-name.folded", `t;${"a".repeat(2e6)};fsync 5\n`);
+	const result = attempt(["report", input, "--max-size", "500k"]);
+	assertRefused(result, 1, /needs at least [\d,]+ bytes; raise --max-size/);
+});

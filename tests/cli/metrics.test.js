@@ -3,6 +3,8 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import test from "node:test";
 
+import markdownIt from "markdown-it";
+
 import {
 	asFolded,
 	assertRefused,
@@ -86,4 +88,17 @@ test("large metrics are merged to fit the size, with exact totals by kind, and h
 		findingsOf(scratch("small.html")).metrics[metric].kinds,
 		findingsOf(file).metrics[metric].kinds,
 	);
+});
+
+test("in Markdown, a metric's unit stays text", () => {
+	const text = fs.readFileSync(FILE, "utf8");
+	const file = scratch(
+		"unit.folded",
+		text.replaceAll('"unit":"bytes"', '"unit":"<img src=x>|*b*"'),
+	);
+	const [beside, alone] = [[], ["--metric", "read-bytes"]].map((args) =>
+		markdownIt({ html: true }).render(run(["report", file, "--format", "md", ...args]).stdout),
+	);
+	assert.match(alone, /&lt;img src=x&gt;/);
+	assert.doesNotMatch(beside + alone, /<(img|em)\b/);
 });

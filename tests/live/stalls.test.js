@@ -156,6 +156,18 @@ onHost("a saturated Redis has no computing stall", () =>
 	}),
 );
 
+onHost("of 80,000 stalls in 3 s, each is reported or counted as lost", () => {
+	const { file, stdout, stderr, stalls } = watch("flood.json", ["--", program("stall_flood")]);
+	const { losses, duration_ns } = JSON.parse(fs.readFileSync(file)).otherData;
+	const seen = stalls.filter(({ args }) => /;block_loop;/.test(args.stack)).length;
+	const lost = (losses?.live_waits ?? 0) + (losses?.old_stalls ?? 0);
+
+	assert.match(stdout + stderr, /^stalls 80000$/m);
+	assert.ok(seen <= 80000 && seen + lost >= 80000, `${seen} seen, ${lost} lost`);
+	assert.equal(/Some time is missing/.test(stderr), lost > 0, stderr);
+	assert.ok(duration_ns >= 3.8e9);
+});
+
 live("libuv's loop is found, and its pool is left out", () => {
 	const script =
 		"const { pbkdf2, pbkdf2Sync } = require('crypto'); let left = 6; const go = () => pbkdf2('a', 'b', 5e4, 8, 'sha1', () => { pbkdf2Sync('a', 'b', 5e4, 8, 'sha1'); if (left--) go(); }); setTimeout(go, 600)";
