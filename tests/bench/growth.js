@@ -1,6 +1,7 @@
 // The CPU time for ten times the recordings or threads, in each kind of output.
 import fs from "node:fs";
 
+import { stackKey } from "../support/inputs.js";
 import { BINARY, scratch, succeed } from "../support/product.js";
 import { interleave, median, report } from "./measure.js";
 
@@ -9,19 +10,12 @@ const repeat = (count, make) => Array.from({ length: count }, (_, i) => make(i))
 /** Ids do not come in order. */
 const scattered = (i) => 1 + ((i * 7919) % 4000037);
 
-function keyOf(stack) {
-	let hash = 0xcbf29ce484222325n;
-	for (const byte of Buffer.from(stack))
-		hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
-	return hash.toString(16).padStart(16, "0");
-}
-
 const recording = (id, facts) =>
 	detail({ type: "recording", id, metric: "off-cpu", unit: "us", duration_ns: 1e9, ...facts });
 
 function thread(id, name, tid) {
 	const stack = `${name};main;work;fsync;io_schedule_[k];schedule_[k]`;
-	const key = keyOf(stack);
+	const key = stackKey(stack);
 	return (
 		`${stack} 1000\n` +
 		detail({ type: "thread", id, pid: 1, tid, name, states: { D: { count: 1, ns: 1e6 } } }) +

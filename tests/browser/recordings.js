@@ -1,17 +1,11 @@
 // Recordings to draw: made-up ones, in which every figure is known, and two of real services.
 import { fileURLToPath } from "node:url";
 
+import { stackKey } from "../support/inputs.js";
 import { scratch } from "../support/product.js";
 
 export const MS = 1e6;
 export const SECOND = 1e9;
-
-function stackKey(text) {
-	let hash = 0xcbf29ce484222325n;
-	for (const byte of Buffer.from(text))
-		hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
-	return hash.toString(16).padStart(16, "0");
-}
 
 /** Each stack has frames, a reason, a tid, and waits of [start, length, time on the run queue] in ns. */
 export function recording(length, stacks, id = "1") {

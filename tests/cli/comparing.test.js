@@ -5,6 +5,7 @@ import path from "node:path";
 import test from "node:test";
 
 import { judge, leadOf, readCases } from "../incidents/labels.js";
+import { stackKey } from "../support/inputs.js";
 import {
 	assertNear,
 	assertRefused,
@@ -104,13 +105,6 @@ test("a recording does not differ from its own picture, whatever was cut to fit"
 
 const detail = (object) => `# offcpu-flame/1 ${JSON.stringify(object)}\n`;
 
-function keyOf(stack) {
-	let hash = 0xcbf29ce484222325n;
-	for (const byte of Buffer.from(stack))
-		hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
-	return hash.toString(16).padStart(16, "0");
-}
-
 let made = 0;
 
 /** A recording of 100 s. Each wait is a stack, its reason, and its lengths in microseconds. */
@@ -119,7 +113,7 @@ function recording(waits, folder = "") {
 	const text = waits.map(([stack, reason, lengths]) => {
 		const weight = lengths.reduce((sum, us) => sum + us);
 		const histogram = lengths.map((us) => [us * 1000, 1]);
-		const facts = { key: keyOf(stack), weight, reason, count: lengths.length, histogram };
+		const facts = { key: stackKey(stack), weight, reason, count: lengths.length, histogram };
 		const state = reason === "preempted" ? "R" : "D";
 		return `${stack} ${weight}\n${detail({ type: "stack", id, state, ...facts })}`;
 	});

@@ -1,4 +1,4 @@
-// Large, seeded inputs.
+// Made-up inputs.
 import { randomSource } from "./product.js";
 
 const AREAS = "store wal page lock queue net rpc cache index txn log sched pool buffer codec".split(
@@ -32,4 +32,12 @@ export function largeFolded(count, seed) {
 		largeStacks(count, seed),
 		({ frames, weight }) => `${frames.join(";")} ${weight}\n`,
 	).join("");
+}
+
+/** What ties a detail to its plain line. */
+export function stackKey(frames) {
+	let hash = 0xcbf29ce484222325n;
+	for (const byte of Buffer.from(frames))
+		hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
+	return hash.toString(16).padStart(16, "0");
 }
