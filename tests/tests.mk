@@ -9,7 +9,7 @@ PROGRAMS := $(patsubst tests/programs/%.c,build/programs/%,$(filter-out %/plugin
 CHECK_PROGRAMS := $(addprefix build/programs/,first.so go_image)
 UNIT_OBJECTS := $(patsubst %.c,build/sanitized/%.o,$(MODULES) $(wildcard tests/unit/*.c))
 C_FILES := $(sort $(shell find bpf core collect render cli packaging samples tests -name '*.[ch]'))
-SHELL_FILES := .ci/run tests/bench/gate_run.sh $(wildcard scripts/*) $(wildcard packaging/make-*) tests/fuzz/run tests/run tests/vm/run tests/vm/init tests/vm/arm64
+SHELL_FILES := .ci/run $(wildcard scripts/*) $(wildcard packaging/make-*) tests/fuzz/run tests/run tests/vm/run tests/vm/init tests/vm/arm64
 
 # Other makefiles under tests/ add to the variables above, with rules of their own.
 include $(filter-out tests/tests.mk,$(wildcard tests/*.mk tests/*/*.mk))
@@ -91,6 +91,7 @@ test-timing:
 
 KERNELS ?= 6.1 6.12 6.12-rt
 test-vm:
+	@scripts/install-packages guests
 	@$(call prepare,test)
 	@tests/run guests $(KERNELS)
 
