@@ -30,7 +30,12 @@ export class Frame {
 		this.knownChildren = null;
 		/** @type {{count: number, last: string} | null} */
 		this.knownFolded = null;
-		for (const stack of members) {
+		// An only child has all of its parent's stacks, and so its sums.
+		const twin = parent?.members === members ? parent : null;
+		/** By side. @type {number[]} */
+		this.knownReasons = twin ? twin.knownReasons : [];
+		if (twin) [this.width, this.weights] = [twin.width, twin.weights];
+		for (const stack of twin ? [] : members) {
 			this.width += stacks.widths[stack];
 			this.weights[stacks.side(stack)] += stacks.weights[stack];
 		}
@@ -108,7 +113,13 @@ export class Frame {
 
 	/** In a flame chart only neighbours merge; otherwise all stacks with one name do. */
 	findChildren() {
-		const { stacks } = this;
+		const { stacks, paths, members, depth } = this;
+		const first = members.length ? paths.nameAt(members[0], depth) : -1;
+		let alike = 1;
+		while (alike < members.length && paths.nameAt(members[alike], depth) === first) alike++;
+		if (alike >= members.length)
+			return first < 0 ? [] : [new Frame(paths, this, first, members)];
+
 		/** @type {[number, number[]][]} */
 		const groups = [];
 		/** @type {Map<number, number[]>} */
@@ -116,8 +127,8 @@ export class Frame {
 		/** @type {number[]} */
 		let group = [];
 		let previous = -2;
-		for (const stack of this.members) {
-			const name = this.paths.nameAt(stack, this.depth);
+		for (const stack of members) {
+			const name = paths.nameAt(stack, depth);
 			if (name !== previous) {
 				group = byName.get(name) ?? [];
 				if (!group.length) groups.push([name, group]);
@@ -132,8 +143,8 @@ export class Frame {
 			);
 		}
 		let offset = 0;
-		const frames = groups.map(([name, members]) => {
-			const frame = new Frame(this.paths, this, name, members);
+		const frames = groups.map(([name, group]) => {
+			const frame = new Frame(paths, this, name, group);
 			frame.offset = offset;
 			offset += frame.width;
 			return frame;
@@ -176,6 +187,11 @@ export class Frame {
 
 	/** The reason of most of its time, or -1. @param {Side} side */
 	reason(side) {
+		return (this.knownReasons[side] ??= this.findReason(side));
+	}
+
+	/** @param {Side} side */
+	findReason(side) {
 		const sums = new Float64Array(32);
 		for (const stack of this.members) {
 			if (this.stacks.side(stack) === side)

@@ -9,7 +9,7 @@ import {
 	withProgram,
 	withRedis,
 } from "../support/processes.js";
-import { BINARY, Folded, program, ROOT, succeed } from "../support/product.js";
+import { BINARY, Folded, program, ROOT, scratch, succeed } from "../support/product.js";
 import { interleave, median, medianOf, report } from "./measure.js";
 
 const WARM_UP_REQUESTS = 3000;
@@ -110,6 +110,17 @@ export function timeSwitches(title, command, args, variants) {
 	});
 }
 
+function reportLoss(title, results) {
+	const untraced = medianOf(results.untraced, "rate");
+	const [ours, theirs] = ["ours", "offcputime"].map(
+		(name) => (-100 * medianDifference(results, name, "rate")) / untraced,
+	);
+	report(title, [
+		`${untraced.toFixed(0)} requests a second untraced; it loses ${ours.toFixed(1)}% to us, ${theirs.toFixed(1)}% to offcputime; ratio ${(ours / theirs).toFixed(2)}`,
+		`${ownUse(results)}, the start included`,
+	]);
+}
+
 export function redis() {
 	return withRedis([], async ({ pid, client }) => {
 		// On one CPU, all that tracing costs comes out of the throughput, and idle states add no noise.
@@ -133,14 +144,27 @@ export function redis() {
 			rateOf(WARM_UP_REQUESTS);
 			return { rate: rateOf(8000) };
 		});
-		const untraced = medianOf(results.untraced, "rate");
-		const [ours, theirs] = ["ours", "offcputime"].map(
-			(name) => (-100 * medianDifference(results, name, "rate")) / untraced,
-		);
-		report("Redis with one client", [
-			`${untraced.toFixed(0)} requests a second untraced; it loses ${ours.toFixed(1)}% to us, ${theirs.toFixed(1)}% to offcputime; ratio ${(ours / theirs).toFixed(2)}`,
-			`${ownUse(results)}, the start included`,
-		]);
+		reportLoss("Redis with one client", results);
+	});
+}
+
+export function pgbench() {
+	return withPostgres(async ({ pid, pgbench: start }) => {
+		const client = start("-S", "-c", 1, "-T", 3600, "--log", `--log-prefix=${scratch("log")}`);
+		await sleep(1000);
+		// offcputime follows no children, so both trace the one process that answers.
+		const backend = Number(succeed("pgrep", ["-P", pid, "-f", "tester"]).stdout);
+		for (const each of [backend, client.pid]) succeed("taskset", ["-a", "-p", "1", each]);
+		const log = fs.openSync(scratch(`log.${client.pid}`));
+		const newLines = () => fs.readFileSync(log, "latin1").split("\n").length - 1;
+		const results = await underEachTracer(backend, 41, async () => {
+			await sleep(200);
+			newLines();
+			const began = performance.now();
+			await sleep(400);
+			return { rate: (newLines() * 1000) / (performance.now() - began) };
+		}).finally(() => client.stop());
+		reportLoss("PostgreSQL under pgbench -S with one client", results);
 	});
 }
 

@@ -57,7 +57,7 @@ function functionsIn({ text }) {
 	return names.slice(0, names.indexOf("fetch_price") + 1);
 }
 
-async function checkStacks(pid, url) {
+async function checkStacks(pid, url, reason) {
 	const own = await ownStack(url);
 	const load = new Background("wrk", ["-t1", "-c4", "-d30", `${url}/price/20000`]);
 	const file = scratch("framework.folded");
@@ -65,7 +65,7 @@ async function checkStacks(pid, url) {
 	succeed(BINARY, ["record", "-q", "-p", pid, "-d", 3, "-M", "500ms", "-o", file]);
 	await load.stop();
 	const { cost } = new Folded(fs.readFileSync(file, "utf8")).recording;
-	const naps = new Folded(succeed(BINARY, ["render", "-f", "--reason", "sleep", file]).stdout);
+	const naps = new Folded(succeed(BINARY, ["render", "-f", "--reason", reason, file]).stdout);
 	const share = (holds) =>
 		`${((100 * naps.stacks.reduce((sum, stack) => sum + holds(functionsIn(stack)) * stack.weight, 0)) / naps.sum()).toFixed(1)}%`;
 	return [
@@ -99,7 +99,7 @@ export async function frameworks() {
 		try {
 			const url = `http://${address}`;
 			report(name, [
-				...(await checkStacks(server.pid, url)),
+				...(await checkStacks(server.pid, url, command === "node" ? "condition" : "sleep")),
 				await measureCost(server.pid, url),
 			]);
 		} finally {

@@ -1,6 +1,6 @@
 // Runs the benchmarks that are named, or all but the slow ones.
 import { clicking } from "./page.js";
-import { python, redis, startup, switches } from "./collector.js";
+import { pgbench, python, redis, startup, switches } from "./collector.js";
 import { continuous, merging, top } from "./endurance.js";
 import { events } from "./events.js";
 import { gate } from "./gate.js";
@@ -18,6 +18,7 @@ const tracing = {
 	java,
 	node,
 	redis,
+	pgbench,
 	startup,
 	events,
 	merging,
