@@ -62,9 +62,10 @@ static inline struct slice slice_of(const char *string)
 	return (struct slice){ string, strlen(string) };
 }
 
+/* Empty if foreign text had its marks in the wrong order. */
 static inline struct slice slice_between(const char *start, const char *end)
 {
-	return (struct slice){ start, end - start };
+	return (struct slice){ start, end > start ? end - start : 0 };
 }
 
 static inline const char *slice_end(struct slice slice)

@@ -67,6 +67,12 @@ test("bpftrace's source lines are no part of a name", () => {
 	assert.equal(findingsOf(name).reasons.lock.stall_total, 5000000);
 });
 
+test("a bracket that closes before bpftrace's key opens is no end of it", () => {
+	const entry = "@us[\n\tfsync+1\n\tmain+2\n, app]: 5\n";
+	const input = scratch("brackets.txt", `${entry}@]:x[\n${entry}`);
+	assert.equal(new Folded(asFolded("--input", "bpftrace", input)).sum(), 10);
+});
+
 test("bpftrace's JSON is read however it is laid out", () => {
 	const map = JSON.parse(fs.readFileSync(file("bpftrace.json"), "utf8"));
 	const objects = [{ type: "attached_probes", data: { probes: 1 } }, map];

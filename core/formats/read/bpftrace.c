@@ -159,7 +159,7 @@ static uint32_t frame_name(struct reader *reader, struct slice line)
 
 static bool read_line(struct bpftrace *parser, struct slice line)
 {
-	const char *opening = find_opening(line), *closing = find_closing(line);
+	const char *opening = find_opening(line);
 
 	if (opening) {
 		if (parser->within_entry &&
@@ -175,6 +175,9 @@ static bool read_line(struct bpftrace *parser, struct slice line)
 	/* Between entries is whatever else the script printed. */
 	if (!parser->within_entry)
 		return true;
+
+	const char *closing = find_closing(line);
+
 	if (opening || closing || line.at[0] == ',') {
 		end_stack(parser);
 		add_labels(parser, slice_between(line.at, closing ?: slice_end(line)));
