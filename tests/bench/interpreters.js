@@ -61,15 +61,16 @@ async function checkStacks(pid, url, reason) {
 	const own = await ownStack(url);
 	const load = new Background("wrk", ["-t1", "-c4", "-d30", `${url}/price/20000`]);
 	const file = scratch("framework.folded");
-	// Longer sleeps are those of the server's own timers.
-	succeed(BINARY, ["record", "-q", "-p", pid, "-d", 3, "-M", "500ms", "-o", file]);
+	succeed(BINARY, ["record", "-q", "-p", pid, "-d", 3, "-o", file]);
 	await load.stop();
 	const { cost } = new Folded(fs.readFileSync(file, "utf8")).recording;
-	const naps = new Folded(succeed(BINARY, ["render", "-f", "--reason", reason, file]).stdout);
+	const naps = new Folded(
+		succeed(BINARY, ["render", "-f", "--idle=hide", "--reason", reason, file]).stdout,
+	);
 	const share = (holds) =>
 		`${((100 * naps.stacks.reduce((sum, stack) => sum + holds(functionsIn(stack)) * stack.weight, 0)) / naps.sum()).toFixed(1)}%`;
 	return [
-		`${share((names) => names.length > 0)} of the sleeping time has the program's function`,
+		`${share((names) => names.length > 0)} of that stall time has the program's function`,
 		`${share((names) => names.join() === own.join())} has all ${own.length} frames that the runtime lists`,
 		`a stack takes ${(cost.capture_ns / cost.captures / 1000).toFixed(0)} µs`,
 	];

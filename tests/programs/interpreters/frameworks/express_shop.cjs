@@ -19,4 +19,4 @@ function show(request, response) {
 }
 
 const [host, port] = process.argv[2].split(":");
-express().use(express.json()).get("/price/:nap", show).get("/stack", show).listen(port, host);
+express().use(express.json()).get(["/price/:nap", "/stack"], show).listen(port, host);
