@@ -120,6 +120,15 @@ static void split_off_woken(struct waits *waits)
 	}
 }
 
+/* They are the recordings' own strings, so call this again when those are replaced. */
+static void borrow_names(struct waits *waits)
+{
+	waits->metric = !waits->are_tasks && profile_fact(waits->profile, group)
+				? profile_fact(waits->profile, metric)
+				: NULL;
+	waits->workers = profile_fact(waits->profile, workers);
+}
+
 void waits_describe(struct waits *waits_ret, struct profile *profile,
 		    const struct wait_options *options)
 {
@@ -128,12 +137,9 @@ void waits_describe(struct waits *waits_ret, struct profile *profile,
 	waits_ret->is_narrowed = range_is_set(options->range);
 	waits_ret->are_tasks = !strcmp(profile->metric_name ?: profile_fact(profile, metric) ?: "", METRIC_GOROUTINES);
 	waits_ret->off_cpu |= waits_ret->are_tasks || options->are_waits;
-	waits_ret->metric = !waits_ret->are_tasks && profile_fact(profile, group)
-				    ? profile_fact(profile, metric)
-				    : NULL;
 	waits_ret->unit = options->unit ? unit_named(options->unit, profile->decimals)
 					: profile_unit(profile, waits_ret->off_cpu);
-	waits_ret->workers = profile_fact(profile, workers);
+	borrow_names(waits_ret);
 }
 
 void waits_classify(struct waits *waits_ret, struct profile *profile,
@@ -152,8 +158,10 @@ void waits_classify(struct waits *waits_ret, struct profile *profile,
 	     side++)
 		judge_side(waits_ret, side, &classifier);
 	apply_overrides(waits_ret, options);
-	if (range_is_set(options->range))
+	if (range_is_set(options->range)) {
 		range_narrow(waits_ret, options->range);
+		borrow_names(waits_ret);
+	}
 	if (slow_limit_is_set(options->slower_than))
 		keep_slow_requests(waits_ret, options->slower_than);
 

@@ -132,6 +132,17 @@ test("ranges add up to the whole, however it is cut and through a picture", () =
 	}
 });
 
+test("a range of a recording that names its workers, or a group of events, keeps that name", () => {
+	const text = fs.readFileSync(TIMED, "utf8");
+	for (const [fact, shown] of [
+		['"workers":"Tokio"', /Tokio/],
+		['"group":"syncs"', /off-cpu/],
+	]) {
+		const file = scratch("named.folded", text.replace('"type":"recording"', `${fact},$&`));
+		assert.match(run(["report", file, "--to", "100ms"]).stdout, shown);
+	}
+});
+
 test("what needs a timeline says which flag to record with", () => {
 	for (const args of [
 		["--format", "trace"],
