@@ -23,6 +23,7 @@ export class Frame {
 		this.inWaker = !!parent && (parent.inWaker || parent.text === constants.FRAME_WAKER_MARK);
 		/** From the start of its parent. */
 		this.offset = 0;
+		/** @type {number} */
 		this.width = 0;
 		/** @type {[number, number]} */
 		this.weights = [0, 0];
@@ -30,7 +31,7 @@ export class Frame {
 		this.knownChildren = null;
 		/** @type {{count: number, last: string} | null} */
 		this.knownFolded = null;
-		// An only child has all of its parent's stacks, and so its sums.
+		/** An only child has all of its parent's stacks, and so its sums. @type {Frame | null} */
 		const twin = parent?.members === members ? parent : null;
 		/** By side. @type {number[]} */
 		this.knownReasons = twin ? twin.knownReasons : [];
