@@ -74,10 +74,7 @@ static void tally_calls(struct comparing *comparing, struct finding *finding, en
 	struct tally *tally = &finding->sides[AFTER].tally;
 
 	tally_free(tally);
-	list_for_each(endpoint,
-		      &comparing->waits.profile->sides[side].details.endpoints_by_recording)
-		if (endpoint->role == ENDPOINT_CALLED && !strcmp(endpoint->name, finding->upstream))
-			tally_add_calls(tally, &comparing->noise, side, endpoint);
+	tally_add_calls_to(tally, &comparing->noise, side, finding->upstream);
 
 	uint64_t id = hash_string(FNV_START, finding->upstream);
 

@@ -112,6 +112,21 @@ void tally_add_calls(struct tally *tally, const struct noise *noise, enum side_i
 		   (double)calls->total_ns);
 }
 
+double tally_add_calls_to(struct tally *tally, const struct noise *noise, enum side_index side,
+			  const char *peer)
+{
+	double open_ns = 0;
+
+	list_for_each(endpoint,
+		      &noise->waits->profile->sides[side].details.endpoints_by_recording) {
+		if (endpoint->role != ENDPOINT_CALLED || strcmp(endpoint->name, peer) != 0)
+			continue;
+		tally_add_calls(tally, noise, side, endpoint);
+		open_ns += (double)endpoint->open_ns;
+	}
+	return open_ns;
+}
+
 void tally_merge(struct tally *into, const struct tally *from)
 {
 	into->weight += from->weight;

@@ -34,6 +34,9 @@ void tally_add_wait(struct tally *tally, const struct noise *noise, const struct
 /* Counts these calls to a peer. */
 void tally_add_calls(struct tally *tally, const struct noise *noise, enum side_index side,
 		     const struct endpoint *calls);
+/* Counts all of a side's answered calls to a peer. Returns the time of those still open. */
+double tally_add_calls_to(struct tally *tally, const struct noise *noise, enum side_index side,
+			  const char *peer);
 void tally_merge(struct tally *into, const struct tally *from);
 /* Keeps its proportions. */
 void tally_set_weight(struct tally *tally, double weight);

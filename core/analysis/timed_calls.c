@@ -35,19 +35,13 @@ static bool tally_own_calls(struct tally *calls_ret, const struct finding_list *
 			    enum side_index side)
 {
 	const struct tally *waited = &finding->sides[side].tally;
-	double unit_ns = noise->waits->unit.ns, ns = waited->weight * unit_ns, open_ns = 0;
+	double unit_ns = noise->waits->unit.ns, ns = waited->weight * unit_ns;
 	const char *peer = own_peer(paired, finding, side, ns);
 
 	if (!peer)
 		return false;
-	list_for_each(endpoint,
-		      &noise->waits->profile->sides[side].details.endpoints_by_recording) {
-		if (endpoint->role != ENDPOINT_CALLED || strcmp(endpoint->name, peer) != 0)
-			continue;
-		tally_add_calls(calls_ret, noise, side, endpoint);
-		open_ns += (double)endpoint->open_ns;
-	}
 
+	double open_ns = tally_add_calls_to(calls_ret, noise, side, peer);
 	double calls_ns = calls_ret->weight + open_ns;
 	double error_ns = sqrt(waited->short_ns * noise->sides[side].sampling_period_ns);
 

@@ -1,5 +1,4 @@
-/* In a comparison, the exact time of calls to a peer stands in for sampled waits for its replies.
- */
+/* In a comparison, the exact time of calls to a peer stands in for sampled waits for it. */
 #pragma once
 
 #include "core/analysis/findings.h"
