@@ -7,6 +7,7 @@
 enum {
 	PROCESS_SLOTS = 512,
 	NO_ENDPOINT = 0xff,
+	KEY_FILTER_BITS = 14,
 };
 
 /* An exchange is a request to an accepted socket, or a call on a connected one, with its answer. */
@@ -43,7 +44,28 @@ static __always_inline struct open_requests *requests_of_process(__u64 pid)
 	return &process_requests[pid % PROCESS_SLOTS];
 }
 
-/* The same for a listener and for all that it accepts. Cheap, since any socket's data asks it. */
+/* Every socket of the machine passes a hook. This spares most of them a look into the maps. */
+static bool key_filter[1 << KEY_FILTER_BITS] = {};
+
+/* True for each key of `connections` and `endpoint_of`, and for some others. */
+static __always_inline bool *may_be_key(__u64 key)
+{
+	return &key_filter[key * 0x9e3779b97f4a7c15ULL >> (64 - KEY_FILTER_BITS)];
+}
+
+static __always_inline int store_connection(__u64 socket, const struct connection *connection)
+{
+	*may_be_key(socket) = true;
+	return (int)bpf_map_update_elem(&connections, &socket, connection, BPF_ANY);
+}
+
+static __always_inline void store_endpoint(__u64 key, __u8 number, __u64 flags)
+{
+	*may_be_key(key) = true;
+	bpf_map_update_elem(&endpoint_of, &key, &number, flags);
+}
+
+/* The same for a listener and for all that it accepts. */
 static __always_inline __u64 served_key(__u64 socket)
 {
 	return is_unix(socket) ? (__u64)UNIX_FIELD(socket, addr)
@@ -71,10 +93,7 @@ static __always_inline __u64 called_key(__u64 socket)
 /* From now on, the arrival of data on the listener's connections is timed. */
 static __always_inline void watch_listener(__u64 socket)
 {
-	__u64 key = served_key(socket);
-	__u8 none = NO_ENDPOINT;
-
-	bpf_map_update_elem(&endpoint_of, &key, &none, BPF_NOEXIST);
+	store_endpoint(served_key(socket), NO_ENDPOINT, BPF_NOEXIST);
 }
 
 /* Finds or adds. Two CPUs can add one twice, and user space merges them by name. */
@@ -103,7 +122,7 @@ __noinline int endpoint_of_socket(__u64 socket, __u32 is_served)
 			describe_other_end(&endpoint->address, socket);
 		}
 	}
-	bpf_map_update_elem(&endpoint_of, &key, &number, BPF_ANY);
+	store_endpoint(key, number, BPF_ANY);
 	return number;
 }
 
@@ -125,7 +144,7 @@ __noinline int add_connection(__u64 socket, __u64 inode, __u32 pid)
 	connection.exchanges = is_new(socket) ? 0 : 0xff;
 	if (connection.role == ROLE_ACCEPTED || connection.role == ROLE_CONNECTED)
 		connection.endpoint = endpoint_of_socket(socket, connection.role == ROLE_ACCEPTED);
-	return (int)bpf_map_update_elem(&connections, &socket, &connection, BPF_ANY);
+	return store_connection(socket, &connection);
 }
 
 /* NULL unless a traced thread has used this very socket. */

@@ -15,6 +15,7 @@ enum {
 	TASK_INTERRUPTIBLE = 0x1,
 	TASK_UNINTERRUPTIBLE = 0x2,
 	TASK_STOPPED_OR_TRACED = 0xc,
+	TASK_PARKED = 0x40,
 	TASK_DEAD = 0x80,
 	TASK_WAKING = 0x200,
 	TASK_NOLOAD = 0x400,
@@ -123,6 +124,7 @@ struct sock {
 	struct sock_common __sk_common;
 	struct sk_buff_head sk_receive_queue;
 	struct socket *sk_socket;
+	__u64 sk_ino;
 	__u32 sk_ack_backlog, sk_max_ack_backlog;
 	__u16 sk_type, sk_protocol;
 	__u8 sk_userlocks : 4;
@@ -341,6 +343,7 @@ struct task_struct {
 	struct files_struct *files;
 	struct css_set *cgroups;
 	__u64 start_time, self_exec_id;
+	unsigned long nvcsw;
 	char comm[16];
 	struct bpf_local_storage *bpf_storage;
 	struct thread_struct thread;
@@ -398,12 +401,15 @@ static __always_inline void inode_modified(struct inode *inode, struct file_time
 	}
 }
 
-/* As a plain number, which is all that a function that is not inlined can be given. */
-static __always_inline __u64 task_address(struct task_struct *task)
+/*
+ * A pointer as a plain number, which is all that a function that is not inlined can be given.
+ * Negating it twice makes the verifier forget its type, and needs no call of a helper.
+ */
+static __always_inline __u64 address_of(const void *pointer)
 {
-	__u64 address = 0;
+	__u64 address = (__u64)pointer;
 
-	bpf_probe_read_kernel(&address, sizeof(address), &task);
+	asm volatile("%0 = -%0; %0 = -%0" : "+r"(address));
 	return address;
 }
 

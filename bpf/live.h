@@ -47,7 +47,7 @@ int list_open_waits(struct bpf_iter__task *context)
 	if (wait.has_head) {
 		read_syscall(task, &scratch->call);
 		wait.evidence = gather_evidence(thread, scratch, settings.iterator_slot,
-						task_address(task), false);
+						address_of(task), false);
 	}
 	if (bpf_seq_write(context->meta->seq, &wait, sizeof(wait)) || !wait.has_head)
 		return 0;

@@ -261,7 +261,7 @@ static __always_inline void receive_reply(struct connection *connection,
 }
 
 /* The running thread has received this many bytes, or only looked at them. */
-__noinline int note_received(__u64 socket, __u64 inode, __u32 bytes)
+static __always_inline int note_received(__u64 socket, __u64 inode, __u32 bytes)
 {
 	struct thread *thread = traced_thread(bpf_get_current_task_btf());
 	struct connection *connection = thread ? connection_of(socket, inode, thread->pid) : NULL;
@@ -283,7 +283,7 @@ __noinline int note_received(__u64 socket, __u64 inode, __u32 bytes)
 	return 0;
 }
 
-__noinline int note_sent(__u64 socket, __u64 inode)
+static __always_inline int note_sent(__u64 socket, __u64 inode)
 {
 	struct thread *thread = traced_thread(bpf_get_current_task_btf());
 	struct connection *connection = thread ? connection_of(socket, inode, thread->pid) : NULL;
@@ -302,26 +302,28 @@ __noinline int note_sent(__u64 socket, __u64 inode)
 	return 0;
 }
 
-/* As a plain number, which is all that a function that is not inlined can be given. */
-static __always_inline __u64 socket_argument(const __u64 *arguments)
+/* Plain loads, which cost far less than socket_inode(). */
+static __always_inline __u64 inode_of_argument(const struct sock *socket)
 {
-	__u64 socket = 0;
-
-	bpf_probe_read_kernel(&socket, sizeof(socket), arguments);
-	return socket;
+	if (bpf_core_field_exists(socket->sk_ino))
+		return socket->sk_socket ? socket->sk_ino : 0;
+	return socket->sk_socket->file->f_inode->i_ino;
 }
 
-/* Plain loads, which cost far less than socket_inode(). */
-static __always_inline __u64 inode_of_argument(const __u64 *arguments)
+/* Likewise for served_key(), where that is a port. */
+static __always_inline __u64 served_key_of_argument(const struct sock *socket)
 {
-	return ((struct sock *)arguments[0])->sk_socket->file->f_inode->i_ino;
+	return socket->__sk_common.skc_family == FAMILY_UNIX ? served_key(address_of(socket))
+							     : socket->__sk_common.skc_num;
 }
 
 SEC("?tp_btf/sock_recv_length")
 int on_receive(__u64 *arguments)
 {
+	const struct sock *socket = (void *)arguments[0];
+
 	if ((int)arguments[1] > 0 && bpf_get_current_task_btf()->bpf_storage)
-		note_received(socket_argument(arguments), inode_of_argument(arguments),
+		note_received(address_of(socket), inode_of_argument(socket),
 			      arguments[2] & RECEIVE_PEEKS ? 0 : arguments[1]);
 	return 0;
 }
@@ -329,8 +331,10 @@ int on_receive(__u64 *arguments)
 SEC("?tp_btf/sock_send_length")
 int on_send(__u64 *arguments)
 {
+	const struct sock *socket = (void *)arguments[0];
+
 	if ((int)arguments[1] > 0 && bpf_get_current_task_btf()->bpf_storage)
-		note_sent(socket_argument(arguments), inode_of_argument(arguments));
+		note_sent(address_of(socket), inode_of_argument(socket));
 	return 0;
 }
 
@@ -338,24 +342,25 @@ int on_send(__u64 *arguments)
 SEC("?tp_btf/sk_data_ready")
 int on_arrival(__u64 *arguments)
 {
-	if (((struct sock *)arguments[0])->__sk_common.skc_state == TCP_LISTEN)
+	const struct sock *argument = (void *)arguments[0];
+
+	if (argument->__sk_common.skc_state == TCP_LISTEN)
 		return 0;
 
-	__u64 socket = socket_argument(arguments), inode = inode_of_argument(arguments);
-	struct connection *connection = bpf_map_lookup_elem(&connections, &socket);
+	__u64 socket = address_of(argument);
+	struct connection *connection =
+		*may_be_key(socket) ? bpf_map_lookup_elem(&connections, &socket) : NULL;
 
-	if (connection && (!connection->inode || connection->inode == inode)) {
+	if (connection &&
+	    (!connection->inode || connection->inode == inode_of_argument(argument))) {
 		connection->arrived_ns = bpf_ktime_get_ns();
 		return 0;
 	}
 
-	__u64 key = served_key(socket);
-	struct connection waiting = {};
+	__u64 key = served_key_of_argument(argument);
 
-	if (!bpf_map_lookup_elem(&endpoint_of, &key))
-		return 0;
-	waiting.arrived_ns = bpf_ktime_get_ns();
-	bpf_map_update_elem(&connections, &socket, &waiting, BPF_ANY);
+	if (*may_be_key(key) && bpf_map_lookup_elem(&endpoint_of, &key))
+		store_connection(socket, &(struct connection){ .arrived_ns = bpf_ktime_get_ns() });
 	return 0;
 }
 

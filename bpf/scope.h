@@ -70,7 +70,7 @@ static __always_inline bool in_wide_scope(struct task_struct *task)
 	    process_id(BPF_CORE_READ(task, real_parent)) == settings.own_pid)
 		return false;
 	if (settings.scope == SCOPE_CGROUP)
-		return in_target_cgroup(task_address(task));
+		return in_target_cgroup(address_of(task));
 	return settings.scope !=
 	       (task->flags & PF_KTHREAD ? SCOPE_USER_THREADS : SCOPE_KERNEL_THREADS);
 }

@@ -89,7 +89,7 @@ int on_syscall_exit(__u64 *arguments)
 		return 0;
 	/* By now the kernel's frames are those of the way out, and say nothing. */
 	capture_site(&capture, arguments, thread, CAPTURE_USER_SIDE);
-	find_syscall_resource(capture.slot, task_address(task));
+	find_syscall_resource(capture.slot, address_of(task));
 	capture.site.resource = capture.scratch->resource.id;
 	finish_capture(&capture, &amount, &calls);
 	return 0;

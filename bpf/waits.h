@@ -167,7 +167,7 @@ static __always_inline void note_circumstances(struct thread *thread, struct tas
 					       struct scratch *scratch, __u32 slot, bool is_running)
 {
 	struct wait_place *place = &thread->place;
-	__u64 address = task_address(task);
+	__u64 address = address_of(task);
 
 	thread->resource = thread->mutex = 0;
 	place->frames =
