@@ -290,7 +290,7 @@ static __always_inline __u32 gather_evidence(const struct thread *thread, struct
 		evidence |= SEEN_REQUEST | SEEN_REQUESTS_OPEN;
 	else if (process_has_open_request(thread->pid))
 		evidence |= SEEN_REQUESTS_OPEN;
-	if (thread->state != STATE_SLEEPING)
+	if (thread->state != STATE_SLEEPING && thread->state != STATE_OTHER)
 		return evidence;
 	find_awaited(slot, task, is_running);
 	add_beyond_limit(slot, thread->last_call);

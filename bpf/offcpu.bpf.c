@@ -80,6 +80,7 @@ static __always_inline void switch_out(void *context, struct thread *thread,
 	if (RARELY(thread->since_ns > LONG_AGO))
 		COUNT(unended_waits, 1);
 	thread->newborn = thread->never_ran = thread->capture_due = false;
+	thread->has_cpu = thread->resume_due = false;
 	thread->since_ns = 0;
 	if (RARELY(settings.wall))
 		end_turn(thread, now);
@@ -99,10 +100,36 @@ static __always_inline void switch_out(void *context, struct thread *thread,
 	thread->since_ns = now;
 }
 
+/*
+ * Opens a wait whose switch-out no hook saw. It began when the CPU time of the thread's last turn
+ * was used up. The kernel counts sleeps but does not keep their kind, so a sleep is filed with the
+ * other states, such as parked.
+ */
+static __always_inline void infer_switch_out(struct thread *thread, struct task_struct *task,
+					     __u64 now)
+{
+	__u64 left = thread->cpu_clock_origin_ns + task->se.sum_exec_runtime;
+	bool slept = thread->sleeps != (__u32)task->nvcsw;
+
+	if (left > now)
+		left = now;
+	if (settings.wall)
+		end_turn(thread, left);
+	thread->stack = thread->resource = thread->mutex = 0;
+	if (now < control.end_ns && prepare_wait(thread, task, slept ? TASK_PARKED : 0))
+		thread->since_ns = left;
+}
+
 /* `previous` is NULL if it is not known. */
 static __always_inline void switch_in(struct thread *thread, struct task_struct *task,
 				      struct task_struct *previous, __u64 now)
 {
+	if (RARELY(thread->has_cpu) && !thread->since_ns)
+		infer_switch_out(thread, task, now);
+	thread->has_cpu = thread->resume_due = true;
+	thread->cpu_clock_origin_ns = now - task->se.sum_exec_runtime;
+	thread->sleeps = task->nvcsw;
+
 	__u64 since = thread->since_ns;
 
 	/* After the end, `finish` competes for this wait. */
@@ -201,8 +228,9 @@ static __always_inline int resume(void *context)
 	if (!thread)
 		return 0;
 	/* Some kernels now and then leave out a call of on_switch, and count no miss. */
-	if (RARELY(thread->since_ns) && thread->phase == THREAD_TRACED)
+	if (RARELY(!thread->resume_due || thread->since_ns) && thread->phase == THREAD_TRACED)
 		switch_in(thread, task, NULL, bpf_ktime_get_ns());
+	thread->resume_due = false;
 	if (USUALLY(!thread->capture_due))
 		return 0;
 	thread->capture_due = false;

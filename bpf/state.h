@@ -113,6 +113,9 @@ struct thread {
 	__u64 run_delay_ns;
 	__u64 running_since_ns; /* with settings.wall */
 	__u64 joined_ns;	/* when it entered the traced cgroup, or 0 */
+	/* As it last got a CPU: the time less its CPU time, and how often it had slept. */
+	__u64 cpu_clock_origin_ns;
+	__u32 sleeps;
 	__u32 phase, serial;
 	__u32 owner_tid; /* of the mutex that it waits for, when the wait began */
 	__u16 left_cpu;
@@ -121,7 +124,9 @@ struct thread {
 	bool newborn;	    /* has not run user code yet */
 	bool never_ran;
 	bool capture_due;
-	bool cut_short; /* ended_wait was open at the end */
+	bool has_cpu;	 /* the last switch that was seen gave it one */
+	bool resume_due; /* the resume hook has yet to run after that switch */
+	bool cut_short;	 /* ended_wait was open at the end */
 	struct throttling throttling;
 	struct waker waker;
 	struct state_total totals[STATE_COUNT];
