@@ -157,13 +157,16 @@ onHost("a saturated Redis has no computing stall", () =>
 );
 
 onHost("of 80,000 stalls in 3 s, each is reported or counted as lost", () => {
-	const { file, stdout, stderr, stalls } = watch("flood.json", ["--", program("stall_flood")]);
+	const { file, stdout, stderr, events } = watch("flood.json", ["--", program("stall_flood")]);
 	const { losses, duration_ns } = JSON.parse(fs.readFileSync(file)).otherData;
-	const seen = stalls.filter(({ args }) => /;block_loop;/.test(args.stack)).length;
+	// A call that is preempted for longer than it sleeps is reported as preempted.
+	const seen = events.filter(({ ph, args }) => ph === "B" && /;block_loop;/.test(args.stack));
+	const asleep = seen.filter(({ args }) => args.kind !== "preempted").length;
 	const lost = (losses?.live_waits ?? 0) + (losses?.old_stalls ?? 0);
 
 	assert.match(stdout + stderr, /^stalls 80000$/m);
-	assert.ok(seen <= 80000 && seen + lost >= 80000, `${seen} seen, ${lost} lost`);
+	assert.ok(asleep <= 80000, `${asleep} stalls`);
+	assert.ok(seen.length + lost >= 80000, `${seen.length} seen, ${lost} lost`);
 	assert.equal(/Some time is missing/.test(stderr), lost > 0, stderr);
 	assert.ok(duration_ns >= 3.8e9);
 });
