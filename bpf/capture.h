@@ -133,7 +133,8 @@ static __always_inline __u64 take_stack(void *context, __u32 slot, const struct 
 		head->end = walk_stack(slot);
 	}
 	if (head->end == STACK_UNFINISHED)
-		return hand_over_stack(scratch, slot, task);
+		return hand_over_stack(scratch, slot, task,
+				       thread && thread->state == STATE_RUNNABLE);
 	return announce_stack(slot) ? head->id : 0;
 }
 

@@ -186,6 +186,7 @@ struct scratch {
 	__u64 frame_hash_words[FRAME_HASH_WORDS];
 	__u32 pid, parent_pid;
 	__u64 hash;
+	__u64 last_miss; /* a hash of the thread and the place */
 
 	struct cursor cursor;
 	struct code_mapping recent[RECENT_MAPPINGS];

@@ -223,8 +223,22 @@ static __always_inline bool send_stack(struct stack_record *stack, bool urgent)
 	return size <= sizeof(*stack) && send_record(stack, size, urgent);
 }
 
+/*
+ * Waking the reader can preempt the thread at once, and under PREEMPT_RT it always does. If that
+ * wait's stack woke the reader too, the thread would never get further. Notes the place as well.
+ */
+static __always_inline bool is_stuck_in_place(struct scratch *scratch, bool was_preempted)
+{
+	const struct stack_head *head = &scratch->stack.head;
+	__u64 place = hash_add(hash_add(head->tid, head->waiting_sp), head->waiting_pc);
+	bool is_stuck = was_preempted && place == scratch->last_miss;
+
+	scratch->last_miss = place;
+	return is_stuck;
+}
+
 static __always_inline __u64 hand_over_stack(struct scratch *scratch, __u32 slot,
-					     struct task_struct *task)
+					     struct task_struct *task, bool was_preempted)
 {
 	struct stack_head *head = &scratch->stack.head;
 	const struct cursor *cursor = &scratch->cursor;
@@ -254,7 +268,7 @@ static __always_inline __u64 hand_over_stack(struct scratch *scratch, __u32 slot
 
 	bool sent = send_pages(slot, head->id, sp, top) &&
 		    send_outer_pages(slot, head->id, task, sp, top) &&
-		    send_stack(&scratch->stack, true);
+		    send_stack(&scratch->stack, !is_stuck_in_place(scratch, was_preempted));
 
 	return sent ? head->id : 0;
 }

@@ -40,11 +40,13 @@ for (const hook of offeredHooks()) {
 			);
 			t.diagnostic(`release_ledger ended ${(released * 100).toFixed(1)}% of the wait`);
 			assert.ok(released >= 0.95, recording.text);
+			// PREEMPT_RT runs timers in a soft interrupt.
+			const entry = GUEST?.endsWith("-rt")
+				? "handle_softirqs[\\w.]*"
+				: "asm_sysvec_\\w+|el\\w+_64_irq\\w*";
 			assert.ok(
-				share(
-					";nap_with_lock;",
-					".*hrtimer.*;(asm_sysvec_\\w+|el\\w+_64_irq\\w*)_\\[w\\];\\[timer\\]_\\[w\\]$",
-				) > 0.9,
+				share(";nap_with_lock;", `.*hrtimer.*;(${entry})_\\[w\\];\\[timer\\]_\\[w\\]$`) >
+					0.9,
 				recording.text,
 			);
 			assert.ok(
