@@ -83,7 +83,7 @@ int on_fault(struct bpf_perf_event_data *context)
 
 	bool claimed = claim_slot(&capture);
 	if (claimed) {
-		capture.scratch->mm = (__u64)bpf_get_current_task_btf()->mm;
+		capture.scratch->mm = address_of(bpf_get_current_task_btf()->mm);
 		struct vm_area_struct *area =
 			area_for(capture.scratch, capture.slot, context->addr);
 		file = BPF_CORE_READ(area, vm_file);
