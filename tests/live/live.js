@@ -38,10 +38,14 @@ export const offeredHooks = () =>
 export const FROM_ENTRY_POINT =
 	/^[^;]*;([^;[]+;__libc_start_main|clone3;start_thread|libc\.so\.6\+0x\w+;libc\.so\.6\+0x\w+);/;
 
-/** The share of the time that has such a stack. A thread has none before it starts, or in exit. */
+/**
+ * The share of the time that has such a stack. A thread has none before it starts or in exit, and
+ * the loader has an entry point of its own.
+ */
 export function completeShare(recording) {
 	const stackless = recording.sum(/^[^;]*;([^;]*_\[k\];)*(schedule_tail|do_exit)_\[k\]/);
-	return recording.sum(FROM_ENTRY_POINT) / (recording.sum() - stackless);
+	const loading = recording.sum(/^[^;]*;ld-linux[^;]*;(_dl_start|_dl_init|[^;]*_\[k\]);/);
+	return recording.sum(FROM_ENTRY_POINT) / (recording.sum() - stackless - loading);
 }
 
 /** Returns the recording, with its file and what a launched command printed. */

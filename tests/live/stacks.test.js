@@ -149,8 +149,10 @@ live("the collector has no memory errors", () => {
 });
 
 live("once its unwind rules are cached, a stack is unwound in the kernel", () => {
-	const { cost } = record(["--exact", "--", program("timers"), "closed", 500]).recording;
-	assert.ok(cost.captures > 500 && cost.misses < cost.captures / 10, JSON.stringify(cost));
+	// Under emulation the start takes long, and each place where it is preempted is a new rule.
+	const waits = GUEST ? 2000 : 500;
+	const { cost } = record(["--exact", "--", program("timers"), "closed", waits]).recording;
+	assert.ok(cost.captures > waits && cost.misses < cost.captures / 10, JSON.stringify(cost));
 });
 
 for (const [mode, what, stack] of [
@@ -181,8 +183,10 @@ live("a library loaded in the place of another gets its own names", () => {
 		program("other.so"),
 	]);
 	assert.equal(new Set(recording.printed.trim().split("\n")).size, 1);
-	assertNear(recording.share(under("nap_in_first")), 0.5, 0.1);
-	assertNear(recording.share(under("nap_in_other")), 0.5, 0.1);
+	// Loading the two takes time too, and much of it under emulation.
+	const asleep = recording.sum(under("usleep"));
+	assertNear(recording.sum(under("nap_in_first")) / asleep, 0.5, 0.1);
+	assertNear(recording.sum(under("nap_in_other")) / asleep, 0.5, 0.1);
 });
 
 live("programs that exit before their stacks are read keep their names", () => {
