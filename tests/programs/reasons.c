@@ -38,22 +38,32 @@ static void wait_for_condition(void)
 }
 
 /* Writes a page, and then syncs it or reads it back from the disk through a mapping. */
-static void use_disk(bool by_fault)
+static void sync_file(void)
 {
-	static int files[2];
-	int file = files[by_fault] = files[by_fault] ?: scratch_file();
+	static int file;
 
-	must(pwrite(file, "x", 1, 0) == 1, "pwrite");
-	for (int i = 0; i < 20; i++) {
-		must(by_fault && i ? true : !fsync(file), "fsync");
-		posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);
+	file = file ?: scratch_file();
+	must(pwrite(file, "x", 1, 0) == 1 && !fsync(file), "fsync");
+}
 
-		volatile char *page =
-			by_fault ? mmap(NULL, 1, PROT_READ, MAP_SHARED, file, 0) : NULL;
+/* Many pages to a mapping, since mapping them waits for the process's lock on its memory. */
+static void fault_pages_in(void)
+{
+	static char contents[1 << 20];
+	static int file;
 
-		if (page)
-			must(page[0] == 'x' && !munmap((void *)page, 1), "mmap");
+	if (!file) {
+		file = scratch_file();
+		must(write(file, contents, sizeof(contents)) > 0 && !fsync(file), "fsync");
 	}
+	posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);
+
+	volatile char *pages = mmap(NULL, sizeof(contents), PROT_READ, MAP_SHARED, file, 0);
+
+	must(!madvise((void *)pages, sizeof(contents), MADV_RANDOM), "mmap");
+	for (size_t i = 0; i < sizeof(contents); i += getpagesize())
+		must(!pages[i], "reading");
+	munmap((void *)pages, sizeof(contents));
 }
 
 static void wait_once(const char *way)
@@ -82,8 +92,10 @@ static void wait_once(const char *way)
 		_exit(usleep(PAUSE_US));
 	else if (!strcmp(way, "wait4"))
 		wait(NULL);
-	else if (!strcmp(way, "fsync") || !strcmp(way, "fault"))
-		use_disk(!strcmp(way, "fault"));
+	else if (!strcmp(way, "fsync"))
+		sync_file();
+	else if (!strcmp(way, "fault"))
+		fault_pages_in();
 	else if (!strcmp(way, "sleep"))
 		usleep(PAUSE_US);
 	else
