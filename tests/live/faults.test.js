@@ -14,7 +14,7 @@ import {
 	scratch,
 	succeed,
 } from "../support/product.js";
-import { exactTotal, live, onHost, record, startRecording, timing } from "./live.js";
+import { exactTotal, GUEST, live, onHost, record, startRecording, timing } from "./live.js";
 
 live("a full disk fails only that output, and leaves the old file whole", () => {
 	fs.mkdirSync(scratch("small"));
@@ -186,10 +186,11 @@ onHost("--keep deletes only our oldest files, and after kill -9 each that is lef
 );
 
 live("a continuous recording ends with its target, or at once if it cannot begin", async () => {
-	const target = new Background("sleep", [3]);
+	const interval = GUEST ? 10 : 1;
+	const target = new Background("sleep", [3 * interval]);
 	const options = ["record", "--interval", "1h", "--output-dir", scratch("brief")];
 	assert.match(execute(BINARY, [...options, "-n", "no-such-name"]).stderr, /no process is named/);
-	succeed(BINARY, [...options, "-p", target.pid, "--interval", 1]);
+	succeed(BINARY, [...options, "-p", target.pid, "--interval", interval]);
 	assert.match(String(filesIn(scratch("brief")).length), /^[1-3]$/);
 	await target.ended;
 });

@@ -17,7 +17,7 @@ import {
 	SANITIZED,
 	scratch,
 } from "../support/product.js";
-import { GUEST, live, metricOf, onHost, record, reportOf, UNSAMPLED } from "./live.js";
+import { GUEST, live, metricOf, onHost, record, reportOf, unsampled } from "./live.js";
 
 const CHURN_SECONDS = process.env.CHURN_SECONDS ?? 2;
 const builds = (name) => [
@@ -30,8 +30,7 @@ const shown = (file) => file.replace(ROOT, "");
 async function recordProcess(pid, seconds, ...options) {
 	const recorder = new Background(GUEST ? BINARY : SANITIZED, [
 		...["record", "-q", "-p", pid, "-d", GUEST ? 4 : seconds],
-		...UNSAMPLED,
-		...options,
+		...unsampled(options),
 	]);
 	assert.equal(await recorder.ended, 0, recorder.stderr);
 	const recording = new Folded(recorder.stdout);

@@ -9,7 +9,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 import { Background, freePort, withProgram } from "../support/processes.js";
 import { BINARY, Folded, ROOT, scratch, succeed } from "../support/product.js";
-import { GUEST, live, onHost, record, startRecording, UNSAMPLED } from "./live.js";
+import { GUEST, live, onHost, record, startRecording, unsampled } from "./live.js";
 
 const EXTENSIONS = { python: "py", php: "php", ruby: "rb" };
 const PYTHON = "/usr/bin/python3";
@@ -25,7 +25,7 @@ const CHURN_SECONDS = process.env.CHURN_SECONDS ?? 1;
 
 const extensionOf = (interpreter) => EXTENSIONS[/^[a-z]+/.exec(path.basename(interpreter))];
 const source = (name) => `${ROOT}tests/programs/interpreters/${name}`;
-const attach = (pid, ...options) => record(["-p", pid, "-d", SECONDS, ...UNSAMPLED, ...options]);
+const attach = (pid, ...options) => record(["-p", pid, "-d", SECONDS, ...unsampled(options)]);
 const heaviest = (stacks) => stacks.reduce((a, b) => (b.weight > a.weight ? b : a));
 
 /** Until the main thread has gone to sleep, with no more to print. */

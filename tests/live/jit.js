@@ -4,7 +4,7 @@ import path from "node:path";
 
 import { withProgram } from "../support/processes.js";
 import { BINARY, Folded, program, scratch, succeed } from "../support/product.js";
-import { GUEST, reportOf, UNSAMPLED } from "./live.js";
+import { GUEST, reportOf, unsampled } from "./live.js";
 
 /** The usual command, and those that an environment variable lists. */
 export const commands = (variable, usual) => [usual, ...(process.env[variable]?.split(" ") ?? [])];
@@ -12,7 +12,7 @@ export const commands = (variable, usual) => [usual, ...(process.env[variable]?.
 /** With its file and its warnings. */
 export function recordProcess(pid, seconds, options = []) {
 	const duration = seconds * (GUEST ? 4 : 1);
-	const args = ["record", "-q", "-p", pid, "-d", duration, ...UNSAMPLED, ...options];
+	const args = ["record", "-q", "-p", pid, "-d", duration, ...unsampled(options)];
 	const { stdout, stderr } = succeed(BINARY, args);
 	return Object.assign(new Folded(stdout), { file: scratch("jit.folded", stdout), stderr });
 }

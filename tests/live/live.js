@@ -5,10 +5,14 @@ import test from "node:test";
 import { Background } from "../support/processes.js";
 import { BINARY, execute, Folded, scratch, succeed } from "../support/product.js";
 
-const refusal = execute(BINARY, ["record", "-q", "--backend", "bpf", "--", "true"]);
+/** The series of the kernel, if this runs in a QEMU guest. */
+export const GUEST = process.env.GUEST;
+
+const isRefused =
+	!GUEST && execute(BINARY, ["record", "-q", "--backend", "bpf", "--", "true"]).status === 77;
 
 export function live(name, body) {
-	return test(name, { skip: refusal.status === 77 && "tracing is not permitted" }, body);
+	return test(name, { skip: isRefused && "tracing is not permitted" }, body);
 }
 
 /** A test that cannot apply to this machine. It is counted apart, and does not fail CI. */
@@ -17,14 +21,15 @@ export const notApplicable = (name, why) => test(name, { skip: `not applicable: 
 /** Marks the name of a test that compares lengths of time, for `make test-timing`. */
 export const timing = (name) => `${name} (timing)`;
 
-/** The series of the kernel, if this runs in a QEMU guest. */
-export const GUEST = process.env.GUEST;
-
 /** For rates and long loads, which mean nothing under emulation. */
 export const onHost = GUEST ? (name) => notApplicable(name, "emulation is too slow") : live;
 
 /** Emulation makes captures so slow that even a few waits would be sampled. */
 export const UNSAMPLED = GUEST ? ["--exact"] : [];
+
+/** Adds that to options that leave the back end to BPF, since the others refuse it. */
+export const unsampled = (options) =>
+	options.includes("proc") || options.includes("perf") ? options : [...UNSAMPLED, ...options];
 
 export const HOOKS = ["resume-tp", "kprobe", "switch-out"];
 

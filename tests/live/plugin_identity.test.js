@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 
 import { program, scratch } from "../support/product.js";
-import { live, record, UNSAMPLED } from "./live.js";
+import { GUEST, live, record, UNSAMPLED } from "./live.js";
 
 // Alike in size and time, as files from one package or one image are.
 const libraries = ["first.so", "other.so"].map((name) => {
@@ -36,7 +36,8 @@ for (const [what, options, rounds, microseconds, areas] of [
 }
 
 live("rules are cached for a process with more code mappings than a layout holds", () => {
-	const command = [program("plugin_swapper"), ...libraries, 100, 200, 3000];
+	// Under emulation, a short sleep can be over before it has begun.
+	const command = [program("plugin_swapper"), ...libraries, 100, GUEST ? 5000 : 200, 3000];
 	const { cost } = record(["--exact", "--state", "S", "--", ...command]).recording;
 	assert.ok(cost.captures >= 200 && cost.misses < cost.captures / 3, JSON.stringify(cost));
 });
