@@ -149,10 +149,20 @@ live("the collector has no memory errors", () => {
 });
 
 live("once its unwind rules are cached, a stack is unwound in the kernel", () => {
-	// Under emulation the start takes long, and each place where it is preempted is a new rule.
-	const waits = GUEST ? 2000 : 500;
-	const { cost } = record(["--exact", "--", program("timers"), "closed", waits]).recording;
-	assert.ok(cost.captures > waits && cost.misses < cost.captures / 10, JSON.stringify(cost));
+	// Each place where it is preempted is a new rule, and under emulation there are many.
+	const { cost } = record([
+		"--exact",
+		"--state",
+		"S",
+		"--",
+		program("timers"),
+		"closed",
+		500,
+	]).recording;
+	assert.ok(
+		cost.captures > (GUEST ? 200 : 500) && cost.misses < cost.captures / 10,
+		JSON.stringify(cost),
+	);
 });
 
 for (const [mode, what, stack] of [

@@ -5,7 +5,7 @@
 . "$(dirname "$0")/../lib.sh"
 start_pgbouncer
 echo 'select pg_sleep(0.1);' >client.sql
-spawn pgbench -n -f client.sql -c 8 -T 30
+spawn pgbench -n -f client.sql -c 8 -T 300
 repeat 1 psql -f client.sql
 record "$SERVER"
 latency_at_least 250

@@ -5,6 +5,6 @@
 . "$(dirname "$0")/../lib.sh"
 start_postgres -c synchronous_commit="$(broken_or_fixed on off)"
 echo 'insert into pgbench_history(tid) values (1);' >client.sql
-spawn pgbench -n -f client.sql -c 16 -T 30
+spawn pgbench -n -f client.sql -c 16 -T 300
 sleep 1
 record "$SERVER"
