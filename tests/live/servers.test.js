@@ -34,8 +34,17 @@ live("Redis has complete stacks under load, and no finding when idle", (t) =>
 	}),
 );
 
+// An emulated CPU is so slow that only the guest's throttled disk holds Redis up.
+const ALWAYS_SYNC = [
+	"--appendonly",
+	"yes",
+	"--appendfsync",
+	"always",
+	...(GUEST ? ["--dir", "/run/slow"] : []),
+];
+
 live("an fsync in Redis is the first finding", () =>
-	withRedis(["--appendonly", "yes", "--appendfsync", "always"], async ({ pid, client }) => {
+	withRedis(ALWAYS_SYNC, async ({ pid, client }) => {
 		const [first] = findingsOf(
 			(await underLoad(pid, client, ["-c", 1, "-t", "set"])).file,
 		).findings;
