@@ -23,8 +23,11 @@ _Static_assert((int)SEEN_REQUEST == EVIDENCE_REQUEST &&
 /* What is known of a raw stack. */
 struct stack_facts {
 	uint64_t unclaimed_ns; /* of its waits in which the thread held no request */
-	uint32_t node;	       /* of its first detail */
-	char *source_line;     /* or NULL */
+	/* Of its heaviest detail. A sleep shares its stack with a preemption on the way out of it.
+	 */
+	uint32_t node;
+	uint64_t node_ns;
+	char *source_line; /* or NULL */
 };
 
 struct builder {
@@ -164,9 +167,7 @@ static struct stack_detail *detail_for(struct builder *builder, const struct res
 				       .kind = KIND_UNDECIDED,
 				       .evidence = evidence };
 
-	bool is_new_stack = entry->kind == ENTRY_STACK && !builder->stacks[key->stack].node;
-
-	if (is_new_stack)
+	if (entry->kind == ENTRY_STACK && !builder->stacks[key->stack].node)
 		builder->stacks[key->stack].source_line = source_line_of(builder, entry);
 
 	if (key->state == STATE_RUNNABLE)
@@ -177,9 +178,6 @@ static struct stack_detail *detail_for(struct builder *builder, const struct res
 		add_waker_names(&builder->path.names, profile, builder->stack_symbolizer,
 				builder->input->options, key->waker);
 	detail.node = tree_add_path(&profile->tree, &builder->path.names);
-
-	if (is_new_stack)
-		builder->stacks[key->stack].node = detail.node;
 
 	uint64_t identity = hash_mix(
 		hash_mix(0, key_pair(detail.node, detail.reason << 8 | key->state)), evidence);
@@ -357,6 +355,14 @@ static void add_entry(struct stack_detail *detail, const struct rescaled_entry *
 		stats_add_thread(stats, entry->thread->tid);
 }
 
+static void keep_heaviest_node(struct stack_facts *facts, const struct stack_detail *detail)
+{
+	if (detail->weight >= facts->node_ns) {
+		facts->node = detail->node;
+		facts->node_ns = detail->weight;
+	}
+}
+
 static const struct thread_record *thread_with(const struct builder *builder, uint32_t serial)
 {
 	uint32_t number = hashmap_get(&builder->thread_of_serial, serial);
@@ -467,6 +473,8 @@ bool build_wait_profile(const struct build_input *input, struct profile *profile
 		struct stack_detail *detail = detail_for(&builder, entry);
 
 		add_entry(detail, entry);
+		if (entry->kind == ENTRY_STACK)
+			keep_heaviest_node(&builder.stacks[entry->key.stack], detail);
 		add_causes(&builder, detail, entry);
 		if (entry->key.state != STATE_RUNNING || entry->kind != ENTRY_NOT_SAMPLED)
 			add_coverage(coverage_ret, aggregates, entry);
