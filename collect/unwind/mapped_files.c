@@ -1,7 +1,5 @@
 #include "collect/unwind/mapped_files.h"
 
-#include <linux/magic.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 struct module *find_module(const struct code_map *map, uint64_t id)
@@ -43,27 +41,15 @@ char *recorded_path(const struct file_record *record)
 	return text_take(&path);
 }
 
-static bool has_name(int fd, const char *name)
-{
-	AUTO_FREE char *link = format_string("/proc/self/fd/%d", fd);
-	AUTO_FREE char *path = path_behind(link);
-
-	return !strcmp(file_name_of(path), name);
-}
-
-/* An overlay file system shows other inode numbers than the kernel holds. */
 int if_same_file(int fd, const struct module *module)
 {
 	const struct stat *wanted = &module->mapped;
-	struct statfs file_system;
 	struct stat status;
 
 	if (fd >= 0 && !fstat(fd, &status) && status.st_size == wanted->st_size &&
 	    status.st_mtim.tv_sec == wanted->st_mtim.tv_sec &&
 	    status.st_mtim.tv_nsec == wanted->st_mtim.tv_nsec &&
-	    (status.st_ino == wanted->st_ino ||
-	     (!fstatfs(fd, &file_system) && file_system.f_type == OVERLAYFS_SUPER_MAGIC &&
-	      has_name(fd, module->name))))
+	    has_inode(fd, wanted->st_ino, module->name))
 		return fd;
 	close_indirect(&fd);
 	return -1;

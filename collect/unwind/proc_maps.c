@@ -3,7 +3,9 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <sys/uio.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "collect/os/files.h"
@@ -87,6 +89,26 @@ bool area_is_still_mapped(uint32_t pid, const struct area *area)
 	return !strcmp(path, area->path) && !stat(in_root, &status) && status.st_ino == area->inode;
 }
 
+static bool has_name(int fd, const char *name)
+{
+	AUTO_FREE char *link = format_string("/proc/self/fd/%d", fd);
+	AUTO_FREE char *path = path_behind(link);
+
+	return !strcmp(file_name_of(path), name);
+}
+
+/* An overlay file system shows other inode numbers than the kernel holds. */
+bool has_inode(int fd, uint64_t inode, const char *name)
+{
+	struct statfs file_system;
+	struct stat status;
+
+	return !fstat(fd, &status) &&
+	       (status.st_ino == inode ||
+		(!fstatfs(fd, &file_system) && file_system.f_type == OVERLAYFS_SUPER_MAGIC &&
+		 has_name(fd, name)));
+}
+
 int open_mapped_file(uint32_t pid, uint64_t start, uint64_t end)
 {
 	AUTO_FREE char *link = link_to_mapped_file(pid, start, end);
@@ -98,8 +120,10 @@ int open_area_file(uint32_t pid, const struct area *area)
 {
 	int fd = open_mapped_file(pid, area->start, area->end);
 
-	if (fd >= 0)
+	/* Another library may have taken the address since the areas were read. */
+	if (fd >= 0 && has_inode(fd, area->inode, file_name_of(area->path)))
 		return fd;
+	close_indirect(&fd);
 
 	AUTO_CLOSE int root = open_process_root(pid);
 	struct stat status;

@@ -28,6 +28,9 @@ bool area_is_still_mapped(uint32_t pid, const struct area *area);
 /* Where a link in /proc leads, without " (deleted)". Empty on failure. */
 char *path_behind(const char *link) NEVER_NULL;
 
+/* Whether an open file is the one that the kernel knows by this inode and base name. */
+bool has_inode(int fd, uint64_t inode, const char *name);
+
 /* These return -1 on failure. The first works for a deleted file, but needs CAP_SYS_ADMIN. */
 int open_mapped_file(uint32_t pid, uint64_t start, uint64_t end);
 /* The same, or else by its path. */
