@@ -97,8 +97,21 @@ __noinline int cut_at_interrupt(__u32 slot)
 	return 0;
 }
 
+/*
+ * A kprobe fires before its function has a frame, so a kernel that unwinds by frame pointers skips
+ * the caller. The caller takes the place of the probed function, which is never shown.
+ */
+static __always_inline void restore_probed_caller(struct stack_head *head, const void *registers)
+{
+	__u64 caller = return_address_at_entry(registers);
+
+	if (caller && caller != head->kernel[1])
+		head->kernel[0] = caller;
+}
+
 enum capture_kind {
 	CAPTURE_WHOLE,
+	CAPTURE_IN_KPROBE,
 	CAPTURE_WAKER,
 	CAPTURE_USER_SIDE,
 };
@@ -119,6 +132,8 @@ static __always_inline __u64 take_stack(void *context, __u32 slot, const struct 
 	if (kind != CAPTURE_USER_SIDE)
 		head->kernel_count =
 			frame_count(bpf_get_stack(context, head->kernel, sizeof(head->kernel), 0));
+	if (kind == CAPTURE_IN_KPROBE)
+		restore_probed_caller(head, context);
 	if (kind == CAPTURE_WAKER)
 		cut_at_interrupt(slot);
 	scratch->hash = 1;

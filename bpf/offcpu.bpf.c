@@ -96,7 +96,7 @@ static __always_inline void switch_out(void *context, struct thread *thread,
 	    thread->state == STATE_SLEEPING)
 		look_at_mutex(thread, task);
 	if (RARELY(settings.capture_at_switch_out))
-		capture_wait(context, thread, task, false);
+		capture_wait(context, thread, task, CAPTURE_WHOLE, false);
 	thread->since_ns = now;
 }
 
@@ -220,7 +220,7 @@ int on_switch(__u64 *arguments)
 	return 0;
 }
 
-static __always_inline int resume(void *context)
+static __always_inline int resume(void *context, enum capture_kind kind)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct thread *thread = thread_of(task);
@@ -241,7 +241,7 @@ static __always_inline int resume(void *context)
 	if (!scratch)
 		return 0;
 	note_queueing(thread, task, task_run_delay(task));
-	capture_wait(context, thread, task,
+	capture_wait(context, thread, task, kind,
 		     !is_exempt(thread, thread->totals[state_index(thread)].count,
 				thread->ended_wait.ns));
 	sum_wait(thread, scratch, cpu);
@@ -254,13 +254,13 @@ int on_resume(__u64 *arguments)
 {
 	bool switched = arguments[0];
 
-	return USUALLY(switched) ? resume(arguments) : 0;
+	return USUALLY(switched) ? resume(arguments, CAPTURE_WHOLE) : 0;
 }
 
 SEC("?kprobe")
 int on_resume_kprobe(void *context)
 {
-	return resume(context);
+	return resume(context, CAPTURE_IN_KPROBE);
 }
 
 SEC("?tp_btf/sched_waking")

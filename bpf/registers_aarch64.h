@@ -53,6 +53,12 @@ static __always_inline void read_switched_registers(struct task_struct *task,
 	cursor_ret->fp = task->thread.cpu_context.fp;
 }
 
+/* For the registers at a kernel function's first instruction. */
+static __always_inline __u64 return_address_at_entry(const struct saved_registers *registers)
+{
+	return registers->numbered[REGISTER_LINK] | ~CODE_ADDRESS_MASK;
+}
+
 static __always_inline __u64 task_thread_pointer(struct task_struct *task)
 {
 	return task->thread.uw.tp_value;

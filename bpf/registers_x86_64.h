@@ -71,6 +71,12 @@ static __always_inline void read_switched_registers(struct task_struct *task,
 	cursor_ret->sp = (__u64)frame + bpf_core_type_size(struct inactive_task_frame);
 }
 
+/* For the registers at a kernel function's first instruction. */
+static __always_inline __u64 return_address_at_entry(const struct saved_registers *registers)
+{
+	return read_kernel_word(registers->sp);
+}
+
 static __always_inline __u64 task_thread_pointer(struct task_struct *task)
 {
 	return task->thread.fsbase;

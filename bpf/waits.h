@@ -189,32 +189,33 @@ static __always_inline void note_circumstances(struct thread *thread, struct tas
 
 /* Takes all that is to be known of the running task's wait. */
 static __always_inline void capture_wait(void *context, struct thread *thread,
-					 struct task_struct *task, bool charged)
+					 struct task_struct *task, enum capture_kind kind,
+					 bool charged)
 {
 	__u32 slot = bpf_get_smp_processor_id();
 	struct scratch *scratch = scratch_at(slot);
 	__u64 began = bpf_ktime_get_ns();
 	if (!scratch || settings.without_stacks)
 		return;
-	thread->stack = take_stack(context, slot, thread, CAPTURE_WHOLE);
+	thread->stack = take_stack(context, slot, thread, kind);
 	note_circumstances(thread, task, scratch, slot, true);
 	find_held_mutexes(thread, scratch);
 	account_capture(charged ? &wait_sampler : NULL, thread->stack, began);
 }
 
-static __always_inline struct wait_record wait_event(const struct thread *thread, __u32 cpu)
+/* Field by field, so that no copy of the record is made on the BPF stack. */
+static __always_inline void describe_wait(struct wait_record *record_ret,
+					  const struct thread *thread, __u32 cpu)
 {
-	return (struct wait_record){
-		.type = RECORD_WAIT,
-		.tid = thread->tid,
-		.waker_tid = thread->ended_key.waker ? thread->waking.tid : 0,
-		.left_cpu = thread->left_cpu,
-		.resumed_cpu = cpu,
-		.end_ns = thread->ended_ns,
-		.ns = thread->ended_wait.ns,
-		.run_queue_ns = thread->ended_wait.run_queue_ns,
-		.key = thread->ended_key,
-	};
+	record_ret->type = RECORD_WAIT;
+	record_ret->tid = thread->tid;
+	record_ret->waker_tid = thread->ended_key.waker ? thread->waking.tid : 0;
+	record_ret->left_cpu = thread->left_cpu;
+	record_ret->resumed_cpu = cpu;
+	record_ret->end_ns = thread->ended_ns;
+	record_ret->ns = thread->ended_wait.ns;
+	record_ret->run_queue_ns = thread->ended_wait.run_queue_ns;
+	record_ret->key = thread->ended_key;
 }
 
 /* The slot has the observation's wait, and the frame hashes of the stack that was just taken there.
@@ -237,6 +238,7 @@ static __always_inline void send_observation(struct scratch *scratch, __u32 slot
 static __always_inline void sum_wait(struct thread *thread, struct scratch *scratch, __u32 cpu)
 {
 	struct sum_key *key = &thread->ended_key;
+	struct wait_record *record = &scratch->observation.wait;
 
 	key->stack = thread->stack;
 	key->resource = thread->resource;
@@ -250,7 +252,7 @@ static __always_inline void sum_wait(struct thread *thread, struct scratch *scra
 	if (thread->state == STATE_RUNNABLE && thread->preemptor[0] && !settings.live)
 		key->resource = named_resource(scratch, cpu, RESOURCE_PREEMPTOR, thread->preemptor);
 	if (settings.live) {
-		scratch->observation.wait = wait_event(thread, cpu);
+		describe_wait(record, thread, cpu);
 		send_observation(scratch, cpu, thread, !settings.capture_at_switch_out, false);
 		return;
 	}
@@ -262,7 +264,7 @@ static __always_inline void sum_wait(struct thread *thread, struct scratch *scra
 	}
 	if (!is_for_timeline(thread->ended_wait.ns))
 		return;
-	struct wait_record record = wait_event(thread, cpu);
-	if (!send_record(&record, sizeof(record), false))
+	describe_wait(record, thread, cpu);
+	if (!send_record(record, sizeof(*record), false))
 		COUNT(wait_events_lost, 1);
 }

@@ -75,7 +75,8 @@ __noinline int walk_batch(__u32 slot)
 	return end;
 }
 
-__noinline int walk_stack(__u32 slot)
+/* Inline, since each call takes 32 of the 512 bytes of stack that Linux 6.1 allows. */
+static __always_inline int walk_stack(__u32 slot)
 {
 	int end = WALK_ON;
 
