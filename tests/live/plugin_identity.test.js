@@ -12,6 +12,9 @@ const libraries = ["first.so", "other.so"].map((name) => {
 	return scratch(name);
 });
 
+/** Under emulation, a short sleep can be over before it has begun. */
+const brief = (microseconds) => (GUEST ? 5000 : microseconds);
+
 for (const [what, options, rounds, microseconds, areas] of [
 	["that are gone when their stack is read", UNSAMPLED, 3, 20000, 0],
 	["among thousands of areas", UNSAMPLED, 3, 20000, 3000],
@@ -36,8 +39,7 @@ for (const [what, options, rounds, microseconds, areas] of [
 }
 
 live("rules are cached for a process with more code mappings than a layout holds", () => {
-	// Under emulation, a short sleep can be over before it has begun.
-	const command = [program("plugin_swapper"), ...libraries, 100, GUEST ? 5000 : 200, 3000];
+	const command = [program("plugin_swapper"), ...libraries, 100, brief(200), 3000];
 	const { cost } = record(["--exact", "--state", "S", "--", ...command]).recording;
 	assert.ok(cost.captures >= 200 && cost.misses < cost.captures / 3, JSON.stringify(cost));
 });
@@ -51,7 +53,7 @@ live("a program that becomes another of the same name, size and time keeps its o
 		return file;
 	});
 	for (let run = 0; run < (process.env.SWAP_RUNS ?? 1); run++) {
-		const command = [before, ...libraries, 1, 100, 0, after, ...libraries, 1, 20000, 0];
+		const command = [before, ...libraries, 1, brief(100), 0, after, ...libraries, 1, 20000, 0];
 		const recording = record(["--exact", "--state", "S", "--", ...command]);
 		for (const caller of ["call_first", "call_wrong"])
 			assert.equal(

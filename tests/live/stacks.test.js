@@ -157,7 +157,7 @@ live("once its unwind rules are cached, a stack is unwound in the kernel", () =>
 		"--",
 		program("timers"),
 		"closed",
-		500,
+		GUEST ? 3000 : 500, // there, learning the rules takes as long as 100 waits
 	]).recording;
 	assert.ok(
 		cost.captures > (GUEST ? 200 : 500) && cost.misses < cost.captures / 10,

@@ -44,7 +44,7 @@ for (const hook of offeredHooks()) {
 	live(timing(`Tokio's four faults are named by their own functions, through ${hook}`), (t) => {
 		const { file, stdout, stderr, events, stalls } = watch(
 			`${hook}.json`,
-			["--hook", hook, "--", SHOP, "faulty", GUEST ? 3 : 1.2],
+			["--hook", hook, "--", SHOP, "faulty", GUEST ? 6 : 1.2],
 			GUEST ? BINARY : SANITIZED,
 		);
 		const { findings } = reportOf({ file });
@@ -73,8 +73,10 @@ for (const hook of offeredHooks()) {
 				),
 			);
 		}
+		// Under emulation the kernel's part of a write is long enough to be a stall too.
+		const timed = stalls.filter(({ name }) => !GUEST || name === "tokio_shop::price_basket");
 		const [found, own] = [
-			computing({ stalls }).map(({ args }) => args.duration_ns),
+			computing({ stalls: timed }).map(({ args }) => args.duration_ns),
 			stderr.match(/(?<=^computed )\d+/gm),
 		].map((lengths) => lengths.map((ns) => ns / 1e6).sort((a, b) => a - b));
 		const typical = (lengths) => lengths[Math.floor(lengths.length * 0.6)];
