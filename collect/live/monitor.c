@@ -33,7 +33,7 @@ struct monitor {
 	LIST(struct watched_thread) threads;
 	struct hashmap thread_of_serial;
 	struct found_stalls found;
-	uint64_t judged_ns, lost;
+	uint64_t judged_ns, lost, exited_workers;
 	bool stopped;
 };
 
@@ -202,6 +202,9 @@ static void list_workers(struct monitor *monitor)
 	list_for_each(thread, &monitor->threads)
 		if (thread->loop && (!log->loop || thread->loop < log->loop))
 			log->loop = thread->loop;
+	if (log->loop && !had_loop)
+		monitor->exited_workers = 0;
+	log->exited_workers = monitor->exited_workers;
 	log->workers.count = 0;
 	list_for_each(thread, &monitor->threads)
 		if (is_worker(monitor, thread))
@@ -239,6 +242,7 @@ static void forget_exited(struct monitor *monitor)
 		if (!thread)
 			continue;
 		end_run(monitor, thread);
+		monitor->exited_workers += is_worker(monitor, thread);
 		stall_detector_free(&thread->detector);
 		*thread = monitor->threads.at[--monitor->threads.count];
 		hashmap_set(&monitor->thread_of_serial, thread->serial,

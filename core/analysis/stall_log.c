@@ -130,6 +130,7 @@ void stall_log_copy(struct stall_log *copy, const struct stall_log *log, uint64_
 	};
 	struct copying copying = { log->stacks, fresh.stacks, filter };
 
+	fresh.exited_workers = log->exited_workers;
 	list_for_each(worker, &log->workers)
 		list_add(&fresh.workers, *worker);
 	list_for_each(old, &log->stalls) {

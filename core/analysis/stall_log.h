@@ -24,6 +24,7 @@ struct stall_log {
 	struct profile *stacks; /* only its names and its tree */
 	LIST(struct stall) stalls;
 	LIST(struct worker) workers;
+	uint64_t exited_workers; /* that are no longer in that list */
 	enum loop loop;
 	char *target;
 	uint64_t unix_start_ns, from_ns, now_ns, threshold_ns;

@@ -18,6 +18,11 @@ void add_watched_threads(struct text *text, const struct stall_log *log)
 
 		causes_add(&pools, CAUSE_HOLDER, name, 1);
 	}
+	if (!pools.count && log->exited_workers) {
+		text_printf(text, "Watched %s, now exited.",
+			    format_counted(log->exited_workers, "thread").text);
+		return;
+	}
 	if (!pools.count) {
 		text_add_string(
 			text,
@@ -32,4 +37,7 @@ void add_watched_threads(struct text *text, const struct stall_log *log)
 		text_printf(text, "%s %s (%s)", i ? "," : "", largest[i]->name,
 			    format_count(largest[i]->amount).text);
 	text_add_string(text, pools.count > count ? " and others." : ".");
+	if (log->exited_workers)
+		text_printf(text, " %s more exited earlier.",
+			    format_count(log->exited_workers).text);
 }

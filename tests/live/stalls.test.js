@@ -184,6 +184,14 @@ live("libuv's loop is found, and its pool is left out", () => {
 	assert.ok(hashing.length >= 3 && hashing.every(({ pid, tid }) => pid === tid));
 });
 
+live("threads that exit before the end are counted among those watched", () => {
+	const script = `import threading, time
+for _ in range(3): threading.Thread(target=time.sleep, args=[0.2]).start()
+time.sleep(2)`;
+	const { stdout, stderr } = watch("exits.json", ["--", "/usr/bin/python3", "-c", script]);
+	assert.match(stdout + stderr, /^Watched 1 thread: python\* \(1\)\. 3 more exited earlier\.$/m);
+});
+
 live("without an event loop all threads count, and a stall that has not ended shows", () => {
 	const { stdout } = watch("deadlock.json", [
 		"-d",
