@@ -74,10 +74,16 @@ for (const hook of offeredHooks()) {
 			recording.stacks.filter(({ text }) => truncated.test(text)),
 			[],
 		);
-		assert.ok(recording.sum(/;main;(descend;){200}site_deep;/) > 160000);
-		assert.ok(recording.sum(/;main;(descend;){600}site_deeper;/) > 160000);
-		assert.ok(recording.sum(/;main;raise_signal;raise;.*\[signal\];site_handler;/) > 160000);
-		assert.ok(recording.sum(/;site_library;plugin_entry;nap_in_first;/) > 160000);
+		for (const [site, whole] of [
+			["site_deep", /;main;(descend;){200}site_deep;/],
+			["site_deeper", /;main;(descend;){600}site_deeper;/],
+			["site_handler", /;main;raise_signal;raise;.*\[signal\];site_handler;/],
+			["site_library", /;site_library;plugin_entry;nap_in_first;/],
+		]) {
+			// Under emulation, part of a sleep passes before the thread has left its CPU.
+			const least = GUEST ? 0.95 * recording.sum(under(site)) : 160000;
+			assert.ok(recording.sum(whole) > least, site);
+		}
 		assert.doesNotMatch(
 			recording.text,
 			/bpf_|__traceiter|finish_task_switch|__nptl_death_event/,

@@ -68,7 +68,7 @@ live("-t traces its threads alone, and --per-thread names them", () =>
 live("descendants are traced, present and future, unless --no-children", () =>
 	withProgram(
 		"sh",
-		["-c", "exec 3<&0; cat <&3 & echo ready; for i in $(seq 100); do sleep 0.05; done"],
+		["-c", "exec 3<&0; cat <&3 & echo ready; while kill -0 $!; do sleep 0.05; done"],
 		({ pid, child }) => {
 			const [family, alone] = [
 				record(["-p", pid, "-d", "300ms"]),
