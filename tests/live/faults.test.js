@@ -14,7 +14,7 @@ import {
 	scratch,
 	succeed,
 } from "../support/product.js";
-import { exactTotal, GUEST, live, onHost, record, startRecording, timing } from "./live.js";
+import { asleep, exactTotal, GUEST, live, onHost, record, startRecording, timing } from "./live.js";
 
 live("a full disk fails only that output, and leaves the old file whole", () => {
 	fs.mkdirSync(scratch("small"));
@@ -24,14 +24,14 @@ live("a full disk fails only that output, and leaves the old file whole", () => 
 	});
 	assert.equal(stdout, "1 a.svg old\n");
 	assert.match(stderr, /cannot write .*a.svg: No space left on device; free some space/);
-	assert.ok(new Folded(fs.readFileSync(scratch("kept.folded"), "utf8")).sum() >= 100000);
+	assert.ok(new Folded(fs.readFileSync(scratch("kept.folded"), "utf8")).sum() >= asleep(100000));
 });
 
 live("files are still written when standard output is a closed pipe", () => {
 	succeed("sh", ["-c", `${BINARY} -q -o piped.folded -o - -- sleep 0.2 | true`], {
 		cwd: scratch(""),
 	});
-	assert.ok(new Folded(fs.readFileSync(scratch("piped.folded"), "utf8")).sum() >= 200000);
+	assert.ok(new Folded(fs.readFileSync(scratch("piped.folded"), "utf8")).sum() >= asleep(200000));
 });
 
 live("a target that is killed keeps its names", async () => {

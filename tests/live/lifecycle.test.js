@@ -16,7 +16,7 @@ import {
 	scratch,
 	succeed,
 } from "../support/product.js";
-import { live, onHost, record, startRecording } from "./live.js";
+import { asleep, live, onHost, record, startRecording } from "./live.js";
 
 const attempt = (...args) => execute(BINARY, args);
 const isRunning = (pid) => /^[^Z]/.test(execute("ps", ["-o", "stat=", "-p", pid]).stdout);
@@ -80,7 +80,7 @@ live("a command's output and failure are reported, and its profile still written
 	);
 	assert.equal(status, 1);
 	assert.match(stderr, /hello[^]*sh failed with exit status 7/);
-	assert.ok(new Folded(stdout).sum(/^sleep;/) >= 50000);
+	assert.ok(new Folded(stdout).sum(/^sleep;/) >= asleep(50000));
 	assert.doesNotMatch(stdout, /hello|secret/);
 	assertRefused(
 		attempt("--", "/no/such/program"),

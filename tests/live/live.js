@@ -27,6 +27,9 @@ export const onHost = GUEST ? (name) => notApplicable(name, "emulation is too sl
 /** Emulation makes captures so slow that even a few waits would be sampled. */
 export const UNSAMPLED = GUEST ? ["--exact"] : [];
 
+/** The least that a sleep is off its CPU. Under emulation, its timer runs a while before it has left. */
+export const asleep = (microseconds) => (GUEST ? 0.95 * microseconds : microseconds);
+
 /** Adds that to options that leave the back end to BPF, since the others refuse it. */
 export const unsampled = (options) =>
 	options.includes("proc") || options.includes("perf") ? options : [...UNSAMPLED, ...options];

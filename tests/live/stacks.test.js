@@ -15,6 +15,7 @@ import {
 	succeed,
 } from "../support/product.js";
 import {
+	asleep,
 	completeShare,
 	GUEST,
 	HOOKS,
@@ -80,9 +81,7 @@ for (const hook of offeredHooks()) {
 			["site_handler", /;main;raise_signal;raise;.*\[signal\];site_handler;/],
 			["site_library", /;site_library;plugin_entry;nap_in_first;/],
 		]) {
-			// Under emulation, part of a sleep passes before the thread has left its CPU.
-			const least = GUEST ? 0.95 * recording.sum(under(site)) : 160000;
-			assert.ok(recording.sum(whole) > least, site);
+			assert.ok(recording.sum(whole) > asleep(160000), site);
 		}
 		assert.doesNotMatch(
 			recording.text,
@@ -214,7 +213,7 @@ live("programs that exit before their stacks are read keep their names", () => {
 		"for i in $(seq 100); do sleep 0.001; done",
 	]);
 	assert.ok(
-		recording.sum(/^sleep;[^;]+;__libc_start_main;.*;clock_nanosleep;/) >= 100000,
+		recording.sum(/^sleep;[^;]+;__libc_start_main;.*;clock_nanosleep;/) >= asleep(100000),
 		recording.text,
 	);
 });
@@ -322,5 +321,5 @@ live("C++ names are demangled, and tables in .debug_frame are followed", async (
 
 live("a hostile thread name stays one frame", () => {
 	const recording = record(["-U", "--", program("odd_code"), "named", "#a;b\n\x1b <x> 7"]);
-	assert.ok(recording.sum(/^\\x23a:b\\x0a\\x1b <x> 7;_start;/) >= 100000, recording.text);
+	assert.ok(recording.sum(/^\\x23a:b\\x0a\\x1b <x> 7;_start;/) >= asleep(100000), recording.text);
 });

@@ -15,7 +15,17 @@ import {
 	scratch,
 	succeed,
 } from "../support/product.js";
-import { findingIn, GUEST, live, onHost, ownAccounts, record, reportOf, under } from "./live.js";
+import {
+	asleep,
+	findingIn,
+	GUEST,
+	live,
+	onHost,
+	ownAccounts,
+	record,
+	reportOf,
+	under,
+} from "./live.js";
 
 const lineOf = (text) =>
 	fs
@@ -30,8 +40,8 @@ function stripped(name) {
 }
 
 live("--inline adds inlined functions, and --lines the line of each call", () => {
-	assert.ok(record(["--", program("inlined")]).sum(/;main;flush;usleep;/) >= 100000);
-	assert.ok(record(["--inline", "--", program("inlined")]).sum(WITH_INLINED) >= 100000);
+	assert.ok(record(["--", program("inlined")]).sum(/;main;flush;usleep;/) >= asleep(100000));
+	assert.ok(record(["--inline", "--", program("inlined")]).sum(WITH_INLINED) >= asleep(100000));
 	const both = record(["--inline", "--lines", "--", program("inlined")], SANITIZED);
 	const frames = `;flush (inlined.c:${lineOf("\twrite_back()")});write_back (inlined.c:${lineOf("\tback_off()")})_[i];back_off (inlined.c:${lineOf("usleep(")})_[i];usleep`;
 	assert.ok(both.text.includes(frames), both.text);
@@ -59,7 +69,7 @@ live("MiniDebugInfo gives names, and without any the summary says which file lac
 			`.gnu_debugdata=${scratch("section", section)}`,
 			stripped("mini"),
 		]);
-		assert.ok(record(["--", file], SANITIZED).sum(stack) >= 100000);
+		assert.ok(record(["--", file], SANITIZED).sum(stack) >= asleep(100000));
 	}
 });
 
@@ -88,7 +98,7 @@ onHost("a stripped program gets its names and inlined frames from debuginfod", a
 		`http://127.0.0.1:${server.address().port}`,
 		"served",
 	).finally(() => server.close());
-	assert.ok(recording.sum(WITH_INLINED) >= 100000, recording.text);
+	assert.ok(recording.sum(WITH_INLINED) >= asleep(100000), recording.text);
 	assert.match(recording.said, /Asking debuginfod for the debug file of served/);
 	assert.doesNotMatch(recording.said, /warning/);
 });
@@ -107,7 +117,7 @@ onHost("a server that refuses, or never answers, costs one warning and no stack"
 				1,
 				recording.said,
 			);
-			assert.ok(recording.sum(/;dead\d+\+0x\w+;usleep;/) >= 100000);
+			assert.ok(recording.sum(/;dead\d+\+0x\w+;usleep;/) >= asleep(100000));
 		}
 	} finally {
 		sockets.forEach((socket) => socket.destroy());
@@ -127,7 +137,7 @@ for (const build of ["known_waits_musl", "known_waits_bare"]) {
 		))
 			assertNear(recording.sum(under(site)), us, us * (GUEST ? 0.2 : 0.03), site);
 		assert.ok(
-			recording.sum(/;main;raise_signal;raise;.*\[signal\];site_handler;/) > 160000,
+			recording.sum(/;main;raise_signal;raise;.*\[signal\];site_handler;/) > asleep(160000),
 			recording.text,
 		);
 		assert.equal(findingIn(reportOf(recording), "site_mutex").reason, "lock");

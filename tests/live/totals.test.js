@@ -4,7 +4,7 @@ import fs from "node:fs";
 
 import { withProgram } from "../support/processes.js";
 import { assertNear, FLAMEGRAPH_PL, program, succeed } from "../support/product.js";
-import { exactTotal, GUEST, live, onHost, ownAccounts, record, under } from "./live.js";
+import { asleep, exactTotal, GUEST, live, onHost, ownAccounts, record, under } from "./live.js";
 
 const lengths = (...args) => record([...args, "--", program("lengths"), "and sync"]);
 const SLEEPS = ["wait_1_ms", "wait_40_ms", "wait_120_ms"];
@@ -49,8 +49,10 @@ live("-m and -M test the length of a wait within the recording", () =>
 
 live("-U and -K keep one half of each stack, and the reason", () => {
 	const [user, kernel] = [lengths("-U"), lengths("-K")];
-	assert.ok(user.sum(under("wait_40_ms")) >= 200000 && !user.sum(/_\[k\]/));
-	assert.ok(kernel.sum(/^lengths;entry_SYSCALL.*do_nanosleep/) >= 800000 && !kernel.sum(/main/));
+	assert.ok(user.sum(under("wait_40_ms")) >= asleep(200000) && !user.sum(/_\[k\]/));
+	assert.ok(
+		kernel.sum(/^lengths;entry_SYSCALL.*do_nanosleep/) >= asleep(800000) && !kernel.sum(/main/),
+	);
 	assert.ok(user.details.some((detail) => detail.reason === "disk"));
 });
 
