@@ -14,7 +14,7 @@ import {
 	scratch,
 	succeed,
 } from "../support/product.js";
-import { asleep, FROM_ENTRY_POINT, live, metricOf, onHost, record, reportOf } from "./live.js";
+import { FROM_ENTRY_POINT, live, metricOf, onHost, record, reportOf } from "./live.js";
 
 const KNOWN = program("known_io");
 const calls = (ends, names) =>
@@ -206,7 +206,7 @@ live("any tracepoint is counted, a pair is timed, and an unknown one is only a w
 	);
 	assert.equal(metricOf(recording, "sched:sched_process_fork").sum(/^sh;.*kernel_clone/), 2);
 	assertNear(metricOf(recording, "syscall-time").sum(/\[clock_nanosleep\]$/), 220000, 20000);
-	assert.ok(metricOf(recording, "raw_syscalls:sys-time").sum(/nanosleep/) >= asleep(200000));
+	assert.ok(metricOf(recording, "raw_syscalls:sys-time").sum(/nanosleep/) >= 200000);
 	assert.ok(metricNames(recording).includes("cpu-clock"));
 });
 

@@ -162,7 +162,7 @@ live("once its unwind rules are cached, a stack is unwound in the kernel", () =>
 		"--",
 		program("timers"),
 		"closed",
-		GUEST ? 3000 : 500, // there, learning the rules takes as long as 100 waits
+		GUEST ? 3000 : 500, // there, learning the rules takes dozens of waits
 	]).recording;
 	assert.ok(
 		cost.captures > (GUEST ? 200 : 500) && cost.misses < cost.captures / 10,

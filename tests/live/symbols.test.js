@@ -98,7 +98,7 @@ onHost("a stripped program gets its names and inlined frames from debuginfod", a
 		`http://127.0.0.1:${server.address().port}`,
 		"served",
 	).finally(() => server.close());
-	assert.ok(recording.sum(WITH_INLINED) >= asleep(100000), recording.text);
+	assert.ok(recording.sum(WITH_INLINED) >= 100000, recording.text);
 	assert.match(recording.said, /Asking debuginfod for the debug file of served/);
 	assert.doesNotMatch(recording.said, /warning/);
 });
@@ -117,7 +117,7 @@ onHost("a server that refuses, or never answers, costs one warning and no stack"
 				1,
 				recording.said,
 			);
-			assert.ok(recording.sum(/;dead\d+\+0x\w+;usleep;/) >= asleep(100000));
+			assert.ok(recording.sum(/;dead\d+\+0x\w+;usleep;/) >= 100000);
 		}
 	} finally {
 		sockets.forEach((socket) => socket.destroy());
