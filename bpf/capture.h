@@ -29,7 +29,10 @@ static __always_inline void begin_stack(struct scratch *scratch, __u32 slot,
 	head->pid = thread ? thread->pid : scratch->pid;
 	head->tid = thread ? thread->tid : thread_id(task);
 	__builtin_memset(head->comm, 0, sizeof(head->comm));
-	bpf_core_read_str(head->comm, sizeof(head->comm), &task->comm);
+	if (thread)
+		bpf_core_read_str(head->comm, sizeof(head->comm), &task->comm);
+	else
+		read_program_name(head->comm, sizeof(head->comm), task);
 	head->kernel_count = head->user_count = head->interpreted_count = 0;
 	head->interpreted_hash = 0;
 	head->interpreter = RUNTIME_NONE;

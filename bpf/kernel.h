@@ -275,6 +275,7 @@ struct mm_struct {
 	struct maple_tree mm_mt;
 	int map_count;
 	unsigned long exec_vm, start_stack;
+	struct file *exe_file;
 	mm_context_t context;
 };
 

@@ -120,6 +120,14 @@ static __always_inline void infer_switch_out(struct thread *thread, struct task_
 		thread->since_ns = left;
 }
 
+static __always_inline void name_preemptor(struct thread *thread, struct task_struct *preemptor)
+{
+	if (thread_of(preemptor))
+		bpf_core_read_str(thread->preemptor, sizeof(thread->preemptor), &preemptor->comm);
+	else
+		read_program_name(thread->preemptor, sizeof(thread->preemptor), preemptor);
+}
+
 /* `previous` is NULL if it is not known. */
 static __always_inline void switch_in(struct thread *thread, struct task_struct *task,
 				      struct task_struct *previous, __u64 now)
@@ -160,7 +168,7 @@ static __always_inline void switch_in(struct thread *thread, struct task_struct 
 		return;
 	thread->preemptor[0] = '\0';
 	if (thread->state == STATE_RUNNABLE && previous && previous->pid)
-		bpf_core_read_str(thread->preemptor, sizeof(thread->preemptor), &previous->comm);
+		name_preemptor(thread, previous);
 	if (settings.capture_at_switch_out) {
 		note_queueing(thread, task, task_run_delay(task) + task_queued_time(task));
 		sum_wait(thread, scratch, cpu);

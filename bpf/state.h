@@ -145,7 +145,7 @@ struct thread {
 	__u64 ended_ns;
 	struct sum_key ended_key;
 	struct sum ended_wait;
-	char preemptor[COMM_SIZE];
+	char preemptor[2 * COMM_SIZE];
 
 	struct wait_place place; /* of the current wait */
 	struct open_requests requests;
@@ -329,6 +329,19 @@ static __always_inline __u32 thread_id(struct task_struct *task)
 static __always_inline __u32 process_id(struct task_struct *task)
 {
 	return thread_id(BPF_CORE_READ(task, group_leader));
+}
+
+/* For a task that is no target. The name that it gave itself can be its command line. */
+static __always_inline void read_program_name(char *name_ret, __u32 size, struct task_struct *task)
+{
+	const void *program = BPF_CORE_READ(task, mm, exe_file, f_path.dentry, d_name.name);
+
+	if (task->flags & PF_KTHREAD)
+		bpf_core_read_str(name_ret, size, &task->comm);
+	else if (program)
+		bpf_probe_read_kernel_str(name_ret, size, program);
+	else
+		__builtin_memcpy(name_ret, "[exiting]", sizeof("[exiting]"));
 }
 
 static __always_inline struct thread *table_entry(__u64 id)

@@ -6,6 +6,7 @@
 
 #include "cli/commands.h"
 #include "core/analysis/runs.h"
+#include "core/profile/mask.h"
 #include "core/profile/merge.h"
 #include "core/util/paths.h"
 
@@ -195,5 +196,7 @@ struct profile *read_inputs(size_t first, size_t count, struct settings *setting
 	}
 	keep_given_unit(profile, settings);
 	profile_link_details(profile);
+	if (!settings->collect.style.full_paths)
+		profile_mask(profile, NULL);
 	return profile;
 }

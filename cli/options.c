@@ -398,7 +398,7 @@ const struct option_spec option_specs[] = {
 
 	{ GROUP_CONTINUOUS, 0, "interval", "TIME", "write a recording for each such interval", set_interval },
 	{ GROUP_CONTINUOUS, 0, "output-dir", "DIR", "the folder for those", set_string, FIELD(output_folder) },
-	{ GROUP_CONTINUOUS, 0, "keep", "N", "delete all but the newest N (default: keep all)", set_number, FIELD(kept_files), 1, 1e9 },
+	{ GROUP_CONTINUOUS, 0, "keep", "N", "delete all but this command's newest N (default: keep all)", set_number, FIELD(kept_files), 1, 1e9 },
 
 	{ GROUP_READ, 0, "input", "FORMAT", "folded, diff, bcc, bpftrace, perf, pprof, speedscope, trace, svg, html", set_input },
 	{ GROUP_READ, 0, "strict", NULL, "fail on a line that cannot be read", set_flag, FIELD(read.strict) },
@@ -459,6 +459,7 @@ const struct option_spec option_specs[] = {
 	{ GROUP_OUTPUT, 'f', "folded", NULL, "write recordings as plain lines, without details", set_flag, FIELD(plain) },
 
 	{ GROUP_GENERAL, 0, "rules", "FILE", "add your own rules; `generic` leaves out the servers'", add_rules },
+	{ GROUP_GENERAL, 0, "full-paths", NULL, "do not mask tokens, ids, addresses and home folders in paths", set_flag, FIELD(collect.style.full_paths) },
 	{ GROUP_GENERAL, 'q', "quiet", NULL, "print only warnings and errors", set_flag, FIELD(quiet) },
 	{ GROUP_GENERAL, 'v', "verbose", NULL, "print more, the kernel's verifier included", set_flag, FIELD(verbose) },
 	{ GROUP_GENERAL, 'h', "help", NULL, "print this help", set_flag, FIELD(help) },

@@ -4,8 +4,10 @@
 #include "collect/build/metric_profiles.h"
 #include "collect/build/processes.h"
 #include "collect/os/clock.h"
+#include "collect/os/homes.h"
 #include "collect/runtimes/jit.h"
 #include "collect/session.h"
+#include "core/profile/mask.h"
 
 /* Passes every note on, and keeps the warnings for the recording. */
 struct warning_keeper {
@@ -100,9 +102,16 @@ struct profile *collect(const struct collect_options *options, const struct list
 					 &warnings };
 	struct profile *profile = record_session(options, &keeper.listener, outcome_ret, error);
 
-	if (profile)
-		list_last(&profile->sides[AFTER].details.recordings)->warnings = warnings;
-	else
+	if (!profile) {
 		lines_free(&warnings);
+		return NULL;
+	}
+	list_last(&profile->sides[AFTER].details.recordings)->warnings = warnings;
+	if (!options->style.full_paths) {
+		CLEANUP(lines_free) struct lines homes = {};
+
+		list_home_folders(&homes);
+		profile_mask(profile, &homes);
+	}
 	return profile;
 }

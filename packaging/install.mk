@@ -9,7 +9,7 @@ INSTALLED := $(foreach page,$(MANUAL_PAGES),build/man/$(page).1:share/man/man1/$
 	build/completion/bash:share/bash-completion/completions/offcpu-flame \
 	build/completion/zsh:share/zsh/$(or $(ZSH_FOLDER),site-functions)/_offcpu-flame \
 	build/completion/fish:share/fish/vendor_completions.d/offcpu-flame.fish \
-	$(foreach file,README.md $(shell find docs -type f),$(file):share/doc/offcpu-flame/$(file))
+	$(foreach file,README.md CHANGELOG.md $(shell find docs -type f),$(file):share/doc/offcpu-flame/$(file))
 ifneq ($(COLLECTOR),no)
 INSTALLED += build/offcpu-flame.service:lib/systemd/system/offcpu-flame.service
 endif

@@ -2,8 +2,10 @@
 
 #include "collect/live/stall_detector.h"
 #include "collect/os/clock.h"
+#include "collect/os/homes.h"
 #include "collect/runtimes/jit.h"
 #include "collect/session.h"
+#include "core/util/secrets.h"
 
 enum {
 	/* Past either of these, all that is known of stacks is forgotten and learned again. */
@@ -30,6 +32,7 @@ struct monitor {
 	struct stack_symbolizer stack_symbolizer;
 	struct live_stacks live_stacks;
 	struct stall_log log;
+	struct lines homes;
 	LIST(struct watched_thread) threads;
 	struct hashmap thread_of_serial;
 	struct found_stalls found;
@@ -63,6 +66,7 @@ struct monitor *monitor_open(const struct collect_options *options,
 		(struct stack_symbolizer){ &monitor->session.raw,
 					   { options->style, { .given_up = true }, true } };
 	monitor->log.stacks = profile_new();
+	list_home_folders(&monitor->homes);
 	begin_live_stacks(monitor);
 	stack_symbolizer_init(&monitor->stack_symbolizer);
 	if (!session_start(&monitor->session, error)) {
@@ -82,6 +86,7 @@ void monitor_close(struct monitor *monitor)
 		stall_detector_free(&thread->detector);
 	free(monitor->threads.at);
 	free(monitor->found.at);
+	lines_free(&monitor->homes);
 	hashmap_free(&monitor->thread_of_serial);
 	live_stacks_free(&monitor->live_stacks);
 	stack_symbolizer_free(&monitor->stack_symbolizer);
@@ -141,10 +146,13 @@ static void log_stall(struct monitor *monitor, const struct watched_thread *thre
 	if (found->location) {
 		const struct location *location =
 			&monitor->session.raw.unwinder.code.locations.at[found->location - 1];
-		stall.file = profile_name(
-			log->stacks,
-			slice_of(file_of_location(&monitor->stack_symbolizer.symbolizer, location,
-						  &stall.line)));
+		const char *file = file_of_location(&monitor->stack_symbolizer.symbolizer, location,
+						    &stall.line);
+		AUTO_FREE char *shown = monitor->session.options->style.full_paths
+						? copy_string(file)
+						: mask_path(file, &monitor->homes);
+
+		stall.file = profile_name(log->stacks, slice_of(shown));
 	}
 	stall_log_add(log, stall);
 	if (monitor->options.on_stall && (!is_open || monitor->stopped))

@@ -24,16 +24,16 @@ static void keep(struct resources *resources, uint64_t id, struct known_resource
 void add_peer_name(struct text *name, const struct resource_record *record)
 {
 	char address[INET6_ADDRSTRLEN];
-	struct task_status status;
+	/* The name that a process gives itself can be its command line. */
+	AUTO_FREE char *program = record->pid ? read_program_path((pid_t)record->pid) : NULL;
 
 	if (!record->has_address && record->family != AF_UNIX && !record->port)
 		text_add_string(name, "a UDP peer");
 	else if (!record->has_address && record->family != AF_UNIX)
 		text_printf(name, "%sport %u", record->protocol == IPPROTO_UDP ? "UDP " : "",
 			    record->port);
-	else if (!record->has_address && record->pid &&
-		 read_task_status((pid_t)record->pid, &status))
-		text_printf(name, "a Unix socket of %s", status.name);
+	else if (!record->has_address && program)
+		text_printf(name, "a Unix socket of %s", file_name_of(program));
 	else if (!record->has_address)
 		text_add_string(name, "a Unix socket");
 	else if (inet_ntop(record->family, record->bytes, address, sizeof(address)))
@@ -43,8 +43,8 @@ void add_peer_name(struct text *name, const struct resource_record *record)
 		text_printf(name, "%.*s", (int)sizeof(record->bytes), record->bytes);
 	else if (record->bytes[1])
 		text_printf(name, "@%.*s", (int)sizeof(record->bytes) - 1, record->bytes + 1);
-	else if (read_task_status((pid_t)record->pid, &status))
-		text_printf(name, "%s (PID %u)", status.name, record->pid);
+	else if (program)
+		text_printf(name, "%s (PID %u)", file_name_of(program), record->pid);
 	else
 		text_printf(name, "PID %u", record->pid);
 }

@@ -6,6 +6,7 @@
 #include "collect/unwind/cfi.h"
 #include "collect/unwind/proc_maps.h"
 #include "core/profile/frame.h"
+#include "core/util/secrets.h"
 
 enum {
 	MAX_WARNINGS = 3,
@@ -202,7 +203,11 @@ static bool add_map_frame(struct jit_code *code, const struct location *location
 	else
 		text_add_string(&name, in_map);
 	text_add_string(&name, in_map ? SUFFIX_JIT : "");
-	list_add(frames, (struct code_frame){ keep_string(code, name.at) });
+
+	AUTO_FREE char *shown =
+		style->full_paths ? copy_string(name.at) : mask_homes_in(name.at, NULL);
+
+	list_add(frames, (struct code_frame){ keep_string(code, shown) });
 	return in_map;
 }
 

@@ -5,5 +5,6 @@
 /* What the name of a frame holds beyond its function. */
 struct frame_style {
 	bool inlined, lines;
-	bool offsets; /* function+0x1f */
+	bool offsets;	 /* function+0x1f */
+	bool full_paths; /* nothing is masked, here or in the names of files and sockets */
 };

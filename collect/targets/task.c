@@ -57,16 +57,23 @@ bool task_descends_from(pid_t pid, pid_t ancestor)
 	return pid == ancestor;
 }
 
-static bool runs_program(pid_t pid, const char *name)
+char *read_program_path(pid_t pid)
 {
 	AUTO_FREE char *link = format_string("/proc/%d/exe", pid);
 	char path[PATH_MAX] = "";
 
 	if (readlink(link, path, sizeof(path) - 1) <= 0)
-		return false;
+		return NULL;
 	if (ends_with(path, " (deleted)"))
 		path[strlen(path) - strlen(" (deleted)")] = '\0';
-	return !strcmp(strchr(name, '/') ? path : file_name_of(path), name);
+	return copy_string(path);
+}
+
+static bool runs_program(pid_t pid, const char *name)
+{
+	AUTO_FREE char *path = read_program_path(pid);
+
+	return path && !strcmp(strchr(name, '/') ? path : file_name_of(path), name);
 }
 
 static bool is_named(pid_t pid, const char *name)

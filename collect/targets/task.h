@@ -21,6 +21,9 @@ static inline bool task_has_exited(const struct task_status *status)
 	return status->state == 'Z' || status->state == 'X';
 }
 
+/* The file that it executes, for the caller to free, or NULL. */
+char *read_program_path(pid_t pid);
+
 bool task_descends_from(pid_t pid, pid_t ancestor);
 
 /* The one process with this name from which all others of the name descend. */

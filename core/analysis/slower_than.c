@@ -40,7 +40,7 @@ static bool refuse_without_requests(const struct profile *profile, const struct 
 	else if (details_sum(details, range.to_ns))
 		why = "this is a range of a recording, and requests have no times; give the whole recording";
 	else if (!details_common(details, evidence))
-		why = "this file has no evidence of them: it comes from another tool, from release 0.1.0 or from a back end other than bpf; record again, as root";
+		why = "this file has no evidence of them: it comes from another tool, from a back end other than bpf, or from a release before requests were counted; record again, as root";
 	else if (details_sum(details, work.unserved_clients) ||
 		 details_have_evidence(details, EVIDENCE_REQUESTS_OPEN))
 		why = "the program answered none while it was recorded; leave the option out to see what held them up";
