@@ -4,6 +4,7 @@
 # make demo      install what is missing, record a sample program, and name the SVG
 # make check    run the tests that need no root
 # make test     install what is missing, and run the linters and every test
+# make test-storms run the long tests under heavy load, after a change to bpf/
 # make incidents score the first finding on faults planted in real servers
 # make bench    measure speed and memory beside other tools
 # make format   lay out the C and the JavaScript
@@ -52,7 +53,7 @@ COMMANDS := $(COMMANDS:cli/archive.c=cli/without_otf2.c)
 endif
 SOURCES := $(MODULES) $(COMMANDS)
 ifeq ($(COLLECTOR),no)
-TRACING_SOURCES := collect/% render/terminal/% $(patsubst %,cli/%.c,record continuous events top offcputime doctor)
+TRACING_SOURCES := collect/% render/terminal/% $(patsubst %,cli/%.c,record continuous series events top offcputime doctor)
 SOURCES := $(filter-out $(TRACING_SOURCES),$(SOURCES)) collect/options.c collect/os/files.c collect/raw/states.c cli/without_collector.c
 endif
 OBJECTS := $(SOURCES:%.c=build/release/%.o)

@@ -3,9 +3,7 @@
  * before still records. Both clip their waits at the same instant, so no time is missed or counted
  * twice, and whatever an interval takes in memory goes back when it ends.
  */
-#include <dirent.h>
 #include <errno.h>
-#include <fnmatch.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -16,11 +14,10 @@
 
 #include "cli/commands.h"
 #include "cli/messages.h"
+#include "cli/series.h"
 #include "collect/os/clock.h"
 #include "collect/os/pidfd.h"
 #include "collect/targets/targets.h"
-
-#define FILE_PATTERN "offcpu-[0-9]*T[0-9]*Z.folded.gz"
 
 enum {
 	MAX_RECORDERS = 8, /* more would mean that they cannot finish, as on a disk that hangs */
@@ -33,6 +30,7 @@ struct recorder {
 	pid_t pid;
 	int handle;
 	bool is_first;
+	uint64_t unix_start_ns;
 };
 
 struct supervisor {
@@ -41,23 +39,15 @@ struct supervisor {
 	LIST(struct recorder) recorders;
 	uint64_t first_start_ns, next_start_ns, end_ns;
 	int folder;
+	struct series series;
 	int status;
 	bool is_stopping;
 };
 
-static char *file_for(const char *folder, uint64_t unix_ns)
+static int record_interval(struct settings *settings, const struct series *series)
 {
-	time_t seconds = (time_t)(unix_ns / NS_PER_S);
-	char stamp[32];
-
-	strftime(stamp, sizeof(stamp), "%Y%m%dT%H%M%S", gmtime(&seconds));
-	return format_string("%s/offcpu-%s.%03uZ.folded.gz", folder, stamp,
-			     (unsigned)(unix_ns % NS_PER_S / NS_PER_MS));
-}
-
-static int record_interval(struct settings *settings)
-{
-	AUTO_FREE char *path = file_for(settings->output_folder, settings->collect.unix_start_ns);
+	AUTO_FREE char *name = series_file_name(settings->collect.unix_start_ns);
+	AUTO_FREE char *path = format_string("%s/%s", settings->output_folder, name);
 	AUTO_OUTPUTS struct outputs outputs = {};
 	struct collect_outcome outcome = {};
 	struct error error;
@@ -65,6 +55,8 @@ static int record_interval(struct settings *settings)
 	list_add(&settings->outputs, path);
 	if (!outputs_open(&outputs, settings, "recording", &error))
 		return report_error(&error);
+	outputs.list.at[0].destination.gzip_comment = series->mark;
+
 	AUTO_PROFILE struct profile *profile =
 		collect(&settings->collect, &settings->listener, &outcome, &error);
 	text_free(&outcome.stats);
@@ -95,35 +87,14 @@ static void launch(struct supervisor *supervisor, uint64_t unix_offset_ns)
 	if (!pid)
 		exit(prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != options->supervisor
 			     ? ERROR_FAILED
-			     : record_interval(supervisor->settings));
+			     : record_interval(supervisor->settings, &supervisor->series));
 	if (pid < 0)
 		note(&supervisor->settings->listener, NOTE_WARNING,
 		     "an interval is not recorded: the earlier ones have not finished, or no process can be started");
 	else
 		list_add(&supervisor->recorders,
-			 (struct recorder){ pid, open_pidfd(pid), !options->follows_interval });
-}
-
-static int is_ours(const struct dirent *entry)
-{
-	return !fnmatch(FILE_PATTERN, entry->d_name, 0);
-}
-
-/* The names sort by time. */
-static void delete_oldest(const struct settings *settings, int folder)
-{
-	struct dirent **entries;
-	int count = settings->kept_files > 0 ? scandirat(folder, ".", &entries, is_ours, alphasort)
-					     : -1;
-
-	for (int i = 0; i < count; i++) {
-		if (count - i > settings->kept_files && unlinkat(folder, entries[i]->d_name, 0))
-			note(&settings->listener, NOTE_WARNING, "cannot delete %s: %s",
-			     entries[i]->d_name, strerror(errno));
-		free(entries[i]);
-	}
-	if (count >= 0)
-		free(entries);
+			 (struct recorder){ pid, open_pidfd(pid), !options->follows_interval,
+					    options->unix_start_ns });
 }
 
 static void stop(struct supervisor *supervisor)
@@ -153,7 +124,7 @@ static void reap(struct supervisor *supervisor)
 		if (status)
 			supervisor->status = WIFEXITED(status) ? WEXITSTATUS(status) : ERROR_FAILED;
 		failed_at_once |= status && recorder->is_first;
-		delete_oldest(supervisor->settings, supervisor->folder);
+		series_add(&supervisor->series, recorder->unix_start_ns, supervisor->settings);
 	}
 	supervisor->recorders.count = kept;
 	if (failed_at_once)
@@ -255,7 +226,10 @@ static bool prepare(struct supervisor *supervisor, struct error *error)
 		if (!targets_add_process(&supervisor->targets, *pid, error))
 			return false;
 	supervisor->folder = open_given_folder(settings->output_folder, error);
-	return supervisor->folder >= 0;
+	if (supervisor->folder < 0)
+		return false;
+	series_open(&supervisor->series, supervisor->folder, settings);
+	return true;
 }
 
 int run_continuously(struct settings *settings)
@@ -283,6 +257,7 @@ int run_continuously(struct settings *settings)
 	} else {
 		supervisor.status = report_error(&error);
 	}
+	series_free(&supervisor.series);
 	close_indirect(&supervisor.folder);
 	targets_free(&supervisor.targets);
 	free(supervisor.recorders.at);

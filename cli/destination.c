@@ -5,8 +5,8 @@
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
+#include "cli/gzip.h"
 #include "collect/os/files.h"
 
 static char *fresh_draft_name(void)
@@ -95,16 +95,6 @@ void destination_close(struct destination *destination)
 	free(destination->path);
 }
 
-static ssize_t write_packed(void *file, const char *bytes, size_t size)
-{
-	return (ssize_t)gzfwrite(bytes, 1, size, file);
-}
-
-static int close_packed(void *file)
-{
-	return gzclose(file) == Z_OK ? 0 : EOF;
-}
-
 static FILE *open_stream(const struct destination *destination)
 {
 	int fd = fcntl(destination->fd, F_DUPFD_CLOEXEC, 0);
@@ -113,8 +103,7 @@ static FILE *open_stream(const struct destination *destination)
 		return NULL;
 	if (!destination->is_packed && (!destination->path || !ends_with(destination->path, ".gz")))
 		return fdopen(fd, "w");
-	return fopencookie(must_have(gzdopen(fd, "wb")), "w",
-			   (cookie_io_functions_t){ .write = write_packed, .close = close_packed });
+	return gzip_open(fd, destination->gzip_comment);
 }
 
 static bool put_in_place(struct destination *destination)

@@ -7,9 +7,10 @@ struct destination {
 	char *path; /* NULL for standard output */
 	struct resolved_path place;
 	int fd;
-	bool in_place;	  /* a pipe or a device, which cannot be replaced */
-	bool is_packed;	  /* with gzip, as it is anyway if its name ends in .gz */
-	char *draft_name; /* NULL while the draft has no name */
+	bool in_place;		  /* a pipe or a device, which cannot be replaced */
+	bool is_packed;		  /* with gzip, as it is anyway if its name ends in .gz */
+	char *draft_name;	  /* NULL while the draft has no name */
+	const char *gzip_comment; /* or NULL */
 };
 
 /* Finds out at once whether the file can be written. "-" is standard output. */

@@ -89,6 +89,23 @@ static bool prepare(struct session *session, struct error *error)
 	return session->state;
 }
 
+static void announce(const struct session *session)
+{
+	const struct collect_options *options = session->options;
+	const char *target = session->facts.target;
+
+	if (options->duration_ns && options->command)
+		note(session->listener, NOTE_INFO,
+		     "Tracing %s for %s, and killing it then if it still runs; leave -d out to let it finish. Ctrl-C ends it early.",
+		     target, format_time((double)options->duration_ns).text);
+	else if (options->duration_ns)
+		note(session->listener, NOTE_INFO, "Tracing %s for %s. Ctrl-C ends it early.",
+		     target, format_time((double)options->duration_ns).text);
+	else
+		note(session->listener, NOTE_INFO, "Tracing %s until %syou press Ctrl-C.", target,
+		     collects_whole_system(options) ? "" : "it exits or ");
+}
+
 static bool start(struct session *session, struct error *error)
 {
 	const struct collect_options *options = session->options;
@@ -118,18 +135,18 @@ static bool start(struct session *session, struct error *error)
 		id = facts->unix_start_ns;
 	snprintf(facts->id, sizeof(facts->id), "%016" PRIx64, id);
 	facts->target = text_string(&session->targets.description);
+
+	/* The user must hear that a job will be cut short before it starts. */
+	bool may_kill = options->command && options->duration_ns;
+
+	if (may_kill)
+		announce(session);
 	if (options->command && !command_release(&session->command, options->command[0], error))
 		return false;
 	if (options->on_start)
 		options->on_start(options);
-	if (options->start_ns)
-		return true;
-	if (options->duration_ns)
-		note(session->listener, NOTE_INFO, "Tracing %s for %s. Ctrl-C ends it early.",
-		     facts->target, format_time((double)options->duration_ns).text);
-	else
-		note(session->listener, NOTE_INFO, "Tracing %s until %syou press Ctrl-C.",
-		     facts->target, collects_whole_system(options) ? "" : "it exits or ");
+	if (!may_kill && !options->start_ns)
+		announce(session);
 	return true;
 }
 

@@ -230,7 +230,8 @@ static enum answer answer_of(const struct ranking *ranking)
 		return ANSWER_UNSURE;
 	list_for_each(recording, &ranking->details->recordings)
 		if (recording->filters.min_ns || recording->filters.max_ns ||
-		    recording->filters.state || recording->filters.slower_than_ns)
+		    recording->filters.state || recording->filters.slower_than_ns ||
+		    recording->losses.cut_files)
 			return ANSWER_UNSURE;
 	return unsure_ns > ranking->duration_ns * least_unsure_share ||
 			       !details_common(ranking->details, evidence)

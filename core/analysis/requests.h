@@ -50,6 +50,13 @@ static inline double requests_mean_ns(const struct requests *requests)
 /* Whether those that were answered tell the story, and not those that never were. */
 bool requests_flow(const struct requests *requests);
 
+/* Whether none came or went during the recording, and so all were open throughout. */
+static inline bool requests_predate_recording(const struct requests *requests)
+{
+	return !requests->served.lengths.count &&
+	       requests->served.open_ns / MAX(requests->served.open, 1) >= requests->duration_ns;
+}
+
 double requests_part_ns(const struct requests *requests, enum request_part_kind kind);
 
 /* Whether the time of this wait is part of a request's. */

@@ -44,6 +44,7 @@ struct recording {
 	uint64_t files; /* how many recordings were merged into this one */
 	uint64_t sample_period_ns, poll_interval_ns;
 	bool per_thread, whole_system;
+	bool without_threads; /* their details were left out to fit a size */
 
 	struct {
 		bool present;
@@ -64,6 +65,7 @@ struct recording {
 		uint64_t ring_full, sums_full, threads_untraced, thread_totals, backwards_clock;
 		uint64_t unended_waits, events_missed, single_waits, perf_records;
 		uint64_t live_waits, old_stalls; /* of `top` */
+		uint64_t cut_files;		 /* that ended among their details */
 	} losses;
 	struct {
 		uint64_t user_space_ns, capture_ns, captures, misses, rules;
@@ -159,6 +161,14 @@ uint64_t recording_hash(const struct recording *recording);
 static inline uint64_t recording_end_ns(const struct recording *recording)
 {
 	return add_saturated(recording->start_ns, recording->duration_ns);
+}
+
+/* Whether its file should have a detail for each of its threads. */
+static inline bool recording_lists_threads(const struct recording *recording)
+{
+	return recording->threads && recording->backend && !recording->files &&
+	       !recording->workers && !recording->without_threads && recording->metric &&
+	       !strcmp(recording->metric, METRIC_OFF_CPU);
 }
 
 /* Drops the keys that no merged recording has. */

@@ -46,6 +46,8 @@ static const struct loss {
 	{ LOSS(old_stalls), true, "to limit its memory, top dropped its oldest ", "stall", "" },
 	{ LOSS(ring_full), false, "The kernel's buffer was full for ", "record", "" },
 	{ LOSS(sums_full), false, "The kernel's table of stacks was full for ", "wait", "" },
+	{ LOSS(cut_files), false, "Details are missing from ", "recording",
+	  ", as when a file is cut short, so requests and counts may be too" },
 	{ LOSS(single_waits), false, "The kernel's buffer had no room for ", "wait",
 	  " of the timeline" },
 	{ LOSS(events_missed), false, "The kernel skipped ", "event",
@@ -169,7 +171,7 @@ static void describe_evidence(struct caveats *caveats)
 	if (lacks_it)
 		add_caveat(
 			caveats,
-			"This recording has no evidence of who was waiting (it is from another tool, from release 0.1, or from a back end without BPF), so stalls are told from idle time by rules and the shape of the stacks alone, and requests are not measured.");
+			"This recording has no evidence of who was waiting (it is from another tool, from a back end without BPF, or from a release that gathered none), so stalls are told from idle time by rules and the shape of the stacks alone, and requests are not measured.");
 	if (lacks_sockets)
 		add_caveat(
 			caveats,

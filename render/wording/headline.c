@@ -89,6 +89,14 @@ static void add_unsure(struct text *text, const struct analysis *analysis)
 	const struct requests *requests = &analysis->findings.requests;
 	uint64_t unserved = details_sum(analysis_details(analysis, AFTER), work.unserved_clients);
 
+	if (requests_are_unexplained(requests) && requests_predate_recording(requests)) {
+		text_printf(
+			text,
+			"No stall is certain: no thread is held up. %s %s waited since before the recording, as a queue's consumers and long polls do. If a prompt answer was due, the cause is hidden in the program, as behind an async lock.",
+			format_counted(requests->served.open, "client").text,
+			requests->served.open == 1 ? "has" : "have");
+		return;
+	}
 	if (requests_are_unexplained(requests)) {
 		if (requests_flow(requests))
 			add_answered(text, requests);

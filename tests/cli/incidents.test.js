@@ -27,7 +27,10 @@ test("each known miss is an incident", () => {
 for (const label of labels) {
 	const [claim, expected] = KNOWN_MISSES.includes(label.name)
 		? ["is a known miss, but gets no all-clear and does not blame the CPU", "wrong"]
-		: [label.isControl ? "has no finding" : "leads with its cause", "right"];
+		: [
+				label.isControl ? "has no finding, and a calm headline" : "leads with its cause",
+				"right",
+			];
 
 	test(`${label.name} ${claim}`, () => {
 		const report = findingsOf(path.join(RECORDINGS, fileOf(label)));

@@ -12,6 +12,7 @@ import {
 	BINARY,
 	data,
 	findingsOf,
+	ROOT,
 	run,
 	scratch,
 	succeed,
@@ -147,4 +148,56 @@ test("an OTF2 trace that is interrupted leaves nothing", async () => {
 	await render.stop("SIGINT");
 	assert.equal(render.child.signalCode, "SIGINT");
 	assert.deepEqual(fs.readdirSync(folder), []);
+});
+
+const SESSIONS = data("versions/1/0.1.0-d86f505/sessions.folded");
+
+test("reports that cat has joined are summed, and anything else after one is refused", () => {
+	const [first, second, picture, diff] = [
+		["report", RECORDING],
+		["report", SESSIONS],
+		["render", SESSIONS],
+		["diff", RECORDING, SESSIONS, "--format", "html"],
+	].map((args) => run(args).stdout);
+	const render = (input) => attempt(["render", "--format", "folded"], { input });
+
+	assert.equal(render(first + second).stdout, run(["render", "-f", RECORDING, SESSIONS]).stdout);
+	assert.equal(render(`${first}<!-- saved by a browser -->\n`).stdout, render(first).stdout);
+	for (const input of [
+		first + picture,
+		`${first}a;b 1\n`,
+		first + diff,
+		picture + picture,
+		picture + first,
+	])
+		assertRefused(render(input), 1, /is followed by .*give each file as an argument/);
+	for (const input of [
+		first + second.slice(0, second.indexOf("application/json")),
+		first.replace("</html>", "") + second,
+	])
+		assertRefused(render(input), 1, /copy (it|the file) again/);
+});
+
+test("a recording that is cut anywhere among its details says so, and is never healthy", () => {
+	const whole = zlib.gunzipSync(
+		fs.readFileSync(`${ROOT}tests/incidents/recordings/redis-healthy.folded.gz`),
+	);
+	const lines = String(whole).split(/(?<=\n)/);
+	const report = (count) =>
+		run(["report", "--format", "json"], { input: lines.slice(0, count).join("") });
+
+	for (
+		let count = lines.findIndex((line) => line[0] === "#") + 1;
+		count < lines.length;
+		count += 3
+	) {
+		const { stdout, stderr } = report(count);
+		assert.match(stderr, /details are missing, as when a file is cut short/);
+		assert.match(JSON.parse(stdout).caveats.join(), /Details are missing/);
+		assert.notEqual(JSON.parse(stdout).answer, "healthy");
+	}
+	assert.deepEqual(
+		[report(lines.length).stderr, JSON.parse(report(lines.length).stdout).answer],
+		["", "healthy"],
+	);
 });

@@ -7,6 +7,7 @@ import { fileURLToPath } from "node:url";
 export const CASES = fileURLToPath(new URL("cases", import.meta.url));
 
 const LACK_OF_CPU = ["preempted", "throttled"];
+const CALM_HEADLINE = /^No stall is (worth naming|certain)\b(?!.*got no answer)/;
 
 function readCase(file) {
 	const text = fs.readFileSync(file, "utf8");
@@ -47,7 +48,7 @@ export const leadOf = (report) => report.findings[0]?.sentence ?? report.headlin
  */
 export function judge(label, report) {
 	const [first] = report.findings;
-	if (label.isControl) return first ? "wrong" : "right";
+	if (label.isControl) return first || !CALM_HEADLINE.test(report.headline) ? "wrong" : "right";
 	if (!first) return report.answer === "unsure" ? "wrong" : "all-clear";
 
 	const reasonFits = label.reasons.every((pattern) => matches(`^(?:${pattern})$`, first.reason));

@@ -77,15 +77,30 @@ static bool run_token(struct unpacker *unpacker, struct slice token)
 	return reader_check_depth(unpacker->reader, nodes->count - 1);
 }
 
+/* A picture may leave its threads out to fit a size. Its folded form must not then look cut. */
+static void note_missing_threads(struct details *details, size_t known_recordings,
+				 size_t known_threads)
+{
+	if (details->threads.count > known_threads)
+		return;
+	for (size_t i = known_recordings; i < details->recordings.count; i++)
+		details->recordings.at[i].without_threads =
+			recording_lists_threads(&details->recordings.at[i]);
+}
+
 static bool add_details(struct reader *reader, const json_t *sides)
 {
 	for (enum side_index side = 0; side < profile_side_count(reader->profile); side++) {
+		struct details *details = &reader->profile->sides[side].details;
+		size_t known_recordings = details->recordings.count;
+		size_t known_threads = details->threads.count;
 		json_t *object;
 		size_t index;
 
 		json_array_foreach(json_array_get(sides, side), index, object)
 			if (json_is_object(object) && !reader_add_detail(reader, side, object))
 				return false;
+		note_missing_threads(details, known_recordings, known_threads);
 	}
 	return true;
 }
@@ -121,19 +136,15 @@ bool read_embedded(struct reader *reader, struct slice json)
 	return add_details(reader, json_at(root, "details"));
 }
 
-bool read_html(struct reader *reader)
+/* Reads the first report, and leaves what follows it in `rest`. */
+static bool read_page(struct reader *reader, const char **rest)
 {
-	AUTO_TEXT struct text page = {};
-
-	for (struct slice block; source_next_block(reader->source, &block);)
-		text_add(&page, block.at, block.length);
-
 	/* Neither the page's text nor the JSON ever holds a bare <. */
 	const char *opening = "<script type=\"application/json\" class=\"" EMBED_MARK "\">";
-	const char *start = strstr(text_string(&page), opening);
+	const char *start = strstr(*rest, opening);
 	const char *end = start ? strchr(start + 1, '<') : NULL;
 
-	if (!start && !strstr(text_string(&page), "offcpu-flame"))
+	if (!start && !strstr(*rest, "offcpu-flame"))
 		return fail(
 			reader->error,
 			"%s: this is an HTML page of another tool; give the profile that it was drawn from, such as async-profiler's `-o collapsed`",
@@ -142,5 +153,46 @@ bool read_html(struct reader *reader)
 		return fail(reader->error,
 			    "%s: this page is not a whole report of offcpu-flame; copy it again",
 			    source_name(reader->source));
+
+	const char *closing = strstr(end, "</html>");
+
+	*rest = closing ? closing + strlen("</html>") : end + strlen(end);
+	*rest += strspn(*rest, " \t\r\n");
+	if (slice_find(slice_between(end, *rest), opening))
+		return damaged(reader, "another report begins before this one ends");
 	return read_embedded(reader, slice_between(start + strlen(opening), end));
+}
+
+static bool fail_as_joined(struct reader *reader, const char *what_follows)
+{
+	return fail(reader->error,
+		    "%s: a report is followed by %s; give each file as an argument of its own",
+		    source_name(reader->source), what_follows);
+}
+
+/* Reports that `cat` has joined are summed, as folded files are. */
+bool read_html(struct reader *reader)
+{
+	AUTO_TEXT struct text pages = {};
+
+	for (struct slice block; source_next_block(reader->source, &block);)
+		text_add(&pages, block.at, block.length);
+
+	const char *rest = text_string(&pages);
+
+	if (!read_page(reader, &rest))
+		return false;
+	/* A browser or a proxy may add a comment or a script of its own at the end. */
+	while (*rest && !(matches_any(rest, strnlen(rest, 8), "<!--* <script*") &&
+			  !strstr(rest, EMBED_MARK))) {
+		bool was_comparison = reader->profile->is_comparison;
+
+		if (strncasecmp(rest, "<!doctype html", strlen("<!doctype html")) != 0)
+			return fail_as_joined(reader, "something else");
+		if (!read_page(reader, &rest))
+			return false;
+		if (was_comparison != reader->profile->is_comparison)
+			return fail_as_joined(reader, "another, and only one of them is a diff");
+	}
+	return true;
 }

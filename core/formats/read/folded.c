@@ -195,18 +195,54 @@ static bool read_line(struct folded *folded, struct slice line)
 	return true;
 }
 
+/*
+ * The details of threads are written last, and a recording says how many threads it has. Those
+ * outside our PID namespace have no id, and equal ones are written once.
+ */
+static void warn_of_cut_recordings(struct reader *reader, size_t known_recordings,
+				   size_t known_threads)
+{
+	struct details *details = &reader->profile->sides[AFTER].details;
+	AUTO_HASHMAP struct hashmap threads_of_id = {};
+	bool has_threads_without_id = false;
+
+	for (size_t i = known_threads; i < details->threads.count; i++) {
+		uint64_t id = hash_string(FNV_START, details->threads.at[i].recording);
+
+		hashmap_set(&threads_of_id, id, hashmap_get(&threads_of_id, id) + 1);
+		has_threads_without_id |= !details->threads.at[i].tid;
+	}
+	for (size_t i = known_recordings; i < details->recordings.count; i++) {
+		struct recording *recording = &details->recordings.at[i];
+		uint64_t listed =
+			hashmap_get(&threads_of_id, hash_string(FNV_START, recording->id));
+		bool is_repeat = details_recording(details, recording->id ?: "") != recording;
+
+		if (!recording_lists_threads(recording) || listed >= recording->threads ||
+		    has_threads_without_id || is_repeat || recording->losses.cut_files)
+			continue;
+		recording->losses.cut_files = 1;
+		note(reader->options->listener, NOTE_WARNING,
+		     "%s: details are missing, as when a file is cut short, so requests and counts may be too; copy the file again",
+		     source_name(reader->source));
+	}
+}
+
 bool read_folded(struct reader *reader)
 {
 	enum input_format format = reader->options->format;
 	CLEANUP(folded_free)
 	struct folded folded = { reader, .queue.reader = reader,
 				 .may_be_two_count = format != INPUT_FOLDED };
+	size_t known_recordings = reader->profile->sides[AFTER].details.recordings.count;
+	size_t known_threads = reader->profile->sides[AFTER].details.threads.count;
 
 	for (struct slice line; source_next_line(reader->source, &line);) {
 		line = slice_trim(without_interrupt(line));
 		if (line.length && !read_line(&folded, line))
 			return false;
 	}
+	warn_of_cut_recordings(reader, known_recordings, known_threads);
 	if (!folded.held.count)
 		return stack_queue_flush(&folded.queue);
 	if (format == INPUT_AUTOMATIC)

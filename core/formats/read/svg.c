@@ -13,7 +13,8 @@ struct svg {
 	struct text embedded, tooltip;
 	struct text *collecting;
 	struct drawn_frames frames;
-	bool declares_entities, has_svg;
+	bool declares_entities, has_svg, has_second_document;
+	size_t depth;
 	char problem[200];
 };
 
@@ -89,6 +90,7 @@ static void start_element(void *context, const xmlChar *local_name, const xmlCha
 	struct attributes attributes = { fields, attribute_count };
 	const char *name = (const char *)local_name;
 
+	svg->depth++;
 	svg->has_svg |= !strcmp(name, "svg");
 	if (!strcmp(name, "rect") || !strcmp(name, "g"))
 		take_old_tooltip(svg, attribute(attributes, "onmouseover", false));
@@ -106,7 +108,10 @@ static void start_element(void *context, const xmlChar *local_name, const xmlCha
 static void end_element(void *context, const xmlChar *name, const xmlChar *prefix,
 			const xmlChar *uri)
 {
-	((struct svg *)context)->collecting = NULL;
+	struct svg *svg = context;
+
+	svg->collecting = NULL;
+	svg->depth--;
 }
 
 static void characters(void *context, const xmlChar *bytes, int length)
@@ -130,9 +135,11 @@ static void keep_first_problem(void *context, xmlError *problem)
 {
 	struct svg *svg = context;
 
-	if (problem->level == XML_ERR_FATAL && !svg->problem[0] && problem->message)
-		snprintf(svg->problem, sizeof(svg->problem), "line %d: %.*s", problem->line,
-			 (int)strcspn(problem->message, "\n"), problem->message);
+	if (problem->level != XML_ERR_FATAL || svg->problem[0] || !problem->message)
+		return;
+	svg->has_second_document = svg->has_svg && !svg->depth;
+	snprintf(svg->problem, sizeof(svg->problem), "line %d: %.*s", problem->line,
+		 (int)strcspn(problem->message, "\n"), problem->message);
 }
 
 /* The source has turned UTF-16 into UTF-8 already, whatever the declaration says. */
@@ -173,6 +180,11 @@ bool read_svg(struct reader *reader)
 		return fail(
 			reader->error,
 			"%s: this SVG declares entities, which no flame graph does and we never resolve; give the original file",
+			name);
+	if (svg.has_second_document)
+		return fail(
+			reader->error,
+			"%s: a picture is followed by something else; give each file as an argument of its own",
 			name);
 	if (svg.problem[0])
 		return fail(reader->error,
