@@ -1,6 +1,6 @@
 # The Go programs that the tests trace, all stripped, and the tool for images of their memory.
 
-GO_BUILD = GOCACHE=$$PWD/build/go GOFLAGS= go build -trimpath
+GO_BUILD = GOCACHE=$$PWD/build/go GOFLAGS= go build
 PROGRAMS += $(patsubst tests/programs/go/%.go,build/programs/go_%,$(wildcard tests/programs/go/*.go)) \
 	build/programs/go_parked_pie build/programs/go_image
 SHELL_FILES += tests/data/go/save

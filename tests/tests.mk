@@ -14,7 +14,7 @@ SHELL_FILES := .ci/run $(wildcard scripts/*) $(wildcard packaging/make-*) tests/
 # Other makefiles under tests/ add to the variables above, with rules of their own.
 include $(filter-out tests/tests.mk,$(wildcard tests/*.mk tests/*/*.mk))
 
-.PHONY: check test test-timing test-vm test-arm64 fuzz check-programs test-programs bench lint format
+.PHONY: check test test-storms test-timing test-vm test-arm64 fuzz check-programs test-programs bench lint format
 
 $(PROGRAMS): | build/programs
 build/programs:
@@ -81,8 +81,11 @@ check:
 	@tests/run check
 
 test:
-	@$(call prepare,test)
 	@tests/run all
+
+test-storms:
+	@$(call prepare,test)
+	@tests/run storms
 
 ROUNDS ?= 10
 test-timing:
@@ -140,8 +143,10 @@ lint-scripts: node_modules/.package-lock.json
 lint-types: node_modules/.package-lock.json
 	npx tsc -p templates
 
+# Each incident's case would have the libraries that it sources checked once more.
 lint-shell:
-	shellcheck $(SHELL_FILES)
+	shellcheck $(filter-out tests/incidents/cases/%,$(SHELL_FILES))
+	shellcheck --norc --shell=bash --exclude=SC1091 $(filter tests/incidents/cases/%,$(SHELL_FILES))
 
 format: node_modules/.package-lock.json
 	clang-format -i $(C_FILES)

@@ -1,6 +1,6 @@
 # make compare-release: builds the release from git's history, and lists where our outputs differ.
 
-RELEASE ?= fae09a9
+RELEASE ?= d86f505
 RELEASED_BINARY ?= build/releases/$(RELEASE)/build/offcpu-flame
 
 .PHONY: compare-release

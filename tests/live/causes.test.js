@@ -13,6 +13,7 @@ import {
 	onHost,
 	record,
 	reportOf,
+	storm,
 	UNSAMPLED,
 } from "./live.js";
 
@@ -125,7 +126,7 @@ live("--peers names the other end, and causes are read back from an SVG", async 
 	assert.deepEqual(reportOf({ file: picture }).findings, reportOf(recording).findings);
 });
 
-onHost("under load, wakers are sampled with their waits, and shares still hold", () => {
+onHost(storm("under load, wakers are sampled with their waits, and shares still hold"), () => {
 	const recording = record(["--wakers", "--", program("storm"), 4, 4]);
 	assert.ok(recording.recording.sampling);
 	assertNear(recording.sum(), exactTotal(recording), 100);

@@ -14,7 +14,16 @@ import {
 	scratch,
 	succeed,
 } from "../support/product.js";
-import { FROM_ENTRY_POINT, live, metricOf, onHost, record, reportOf } from "./live.js";
+import {
+	FROM_ENTRY_POINT,
+	live,
+	metricOf,
+	onHost,
+	ownTime,
+	record,
+	reportOf,
+	storm,
+} from "./live.js";
 
 const KNOWN = program("known_io");
 const calls = (ends, names) =>
@@ -151,7 +160,7 @@ live("an evicted file read through mmap shows its major faults, as getrusage cou
 	}),
 );
 
-onHost("under load each metric is sampled by its own value, and totals stay exact", (t) => {
+onHost(storm("under load each metric is sampled by its own value, and totals stay exact"), (t) => {
 	const recording = record(["-e", "syscalls:sys_exit_read", "--", KNOWN, "reads", 3000000]);
 	const [bytes, count] = ["read-bytes", "read-calls"].map((name) => metricOf(recording, name));
 	t.diagnostic(
@@ -197,15 +206,19 @@ live("any tracepoint is counted, a pair is timed, and an unknown one is only a w
 		"--",
 		"sh",
 		"-c",
-		"sleep 0.1; sleep 0.1; :",
+		`${program("timed")} nap 0.1; ${program("timed")} nap 0.1; :`,
 	]);
 	const recording = Object.assign(new Folded(stdout), { file: scratch("odd.folded", stdout) });
 	assert.match(
 		stderr,
-		/odd.conf:3: this kernel has no event 'sched:sched_swich'.* nearest is sched:sched_switch\n$/,
+		/odd.conf:3: this kernel has no event 'sched:sched_swich'.* nearest is sched:sched_switch\n(site .*\n)*$/,
 	);
 	assert.equal(metricOf(recording, "sched:sched_process_fork").sum(/^sh;.*kernel_clone/), 2);
-	assertNear(metricOf(recording, "syscall-time").sum(/\[clock_nanosleep\]$/), 220000, 20000);
+	assertNear(
+		metricOf(recording, "syscall-time").sum(/\[clock_nanosleep\]$/),
+		ownTime(stderr, "nap"),
+		20000,
+	);
 	assert.ok(metricOf(recording, "raw_syscalls:sys-time").sum(/nanosleep/) >= 200000);
 	assert.ok(metricNames(recording).includes("cpu-clock"));
 });

@@ -59,7 +59,7 @@ onHost("in a storm of execs, every program has its own names and no time is miss
 	assert.equal(recording.sum(/^sleep;(.*;)?(dash|env)\+0x.*nanosleep/), 0);
 });
 
-onHost("a full ring buffer is counted, and its time stays visible", async () => {
+onHost(timing("a full ring buffer is counted, and its time stays visible"), async () => {
 	const recorder = await startRecording(["--exact", "--timeline", "--", program("storm"), 4, 2]);
 	recorder.child.kill("SIGSTOP");
 	await sleep(1800);
@@ -161,27 +161,52 @@ onHost(timing("intervals meet end to end, and add up to one recording made besid
 	}),
 );
 
-onHost("--keep deletes only our oldest files, and after kill -9 each that is left opens", () =>
+onHost(
+	timing("--keep deletes only our oldest files, and after kill -9 each that is left opens"),
+	() =>
+		withProgram(program("timed"), ["naps", 60], async ({ pid }) => {
+			const folder = scratch("kept");
+			fs.mkdirSync(folder);
+			scratch("kept/a-note.txt", "mine");
+			const recorder = await startRecording([
+				"-p",
+				pid,
+				"--interval",
+				1,
+				"--keep",
+				2,
+				"--output-dir",
+				folder,
+			]);
+			await recorder.says(/(Wrote[^]*){3}/);
+			await sleep(300);
+			await recorder.stop("SIGKILL");
+			const [note, ...files] = filesIn(folder);
+			assert.deepEqual([fs.readFileSync(note, "utf8"), files.length], ["mine", 2]);
+			for (const file of files) assert.ok(read(file).sum(/;long_nap;/) > 1e6);
+		}),
+);
+
+onHost("recorders that share a folder each keep their own files, after a restart too", () =>
 	withProgram(program("timed"), ["naps", 60], async ({ pid }) => {
-		const folder = scratch("kept");
-		fs.mkdirSync(folder);
-		scratch("kept/a-note.txt", "mine");
-		const recorder = await startRecording([
-			"-p",
-			pid,
-			"--interval",
-			1,
-			"--keep",
-			2,
-			"--output-dir",
-			folder,
-		]);
-		await recorder.says(/(Wrote[^]*){3}/);
-		await sleep(300);
-		await recorder.stop("SIGKILL");
-		const [note, ...files] = filesIn(folder);
-		assert.deepEqual([fs.readFileSync(note, "utf8"), files.length], ["mine", 2]);
-		for (const file of files) assert.ok(read(file).sum(/;long_nap;/) > 1e6);
+		const folder = scratch("shared");
+		const recordAs = (label, keep, seconds) =>
+			new Background(BINARY, [
+				...["record", "-p", pid, "--label", label, "--interval", 1, "-d", seconds],
+				...["--keep", keep, "--output-dir", folder],
+			]).ended;
+		const labels = () =>
+			filesIn(folder)
+				.map((file) => read(file).recording.label)
+				.sort();
+
+		assert.deepEqual(
+			await Promise.all([recordAs("a", 2, 3), sleep(100).then(() => recordAs("b", 2, 3))]),
+			[0, 0],
+		);
+		assert.deepEqual(labels(), ["a", "a", "b", "b"]);
+		assert.equal(await recordAs("a", 1, 1), 0);
+		assert.deepEqual(labels(), ["a", "b", "b"]);
 	}),
 );
 

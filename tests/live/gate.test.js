@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 
 import { BINARY, execute, program, scratch, succeed } from "../support/product.js";
-import { onHost, record } from "./live.js";
+import { onHost, record, timing } from "./live.js";
 
 const ROUNDS = Number(process.env.GATE_ROUNDS ?? 2);
 
@@ -24,7 +24,7 @@ const gate = (before, after, ...args) =>
 	]);
 
 for (const pace of ["fixed", "closed"]) {
-	onHost(`at a ${pace} pace, the same program passes and a 30% regression fails`, () => {
+	onHost(timing(`at a ${pace} pace, the same program passes and a 30% regression fails`), () => {
 		for (let round = 0; round < ROUNDS; round++) {
 			const [base, same, slower] = [
 				timers(pace, 10000),
@@ -52,7 +52,7 @@ for (const [change, options] of [
 	["renaming the function that waits", ["--redefine-sym", "do_job=perform_task"]],
 	["stripping the program", ["--strip-all"]],
 ]) {
-	onHost(`${change} is no change, but a regression beside it is`, () => {
+	onHost(timing(`${change} is no change, but a regression beside it is`), () => {
 		succeed("objcopy", [...options, program("timers"), scratch("timers")]);
 		const base = timers("fixed", 10000);
 		const [same, slower] = [10000, 15000].map((microseconds) =>

@@ -17,7 +17,17 @@ import {
 	SANITIZED,
 	scratch,
 } from "../support/product.js";
-import { GUEST, live, metricOf, onHost, record, reportOf, unsampled } from "./live.js";
+import {
+	GUEST,
+	live,
+	metricOf,
+	onHost,
+	ownTime,
+	record,
+	reportOf,
+	timing,
+	unsampled,
+} from "./live.js";
 
 const CHURN_SECONDS = process.env.CHURN_SECONDS ?? 2;
 const builds = (name) => [
@@ -44,8 +54,8 @@ async function recordProcess(pid, seconds, ...options) {
 }
 
 const recordProgram = (file, args, ...rest) =>
-	withProgram(file, args, async ({ pid, stdout }) =>
-		Object.assign(await recordProcess(pid, ...rest), { printed: stdout }),
+	withProgram(file, args, async (running) =>
+		Object.assign(await recordProcess(running.pid, ...rest), { printed: running.stdout }),
 	);
 
 for (const file of builds("journal_go")) {
@@ -215,9 +225,11 @@ onHost("idle workers, timers, an unused connection and a stream are no finding",
 	);
 });
 
-onHost("a goroutine's time is shared out among its waits in proportion", async () => {
-	const goroutines = metricOf(await recordProgram(program("go_service"), [0], 2), "goroutines");
-	assertNear(goroutines.sum(/sleepLate/) / goroutines.sum(/keepTime/), 0.25, 0.12);
+onHost(timing("a goroutine's time is shared out among its waits in proportion"), async () => {
+	const recording = await recordProgram(program("go_service"), [0], 2);
+	const goroutines = metricOf(recording, "goroutines");
+	const own = ownTime(recording.printed, "sleepLate") / ownTime(recording.printed, "keepTime");
+	assertNear(goroutines.sum(/sleepLate/) / goroutines.sum(/keepTime/), own, 0.12);
 });
 
 live("a stripped program's threads have files and lines", async () => {

@@ -103,6 +103,14 @@ live("-d ends a command that outlasts it, with its children", async () => {
 	for (const pid of printed.trim().split(" ")) await eventually(() => !isRunning(pid));
 });
 
+live("it says that -d will end a command, before the command starts", () => {
+	const { stderr } = attempt("record", "-d", "5s", "--", "echo", "started");
+	assert.match(
+		stderr,
+		/^Tracing echo for 5.00 s, and killing it then .*leave -d out.*\nstarted\n/,
+	);
+});
+
 live("after kill -9 nothing stays loaded or running, and the old file is whole", async () => {
 	const folder = scratch("killed");
 	fs.mkdirSync(folder);

@@ -8,18 +8,34 @@ import { BINARY, execute, Folded, scratch, succeed } from "../support/product.js
 /** The series of the kernel, if this runs in a QEMU guest. */
 export const GUEST = process.env.GUEST;
 
+/** Set by tests/run, which asks the kernel once for all files. */
+const KNOWN_HOOKS = process.env.OFFERED_HOOKS?.split(" ").filter(Boolean);
+
 const isRefused =
-	!GUEST && execute(BINARY, ["record", "-q", "--backend", "bpf", "--", "true"]).status === 77;
+	!GUEST &&
+	!process.env.TRACING_WORKS &&
+	execute(BINARY, ["record", "-q", "--backend", "bpf", "--", "true"]).status === 77;
+
+/** Marks the name of a test that measures time. No other test runs beside it. */
+export const timing = (name) => `${name} (timing)`;
+
+/** Marks the name of a test that keeps every CPU busy for long, for `make test-storms`. */
+export const storm = (name) => `${name} (storm)`;
+
+/** tests/run takes one kind at a time. A file that is run by itself has them all. */
+function isChosen(name) {
+	const kind = / \((timing|storm)\)$/.exec(name)?.[1] ?? "untimed";
+	return !process.env.LIVE_KIND || process.env.LIVE_KIND === kind;
+}
 
 export function live(name, body) {
-	return test(name, { skip: isRefused && "tracing is not permitted" }, body);
+	if (isChosen(name)) test(name, { skip: isRefused && "tracing is not permitted" }, body);
 }
 
 /** A test that cannot apply to this machine. It is counted apart, and does not fail CI. */
-export const notApplicable = (name, why) => test(name, { skip: `not applicable: ${why}` });
-
-/** Marks the name of a test that compares lengths of time, for `make test-timing`. */
-export const timing = (name) => `${name} (timing)`;
+export function notApplicable(name, why) {
+	if (isChosen(name)) test(name, { skip: `not applicable: ${why}` });
+}
 
 /** For rates and long loads, which mean nothing under emulation. */
 export const onHost = GUEST ? (name) => notApplicable(name, "emulation is too slow") : live;
@@ -38,9 +54,11 @@ export const HOOKS = ["resume-tp", "kprobe", "switch-out"];
 
 /** Asked only by the files that need it: under emulation, each try takes seconds. */
 export const offeredHooks = () =>
-	(offeredHooks.known ??= HOOKS.filter(
-		(hook) => !/lacks the/.test(execute(BINARY, ["--hook", hook, "--", "true"]).stderr),
-	));
+	(offeredHooks.known ??=
+		KNOWN_HOOKS ??
+		HOOKS.filter(
+			(hook) => !/lacks the/.test(execute(BINARY, ["--hook", hook, "--", "true"]).stderr),
+		));
 
 /** A stack that begins where a process or a thread does, with libc's debug symbols or without. */
 export const FROM_ENTRY_POINT =
@@ -89,6 +107,13 @@ export function ownAccounts(printed) {
 		us: ns / 1000,
 		calls: Number(calls),
 	}));
+}
+
+/** The microseconds that it gives one call site, over all its lines. */
+export function ownTime(printed, name) {
+	const accounts = ownAccounts(printed).filter(({ site }) => site === name);
+	assert.ok(accounts.length, `no account of ${name} in: ${printed}`);
+	return accounts.reduce((sum, { us }) => sum + us, 0);
 }
 
 /** The exact totals of all threads, in microseconds, which the stacks must add up to. */

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 import { Background, withProgram } from "../support/processes.js";
 import { BINARY, ROOT, assertNear, execute, scratch, succeed } from "../support/product.js";
-import { live, onHost, startRecording, timing } from "./live.js";
+import { live, onHost, ownTime, startRecording, timing } from "./live.js";
 
 const PYTHON = "/usr/bin/python3";
 const script = (name) => path.join(ROOT, "tests/programs/requests", name);
@@ -26,7 +26,7 @@ function certificate() {
 
 const withServer = (args, use) =>
 	withProgram(PYTHON, [script("server.py"), ...args], async (server) =>
-		use({ pid: server.pid, address: (await server.says(/ready (\S+)\n/))[1] }),
+		use({ pid: server.pid, server, address: (await server.says(/ready (\S+)\n/))[1] }),
 	);
 
 async function runClient(...args) {
@@ -37,7 +37,7 @@ async function runClient(...args) {
 }
 
 /** The report on a server while `load` runs, with what `load` returned. */
-async function reportDuring({ pid }, load, args = []) {
+async function reportDuring({ pid, server }, load, args = []) {
 	const file = scratch(`${files++}.folded`);
 	const recorder = await startRecording(["-p", pid, "-o", file, ...args]);
 	const client = await load();
@@ -46,6 +46,7 @@ async function reportDuring({ pid }, load, args = []) {
 		file,
 		...JSON.parse(succeed(BINARY, ["report", "--format", "json", file]).stdout),
 		client,
+		printed: server.stdout,
 	};
 }
 
@@ -109,11 +110,12 @@ for (const [name, address, args] of [
 	onHost(timing(`a saturated server's accept queue is measured, over ${name}`), async () => {
 		const report = await reportOn(["one_at_a_time", address()], [4, 3, "reconnect"], args);
 		const queued = report.requests.parts.find(({ kind }) => kind === "queued");
+		const work = (1000 * ownTime(report.printed, "slow_work")) / report.client.count;
 
 		assertAgrees(report);
 		assertLeadsWith(report, /^slow_work/);
-		assertNear(report.requests.accept_queue_mean_ns / (report.client.mean - 60e6), 1, 0.05);
-		assertNear(queued.share, 1 - 60e6 / report.client.mean, 0.05);
+		assertNear(report.requests.accept_queue_mean_ns / (report.client.mean - work), 1, 0.05);
+		assertNear(queued.share, 1 - work / report.client.mean, 0.05);
 	});
 
 live("pipelined requests count as one, and their stall is found", async () => {
@@ -146,28 +148,31 @@ for (const [name, style, called] of [
 		}),
 	);
 
-onHost("a common stall leads overall, and a rare one for the slowest requests", async () => {
-	const report = await reportOn(["sometimes_slow", "tcp"], [4, 50]);
-	const text = succeed(BINARY, ["report", "--format", "text", report.file]).stdout;
+onHost(
+	timing("a common stall leads overall, and a rare one for the slowest requests"),
+	async () => {
+		const report = await reportOn(["sometimes_slow", "tcp"], [4, 50]);
+		const text = succeed(BINARY, ["report", "--format", "text", report.file]).stdout;
 
-	assertLeadsWith(report, /^sometimes_slow/);
-	assert.match(
-		text,
-		/What the slowest requests wait for\n.*\n +1\d\d ms .* in a sleep in rare_work/,
-	);
-	for (const limit of ["p99", "100ms"]) {
-		const options = ["--format", "json", "--slower-than", limit];
-		const tail = JSON.parse(succeed(BINARY, ["report", ...options, report.file]).stdout);
-		assertLeadsWith(tail, /^rare_work/);
-		assert.equal(tail.requests.count, 2);
-	}
-});
+		assertLeadsWith(report, /^sometimes_slow/);
+		assert.match(
+			text,
+			/What the slowest requests wait for\n.*\n +1\d\d ms .* in a sleep in rare_work/,
+		);
+		for (const limit of ["p99", "100ms"]) {
+			const options = ["--format", "json", "--slower-than", limit];
+			const tail = JSON.parse(succeed(BINARY, ["report", ...options, report.file]).stdout);
+			assertLeadsWith(tail, /^rare_work/);
+			assert.equal(tail.requests.count, 2);
+		}
+	},
+);
 
 live("a timer that blocks an event loop is a stall, once requests queue behind it", async () => {
 	assertLeadsWith(await reportOn(["block_in_timer", "tcp"], [1, 10, "pause"]), /^slow_work/);
 });
 
-onHost("a quick server is healthy, with its housekeeping idle", async () => {
+onHost(timing("a quick server is healthy, with its housekeeping idle"), async () => {
 	const report = await reportOn(["quick", "tcp"], [2, 20, "pause"]);
 
 	assertNoFinding(report);

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 import { Background, withPostgres, withProgram, withRedis } from "../support/processes.js";
 import { findingsOf, Folded, scratch } from "../support/product.js";
-import { completeShare, GUEST, live, record, startRecording } from "./live.js";
+import { completeShare, GUEST, live, record, startRecording, timing } from "./live.js";
 
 function assertComplete(t, recording) {
 	t.diagnostic(
@@ -43,7 +43,7 @@ const ALWAYS_SYNC = [
 	...(GUEST ? ["--dir", "/run/slow"] : []),
 ];
 
-live("an fsync in Redis is the first finding", () =>
+live(timing("an fsync in Redis is the first finding"), () =>
 	withRedis(ALWAYS_SYNC, async ({ pid, client }) => {
 		const [first] = findingsOf(
 			(await underLoad(pid, client, ["-c", 1, "-t", "set"])).file,
@@ -56,7 +56,9 @@ live("an fsync in Redis is the first finding", () =>
 );
 
 live(
-	"PostgreSQL's new backends have complete stacks, and the WAL flush is the first finding",
+	timing(
+		"PostgreSQL's new backends have complete stacks, and the WAL flush is the first finding",
+	),
 	(t) =>
 		withPostgres(async ({ pid, pgbench }) => {
 			const recorder = await startRecording(["-p", pid]);

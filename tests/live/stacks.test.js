@@ -197,11 +197,12 @@ live("a library loaded in the place of another gets its own names", () => {
 		program("first.so"),
 		program("other.so"),
 	]);
-	assert.equal(new Set(recording.printed.trim().split("\n")).size, 1);
+	assert.equal(new Set(recording.printed.match(/^at .*/gm)).size, 1);
+	const [first, other] = ownAccounts(recording.printed).map(({ us }) => us);
 	// Loading the two takes time too, and much of it under emulation.
 	const asleep = recording.sum(under("usleep"));
-	assertNear(recording.sum(under("nap_in_first")) / asleep, 0.5, 0.1);
-	assertNear(recording.sum(under("nap_in_other")) / asleep, 0.5, 0.1);
+	assertNear(recording.sum(under("nap_in_first")) / asleep, first / (first + other), 0.1);
+	assertNear(recording.sum(under("nap_in_other")) / asleep, other / (first + other), 0.1);
 });
 
 live("programs that exit before their stacks are read keep their names", () => {

@@ -12,7 +12,17 @@ import {
 	scratch,
 	succeed,
 } from "../support/product.js";
-import { GUEST, live, offeredHooks, onHost, recordEveryWait, reportOf, timing } from "./live.js";
+import {
+	GUEST,
+	live,
+	offeredHooks,
+	onHost,
+	ownTime,
+	recordEveryWait,
+	reportOf,
+	storm,
+	timing,
+} from "./live.js";
 
 const SHOP = program("tokio_shop");
 
@@ -94,7 +104,9 @@ for (const hook of offeredHooks()) {
 }
 
 onHost(
-	"the same work, moved off the workers, gives no stall, and a diff of the exports says so",
+	timing(
+		"the same work, moved off the workers, gives no stall, and a diff of the exports says so",
+	),
 	() => {
 		const fixed = watchTokio("fixed.json", ["--", SHOP, "fixed", 1.2]);
 		assert.deepEqual(
@@ -119,7 +131,7 @@ onHost(
 	},
 );
 
-onHost("stalls of 20 ms do not pass a threshold of 100", () => {
+onHost(timing("stalls of 20 ms do not pass a threshold of 100"), () => {
 	assert.deepEqual(
 		watchTokio("high.json", ["--threshold", 100, "--", SHOP, "faulty", 1]).stalls.filter(
 			({ args }) => args.kind !== "disk",
@@ -128,7 +140,7 @@ onHost("stalls of 20 ms do not pass a threshold of 100", () => {
 	);
 });
 
-onHost("Tokio, saturated with tasks of 100 µs, has no computing stall", () => {
+onHost(timing("Tokio, saturated with tasks of 100 µs, has no computing stall"), () => {
 	assert.deepEqual(
 		computing(watchTokio("busy.json", ["--", SHOP, "busy", 3])).filter(({ name }) =>
 			name.includes("price_basket"),
@@ -137,7 +149,7 @@ onHost("Tokio, saturated with tasks of 100 µs, has no computing stall", () => {
 	);
 });
 
-onHost("a saturated Redis has no computing stall", () =>
+onHost(timing("a saturated Redis has no computing stall"), () =>
 	withRedis([], async ({ pid, client }) => {
 		const load = new Background("redis-benchmark", [
 			...client,
@@ -158,7 +170,7 @@ onHost("a saturated Redis has no computing stall", () =>
 	}),
 );
 
-onHost("of 80,000 stalls in 3 s, each is reported or counted as lost", () => {
+onHost(storm("of 80,000 stalls in 3 s, each is reported or counted as lost"), () => {
 	const { file, stdout, stderr, events } = watch("flood.json", ["--", program("stall_flood")]);
 	const { losses, duration_ns } = JSON.parse(fs.readFileSync(file)).otherData;
 	// A call that is preempted for longer than it sleeps is reported as preempted.
@@ -205,7 +217,9 @@ live("without an event loop all threads count, and a stall that has not ended sh
 
 for (const hook of offeredHooks()) {
 	live(
-		timing(`with --wall a thread is as wide as its life, 30% of it computing, through ${hook}`),
+		timing(
+			`with --wall a thread is as wide as its life, and computes as long as it says, through ${hook}`,
+		),
 		(t) => {
 			const recording = recordEveryWait([
 				"--wall",
@@ -222,7 +236,8 @@ for (const hook of offeredHooks()) {
 			t.diagnostic(
 				`${running / (running + asleep)} computing; ${recording.sum()} µs in ${recording.recording.duration_ns} ns`,
 			);
-			assertNear(running / (running + asleep), 0.3, GUEST ? 0.06 : 0.03);
+			const [ran, slept] = ["compute", "nap"].map((site) => ownTime(recording.printed, site));
+			assertNear(running / (running + asleep), ran / (ran + slept), GUEST ? 0.06 : 0.03);
 			assertNear(
 				recording.sum() / (recording.recording.duration_ns / 1000),
 				1,

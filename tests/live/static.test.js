@@ -1,7 +1,6 @@
 // The static binary, in a root that holds nothing else.
 import assert from "node:assert/strict";
 import fs from "node:fs";
-import test from "node:test";
 
 import { withProgram } from "../support/processes.js";
 import {
@@ -96,7 +95,7 @@ live("it unwinds musl, and says that it cannot ask debuginfod", () => {
 	assert.match(recording.recording.warnings.join(), /the static build cannot download/);
 });
 
-test("Capstone and Zydis agree on each instruction of musl", () => {
+live("Capstone and Zydis agree on each instruction of musl", () => {
 	const code = scratch("musl.text");
 	succeed("objcopy", ["-Obinary", "-j.text", "/lib/ld-musl-x86_64.so.1", code]);
 	const { stdout } = succeed(program("compare_decoders"), [], { input: fs.readFileSync(code) });

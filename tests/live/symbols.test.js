@@ -24,6 +24,7 @@ import {
 	ownAccounts,
 	record,
 	reportOf,
+	timing,
 	under,
 } from "./live.js";
 
@@ -126,7 +127,7 @@ onHost("a server that refuses, or never answers, costs one warning and no stack"
 });
 
 for (const build of ["known_waits_musl", "known_waits_bare"]) {
-	live(`stacks are complete without unwind tables, in ${build}`, () => {
+	live(timing(`stacks are complete without unwind tables, in ${build}`), () => {
 		const recording = record(
 			["--", program(build), program(build.endsWith("musl") ? "first_musl.so" : "first.so")],
 			SANITIZED,

@@ -14,7 +14,15 @@ import {
 	scratch,
 	succeed,
 } from "../support/product.js";
-import { findingIn, FROM_ENTRY_POINT, live, record, reportOf, startRecording } from "./live.js";
+import {
+	findingIn,
+	FROM_ENTRY_POINT,
+	live,
+	ownTime,
+	record,
+	reportOf,
+	startRecording,
+} from "./live.js";
 
 function copyOf(name, copy) {
 	fs.copyFileSync(program(name), scratch(copy));
@@ -98,9 +106,18 @@ live("a time namespace with a shifted clock changes no wait", () => {
 		[100000, "perf"],
 	]) {
 		const shifted = ["--time", "--fork", `--monotonic=${shift}`];
-		const command = [BINARY, "record", "--backend", backend, "--", "sleep", 0.3];
-		const recording = new Folded(succeed("unshare", [...shifted, ...command]).stdout);
-		assertNear(recording.sum(/nanosleep/), 300000, 60000);
+		const command = [
+			BINARY,
+			"record",
+			"--backend",
+			backend,
+			"--",
+			program("timed"),
+			"nap",
+			0.3,
+		];
+		const { stdout, stderr } = succeed("unshare", [...shifted, ...command]);
+		assertNear(new Folded(stdout).sum(/nanosleep/), ownTime(stderr, "nap"), 60000);
 	}
 });
 

@@ -24,6 +24,7 @@ import {
 	record,
 	reportOf,
 	startRecording,
+	storm,
 	timing,
 } from "./live.js";
 
@@ -90,7 +91,7 @@ live("the count returns to 0 when threads migrate and are killed while preempted
 	assert.equal(counts.at(-1), 0);
 });
 
-live("yielding is told from preemption", () => {
+live(timing("yielding is told from preemption"), () => {
 	assert.equal(reportOf(record(["--", TIMED, "yield", 0.5])).findings[0].reason, "yielded");
 });
 
@@ -115,7 +116,9 @@ live("--from and --to give one stall, and the arrows of a trace lead from its wa
 });
 
 onHost(
-	"past the limit the shortest waits are left out, the file says so, and the sums stay exact",
+	storm(
+		"past the limit the shortest waits are left out, the file says so, and the sums stay exact",
+	),
 	() => {
 		const recording = record([
 			"--timeline",

@@ -5,6 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 import { withProgram } from "../support/processes.js";
 import {
+	assertNear,
 	assertRefused,
 	BINARY,
 	execute,
@@ -14,71 +15,90 @@ import {
 	succeed,
 } from "../support/product.js";
 import { inTerminal } from "../support/terminal.js";
-import { GUEST, live, onHost, reportOf } from "./live.js";
+import { GUEST, live, onHost, reportOf, timing } from "./live.js";
 
 const TOP = `${GUEST ? BINARY : SANITIZED} top`;
+/** When the loop's stalls began and ended, in milliseconds of its own clock. */
+const ownStalls = ({ stdout }) =>
+	[...stdout.matchAll(/^stall (\d+) (\d+)$/gm)].map((line) => [line[1] / 1e6, line[2] / 1e6]);
 const withLoop = (name, use) =>
 	withProgram(program("event_loop"), [name], (loop) =>
 		use(loop, (keys) => loop.child.stdin.write(keys)),
 	);
 
-onHost("hot spots open, filter, regroup, follow a new size, and are saved", () =>
-	withLoop("loop", ({ pid }, ask) =>
-		inTerminal(`${TOP} -p ${pid}; echo status $?`, async ({ shows, press, screen, tmux }) => {
-			await shows(/1 worker \(epoll\)/);
-			ask("sssc");
-			await shows(
-				/ 3 +2\d\.\d ms +sleep +look_up_price → usleep\n.* 1 +\d\d\.\d ms +computing +render_page/,
-			);
-			assert.doesNotMatch(screen(), /tidy_up/);
+onHost(timing("hot spots open, filter, regroup, follow a new size, and are saved"), () =>
+	withLoop("loop", (loop, ask) =>
+		inTerminal(
+			`${TOP} -p ${loop.pid}; echo status $?`,
+			async ({ shows, press, screen, tmux }) => {
+				await shows(/1 worker \(epoll\)/);
+				ask("sssc");
+				const sleeps =
+					/ 3 +(\d+\.\d) ms +sleep +look_up_price → usleep\n.* 1 +\d\d\.\d ms +computing +render_page/;
+				const longest = Number(sleeps.exec(await shows(sleeps))[1]);
+				await loop.says(/(stall .*\n){3}/);
+				assertNear(longest, Math.max(...ownStalls(loop).map(([from, to]) => to - from)), 5);
+				assert.doesNotMatch(screen(), /tidy_up/);
 
-			press("Enter");
-			await shows(/sleep: .* in 3 stalls.*\n(.*\n)+ +look_up_price\n +handle\n +run_loop\n/);
-			press("q", "/", "RENDER", "Enter");
-			assert.doesNotMatch(await shows(/filter: RENDER/), /look_up_price/);
-			press("c", "g");
-			await shows(/File\n.* event_loop\n/);
-			press("g");
-			await shows(/Reason\n.* sleep +sleep\n/);
-			press("2");
-			await shows(/Thread\n.* loop \d+\n/);
-			press("?");
-			await shows(/Any key closes this help/);
-			press("x", "4");
-			await shows(/^\|look_up_price +\|render_page/m);
-			tmux("resize-window", "-x", 160, "-y", 40);
-			await shows(/^\|look_up_price {70,}\|render_page/m);
-			tmux("resize-window", "-x", 10, "-y", 3);
-			await shows(/^event_loo…\n/);
-			tmux("resize-window", "-x", 80, "-y", 24);
+				press("Enter");
+				await shows(
+					/sleep: .* in 3 stalls.*\n(.*\n)+ +look_up_price\n +handle\n +run_loop\n/,
+				);
+				press("q", "/", "RENDER", "Enter");
+				assert.doesNotMatch(await shows(/filter: RENDER/), /look_up_price/);
+				press("c", "g");
+				await shows(/File\n.* event_loop\n/);
+				press("g");
+				await shows(/Reason\n.* sleep +sleep\n/);
+				press("2");
+				await shows(/Thread\n.* loop \d+\n/);
+				press("?");
+				await shows(/Any key closes this help/);
+				press("x", "4");
+				await shows(/^\|look_up_price +\|render_page/m);
+				tmux("resize-window", "-x", 160, "-y", 40);
+				await shows(/^\|look_up_price {70,}\|render_page/m);
+				tmux("resize-window", "-x", 10, "-y", 3);
+				await shows(/^event_loo…\n/);
+				tmux("resize-window", "-x", 80, "-y", 24);
 
-			ask("h");
-			press("3");
-			await shows(/now +\S+ m?s\+ sleep +ask_dead_server/);
-			press("r");
-			const [, name] = /Wrote (\S+\.html)/.exec(await shows(/Wrote/));
-			assert.match(
-				reportOf({ file: scratch(name) }).findings.find(
-					(finding) => finding.function === "look_up_price",
-				).advice,
-				/holds the whole event loop/,
-			);
-			press("q");
-			await shows(/status 0/);
-		}),
+				ask("h");
+				press("3");
+				await shows(/now +\S+ m?s\+ sleep +ask_dead_server/);
+				press("r");
+				const [, name] = /Wrote (\S+\.html)/.exec(await shows(/Wrote/));
+				assert.match(
+					reportOf({ file: scratch(name) }).findings.find(
+						(finding) => finding.function === "look_up_price",
+					).advice,
+					/holds the whole event loop/,
+				);
+				press("q");
+				await shows(/status 0/);
+			},
+		),
 	),
 );
 
 onHost(
-	"stalls of 20 ms pass a threshold of 5 and not one of 100, and shares reach 0 a window after the load",
+	timing(
+		"stalls of 20 ms pass a threshold of 5 and not one of 100, and shares reach 0 a window after the load",
+	),
 	() =>
-		withLoop("loop", ({ pid }, ask) =>
+		withLoop("loop", (loop, ask) =>
 			inTerminal(
-				`${TOP} -p ${pid} --window 2 --workers lo`,
+				`${TOP} -p ${loop.pid} --window 2 --workers lo`,
 				async ({ shows, press, screen }) => {
 					await shows(/\(epoll\)/);
 					ask("l");
-					await shows(/stalled [23]\d% of the time(.*\n)+.*look_up_price/);
+					await loop.says(/(stall .*\n){32}/);
+					const share = /stalled (\d+)% of the time(.*\n)+.*look_up_price/;
+					const shown = Number(share.exec(await shows(share))[1]);
+					const inWindow = ownStalls(loop).filter(
+						([from], _, all) => from > all.at(-1)[1] - 2000,
+					);
+					const own = inWindow.reduce((sum, [from, to]) => sum + to - from, 0) / 2000;
+					assertNear(shown, 100 * own, 10);
 					press("+", "+", "+", "+");
 					assert.doesNotMatch(await shows(/stalls? ≥ 100 ms/), /look_up_price/);
 					press("-", "-", "-", "-");

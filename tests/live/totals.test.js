@@ -4,7 +4,18 @@ import fs from "node:fs";
 
 import { withProgram } from "../support/processes.js";
 import { assertNear, FLAMEGRAPH_PL, program, succeed } from "../support/product.js";
-import { asleep, exactTotal, GUEST, live, onHost, ownAccounts, record, under } from "./live.js";
+import {
+	asleep,
+	exactTotal,
+	GUEST,
+	live,
+	onHost,
+	ownAccounts,
+	record,
+	storm,
+	timing,
+	under,
+} from "./live.js";
 
 const lengths = (...args) => record([...args, "--", program("lengths"), "and sync"]);
 const SLEEPS = ["wait_1_ms", "wait_40_ms", "wait_120_ms"];
@@ -29,12 +40,23 @@ live("--state S,R keeps the sleeps and drops the fsync, and 0 keeps only preempt
 	);
 });
 
-live("-m and -M keep exactly the waits between them", () => {
-	const between = record(["-m", 39000, "-M", "110ms", "--", program("lengths")]);
-	assert.equal(between.share(under("wait_40_ms")), 1);
-	assert.equal(between.recording.waits, 5);
-	assert.deepEqual(sleepsIn(lengths("-m", "119ms")), ["wait_120_ms"]);
-	assert.deepEqual(sleepsIn(lengths("-M", "39ms")), ["wait_1_ms"]);
+live(timing("-m and -M keep exactly the waits between them"), () => {
+	for (const [least, most, ...options] of [
+		[39000, 110000, "-m", 39000, "-M", "110ms"],
+		[119000, Infinity, "-m", "119ms"],
+		[0, 39000, "-M", "39ms"],
+	]) {
+		const recording = record([...options, "--state", "S", "--", program("lengths")]);
+		// A busy machine lengthens a sleep, so the program says which lie between the two.
+		const kept = ownAccounts(recording.printed).filter(({ us }) => us >= least && us <= most);
+		assert.ok(kept.length);
+		assert.deepEqual(
+			sleepsIn(recording),
+			SLEEPS.filter((name) => kept.some(({ site }) => site === name)),
+		);
+		assert.equal(recording.recording.waits, kept.length);
+		assert.equal(recording.share(/;wait_\d+_ms;/), 1);
+	}
 });
 
 live("-m and -M test the length of a wait within the recording", () =>
@@ -67,7 +89,7 @@ live("-t traces its threads alone, and --per-thread names them", () =>
 	}),
 );
 
-live("descendants are traced, present and future, unless --no-children", () =>
+live(timing("descendants are traced, present and future, unless --no-children"), () =>
 	withProgram(
 		"sh",
 		["-c", "exec 3<&0; cat <&3 & echo ready; while kill -0 $!; do sleep 0.05; done"],
@@ -86,7 +108,7 @@ live("descendants are traced, present and future, unless --no-children", () =>
 
 for (const threads of [4, 2000]) {
 	onHost(
-		`with ${threads} busy threads, each call site's share holds and totals stay exact`,
+		storm(`with ${threads} busy threads, each call site's share holds and totals stay exact`),
 		(t) => {
 			// Long enough for the tolerance to be about four times the sampling error.
 			const seconds = 24;
@@ -112,7 +134,7 @@ for (const threads of [4, 2000]) {
 	);
 }
 
-live("--exact takes the stack of every wait, or shows its time as lost", () => {
+live(timing("--exact takes the stack of every wait, or shows its time as lost"), () => {
 	const recording = record(["--exact", "--", program("storm"), 4, 1]);
 	assert.equal(recording.recording.sampling, undefined);
 	assertNear(recording.recording.cost.captures, recording.recording.waits, 10);

@@ -20,6 +20,7 @@ import {
 	GUEST,
 	live,
 	notApplicable,
+	ownTime,
 	reportOf,
 	startRecording,
 	timing,
@@ -127,7 +128,11 @@ for (const backend of BACKENDS) {
 			const complete = ours.sum(FROM_ENTRY_POINT) / (ours.sum() - ours.sum(/\[preempted\]$/));
 			t.diagnostic(`${complete} of the blocked time has a complete stack`);
 			assert.ok(complete > (GUEST ? 0.5 : 0.9), ours.text);
-			assertNear(ours.sum(/;long_nap;nap;/) / ours.sum(/;nap;/), 40 / 58, GUEST ? 0.2 : 0.05);
+			assertNear(
+				ours.sum(/;long_nap;nap;/) / ours.sum(/;nap;/),
+				ownTime(tracer.stderr, "long_nap") / ownTime(tracer.stderr, "nap"),
+				GUEST ? 0.2 : 0.05,
+			);
 			assert.equal(reportOf(ours).findings[0].reason, "sleep");
 		},
 	);
@@ -167,7 +172,7 @@ live("what a back end cannot record is refused", () => {
 });
 
 if (mayUsePerf) {
-	live("lost perf records are counted and shown", async () => {
+	live(timing("lost perf records are counted and shown"), async () => {
 		const recorder = await startRecording(["--backend", "perf", "--", program("storm"), 2, 2]);
 		recorder.child.kill("SIGSTOP");
 		await new Promise((resolve) => setTimeout(resolve, 1000));

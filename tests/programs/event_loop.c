@@ -1,7 +1,8 @@
 /*
  * event_loop NAME: a plain epoll loop, in a thread of that name which starts late, beside a thread
  * that is no worker. Each letter on standard input is a request: s to stall for 20 ms, c to compute
- * for 30, h to hang for an hour, and q to exit. `l` starts or stops a steady load of s.
+ * for 30, h to hang for an hour, and q to exit. `l` starts or stops a steady load of s. It prints
+ * when each stall began and ended.
  */
 #include <sys/epoll.h>
 
@@ -24,6 +25,8 @@ FRAME static void ask_dead_server(void)
 
 FRAME static void handle(char request)
 {
+	int64_t began = read_clock(CLOCK_MONOTONIC);
+
 	if (request == 's')
 		look_up_price();
 	else if (request == 'c')
@@ -32,6 +35,9 @@ FRAME static void handle(char request)
 		ask_dead_server();
 	else if (request == 'q')
 		exit(0);
+	if (request == 's')
+		dprintf(STDOUT_FILENO, "stall %ld %ld\n", (long)began,
+			(long)read_clock(CLOCK_MONOTONIC));
 }
 
 FRAME static void *run_loop(void *unused)

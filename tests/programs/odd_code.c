@@ -25,11 +25,13 @@ static void reload(char **paths)
 	for (; *paths; paths++) {
 		void *plugin = dlopen(*paths, RTLD_NOW);
 		void (*entry)(int) = plugin ? dlsym(plugin, "plugin_entry") : NULL;
+		struct account naps = {};
 
 		must(entry, *paths);
 		printf("at %p\n", (void *)entry);
 		for (int round = 0; round < ROUNDS; round++)
-			entry(NAP_US);
+			TIMED(&naps, entry(NAP_US));
+		print_account("plugin", &naps);
 		dlclose(plugin);
 	}
 }

@@ -1,10 +1,11 @@
-/* timed spin|yield|stall|naps|mixed SECONDS: waits whose times are known. */
+/* timed spin|yield|stall|naps|nap|mixed SECONDS: waits whose times are known. */
 #include <sched.h>
 #include <string.h>
 
-#include "clock.h"
+#include "task_clock.h"
 
 static int64_t length_ns, end_ns;
+static struct account naps, long_naps;
 
 static bool goes_on(void)
 {
@@ -54,12 +55,12 @@ FRAME static void *serve(void *stalls)
 
 FRAME static void nap(int microseconds)
 {
-	usleep(microseconds);
+	TIMED(&naps, usleep(microseconds));
 }
 
 FRAME static void long_nap(void)
 {
-	nap(40000);
+	TIMED(&long_naps, nap(40000));
 }
 
 FRAME static void *work_and_nap(void *unused)
@@ -82,10 +83,16 @@ FRAME static void compute(void)
 
 FRAME static void compute_and_nap(void)
 {
+	struct account on_cpu = {};
+
+	open_task_clock();
 	while (goes_on()) {
+		on_cpu.ns -= read_task_clock();
 		compute();
+		on_cpu.ns += read_task_clock();
 		nap(70000);
 	}
+	print_account("compute", &on_cpu);
 }
 
 int main(int count, char **arguments)
@@ -102,8 +109,12 @@ int main(int count, char **arguments)
 		sched_setaffinity(0, sizeof(one), &one);
 	length_ns = (int64_t)(strtod(arguments[2], NULL) * 1e9);
 	end_ns = read_clock(CLOCK_MONOTONIC) + length_ns;
-	if (!strcmp(mode, "mixed")) {
-		compute_and_nap();
+	if (!strcmp(mode, "mixed") || !strcmp(mode, "nap")) {
+		if (!strcmp(mode, "mixed"))
+			compute_and_nap();
+		else
+			nap(length_ns / 1000);
+		print_account("nap", &naps);
 		return 0;
 	}
 	for (int i = 0; i < 3; i++)
@@ -115,5 +126,7 @@ int main(int count, char **arguments)
 	say_ready();
 	for (int i = 0; i < 3; i++)
 		pthread_join(threads[i], NULL);
+	print_account("nap", &naps);
+	print_account("long_nap", &long_naps);
 	return 0;
 }

@@ -80,8 +80,11 @@ func streamTicks(w http.ResponseWriter, r *http.Request) {
 // It is late for a quarter of its time, and early for the rest.
 func keepTime() {
 	for {
+		began := time.Now()
 		sleepEarly()
+		between := time.Now()
 		sleepLate()
+		fmt.Printf("site sleepLate %d 1\nsite keepTime %d 1\n", time.Since(between), time.Since(began))
 	}
 }
 

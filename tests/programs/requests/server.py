@@ -28,7 +28,9 @@ def start(function, *arguments):
 
 
 def slow_work():
+    began = time.monotonic_ns()
     time.sleep(SLOW)
+    os.write(1, b"site slow_work %d 1\n" % (time.monotonic_ns() - began))
 
 
 def slow(client, _):
