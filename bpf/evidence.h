@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "bpf/requests.h"
 #include "bpf/shared/blocking_calls.h"
+#include "bpf/socket_hooks.h"
 
 enum {
 	POLL_IN = 0x1,
@@ -19,6 +19,26 @@ enum {
 	BULK_BYTES = 1024,
 	MAX_SELECTED = 1024,
 };
+
+/* For a call that has no reply yet. */
+static __always_inline __u32 awaited_from_call(const struct connection *call, __u32 wanted)
+{
+	if (call->turns.protocol == PROTOCOL_WEBSOCKET)
+		return SEEN_ON_MESSAGE;
+	/* A thread that was in this call before the recording has shown no request of its own. */
+	if (!(wanted & IN_EPOLL) && !call->was_used)
+		return call_belongs_to_request(call) ? SEEN_ON_REPLY | SEEN_REQUEST : SEEN_ON_REPLY;
+	if (call->turns.is_polling && !call->for_request.socket)
+		return SEEN_ON_MESSAGE;
+	if (!(wanted & IN_EPOLL))
+		return SEEN_ON_REPLY;
+
+	/* An event loop's own errands hold none of its requests up. */
+	bool is_errand =
+		endpoint_at(call->endpoint)->outlives_requests || !call_belongs_to_request(call);
+
+	return is_errand && process_has_open_request(call->pid) ? SEEN_ON_MESSAGE : SEEN_ON_REPLY;
+}
 
 static __always_inline __u32 awaited_from_peer(__u64 socket, __u32 wanted)
 {
@@ -35,10 +55,17 @@ static __always_inline __u32 awaited_from_peer(__u64 socket, __u32 wanted)
 		return SEEN_ON_ROOM;
 	if (!(wanted & POLL_IN))
 		return 0;
-	if (connection && awaits_answer(connection))
-		return SEEN_ON_REPLY;
-	return connection && !(wanted & IN_EPOLL) && connection->bytes >= BULK_BYTES &&
-			       socket_queue_length(socket)
+	if (!connection)
+		return SEEN_ON_MESSAGE;
+	if (is_owed_answer(&connection->turns))
+		return awaited_from_call(connection, wanted);
+
+	/* What has come so far may be session tickets alone. */
+	const struct exchange *exchange = &connection->turns.exchange;
+	bool may_go_on = (exchange->is_first_in_tls && !exchange->pauses) ||
+			 (!(wanted & IN_EPOLL) && connection->last_read_bytes >= BULK_BYTES);
+
+	return may_go_on && !exchange->is_heartbeat && socket_queue_length(socket)
 		       ? SEEN_ON_REPLY
 		       : SEEN_ON_MESSAGE;
 }
@@ -62,8 +89,13 @@ static __always_inline int awaited_from_socket(__u64 socket, __u32 wanted)
 	case ROLE_CONNECTED:
 		return (int)awaited_from_peer(socket, wanted);
 	default:
-		return is_unix(socket) && !UNIX_FIELD(socket, addr) ? (int)awaited_from_pipe(wanted)
-								    : SEEN_ON_EVENTS;
+		if (is_unix(socket))
+			return UNIX_FIELD(socket, addr) ? SEEN_ON_EVENTS
+							: (int)awaited_from_pipe(wanted);
+		/* Of any other kind, it is not known who sends. */
+		return SOCKET_FIELD(socket, __sk_common.skc_family) == FAMILY_NETLINK
+			       ? SEEN_ON_EVENTS
+			       : 0;
 	}
 }
 
@@ -280,13 +312,13 @@ __noinline int add_beyond_limit(__u32 slot, __u64 last_call)
 }
 
 /* From the system call in the slot. Leaves the file that was most waited on in scratch.awaited. */
-static __always_inline __u32 gather_evidence(const struct thread *thread, struct scratch *scratch,
+static __always_inline __u32 gather_evidence(struct thread *thread, struct scratch *scratch,
 					     __u32 slot, __u64 task, bool is_running)
 {
 	__u32 evidence = thread->answers_for_others ? SEEN_WORKER : 0;
 
 	scratch->awaited.file = 0;
-	if (any_is_open(&thread->requests, thread->pid))
+	if (holds_open_request(thread))
 		evidence |= SEEN_REQUEST | SEEN_REQUESTS_OPEN;
 	else if (process_has_open_request(thread->pid))
 		evidence |= SEEN_REQUESTS_OPEN;
@@ -298,83 +330,4 @@ static __always_inline __u32 gather_evidence(const struct thread *thread, struct
 	    has_unread_input(task, thread->last_read))
 		evidence |= SEEN_UNREAD_INPUT;
 	return evidence | scratch->awaited.evidence;
-}
-
-/* Takes up a request or a call that was under way before the recording. */
-__noinline int adopt_socket(__u64 socket, __u32 pid)
-{
-	__u32 role = socket_role(socket);
-
-	if (role == ROLE_LISTENER)
-		watch_listener(socket);
-	if ((role != ROLE_ACCEPTED && role != ROLE_CONNECTED) || socket_queue_length(socket))
-		return 0;
-
-	__u64 since = unanswered_since(socket, role == ROLE_ACCEPTED, bpf_ktime_get_ns());
-	struct connection *connection =
-		since ? connection_of(socket, socket_inode(socket), pid) : NULL;
-
-	if (!connection || connection->was_used)
-		return 0;
-	connection->opened_ns = connection->read_ns = connection->sent_ns = since;
-	connection->for_request = true; /* if one is open when it ends */
-	if (role == ROLE_ACCEPTED)
-		remember_request(requests_of_process(pid), socket);
-	return 0;
-}
-
-static __always_inline void describe_socket(struct descriptor_record *record, __u64 socket,
-					    __u64 file)
-{
-	const struct connection *connection = known_connection(socket, record->inode);
-	struct scratch *scratch = scratch_at(settings.iterator_slot);
-
-	record->role = socket_role(socket);
-	record->queued = socket_queue_length(socket);
-	record->is_unix = is_unix(socket);
-	record->was_answered = !is_new(socket) || (connection && connection->was_answered);
-	if (connection) {
-		record->was_used = connection->was_used;
-		record->opened_ns = awaits_answer(connection) ? connection->opened_ns : 0;
-		record->for_request =
-			connection->for_request && process_has_open_request(record->pid);
-		record->endpoint = connection->endpoint;
-	}
-	if (record->role == ROLE_CONNECTED && scratch) {
-		describe_peer(settings.iterator_slot, file);
-		record->peer = scratch->resource.id;
-	}
-}
-
-/* Before the start, it takes up what is under way. After the end, it lists what can be waited on.
- */
-SEC("iter/task_file")
-int list_descriptors(struct bpf_iter__task_file *context)
-{
-	struct task_struct *task = context->task;
-	const struct thread *thread = task ? thread_of(task) : NULL;
-
-	if (!thread || !context->file)
-		return 0;
-
-	__u64 file = (__u64)task_file(task, context->fd), socket = socket_of_file((void *)file);
-	struct descriptor_record record;
-
-	if (control.start_ns == ~0ULL) {
-		if (socket)
-			adopt_socket(socket, thread->pid);
-		return 0;
-	}
-	__builtin_memset(&record, 0, sizeof(record));
-	record.pid = thread->pid;
-	record.descriptor = context->fd;
-	record.inode = BPF_CORE_READ((struct file *)file, f_inode, i_ino);
-	record.if_read = awaited_from_file(file, POLL_IN | (context->fd ? 0 : IS_STDIN));
-	record.if_in_epoll = awaited_from_file(file, POLL_IN | IN_EPOLL);
-	record.if_written = awaited_from_file(file, POLL_OUT);
-	if (socket)
-		describe_socket(&record, socket, file);
-	if (record.if_read || record.if_written)
-		bpf_seq_write(context->meta->seq, &record, sizeof(record));
-	return 0;
 }

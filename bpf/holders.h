@@ -46,7 +46,7 @@ static __always_inline void remember_wait(struct thread *thread, __u64 since, __
 	wait->stack = 0;
 	wait->place = (struct wait_place){};
 	wait->holder.kind = HOLDER_IS_NONE;
-	wait->is_marked = wait->is_in_answer = false;
+	wait->is_marked = false;
 }
 
 /* In the waker. An interrupt leaves the task beneath it outside any system call, as a rule. */
@@ -244,40 +244,20 @@ __noinline int mark_recent_waits(__u64 from_ns, __u32 whole, __u32 flag)
 	return 0;
 }
 
-/* Files one of the running thread's waits under the latency of the request that it has answered. */
-__noinline int file_wait_by_latency(__u32 age, __u64 read_ns, __u64 latency_ns)
+/* Of the waits that began from a time on. 0 if that one has no stack. */
+__noinline __u64 longest_recent_stack(struct thread *thread, __u64 from_ns)
 {
-	struct thread *thread = traced_thread(bpf_get_current_task_btf());
+	__u64 stack = 0, longest_ns = 0;
 
-	if (!thread)
-		return false;
+	for (__u32 age = 0; thread && age < RECENT_WAITS; age++) {
+		const struct recent_wait *wait = recent_wait(&thread->history, age);
 
-	struct recent_wait *wait = recent_wait(&thread->history, age);
-
-	if (wait->began_ns < read_ns)
-		return false;
-	/* An event loop's wait can be part of many requests, and counts for the first. */
-	if (!wait->stack || wait->is_in_answer)
-		return true;
-
-	struct sum_key key = { .stack = wait->stack,
-			       .thread = thread->serial,
-			       .state = wait->place.state,
-			       .bucket = length_bucket(latency_ns >> LATENCY_SHIFT),
-			       .flags = SUM_BY_LATENCY,
-			       .evidence = wait->place.evidence };
-	struct sum sum = { .count = 1, .weight_ns = wait->weight_ns };
-
-	wait->is_in_answer = true;
-	add_to_sum(&key, &sum);
-	return true;
-}
-
-__noinline int file_waits_by_latency(__u64 read_ns, __u64 latency_ns)
-{
-	for (__u32 age = 0;
-	     !settings.live && age < RECENT_WAITS && file_wait_by_latency(age, read_ns, latency_ns);
-	     age++)
-		;
-	return 0;
+		if (wait->began_ns < from_ns)
+			break;
+		if (wait->ended_ns - wait->began_ns > longest_ns) {
+			longest_ns = wait->ended_ns - wait->began_ns;
+			stack = wait->stack;
+		}
+	}
+	return stack;
 }

@@ -33,6 +33,7 @@ enum {
 	FAMILY_UNIX = 1,
 	FAMILY_INET = 2,
 	FAMILY_INET6 = 10,
+	FAMILY_NETLINK = 16,
 };
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -108,7 +109,12 @@ struct in6_addr {
 	__u8 bytes[16];
 };
 
+typedef struct {
+	struct net *net;
+} possible_net_t;
+
 struct sock_common {
+	possible_net_t skc_net;
 	__u32 skc_daddr;
 	__u16 skc_dport, skc_num;
 	unsigned char skc_state;
@@ -128,6 +134,7 @@ struct sock {
 	__u32 sk_ack_backlog, sk_max_ack_backlog;
 	__u16 sk_type, sk_protocol;
 	__u8 sk_userlocks : 4;
+	__u8 sk_shutdown;
 	struct pid *sk_peer_pid;
 };
 
@@ -144,6 +151,11 @@ struct inet_connection_sock {
 
 struct tcp_sock {
 	__u32 lsndtime, data_segs_in, data_segs_out;
+	__u32 write_seq, snd_nxt, rcv_nxt, copied_seq;
+};
+
+struct mptcp_sock {
+	struct sock *first;
 };
 
 struct pipe_inode_info {

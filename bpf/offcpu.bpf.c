@@ -7,6 +7,7 @@
  * is known. `peek` and `finish` deal with the waits that are still open at the end.
  */
 #include "bpf/block.h"
+#include "bpf/descriptors.h"
 #include "bpf/live.h"
 #include "bpf/probes.h"
 #include "bpf/scope.h"
@@ -56,6 +57,8 @@ static __always_inline void report_exit(struct thread *thread, struct task_struc
 	    THREAD_TRACED)
 		return;
 
+	finish_served_request(thread);
+
 	struct thread_record *report = describe_thread(bpf_get_smp_processor_id(), task, thread);
 
 	if (!report || !send_record(report, sizeof(*report), thread_counts.live_threads == 1))
@@ -90,9 +93,10 @@ static __always_inline void switch_out(void *context, struct thread *thread,
 	}
 	if (RARELY(now >= control.end_ns || !prepare_wait(thread, task, bits)))
 		return;
+	choose_budget(thread, now);
 	if (settings.timeline || settings.live)
 		thread->left_cpu = bpf_get_smp_processor_id();
-	if (RARELY(settings.exact || now > wait_sampler.until_ns) && !settings.live &&
+	if (RARELY(settings.exact || now > budget_of(thread)->until_ns) && !settings.live &&
 	    thread->state == STATE_SLEEPING)
 		look_at_mutex(thread, task);
 	if (RARELY(settings.capture_at_switch_out))
@@ -148,6 +152,10 @@ static __always_inline void switch_in(struct thread *thread, struct task_struct 
 
 	if (settings.wall)
 		thread->running_since_ns = now;
+	/* A worker that another thread wakes has been handed a request. */
+	if (RARELY(thread->answers_for_others) && thread->waker.serial)
+		thread->busy_ns = now;
+
 	bool wanted = USUALLY(since) && count_wait(thread, since, now);
 
 	if (settings.wakers)
@@ -301,7 +309,7 @@ int on_waking(__u64 *arguments)
 
 	bool exempt =
 		is_exempt(thread, thread->totals[state_index(thread)].count + 1, waking->guess_ns);
-	__u64 period = settings.exact || exempt ? 0 : sampling_period(&wait_sampler, now);
+	__u64 period = settings.exact || exempt ? 0 : period_for(thread, now);
 
 	waking->stack = STACK_NOT_SAMPLED;
 	waking->period_ns = waking->guess_ns < period ? period : 0;
@@ -320,7 +328,7 @@ int on_waking(__u64 *arguments)
 
 	waking->stack = stack ?: STACK_LOST;
 	waking->tid = scratch ? scratch->stack.head.tid : 0;
-	account_capture(exempt ? NULL : &wait_sampler, stack, now);
+	account_capture(exempt ? NULL : budget_of(thread), stack, now);
 	return 0;
 }
 
@@ -492,6 +500,7 @@ int finish(struct bpf_iter__task *context)
 			note_queueing(thread, task, thread->run_delay_ns);
 		if (settings.wall && !thread->cut_short)
 			end_turn(thread, control.end_ns);
+		finish_served_request(thread);
 		if (since && settings.has_events)
 			close_open_call(thread, task);
 		__sync_fetch_and_add(&thread_counts.live_threads, -1);

@@ -78,5 +78,11 @@ static __always_inline __u64 syscall_number(const struct pt_regs___syscall *regi
 
 static __always_inline struct syscall syscall_of(const struct pt_regs___syscall *registers)
 {
-	return (struct syscall){ registers->syscallno, registers->orig_x0, registers->regs[1] };
+	return (struct syscall){ registers->syscallno, registers->orig_x0, registers->regs[1],
+				 registers->regs[2] };
+}
+
+static __always_inline __u64 fourth_argument(const struct pt_regs___syscall *registers)
+{
+	return registers->regs[3];
 }

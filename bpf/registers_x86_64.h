@@ -84,7 +84,7 @@ static __always_inline __u64 task_thread_pointer(struct task_struct *task)
 
 /* For pointers that the verifier knows, through which a load is far cheaper than a helper. */
 struct pt_regs___syscall {
-	unsigned long orig_ax, di, si, cs;
+	unsigned long orig_ax, di, si, dx, r10, cs;
 } __attribute__((preserve_access_index));
 
 /* All ones for a call from 32-bit code, which numbers them differently. */
@@ -95,5 +95,10 @@ static __always_inline __u64 syscall_number(const struct pt_regs___syscall *regi
 
 static __always_inline struct syscall syscall_of(const struct pt_regs___syscall *registers)
 {
-	return (struct syscall){ registers->orig_ax, registers->di, registers->si };
+	return (struct syscall){ registers->orig_ax, registers->di, registers->si, registers->dx };
+}
+
+static __always_inline __u64 fourth_argument(const struct pt_regs___syscall *registers)
+{
+	return registers->r10;
 }

@@ -1,419 +1,274 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
- * Requests and calls, told from the turns that the two ends of a socket take. No payload is read.
- *
- *     data arrives      the program reads it           it sends
- *          |-- queued --|-- the reader holds a request --|
- *          |----------------- latency -------------------|
- *
- * On a socket that the program connected, a send begins a call and the next data ends it.
- * Linux 6.4 has tracepoints for all three moments. Before that, the exits of system calls stand in
- * for the last two, and TCP's own coarse clock for the first.
+ * What a thread's reads and sends mean: bpf/shared/turns.h tells the exchanges, and this ties them
+ * to threads and their waits.
  */
 #pragma once
 
-#include "bpf/connections.h"
 #include "bpf/holders.h"
+#include "bpf/outcomes.h"
 
 enum {
-	RECEIVE_PEEKS = 2, /* MSG_PEEK */
 	/* A request that was queued for this long was held up by what its reader did meanwhile. */
 	LONG_QUEUE_NS = 1000000,
-	LEAST_PAUSE_NS = 1000000,
-	PROMPT_REQUEST_NS = 50000000,
-	STREAM_PAUSES = 4,
-	LEAST_CLIENT_HELLO_BYTES = 100,
-	MOST_FINISHED_BYTES = 160,
-	MOST_ALERT_BYTES = 31,
+	/* A thread that sleeps less before it sends may be polling for work. */
+	LEAST_HEARTBEAT_SLEEP_NS = 100000000,
 };
-
-/*
- * The sizes of a TLS client's second flight: Finished in 1.3, with or without ChangeCipherSpec and
- * for either hash; and in 1.2 with the key exchange for X25519, P-256 or P-384, and either cipher.
- */
-static __always_inline bool is_size_of_finished(__u32 bytes)
-{
-	return bytes == 58 || bytes == 64 || bytes == 74 || bytes == 80 || bytes == 85 ||
-	       bytes == 93 || bytes == 118 || bytes == 126 || bytes == 150 || bytes == 158;
-}
-
-static __always_inline struct endpoint_record *
-endpoint_of_connection(const struct connection *connection)
-{
-	__u64 index = connection->endpoint;
-
-	barrier_var(index);
-	return &endpoints[index % MAX_ENDPOINTS];
-}
-
-/* Finished can arrive together with the request, so a port's other connections have a say. */
-static __always_inline bool port_speaks_tls(const struct endpoint_record *endpoint)
-{
-	return endpoint->handshakes > 1 && endpoint->handshakes * 4 > endpoint->second_exchanges;
-}
-
-static __always_inline void take_back_request(struct connection *connection)
-{
-	if (connection->counted_ns)
-		count_exchange(connection->endpoint, connection->counted_ns,
-			       connection->counted_queued_ns, -1);
-	connection->counted_ns = 0;
-}
-
-static __always_inline void count_request(struct connection *connection, __u64 ns)
-{
-	connection->counted_ns = ns ?: 1;
-	count_exchange(connection->endpoint, connection->counted_ns, connection->counted_queued_ns,
-		       1);
-}
-
-/* Call when the second message of a connection is whole. If it is TLS, the first was no request. */
-static __always_inline void look_for_handshake(struct connection *connection)
-{
-	struct endpoint_record *endpoint = endpoint_of_connection(connection);
-
-	if (connection->is_tls || connection->first_bytes < LEAST_CLIENT_HELLO_BYTES ||
-	    !is_size_of_finished(connection->bytes))
-		return;
-	endpoint->handshakes++;
-	connection->is_tls = true;
-
-	take_back_request(connection);
-}
-
-static __always_inline bool is_part_of_tls(struct connection *connection)
-{
-	struct endpoint_record *endpoint = endpoint_of_connection(connection);
-
-	if (connection->exchanges == 0) {
-		connection->first_bytes = connection->bytes;
-		return connection->is_tls = port_speaks_tls(endpoint);
-	}
-	if (connection->exchanges == 1 && !connection->is_tls) {
-		endpoint->second_exchanges++;
-		look_for_handshake(connection);
-	}
-	return connection->is_tls &&
-	       connection->bytes <=
-		       (connection->exchanges == 1 ? MOST_FINISHED_BYTES : MOST_ALERT_BYTES);
-}
 
 static __always_inline __u64 arrival_time(const struct connection *connection, __u64 socket,
 					  __u64 now)
 {
 	if (connection->arrived_ns)
 		return connection->arrived_ns < now ? connection->arrived_ns : now;
-	if (settings.times_arrivals && connection->opened_ns)
-		return 0; /* this is the rest of what came before */
-	return internet_protocol(socket) == PROTOCOL_TCP
-		       ? time_of_tick(tick_last_received(socket), now)
-		       : now;
+	/* The rest of what came before. */
+	if (connection->turns.left_unread && connection->turns.phase == PHASE_ASKED)
+		return connection->turns.last_ns;
+	if (connection->role == ROLE_ACCEPTED && internet_protocol(socket) == PROTOCOL_TCP)
+		return time_of_tick(tick_last_received(socket), now);
+	return now;
 }
 
-/* While a client is still sending, nobody waits for an answer, so each part starts the clock anew.
- */
-static __always_inline void receive_request(struct connection *connection, struct thread *thread,
-					    __u64 socket, __u32 bytes, __u64 now)
+static __always_inline void count_new_connection(const struct connection *connection,
+						 const struct part *part)
 {
-	__u64 arrival = arrival_time(connection, socket, now);
-	bool is_more = connection->opened_ns;
+	struct endpoint_totals *totals = totals_of(connection->endpoint);
 
-	if (!is_more || arrival > connection->read_ns) {
-		if (is_more && connection->exchanges == 1 && !connection->is_tls)
-			look_for_handshake(connection);
-		if (!is_more)
-			connection->bytes = 0;
-		connection->opened_ns = arrival;
-		connection->read_ns = now;
-		connection->unanswered += connection->unanswered < ONE_WAY_MESSAGES;
-		if (thread->polls_for_work && now - arrival >= LONG_QUEUE_NS)
-			mark_recent_waits(arrival, false, SUM_HELD_UP_REQUEST);
+	if (totals && is_recording(part->seen_ns)) {
+		ADD(totals->connections, 1);
+		ADD(totals->connections_queued_ns, part->seen_ns - part->ns);
 	}
-	connection->bytes += bytes;
+}
+
+static __always_inline void hold_request(struct connection *connection, struct thread *thread,
+					 __u64 socket)
+{
+	__u64 id = exchange_id(connection);
+
+	finish_served_request(thread);
+	if (thread->served.has_pending && !thread->holds_request)
+		claim_pending_waits(&thread->served, ~0ULL >> 1);
+	thread->holds_request = true;
+	remember_request(&thread->requests, socket, id);
+	/* Most of a WebSocket's messages get no answer, so they hold up no more than their reader.
+	 */
+	if (connection->turns.protocol != PROTOCOL_WEBSOCKET)
+		remember_request(&requests_of_process(thread->pid)->open, socket, id);
+}
+
+__noinline int read_request(struct connection *connection, struct thread *thread,
+			    const struct part *part, __u64 socket, __u32 opens)
+{
+	if (!connection || !thread || !part)
+		return 0;
+
+	bool is_new = !connection->turns.has_unknown_past || is_unix(socket);
+
+	if (RARELY(!connection->read_ns) && connection->role == ROLE_ACCEPTED && is_new)
+		count_new_connection(connection, part);
+	if (opens) {
+		connection->read_ns = part->seen_ns;
+		if (thread->polls_for_work && part->seen_ns - part->ns >= LONG_QUEUE_NS)
+			mark_recent_waits(part->ns, false, SUM_HELD_UP_REQUEST);
+	}
 	connection->pid = thread->pid;
-	if (is_more && connection->reader == thread->serial)
-		return;
+	if (connection->turns.phase == PHASE_ASKED &&
+	    (opens || connection->reader != thread->serial || !thread->holds_request))
+		hold_request(connection, thread, socket);
 	connection->reader = thread->serial;
-	remember_request(&thread->requests, socket);
-	remember_request(requests_of_process(thread->pid), socket);
+	thread->busy_ns = part->seen_ns;
+	return 0;
 }
 
-static __always_inline void answer_request(struct connection *connection, struct thread *thread,
-					   __u64 now)
+/* When the longest of the thread's recent waits since a time began, if it was a sleep. Else 0. */
+__noinline __u64 long_sleep_began(struct thread *thread, __u64 since_ns)
 {
-	struct endpoint_totals *totals = totals_of(connection->endpoint);
-	__u64 ns = now - connection->opened_ns,
-	      queued_ns = connection->read_ns - connection->opened_ns;
-	bool is_handshake = is_part_of_tls(connection);
+	for (__u32 age = 0; thread && age < RECENT_WAITS; age++) {
+		const struct recent_wait *wait = recent_wait(&thread->history, age);
 
-	connection->counted_ns = connection->pauses = 0;
-	if (!connection->exchanges)
-		connection->began_ns = connection->opened_ns;
-	if (!connection->exchanges && totals && is_recording(now)) {
-		__sync_fetch_and_add(&totals->connections, 1);
-		__sync_fetch_and_add(&totals->connections_queued_ns, queued_ns);
+		if (wait->ended_ns <= since_ns)
+			break;
+		if (wait->ended_ns - wait->began_ns >= LEAST_HEARTBEAT_SLEEP_NS)
+			return wait->place.is_sleep ? wait->began_ns : 0;
 	}
-	connection->exchanges += connection->exchanges < 0xff;
-	if (is_handshake)
-		return;
-	/* A client that connects for a request waits through the handshake too, unlike a pool. */
-	if (connection->is_tls && connection->began_ns &&
-	    (__s64)(connection->opened_ns - connection->sent_ns) < PROMPT_REQUEST_NS) {
-		ns += connection->opened_ns - connection->began_ns;
-		queued_ns += connection->opened_ns - connection->began_ns;
-	}
-	if (connection->is_tls)
-		connection->began_ns = 0;
-	connection->first_answer_ns = ns;
-	connection->counted_queued_ns = queued_ns;
-	if (!is_recording(now))
-		return;
-	count_request(connection, connection->first_answer_ns);
-	if (recent_wait(&thread->history, 0)->began_ns >= connection->read_ns)
-		file_waits_by_latency(connection->read_ns, connection->first_answer_ns);
+	return 0;
 }
 
-/* More of an answer that was begun early. One that pauses again and again is a stream. */
-static __always_inline void continue_answer(struct connection *connection, struct thread *thread,
-					    __u64 now)
+/* Tells an answer from what a server sends of its own accord. */
+static __always_inline void describe_sender(struct part *part, const struct connection *connection,
+					    struct thread *thread)
 {
-	struct endpoint_totals *totals = totals_of(connection->endpoint);
-	__u64 gap_ns = now - connection->sent_ns, ns = connection->counted_ns + gap_ns;
-
-	if (!connection->counted_ns || connection->pauses > STREAM_PAUSES || !totals)
+	if (connection->turns.phase != PHASE_ASKED) {
+		part->follows_rest = connection->answerer != thread->serial ||
+				     thread->rested_ns > connection->sent_ns;
 		return;
-	if (gap_ns >= LEAST_PAUSE_NS) {
-		/* Otherwise the server had finished with the request, and now pushes news. */
-		if (connection->answerer != thread->serial ||
-		    connection->reader != thread->serial ||
-		    thread->rested_ns > connection->sent_ns) {
-			connection->pauses = STREAM_PAUSES + 1;
-			return;
-		}
-		bool is_stream = ++connection->pauses == STREAM_PAUSES;
-
-		mark_recent_waits(connection->sent_ns, true,
-				  is_stream ? SUM_IN_STREAM : SUM_HELD_UP_REQUEST);
-		if (is_stream) {
-			__sync_fetch_and_add(&totals->streams, 1);
-			connection->pauses++;
-			ns = connection->first_answer_ns;
-		}
 	}
-	take_back_request(connection);
-	count_request(connection, ns);
+	part->follows_rest =
+		connection->reader != thread->serial || thread->rested_ns > connection->read_ns;
+	if (connection->reader == thread->serial || connection->answerer != thread->serial ||
+	    thread->last_answered_id != exchange_id(connection) - 1)
+		return;
+
+	__u64 began_ns = long_sleep_began(thread, connection->read_ns);
+
+	part->follows_sleep = began_ns;
+	part->follows_timer = began_ns && began_ns < connection->read_ns;
 }
 
-static __always_inline void send_answer(struct connection *connection, struct thread *thread,
-					__u64 socket, __u64 now)
+/* Gives the thread's pending waits to the request that it has just sent an answer to. */
+static __always_inline void claim_waits(const struct connection *connection, struct thread *thread,
+					bool is_first_part)
 {
-	bool is_counted = connection->role == ROLE_ACCEPTED;
+	struct slow_request_head *head = &thread->served.record.head;
 
-	if (connection->opened_ns) {
+	if (head->id != exchange_id(connection)) {
+		finish_served_request(thread);
+		head->type = RECORD_SLOW_REQUEST;
+		head->serial = thread->serial;
+		head->id = exchange_id(connection);
+		head->endpoint = connection->endpoint;
+		head->opened_ns = connection->turns.exchange.opened_ns;
+		head->queued_ns = connection->turns.exchange.queued_ns;
+	}
+	head->latency_ns = connection->counted_ns;
+	if (thread->served.has_pending)
+		claim_pending_waits(&thread->served,
+				    is_first_part ? connection->read_ns : connection->sent_ns);
+}
+
+static __always_inline void release_request(struct thread *thread, __u64 socket)
+{
+	thread->holds_request = forget_request(&thread->requests, socket);
+	forget_request(&requests_of_process(thread->pid)->open, socket);
+}
+
+__noinline int send_answer(struct connection *connection, struct thread *thread,
+			   const struct outcome *outcome, __u64 socket, __u32 was_asked)
+{
+	if (!connection || !thread || !outcome)
+		return 0;
+	if (RARELY(outcome->is_push)) {
+		thread->answers_for_others &= connection->answerer != thread->serial;
+		mark_recent_waits(connection->sent_ns, true, SUM_IN_STREAM);
+	} else if (was_asked) {
 		if (connection->reader != thread->serial) {
 			thread->answers_for_others = true;
 			mark_recent_waits(connection->reader ? connection->read_ns : 0, true,
 					  SUM_HELD_UP_REQUEST);
 		}
-		if (is_counted)
-			answer_request(connection, thread, now);
-		connection->opened_ns = connection->unanswered = 0;
 		thread->watches_many |= thread->has_answered && thread->last_answered != socket;
 		thread->last_answered = socket;
-		connection->was_answered = thread->has_answered = true;
-		forget_request(&thread->requests, socket);
-		forget_request(requests_of_process(thread->pid), socket);
-	} else if (connection->was_used) {
-		continue_answer(connection, thread, now);
-	} else if (is_unix(socket) && recent_wait(&thread->history, 0)->began_ns == LONG_AGO) {
+		thread->has_answered = true;
+	} else if (outcome->resumes && connection->answerer == thread->serial &&
+		   thread->rested_ns <= connection->sent_ns) {
+		mark_recent_waits(connection->sent_ns, true, SUM_HELD_UP_REQUEST);
+		remember_pause(connection, longest_recent_stack(thread, connection->sent_ns));
+	} else if (!connection->was_used && is_unix(socket) &&
+		   recent_wait(&thread->history, 0)->began_ns == LONG_AGO) {
 		/* It answers a request from before the recording, of which nothing else tells. */
 		mark_recent_waits(0, true, SUM_HELD_UP_REQUEST);
 	}
+	if (outcome->latency_ns && connection->role == ROLE_ACCEPTED && !settings.live)
+		claim_waits(connection, thread, was_asked);
+	if (outcome->answers)
+		release_request(thread, socket);
+	else if (is_owed_answer(&connection->turns))
+		remember_request(&thread->requests, socket, exchange_id(connection));
+	thread->holds_request |= !outcome->answers && is_owed_answer(&connection->turns);
+	thread->last_answered_id = exchange_id(connection);
 	connection->answerer = thread->serial;
+	return 0;
 }
 
-static __always_inline void send_call(struct connection *connection, struct thread *thread,
-				      __u64 socket, __u64 now)
+static __always_inline void begin_call(struct connection *call, const struct thread *thread)
 {
-	if (connection->opened_ns && now - connection->sent_ns >= LEAST_PAUSE_NS)
-		connection->unanswered += connection->unanswered < ONE_WAY_MESSAGES;
-	if (!connection->opened_ns)
-		connection->for_request = process_has_open_request(thread->pid);
-	connection->opened_ns = now;
-	thread->last_call = socket;
+	const struct request_id *own = &thread->requests.newest;
+	const struct request_id *any = &requests_of_process(thread->pid)->open.newest;
+
+	call->pid = thread->pid;
+	if (thread->holds_request && open_since(own->socket, own->number, thread->pid))
+		call->for_request = *own;
+	else if (process_has_open_request(thread->pid))
+		call->for_request = *any;
+	else
+		call->for_request.socket = 0;
 }
 
-static __always_inline void receive_reply(struct connection *connection,
-					  const struct thread *thread, __u64 now)
+/* The running thread has read its `part`, which has its size, its source and `leaves_unread`. */
+__noinline int note_received(struct thread *thread, __u64 socket, __u64 inode)
 {
-	struct endpoint_totals *totals = totals_of(connection->endpoint);
-	/* A quick peer can reply before the send has returned. */
-	__u64 arrival = connection->arrived_ns ?: now;
-	__u64 ns = arrival > connection->opened_ns ? arrival - connection->opened_ns : 1;
-
-	if (connection->opened_ns && totals && is_recording(now)) {
-		count_exchange(connection->endpoint, ns, 0, 1);
-		if (connection->for_request && process_has_open_request(thread->pid))
-			__sync_fetch_and_add(&totals->for_requests_ns, ns);
-	}
-	connection->was_answered |= connection->opened_ns != 0;
-	connection->opened_ns = connection->unanswered = 0;
-}
-
-/* The running thread has received this many bytes, or only looked at them. */
-static __always_inline int note_received(__u64 socket, __u64 inode, __u32 bytes)
-{
-	struct thread *thread = traced_thread(bpf_get_current_task_btf());
-	struct connection *connection = thread ? connection_of(socket, inode, thread->pid) : NULL;
+	struct connection *connection =
+		thread ? connection_of(socket, inode, thread->pid, true) : NULL;
 
 	if (!connection || connection->role == ROLE_OTHER)
 		return 0;
 
-	__u64 now = bpf_ktime_get_ns();
+	struct part *part = &thread->part;
+	struct outcome *outcome = &thread->outcome;
+	__u64 now = bpf_ktime_get_ns(), id = exchange_id(connection);
 
-	if (connection->role == ROLE_CONNECTED) {
-		receive_reply(connection, thread, now);
-		connection->bytes = bytes;
-	} else {
-		receive_request(connection, thread, socket, bytes, now);
-	}
+	if (RARELY(now >= control.end_ns))
+		return 0;
+	if (RARELY(connection->is_draining))
+		count_to_last_byte(connection, socket, now);
+	part->from = connection->turns.is_served ? CLIENT : SERVER;
+	part->ns = arrival_time(connection, socket, now);
+	part->seen_ns = now;
+	if (part->bytes >= BULK_PART_BYTES && connection->arrived_ns)
+		part->arriving_ns = time_between(connection->first_arrived_ns, part->ns);
+	part->follows_rest = !thread->holds_request;
+	if (wants_bytes(&connection->turns))
+		peek_part(part, 0, &part->head);
 	connection->arrived_ns = 0;
+	connection->was_closed_unread = connection->is_draining = false;
+	turns_take(&connection->turns, part, outcome);
+	count_outcome(connection, outcome, id, now);
+	if (connection->turns.is_served)
+		read_request(connection, thread, part, socket, outcome->opens);
+	else
+		connection->read_ns = now;
+	connection->last_read_bytes = part->bytes;
 	connection->was_used = true;
 	thread->last_read = socket;
 	return 0;
 }
 
-static __always_inline int note_sent(__u64 socket, __u64 inode)
+/* The same for a part that it has sent. */
+__noinline int note_sent(struct thread *thread, __u64 socket, __u64 inode)
 {
-	struct thread *thread = traced_thread(bpf_get_current_task_btf());
-	struct connection *connection = thread ? connection_of(socket, inode, thread->pid) : NULL;
+	struct connection *connection =
+		thread ? connection_of(socket, inode, thread->pid, false) : NULL;
 
 	if (!connection || connection->role == ROLE_OTHER)
 		return 0;
 
-	__u64 now = bpf_ktime_get_ns();
+	struct part *part = &thread->part;
+	struct outcome *outcome = &thread->outcome;
+	__u64 now = bpf_ktime_get_ns(), id = exchange_id(connection);
+	bool is_served = connection->turns.is_served;
+	bool was_asked = connection->turns.phase == PHASE_ASKED;
 
-	if (connection->role == ROLE_CONNECTED)
-		send_call(connection, thread, socket, now);
-	else
-		send_answer(connection, thread, socket, now);
+	if (RARELY(now >= control.end_ns))
+		return 0;
+	part->from = is_served ? SERVER : CLIENT;
+	part->ns = part->seen_ns = now;
+	if (is_served)
+		describe_sender(part, connection, thread);
+	if (wants_bytes(&connection->turns))
+		peek_part(part, 0, &part->head);
+	turns_take(&connection->turns, part, outcome);
+	count_outcome(connection, outcome, id, now);
+	if (is_served) {
+		send_answer(connection, thread, outcome, socket,
+			    was_asked && connection->turns.phase != PHASE_ASKED);
+		if (RARELY(part->bytes >= BULK_PART_BYTES || connection->is_draining))
+			connection->is_draining = has_unsent_bytes(socket);
+		thread->busy_ns = now;
+	} else {
+		if (outcome->opens)
+			begin_call(connection, thread);
+		thread->last_call = socket;
+	}
 	connection->sent_ns = now;
 	connection->was_used = true;
-	return 0;
-}
-
-/* Plain loads, which cost far less than socket_inode(). */
-static __always_inline __u64 inode_of_argument(const struct sock *socket)
-{
-	if (bpf_core_field_exists(socket->sk_ino))
-		return socket->sk_socket ? socket->sk_ino : 0;
-	return socket->sk_socket->file->f_inode->i_ino;
-}
-
-/* Likewise for served_key(), where that is a port. */
-static __always_inline __u64 served_key_of_argument(const struct sock *socket)
-{
-	return socket->__sk_common.skc_family == FAMILY_UNIX ? served_key(address_of(socket))
-							     : socket->__sk_common.skc_num;
-}
-
-SEC("?tp_btf/sock_recv_length")
-int on_receive(__u64 *arguments)
-{
-	const struct sock *socket = (void *)arguments[0];
-
-	if ((int)arguments[1] > 0 && bpf_get_current_task_btf()->bpf_storage)
-		note_received(address_of(socket), inode_of_argument(socket),
-			      arguments[2] & RECEIVE_PEEKS ? 0 : arguments[1]);
-	return 0;
-}
-
-SEC("?tp_btf/sock_send_length")
-int on_send(__u64 *arguments)
-{
-	const struct sock *socket = (void *)arguments[0];
-
-	if ((int)arguments[1] > 0 && bpf_get_current_task_btf()->bpf_storage)
-		note_sent(address_of(socket), inode_of_argument(socket));
-	return 0;
-}
-
-/* Fires for every socket of the machine, in the sender or in an interrupt. */
-SEC("?tp_btf/sk_data_ready")
-int on_arrival(__u64 *arguments)
-{
-	const struct sock *argument = (void *)arguments[0];
-
-	if (argument->__sk_common.skc_state == TCP_LISTEN)
-		return 0;
-
-	__u64 socket = address_of(argument);
-	struct connection *connection =
-		*may_be_key(socket) ? bpf_map_lookup_elem(&connections, &socket) : NULL;
-
-	if (connection &&
-	    (!connection->inode || connection->inode == inode_of_argument(argument))) {
-		connection->arrived_ns = bpf_ktime_get_ns();
-		return 0;
-	}
-
-	__u64 key = served_key_of_argument(argument);
-
-	if (*may_be_key(key) && bpf_map_lookup_elem(&endpoint_of, &key))
-		store_connection(socket, &(struct connection){ .arrived_ns = bpf_ktime_get_ns() });
-	return 0;
-}
-
-enum transfer {
-	TRANSFER_NONE,
-	TRANSFER_IN,
-	TRANSFER_OUT,
-	TRANSFER_OUT_THIRD, /* splice() names its output in its third argument */
-};
-
-static __always_inline enum transfer transfer_of(__u64 call)
-{
-	switch (call) {
-	case __NR_read:
-	case __NR_readv:
-	case __NR_recvfrom:
-	case __NR_recvmsg:
-	case __NR_recvmmsg:
-		return TRANSFER_IN;
-	case __NR_write:
-	case __NR_writev:
-	case __NR_sendto:
-	case __NR_sendmsg:
-	case __NR_sendmmsg:
-	case __NR_sendfile:
-		return TRANSFER_OUT;
-	case __NR_splice:
-		return TRANSFER_OUT_THIRD;
-	default:
-		return TRANSFER_NONE;
-	}
-}
-
-SEC("?tp_btf/sys_exit")
-int on_transfer(__u64 *arguments)
-{
-	struct task_struct *task = bpf_get_current_task_btf();
-	__s64 bytes = (__s64)arguments[1];
-	enum transfer transfer = bytes > 0 && task->bpf_storage
-					 ? transfer_of(syscall_number((void *)arguments[0]))
-					 : TRANSFER_NONE;
-	struct syscall call;
-
-	if (!transfer)
-		return 0;
-	read_syscall(task, &call);
-
-	__u64 socket = socket_of_file(
-		task_file(task, transfer == TRANSFER_OUT_THIRD ? call.third : call.first));
-
-	if (socket && transfer == TRANSFER_IN)
-		note_received(socket, socket_inode(socket), bytes);
-	else if (socket)
-		note_sent(socket, socket_inode(socket));
 	return 0;
 }

@@ -4,22 +4,50 @@
 
 #include <bpf/bpf_endian.h>
 
+#include "bpf/shared/turn_state.h"
 #include "bpf/state.h"
 
 enum {
 	SOCKET_DATAGRAM = 2,
 	PROTOCOL_TCP = 6,
 	PROTOCOL_UDP = 17,
-	TCP_SYN_SENT = 2,
-	TCP_LISTEN = 10, /* Unix sockets use the same states */
+	PROTOCOL_MPTCP = 262,
 	PORT_IS_BOUND = 8,
-	/* A peer that has sent this much and was never answered expects no answer. */
-	ONE_WAY_MESSAGES = 8,
+};
+
+/* Other sockets use the same states. */
+enum {
+	TCP_ESTABLISHED = 1,
+	TCP_SYN_SENT = 2,
+	TCP_FIN_WAIT1 = 4,
+	TCP_FIN_WAIT2 = 5,
+	TCP_CLOSE = 7,
+	TCP_CLOSE_WAIT = 8,
+	TCP_LAST_ACK = 9,
+	TCP_LISTEN = 10,
 };
 
 #define SOCKET_FIELD(socket, ...) BPF_CORE_READ((struct sock *)(socket), __VA_ARGS__)
 #define UNIX_FIELD(socket, ...) BPF_CORE_READ((struct unix_sock *)(socket), __VA_ARGS__)
-#define TCP_FIELD(socket, ...) BPF_CORE_READ((struct tcp_sock *)(socket), __VA_ARGS__)
+#define TCP_FIELD(socket, ...) BPF_CORE_READ((struct tcp_sock *)tcp_side(socket), __VA_ARGS__)
+
+/* Multipath TCP keeps its queue of connections and its counters on its first path. */
+__noinline __u64 tcp_side(__u64 socket)
+{
+	if (!bpf_core_type_exists(struct mptcp_sock) ||
+	    SOCKET_FIELD(socket, sk_protocol) != PROTOCOL_MPTCP)
+		return socket;
+	return (__u64)BPF_CORE_READ((struct mptcp_sock *)socket, first);
+}
+
+static __always_inline __u64 network_of(__u64 socket)
+{
+	struct sock *fields = (void *)socket;
+
+	if (!bpf_core_field_exists(fields->__sk_common.skc_net.net))
+		return 0;
+	return (__u64)SOCKET_FIELD(socket, __sk_common.skc_net.net);
+}
 
 static __always_inline bool is_unix(__u64 socket)
 {
@@ -32,8 +60,12 @@ static __always_inline __u32 internet_protocol(__u64 socket)
 {
 	__u32 family = SOCKET_FIELD(socket, __sk_common.skc_family);
 
-	return family == FAMILY_INET || family == FAMILY_INET6 ? SOCKET_FIELD(socket, sk_protocol)
-							       : 0;
+	if (family != FAMILY_INET && family != FAMILY_INET6)
+		return 0;
+
+	__u32 protocol = SOCKET_FIELD(socket, sk_protocol);
+
+	return protocol == PROTOCOL_MPTCP ? PROTOCOL_TCP : protocol;
 }
 
 static __always_inline __u64 socket_of_file(struct file *file)
@@ -76,7 +108,8 @@ __noinline int socket_role(__u64 socket)
 		return unix_role(socket);
 	/* An accepted socket keeps its listener's backlog, whether or not a client binds first. */
 	if (protocol == PROTOCOL_TCP)
-		return SOCKET_FIELD(socket, sk_max_ack_backlog) ? ROLE_ACCEPTED : ROLE_CONNECTED;
+		return SOCKET_FIELD(tcp_side(socket), sk_max_ack_backlog) ? ROLE_ACCEPTED
+									  : ROLE_CONNECTED;
 	if (protocol != PROTOCOL_UDP)
 		return ROLE_OTHER;
 	return !SOCKET_FIELD(socket, __sk_common.skc_dport) &&
@@ -90,8 +123,26 @@ __noinline int socket_role(__u64 socket)
 static __always_inline __u32 socket_queue_length(__u64 socket)
 {
 	if (SOCKET_FIELD(socket, __sk_common.skc_state) == TCP_LISTEN && !is_unix(socket))
-		return SOCKET_FIELD(socket, sk_ack_backlog);
+		return SOCKET_FIELD(tcp_side(socket), sk_ack_backlog);
 	return SOCKET_FIELD(socket, sk_receive_queue.qlen);
+}
+
+static __always_inline bool has_unsent_bytes(__u64 socket)
+{
+	return internet_protocol(socket) == PROTOCOL_TCP &&
+	       TCP_FIELD(socket, write_seq) != TCP_FIELD(socket, snd_nxt);
+}
+
+static __always_inline bool is_closed_tcp(__u64 socket)
+{
+	return internet_protocol(socket) == PROTOCOL_TCP &&
+	       SOCKET_FIELD(socket, __sk_common.skc_state) == TCP_CLOSE;
+}
+
+/* Of a TCP socket whose peer has closed, which takes up one sequence number. */
+static __always_inline bool has_unread_bytes(__u64 socket)
+{
+	return TCP_FIELD(socket, rcv_nxt) - TCP_FIELD(socket, copied_seq) > 1;
 }
 
 /* TCP counts in timer ticks, and one tick may be no time at all. */
@@ -105,7 +156,7 @@ static __always_inline __u64 time_of_tick(__u32 tick, __u64 now)
 
 static __always_inline __u32 tick_last_received(__u64 socket)
 {
-	return BPF_CORE_READ((struct inet_connection_sock *)socket, icsk_ack.lrcvtime);
+	return BPF_CORE_READ((struct inet_connection_sock *)tcp_side(socket), icsk_ack.lrcvtime);
 }
 
 /* When a TCP socket's request or call began, if it has had no answer since. Else 0. */

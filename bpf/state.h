@@ -8,6 +8,7 @@
 #include "bpf/runtimes/scratch.h"
 #include "bpf/shared/records.h"
 #include "bpf/shared/step.h"
+#include "bpf/shared/turn_state.h"
 
 #ifdef IS_AARCH64
 #include "bpf/registers_aarch64.h"
@@ -17,7 +18,7 @@
 
 const volatile struct tracing_settings settings = {};
 volatile struct control control = {};
-struct sampler wait_sampler = {};
+struct sampler wait_sampler = {}, protected_sampler = {};
 struct thread_counts thread_counts = {};
 
 /* The loader's PID namespace, and its depth. */
@@ -47,14 +48,26 @@ enum {
 };
 
 enum {
-	REMEMBERED_REQUESTS = 4,
+	REMEMBERED_REQUESTS = 8,
 	RECENT_WAITS = 8,
 	MAX_LOOKED_AT = 32, /* of the descriptors of one poll */
 };
 
+struct request_id {
+	__u64 socket; /* 0 for none */
+	__u64 number;
+};
+
+/* Some of them. */
 struct open_requests {
-	__u64 sockets[REMEMBERED_REQUESTS];
+	struct request_id newest, ids[REMEMBERED_REQUESTS];
 	__u32 replaced;
+};
+
+/* See bpf/request_waits.h. */
+struct served_request {
+	bool has_pending, has_claimed;
+	struct slow_request_record record;
 };
 
 /* What tells one wait from another. The hashes are 0 where they are not known. */
@@ -76,7 +89,7 @@ struct recent_wait {
 	__u64 stack, weight_ns; /* a stack of 0 was not sampled */
 	struct wait_place place;
 	struct holder holder;
-	bool is_marked, is_in_answer; /* user space has been told so */
+	bool is_marked; /* user space has been told that it held a request up */
 };
 
 struct wait_history {
@@ -124,9 +137,13 @@ struct thread {
 	bool newborn;	    /* has not run user code yet */
 	bool never_ran;
 	bool capture_due;
-	bool has_cpu;	 /* the last switch that was seen gave it one */
-	bool resume_due; /* the resume hook has yet to run after that switch */
-	bool cut_short;	 /* ended_wait was open at the end */
+	bool has_cpu;	    /* the last switch that was seen gave it one */
+	bool resume_due;    /* the resume hook has yet to run after that switch */
+	bool cut_short;	    /* ended_wait was open at the end */
+	bool holds_request; /* it has read one, and is not known to be done with it */
+	bool answers_for_others;
+	bool is_protected; /* see bpf/waits.h */
+	__u64 busy_ns;	   /* when it last dealt with a request or a contended lock */
 	struct throttling throttling;
 	struct waker waker;
 	struct state_total totals[STATE_COUNT];
@@ -152,7 +169,12 @@ struct thread {
 	__u64 last_read, last_call, last_answered; /* sockets */
 	__u64 rested_ns;			   /* when it last waited for work */
 	__u64 cpu_at_start_ns;
-	bool polls_for_work, has_answered, answers_for_others, watches_many;
+	bool polls_for_work, has_answered, watches_many;
+	__u64 last_answered_id;
+	struct served_request served;
+	/* Of its last read or send. The BPF stack has no room for them. */
+	struct part part;
+	struct outcome outcome;
 
 	/* For the live view. */
 	__u32 rests, poll_generation, listed_generation;

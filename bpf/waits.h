@@ -7,6 +7,11 @@
 #include "bpf/owners.h"
 #include "bpf/sums.h"
 
+enum {
+	PROTECTED_FOR_NS = 100000000,
+	ALWAYS_TAKEN_NS = 50000000, /* of a protected thread's waits */
+};
+
 static __always_inline enum thread_state classify_state(__u32 bits)
 {
 	if (!(bits & ~(TASK_WAKING | TASK_NEW)))
@@ -48,6 +53,28 @@ static __always_inline bool is_for_timeline(__u64 ns)
 	return (settings.timeline || settings.live) && ns >= control.timeline_floor_ns;
 }
 
+/*
+ * Threads that deal with a request or a contended lock have a budget of their own, which no number
+ * of idle threads can use up. A thread is protected for all its waits of the moment, since its
+ * samples are scaled to one total.
+ */
+static __always_inline void choose_budget(struct thread *thread, __u64 now)
+{
+	thread->is_protected = thread->holds_request || now - thread->busy_ns < PROTECTED_FOR_NS;
+}
+
+static __always_inline struct sampler *budget_of(const struct thread *thread)
+{
+	return thread->is_protected ? &protected_sampler : &wait_sampler;
+}
+
+static __always_inline __u64 period_for(const struct thread *thread, __u64 now)
+{
+	__u64 period = sampling_period(budget_of(thread), now);
+
+	return thread->is_protected && period > ALWAYS_TAKEN_NS ? ALWAYS_TAKEN_NS : period;
+}
+
 /* No period can spare us these captures, so they must not raise it. */
 static __always_inline bool is_exempt(const struct thread *thread, __u64 count, __u64 ns)
 {
@@ -71,7 +98,7 @@ static __always_inline __u64 sample_wait(struct thread *thread, __u64 ns, __u64 
 static __always_inline bool is_observed(struct thread *thread, __u64 ns, __u64 now)
 {
 	__u64 least = control.timeline_floor_ns / (thread->state == STATE_UNINTERRUPTIBLE ? 40 : 5);
-	if (is_for_timeline(ns) || (ns >= least && ns >= sampling_period(&wait_sampler, now)))
+	if (is_for_timeline(ns) || (ns >= least && ns >= period_for(thread, now)))
 		return true;
 	thread->rests += thread->state == STATE_SLEEPING;
 	return false;
@@ -110,7 +137,7 @@ static __always_inline bool count_wait(struct thread *thread, __u64 since, __u64
 		    now < end)) {
 		__u64 period = RARELY(settings.wakers) && thread->waking.stack
 				       ? thread->waking.period_ns
-				       : sampling_period(&wait_sampler, now);
+				       : period_for(thread, now);
 
 		sampled = ns < period;
 		if (USUALLY(sampled)) {
@@ -200,7 +227,10 @@ static __always_inline void capture_wait(void *context, struct thread *thread,
 	thread->stack = take_stack(context, slot, thread, kind);
 	note_circumstances(thread, task, scratch, slot, true);
 	find_held_mutexes(thread, scratch);
-	account_capture(charged ? &wait_sampler : NULL, thread->stack, began);
+	account_capture(charged ? budget_of(thread) : NULL, thread->stack, began);
+	if (thread->mutex || thread->held[0] || thread->held[1] || thread->held[2] ||
+	    thread->held[3])
+		thread->busy_ns = began;
 }
 
 /* Field by field, so that no copy of the record is made on the BPF stack. */
@@ -261,6 +291,7 @@ static __always_inline void sum_wait(struct thread *thread, struct scratch *scra
 		find_holder(thread, scratch, cpu);
 		thread->waker.serial = 0;
 		add_to_sum(key, &thread->ended_wait);
+		note_request_wait(thread);
 	}
 	if (!is_for_timeline(thread->ended_wait.ns))
 		return;

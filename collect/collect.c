@@ -37,8 +37,8 @@ static bool fill_profile(struct session *session, struct profile *profile,
 		&session->raw, { options->style, { session->listener, options->stop_fd } }
 	};
 	CLEANUP(processes_free) struct processes processes = {};
-	struct build_input input = { options, &stack_symbolizer, facts->id, facts->start_ns,
-				     &processes };
+	struct build_input input = { options,	      &stack_symbolizer, facts->id,
+				     facts->start_ns, &processes,	 facts->unix_start_ns };
 
 	stack_symbolizer_init(&stack_symbolizer);
 	if (!stack_symbolizer_knows_kernel(&stack_symbolizer) && !session->raw.without_bpf)

@@ -41,23 +41,60 @@ enum socket_use {
 };
 
 enum {
-	MAX_ENDPOINTS = 64,
+	MAX_ENDPOINTS = 512,
+	PER_CPU_ENDPOINTS = 32,
 	/* These take in all for which the table has no room. */
 	ENDPOINT_OTHER_SERVED = 0,
 	ENDPOINT_OTHER_CALLED,
 	FIRST_ENDPOINT,
 
 	LATENCY_SHIFT = 10, /* the buckets of a latency count in about a microsecond */
-	LATENCY_BUCKETS = 128,
+	LATENCY_BUCKETS = 224,
+	MAX_REQUEST_WAITS = 16,
 };
 
-/* Each CPU has its own. A correction can take one below zero; their sum is right. */
-struct endpoint_totals {
+/* Why a turn on a connection is no request to count. core/profile/requests.h explains each. */
+enum uncounted {
+	UNCOUNTED_NONE,
+	UNCOUNTED_HTTP2,
+	UNCOUNTED_OVERLAP,
+	UNCOUNTED_ENCRYPTED,
+	UNCOUNTED_TABLE_FULL,
+	UNCOUNTED_WEBSOCKET,
+	UNCOUNTED_PUSH,
+	UNCOUNTED_KINDS,
+};
 
-	__u64 queued_ns, connections, connections_queued_ns, streams, for_requests_ns;
+/* A correction can take one CPU's copy below zero; their sum is right. */
+struct endpoint_totals {
+	__u64 queued_ns, upload_ns, connections, connections_queued_ns, streams, for_requests_ns;
+	__u64 unanswered, unanswered_ns, errors;
+	__u64 uncounted[UNCOUNTED_KINDS];
 	struct {
 		__u64 count, ns;
 	} buckets[LATENCY_BUCKETS];
+};
+
+/* The waits of one request that have one stack. */
+struct request_wait {
+	__u64 stack, ns;
+	__u64 pending_ns, pending_since_ns; /* not yet known to be the request's */
+	__u16 evidence;
+	__u8 state;
+};
+
+/* Alone, it is of a request with no waits, or corrects the latency of one that was sent before. */
+struct slow_request_head {
+	__u32 type;
+	__u32 serial; /* of the thread that answered, or 0 in a correction */
+	__u64 id;
+	__u64 opened_ns, latency_ns, queued_ns;
+	__u32 endpoint, padding;
+};
+
+struct slow_request_record {
+	struct slow_request_head head;
+	struct request_wait waits[MAX_REQUEST_WAITS];
 };
 
 /* An open file of a traced process, at the end of the recording. */
@@ -68,7 +105,10 @@ struct descriptor_record {
 	__u64 opened_ns; /* when its unanswered request or call began, or 0 */
 	__u32 queued;	 /* connections that await accept(), or else 1 if it has unread data */
 	__u16 if_read, if_in_epoll, if_written; /* the evidence of such a wait for it */
-	__u8 role, endpoint;
+	__u16 endpoint;
+	__u8 role;
+	bool is_counted;   /* its open exchange is one to count */
+	bool is_http;	   /* so its last message was a request for certain */
 	bool was_used;	   /* during the recording */
 	bool was_answered; /* ever */
 	bool is_unix;	   /* which keeps no times, so an earlier request leaves no trace */

@@ -79,10 +79,11 @@ struct tracing_settings {
 /* Written by the loader while the programs run. Waits are clipped to [start_ns, end_ns]. */
 struct control {
 	__u64 start_ns, end_ns;
-	__u64 timeline_floor_ns; /* shorter waits stay out of the timeline */
-	__u32 generation;	 /* rises when user space has forgotten what it was told */
-	__u32 has_runtimes;	 /* until then, no stack pays for looking */
-	__u32 sums_side;	 /* which of the two sum maps is being filled */
+	__u64 timeline_floor_ns;     /* shorter waits stay out of the timeline */
+	__u64 slow_request_floor_ns; /* quicker requests are not kept whole */
+	__u32 generation;	     /* rises when user space has forgotten what it was told */
+	__u32 has_runtimes;	     /* until then, no stack pays for looking */
+	__u32 sums_side;	     /* which of the two sum maps is being filled */
 };
 
 struct sampler {
@@ -97,7 +98,7 @@ struct sampler {
 struct counters {
 	__u64 captures, capture_ns, misses, records;
 	__u64 ring_full, sums_full, threads_untraced, reports_lost, backwards_clock;
-	__u64 wait_events_lost, unended_waits;
+	__u64 wait_events_lost, unended_waits, connections_full;
 	/* Only with settings.stats. */
 	__u64 switches, traced_switches, other_switches, switch_ns;
 	__u64 switch_ins, switch_in_ns, switch_outs, switch_out_ns;
@@ -181,6 +182,18 @@ static inline __u8 length_bucket(__u64 ns)
 	return shift * 4 + (ns >> shift);
 }
 
+/* Eight to each power of two, so that a percentile is right to a tenth. */
+static inline __u32 latency_bucket(__u64 length)
+{
+	__u32 shift = 0;
+
+	for (__u32 step = 32; step; step /= 2) {
+		__u64 above = length >> (shift + step + 3);
+		shift += step * ((above | -above) >> 63);
+	}
+	return shift * 8 + (length >> shift);
+}
+
 struct sum {
 	__u64 count, ns, longest_ns, run_queue_ns;
 	__u64 weight_ns; /* the time that these waits stand for */
@@ -231,6 +244,7 @@ enum record_type {
 	RECORD_OBSERVATION,
 	RECORD_PROCESS,
 	RECORD_CODE, /* see runtime.h */
+	RECORD_SLOW_REQUEST,
 };
 
 struct stack_head {
@@ -331,8 +345,9 @@ struct resource_record {
 
 struct endpoint_record {
 	struct resource_record address;
-	__u32 second_exchanges, handshakes; /* of its connections, to tell whether it speaks TLS */
 	bool is_served;
+	bool outlives_requests; /* its last call began while a request was open, and was not for it
+				 */
 };
 
 /* The start of glibc's pthread_mutex_t. */

@@ -138,9 +138,11 @@ static bool is_open_exchange(const struct traced_process *process,
 			     const struct descriptors *descriptors,
 			     const struct descriptor_record *record)
 {
-	if (!process || !record->opened_ns || record->role == ROLE_DATAGRAM_SERVER)
+	if (!process || !record->opened_ns || !record->is_counted ||
+	    record->role == ROLE_DATAGRAM_SERVER)
 		return false;
-	return record->role == ROLE_CONNECTED || !record->was_answered || process->has_open_call ||
+	return record->role == ROLE_CONNECTED || record->is_http || !record->was_answered ||
+	       process->has_open_call ||
 	       (!is_listened_to(descriptors, record) && !process->loop_is_away);
 }
 
@@ -154,6 +156,7 @@ static void add_open_exchanges(const struct processes *processes, const struct b
 		if (!is_open_exchange(process_with(processes, record->pid), &raw->descriptors,
 				      record) ||
 		    record->endpoint >= raw->endpoints.count ||
+		    raw->endpoints.at[record->endpoint].withheld ||
 		    hashmap_get(&counted, record->inode))
 			continue;
 
@@ -177,7 +180,8 @@ void processes_describe(const struct processes *processes, const struct build_in
 	const struct raw_profile *raw = input->stack_symbolizer->raw;
 
 	list_for_each(endpoint, &raw->endpoints)
-		if (endpoint->lengths.count)
+		if (endpoint->lengths.count || endpoint->unanswered ||
+		    endpoint_has_uncounted(endpoint))
 			details_add_endpoint(details, input->id, *endpoint);
 	add_open_exchanges(processes, input, details, input->start_ns + recording->duration_ns);
 	list_for_each(thread, &raw->aggregates.threads) {

@@ -112,11 +112,15 @@ static uint32_t evidence_of(const struct builder *builder, const struct rescaled
 		return evidence;
 
 	const struct later_evidence *later = &aggregates->later_evidence.at[entry->key.stack];
-	/* A stream's first pauses look like an answer that was begun early. */
-	bool holds_up = later->held_up_requests_ns && !later->in_streams_ns &&
+	/* A stream's pauses, and the sleeps between heartbeats, look like those of a slow answer.
+	 */
+	bool is_between_pushes = later->in_streams_ns * 2 > later->held_up_requests_ns;
+	bool holds_up = later->held_up_requests_ns &&
 			later->held_up_requests_ns * HOLDS_UP_DIVISOR >=
 				builder->stacks[entry->key.stack].unclaimed_ns;
 
+	if (is_between_pushes)
+		return evidence & ~EVIDENCE_WORKER;
 	return evidence | (holds_up ? EVIDENCE_REQUEST : 0);
 }
 
@@ -391,6 +395,59 @@ static void add_latency_parts(struct builder *builder)
 	}
 }
 
+static uint32_t node_of_request_wait(struct builder *builder, const struct request_wait *wait,
+				     uint32_t serial)
+{
+	struct rescaled_entry entry = { ENTRY_STACK,
+					{ .stack = wait->stack,
+					  .thread = serial,
+					  .state = wait->state,
+					  .evidence = wait->evidence },
+					thread_with(builder, serial) };
+
+	return builder->input->options->wakers ? builder->stacks[wait->stack].node
+					       : detail_for(builder, &entry)->node;
+}
+
+static void add_slow_requests(struct builder *builder)
+{
+	const struct build_input *input = builder->input;
+	const struct raw_profile *raw = builder->stack_symbolizer->raw;
+	struct kept_requests *kept = &builder->profile->sides[AFTER].details.kept_requests;
+
+	list_for_each(slow, &raw->slow_requests.list) {
+		const struct slow_request_head *head = &slow->head;
+		const struct thread_record *thread = thread_with(builder, head->serial);
+
+		if (!head->serial || head->endpoint >= raw->endpoints.count ||
+		    raw->endpoints.at[head->endpoint].withheld)
+			continue;
+
+		struct kept_request request = {
+			.recording = copy_string(input->id),
+			.endpoint = copy_string(raw->endpoints.at[head->endpoint].name),
+			.start_ns = input->unix_start_ns + head->opened_ns - input->start_ns,
+			.latency_ns = head->latency_ns,
+			.queued_ns = head->queued_ns,
+			.tid = thread ? thread->tid : 0,
+		};
+
+		/* Nodes stand in for keys until the tree is whole. */
+		list_for_each(wait, &slow->waits)
+			kept_request_add_wait(
+				&request, (struct kept_wait){
+						  node_of_request_wait(builder, wait, head->serial),
+						  wait->ns });
+		kept_requests_add(kept, request);
+	}
+
+	AUTO_FREE uint64_t *keys = profile_stack_keys(builder->profile);
+
+	list_for_each(request, kept)
+		list_for_each(wait, &request->waits)
+			wait->key = keys[wait->key];
+}
+
 static void add_wait_events(struct builder *builder)
 {
 	list_for_each(wait, &builder->stack_symbolizer->raw->events.list) {
@@ -485,6 +542,7 @@ bool build_wait_profile(const struct build_input *input, struct profile *profile
 	}
 	add_holders(&builder, &entries);
 	add_latency_parts(&builder);
+	add_slow_requests(&builder);
 	add_wait_events(&builder);
 	return weigh_by_details(profile, NS_PER_US, error);
 }

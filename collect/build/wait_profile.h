@@ -20,6 +20,7 @@ struct build_input {
 	const char *id;
 	uint64_t start_ns;
 	const struct processes *processes;
+	uint64_t unix_start_ns;
 };
 
 bool build_wait_profile(const struct build_input *input, struct profile *profile,

@@ -48,7 +48,11 @@ static void add_awaited(struct explanation *explanation, uint32_t descriptor, ui
 			    : in_epoll		 ? record->if_in_epoll
 						 : record->if_read;
 
-	if (wanted & POLLIN)
+	/* An edge-triggered entry stays for the socket's life, and tells of each client only once.
+	 */
+	bool is_ignored = wanted & EPOLLET && record->role == ROLE_LISTENER && record->queued;
+
+	if (wanted & POLLIN && !is_ignored)
 		hashmap_set(&descriptors->listened_to, record->inode, true);
 	if (evidence & SEEN_ON_REPLY || !explanation->peer)
 		explanation->peer = record->peer;
@@ -90,7 +94,7 @@ static void look_through_epoll(struct explanation *explanation, uint32_t epoll)
 
 		if (starts_with(line, "tfd:"))
 			add_awaited(explanation, strtoul(line + strlen("tfd:"), NULL, 10),
-				    wanted & EPOLLET ? wanted & POLLIN : wanted, true);
+				    wanted & EPOLLET ? wanted & (POLLIN | EPOLLET) : wanted, true);
 	}
 }
 

@@ -12,6 +12,7 @@ void raw_profile_free(struct raw_profile *raw)
 	resources_free(&raw->resources);
 	descriptors_free(&raw->descriptors);
 	endpoints_free(&raw->endpoints);
+	raw_requests_free(&raw->slow_requests);
 	interpreted_frames_free(&raw->interpreted_frames);
 	free(raw->mutex_waits.at);
 	free(raw->metric_totals.at);

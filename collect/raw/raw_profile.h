@@ -4,6 +4,7 @@
 #include "collect/raw/aggregates.h"
 #include "collect/raw/descriptors.h"
 #include "collect/raw/resources.h"
+#include "collect/raw/slow_requests.h"
 #include "collect/raw/wait_events.h"
 #include "collect/runtimes/runtimes.h"
 #include "collect/unwind/unwinder.h"
@@ -38,6 +39,7 @@ struct raw_profile {
 	struct wait_events events;
 	struct descriptors descriptors;
 	struct endpoints endpoints; /* by their numbers in the kernel, not in order */
+	struct raw_requests slow_requests;
 
 	/* For the live view, which empties them. Their stacks are numbers in the aggregates, or 0.
 	 */

@@ -51,7 +51,8 @@ struct extent {
 static bool is_whole_job(const struct details *details, const struct requests *requests)
 {
 	return !strcmp(details_common(details, ended_by) ?: "", "exit") &&
-	       !requests_exist(requests) && !details_sum(details, range.to_ns) &&
+	       !requests_exist(requests) && !requests->has_uncounted &&
+	       !details_sum(details, range.to_ns) &&
 	       details_have_evidence(details, EVIDENCE_LAUNCHED);
 }
 

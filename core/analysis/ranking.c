@@ -225,6 +225,9 @@ static enum answer answer_of(const struct ranking *ranking)
 
 	if (findings->stalls.count)
 		return is_guess(findings->stalls.at[0].grounds) ? ANSWER_UNSURE : ANSWER_STALLS;
+	if (findings->requests.has_uncounted || requests_go_unanswered(&findings->requests) ||
+	    requests_get_errors(&findings->requests))
+		return ANSWER_UNSURE;
 	if (requests_are_unexplained(&findings->requests) ||
 	    details_sum(ranking->details, work.unserved_clients) || ranking->waits->is_narrowed)
 		return ANSWER_UNSURE;

@@ -4,6 +4,8 @@
 
 enum {
 	LEAST_FLOWING_REQUESTS = 3,
+	/* Any real site has a few clients that leave, and a few errors. */
+	FAILING_DIVISOR = 100,
 	SLOW_REQUEST_NS = 10 * NS_PER_MS,
 };
 
@@ -94,7 +96,8 @@ static void complete_parts(struct requests *requests, double running_ns,
 			   enum request_part_kind rest)
 {
 	double queued_ns = MIN((double)requests->served.queued_ns, requests->whole_ns);
-	double room_ns = requests->whole_ns - queued_ns, known_ns = 0;
+	double upload_ns = MIN((double)requests->served.upload_ns, requests->whole_ns - queued_ns);
+	double room_ns = requests->whole_ns - queued_ns - upload_ns, known_ns = 0;
 	size_t kept = 0;
 
 	list_for_each(part, &requests->parts)
@@ -104,6 +107,8 @@ static void complete_parts(struct requests *requests, double running_ns,
 	room_ns -= MIN(known_ns, room_ns);
 	running_ns = MIN(running_ns, room_ns);
 	list_add(&requests->parts, (struct request_part){ PART_QUEUED, .ns = queued_ns });
+	list_add(&requests->parts,
+		 (struct request_part){ PART_UPLOAD, REASON_NETWORK, .ns = upload_ns });
 	list_add(&requests->parts,
 		 (struct request_part){ PART_RUNNING, REASON_RUNNING, .ns = running_ns });
 	list_add(&requests->parts, (struct request_part){ rest, .ns = room_ns - running_ns });
@@ -132,10 +137,28 @@ static bool idles_with_requests(const struct requests *requests, const struct wa
 	       MIN((double)requests->duration_ns, requests->whole_ns) * least_unexplained_share;
 }
 
+/* Whether those that are counted are nearly all, so that the threads' waits are theirs. */
+static bool are_most_counted(const struct requests *requests)
+{
+	return requests->served.withheld <= requests->served.lengths.count / FAILING_DIVISOR;
+}
+
 bool requests_flow(const struct requests *requests)
 {
-	return requests->served.lengths.count >= LEAST_FLOWING_REQUESTS &&
-	       requests->served.open_ns <= requests->served.total_ns;
+	const struct endpoint *served = &requests->served;
+
+	return served->lengths.count >= LEAST_FLOWING_REQUESTS && are_most_counted(requests) &&
+	       add_saturated(served->open_ns, served->unanswered_ns) <= served->total_ns;
+}
+
+bool requests_go_unanswered(const struct requests *requests)
+{
+	return requests->served.unanswered > requests->served.lengths.count / FAILING_DIVISOR;
+}
+
+bool requests_get_errors(const struct requests *requests)
+{
+	return requests->served.errors > requests->served.lengths.count / FAILING_DIVISOR;
 }
 
 void requests_count(struct requests *requests_ret, const struct details *details)
@@ -145,9 +168,12 @@ void requests_count(struct requests *requests_ret, const struct details *details
 	list_for_each(recording, &details->recordings)
 		if (recording->range.present)
 			return;
-	list_for_each(endpoint, &details->endpoints)
-		if (endpoint->role == ENDPOINT_SERVED)
-			endpoint_merge(&requests_ret->served, endpoint);
+	list_for_each(endpoint, &details->endpoints) {
+		if (endpoint->role != ENDPOINT_SERVED)
+			continue;
+		endpoint_merge(&requests_ret->served, endpoint);
+		requests_ret->has_uncounted |= endpoint_has_uncounted(endpoint);
+	}
 }
 
 void requests_summarize(struct requests *requests_ret, const struct waits *waits,
@@ -160,11 +186,12 @@ void requests_summarize(struct requests *requests_ret, const struct waits *waits
 	if (!waits->off_cpu || waits->are_tasks || waits->is_narrowed)
 		return;
 	requests_count(requests_ret, details);
-	if (!requests_exist(requests_ret))
+	if (!requests_exist(requests_ret) || !are_most_counted(requests_ret))
 		return;
-	requests_ret->whole_ns =
-		(double)requests_ret->served.total_ns +
-		(requests_flow(requests_ret) ? 0 : (double)requests_ret->served.open_ns);
+	requests_ret->whole_ns = (double)requests_ret->served.total_ns;
+	if (!requests_flow(requests_ret))
+		requests_ret->whole_ns += (double)requests_ret->served.open_ns +
+					  (double)requests_ret->served.unanswered_ns;
 	add_waits(requests_ret, waits, side);
 	if (tasks)
 		add_waits(requests_ret, tasks, side);
@@ -194,7 +221,8 @@ double requests_part_ns(const struct requests *requests, enum request_part_kind 
 bool requests_are_unexplained(const struct requests *requests)
 {
 	double ns = requests_part_ns(requests, PART_UNEXPLAINED);
-	uint64_t count = requests->served.lengths.count + requests->served.open;
+	uint64_t count = requests->served.lengths.count + requests->served.open +
+			 requests->served.unanswered;
 
 	return ns * 2 > requests->whole_ns - requests_part_ns(requests, PART_QUEUED) &&
 	       ns > (double)requests->duration_ns * least_unexplained_share &&

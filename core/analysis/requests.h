@@ -11,6 +11,7 @@ enum request_part_kind {
 	PART_BEHIND_OTHERS, /* it had been read, and its thread was busy with other requests */
 	PART_UNEXPLAINED,   /* no thread is known to have worked or waited for it */
 	PART_OTHER,	    /* of slow requests: all but the waits that are tied to them */
+	PART_UPLOAD,	    /* the client was still sending it */
 };
 
 struct request_part {
@@ -25,6 +26,7 @@ bool request_parts_match(const struct request_part *a, const struct request_part
 
 struct requests {
 	struct endpoint served; /* the sum over all ports, without a name */
+	bool has_uncounted;	/* some port that is served has */
 	uint64_t duration_ns;
 	double whole_ns;		 /* the sum of the parts */
 	LIST(struct request_part) parts; /* the largest first */
@@ -39,7 +41,8 @@ void requests_free(struct requests *requests);
 
 static inline bool requests_exist(const struct requests *requests)
 {
-	return requests->served.lengths.count || requests->served.open;
+	return requests->served.lengths.count || requests->served.open ||
+	       requests->served.unanswered;
 }
 
 static inline double requests_mean_ns(const struct requests *requests)
@@ -53,9 +56,13 @@ bool requests_flow(const struct requests *requests);
 /* Whether none came or went during the recording, and so all were open throughout. */
 static inline bool requests_predate_recording(const struct requests *requests)
 {
-	return !requests->served.lengths.count &&
+	return !requests->served.lengths.count && !requests->served.unanswered &&
 	       requests->served.open_ns / MAX(requests->served.open, 1) >= requests->duration_ns;
 }
+
+/* Whether enough of them fail so that the report must lead with it. */
+bool requests_go_unanswered(const struct requests *requests);
+bool requests_get_errors(const struct requests *requests);
 
 double requests_part_ns(const struct requests *requests, enum request_part_kind kind);
 

@@ -18,8 +18,11 @@ struct slow_requests find_slow_requests(const struct requests *requests)
 	const struct wait_stats *lengths = &requests->served.lengths;
 	struct slow_requests slow = {};
 
-	for (size_t i = lengths->histogram.count;
-	     i-- > 0 && slow.count * TAIL_DIVISOR < lengths->count;) {
+	for (size_t i = lengths->histogram.count; i-- > 0;) {
+		/* The limit is the edge of a wait's bin, and such a bin holds two of these. */
+		if (slow.count * TAIL_DIVISOR >= lengths->count &&
+		    lengths->histogram.at[i].mean_ns < slow.least_ns)
+			break;
 		slow.count += lengths->histogram.at[i].count;
 		slow.mean_ns += (double)lengths->histogram.at[i].total_ns;
 		slow.least_ns = least_of_bin(lengths->histogram.at[i].mean_ns);

@@ -1,7 +1,7 @@
 /*
- * A recording keeps no single requests. Each stack has its time by the latency of the requests that
- * it was part of, from a sample, and a histogram of its own waits. A wait that is itself as long as
- * the limit made its request slow, whether that was sampled or not.
+ * A recording keeps only a few single requests. Each stack has its time by the latency of the
+ * requests that it was part of, from a sample, and a histogram of its own waits. A wait that is
+ * itself as long as the limit made its request slow, whether that was sampled or not.
  */
 #include "core/analysis/slower_than.h"
 
@@ -31,7 +31,7 @@ static uint64_t limit_ns(const struct wait_stats *lengths, struct slow_limit lim
 }
 
 static bool refuse_without_requests(const struct profile *profile, const struct details *details,
-				    struct error *error)
+				    bool has_uncounted, struct error *error)
 {
 	const char *why;
 
@@ -41,6 +41,8 @@ static bool refuse_without_requests(const struct profile *profile, const struct 
 		why = "this is a range of a recording, and requests have no times; give the whole recording";
 	else if (!details_common(details, evidence))
 		why = "this file has no evidence of them: it comes from another tool, from a back end other than bpf, or from a release before requests were counted; record again, as root";
+	else if (has_uncounted)
+		why = "those of this recording cannot be counted; the report without the option says why";
 	else if (details_sum(details, work.unserved_clients) ||
 		 details_have_evidence(details, EVIDENCE_REQUESTS_OPEN))
 		why = "the program answered none while it was recorded; leave the option out to see what held them up";
@@ -59,7 +61,8 @@ bool slow_limit_check(const struct profile *profile, struct error *error)
 
 		requests_count(&requests, details);
 		if (!requests.served.lengths.histogram.count)
-			return refuse_without_requests(profile, details, error);
+			return refuse_without_requests(profile, details, requests.has_uncounted,
+						       error);
 	}
 	return true;
 }

@@ -48,7 +48,7 @@ static uint64_t calls_to(const struct details *details, const char *peer)
 {
 	list_for_each(endpoint, &details->endpoints)
 		if (endpoint->role == ENDPOINT_CALLED && !strcmp(endpoint->name, peer))
-			return endpoint->lengths.count + endpoint->open;
+			return endpoint->lengths.count + endpoint->open + endpoint->unanswered;
 	return 0;
 }
 

@@ -46,6 +46,7 @@ static const struct detail_type {
 	{ "metric", keep_unknown_detail, list_metric_details }, /* see is_metric_detail() */
 	{ "frames", read_frames_detail, list_frames_details },
 	{ "endpoint", read_endpoint_detail, list_endpoint_details },
+	{ "request", read_request_detail, list_request_details },
 	{ "cut-off", read_cut_off, list_cut_off },
 	{ "name", read_name, NULL }, /* only plain lines need these, so their writer lists them */
 };

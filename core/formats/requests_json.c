@@ -1,5 +1,7 @@
 #include "core/formats/requests_json.h"
 
+#include <inttypes.h>
+
 #include "core/formats/stack_json.h"
 
 static const char *const role_names[ENDPOINT_ROLE_COUNT] = { "served", "called" };
@@ -8,7 +10,7 @@ bool read_endpoint_detail(const struct detail_input *input)
 {
 	const char *role = json_string_at(input->object, "role") ?: "";
 	AUTO_FREE char *name = printable_copy(json_string_at(input->object, "name") ?: "");
-	struct endpoint endpoint = { .name = name };
+	struct endpoint endpoint = { .name = name, .lengths.has_fine_bins = true };
 
 	while (endpoint.role < ENDPOINT_ROLE_COUNT && strcmp(role, role_names[endpoint.role]) != 0)
 		endpoint.role++;
@@ -34,6 +36,56 @@ void list_endpoint_details(const struct detail_output *output)
 			if (*endpoint_count(endpoint, key))
 				json_set_count(object, key->name, *endpoint_count(endpoint, key));
 		set_lengths(object, &endpoint->lengths);
+		lines_add_json(output->lines, object);
+	}
+}
+
+bool read_request_detail(const struct detail_input *input)
+{
+	const json_t *object = input->object, *item;
+	size_t index;
+
+	if (!json_count_at(object, "latency_ns") || !json_string_at(object, "endpoint"))
+		return keep_unknown_detail(input);
+
+	struct kept_request request = {
+		.recording = copy_string(json_string_at(object, "id") ?: ""),
+		.endpoint = printable_copy(json_string_at(object, "endpoint")),
+		.start_ns = json_count_at(object, "start_ns"),
+		.latency_ns = json_count_at(object, "latency_ns"),
+		.queued_ns = json_count_at(object, "queued_ns"),
+		.tid = json_count_at(object, "tid"),
+	};
+
+	json_array_foreach(json_at(object, "waits"), index, item) {
+		const char *key = json_string_value(json_array_get(item, 0));
+
+		if (key && slice_is_hex(slice_of(key)))
+			kept_request_add_wait(
+				&request,
+				(struct kept_wait){ strtoull(key, NULL, 16),
+						    json_count_value(json_array_get(item, 1)) });
+	}
+	kept_requests_add(&input->details->kept_requests, request);
+	return true;
+}
+
+void list_request_details(const struct detail_output *output)
+{
+	list_for_each(request, &output->details->kept_requests) {
+		json_t *waits = json_array();
+		json_t *object = must_have(json_pack("{ss ss ss so}", "type", "request", "id",
+						     request->recording, "endpoint",
+						     request->endpoint, "waits", waits));
+
+		list_for_each(wait, &request->waits)
+			json_array_append_new(
+				waits, json_pack("[oo]", json_sprintf("%016" PRIx64, wait->key),
+						 json_count(wait->ns)));
+		json_set_count(object, "start_ns", request->start_ns);
+		json_set_count(object, "latency_ns", request->latency_ns);
+		json_set_count(object, "queued_ns", request->queued_ns);
+		json_set_count(object, "tid", request->tid);
 		lines_add_json(output->lines, object);
 	}
 }

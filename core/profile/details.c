@@ -29,6 +29,7 @@ void details_free(struct details *details)
 	frame_infos_free(&details->frames);
 	endpoints_free(&details->endpoints);
 	endpoints_free(&details->endpoints_by_recording);
+	kept_requests_free(&details->kept_requests);
 	names_free(&details->ids);
 	names_free(&details->others);
 	*details = (struct details){};
@@ -121,6 +122,8 @@ void details_copy_objects(struct details *into, const struct details *from)
 	frame_infos_merge(&into->frames, &from->frames);
 	list_for_each(endpoint, &from->endpoints_by_recording)
 		details_add_endpoint(into, names_text(&from->ids, endpoint->recording), *endpoint);
+	list_for_each(request, &from->kept_requests)
+		kept_requests_add(&into->kept_requests, kept_request_copy(request));
 	for (size_t i = 1; i < names_limit(&from->others); i++)
 		names_add(&into->others, names_slice(&from->others, i));
 }

@@ -3,6 +3,7 @@
 
 #include "core/profile/evidence.h"
 #include "core/profile/frame_info.h"
+#include "core/profile/kept_requests.h"
 #include "core/profile/reason.h"
 #include "core/profile/recording.h"
 #include "core/profile/requests.h"
@@ -46,6 +47,7 @@ struct details {
 	struct frame_infos frames;
 	struct endpoints endpoints; /* the sums of the next */
 	struct endpoints endpoints_by_recording;
+	struct kept_requests kept_requests;
 	struct names others; /* details of unknown types, as JSON text */
 	struct hashmap recording_of_hash, recording_of_id, known_threads;
 };

@@ -73,6 +73,14 @@ static void move_details(struct details *details, const uint32_t *nodes, const u
 		}
 		hashmap_free(&detail->stats.causes.by_identity);
 	}
+	list_for_each(request, &details->kept_requests) {
+		list_for_each(wait, &request->waits) {
+			uint32_t node = hashmap_get(&node_of_old_key, wait->key);
+
+			if (node)
+				wait->key = keys[node];
+		}
+	}
 	details_tidy(details);
 }
 

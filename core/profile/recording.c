@@ -71,6 +71,7 @@ const struct recording_key recording_keys[] = {
 	KEY(losses.perf_records, MERGE_SUM),
 	KEY(losses.live_waits, MERGE_SUM),
 	KEY(losses.old_stalls, MERGE_SUM),
+	KEY(losses.connections_full, MERGE_SUM),
 	KEY(losses.cut_files, MERGE_SUM),
 	KEY(cost.user_space_ns, MERGE_SUM),
 	KEY(cost.capture_ns, MERGE_SUM),

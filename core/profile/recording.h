@@ -65,7 +65,8 @@ struct recording {
 		uint64_t ring_full, sums_full, threads_untraced, thread_totals, backwards_clock;
 		uint64_t unended_waits, events_missed, single_waits, perf_records;
 		uint64_t live_waits, old_stalls; /* of `top` */
-		uint64_t cut_files;		 /* that ended among their details */
+		uint64_t connections_full;
+		uint64_t cut_files; /* that ended among their details */
 	} losses;
 	struct {
 		uint64_t user_space_ns, capture_ns, captures, misses, rules;

@@ -5,6 +5,16 @@
 #field, offsetof(struct endpoint, field) \
 	}
 
+#define UNCOUNTED_KEY(name, reason)                                \
+	{                                                          \
+		name, offsetof(struct endpoint, uncounted[reason]) \
+	}
+
+enum {
+	/* A port is still counted if no more than one of this many turns hides requests. */
+	HIDDEN_TURNS_DIVISOR = 100,
+};
+
 const struct endpoint_key endpoint_keys[] = {
 	KEY(total_ns),
 	KEY(open),
@@ -12,7 +22,18 @@ const struct endpoint_key endpoint_keys[] = {
 	KEY(queued_ns),
 	KEY(connections),
 	KEY(connections_queued_ns),
-	KEY(streams),
+	KEY(upload_ns),
+	KEY(unanswered),
+	KEY(unanswered_ns),
+	KEY(errors),
+	KEY(withheld),
+	UNCOUNTED_KEY("http2_turns", UNCOUNTED_FOR_HTTP2),
+	UNCOUNTED_KEY("overlaps", UNCOUNTED_FOR_OVERLAP),
+	UNCOUNTED_KEY("unclear_answers", UNCOUNTED_FOR_ENCRYPTION),
+	UNCOUNTED_KEY("untracked", UNCOUNTED_FOR_FULL_TABLE),
+	UNCOUNTED_KEY("websocket_turns", UNCOUNTED_FOR_WEBSOCKET),
+	UNCOUNTED_KEY("pushes", UNCOUNTED_FOR_PUSH),
+	UNCOUNTED_KEY("streams", UNCOUNTED_FOR_STREAM),
 	KEY(for_requests_ns),
 	{},
 };
@@ -32,6 +53,7 @@ void endpoint_merge(struct endpoint *into, const struct endpoint *from)
 	for (const struct endpoint_key *key = endpoint_keys; key->name; key++)
 		*endpoint_count(into, key) =
 			add_saturated(*endpoint_count(into, key), *endpoint_count(from, key));
+	into->lengths.has_fine_bins = true;
 	stats_merge(&into->lengths, &from->lengths);
 }
 
@@ -42,6 +64,49 @@ double endpoint_exchanges(const struct endpoint *endpoint)
 		2 * count * (double)endpoint->open_ns / (double)MAX(endpoint->total_ns, 1);
 
 	return count + MIN(at_edges, (double)endpoint->open);
+}
+
+static uint64_t sum_uncounted(const struct endpoint *endpoint, enum uncounted_reason end)
+{
+	uint64_t turns = 0;
+
+	for (enum uncounted_reason reason = 0; reason < end; reason++)
+		turns = add_saturated(turns, endpoint->uncounted[reason]);
+	return turns;
+}
+
+void endpoint_withhold_if_unsure(struct endpoint *endpoint)
+{
+	uint64_t hidden = sum_uncounted(endpoint, UNCOUNTED_FOR_WEBSOCKET);
+
+	if (hidden <= endpoint->lengths.count / HIDDEN_TURNS_DIVISOR)
+		return;
+
+	/* The time of calls is right, however many each one stood for. */
+	struct endpoint left = { endpoint->role, endpoint->name,
+				 .withheld = endpoint->lengths.count + hidden,
+				 .for_requests_ns = endpoint->for_requests_ns };
+
+	memcpy(left.uncounted, endpoint->uncounted,
+	       UNCOUNTED_FOR_WEBSOCKET * sizeof(*left.uncounted));
+	stats_free(&endpoint->lengths);
+	*endpoint = left;
+}
+
+bool endpoint_has_uncounted(const struct endpoint *endpoint)
+{
+	return endpoint->withheld || sum_uncounted(endpoint, UNCOUNTED_REASON_COUNT) >
+					     endpoint->lengths.count / HIDDEN_TURNS_DIVISOR;
+}
+
+enum uncounted_reason endpoint_main_uncounted(const struct endpoint *endpoint)
+{
+	enum uncounted_reason most = 0;
+
+	for (enum uncounted_reason reason = 0; reason < UNCOUNTED_REASON_COUNT; reason++)
+		if (endpoint->uncounted[reason] > endpoint->uncounted[most])
+			most = reason;
+	return most;
 }
 
 void endpoints_add(struct endpoints *endpoints, const struct endpoint *more)

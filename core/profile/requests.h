@@ -9,18 +9,36 @@ enum endpoint_role {
 	ENDPOINT_ROLE_COUNT,
 };
 
-/* An exchange is a request with its answer. Its length runs from the one's arrival to the other. */
+/* Why some of a port's traffic is not counted. */
+enum uncounted_reason {
+	/* These hide requests. Where they are common, the port's other figures would mislead. */
+	UNCOUNTED_FOR_HTTP2,
+	UNCOUNTED_FOR_OVERLAP,	  /* a second request came before the answer to the first */
+	UNCOUNTED_FOR_ENCRYPTION, /* the answer may be TLS's word that the server is closing */
+	UNCOUNTED_FOR_FULL_TABLE,
+	/* These are no requests. */
+	UNCOUNTED_FOR_WEBSOCKET,
+	UNCOUNTED_FOR_PUSH,
+	UNCOUNTED_FOR_STREAM,
+	UNCOUNTED_REASON_COUNT,
+};
+
+/* An exchange is a request with its answer, from the first byte of one to the last of the other. */
 struct endpoint {
 	enum endpoint_role role;
 	char *name; /* printable: "port 5432" */
 	uint64_t total_ns;
 	struct wait_stats lengths; /* only the count, the longest and the histogram */
 	uint64_t open, open_ns;	   /* unanswered at the end, and their time within the recording */
+	uint64_t unanswered, unanswered_ns;	    /* those whose connection was closed first */
+	uint64_t errors;			    /* answers with HTTP's status 5xx */
+	uint64_t uncounted[UNCOUNTED_REASON_COUNT]; /* turns on its connections */
+	uint64_t withheld; /* turns, if too many are uncounted for the port to have any figures */
 
 	/* Of those served. */
 	uint64_t queued_ns;			     /* from arrival until the program read them */
 	uint64_t connections, connections_queued_ns; /* the same, of first requests alone */
-	uint64_t streams; /* answers that went on and on; they count up to their first part */
+	uint64_t upload_ns; /* from the first read until the last of the request arrived */
 
 	/* Of those called: the part of the time, open or not, for which a request was open. */
 	uint64_t for_requests_ns;
@@ -47,6 +65,13 @@ void endpoint_merge(struct endpoint *into, const struct endpoint *from);
  * at its start, are not counted but have waits in it.
  */
 double endpoint_exchanges(const struct endpoint *endpoint);
+
+/* Takes its figures away if many of its requests are hidden. */
+void endpoint_withhold_if_unsure(struct endpoint *endpoint);
+
+/* Whether enough of its traffic is uncounted to be worth saying, and the main reason. */
+bool endpoint_has_uncounted(const struct endpoint *endpoint);
+enum uncounted_reason endpoint_main_uncounted(const struct endpoint *endpoint);
 
 /* Every count, with its key in files. Ends in a row without a name. */
 extern const struct endpoint_key {

@@ -16,9 +16,12 @@ static unsigned bits_below_bin(uint64_t ns)
 	return ns < 8 ? 0 : 61 - __builtin_clzll(ns);
 }
 
-static unsigned bin_index(uint64_t ns)
+static unsigned bin_index(const struct wait_stats *stats, uint64_t ns)
 {
-	return bits_below_bin(ns) * 4 + (ns >> bits_below_bin(ns));
+	unsigned below = bits_below_bin(ns), index = below * 4 + (ns >> below);
+	bool is_in_upper_half = stats->has_fine_bins && below && ns >> (below - 1) & 1;
+
+	return index * 2 + is_in_upper_half;
 }
 
 uint64_t least_of_bin(uint64_t ns)
@@ -28,17 +31,17 @@ uint64_t least_of_bin(uint64_t ns)
 
 void stats_add_bin(struct wait_stats *stats, struct length_bin bin)
 {
-	unsigned index = bin_index(bin.mean_ns);
+	unsigned index = bin_index(stats, bin.mean_ns);
 	size_t place = 0;
 
 	if (!bin.count)
 		return;
 	bin.total_ns = bin.total_ns ?: scale_rounded(bin.mean_ns, bin.count, 1);
 	while (place < stats->histogram.count &&
-	       bin_index(stats->histogram.at[place].mean_ns) < index)
+	       bin_index(stats, stats->histogram.at[place].mean_ns) < index)
 		place++;
 	if (place < stats->histogram.count &&
-	    bin_index(stats->histogram.at[place].mean_ns) == index) {
+	    bin_index(stats, stats->histogram.at[place].mean_ns) == index) {
 		struct length_bin *known = &stats->histogram.at[place];
 
 		known->count = add_saturated(known->count, bin.count);

@@ -33,6 +33,7 @@ struct latency_part {
 struct wait_stats {
 	uint64_t count, longest_ns, run_queue_ns;
 	bool estimated;
+	bool has_fine_bins; /* eight to each power of two, as for the latency of requests */
 	LIST(struct length_bin) histogram; /* in order of length */
 	LIST(uint32_t) tids;		   /* in order */
 	struct causes causes;
@@ -52,5 +53,5 @@ void stats_add_wait(struct wait_stats *stats, uint64_t ns, uint32_t tid);
 void stats_add_thread(struct wait_stats *stats, uint32_t tid);
 void stats_merge(struct wait_stats *into, const struct wait_stats *from);
 
-/* The mean of the bin that holds the quantile: within a fifth of the true value. */
+/* The mean of the bin that holds the quantile: within a fifth of the true value, or a ninth. */
 uint64_t stats_quantile(const struct wait_stats *stats, double quantile);

@@ -2,6 +2,7 @@
 #include "render/report/html_parts.h"
 #include "render/report/judgement_tables.h"
 #include "render/wording/requests.h"
+#include "render/wording/uncounted.h"
 
 enum {
 	MAX_ROWS = 30,
@@ -36,6 +37,7 @@ void html_write_requests(struct report *report)
 {
 	AUTO_TABLE struct table parts = table_of_request_time(report->analysis);
 	AUTO_TABLE struct table slowest = table_of_slow_requests(report->analysis, MAX_ROWS);
+	AUTO_TABLE struct table singles = table_of_single_requests(report->analysis, MAX_ROWS);
 	AUTO_TABLE struct table endpoints = table_of_endpoints(report->analysis, MAX_ROWS);
 
 	if (!parts.rows.count && !endpoints.rows.count)
@@ -43,12 +45,15 @@ void html_write_requests(struct report *report)
 	html_begin_section(report, "requests", "Requests");
 	add_requests_summary(&report->line, report->analysis);
 	add_slowest_requests(&report->line, report->analysis);
+	add_uncounted_ports(&report->line, analysis_details(report->analysis, AFTER), MAX_ROWS);
 	html_flush(report, "<p>", "</p>\n");
 	text_add_string(report->out, "<div class=\"columns\">\n");
 	if (parts.rows.count)
 		html_table(report, &parts);
 	if (slowest.rows.count)
 		html_table(report, &slowest);
+	if (singles.rows.count)
+		html_table(report, &singles);
 	if (endpoints.rows.count)
 		html_table(report, &endpoints);
 	text_add_string(report->out, "</div></section>\n");

@@ -8,6 +8,7 @@
 #include "core/formats/json.h"
 #include "core/profile/frame.h"
 #include "core/profile/metrics.h"
+#include "render/report/json_requests.h"
 #include "render/report/section_tables.h"
 #include "render/wording/causes.h"
 #include "render/wording/change.h"
@@ -169,53 +170,6 @@ static void set_judgement(json_t *object, const struct analysis *analysis,
 		json_object_set_new(object, "holders", holders_json(analysis, &finding->chain));
 	if (finding->is_of_tasks)
 		json_object_set_new(object, "goroutines", json_true());
-}
-
-static json_t *exchanges_json(const struct endpoint *endpoint)
-{
-	const struct wait_stats *lengths = &endpoint->lengths;
-
-	return json_pack("{so so so so so}", "count", json_count(lengths->count), "mean_ns",
-			 json_count(endpoint->total_ns / MAX(lengths->count, 1)), "median_ns",
-			 json_count(stats_quantile(lengths, 0.5)), "p99_ns",
-			 json_count(stats_quantile(lengths, 0.99)), "open",
-			 json_count(endpoint->open));
-}
-
-static json_t *requests_json(const struct requests *requests)
-{
-	static const char *const kinds[] = { "queued",	      "running",     "waiting", "upstream",
-					     "behind-others", "unexplained", "other" };
-	const struct endpoint *served = &requests->served;
-	json_t *object = exchanges_json(served), *parts = json_array();
-
-	json_set_count(object, "connections", served->connections);
-	json_set_count(object, "accept_queue_mean_ns",
-		       served->connections_queued_ns / MAX(served->connections, 1));
-	json_set_count(object, "streams", served->streams);
-	list_for_each(part, &requests->parts)
-		json_array_append_new(
-			parts,
-			json_pack("{ss ss* ss* sf}", "kind", kinds[part->kind], "reason",
-				  part->kind == PART_WAITING ? reason_name(part->reason) : NULL,
-				  "peer", part->peer, "share", part->ns / requests->whole_ns));
-	json_object_set_new(object, "parts", parts);
-	return object;
-}
-
-static json_t *endpoints_json(const struct endpoints *endpoints)
-{
-	json_t *array = json_array();
-
-	list_for_each(endpoint, endpoints) {
-		json_t *object = exchanges_json(endpoint);
-
-		json_object_set_new(object, "name", json_string(endpoint->name));
-		json_object_set_new(object, "served",
-				    json_boolean(endpoint->role == ENDPOINT_SERVED));
-		json_array_append_new(array, object);
-	}
-	return array;
 }
 
 static void set_change(json_t *object, const struct analysis *analysis, struct change change)
@@ -446,6 +400,9 @@ static void set_answer(json_t *root, const struct analysis *analysis)
 		json_object_set_new(root, "requests", requests_json(&analysis->findings.requests));
 	if (slow.count)
 		json_object_set_new(root, "slowest", slowest_json(analysis, &slow));
+	if (analysis_details(analysis, AFTER)->kept_requests.count)
+		json_object_set_new(root, "slowest_requests",
+				    single_requests_json(analysis->waits));
 	if (endpoints->count && !analysis->waits->is_narrowed)
 		json_object_set_new(root, "endpoints", endpoints_json(endpoints));
 }

@@ -1,8 +1,10 @@
 #include "render/report/judgement_tables.h"
 
 #include "core/analysis/changes.h"
+#include "core/analysis/single_requests.h"
 #include "core/analysis/slow_requests.h"
 #include "render/wording/requests.h"
+#include "render/wording/uncounted.h"
 
 /* Of a request's time. */
 static const double least_part = 0.005;
@@ -10,11 +12,6 @@ static const double least_part = 0.005;
 static void add_time(struct table_row *row, double ns)
 {
 	table_add_cell(row, format_time(ns), ns);
-}
-
-static void add_count(struct table_row *row, uint64_t count)
-{
-	table_add_cell(row, format_count(count), (double)count);
 }
 
 static double each_request_ns(const struct requests *requests, const struct request_part *like)
@@ -84,36 +81,113 @@ static int most_time_first(const void *left, const void *right)
 	const struct endpoint *a = *(const struct endpoint *const *)left,
 			      *b = *(const struct endpoint *const *)right;
 
-	return COMPARE(b->total_ns, a->total_ns) ?: COMPARE(a, b);
+	return COMPARE(b->total_ns + b->unanswered_ns, a->total_ns + a->unanswered_ns)
+		       ?: COMPARE(a, b);
+}
+
+static void add_endpoint_row(struct table *table, const struct endpoint *endpoint,
+			     bool with_failures)
+{
+	const struct wait_stats *lengths = &endpoint->lengths;
+	const struct phrase none = { "–" };
+	struct text name = {};
+
+	text_add_string(&name, endpoint->role == ENDPOINT_SERVED ? "served on " : "calls to ");
+	add_quoted_path(&name, endpoint->name);
+	if (why_uncounted(endpoint))
+		text_add_string(&name, lengths->count ? ", in part" : ", not counted");
+
+	struct table_row *row = table_begin_row(table, &name, -1);
+	bool has_count = lengths->count || endpoint->unanswered;
+
+	table_add_cell(row, has_count ? format_count(lengths->count) : none,
+		       (double)lengths->count);
+	if (lengths->count) {
+		add_time(row, (double)endpoint->total_ns / (double)lengths->count);
+		add_time(row, (double)stats_quantile(lengths, 0.5));
+		add_time(row, (double)stats_quantile(lengths, 0.99));
+	} else {
+		for (int column = 0; column < 3; column++)
+			table_add_cell(row, none, 0);
+	}
+	if (!with_failures)
+		return;
+	table_add_cell(row, has_count ? format_count(endpoint->unanswered) : none,
+		       (double)endpoint->unanswered);
+	table_add_cell(row, has_count ? format_count(endpoint->errors) : none,
+		       (double)endpoint->errors);
 }
 
 struct table table_of_endpoints(const struct analysis *analysis, size_t limit)
 {
 	AUTO_FREE LIST(const struct endpoint *) endpoints = {};
 	struct table table = { "Requests served and calls made" };
+	bool with_failures = false;
 
 	if (analysis_is_comparison(analysis) || analysis->waits->is_narrowed)
 		return table;
-	ADD_COLUMNS(&table, "Where", "Count", "Mean", "Median", "p99");
-	list_for_each(endpoint, &analysis_details(analysis, AFTER)->endpoints)
-		if (endpoint->lengths.count)
+	list_for_each(endpoint, &analysis_details(analysis, AFTER)->endpoints) {
+		if (endpoint->lengths.count || endpoint->unanswered || why_uncounted(endpoint))
 			list_add(&endpoints, endpoint);
-	list_sort(&endpoints, most_time_first);
-	for (size_t i = 0; i < MIN(endpoints.count, limit); i++) {
-		const struct endpoint *endpoint = endpoints.at[i];
-		struct text name = {};
-
-		text_add_string(&name,
-				endpoint->role == ENDPOINT_SERVED ? "served on " : "calls to ");
-		add_quoted_path(&name, endpoint->name);
-
-		struct table_row *row = table_begin_row(&table, &name, -1);
-
-		add_count(row, endpoint->lengths.count);
-		add_time(row, (double)endpoint->total_ns / (double)endpoint->lengths.count);
-		add_time(row, (double)stats_quantile(&endpoint->lengths, 0.5));
-		add_time(row, (double)stats_quantile(&endpoint->lengths, 0.99));
+		with_failures |= endpoint->unanswered || endpoint->errors;
 	}
+	ADD_COLUMNS(&table, "Where", "Count", "Mean", "Median", "p99");
+	if (with_failures)
+		ADD_COLUMNS(&table, "Unanswered", "Errors");
+	list_sort(&endpoints, most_time_first);
+	for (size_t i = 0; i < MIN(endpoints.count, limit); i++)
+		add_endpoint_row(&table, endpoints.at[i], with_failures);
+	return table;
+}
+
+/* In UTC, so that the same input gives the same bytes anywhere. */
+static void add_time_of_day(struct text *text, uint64_t unix_ns)
+{
+	uint64_t seconds = unix_ns / NS_PER_S;
+
+	text_printf(text, "%02u:%02u:%02u.%03u", (unsigned)(seconds / 3600 % 24),
+		    (unsigned)(seconds / 60 % 60), (unsigned)(seconds % 60),
+		    (unsigned)(unix_ns % NS_PER_S / NS_PER_MS));
+}
+
+static void add_single_request_row(struct table *table, const struct profile *profile,
+				   const struct single_request *request)
+{
+	const struct single_wait *longest = request->waits.at;
+	struct text name = {};
+
+	add_time_of_day(&name, request->kept->start_ns);
+	if (request->handler && request->handler != longest->function) {
+		text_add_string(&name, " under ");
+		add_name(&name, profile, request->handler);
+	}
+	if (longest) {
+		text_add_string(&name, ", waiting ");
+		add_awaited(&name, (struct awaited_thing){ longest->reason, longest->evidence });
+		text_add_string(&name, longest->function || longest->callee ? " in " : "");
+		add_call(&name, profile, longest->function, longest->callee);
+	}
+
+	struct table_row *row = table_begin_row(
+		table, &name, longest ? (int)color_of_reason(longest->reason, false) : -1);
+
+	add_time(row, (double)request->kept->latency_ns);
+	add_time(row, (double)request->kept->queued_ns);
+	add_time(row, longest ? (double)longest->ns : 0);
+}
+
+struct table table_of_single_requests(const struct analysis *analysis, size_t limit)
+{
+	struct slow_requests slow = find_slow_requests(&analysis->findings.requests);
+	struct table table = { "The slowest requests" };
+	CLEANUP(single_requests_free) struct single_requests requests;
+
+	list_single_requests(&requests, analysis->waits);
+	ADD_COLUMNS(&table, "Arrival (UTC) and longest wait", "Took", "Queued", "That wait");
+	list_for_each(request, &requests)
+		if (slow.count && request->kept->latency_ns >= slow.least_ns &&
+		    table.rows.count < limit)
+			add_single_request_row(&table, analysis->waits->profile, request);
 	return table;
 }
 

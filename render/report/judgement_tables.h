@@ -5,6 +5,7 @@
 
 /* Each has no rows where there is nothing to tell. */
 struct table table_of_request_time(const struct analysis *analysis);
+struct table table_of_single_requests(const struct analysis *analysis, size_t limit);
 struct table table_of_endpoints(const struct analysis *analysis, size_t limit);
 struct table table_of_slow_requests(const struct analysis *analysis, size_t limit);
 struct table table_of_minor_stalls(const struct analysis *analysis, size_t limit);

@@ -245,6 +245,7 @@ static void write_requests(struct writer *writer, const struct analysis *analysi
 	}
 	write_table(writer, table_of_request_time(analysis));
 	write_table(writer, table_of_slow_requests(analysis, MAX_ROWS / 2));
+	write_table(writer, table_of_single_requests(analysis, MAX_ROWS / 2));
 	write_table(writer, table_of_endpoints(analysis, MAX_ROWS / 2));
 }
 

@@ -46,6 +46,8 @@ static const struct loss {
 	{ LOSS(old_stalls), true, "to limit its memory, top dropped its oldest ", "stall", "" },
 	{ LOSS(ring_full), false, "The kernel's buffer was full for ", "record", "" },
 	{ LOSS(sums_full), false, "The kernel's table of stacks was full for ", "wait", "" },
+	{ LOSS(connections_full), false, "The kernel's table of connections was full for ",
+	  "message", "" },
 	{ LOSS(cut_files), false, "Details are missing from ", "recording",
 	  ", as when a file is cut short, so requests and counts may be too" },
 	{ LOSS(single_waits), false, "The kernel's buffer had no room for ", "wait",

@@ -104,6 +104,7 @@ static struct phrase format_rate(const struct requests *requests)
 static bool has_unanswered(const struct analysis *analysis, enum side_index side)
 {
 	return analysis->findings.compared.requests[side].served.open ||
+	       analysis->findings.compared.requests[side].served.unanswered ||
 	       details_sum(analysis_details(analysis, side), work.unserved_clients);
 }
 

@@ -219,9 +219,10 @@ static void add_wait_sentence(struct text *text, const struct analysis *analysis
 	if (is_per_request) {
 		add_request_subject(text, analysis, finding);
 	} else if (finding->upstream) {
-		text_printf(text, "Requests waited %s in all, over %s, ",
-			    format_time(finding->cost_ns).text,
-			    format_counted(finding->calls, "call").text);
+		text_printf(text, "Requests waited %s in all, ",
+			    format_time(finding->cost_ns).text);
+		if (finding->calls)
+			text_printf(text, "over %s, ", format_counted(finding->calls, "call").text);
 	} else {
 		add_threads(text, analysis, finding);
 		text_printf(

@@ -1,7 +1,12 @@
 /* The answer in one line. It says that nothing is wrong only where there is evidence for that. */
 #include "core/analysis/judge.h"
 #include "render/wording/change.h"
+#include "render/wording/uncounted.h"
 #include "render/wording/wording.h"
+
+enum {
+	MAX_UNCOUNTED_PORTS = 2,
+};
 
 static void add_lack_of_cpu(struct text *text, const struct findings *findings)
 {
@@ -44,7 +49,7 @@ static void add_stalls(struct text *text, const struct analysis *analysis)
 		text_printf(
 			text, ", p99 %s. ",
 			format_time((double)stats_quantile(&requests->served.lengths, 0.99)).text);
-	} else if (unserved || requests->served.open) {
+	} else if ((unserved || requests->served.open) && !requests_go_unanswered(requests)) {
 		text_printf(text, "%s got no answer. ",
 			    format_counted(MAX(unserved, requests->served.open), "client").text);
 	}
@@ -97,8 +102,16 @@ static void add_unsure(struct text *text, const struct analysis *analysis)
 			requests->served.open == 1 ? "has" : "have");
 		return;
 	}
+	if (requests_go_unanswered(requests) && !requests_flow(requests)) {
+		text_add_string(
+			text,
+			requests_are_unexplained(requests)
+				? "The cause cannot be seen: no thread works or waits for them. They are parked in the program, as behind an async lock."
+				: "No stall explains that.");
+		return;
+	}
 	if (requests_are_unexplained(requests)) {
-		if (requests_flow(requests))
+		if (requests_flow(requests) || !requests->served.open)
 			add_answered(text, requests);
 		else
 			text_printf(text, "%s got no answer",
@@ -111,7 +124,9 @@ static void add_unsure(struct text *text, const struct analysis *analysis)
 	if (unserved)
 		text_printf(text, "%s got no answer, and the cause cannot be seen.",
 			    format_counted(unserved, "client").text);
-	else if (analysis->findings.unsure_weight)
+	else if (requests_go_unanswered(requests) || requests_get_errors(requests))
+		text_add_string(text, "No stall explains that.");
+	else if (analysis->findings.unsure_weight || requests->has_uncounted)
 		text_add_string(text, "No stall is certain.");
 	else
 		text_add_string(
@@ -145,7 +160,7 @@ static void add_healthy(struct text *text, const struct analysis *analysis)
 			format_time((double)running_ns).text);
 }
 
-void add_headline(struct text *text, const struct analysis *analysis)
+static void add_answer(struct text *text, const struct analysis *analysis)
 {
 	const struct scale *scale = &analysis->scale;
 	const uint64_t *after = analysis->findings.totals.by_panel[AFTER];
@@ -181,4 +196,15 @@ void add_headline(struct text *text, const struct analysis *analysis)
 		add_healthy(text, analysis);
 	else
 		add_unsure(text, analysis);
+}
+
+void add_headline(struct text *text, const struct analysis *analysis)
+{
+	bool has_answer = findings_have_answer(analysis->waits) && !analysis->waits->is_narrowed;
+
+	if (has_answer)
+		add_failed_requests(text, &analysis->findings.requests);
+	add_answer(text, analysis);
+	if (has_answer)
+		add_uncounted_ports(text, analysis_details(analysis, AFTER), MAX_UNCOUNTED_PORTS);
 }

@@ -25,6 +25,7 @@ void add_requests_summary(struct text *text, const struct analysis *analysis)
 {
 	const struct requests *requests = &analysis->findings.requests;
 	const struct endpoint *served = &requests->served;
+	uint64_t streams = served->uncounted[UNCOUNTED_FOR_STREAM];
 
 	if (!requests_exist(requests))
 		return;
@@ -32,6 +33,15 @@ void add_requests_summary(struct text *text, const struct analysis *analysis)
 		add_answered(text, requests);
 	else
 		text_add_string(text, "No request was answered.");
+	if (served->errors)
+		text_printf(text, " %s %s (HTTP 5xx).", format_count(served->errors).text,
+			    served->errors == 1 ? "was a server error" : "were server errors");
+	if (served->unanswered)
+		text_printf(text, " %s got no answer before the connection was closed, after %s%s.",
+			    format_count(served->unanswered).text,
+			    format_time((double)served->unanswered_ns / (double)served->unanswered)
+				    .text,
+			    served->unanswered == 1 ? "" : " each");
 	if (served->open)
 		text_printf(text, " %s %s still open at the end, after %s%s of the recording.",
 			    format_count(served->open).text, served->open == 1 ? "was" : "were",
@@ -44,10 +54,10 @@ void add_requests_summary(struct text *text, const struct analysis *analysis)
 					(double)served->connections)
 				    .text,
 			    served->connections == 1 ? "" : " each");
-	if (served->streams)
-		text_printf(text, " %s went on as %s, counted up to the first part.",
-			    format_counted(served->streams, "answer").text,
-			    served->streams == 1 ? "a stream" : "streams");
+	if (streams)
+		text_printf(text, " %s went on as %s, and %s not counted.",
+			    format_counted(streams, "answer").text,
+			    streams == 1 ? "a stream" : "streams", streams == 1 ? "is" : "are");
 }
 
 void add_slowest_requests(struct text *text, const struct analysis *analysis)
@@ -92,6 +102,9 @@ void add_request_part_name(struct text *text, const struct request_part *part)
 		break;
 	case PART_UNEXPLAINED:
 		text_add_string(text, "parked in the program, where no thread waits for it");
+		break;
+	case PART_UPLOAD:
+		text_add_string(text, "being sent by the client");
 		break;
 	case PART_OTHER:
 		text_add_string(text, "running, queued, or in waits not tied to it");

@@ -1,79 +1,22 @@
 // Requests as the kernel sees them, against the client's own count, and the verdicts that follow.
 import assert from "node:assert/strict";
-import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { Background, withProgram } from "../support/processes.js";
-import { BINARY, ROOT, assertNear, execute, scratch, succeed } from "../support/product.js";
-import { live, onHost, ownTime, startRecording, timing } from "./live.js";
-
-const PYTHON = "/usr/bin/python3";
-const script = (name) => path.join(ROOT, "tests/programs/requests", name);
-/** The hooks of a kernel before 6.4. */
-const OLD_HOOKS = ["--hook", "switch-out"];
-
-let files = 0;
-const unixSocket = () => scratch(`${files++}.sock`);
-
-function certificate() {
-	const file = scratch("certificate.pem");
-	certificate.made ??= succeed("openssl", [
-		..."req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test".split(" "),
-		...["-keyout", file, "-out", file],
-	]);
-	return file;
-}
-
-const withServer = (args, use) =>
-	withProgram(PYTHON, [script("server.py"), ...args], async (server) =>
-		use({ pid: server.pid, server, address: (await server.says(/ready (\S+)\n/))[1] }),
-	);
-
-async function runClient(...args) {
-	const client = new Background(PYTHON, [script("client.py"), ...args]);
-	assert.equal(await client.ended, 0, client.stderr);
-	const [count, mean] = client.stdout.split(" ").map(Number);
-	return { count, mean };
-}
-
-/** The report on a server while `load` runs, with what `load` returned. */
-async function reportDuring({ pid, server }, load, args = []) {
-	const file = scratch(`${files++}.folded`);
-	const recorder = await startRecording(["-p", pid, "-o", file, ...args]);
-	const client = await load();
-	assert.equal(await recorder.stop("SIGINT"), 0, recorder.stderr);
-	return {
-		file,
-		...JSON.parse(succeed(BINARY, ["report", "--format", "json", file]).stdout),
-		client,
-		printed: server.stdout,
-	};
-}
-
-const reportOn = (server, client, args) =>
-	withServer(server, (running) =>
-		reportDuring(running, () => runClient(running.address, ...client), args),
-	);
-
-function assertAgrees({ requests, client }) {
-	assertNear(requests.count / client.count, 1, 0.05, "count");
-	assertNear(requests.mean_ns / client.mean, 1, 0.05, "mean latency");
-}
-
-function assertLeadsWith(report, name) {
-	assert.match(
-		report.findings[0]?.function ?? "",
-		name,
-		report.findings[0]?.sentence ?? report.headline,
-	);
-	assert.equal(report.answer, "stalls");
-}
-
-const assertNoFinding = (report) =>
-	assert.deepEqual(
-		report.findings.map(({ sentence }) => sentence),
-		[],
-	);
+import { BINARY, assertNear, execute, succeed } from "../support/product.js";
+import { live, onHost, ownTime, timing } from "./live.js";
+import {
+	OLD_HOOKS,
+	assertAgrees,
+	assertLeadsWith,
+	assertNoFinding,
+	certificate,
+	reportDuring,
+	reportOn,
+	runClient,
+	startClient,
+	unixSocket,
+	withServer,
+} from "./requests.js";
 
 for (const [name, server, client, args] of [
 	["TCP", () => ["slow", "tcp"], [4, 8]],
@@ -118,10 +61,11 @@ for (const [name, address, args] of [
 		assertNear(queued.share, 1 - work / report.client.mean, 0.05);
 	});
 
-live("pipelined requests count as one, and their stall is found", async () => {
+live("pipelined requests have no count, and their stall is found", async () => {
 	const report = await reportOn(["slow", "tcp"], [2, 3, "pipeline"]);
 
-	assert.equal(report.requests.count, 6);
+	assert.equal(report.requests, undefined);
+	assert.match(report.headline, /Requests on port \d+ cannot be counted: they overlap/);
 	assertLeadsWith(report, /^slow_work/);
 });
 
@@ -189,19 +133,19 @@ onHost("long polls are no finding, and no all-clear", async () => {
 	assert.match(report.headline, /^4 requests took .* long polls/);
 });
 
-onHost("a stream is one request, and no stall", () =>
+onHost("a stream is no request, and no stall", () =>
 	withServer(["stream", "tcp"], async (server) => {
 		let client;
 		const report = await reportDuring(server, async () => {
-			client = new Background(PYTHON, [script("client.py"), server.address, 1, 1, "stay"]);
+			client = startClient(server.address, 1, 1, "stay");
 			await client.says(/ready/);
 			await sleep(600);
 		});
 
 		await client.stop();
 		assertNoFinding(report);
-		assert.deepEqual([report.requests.count, report.requests.streams], [1, 1]);
-		assert.ok(report.requests.mean_ns < 60e6);
+		assert.equal(report.endpoints[0].count, 0);
+		assert.match(report.headline, /cannot be counted: their answers are streams/);
 	}),
 );
 
@@ -240,20 +184,14 @@ for (const [name, address] of [
 			});
 
 			assertNoFinding(report);
-			assert.equal(report.answer, "healthy");
+			assert.deepEqual([report.requests.open, report.requests.unanswered], [0, 3]);
+			assert.match(report.headline, /^3 of 3 requests got no answer/);
 		}),
 	);
 
 	live(`a hang that began before the recording is found, over ${name}`, () =>
 		withServer(["hang", address()], async (server) => {
-			const client = new Background(PYTHON, [
-				script("client.py"),
-				server.address,
-				3,
-				1,
-				"silent",
-				"stay",
-			]);
+			const client = startClient(server.address, 3, 1, "silent", "stay");
 
 			await client.says(/(ready\s*){3}/);
 			await sleep(200);
@@ -270,7 +208,7 @@ for (const [name, address] of [
 
 live("top watches the threads that serve clients, and says so", () =>
 	withServer(["slow", unixSocket()], async ({ pid, address }) => {
-		const client = new Background(PYTHON, [script("client.py"), address, 2, 1000]);
+		const client = startClient(address, 2, 1000);
 		const top = execute(BINARY, ["top", "--headless", "-p", pid, "-d", 1]);
 
 		await client.stop();

@@ -107,7 +107,8 @@ export function withRedis(args, use) {
 	});
 }
 
-export function withPostgres(use) {
+/** Without a port, it listens only on a Unix socket. The scale is that of pgbench's tables. */
+export function withPostgres(use, { port, scale = 4 } = {}) {
 	const versions = "/usr/lib/postgresql";
 	const tool = (name) => path.join(versions, fs.readdirSync(versions).sort().at(-1), "bin", name);
 	const id = (flag) =>
@@ -119,14 +120,16 @@ export function withPostgres(use) {
 		succeed(tool("initdb"), ["-D", "data", "-U", "tester", "--no-sync", "--locale=C"], owner);
 		const server = new Background(
 			tool("postgres"),
-			["-D", "data", "-k", folder, "-c", "listen_addresses="],
+			["-D", "data", "-k", folder, ...(port ? ["-h", "127.0.0.1", "-p", port] : ["-h", ""])],
 			owner,
 		);
 		try {
 			await server.says(/ready to accept/);
-			succeed(tool("pgbench"), ["-i", "-s", "4", ...client]);
-			execute("sync", ["-f", folder]);
-			await sleep(200);
+			if (scale) {
+				succeed(tool("pgbench"), ["-i", "-s", scale, ...client]);
+				execute("sync", ["-f", folder]);
+				await sleep(200);
+			}
 			return await use({
 				pid: server.pid,
 				pgbench: (...args) => new Background(tool("pgbench"), ["-n", ...args, ...client]),

@@ -160,17 +160,14 @@ static bool finish_tracing(void *state, uint64_t end_ns, struct error *error)
 }
 
 static void describe_sampling(struct recording *recording, const struct recording_facts *facts,
-			      const volatile struct sampler *sampler)
+			      struct sampler sampler)
 {
-	uint64_t active = sampler->active_ns;
-
-	if (sampler->until_ns > facts->end_ns)
-		active -= MIN(active, sampler->until_ns - facts->end_ns);
 	recording->sampling.present = true;
 	recording_set(recording, sampling.from_ns,
-		      MAX(sampler->first_ns, facts->start_ns) - facts->start_ns);
-	recording_set(recording, sampling.active_ns, MIN(active, facts->end_ns - facts->start_ns));
-	recording_set(recording, sampling.longest_period_ns, sampler->longest_period);
+		      MAX(sampler.first_ns, facts->start_ns) - facts->start_ns);
+	recording_set(recording, sampling.active_ns,
+		      MIN(sampler.active_ns, facts->end_ns - facts->start_ns));
+	recording_set(recording, sampling.longest_period_ns, sampler.longest_period);
 	recording_set(recording, sampling.estimated_ns, facts->coverage.estimated_ns);
 }
 
@@ -183,6 +180,7 @@ static void describe_losses(struct recording *recording, const struct counters *
 	recording_set(recording, losses.thread_totals, counters->reports_lost + unreported_threads);
 	recording_set(recording, losses.backwards_clock, counters->backwards_clock);
 	recording_set(recording, losses.unended_waits, counters->unended_waits);
+	recording->losses.connections_full = counters->connections_full;
 	recording_set(recording, losses.single_waits, counters->wait_events_lost);
 }
 
@@ -205,7 +203,7 @@ static void describe_tracing(void *state, const struct recording_facts *facts,
 	recording_set(recording, cost.misses, counters.misses);
 	recording_set(recording, cost.rules, programs_rule_count(programs));
 	if (facts->coverage.estimated_ns || facts->coverage.not_sampled_ns)
-		describe_sampling(recording, facts, programs_sampler(programs));
+		describe_sampling(recording, facts, programs_sampler(programs, facts->end_ns));
 	if (tracing->backend_input.options->stats) {
 		programs_cpu_counters(programs, &cpus);
 		statistics_add_table(&outcome->stats, &cpus);

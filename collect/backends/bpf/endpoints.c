@@ -5,6 +5,10 @@
 
 #include "collect/raw/resources.h"
 
+_Static_assert(UNCOUNTED_HTTP2 - 1 == UNCOUNTED_FOR_HTTP2 &&
+		       UNCOUNTED_PUSH - 1 == UNCOUNTED_FOR_PUSH,
+	       "the kernel programs' reasons are in the same order");
+
 static struct endpoint name_endpoint(const struct endpoint_record *record, size_t number)
 {
 	AUTO_TEXT struct text name = {};
@@ -15,7 +19,7 @@ static struct endpoint name_endpoint(const struct endpoint_record *record, size_
 	else
 		add_peer_name(&name, &record->address);
 	return (struct endpoint){ is_served ? ENDPOINT_SERVED : ENDPOINT_CALLED,
-				  printable_copy(name.at) };
+				  printable_copy(name.at), .lengths.has_fine_bins = true };
 }
 
 static void add_totals(struct endpoint *endpoint, const struct endpoint_totals *cpus,
@@ -29,7 +33,13 @@ static void add_totals(struct endpoint *endpoint, const struct endpoint_totals *
 	endpoint->queued_ns = sum.queued_ns;
 	endpoint->connections = sum.connections;
 	endpoint->connections_queued_ns = sum.connections_queued_ns;
-	endpoint->streams = sum.streams;
+	endpoint->upload_ns = sum.upload_ns;
+	endpoint->unanswered = sum.unanswered;
+	endpoint->unanswered_ns = sum.unanswered_ns;
+	endpoint->errors = sum.errors;
+	endpoint->uncounted[UNCOUNTED_FOR_STREAM] = sum.streams;
+	for (enum uncounted why = UNCOUNTED_HTTP2; why < UNCOUNTED_KINDS; why++)
+		endpoint->uncounted[why - 1] = sum.uncounted[why];
 	endpoint->for_requests_ns = sum.for_requests_ns;
 	for (size_t i = 0; i < LATENCY_BUCKETS; i++) {
 		uint64_t count = sum.buckets[i].count, ns = sum.buckets[i].ns;
@@ -44,7 +54,7 @@ static void add_totals(struct endpoint *endpoint, const struct endpoint_totals *
 	}
 }
 
-void read_endpoints(const struct endpoint_record *records, size_t count, int totals_fd,
+void read_endpoints(const struct endpoint_record *records, size_t count, struct totals_maps maps,
 		    struct endpoints *endpoints_ret)
 {
 	size_t cpu_count = MAX(libbpf_num_possible_cpus(), 1);
@@ -52,7 +62,19 @@ void read_endpoints(const struct endpoint_record *records, size_t count, int tot
 
 	for (uint32_t number = 0; number < count; number++) {
 		list_add(endpoints_ret, name_endpoint(&records[number], number));
-		if (!bpf_map_lookup_elem(totals_fd, &number, cpus))
-			add_totals(list_last(endpoints_ret), cpus, cpu_count);
+
+		struct endpoint *endpoint = list_last(endpoints_ret);
+		uint32_t later = number - PER_CPU_ENDPOINTS;
+
+		if (number < PER_CPU_ENDPOINTS &&
+		    !bpf_map_lookup_elem(maps.first_fd, &number, cpus))
+			add_totals(endpoint, cpus, cpu_count);
+		if (number >= PER_CPU_ENDPOINTS &&
+		    !bpf_map_lookup_elem(maps.later_fd, &later, cpus))
+			add_totals(endpoint, cpus, 1);
+		/* The waits for these calls know their ports, and would count a second time. */
+		if (number == ENDPOINT_OTHER_CALLED)
+			endpoint->for_requests_ns = 0;
+		endpoint_withhold_if_unsure(endpoint);
 	}
 }

@@ -163,7 +163,9 @@ static void configure(struct offcpu_bpf *bpf, const struct backend_input *backen
 	bpf->bss->control.start_ns = bpf->bss->control.end_ns = UINT64_MAX;
 	bpf->bss->control.generation = 1;
 	bpf->bss->control.timeline_floor_ns = options->live ? options->threshold_ns : 0;
+	bpf->bss->control.slow_request_floor_ns = FIRST_SLOW_REQUEST_NS;
 	bpf->bss->wait_sampler.first_period_shift = FIRST_PERIOD_SHIFT;
+	bpf->bss->protected_sampler.first_period_shift = FIRST_PERIOD_SHIFT;
 	bpf_map__set_max_entries(bpf->maps.scratches,
 				 first_event_slot +
 					 (collects_events(options) || options->wall || options->live
@@ -180,6 +182,9 @@ static void configure(struct offcpu_bpf *bpf, const struct backend_input *backen
 	bpf_program__set_autoload(bpf->progs.on_receive, gathers_evidence && hooks_sockets);
 	bpf_program__set_autoload(bpf->progs.on_send, gathers_evidence && hooks_sockets);
 	bpf_program__set_autoload(bpf->progs.on_arrival, gathers_evidence && hooks_sockets);
+	bpf_program__set_autoload(bpf->progs.on_spliced_read, gathers_evidence && hooks_sockets);
+	bpf_program__set_autoload(bpf->progs.on_tcp_state, gathers_evidence);
+	bpf_program__set_autoload(bpf->progs.end_connections, gathers_evidence && !options->live);
 	bpf_program__set_autoload(bpf->progs.on_transfer, gathers_evidence && !hooks_sockets);
 	bpf_program__set_autoload(bpf->progs.on_wake_up, gathers_evidence && !options->live);
 	bpf_program__set_autoload(bpf->progs.on_waking, options->wakers);
@@ -382,7 +387,19 @@ void programs_read_endpoints(const struct programs *programs, struct endpoints *
 
 	read_endpoints(bpf->bss->endpoints,
 		       MIN(FIRST_ENDPOINT + (size_t)bpf->bss->endpoints_added, MAX_ENDPOINTS),
-		       bpf_map__fd(bpf->maps.endpoint_totals), endpoints_ret);
+		       (struct totals_maps){ bpf_map__fd(bpf->maps.first_endpoint_totals),
+					     bpf_map__fd(bpf->maps.later_endpoint_totals) },
+		       endpoints_ret);
+}
+
+void programs_end_connections(struct programs *programs)
+{
+	const struct bpf_program *program = programs->bpf->progs.end_connections;
+
+	if (bpf_program__autoload(program))
+		bpf_prog_test_run_opts(
+			bpf_program__fd(program),
+			&(struct bpf_test_run_opts){ sizeof(struct bpf_test_run_opts) });
 }
 
 enum hook programs_hook(const struct programs *programs)
@@ -410,9 +427,23 @@ const volatile struct thread_counts *programs_thread_counts(const struct program
 	return &programs->bpf->bss->thread_counts;
 }
 
-const volatile struct sampler *programs_sampler(const struct programs *programs)
+struct sampler programs_sampler(const struct programs *programs, uint64_t end_ns)
 {
-	return &programs->bpf->bss->wait_sampler;
+	const struct offcpu_bpf__bss *globals = programs->bpf->bss;
+	struct sampler samplers[] = { globals->wait_sampler, globals->protected_sampler };
+	struct sampler both = { .first_ns = end_ns };
+
+	for (const struct sampler *each = samplers; each < samplers + ARRAY_SIZE(samplers);
+	     each++) {
+		uint64_t past_end_ns = each->until_ns - MIN(each->until_ns, end_ns);
+
+		both.active_ns =
+			MAX(both.active_ns, each->active_ns - MIN(each->active_ns, past_end_ns));
+		both.longest_period = MAX(both.longest_period, each->longest_period);
+		if (each->first_ns)
+			both.first_ns = MIN(both.first_ns, each->first_ns);
+	}
+	return both;
 }
 
 void programs_cpu_counters(const struct programs *programs, struct cpu_counters *cpus_ret)

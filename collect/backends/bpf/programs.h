@@ -17,7 +17,8 @@ int programs_ring_fd(const struct programs *programs);
 unsigned programs_slot_count(const struct programs *programs);
 volatile struct control *programs_control(struct programs *programs);
 const volatile struct thread_counts *programs_thread_counts(const struct programs *programs);
-const volatile struct sampler *programs_sampler(const struct programs *programs);
+/* What the two samplers of waits have done up to a time, as if they were one. */
+struct sampler programs_sampler(const struct programs *programs, uint64_t end_ns);
 
 struct cpu_counters {
 	struct counters *at;
@@ -34,6 +35,8 @@ uint64_t programs_missed_events(const struct programs *programs);
 /* Whether the socket tracepoints feed the evidence, rather than the exits of system calls. */
 bool programs_hook_sockets(const struct programs *programs);
 
+/* Counts the streams that go on, and what was closed unseen. The programs must be detached. */
+void programs_end_connections(struct programs *programs);
 /* Adds each at its number, with its totals over all CPUs. */
 void programs_read_endpoints(const struct programs *programs, struct endpoints *endpoints_ret);
 

@@ -126,6 +126,12 @@ static int take_record(void *context, void *record, size_t size)
 	case RECORD_CODE:
 		runtimes_take_code(&ring_reader->raw->runtimes, record);
 		break;
+	case RECORD_SLOW_REQUEST:
+		raw_requests_add(&ring_reader->raw->slow_requests, &ring_reader->raw->aggregates,
+				 record, size);
+		programs_control(ring_reader->programs)->slow_request_floor_ns =
+			MAX(ring_reader->raw->slow_requests.floor_ns, FIRST_SLOW_REQUEST_NS);
+		break;
 	case RECORD_THREAD:
 		aggregates_add_thread(&ring_reader->raw->aggregates, thread);
 		if (thread->last_in_process)
@@ -226,6 +232,45 @@ static bool still_waits(const struct stack_head *head, enum thread_state state)
 		now.sp == head->registers[REGISTER_SP] && now.pc == head->registers[REGISTER_PC]);
 }
 
+static bool list_descriptors(struct ring_reader *ring_reader, struct error *error)
+{
+	AUTO_TEXT struct text listed = {};
+	struct descriptor_record record;
+
+	if (!programs_iterate(ring_reader->programs, ITERATOR_DESCRIPTORS, &listed, error))
+		return false;
+	for (size_t at = 0; at + sizeof(record) <= listed.length; at += sizeof(record)) {
+		memcpy(&record, listed.at + at, sizeof(record));
+		descriptors_add(&ring_reader->raw->descriptors, &record);
+	}
+	return true;
+}
+
+/* No hook saw such a wait begin, and the kernel programs cannot read the set of a poll. */
+static bool explain_earlier_wait(struct ring_reader *ring_reader, struct open_wait *wait,
+				 struct error *error)
+{
+	struct descriptors *descriptors = &ring_reader->raw->descriptors;
+	struct blocked_call blocked;
+
+	if (wait->since_ns >= programs_control(ring_reader->programs)->start_ns ||
+	    !read_blocked_call(wait->tid, &blocked))
+		return true;
+	if (!descriptors->list.count && !list_descriptors(ring_reader, error))
+		return false;
+
+	struct thread_record thread = { .pid = wait->pid,
+					.tid = wait->tid,
+					.open_call = blocked.call,
+					.open_key = { .state = wait->state,
+						      .evidence = wait->evidence },
+					.open_wait.count = 1 };
+
+	descriptors_explain_open_wait(descriptors, &thread);
+	wait->evidence = thread.open_key.evidence;
+	return true;
+}
+
 bool ring_reader_list_open_waits(struct ring_reader *ring_reader, struct error *error)
 {
 	AUTO_TEXT struct text listed = {};
@@ -247,22 +292,10 @@ bool ring_reader_list_open_waits(struct ring_reader *ring_reader, struct error *
 			raw_profile_unwind_blocked(ring_reader->raw, &stack);
 			if (still_waits(&stack.head, listed_wait.wait.state))
 				listed_wait.stack = raw_profile_add_stack(ring_reader->raw, &stack);
+			if (!explain_earlier_wait(ring_reader, &listed_wait.wait, error))
+				return false;
 		}
 		list_add(&ring_reader->raw->open_waits, listed_wait);
-	}
-	return true;
-}
-
-static bool list_descriptors(struct ring_reader *ring_reader, struct error *error)
-{
-	AUTO_TEXT struct text listed = {};
-	struct descriptor_record record;
-
-	if (!programs_iterate(ring_reader->programs, ITERATOR_DESCRIPTORS, &listed, error))
-		return false;
-	for (size_t at = 0; at + sizeof(record) <= listed.length; at += sizeof(record)) {
-		memcpy(&record, listed.at + at, sizeof(record));
-		descriptors_add(&ring_reader->raw->descriptors, &record);
 	}
 	return true;
 }
@@ -283,6 +316,7 @@ bool ring_reader_finish(struct ring_reader *ring_reader, struct error *error)
 	       monotonic_ns() < deadline)
 		usleep(EXIT_POLL_US);
 	programs_detach(ring_reader->programs);
+	programs_end_connections(ring_reader->programs);
 	ring_reader_drain_ring(ring_reader, UINT64_MAX);
 	for (int side = 0; side < 2; side++)
 		programs_drain_sums(ring_reader->programs, aggregates_add_sum,

@@ -1,7 +1,8 @@
 """client.py ADDRESS CLIENTS REQUESTS [OPTION...]: prints the count and the mean latency that it saw.
 
 Options: tls, tls1.2, reconnect (for each request), pipeline (three at once), silent (expect no
-answer), pause (between requests), stay (connected at the end), and line=TEXT.
+answer), pause (between requests), stay (connected at the end), give_up (after 0.2 s), pong (to each
+answer), again (ask once more at the end), and line=TEXT.
 """
 import socket
 import ssl
@@ -41,9 +42,18 @@ def client():
         server.sendall(f"{options.get('line', 'go' * 100)}\n".encode() * batch)
         for _ in range(0 if "silent" in options else batch):
             answers.readline()
+        if "give_up" in options:
+            time.sleep(0.2)
+            server.shutdown(socket.SHUT_RDWR)
         latencies.append(time.monotonic() - began)
         if "pause" in options:
             time.sleep(0.02)
+    for _ in range(5 if "pong" in options else 0):
+        server.sendall(b"pong\n")
+        answers.readline()
+    if "again" in options:
+        time.sleep(0.1)
+        server.sendall(b"again\n")
     if "stay" in options:
         print("ready", flush=True)
         while answers.readline():

@@ -1,11 +1,12 @@
 """server.py STYLE ADDRESS [CERTIFICATE]: answers each line that it gets, in one of many styles.
 
-ADDRESS is a Unix socket's path, or "tcp". It prints "ready" with the address that it listens on.
+ADDRESS is a Unix socket's path, "tcp" or "mptcp". It prints "ready" with the address that it listens on.
 """
 import asyncio
 import itertools
 import os
 import queue
+import resource
 import socket
 import ssl
 import sys
@@ -14,11 +15,13 @@ import time
 
 SLOW = 0.06
 style, address = sys.argv[1:3]
+is_tcp = address in ("tcp", "mptcp")
 
 
 def listen(where):
-    listener = socket.socket(socket.AF_INET if where == "tcp" else socket.AF_UNIX)
-    listener.bind(("127.0.0.1", 0) if where == "tcp" else where)
+    protocol = socket.IPPROTO_MPTCP if where == "mptcp" else 0
+    listener = socket.socket(socket.AF_INET if is_tcp else socket.AF_UNIX, proto=protocol)
+    listener.bind(("127.0.0.1", 0) if is_tcp else where)
     listener.listen(64)
     return listener
 
@@ -27,10 +30,14 @@ def start(function, *arguments):
     threading.Thread(target=function, args=arguments, daemon=True).start()
 
 
+def tell_time(site, began):
+    os.write(1, b"site %s %d 1\n" % (site, time.monotonic_ns() - began))
+
+
 def slow_work():
     began = time.monotonic_ns()
     time.sleep(SLOW)
-    os.write(1, b"site slow_work %d 1\n" % (time.monotonic_ns() - began))
+    tell_time(b"slow_work", began)
 
 
 def slow(client, _):
@@ -50,6 +57,51 @@ def sometimes_slow(client, _, answered=itertools.count(1)):
     time.sleep(SLOW / 10)
     if next(answered) % 100 == 0:
         rare_work()
+    client.sendall(b"ok\n")
+
+
+def long_wait():
+    began = time.monotonic_ns()
+    time.sleep(5 * SLOW)
+    tell_time(b"long_wait", began)
+
+
+def long_then_many_short(client, _, answered=itertools.count(1)):
+    is_slow = next(answered) == 20
+    if is_slow:
+        long_wait()
+    for _ in range(40 if is_slow else 1):
+        time.sleep(0.002)
+    client.sendall(b"ok\n")
+
+
+def beside_idle_threads(client, _, answered=itertools.count(1)):
+    if next(answered) % 20 == 0:
+        long_wait()
+    client.sendall(b"ok\n")
+
+
+def failing(client, _, answered=itertools.count(1)):
+    client.sendall(b"HTTP/1.1 %d Status\n" % (503 if next(answered) % 4 == 0 else 200))
+
+
+def pinger(client):
+    while True:
+        client.sendall(b"ping\n")
+        time.sleep(5 * SLOW)
+
+
+def heartbeat(client, line):
+    if line == b"join\n":
+        start(pinger, client)
+
+
+def fill_table(client, _, pairs=[]):
+    resource.setrlimit(resource.RLIMIT_NOFILE, (40000, 40000))
+    while len(pairs) < 16500:
+        pairs.append(socket.socketpair())
+        for end in pairs[-1]:
+            end.send(b"x")
     client.sendall(b"ok\n")
 
 
@@ -94,6 +146,12 @@ def hang(_client, _):
     stuck_forever()
 
 
+def hang_later(client, line):
+    if line == b"again\n":
+        stuck_forever()
+    client.sendall(b"ok\n")
+
+
 def stuck_forever():
     threading.Event().wait()
 
@@ -131,12 +189,46 @@ async def long_poll(reader, writer):
         writer.write(b"ok\n")
 
 
+async def call(port):
+    replies, calls = await asyncio.open_connection("127.0.0.1", int(port))
+    calls.write(b"go\n")
+    reply = await replies.readline()
+    calls.close()
+    return reply
+
+
 async def call_upstream(reader, writer):
     while line := await reader.readline():
-        replies, calls = await asyncio.open_connection("127.0.0.1", int(line))
-        calls.write(b"go\n")
-        writer.write(await replies.readline())
-        calls.close()
+        writer.write(await call(line))
+
+
+async def answer_at_once(reader, writer):
+    writer.write(await reader.readline())
+
+
+async def call_many_first(reader, writer):
+    peers = [await asyncio.start_server(answer_at_once, "127.0.0.1", 0) for _ in range(70)]
+    for peer in peers:
+        await call(peer.sockets[0].getsockname()[1])
+    await call_upstream(reader, writer)
+
+
+async def poll_forever(port):
+    while True:
+        await call(port)
+
+
+async def poll_in_background(reader, writer):
+    poller = asyncio.create_task(poll_forever(line := await reader.readline()))
+    while line:
+        await asyncio.sleep(SLOW / 4)
+        writer.write(b"ok\n")
+        line = await reader.readline()
+    poller.cancel()
+
+
+async def parked(_reader, _writer):
+    await asyncio.sleep(1000)
 
 
 async def send_metrics(reader, writer):
@@ -167,8 +259,12 @@ listener = listen(address)
 if len(sys.argv) > 3:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(sys.argv[3])
-print("ready", listener.getsockname()[1] if address == "tcp" else address, flush=True)
+for _ in range(1000 if style == "beside_idle_threads" else 0):
+    start(housekeeping)
+print("ready", listener.getsockname()[1] if is_tcp else address, flush=True)
 
+if style == "never_accept":
+    stuck_forever()
 if style == "one_at_a_time":
     while True:
         with listener.accept()[0] as only_client:

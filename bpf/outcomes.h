@@ -1,0 +1,200 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* Puts what bpf/shared/turns.h concludes into the totals, and deals with a connection's two ends.
+ */
+#pragma once
+
+#include "bpf/connections.h"
+#include "bpf/request_waits.h"
+
+static __always_inline void take_back_exchange(struct connection *connection,
+					       struct endpoint_totals *totals)
+{
+	if (!connection->counted_ns)
+		return;
+	count_exchange(totals, connection->counted_ns, connection->counted_queued_ns, -1);
+	ADD(totals->for_requests_ns, -connection->counted_for_request_ns);
+	connection->counted_ns = connection->counted_for_request_ns = 0;
+}
+
+/* The port learns from it, since a call's first moments always look like a request's. */
+static __always_inline void attribute_call(struct connection *call, struct endpoint_totals *totals)
+{
+	bool belongs = call_belongs_to_request(call);
+
+	if (call->for_request.socket && endpoint_at(call->endpoint)->outlives_requests == belongs)
+		endpoint_at(call->endpoint)->outlives_requests = !belongs;
+	if (!belongs)
+		return;
+	call->counted_for_request_ns = call->counted_ns;
+	ADD(totals->for_requests_ns, call->counted_ns);
+}
+
+/* Its pauses were taken for those of a slow answer. */
+__noinline int mark_stream_pause(__u64 stack, __u64 ns)
+{
+	struct sum_key key = { .stack = stack, .flags = SUM_IN_STREAM };
+	struct sum sum = { .count = 1, .weight_ns = ns };
+
+	if (stack)
+		add_to_sum(&key, &sum);
+	return 0;
+}
+
+/* These are rare, so they stay out of the usual path. */
+__noinline int count_other_endings(struct connection *connection, const struct outcome *outcome,
+				   __u64 now)
+{
+	struct endpoint_totals *totals = connection ? totals_of(connection->endpoint) : NULL;
+
+	if (!connection || !outcome || !totals)
+		return 0;
+	ADD(totals->errors, outcome->is_error);
+	ADD(totals->upload_ns, outcome->upload_ns);
+	if (outcome->uncounted)
+		count_uncounted(connection->endpoint, outcome->uncounted);
+	ADD(totals->streams, outcome->stream_ns != 0);
+	for (int i = 0; outcome->stream_ns && i < PAUSED_STACKS; i++)
+		mark_stream_pause(connection->paused_stacks[i], outcome->stream_ns);
+	if (!outcome->unanswered_ns)
+		return 0;
+	ADD(totals->unanswered, 1);
+	ADD(totals->unanswered_ns, outcome->unanswered_ns);
+	if (connection->role == ROLE_ACCEPTED)
+		requests_of_process(connection->pid)->gave_up_ns = now;
+	else if (call_belongs_to_request(connection))
+		ADD(totals->for_requests_ns, outcome->unanswered_ns);
+	return 0;
+}
+
+/* `id` is that of the exchange before the event. */
+__noinline int count_outcome(struct connection *connection, const struct outcome *outcome, __u64 id,
+			     __u64 now)
+{
+	if (!connection || !outcome || !is_counted_role(connection->role))
+		return 0;
+
+	bool has_other_ending = outcome->unanswered_ns | outcome->stream_ns | outcome->upload_ns |
+				outcome->uncounted | outcome->is_error;
+	bool changes_count = outcome->takes_back || outcome->latency_ns;
+	struct endpoint_totals *totals = changes_count ? totals_of(connection->endpoint) : NULL;
+
+	if (totals) {
+		if (RARELY(!outcome->latency_ns) && connection->counted_ns)
+			revise_slow_request(id, 0);
+		if (outcome->takes_back)
+			take_back_exchange(connection, totals);
+		connection->counted_ns = connection->counted_for_request_ns = 0;
+	}
+	if (now < control.start_ns)
+		return 0;
+	if (totals && outcome->latency_ns) {
+		connection->counted_ns = outcome->latency_ns;
+		/* A call's queue is the peer's. */
+		connection->counted_queued_ns =
+			connection->turns.is_served ? outcome->queued_ns : 0;
+		count_exchange(totals, connection->counted_ns, connection->counted_queued_ns, 1);
+		if (connection->role == ROLE_CONNECTED)
+			attribute_call(connection, totals);
+	}
+	if (RARELY(has_other_ending))
+		count_other_endings(connection, outcome, now);
+	return 0;
+}
+
+/* A send returns once its bytes are in the socket. TCP knows when the last of them left. */
+__noinline int count_to_last_byte(struct connection *connection, __u64 socket, __u64 now)
+{
+	struct outcome outcome = {};
+
+	if (!connection || !connection->is_draining)
+		return 0;
+	connection->is_draining = has_unsent_bytes(socket);
+	turns_extend(&connection->turns, time_of_tick(TCP_FIELD(socket, lsndtime), now), &outcome);
+	if (outcome.latency_ns)
+		revise_slow_request(exchange_id(connection), outcome.latency_ns);
+	return count_outcome(connection, &outcome, exchange_id(connection), now);
+}
+
+/* A client has sent something and left, and the program never read it. */
+__noinline int count_unread_request(struct connection *connection, __u64 now)
+{
+	struct outcome outcome = {};
+
+	if (!connection || !connection->was_closed_unread)
+		return 0;
+	connection->was_closed_unread = false;
+	turns_leave_unread(&connection->turns, connection->arrived_ns, &outcome);
+	return count_outcome(connection, &outcome, exchange_id(connection), now);
+}
+
+__noinline int close_connection(struct connection *connection, __u32 by_program, __u64 now)
+{
+	struct outcome outcome = {};
+
+	if (!connection)
+		return 0;
+
+	bool by_server = connection->turns.is_served == !!by_program;
+
+	turns_close(&connection->turns, by_server ? SERVER : CLIENT, now, &outcome);
+	return count_outcome(connection, &outcome, exchange_id(connection), now);
+}
+
+/* For a socket that the program has closed, perhaps unseen. */
+static __always_inline void retire_connection(struct connection *connection, __u64 now)
+{
+	__u64 closed_ns = connection->read_ns > connection->sent_ns ? connection->read_ns
+								    : connection->sent_ns;
+
+	if (connection->seen_open_ns > closed_ns)
+		closed_ns = connection->seen_open_ns;
+	count_unread_request(connection, now);
+	if (connection->was_used)
+		close_connection(connection, true, closed_ns);
+}
+
+/* Whether a connection has had traffic before the read, or the send, that it has just had. */
+static __always_inline bool has_past(__u64 socket, bool is_read)
+{
+	if (internet_protocol(socket) != PROTOCOL_TCP)
+		return is_unix(socket); /* which does not say */
+	return is_read ? TCP_FIELD(socket, data_segs_out) : TCP_FIELD(socket, data_segs_in);
+}
+
+__noinline int add_connection(__u64 socket, __u64 inode, __u32 pid, __u32 is_read)
+{
+	struct connection *connection = connection_at(socket);
+	/* What is left to read on a closed socket has been dealt with, and it has lost its port. */
+	__u32 role = is_closed_tcp(socket) ? ROLE_OTHER : socket_role(socket);
+	__u32 endpoint =
+		is_counted_role(role) ? endpoint_of_socket(socket, role == ROLE_ACCEPTED) : 0;
+
+	/* One without an inode holds the time at which this socket's first data arrived. */
+	if (!connection || connection->inode) {
+		if (connection)
+			retire_connection(connection, bpf_ktime_get_ns());
+		connection = store_blank_connection(socket);
+	}
+	if (!connection) {
+		COUNT(connections_full, 1);
+		return is_counted_role(role) ? count_uncounted(endpoint, UNCOUNTED_TABLE_FULL) : 0;
+	}
+	connection->inode = inode;
+	connection->pid = pid;
+	connection->role = role;
+	connection->endpoint = endpoint;
+	connection->turns.is_served = role != ROLE_CONNECTED;
+	connection->turns.has_unknown_past = has_past(socket, is_read);
+	return 0;
+}
+
+static __always_inline struct connection *connection_of(__u64 socket, __u64 inode, __u32 pid,
+							bool is_read)
+{
+	struct connection *connection = known_connection(socket, inode);
+
+	if (USUALLY(connection) || !inode)
+		return connection;
+	add_connection(socket, inode, pid, is_read);
+	return known_connection(socket, inode);
+}

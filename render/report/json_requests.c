@@ -1,0 +1,91 @@
+#include "render/report/json_requests.h"
+
+#include "core/analysis/single_requests.h"
+#include "render/wording/uncounted.h"
+
+static json_t *exchanges_json(const struct endpoint *endpoint)
+{
+	const struct wait_stats *lengths = &endpoint->lengths;
+
+	return json_pack("{so so so so so so so so}", "count", json_count(lengths->count),
+			 "mean_ns", json_count(endpoint->total_ns / MAX(lengths->count, 1)),
+			 "median_ns", json_count(stats_quantile(lengths, 0.5)), "p99_ns",
+			 json_count(stats_quantile(lengths, 0.99)), "open",
+			 json_count(endpoint->open), "unanswered", json_count(endpoint->unanswered),
+			 "unanswered_mean_ns",
+			 json_count(endpoint->unanswered_ns / MAX(endpoint->unanswered, 1)),
+			 "errors", json_count(endpoint->errors));
+}
+
+json_t *requests_json(const struct requests *requests)
+{
+	static const char *const kinds[] = { "queued",	      "running",     "waiting", "upstream",
+					     "behind-others", "unexplained", "other",	"upload" };
+	const struct endpoint *served = &requests->served;
+	json_t *object = exchanges_json(served), *parts = json_array();
+
+	json_set_count(object, "connections", served->connections);
+	json_set_count(object, "accept_queue_mean_ns",
+		       served->connections_queued_ns / MAX(served->connections, 1));
+	json_set_count(object, "streams", served->uncounted[UNCOUNTED_FOR_STREAM]);
+	list_for_each(part, &requests->parts)
+		json_array_append_new(
+			parts,
+			json_pack("{ss ss* ss* sf}", "kind", kinds[part->kind], "reason",
+				  part->kind == PART_WAITING ? reason_name(part->reason) : NULL,
+				  "peer", part->peer, "share", part->ns / requests->whole_ns));
+	json_object_set_new(object, "parts", parts);
+	return object;
+}
+
+json_t *endpoints_json(const struct endpoints *endpoints)
+{
+	json_t *array = json_array();
+
+	list_for_each(endpoint, endpoints) {
+		json_t *object = exchanges_json(endpoint);
+
+		json_object_set_new(object, "name", json_string(endpoint->name));
+		json_object_set_new(object, "served",
+				    json_boolean(endpoint->role == ENDPOINT_SERVED));
+		if (why_uncounted(endpoint))
+			json_object_set_new(object, "uncounted",
+					    json_string(why_uncounted(endpoint)));
+		json_array_append_new(array, object);
+	}
+	return array;
+}
+
+static const char *name_if_any(const struct profile *profile, uint32_t name)
+{
+	return name ? profile_true_name(profile, name) : NULL;
+}
+
+static json_t *single_request_json(const struct profile *profile,
+				   const struct single_request *request)
+{
+	const struct kept_request *kept = request->kept;
+	json_t *waits = json_array();
+
+	list_for_each(wait, &request->waits)
+		json_array_append_new(waits, json_pack("{ss ss* ss* so}", "reason",
+						       reason_name(wait->reason), "function",
+						       name_if_any(profile, wait->function),
+						       "callee", name_if_any(profile, wait->callee),
+						       "ns", json_count(wait->ns)));
+	return json_pack("{ss so so so ss* so}", "endpoint", kept->endpoint, "start_ns",
+			 json_count(kept->start_ns), "latency_ns", json_count(kept->latency_ns),
+			 "queued_ns", json_count(kept->queued_ns), "handler",
+			 name_if_any(profile, request->handler), "waits", waits);
+}
+
+json_t *single_requests_json(const struct waits *waits)
+{
+	CLEANUP(single_requests_free) struct single_requests requests;
+	json_t *array = json_array();
+
+	list_single_requests(&requests, waits);
+	list_for_each(request, &requests)
+		json_array_append_new(array, single_request_json(waits->profile, request));
+	return array;
+}
