@@ -7,7 +7,6 @@ import { BINARY, assertNear, execute, Folded } from "../support/product.js";
 import { live, notApplicable, onHost, ownTime, timing } from "./live.js";
 import {
 	OLD_HOOKS,
-	assertLeadsWith,
 	assertNoFinding,
 	reportDuring,
 	reportOn,

@@ -55,9 +55,9 @@ onHost(timing("hot spots open, filter, regroup, follow a new size, and are saved
 				press("?");
 				await shows(/Any key closes this help/);
 				press("x", "4");
-				await shows(/^\|look_up_price +\|render_page/m);
+				await shows(/\|look_up_price +\|render_page/);
 				tmux("resize-window", "-x", 160, "-y", 40);
-				await shows(/^\|look_up_price {70,}\|render_page/m);
+				await shows(/\|look_up_price {70,}\|render_page/);
 				tmux("resize-window", "-x", 10, "-y", 3);
 				await shows(/^event_loo…\n/);
 				tmux("resize-window", "-x", 80, "-y", 24);

@@ -49,6 +49,7 @@ def client():
         if "pause" in options:
             time.sleep(0.02)
     for _ in range(5 if "pong" in options else 0):
+        time.sleep(0.005)  # a network's round trip
         server.sendall(b"pong\n")
         answers.readline()
     if "again" in options:

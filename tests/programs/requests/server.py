@@ -96,12 +96,25 @@ def heartbeat(client, line):
         start(pinger, client)
 
 
-def fill_table(client, _, pairs=[]):
-    resource.setrlimit(resource.RLIMIT_NOFILE, (40000, 40000))
-    while len(pairs) < 16500:
-        pairs.append(socket.socketpair())
-        for end in pairs[-1]:
-            end.send(b"x")
+def hold_sockets(parent):
+    resource.setrlimit(resource.RLIMIT_NOFILE, (4096, 4096))
+    pairs = [socket.socketpair() for _ in range(2000)]
+    for end in itertools.chain(*pairs):
+        end.send(b"x")
+    parent.send(b"x")
+    parent.recv(1)
+
+
+def fill_table(client, _, children=[]):
+    """36,000 sockets, in several processes because of the limit on descriptors."""
+    while len(children) < 9:
+        own, childs = socket.socketpair()
+        if not os.fork():
+            own.close()
+            hold_sockets(childs)
+            os._exit(0)
+        children.append(own)
+        own.recv(1)
     client.sendall(b"ok\n")
 
 
