@@ -129,14 +129,18 @@ onHost(
 	},
 );
 
-onHost("top watches the threads of a hang that began before it, on used connections", () =>
-	withServer(["hang_later", "tcp"], async ({ pid, address }) => {
-		const client = startClient(address, 3, 1, "again", "stay");
+onHost("a hang that began earlier, on used connections, is in the report and in top", () =>
+	withServer(["hang", "tcp"], (database) =>
+		withServer(["call_when_asked_again", "tcp"], async (server) => {
+			const client = startClient(server.address, 3, 1, `again=${database.address}`, "stay");
 
-		await client.says(/(ready\s*){3}/);
-		await sleep(200);
-		const top = execute(BINARY, ["top", "--headless", "--threshold", 200, "-p", pid, "-d", 1]);
-		await client.stop();
-		assert.equal(top.stdout.match(/^\[BLOCK\].* stuck_forever/gm)?.length, 3, top.stdout);
-	}),
+			await client.says(/(ready\s*){3}/);
+			await sleep(300);
+			const report = await reportDuring(server, () => sleep(400));
+			const top = execute(BINARY, ["top", "--headless", "--threshold", 200, "-p", server.pid, "-d", 1]);
+			await client.stop();
+			assert.match(report.findings[0].sentence, /^3 python3 threads .* reply from port \d+ in bound_call/);
+			assert.equal(top.stdout.match(/^\[BLOCK\].* bound_call/gm)?.length, 3, top.stdout);
+		}),
+	),
 );

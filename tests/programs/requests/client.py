@@ -2,7 +2,7 @@
 
 Options: tls, tls1.2, reconnect (for each request), pipeline (three at once), silent (expect no
 answer), pause (between requests), stay (connected at the end), give_up (after 0.2 s), pong (to each
-answer), again (ask once more at the end), and line=TEXT.
+answer), again=TEXT (ask once more at the end), and line=TEXT.
 """
 import socket
 import ssl
@@ -54,7 +54,7 @@ def client():
         answers.readline()
     if "again" in options:
         time.sleep(0.1)
-        server.sendall(b"again\n")
+        server.sendall(f"again {options['again']}\n".encode())
     if "stay" in options:
         print("ready", flush=True)
         while answers.readline():

@@ -159,9 +159,9 @@ def hang(_client, _):
     stuck_forever()
 
 
-def hang_later(client, line):
-    if line == b"again\n":
-        stuck_forever()
+def call_when_asked_again(client, line):
+    if line.startswith(b"again"):
+        bound_call(client, line.split()[1])
     client.sendall(b"ok\n")
 
 
