@@ -7,6 +7,7 @@
 enum {
 	NO_ENDPOINT = 0xffff,
 	KEY_FILTER_BITS = 14,
+	LEAVING_TOGETHER_NS = 100000000,
 };
 
 MAP(endpoint_of, BPF_MAP_TYPE_HASH, __u64, __u16, 4096);
@@ -123,6 +124,23 @@ static __always_inline struct endpoint_totals *totals_of(__u32 endpoint)
 
 /* The totals are shared with interrupts, and beyond the first ports with other CPUs. */
 #define ADD(total, amount) __sync_fetch_and_add(&(total), amount)
+
+/* A load test ends so: all its clients leave at once, whatever they were waiting for. */
+static __always_inline void note_client_left(struct endpoint_record *endpoint, __u64 ns)
+{
+	if (ns > endpoint->left_ns + LEAVING_TOGETHER_NS) {
+		endpoint->left_ns = ns;
+		endpoint->left_last = 0;
+	}
+	if (ns + LEAVING_TOGETHER_NS > endpoint->left_ns)
+		ADD(endpoint->left_last, 1);
+}
+
+static __always_inline void note_request_came(struct endpoint_record *endpoint, __u64 ns)
+{
+	if (RARELY(endpoint->left_last) && ns > endpoint->left_ns + LEAVING_TOGETHER_NS)
+		endpoint->left_last = 0;
+}
 
 /* A sign of -1 takes an exchange back. */
 static __always_inline void count_exchange(struct endpoint_totals *totals, __u64 ns,

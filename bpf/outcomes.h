@@ -59,6 +59,8 @@ __noinline int count_other_endings(struct connection *connection, const struct o
 		return 0;
 	ADD(totals->unanswered, 1);
 	ADD(totals->unanswered_ns, outcome->unanswered_ns);
+	if (connection->role == ROLE_ACCEPTED && connection->turns.closed_by == CLIENT)
+		note_client_left(endpoint_at(connection->endpoint), connection->turns.closed_ns);
 	if (connection->role == ROLE_ACCEPTED)
 		requests_of_process(connection->pid)->gave_up_ns = now;
 	else if (call_belongs_to_request(connection))

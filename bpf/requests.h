@@ -67,6 +67,7 @@ __noinline int read_request(struct connection *connection, struct thread *thread
 		count_new_connection(connection, part);
 	if (opens) {
 		connection->read_ns = part->seen_ns;
+		note_request_came(endpoint_at(connection->endpoint), part->ns);
 		if (thread->polls_for_work && part->seen_ns - part->ns >= LONG_QUEUE_NS)
 			mark_recent_waits(part->ns, false, SUM_HELD_UP_REQUEST);
 	}

@@ -17,6 +17,7 @@ enum {
 	/* A second ClientHello also follows a ChangeCipherSpec, and is longer. */
 	TLS12_LONGEST_FINISHED = 128,
 	HANDSHAKE_HEADER_BYTES = 4,
+	TLS_SERVER_HELLO = 2,
 };
 
 static inline bool is_tls13_finished(__u32 record_length)
@@ -24,6 +25,24 @@ static inline bool is_tls13_finished(__u32 record_length)
 	__u32 hash_bytes = record_length - TLS13_OVERHEAD - HANDSHAKE_HEADER_BYTES;
 
 	return hash_bytes == 32 || hash_bytes == 48;
+}
+
+/* The recording has begun in the middle of a handshake. Returns whether this part shows that. */
+static inline bool join_handshake(struct turns *turns, const struct part *part)
+{
+	enum tls_record record = tls_record_type(&part->head);
+	bool is_server_hello = part->from == SERVER && record == TLS_HANDSHAKE &&
+			       part->head.bytes[TLS_HEADER_BYTES] == TLS_SERVER_HELLO;
+
+	if (!is_server_hello && !(part->from == CLIENT && record == TLS_CHANGE_CIPHER))
+		return false;
+	turns->protocol = PROTOCOL_TLS;
+	turns->handshake = is_server_hello ? HANDSHAKE_HELLO : HANDSHAKE_FINISHING;
+	turns->handshake_began_ns =
+		turns->phase == PHASE_ASKED ? turns->exchange.opened_ns : part->ns;
+	turns->was_answered = turns->has_unknown_past = false;
+	turns->head = (struct head){};
+	return true;
 }
 
 /* Takes the header in turns->head. Returns whether that record is a request. */

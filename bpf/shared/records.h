@@ -345,6 +345,9 @@ struct resource_record {
 
 struct endpoint_record {
 	struct resource_record address;
+	/* Clients that left unanswered at about one time, if no request has come since. */
+	__u64 left_ns;
+	__u32 left_last;
 	bool is_served;
 	bool outlives_requests; /* its last call began while a request was open, and was not for it
 				 */

@@ -593,7 +593,7 @@ static inline void recognize_protocol(struct turns *turns, const struct part *pa
 	if (turns->protocol == PROTOCOL_TLS)
 		recognize_http2_in_tls(turns, part);
 	else if (turns->protocol == PROTOCOL_OF_TURNS && turns->has_unknown_past &&
-		 turns->number <= EARLY_TURNS && begins_message)
+		 turns->number <= EARLY_TURNS && begins_message && !join_handshake(turns, part))
 		recognize_frames(turns, part);
 	else
 		return;

@@ -6,6 +6,7 @@ enum {
 	LEAST_FLOWING_REQUESTS = 3,
 	/* Any real site has a few clients that leave, and a few errors. */
 	FAILING_DIVISOR = 100,
+	USUAL_WAIT_FACTOR = 2,
 	SLOW_REQUEST_NS = 10 * NS_PER_MS,
 };
 
@@ -153,7 +154,15 @@ bool requests_flow(const struct requests *requests)
 
 bool requests_go_unanswered(const struct requests *requests)
 {
-	return requests->served.unanswered > requests->served.lengths.count / FAILING_DIVISOR;
+	const struct endpoint *served = &requests->served;
+	/* The clients of a load test that ends have not given up, unless they had waited for long.
+	 */
+	bool waited_as_usual =
+		(double)served->unanswered_ns * (double)served->lengths.count <
+		(double)served->total_ns * (double)served->unanswered * USUAL_WAIT_FACTOR;
+	uint64_t excused = waited_as_usual ? MIN(served->left_last, served->unanswered) : 0;
+
+	return served->unanswered - excused > served->lengths.count / FAILING_DIVISOR;
 }
 
 bool requests_get_errors(const struct requests *requests)

@@ -25,6 +25,7 @@ const struct endpoint_key endpoint_keys[] = {
 	KEY(upload_ns),
 	KEY(unanswered),
 	KEY(unanswered_ns),
+	KEY(left_last),
 	KEY(errors),
 	KEY(withheld),
 	UNCOUNTED_KEY("http2_turns", UNCOUNTED_FOR_HTTP2),

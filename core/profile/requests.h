@@ -30,8 +30,10 @@ struct endpoint {
 	uint64_t total_ns;
 	struct wait_stats lengths; /* only the count, the longest and the histogram */
 	uint64_t open, open_ns;	   /* unanswered at the end, and their time within the recording */
-	uint64_t unanswered, unanswered_ns;	    /* those whose connection was closed first */
-	uint64_t errors;			    /* answers with HTTP's status 5xx */
+	uint64_t unanswered, unanswered_ns; /* those whose connection was closed first */
+	uint64_t left_last; /* of those, the ones whose clients left together, after the last
+			       request */
+	uint64_t errors;    /* answers with HTTP's status 5xx */
 	uint64_t uncounted[UNCOUNTED_REASON_COUNT]; /* turns on its connections */
 	uint64_t withheld; /* turns, if too many are uncounted for the port to have any figures */
 

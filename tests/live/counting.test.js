@@ -10,6 +10,7 @@ import {
 	assertNoFinding,
 	reportDuring,
 	reportOn,
+	runClient,
 	startClient,
 	withServer,
 } from "./requests.js";
@@ -30,7 +31,7 @@ for (const [name, style, args] of [
 	["never accepted", "never_accept"],
 ])
 	onHost(timing(`an outage leads though its clients have given up: ${name}`), async () => {
-		const client = [3, 2, "reconnect", "silent", "give_up"];
+		const client = [3, 2, "reconnect", "silent", "give_up=0.2"];
 		const report = await reportOn([style, "tcp"], client, args);
 
 		assert.deepEqual([report.requests.count, report.requests.unanswered], [0, 6]);
@@ -38,6 +39,18 @@ for (const [name, style, args] of [
 		assert.match(report.headline, /^6 of 6 requests got no answer/);
 		assert.notEqual(report.answer, "healthy");
 	});
+
+onHost(timing("clients that leave together as a load ends are unanswered, but no outage"), () =>
+	withServer(["slow", "tcp"], async (server) => {
+		const report = await reportDuring(server, async () => {
+			await runClient(server.address, 4, 5);
+			await runClient(server.address, 4, 1, "silent", "give_up=0.03");
+		});
+
+		assert.deepEqual([report.requests.count, report.requests.unanswered], [20, 4]);
+		assert.match(report.headline, /^20 requests took/);
+	}),
+);
 
 live("server errors are counted, and are not healthy", async () => {
 	const report = await reportOn(["failing", "tcp"], [2, 10, "line=GET / HTTP/1.1"]);
@@ -137,9 +150,21 @@ onHost("a hang that began earlier, on used connections, is in the report and in 
 			await client.says(/(ready\s*){3}/);
 			await sleep(300);
 			const report = await reportDuring(server, () => sleep(400));
-			const top = execute(BINARY, ["top", "--headless", "--threshold", 200, "-p", server.pid, "-d", 1]);
+			const top = execute(BINARY, [
+				"top",
+				"--headless",
+				"--threshold",
+				200,
+				"-p",
+				server.pid,
+				"-d",
+				1,
+			]);
 			await client.stop();
-			assert.match(report.findings[0].sentence, /^3 python3 threads .* reply from port \d+ in bound_call/);
+			assert.match(
+				report.findings[0].sentence,
+				/^3 python3 threads .* reply from port \d+ in bound_call/,
+			);
 			assert.equal(top.stdout.match(/^\[BLOCK\].* bound_call/gm)?.length, 3, top.stdout);
 		}),
 	),

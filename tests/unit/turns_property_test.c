@@ -201,6 +201,29 @@ static void open_tls13(struct conversation *talk, struct message *message)
 	move_message(talk, SERVER, message);
 }
 
+/* The recording begins after the client's hello, before the server's or after it. */
+static void join_tls13(struct conversation *talk, struct message *message)
+{
+	talk->turns.has_unknown_past = true;
+	if (random_below(2)) {
+		uint8_t hello[1000] = { TLS_HANDSHAKE, 3, 3, 0, 122, TLS_SERVER_HELLO };
+
+		turns_adopt(&talk->turns, talk->now);
+		move_bytes(talk, SERVER, hello, sizeof(hello));
+	}
+	add_record(message, TLS_CHANGE_CIPHER, 1);
+	add_record(message, TLS_DATA, 69);
+	move_bytes(talk, CLIENT, message->bytes, message->length);
+	message->length = 0;
+	add_record(message, TLS_DATA, 250);
+	move_message(talk, SERVER, message);
+}
+
+START_TEST(a_handshake_that_began_before_the_recording_is_no_request)
+{
+	check_protocol((struct protocol_model){ join_tls13, add_tls13 }, false);
+}
+
 START_TEST(plain_turns_count_the_same)
 {
 	check_protocol((struct protocol_model){ .add = add_plain }, false);
@@ -228,4 +251,5 @@ START_TEST(tls13_counts_the_same)
 
 UNIT_SUITE("random turns", plain_turns_count_the_same,
 	   turns_whose_bytes_cannot_be_read_count_the_same, http_counts_the_same,
-	   tls12_counts_the_same, tls13_counts_the_same)
+	   tls12_counts_the_same, tls13_counts_the_same,
+	   a_handshake_that_began_before_the_recording_is_no_request)

@@ -19,7 +19,8 @@ static struct endpoint name_endpoint(const struct endpoint_record *record, size_
 	else
 		add_peer_name(&name, &record->address);
 	return (struct endpoint){ is_served ? ENDPOINT_SERVED : ENDPOINT_CALLED,
-				  printable_copy(name.at), .lengths.has_fine_bins = true };
+				  printable_copy(name.at), .lengths.has_fine_bins = true,
+				  .left_last = record->left_last };
 }
 
 static void add_totals(struct endpoint *endpoint, const struct endpoint_totals *cpus,

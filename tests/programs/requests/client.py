@@ -1,7 +1,7 @@
 """client.py ADDRESS CLIENTS REQUESTS [OPTION...]: prints the count and the mean latency that it saw.
 
 Options: tls, tls1.2, reconnect (for each request), pipeline (three at once), silent (expect no
-answer), pause (between requests), stay (connected at the end), give_up (after 0.2 s), pong (to each
+answer), pause (between requests), stay (connected at the end), give_up=SECONDS, pong (to each
 answer), again=TEXT (ask once more at the end), and line=TEXT.
 """
 import socket
@@ -43,7 +43,7 @@ def client():
         for _ in range(0 if "silent" in options else batch):
             answers.readline()
         if "give_up" in options:
-            time.sleep(0.2)
+            time.sleep(float(options["give_up"]))
             server.shutdown(socket.SHUT_RDWR)
         latencies.append(time.monotonic() - began)
         if "pause" in options:
