@@ -24,6 +24,7 @@ struct connection {
 	struct request_id for_request;	    /* of a call: the newest that was open as it began */
 	__u32 pid, reader, answerer;	    /* the last two are threads' serial numbers */
 	__u32 last_read_bytes;
+	__u32 seen_write_seq; /* TCP's write_seq, after the sends that a hook has seen */
 	__u16 endpoint;
 	__u8 role;
 	bool was_used;
@@ -79,6 +80,11 @@ static __always_inline bool is_counted_role(__u32 role)
 static __always_inline __u64 exchange_id(const struct connection *connection)
 {
 	return connection->inode << 32 | connection->turns.number;
+}
+
+static __always_inline bool has_unseen_send(const struct connection *connection, __u64 socket)
+{
+	return (__s32)(TCP_FIELD(socket, write_seq) - connection->seen_write_seq) > 0;
 }
 
 static __always_inline void remember_pause(struct connection *connection, __u64 stack)

@@ -184,6 +184,8 @@ __noinline int add_connection(__u64 socket, __u64 inode, __u32 pid, __u32 is_rea
 	connection->inode = inode;
 	connection->pid = pid;
 	connection->role = role;
+	if (role == ROLE_ACCEPTED && !is_unix(socket))
+		connection->seen_write_seq = TCP_FIELD(socket, write_seq);
 	connection->endpoint = endpoint;
 	connection->turns.is_served = role != ROLE_CONNECTED;
 	connection->turns.has_unknown_past = has_past(socket, is_read);

@@ -250,6 +250,9 @@ __noinline int note_sent(struct thread *thread, __u64 socket, __u64 inode)
 
 	if (RARELY(now >= control.end_ns))
 		return 0;
+	/* A send that made the connection known is in that number already. */
+	if (connection->was_used || was_asked)
+		connection->seen_write_seq += part->bytes;
 	part->from = is_served ? SERVER : CLIENT;
 	part->ns = part->seen_ns = now;
 	if (is_served)

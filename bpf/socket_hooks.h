@@ -36,13 +36,14 @@ static __always_inline __u64 served_key_of_argument(const struct sock *socket)
 			common->skc_num);
 }
 
-/* A read has found the end, or a send a broken pipe. For a Unix socket, nothing else tells. */
+/* A read has found the end, or a send a broken pipe. TCP tells sooner that a client has left. */
 __noinline int note_peer_gone(__u64 socket, __u64 inode)
 {
 	struct connection *connection = known_connection(socket, inode);
 	__u64 now = bpf_ktime_get_ns();
 
-	if (!connection || !is_unix(socket) || now >= control.end_ns)
+	if (!connection || now >= control.end_ns ||
+	    (connection->turns.is_served && !is_unix(socket)))
 		return 0;
 	/* The time that its last message lay unread is no time that the client is known to have
 	 * waited. */
@@ -223,13 +224,21 @@ int on_tcp_state(__u64 *arguments)
 		count_unread_request(connection, now);
 
 	bool is_still_held = connection->inode && connection->inode == socket_inode(socket);
-	bool is_yet_to_be_read = is_still_held && !by_program && has_unread_bytes(socket);
-	bool has_unread_answer = is_yet_to_be_read && !connection->turns.is_served;
+	/* A read or a send may be under way, and its hook comes after it. */
+	bool is_premature = is_still_held &&
+			    (connection->turns.is_served ? has_unseen_send(connection, socket)
+							 : is_owed_answer(&connection->turns) ||
+								   has_unread_bytes(socket));
 
-	if (by_program || (by_peer && !has_unread_answer))
+	if (by_program || (by_peer && !is_premature))
 		close_connection(connection, by_program, now);
+
 	/* After the peer's reset, the program may still hold its request. */
-	if (new == TCP_CLOSE && !is_yet_to_be_read && !(by_peer && is_still_held)) {
+	bool is_still_needed = is_still_held && !by_program &&
+			       (by_peer || has_unread_bytes(socket) ||
+				(is_premature && !connection->turns.is_served));
+
+	if (new == TCP_CLOSE && !is_still_needed) {
 		count_unread_request(connection, now);
 		bpf_map_delete_elem(&connections, &socket);
 	}

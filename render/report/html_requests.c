@@ -33,6 +33,16 @@ void html_write_request_bar(struct report *report)
 	text_add_string(out, "</div></div>\n");
 }
 
+static void write_titled_table(struct report *report, const struct table *table)
+{
+	if (!table->rows.count)
+		return;
+	text_add_string(&report->line, table->title);
+	html_flush(report, "<div><h3>", "</h3>\n");
+	html_table(report, table);
+	text_add_string(report->out, "</div>\n");
+}
+
 void html_write_requests(struct report *report)
 {
 	AUTO_TABLE struct table parts = table_of_request_time(report->analysis);
@@ -48,13 +58,9 @@ void html_write_requests(struct report *report)
 	add_uncounted_ports(&report->line, analysis_details(report->analysis, AFTER), MAX_ROWS);
 	html_flush(report, "<p>", "</p>\n");
 	text_add_string(report->out, "<div class=\"columns\">\n");
-	if (parts.rows.count)
-		html_table(report, &parts);
-	if (slowest.rows.count)
-		html_table(report, &slowest);
-	if (singles.rows.count)
-		html_table(report, &singles);
-	if (endpoints.rows.count)
-		html_table(report, &endpoints);
+	write_titled_table(report, &parts);
+	write_titled_table(report, &slowest);
+	write_titled_table(report, &singles);
+	write_titled_table(report, &endpoints);
 	text_add_string(report->out, "</div></section>\n");
 }

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { BINARY, assertNear, execute, Folded } from "../support/product.js";
+import { BINARY, assertNear, execute, Folded, succeed } from "../support/product.js";
 import { live, notApplicable, onHost, ownTime, timing } from "./live.js";
 import {
 	OLD_HOOKS,
@@ -49,6 +49,17 @@ onHost(timing("clients that leave together as a load ends are unanswered, but no
 
 		assert.deepEqual([report.requests.count, report.requests.unanswered], [20, 4]);
 		assert.match(report.headline, /^20 requests took/);
+	}),
+);
+
+// Where a sender can lose its CPU within the call, the client closes before the send's hook has run.
+live("a client that closes as soon as it has its answer was answered", () =>
+	withServer(["slow", "tcp"], async (server) => {
+		succeed("taskset", ["-a", "-p", "1", server.pid]);
+		const load = () => runClient(server.address, 2, 8, "reconnect");
+		const { requests } = await reportDuring(server, load, OLD_HOOKS);
+
+		assert.deepEqual([requests.count, requests.unanswered], [16, 0]);
 	}),
 );
 

@@ -46,6 +46,9 @@ def client():
             time.sleep(float(options["give_up"]))
             server.shutdown(socket.SHUT_RDWR)
         latencies.append(time.monotonic() - began)
+        if "reconnect" in options:
+            answers.close()
+            server.close()
         if "pause" in options:
             time.sleep(0.02)
     for _ in range(5 if "pong" in options else 0):
