@@ -599,7 +599,7 @@ static inline void recognize_protocol(struct turns *turns, const struct part *pa
 		return;
 	if (!has_requests(turns)) {
 		take_back(turns, outcome);
-		if (turns->phase != PHASE_IDLE && turns->protocol != PROTOCOL_WEBSOCKET)
+		if (turns->phase != PHASE_IDLE && turns->protocol == PROTOCOL_HTTP2_IN_TLS)
 			outcome->uncounted = UNCOUNTED_HTTP2;
 		turns->handshake = HANDSHAKE_NONE;
 	}
