@@ -85,19 +85,10 @@ static __always_inline int walk_stack(__u32 slot)
 	return end == WALK_ON ? STACK_CUT : end;
 }
 
-/*
- * A stack also holds the program's data, such as a request in a buffer. Unwinding needs only
- * addresses and small numbers, whose top byte is 0 or 0xff, so all other words become 0.
- */
 static __always_inline void blank_data(__u64 *words)
 {
-	for (int i = 0; i < PAGE_BYTES / sizeof(*words); i++) {
-		/* Without a branch, each of which would multiply the verifier's work. */
-		__u64 top_bits = (words[i] + (1ULL << 56)) >> 57;
-
-		barrier_var(top_bits);
-		words[i] &= (__s64)(top_bits - 1) >> 63;
-	}
+	for (int i = 0; i < PAGE_BYTES / sizeof(*words); i++)
+		words[i] = without_data(words[i]);
 }
 
 /* A read cannot fault a page in and fails as a whole, so pages are copied one by one. */

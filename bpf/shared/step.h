@@ -106,6 +106,18 @@ static inline __u64 frame_hash_address(__u64 caller_sp, const struct rule *rule)
 }
 
 /*
+ * A stack also holds the program's data, such as a request in a buffer. Unwinding needs only
+ * addresses and small numbers, whose top byte is 0 or 0xff, so any other word becomes 0.
+ */
+static inline __u64 without_data(__u64 word)
+{
+	__u64 top_bits = (word + (1ULL << 56)) >> 57;
+
+	__asm__ volatile("" : "+r"(top_bits)); /* a branch would tax the verifier */
+	return word & (__s64)(top_bits - 1) >> 63;
+}
+
+/*
  * Tells one call of a function from the next. Its return address and the registers that it saved
  * stay the same until it returns, and hold its callers' pointers and counters.
  */
@@ -115,9 +127,10 @@ static inline __u16 frame_hash(const __u64 words[FRAME_HASH_WORDS], const struct
 	for (int i = 0; i < FRAME_HASH_WORDS; i++) {
 		__u64 is_saved = (__s64)(i - rule->saved_words - 1) >>
 				 63; /* a branch would tax the verifier */
-		hash = (hash ^ (words[SAVED_WORDS_DIRECTION < 0 ? FRAME_HASH_WORDS - 1 - i : i] &
-				is_saved)) *
-		       0x9e3779b97f4a7c15ULL;
+		__u64 word = words[SAVED_WORDS_DIRECTION < 0 ? FRAME_HASH_WORDS - 1 - i : i];
+
+		/* User space has only copies without the data, and must come to the same hash. */
+		hash = (hash ^ (without_data(word) & is_saved)) * 0x9e3779b97f4a7c15ULL;
 	}
 	return hash >> 48;
 }

@@ -31,7 +31,7 @@ for (const hook of offeredHooks()) {
 	live(
 		`--wakers names the function that released a mutex, and never an interrupted task, through ${hook}`,
 		async (t) => {
-			const recording = await recordHeld(["--wakers", "--hook", hook]);
+			const recording = await recordHeld(["--wakers", "--hook", hook, ...UNSAMPLED]);
 			const share = (waiting, waker) =>
 				recording.sum(new RegExp(`${waiting}.*;--;${waker}`)) /
 				recording.sum(new RegExp(waiting));
