@@ -40,6 +40,7 @@ enum {
 	/* What encryption adds to a record: its type and a tag, or a nonce and a tag. */
 	TLS13_OVERHEAD = 17,
 	TLS12_OVERHEAD = 24,
+	TLS13_PADDED_OVERHEAD = TLS13_OVERHEAD + 16, /* Java's */
 	TLS_ALERT_BYTES = 2,
 };
 
@@ -62,21 +63,6 @@ static inline enum tls_record tls_record_type(const struct head *head)
 	    tls_record_length(head) > TLS_LONGEST_RECORD)
 		return TLS_NONE;
 	return bytes[0];
-}
-
-/* TLS 1.3 hides an alert among the data, so two bytes of data look the same. */
-static inline bool may_be_tls_alert(const struct head *head)
-{
-	return tls_record_type(head) == TLS_ALERT ||
-	       (tls_record_type(head) == TLS_DATA &&
-		tls_record_length(head) == TLS_ALERT_BYTES + TLS13_OVERHEAD);
-}
-
-static inline bool is_tls_data_of(const struct head *head, __u32 plain_bytes)
-{
-	return tls_record_type(head) == TLS_DATA &&
-	       (tls_record_length(head) == plain_bytes + TLS13_OVERHEAD ||
-		tls_record_length(head) == plain_bytes + TLS12_OVERHEAD);
 }
 
 /* Up to eight characters, which the compiler turns into one comparison. */

@@ -2,13 +2,11 @@
 /* The signs that the turns on a connection are not its requests. */
 #pragma once
 
-#include "bpf/shared/turn_state.h"
+#include "bpf/shared/tls.h"
 
 enum {
 	MAX_CONTROL_FRAMES = 3,	  /* in one part */
 	MAX_REDIS_ARGUMENTS = 16, /* that are followed to the end of a command */
-	PING_TURNS =
-		8, /* within which both ends of gRPC answer a ping. Any size comes up in time. */
 	/* A heartbeat is this small at most, and comes this seldom at least. */
 	HEARTBEAT_BYTES = 64,
 	HEARTBEAT_SECONDS = 5,
@@ -31,23 +29,22 @@ VERIFIED_ONCE int recognize_frames(struct turns *turns, const struct part *part)
 }
 
 /*
- * TLS hides HTTP/2's frames, but not their lengths. Every client acknowledges the server's settings
- * with a bare header, and gRPC's two ends answer each other's pings. A mistake here only withholds
- * a count.
+ * TLS hides HTTP/2's frames, but not their lengths. A new connection shows it in its first records.
+ * On an old one, gRPC's two ends answer each other's pings. A mistake here only withholds a count.
  */
 VERIFIED_ONCE int recognize_http2_in_tls(struct turns *turns, const struct part *part)
 {
 	if (!turns || !part)
 		return 0;
-	if (turns->number <= PING_TURNS && is_tls_data_of(&part->head, HTTP2_PING_BYTES))
+	if (part->from == CLIENT && !turns->handshake && turns->tls.is_followed)
+		follow_records(turns, part);
+
+	bool may_be_ping = is_data_of(&part->head, HTTP2_PING_BYTES, TLS13_OVERHEAD) ||
+			   is_data_of(&part->head, HTTP2_PING_BYTES, TLS12_OVERHEAD);
+
+	if (may_be_ping && turns->number <= EARLY_TURNS_IN_TLS)
 		turns->has_pinged[part->from & 1] = true;
-
-	bool both_ping = turns->has_pinged[CLIENT] && turns->has_pinged[SERVER];
-	bool acknowledges_settings = part->from == CLIENT && !turns->has_unknown_past &&
-				     turns->turns_in_tls && turns->turns_in_tls < EARLY_TURNS &&
-				     is_tls_data_of(&part->head, HTTP2_HEADER_BYTES);
-
-	if (acknowledges_settings || both_ping)
+	if (turns->has_pinged[CLIENT] && turns->has_pinged[SERVER])
 		turns->protocol = PROTOCOL_HTTP2_IN_TLS;
 	return 0;
 }

@@ -22,6 +22,8 @@ enum {
 	ONE_WAY_MESSAGES = 8,
 	/* A connection shows its protocol within this many turns. */
 	EARLY_TURNS = 4,
+	/* In TLS, tickets and HTTP/2's own frames take turns too. Any length comes up in time. */
+	EARLY_TURNS_IN_TLS = 8,
 };
 
 enum protocol {
@@ -74,6 +76,7 @@ struct exchange {
 	__u64 opened_ns;
 	__u64 queued_ns, upload_ns; /* until its first part was read, and until its last arrived */
 	__u64 longest_pause_ns;
+	__u64 alert_ns; /* of a record that is either the answer's last, or the server's goodbye */
 	__u32 answer_bytes, first_part_mark;
 	__u8 pauses;
 	bool is_http;
@@ -93,8 +96,22 @@ struct exchange {
 	bool is_abandoned;
 };
 
+/* How far bpf/shared/tls.h has followed the client's records. */
+struct tls {
+	struct head header; /* of the next record, as far as it has come */
+	__u32 record_left;
+	__u8 client_overhead; /* what encryption adds to a record, or 0 if that is not known */
+	__u8 hello_bytes;     /* of the server's, up to its cipher suite */
+	__u8 encrypted_records;
+	__u8 turns; /* since the handshake */
+	bool is_followed;
+	bool is_version_12, has_short_hash;
+	bool has_changed_cipher, has_request;
+};
+
 struct turns {
 	struct exchange exchange;
+	struct tls tls;
 	__u64 last_ns; /* of the last part */
 	__u64 handshake_began_ns, handshake_ended_ns;
 	__u64 closed_ns; /* by whoever was first */
@@ -105,15 +122,12 @@ struct turns {
 	__u32 last_server_bytes;
 	__u8 protocol, phase, handshake, closed_by;
 	__u8 messages; /* of the client's, in a row */
-	__u8 encrypted_records;
-	__u8 turns_in_tls; /* since a handshake, up to EARLY_TURNS */
 	bool is_served;
 	bool has_unknown_past;
 	bool was_answered;
 	bool has_one_way_messages;
 	bool last_was_bulk, last_was_push;
 	bool left_unread, sent_past_unread;
-	bool has_changed_cipher;
 	bool has_pinged[2];
 	bool has_overlapped;
 	bool is_polling; /* its exchanges follow at once, and each ends after the same long time */

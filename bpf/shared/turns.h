@@ -12,7 +12,6 @@
  */
 #pragma once
 
-#include "bpf/shared/handshake.h"
 #include "bpf/shared/no_turns.h"
 
 enum {
@@ -107,9 +106,10 @@ VERIFIED_ONCE int abandon(struct turns *turns, struct outcome *outcome)
 		return 0;
 
 	struct exchange *exchange = &turns->exchange;
-	/* A client's reads can join an interim answer and the final one. */
-	bool is_owed = turns->is_served ? is_owed_answer(turns)
-					: is_owed_answer(turns) && turns->phase == PHASE_ASKED;
+	/* A client's reads can join HTTP's interim answer and the final one. */
+	bool may_have_answer =
+		!turns->is_served && exchange->is_http && turns->phase != PHASE_ASKED;
+	bool is_owed = is_owed_answer(turns) && !may_have_answer;
 
 	if (!is_owed || exchange->is_abandoned || !has_requests(turns) || !expected_answer(turns))
 		return 0;
@@ -187,6 +187,22 @@ static inline void note_polling(struct turns *turns, bool is_prompt)
 	turns->last_latency_ns = ns;
 }
 
+/* A request after what may have been a goodbye shows that it was none. Java says it in two alerts.
+ */
+VERIFIED_ONCE int was_no_goodbye(const struct turns *turns, const struct part *part)
+{
+	if (!turns || !part)
+		return false;
+
+	const struct exchange *exchange = &turns->exchange;
+	bool may_close = may_be_alert(turns, &part->head, CLIENT);
+	bool is_padded = is_data_of(&part->head, TLS_ALERT_BYTES, TLS13_PADDED_OVERHEAD);
+
+	if (exchange->may_be_closing)
+		return !(may_close && is_padded) && tls_record_type(&part->head) != TLS_ALERT;
+	return exchange->is_counted && exchange->alert_ns > turns->last_ns && !may_close;
+}
+
 VERIFIED_ONCE int open_exchange(struct turns *turns, const struct part *part,
 				struct outcome *outcome)
 {
@@ -200,11 +216,14 @@ VERIFIED_ONCE int open_exchange(struct turns *turns, const struct part *part,
 	__u64 whole_ns = part->ns > turns->last_ns ? part->ns : turns->last_ns;
 	__u64 first_ns = time_between(part->arriving_ns, part->ns);
 	__u64 opened_ns = first_ns > turns->last_ns ? first_ns : turns->last_ns;
+	bool may_close =
+		turns->protocol == PROTOCOL_TLS && may_be_alert(turns, &part->head, CLIENT);
 
-	if (turns->phase == PHASE_ANSWERED && exchange->may_be_closing)
-		count_up_to(turns, turns->last_ns, outcome); /* it was no goodbye */
+	if (turns->phase == PHASE_ANSWERED && was_no_goodbye(turns, part))
+		count_up_to(turns, exchange->may_be_closing ? turns->last_ns : exchange->alert_ns,
+			    outcome);
 	else if (turns->protocol != PROTOCOL_HTTP1 && leaves_stream(turns, part->ns) &&
-		 (exchange->paused_at_rest || may_be_tls_alert(&part->head)))
+		 (exchange->paused_at_rest || may_close))
 		end_as_stream(turns, part->ns, outcome);
 	else if (exchange->has_second_answer && exchange->is_counted)
 		note_overlap(turns, outcome);
@@ -221,7 +240,8 @@ VERIFIED_ONCE int open_exchange(struct turns *turns, const struct part *part,
 	turns->phase = PHASE_ASKED;
 	turns->messages = 1;
 	turns->number++;
-	turns->turns_in_tls += turns->turns_in_tls && turns->turns_in_tls < EARLY_TURNS;
+	if (turns->tls.is_followed && !turns->handshake)
+		turns->tls.is_followed = ++turns->tls.turns < EARLY_TURNS_IN_TLS;
 	outcome->opens = true;
 	return 0;
 }
@@ -238,7 +258,6 @@ static inline void end_handshake(struct turns *turns)
 	exchange->is_first_in_tls = true;
 	exchange->came_early = false;
 	turns->handshake = HANDSHAKE_NONE;
-	turns->turns_in_tls = 1;
 	turns->has_one_way_messages = false;
 }
 
@@ -246,14 +265,14 @@ static inline int take_handshake_part(struct turns *turns, const struct part *pa
 				      struct outcome *outcome)
 {
 	bool had_finished = turns->handshake == HANDSHAKE_FINISHED;
-	bool has_request = follow_handshake(turns, part);
+	bool has_request = follow_records(turns, part);
 
 	if (!had_finished)
 		turns->handshake_ended_ns = part->ns;
 	if (has_request) {
 		open_exchange(turns, part, outcome);
 		end_handshake(turns);
-		turns->exchange.may_be_closing = may_be_tls_alert(&turns->head);
+		turns->exchange.may_be_closing = may_be_alert(turns, &turns->head, CLIENT);
 	} else if (turns->handshake == HANDSHAKE_FINISHED) {
 		turns->phase = PHASE_IDLE;
 		outcome->answers = true;
@@ -305,17 +324,15 @@ VERIFIED_ONCE int classify_request(struct turns *turns)
 	enum tls_record record = tls_record_type(head);
 
 	if (turns->protocol == PROTOCOL_TLS) {
-		exchange->may_be_closing = may_be_tls_alert(head);
+		exchange->may_be_closing = may_be_alert(turns, head, CLIENT);
 	} else if (turns->protocol > PROTOCOL_HTTP1) {
 		return 0;
 	} else if (record == TLS_HANDSHAKE) {
-		turns->protocol = PROTOCOL_TLS;
-		turns->handshake = HANDSHAKE_HELLO;
-		turns->handshake_began_ns = exchange->opened_ns;
-		turns->was_answered = turns->has_unknown_past = exchange->is_http = false;
+		begin_handshake(turns, HANDSHAKE_HELLO, exchange->opened_ns);
+		exchange->is_http = false;
 	} else if (record && turns->has_unknown_past) {
 		turns->protocol = PROTOCOL_TLS;
-		exchange->may_be_closing = may_be_tls_alert(head);
+		exchange->may_be_closing = may_be_alert(turns, head, CLIENT);
 	} else if (is_http2_preface(head)) {
 		turns->protocol = PROTOCOL_HTTP2;
 	} else if (is_mongodb_heartbeat(head)) {
@@ -326,10 +343,14 @@ VERIFIED_ONCE int classify_request(struct turns *turns)
 	return 0;
 }
 
-/* The body that follows "100 Continue", or that an early answer has overtaken. */
+/* The body that follows "100 Continue" or TLS's tickets, or that an early answer has overtaken. */
 static inline bool is_late_body(const struct turns *turns, const struct part *part)
 {
-	if (turns->protocol != PROTOCOL_HTTP1 || turns->phase != PHASE_ANSWERED)
+	if (turns->phase != PHASE_ANSWERED)
+		return false;
+	if (turns->protocol == PROTOCOL_TLS)
+		return turns->exchange.is_interim;
+	if (turns->protocol != PROTOCOL_HTTP1)
 		return false;
 	if (turns->exchange.is_interim)
 		return !is_http_request(&part->head);
@@ -411,9 +432,12 @@ static inline void classify_tls_answer(struct turns *turns, const struct part *p
 	struct exchange *exchange = &turns->exchange;
 	const struct head *head = &turns->head;
 	bool is_whole_record = exchange->answer_bytes <= TLS_HEADER_BYTES + tls_record_length(head);
+	bool may_close = may_be_alert(turns, head, SERVER);
 
-	exchange->may_be_cut_off = may_be_tls_alert(head) && is_whole_record;
-	if (tls_record_type(head) && !may_be_tls_alert(head))
+	exchange->may_be_cut_off = may_close && is_whole_record;
+	/* Go's server takes the first alert of Java's goodbye for a bad request, and answers it. */
+	if (tls_record_type(head) && !may_close &&
+	    turns->tls.client_overhead != TLS13_PADDED_OVERHEAD)
 		exchange->may_be_closing = false;
 	if (!exchange->is_first_in_tls)
 		return;
@@ -497,12 +521,11 @@ static inline bool answer_handshake(struct turns *turns, const struct part *part
 		end_handshake(turns);
 		return false;
 	}
-	if (turns->handshake == HANDSHAKE_HELLO) {
+	note_hash(&turns->tls, part);
+	if (turns->handshake == HANDSHAKE_HELLO)
 		turns->handshake = HANDSHAKE_FINISHING;
-		turns->head = (struct head){};
-	} else if (turns->encrypted_records) {
+	else if (turns->tls.encrypted_records)
 		turns->handshake = HANDSHAKE_FINISHED;
-	}
 	turns->handshake_ended_ns = part->ns;
 	turns->phase = PHASE_IDLE;
 	outcome->answers = true;
@@ -568,15 +591,19 @@ VERIFIED_ONCE int skip_control(struct turns *turns, const struct part *part,
 	__u32 *skipped = &turns->skipped[part->from & 1];
 	__u32 length = *skipped;
 
-	if (!length && turns->protocol == PROTOCOL_TLS && may_be_tls_alert(&part->head)) {
-		/* Two bytes of data begin a turn. In the middle of one, they are an alert. */
-		bool begins_turn = (part->from == SERVER) == (turns->phase == PHASE_ASKED);
+	if (!length && turns->protocol == PROTOCOL_TLS &&
+	    may_be_alert(turns, &part->head, part->from)) {
+		bool is_certain = tls_record_type(&part->head) == TLS_ALERT;
+		bool is_servers_turn = turns->phase == PHASE_ASKED || turns->exchange.is_interim;
+		bool begins_turn = (part->from == SERVER) == is_servers_turn;
 
-		if (tls_record_type(&part->head) == TLS_ALERT || !begins_turn) {
+		/* In the middle of a turn, only what follows tells a hidden alert from data. */
+		if (is_certain || !begins_turn)
 			length = TLS_HEADER_BYTES + tls_record_length(&part->head);
-			if (length >= part->bytes)
-				turns_close(turns, part->from, part->ns, outcome);
-		}
+		if (is_certain && length >= part->bytes)
+			turns_close(turns, part->from, part->ns, outcome);
+		else if (length && part->from == SERVER)
+			turns->exchange.alert_ns = part->ns;
 	} else if (!length && !has_requests(turns)) {
 		length = control_length(turns, part);
 	}
@@ -641,8 +668,10 @@ VERIFIED_ONCE int turns_take(struct turns *turns, const struct part *part, struc
 	if (part->head.length)
 		recognize_protocol(turns, part, outcome);
 	if (turns->protocol >= PROTOCOL_TLS && !turns->handshake &&
-	    skip_control(turns, part, outcome))
+	    skip_control(turns, part, outcome)) {
+		turns->left_unread = part->leaves_unread;
 		return 0;
+	}
 
 	if (part->from == CLIENT) {
 		take_client_part(turns, part, outcome);
