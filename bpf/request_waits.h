@@ -15,8 +15,14 @@ static __always_inline struct request_wait *request_wait_at(struct served_reques
 	return &served->record.waits[index % MAX_REQUEST_WAITS];
 }
 
-/* Returns the place of this stack, or a free one, or else that of the least time. */
-__noinline int place_for_wait(const struct served_request *served, __u64 stack, __u32 evidence)
+/* A thread that is preempted as it wakes has the stack of its sleep, so the state counts too. */
+static __always_inline __u32 kind_of_wait(__u16 evidence, __u8 state)
+{
+	return evidence | state << 16;
+}
+
+/* Returns the place of this stack and kind, or a free one, or else that of the least time. */
+__noinline int place_for_wait(const struct served_request *served, __u64 stack, __u32 kind)
 {
 	__u64 least_ns = ~0ULL;
 	int least = 0;
@@ -26,7 +32,7 @@ __noinline int place_for_wait(const struct served_request *served, __u64 stack, 
 	for (int i = 0; i < MAX_REQUEST_WAITS; i++) {
 		const struct request_wait *wait = &served->record.waits[i];
 
-		if (wait->stack == stack && wait->evidence == evidence)
+		if (wait->stack == stack && kind_of_wait(wait->evidence, wait->state) == kind)
 			return i;
 
 		/* Without a branch, each of which would multiply the verifier's work. */
@@ -50,10 +56,11 @@ static __always_inline void note_request_wait(struct thread *thread)
 	if (!may_be_of_request || key->evidence & SEEN_ON_NEW_WORK)
 		return;
 
+	__u32 kind = kind_of_wait(key->evidence, key->state);
 	struct request_wait *wait =
-		request_wait_at(served, place_for_wait(served, key->stack, key->evidence));
+		request_wait_at(served, place_for_wait(served, key->stack, kind));
 
-	if (wait->stack != key->stack || wait->evidence != key->evidence) {
+	if (wait->stack != key->stack || kind_of_wait(wait->evidence, wait->state) != kind) {
 		if (wait->ns + wait->pending_ns > thread->ended_wait.weight_ns)
 			return;
 		__builtin_memset(wait, 0, sizeof(*wait));
