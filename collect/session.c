@@ -175,7 +175,7 @@ const char *session_run(struct session *session, uint64_t until_ns, int fd)
 	for (;;) {
 		struct progress progress = session->backend->work(session->state);
 		int handle = targets_next_handle(&session->targets);
-		uint64_t tick = runtimes_tick(&session->raw.runtimes, monotonic_ns());
+		uint64_t tick = runtimes_tick(&session->raw.runtimes, MIN(monotonic_ns(), end));
 		uint64_t now = monotonic_ns(),
 			 wake = MIN(MIN(progress.next_ns, tick), MIN(until_ns, end));
 

@@ -193,7 +193,8 @@ uint64_t goroutine_sampler_tick(struct runtimes *runtimes, uint64_t now_ns)
 {
 	struct goroutine_sampler *sampler = sampler_of(runtimes);
 	struct runtime_process *process = NULL;
-	uint64_t due_ns = find_next(runtimes, &process);
+	/* An interval's recorder gets ready while the one before still records. */
+	uint64_t due_ns = MAX(find_next(runtimes, &process), runtimes->options->start_ns);
 
 	if (!process || now_ns < due_ns)
 		return due_ns;

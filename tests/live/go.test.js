@@ -5,6 +5,7 @@ import http from "node:http";
 import net from "node:net";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import { gunzipSync } from "node:zlib";
 
 import { goroutinesOfTrace, withoutRuntime } from "../support/go_trace.js";
 import { Background, withProgram } from "../support/processes.js";
@@ -16,6 +17,7 @@ import {
 	ROOT,
 	SANITIZED,
 	scratch,
+	succeed,
 } from "../support/product.js";
 import {
 	GUEST,
@@ -108,6 +110,22 @@ for (const [file, ...options] of [
 		assert.equal(recording.sum(/runtime\.gopark/), 0, "threads' totals have no goroutines");
 	});
 }
+
+onHost("an interval has no goroutine's time from before it began", () =>
+	withProgram(program("go_parked"), [], ({ pid }) => {
+		const folder = scratch("intervals");
+		succeed(BINARY, ["record", "-p", pid, "--interval", 1, "-d", 1, "--output-dir", folder]);
+		const [file] = fs.readdirSync(folder);
+		const { details, recording } = new Folded(
+			gunzipSync(fs.readFileSync(`${folder}/${file}`)).toString(),
+		);
+		const each = details
+			.filter(({ type, metric }) => type === "stack" && metric === "goroutines")
+			.map(({ weight, threads }) => (weight * 1000) / threads.length);
+
+		assertNear(Math.max(...each) / recording.duration_ns, 0.75, 0.251);
+	}),
+);
 
 for (const file of builds("go_churn")) {
 	onHost(`stacks of ${shown(file)} that grow and move never get a wrong name`, async (t) => {
