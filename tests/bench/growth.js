@@ -1,8 +1,7 @@
 // The CPU time for ten times the recordings or threads, in each kind of output.
 import fs from "node:fs";
 
-import { stackKey } from "../support/inputs.js";
-import { BINARY, scratch, succeed } from "../support/product.js";
+import { BINARY, scratch, succeed, stackKey } from "../support/product.js";
 import { interleave, median, report } from "./measure.js";
 
 const detail = (object) => `# offcpu-flame/1 ${JSON.stringify(object)}\n`;

@@ -1,8 +1,7 @@
 // Recordings to draw: made-up ones, in which every figure is known, and two of real services.
 import { fileURLToPath } from "node:url";
 
-import { stackKey } from "../support/inputs.js";
-import { scratch } from "../support/product.js";
+import { scratch, stackKey } from "../support/product.js";
 
 export const MS = 1e6;
 export const SECOND = 1e9;

@@ -5,7 +5,6 @@ import path from "node:path";
 import test from "node:test";
 
 import { judge, leadOf, readCases } from "../incidents/labels.js";
-import { stackKey } from "../support/inputs.js";
 import {
 	assertNear,
 	assertRefused,
@@ -18,6 +17,7 @@ import {
 	ROOT,
 	run,
 	scratch,
+	stackKey,
 } from "../support/product.js";
 
 const FIXED = path.join(ROOT, "tests/incidents/fixed");

@@ -4,7 +4,7 @@ import fs from "node:fs";
 import test from "node:test";
 import zlib from "node:zlib";
 
-import { asFolded, data, findingsOf, Folded, run, scratch } from "../support/product.js";
+import { asFolded, data, findingsOf, Folded, run, scratch, stackKey } from "../support/product.js";
 
 const SESSIONS = data("versions/1/0.1.0-d86f505/sessions.folded");
 const OLD = fs.readFileSync(SESSIONS, "utf8");
@@ -52,16 +52,6 @@ test("frames lose their home folders, and those that become equal are merged", (
 	assert.equal(asFolded(file, "--full-paths"), fs.readFileSync(file, "utf8"));
 });
 
-/** FNV-1a, as docs/format.md gives it. */
-const keyOf = (stack) =>
-	Buffer.from(stack)
-		.reduce(
-			(hash, byte) => BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n),
-			0xcbf29ce484222325n,
-		)
-		.toString(16)
-		.padStart(16, "0");
-
 test("a stack whose frame is masked keeps its details, and stays the holder of others", () => {
 	const original = new Folded(
 		fs.readFileSync(data("versions/1/0.1.0-d86f505/causes.folded"), "utf8"),
@@ -69,7 +59,7 @@ test("a stack whose frame is masked keeps its details, and stays the holder of o
 	const withHome = (home) => {
 		const rename = (text) => text.replaceAll(/\bnap_with_lock\b/g, `nap (${home}/a.c)`);
 		const text = original.stacks.reduce(
-			(all, stack) => all.replaceAll(keyOf(stack.text), keyOf(rename(stack.text))),
+			(all, stack) => all.replaceAll(stackKey(stack.text), stackKey(rename(stack.text))),
 			rename(original.text),
 		);
 		return scratch(`${home.length}.folded`, text);

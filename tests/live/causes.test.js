@@ -32,14 +32,18 @@ for (const hook of offeredHooks()) {
 		`--wakers names the function that released a mutex, and never an interrupted task, through ${hook}`,
 		async (t) => {
 			const recording = await recordHeld(["--wakers", "--hook", hook, ...UNSAMPLED]);
-			const share = (waiting, waker) =>
-				recording.sum(new RegExp(`${waiting}.*;--;${waker}`)) /
-				recording.sum(new RegExp(waiting));
+			// By their number, since any one wait can be long on a busy machine. A preemption has no
+			// waker, and nor has a wait that either end of the recording cuts.
+			const share = (waiting, waker) => {
+				const count = (rest) => recording.count(new RegExp(waiting + rest));
+				assert.ok(count("(?!.*(;--;|\\[preempted\\]))") <= 2, recording.text);
+				return count(`.*;--;${waker}`) / count(".*;--;");
+			};
 			const released = share(
 				";read_ledger;",
 				".*try_to_wake_up_.*;release_ledger_\\[w\\];hold_\\[w\\];[^;]+;[^;]+;holder_\\[w\\]$",
 			);
-			t.diagnostic(`release_ledger ended ${(released * 100).toFixed(1)}% of the wait`);
+			t.diagnostic(`release_ledger ended ${(released * 100).toFixed(1)}% of the waits`);
 			assert.ok(released >= 0.95, recording.text);
 			// PREEMPT_RT runs timers in a soft interrupt.
 			const entry = GUEST?.endsWith("-rt")

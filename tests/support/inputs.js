@@ -33,11 +33,3 @@ export function largeFolded(count, seed) {
 		({ frames, weight }) => `${frames.join(";")} ${weight}\n`,
 	).join("");
 }
-
-/** What ties a detail to its plain line. */
-export function stackKey(frames) {
-	let hash = 0xcbf29ce484222325n;
-	for (const byte of Buffer.from(frames))
-		hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
-	return hash.toString(16).padStart(16, "0");
-}

@@ -106,9 +106,27 @@ export class Folded {
 		);
 	}
 
+	/** The number of waits in the stacks that match. */
+	count(pattern) {
+		const keys = this.stacks
+			.filter(({ text }) => pattern.test(text))
+			.map(({ text }) => stackKey(text));
+		return this.details
+			.filter(({ type, key }) => type === "stack" && keys.includes(key))
+			.reduce((sum, { count }) => sum + count, 0);
+	}
+
 	share(pattern) {
 		return this.sum(pattern) / this.sum();
 	}
+}
+
+/** What ties a detail to its plain line. */
+export function stackKey(frames) {
+	let hash = 0xcbf29ce484222325n;
+	for (const byte of Buffer.from(frames))
+		hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
+	return hash.toString(16).padStart(16, "0");
 }
 
 export function assertNear(actual, expected, tolerance, what = "") {
