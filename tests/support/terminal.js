@@ -26,9 +26,13 @@ export async function inTerminal(command, use) {
 		},
 	};
 	tmux("new-session", "-d", "-x", 80, "-y", 24, "-c", scratch(""), `${command}; sleep 1000`);
+	const group = Number(tmux("display", "-p", "#{pane_pid}"));
+	assert.ok(group > 1);
 	try {
 		await use(terminal);
 	} finally {
+		// A hang-up's SIGCONT can undo the stop that LeakSanitizer waits for, which then spins for ever.
+		process.kill(-group, "SIGKILL");
 		execute("tmux", ["-S", socket, "kill-server"]);
 	}
 }
