@@ -70,6 +70,13 @@ static void move_message(struct conversation *talk, enum party from, struct mess
 	message->length = 0;
 }
 
+/* Moves the message in one part, and empties it. */
+static void move_whole(struct conversation *talk, enum party from, struct message *message)
+{
+	move_bytes(talk, from, message->bytes, message->length);
+	message->length = 0;
+}
+
 struct protocol_model {
 	/* It may leave the start of the client's next message in place. */
 	void (*open)(struct conversation *talk, struct message *message);
@@ -218,12 +225,10 @@ static void close_tls13(struct conversation *talk, struct message *message)
 {
 	for (int i = 0; i <= (client_overhead == TLS13_PADDED_OVERHEAD); i++) {
 		add_record(message, TLS_DATA, TLS_ALERT_BYTES + client_overhead);
-		move_bytes(talk, CLIENT, message->bytes, message->length);
-		message->length = 0;
+		move_whole(talk, CLIENT, message);
 	}
 	add_record(message, TLS_DATA, TLS_ALERT_BYTES + TLS13_OVERHEAD);
-	move_bytes(talk, SERVER, message->bytes, message->length);
-	message->length = 0;
+	move_whole(talk, SERVER, message);
 }
 
 /* The recording begins after the client's hello, before the server's or after it. */
@@ -239,8 +244,7 @@ static void join_tls13(struct conversation *talk, struct message *message)
 	}
 	add_record(message, TLS_CHANGE_CIPHER, 1);
 	add_record(message, TLS_DATA, 69);
-	move_bytes(talk, CLIENT, message->bytes, message->length);
-	message->length = 0;
+	move_whole(talk, CLIENT, message);
 	add_record(message, TLS_DATA, 250);
 	move_message(talk, SERVER, message);
 }
@@ -324,20 +328,26 @@ START_TEST(short_records_in_the_middle_of_a_turn_close_nothing)
 	}
 }
 
+/* The first request comes with the client's Finished, so the server's two tickets follow it. */
+static void ask_and_get_tickets(struct conversation *talk, struct message *message)
+{
+	say_hello(talk, message);
+	message->bytes[SUITE_OFFSET] = 2;
+	move_message(talk, SERVER, message);
+	add_record(message, TLS_DATA, 69);
+	add_encrypted(message, 100, TLS13_OVERHEAD);
+	move_message(talk, CLIENT, message);
+	add_record(message, TLS_DATA, 266);
+	add_record(message, TLS_DATA, 266);
+	move_message(talk, SERVER, message);
+}
+
 START_TEST(tickets_that_come_between_a_requests_parts_are_no_answer)
 {
 	static struct message message;
 	struct conversation talk = new_conversation(true);
 
-	say_hello(&talk, &message);
-	message.bytes[SUITE_OFFSET] = 2;
-	move_message(&talk, SERVER, &message);
-	add_record(&message, TLS_DATA, 69);
-	add_encrypted(&message, 100, TLS13_OVERHEAD);
-	move_message(&talk, CLIENT, &message);
-	add_record(&message, TLS_DATA, 266);
-	add_record(&message, TLS_DATA, 266);
-	move_message(&talk, SERVER, &message);
+	ask_and_get_tickets(&talk, &message);
 	add_encrypted(&message, 400, TLS13_OVERHEAD);
 	move_message(&talk, CLIENT, &message);
 	talk.now += 30 * NS_PER_MS;
@@ -353,19 +363,10 @@ START_TEST(a_first_request_that_gets_only_tickets_is_unanswered)
 	for (int trial = 0; trial < TRIALS; trial++) {
 		struct conversation talk = new_conversation(random_below(2));
 
-		say_hello(&talk, &message);
-		message.bytes[SUITE_OFFSET] = 2;
-		move_message(&talk, SERVER, &message);
-		add_record(&message, TLS_DATA, 69);
-		add_encrypted(&message, 100, TLS13_OVERHEAD);
-		move_message(&talk, CLIENT, &message);
-		add_record(&message, TLS_DATA, 266);
-		add_record(&message, TLS_DATA, 266);
-		move_message(&talk, SERVER, &message);
+		ask_and_get_tickets(&talk, &message);
 		talk.now += 500 * NS_PER_MS;
 		add_encrypted(&message, TLS_ALERT_BYTES, TLS13_OVERHEAD);
-		move_bytes(&talk, CLIENT, message.bytes, message.length);
-		message.length = 0;
+		move_whole(&talk, CLIENT, &message);
 		hang_up(&talk, 0, CLIENT);
 		assert_counted(&talk, 0, 0);
 		ck_assert_uint_eq(talk.unanswered_ns, 500 * NS_PER_MS);
