@@ -6,6 +6,7 @@
 # make test     install what is missing, and run the linters and every test
 # make test-storms run the long tests under heavy load, after a change to bpf/
 # make incidents score the first finding on faults planted in real servers
+# make incidents-production score it on cases shaped like production
 # make bench    measure speed and memory beside other tools
 # make format   lay out the C and the JavaScript
 # make pictures record the sample again for the README's pictures

@@ -145,8 +145,8 @@ lint-types: node_modules/.package-lock.json
 
 # Each incident's case would have the libraries that it sources checked once more.
 lint-shell:
-	shellcheck $(filter-out tests/incidents/cases/%,$(SHELL_FILES))
-	shellcheck --norc --shell=bash --exclude=SC1091 $(filter tests/incidents/cases/%,$(SHELL_FILES))
+	shellcheck $(filter-out $(INCIDENT_CASES),$(SHELL_FILES))
+	shellcheck --norc --shell=bash --exclude=SC1091 $(filter $(INCIDENT_CASES),$(SHELL_FILES))
 
 format: node_modules/.package-lock.json
 	clang-format -i $(C_FILES)

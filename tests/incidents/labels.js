@@ -5,6 +5,10 @@ import path from "node:path";
 import { fileURLToPath } from "node:url";
 
 export const CASES = fileURLToPath(new URL("cases", import.meta.url));
+export const PRODUCTION_CASES = fileURLToPath(new URL("production/cases", import.meta.url));
+
+/** The production-shaped incidents are counted by the first word of their names. */
+export const FAMILIES = ["async", "cpu", "job", "mixed", "system", "tiers"];
 
 const LACK_OF_CPU = ["preempted", "throttled"];
 const CALM_HEADLINE = /^No stall is (worth naming|certain)\b(?!.*got no answer)/;

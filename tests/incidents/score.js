@@ -6,7 +6,7 @@ import os from "node:os";
 import path from "node:path";
 import { parseArgs, promisify } from "node:util";
 
-import { CASES, judge, leadOf, readCases } from "./labels.js";
+import { CASES, FAMILIES, judge, leadOf, readCases } from "./labels.js";
 
 const USAGE = `usage: score.js [OPTION...] BINARY [PATTERN...] [-- REPORT-OPTION...]
 
@@ -86,17 +86,30 @@ async function score(label, folder, { binary, replay, reportOptions }) {
 	return { label, verdict: judge(label, report), said: leadOf(report) };
 }
 
+const count = (list, verdict) => list.filter((result) => result.verdict === verdict).length;
+const share = (list) => `${count(list, "right")} of ${list.length}`;
+
+/** One line, or none for a set without families. */
+function byFamily(incidents, controls) {
+	const groups = FAMILIES.map((family) => [
+		family,
+		incidents.filter(({ label }) => label.name.startsWith(`${family}-`)),
+	]).filter(([, members]) => members.length);
+	if (!groups.length) return [];
+	if (controls.length) groups.push(["controls", controls]);
+	return [groups.map(([name, members]) => `${name} ${share(members)}`).join(", ")];
+}
+
 function summarize(results) {
 	const incidents = results.filter(({ label }) => !label.isControl);
 	const controls = results.filter(({ label }) => label.isControl);
-	const count = (list, verdict) => list.filter((result) => result.verdict === verdict).length;
-	return (
-		`${count(incidents, "right")} of ${incidents.length} incidents right, ` +
-		`${count(controls, "right")} of ${controls.length} controls quiet, ` +
-		`${count(results, "not run")} not run\n` +
+	return [
+		...byFamily(incidents, controls),
+		`${share(incidents)} incidents right, ${share(controls)} controls quiet, ` +
+			`${count(results, "not run")} not run`,
 		`${count(incidents, "all-clear")} incidents got an all-clear, ` +
-		`${count(incidents, "blames CPU")} blamed the CPU falsely`
-	);
+			`${count(incidents, "blames CPU")} blamed the CPU falsely`,
+	].join("\n");
 }
 
 let options;
@@ -109,11 +122,12 @@ try {
 const folder = folderForRecordings(options);
 const queue = options.labels.values();
 const results = [];
+const nameWidth = Math.max(...options.labels.map(({ name }) => name.length));
 async function work() {
 	for (const label of queue) {
 		const result = await score(label, folder, options);
 		const verdict = result.verdict === "right" ? "right" : result.verdict.toUpperCase();
-		console.log(`${verdict.padEnd(11)}${label.name.padEnd(26)} ${result.said}`);
+		console.log(`${verdict.padEnd(11)}${label.name.padEnd(nameWidth)}  ${result.said}`);
 		results.push(result);
 	}
 }
