@@ -1,10 +1,8 @@
 /* From a profile to its outputs: the last steps of every command. */
 #include "cli/commands.h"
 #include "cli/messages.h"
-#include "core/analysis/changes.h"
-#include "core/analysis/range.h"
-#include "core/analysis/renames.h"
-#include "core/analysis/slower_than.h"
+#include "core/analysis/analysis.h"
+#include "core/analysis/compare/renames.h"
 #include "core/profile/merge.h"
 #include "core/profile/metrics.h"
 
@@ -17,18 +15,6 @@ static bool needs_findings(const struct waits *waits, const struct outputs *outp
 		     (waits->off_cpu || waits->metric || waits->profile->is_comparison)))
 			return true;
 	return with_summary || waits->profile->is_comparison;
-}
-
-static void gather(struct findings *findings_ret, struct waits *waits, const struct scale *scale,
-		   const struct settings *settings)
-{
-	bool asks_for_cpu_waits =
-		settings->filter.reasons & (1 << REASON_PREEMPTED | 1 << REASON_YIELDED);
-
-	if (waits->profile->is_comparison)
-		changes_gather(findings_ret, waits, scale, asks_for_cpu_waits);
-	else
-		findings_gather(findings_ret, waits, scale);
 }
 
 static void print_summary(const struct analysis *analysis)
@@ -63,8 +49,8 @@ static struct metric_analysis *add_metric_analyses(struct analysis *analysis,
 					   scale_for_metric(&metric->waits, &settings->scale,
 							    analysis->waits),
 					   .options = analysis->options };
-		gather(&metric->analysis.findings, &metric->waits, &metric->analysis.scale,
-		       settings);
+		analysis_gather(&metric->analysis.findings, &metric->waits, &metric->analysis.scale,
+				&settings->filter);
 		list_add(&analysis->metrics, &metric->analysis);
 	}
 	return metrics;
@@ -83,46 +69,8 @@ static void free_metric_analyses(struct analysis *analysis, struct metric_analys
 bool select_waits(struct waits *waits_ret, struct profile **whole, const struct settings *settings,
 		  struct error *error)
 {
-	const struct wait_options *options = &settings->waits;
-	bool is_range = range_is_set(options->range),
-	     is_tail = slow_limit_is_set(options->slower_than);
-
-	if (settings->collect.metric && !metric_select(whole, settings->collect.metric, error))
-		return false;
-
-	struct profile *profile = *whole;
-
-	if ((is_range && !range_check(profile, options->range, error)) ||
-	    (is_tail && !slow_limit_check(profile, error)))
-		return false;
-	if (is_range && (profile->metrics.count ||
-			 details_sum(&profile->sides[AFTER].details, sample_period_ns)))
-		note(&settings->listener, NOTE_INFO,
-		     "Only off-CPU time has a timeline, so all other measures are left out.");
-	if (is_tail && profile->metrics.count)
-		note(&settings->listener, NOTE_WARNING,
-		     "only threads' waits are tied to requests, so %s left out",
-		     metric_find(profile, METRIC_GOROUTINES) ? "those of goroutines are"
-							     : "the other measures are");
-	waits_classify(waits_ret, profile, options);
-	return true;
-}
-
-static bool check_gate(struct verdict *verdict_ret, struct waits *waits,
-		       const struct findings *shown, const struct settings *settings,
-		       struct error *error)
-{
-	struct scale_options options = absolute_scale_options(&settings->scale);
-	struct scale scale = scale_for(waits, &options);
-	CLEANUP(findings_free) struct findings absolute = {};
-	AUTO_WAITS struct waits copy = {};
-
-	if (options.basis == settings->scale.basis && settings->scale.factor <= 0)
-		return gate_check(&settings->gate, waits, &scale, &shown->compared, verdict_ret,
-				  error);
-	waits_copy(&copy, waits);
-	gather(&absolute, &copy, &scale, settings);
-	return gate_check(&settings->gate, waits, &scale, &absolute.compared, verdict_ret, error);
+	return analysis_select(waits_ret, whole, settings->collect.metric, &settings->waits,
+			       &settings->listener, error);
 }
 
 static int write_analysis(struct analysis *analysis, struct waits *waits, struct settings *settings,
@@ -151,8 +99,7 @@ int deliver_waits(struct waits *waits, struct settings *settings, struct outputs
 		  bool with_summary)
 {
 	bool had_waits = waits->list.count;
-	AUTO_PROFILE struct profile *filtered =
-		filter_is_empty(&settings->filter) ? NULL : filter_apply(&settings->filter, waits);
+	AUTO_PROFILE struct profile *filtered = analysis_filter(waits, &settings->filter);
 	struct verdict verdict = {};
 	struct error error;
 
@@ -175,10 +122,11 @@ int deliver_waits(struct waits *waits, struct settings *settings, struct outputs
 	if (waits->profile->is_comparison)
 		match_renamed_stacks(waits, &analysis.scale);
 	if (needs_findings(waits, outputs, with_summary))
-		gather(&analysis.findings, waits, &analysis.scale, settings);
+		analysis_gather(&analysis.findings, waits, &analysis.scale, &settings->filter);
 
-	int status = settings->gate.is_set && !check_gate(&verdict, waits, &analysis.findings,
-							  settings, &error)
+	struct gate_input gate = { &settings->gate, &settings->scale, &settings->filter,
+				   &analysis.findings };
+	int status = settings->gate.is_set && !analysis_check_gate(&verdict, waits, gate, &error)
 			     ? report_error(&error)
 			     : write_analysis(&analysis, waits, settings, outputs, with_summary);
 

@@ -1,5 +1,5 @@
 /* `offcpu-flame diff`. */
-#include "core/analysis/diff.h"
+#include "core/analysis/compare/diff.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
 

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
-#include "core/analysis/runs.h"
+#include "core/analysis/account/runs.h"
 #include "core/profile/mask.h"
 #include "core/profile/merge.h"
 #include "core/util/paths.h"

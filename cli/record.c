@@ -5,7 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/messages.h"
-#include "core/analysis/range.h"
+#include "core/analysis/select/range.h"
 
 int catch_stop_signals(void)
 {

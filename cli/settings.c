@@ -5,8 +5,8 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/options.h"
-#include "core/analysis/range.h"
-#include "core/analysis/slower_than.h"
+#include "core/analysis/select/range.h"
+#include "core/analysis/select/slower_than.h"
 
 enum {
 	DEFAULT_THRESHOLD_NS = 5 * NS_PER_MS,

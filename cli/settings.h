@@ -3,7 +3,7 @@
 
 #include "cli/formats.h"
 #include "collect/collect.h"
-#include "core/analysis/filter.h"
+#include "core/analysis/select/filter.h"
 #include "core/formats/read/read.h"
 
 /* A command takes the options of some of these. */

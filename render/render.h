@@ -1,8 +1,8 @@
 /* Everything that is written for people: pictures, reports and summaries. */
 #pragma once
 
-#include "core/analysis/findings.h"
-#include "core/analysis/gate.h"
+#include "core/analysis/account/findings.h"
+#include "core/analysis/compare/gate.h"
 #include "render/flamegraph/attributes.h"
 #include "render/flamegraph/palette.h"
 

@@ -1,4 +1,4 @@
-// Figures in words, as core/util/units.c and core/analysis/normalize.c write them.
+// Figures in words, as core/util/units.c and core/analysis/account/scale.c write them.
 
 /** @param {bigint} digits @param {number} decimals @param {boolean} grouped */
 export function formatDigits(digits, decimals, grouped) {

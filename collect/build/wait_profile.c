@@ -5,8 +5,8 @@
 #include "collect/build/stack_path.h"
 #include "collect/build/wakers.h"
 #include "collect/raw/states.h"
-#include "core/analysis/call_site.h"
-#include "core/analysis/classify.h"
+#include "core/analysis/judge/call_site.h"
+#include "core/analysis/select/waits.h"
 #include "core/profile/frame.h"
 
 enum {

@@ -3,7 +3,7 @@
 #include "collect/build/stack_path.h"
 #include "collect/build/wait_profile.h"
 #include "collect/raw/states.h"
-#include "core/analysis/idle.h"
+#include "core/analysis/judge/idle.h"
 #include "core/profile/frame.h"
 
 enum {
@@ -146,10 +146,9 @@ bool live_stack_is_rest(const struct live_stacks *live_stacks, const struct live
 	/* A loop that waits for an upstream stalls its requests, but it is free, and not blocked.
 	 */
 	if (live_stack->judgement.kind == KIND_IDLE ||
-	    live_stack->judgement.grounds == GROUNDS_UPSTREAM)
+	    demand_of(live_stack->judgement) == DEMAND_CALLS)
 		return true;
-	if (live_stack->judgement.kind == KIND_STALL &&
-	    live_stack->judgement.grounds != GROUNDS_NONE)
+	if (live_stack->judgement.kind == KIND_STALL)
 		return false;
 	return live_stack->parks || (live_stack->loop != LOOP_TOKIO &&
 				     hashmap_get(&live_stacks->resting, live_stack->node));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/build/stack_symbolizer.h"
-#include "core/analysis/judge.h"
+#include "core/analysis/judge/judge.h"
 
 /* One call on a stack. With inlined functions, it has several names. */
 struct call {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/collect.h"
-#include "core/analysis/stall_log.h"
+#include "core/analysis/judge/stall_log.h"
 
 struct monitor;
 

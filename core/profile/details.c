@@ -95,6 +95,19 @@ void details_add_endpoint(struct details *details, const char *id, struct endpoi
 	endpoints_add(&details->endpoints_by_recording, &endpoint);
 }
 
+struct endpoint details_served(const struct details *details)
+{
+	struct endpoint served = {};
+
+	list_for_each(recording, &details->recordings)
+		if (recording->range.present)
+			return served;
+	list_for_each(endpoint, &details->endpoints)
+		if (endpoint->role == ENDPOINT_SERVED)
+			endpoint_merge(&served, endpoint);
+	return served;
+}
+
 struct endpoints details_take_endpoints(struct details *details)
 {
 	struct endpoints taken = details->endpoints_by_recording;

@@ -64,6 +64,9 @@ void details_add_thread(struct details *details, struct thread_detail thread);
 void details_add_stack(struct details *details, const char *id, struct stack_detail detail);
 /* This one copies. */
 void details_add_endpoint(struct details *details, const char *id, struct endpoint endpoint);
+/* The sum of all served ports, for the caller to free. Totals cannot be cut to a range of time, so
+ * there it is empty. */
+struct endpoint details_served(const struct details *details);
 /* For the caller to change, add again and free. */
 struct endpoints details_take_endpoints(struct details *details);
 /* The copy has stats of its own. */

@@ -39,12 +39,16 @@ const struct endpoint_key endpoint_keys[] = {
 	{},
 };
 
+void endpoint_free(struct endpoint *endpoint)
+{
+	free(endpoint->name);
+	stats_free(&endpoint->lengths);
+}
+
 void endpoints_free(struct endpoints *endpoints)
 {
-	list_for_each(endpoint, endpoints) {
-		free(endpoint->name);
-		stats_free(&endpoint->lengths);
-	}
+	list_for_each(endpoint, endpoints)
+		endpoint_free(endpoint);
 	free(endpoints->at);
 	*endpoints = (struct endpoints){};
 }

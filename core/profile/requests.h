@@ -54,6 +54,7 @@ struct endpoints {
 	size_t count, capacity;
 };
 
+void endpoint_free(struct endpoint *endpoint);
 void endpoints_free(struct endpoints *endpoints);
 
 /* Copies it, or adds it to the one with the same role, name and recording. */

@@ -1,7 +1,7 @@
 /* Stalls as hud's trace JSON: a pair of B and E events for each. It is written as they come. */
 #pragma once
 
-#include "core/analysis/stall_log.h"
+#include "core/analysis/judge/stall_log.h"
 
 /* Zero it, and set the file. */
 struct stall_trace {

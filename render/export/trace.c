@@ -1,7 +1,7 @@
 /* Chrome's trace events, for Perfetto: a slice for each wait, arrows from wakers, and a counter. */
 #include <inttypes.h>
 
-#include "core/analysis/call_site.h"
+#include "core/analysis/judge/call_site.h"
 #include "core/formats/json.h"
 #include "core/profile/timeline.h"
 #include "render/export/export.h"

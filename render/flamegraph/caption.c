@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "core/analysis/changes.h"
+#include "core/analysis/compare/changes.h"
 #include "core/profile/frame.h"
 #include "render/flamegraph/marks.h"
 #include "render/flamegraph/request_bar.h"

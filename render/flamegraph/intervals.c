@@ -39,7 +39,7 @@ void intervals_gather(struct intervals *intervals_ret, const struct waits *waits
 				       ? 0
 				       : wait->detail_count + wait->unfiltered_detail_count;
 
-		/* As split_off_woken() in core/analysis/classify.c decides. */
+		/* As split_off_woken() in core/analysis/judge/classify.c decides. */
 		bool is_split = !reason_is_cpu_wait(wait->reason) && !waits->workers;
 
 		for (size_t i = 0; i < count; i++) {

@@ -1,7 +1,7 @@
 /* When each stack of a picture was waiting, for the report's timeline and its choice of a range. */
 #pragma once
 
-#include "core/analysis/classify.h"
+#include "core/analysis/judge/classify.h"
 
 /* A wait is two of these: blocked until it is woken, and then waiting for a CPU. */
 struct interval {

@@ -1,7 +1,7 @@
 /* Where each finding lies in the graph. */
 #pragma once
 
-#include "core/analysis/findings.h"
+#include "core/analysis/account/findings.h"
 
 enum {
 	MAX_MARKS = 8,

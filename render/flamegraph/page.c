@@ -4,7 +4,7 @@
  */
 #include "render/flamegraph/page.h"
 
-#include "core/analysis/prune.h"
+#include "core/analysis/select/prune.h"
 #include "core/profile/timeline.h"
 #include "render/flamegraph/intervals.h"
 

@@ -1,7 +1,7 @@
 /* What an SVG file and an HTML report both hold: a still picture, and data for the script. */
 #pragma once
 
-#include "core/analysis/embed.h"
+#include "core/analysis/select/embed.h"
 #include "render/flamegraph/scene.h"
 
 #define VIEW_MARK "offcpu-flame-view"

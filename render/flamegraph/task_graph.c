@@ -1,6 +1,6 @@
 #include "render/flamegraph/task_graph.h"
 
-#include "core/analysis/prune.h"
+#include "core/analysis/select/prune.h"
 
 /* Of --max-size. */
 static const double task_share = 0.05;

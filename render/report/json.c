@@ -1,10 +1,9 @@
 /* The findings for scripts. docs/findings.schema.json is the contract. */
 #include <math.h>
 
-#include "core/analysis/call_site.h"
-#include "core/analysis/functions.h"
-#include "core/analysis/judge.h"
-#include "core/analysis/slow_requests.h"
+#include "core/analysis/account/functions.h"
+#include "core/analysis/account/slow_requests.h"
+#include "core/analysis/judge/call_site.h"
 #include "core/formats/json.h"
 #include "core/profile/frame.h"
 #include "core/profile/metrics.h"
@@ -161,9 +160,8 @@ static void set_judgement(json_t *object, const struct analysis *analysis,
 
 	add_grounds(&why, finding);
 	json_object_set_new(object, "why", take_string(&why));
-	json_object_set_new(
-		object, "guess",
-		json_boolean(finding->kind == KIND_IDLE_GUESSED || is_guess(finding->grounds)));
+	json_object_set_new(object, "guess",
+			    json_boolean(finding->kind == KIND_IDLE_GUESSED || finding->is_guess));
 	if (source)
 		json_object_set_new(object, "source", json_string(source->name));
 	if (finding->chain.count)

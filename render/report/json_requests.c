@@ -1,6 +1,6 @@
 #include "render/report/json_requests.h"
 
-#include "core/analysis/single_requests.h"
+#include "core/analysis/account/single_requests.h"
 #include "render/wording/uncounted.h"
 
 static json_t *exchanges_json(const struct endpoint *endpoint)

@@ -1,7 +1,7 @@
 /* Requests and calls, in the JSON report. */
 #pragma once
 
-#include "core/analysis/requests.h"
+#include "core/analysis/account/requests.h"
 #include "core/formats/json.h"
 
 json_t *requests_json(const struct requests *requests);

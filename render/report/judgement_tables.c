@@ -1,8 +1,8 @@
 #include "render/report/judgement_tables.h"
 
-#include "core/analysis/changes.h"
-#include "core/analysis/single_requests.h"
-#include "core/analysis/slow_requests.h"
+#include "core/analysis/account/single_requests.h"
+#include "core/analysis/account/slow_requests.h"
+#include "core/analysis/compare/changes.h"
 #include "render/wording/requests.h"
 #include "render/wording/uncounted.h"
 

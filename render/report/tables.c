@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "core/analysis/functions.h"
+#include "core/analysis/account/functions.h"
 #include "core/profile/merge.h"
 
 void table_free(struct table *table)

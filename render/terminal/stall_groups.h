@@ -1,7 +1,7 @@
 /* Stalls, grouped as the live view lists them. */
 #pragma once
 
-#include "core/analysis/stall_log.h"
+#include "core/analysis/judge/stall_log.h"
 
 enum grouping {
 	GROUP_BY_FUNCTION,

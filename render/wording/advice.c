@@ -1,5 +1,4 @@
 /* What to try about a finding. Where the cause is not known well enough, there is no advice. */
-#include "core/analysis/judge.h"
 #include "render/wording/causes.h"
 #include "render/wording/event_loop.h"
 #include "render/wording/holders.h"
@@ -53,8 +52,7 @@ static const char *advice_on_holder(const struct finding *finding, const struct 
 const char *finding_advice(const struct analysis *analysis, const struct finding *finding)
 {
 	const struct chain_link *root = finding_root_cause(finding);
-	bool is_exempt = finding->grounds == GROUNDS_UPSTREAM ||
-			 finding->grounds == GROUNDS_LOOP_BEHIND_THREAD;
+	bool is_exempt = finding->demand == DEMAND_CALLS || finding->demand == DEMAND_HELPER;
 
 	if (!analysis->waits->off_cpu || finding->kind == KIND_RUNNING ||
 	    (analysis_is_comparison(analysis) &&
@@ -80,7 +78,7 @@ const char *finding_advice(const struct analysis *analysis, const struct finding
 		return "The reader is slower than this writer. Profile the reader; a larger buffer only delays the wait.";
 	if (finding->reason == REASON_NETWORK)
 		return "Profile the peer. Batch or pipeline the requests, cache the answers, or make the call asynchronous.";
-	return is_guess(finding->grounds) && finding->reason == REASON_CONDITION
+	return finding->is_guess && finding->reason == REASON_CONDITION
 		       ? NULL
 		       : by_reason[finding->reason];
 }

@@ -1,6 +1,6 @@
 #include "render/wording/causes.h"
 
-#include "core/analysis/call_site.h"
+#include "core/analysis/judge/call_site.h"
 #include "core/profile/frame.h"
 #include "render/wording/holders.h"
 #include "render/wording/wording.h"

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "core/analysis/changes.h"
+#include "core/analysis/compare/changes.h"
 #include "core/profile/frame.h"
 #include "render/wording/causes.h"
 #include "render/wording/holders.h"

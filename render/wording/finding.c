@@ -1,5 +1,4 @@
 /* A finding's one sentence: who waits, for what, where, for how much of their time, and why. */
-#include "core/analysis/judge.h"
 #include "render/wording/causes.h"
 #include "render/wording/change.h"
 #include "render/wording/holders.h"
@@ -96,7 +95,7 @@ void add_finding_wait(struct text *text, const struct analysis *analysis,
 		text_add_string(text, " after waking up");
 	} else if (finding->activity && !finding->function) {
 		text_printf(text, " while busy with %s", finding->activity);
-	} else if ((finding->function || finding->callee) && finding->grounds != GROUNDS_UPSTREAM) {
+	} else if ((finding->function || finding->callee) && finding->demand != DEMAND_CALLS) {
 		text_add_string(text, anywhere ? ", most of all in " : " in ");
 		add_call_site(text, analysis, finding);
 	}
@@ -134,8 +133,10 @@ static bool is_part_of_each_request(const struct analysis *analysis, const struc
 	const struct requests *requests = &analysis->findings.requests;
 	uint64_t waits = finding->calls ?: finding->sides[AFTER].stats.count;
 
-	return finding->grounds >= GROUNDS_REQUEST &&
-	       finding->grounds <= GROUNDS_LOOP_BEHIND_THREAD && requests_flow(requests) &&
+	return is_for_requests(finding->demand) &&
+	       !(finding->evidence & EVIDENCE_UNSERVED_CLIENT &&
+		 !(finding->evidence & EVIDENCE_REQUEST)) &&
+	       requests_flow(requests) &&
 	       finding->cost_ns <= (double)requests->served.total_ns * edge_allowance &&
 	       (finding->is_of_tasks ||
 		waits * RARE_STALL_DIVISOR >= requests->served.lengths.count);
@@ -150,7 +151,7 @@ static void add_request_subject(struct text *text, const struct analysis *analys
 
 	text_printf(text, "Requests take %s, and wait ", format_time(mean_ns).text);
 	/* The loop's one wait serves many requests, so its time is not theirs. */
-	if (finding->grounds != GROUNDS_LOOP_BEHIND_THREAD)
+	if (finding->demand != DEMAND_HELPER)
 		text_printf(
 			text, "%s%s of that ", is_estimate ? "≈" : "",
 			format_time(MIN(finding->cost_ns / (double)requests->served.lengths.count,
@@ -184,7 +185,7 @@ static void add_yardstick(struct text *text, const struct analysis *analysis,
 bool finding_is_stuck(const struct finding *finding)
 {
 	return finding->sides[AFTER].blocked_throughout && finding->kind == KIND_STALL &&
-	       (finding->reason == REASON_LOCK || holds_up_clients(finding->grounds));
+	       (finding->reason == REASON_LOCK || holds_up_clients(finding->demand));
 }
 
 static void add_hang(struct text *text, const struct analysis *analysis,
@@ -230,12 +231,12 @@ static void add_wait_sentence(struct text *text, const struct analysis *analysis
 			finding->reason == REASON_RUNNING ? "spent" : "waited",
 			format_scaled(&analysis->scale, AFTER, finding->sides[AFTER].weight).text);
 	}
-	if (finding->grounds == GROUNDS_LOOP_BEHIND_THREAD)
+	if (finding->demand == DEMAND_HELPER)
 		text_add_string(text, "for another thread");
 	else
 		add_finding_wait(text, analysis, finding);
-	if (!reason_is_cpu_wait(finding->reason) && finding->grounds != GROUNDS_UPSTREAM &&
-	    finding->grounds != GROUNDS_LOOP_BEHIND_THREAD) {
+	if (!reason_is_cpu_wait(finding->reason) && finding->demand != DEMAND_CALLS &&
+	    finding->demand != DEMAND_HELPER) {
 		add_source(text, analysis, finding);
 		if (finding->program_caller) {
 			text_add_string(text, ", under ");

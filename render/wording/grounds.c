@@ -1,10 +1,11 @@
 /* Why a wait was judged a stall, idle or unsure. */
-#include "core/analysis/judge.h"
+#include "core/analysis/judge/judge.h"
 #include "render/wording/wording.h"
 
 static const char *const sentences[GROUNDS_COUNT] = {
 	[GROUNDS_NONE] = "Its file says so.",
 	[GROUNDS_PATTERN] = "It matches --stall-pattern or --idle-pattern.",
+	[GROUNDS_USERS_RULE] = "A rule says so",
 	[GROUNDS_RULE] = "A rule says so",
 	[GROUNDS_RUNNABLE] = "The thread was ready to run, and had no CPU.",
 	[GROUNDS_REASON] = "No thread waits like this for lack of work.",
@@ -49,7 +50,8 @@ static const char *const sentences[GROUNDS_COUNT] = {
 void add_grounds(struct text *text, const struct finding *finding)
 {
 	text_add_string(text, sentences[finding->grounds]);
-	if (finding->grounds != GROUNDS_RULE && finding->grounds != GROUNDS_BACKGROUND_RULE)
+	if (finding->grounds != GROUNDS_RULE && finding->grounds != GROUNDS_USERS_RULE &&
+	    finding->grounds != GROUNDS_BACKGROUND_RULE)
 		return;
 	if (finding->rule) {
 		AUTO_FREE char *place =
@@ -67,5 +69,5 @@ const char *finding_verdict_name(const struct finding *finding)
 		return "unsure";
 	if (finding->kind == KIND_IDLE)
 		return "idle";
-	return is_guess(finding->grounds) ? "probably a stall" : "stall";
+	return finding->is_guess ? "probably a stall" : "stall";
 }

@@ -1,5 +1,5 @@
 /* The answer in one line. It says that nothing is wrong only where there is evidence for that. */
-#include "core/analysis/judge.h"
+#include "core/analysis/judge/judge.h"
 #include "render/wording/change.h"
 #include "render/wording/uncounted.h"
 #include "render/wording/wording.h"

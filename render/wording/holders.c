@@ -59,8 +59,7 @@ static const char *relation(enum reason reason, uint32_t evidence, bool is_first
 void add_holders(struct text *text, const struct analysis *analysis, const struct finding *finding)
 {
 	const struct profile *profile = analysis->waits->profile;
-	enum reason reason =
-		finding->grounds == GROUNDS_LOOP_BEHIND_THREAD ? REASON_CONDITION : finding->reason;
+	enum reason reason = finding->demand == DEMAND_HELPER ? REASON_CONDITION : finding->reason;
 	uint32_t evidence = finding->evidence;
 
 	for (size_t i = 0; i < finding->chain.count; i++) {

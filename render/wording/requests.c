@@ -1,6 +1,6 @@
 #include "render/wording/requests.h"
 
-#include "core/analysis/slow_requests.h"
+#include "core/analysis/account/slow_requests.h"
 #include "render/wording/wording.h"
 
 static void add_answered(struct text *text, const struct requests *requests)

@@ -1,6 +1,5 @@
 #include "render/wording/wording.h"
 
-#include "core/analysis/judge.h"
 #include "core/profile/frame.h"
 #include "core/profile/merge.h"
 #include "render/flamegraph/label.h"
@@ -144,7 +143,7 @@ void add_finding_figures(struct text *text, const struct analysis *analysis,
 	}
 	if (!comparison) {
 		add_queueing(text, analysis, finding);
-		if (finding->kind == KIND_STALL && is_guess(finding->grounds))
+		if (finding->kind == KIND_STALL && finding->is_guess)
 			text_add_string(text,
 					" That this is a stall, and not idle time, is a guess.");
 		add_async_figures(text, analysis, finding);

@@ -1,6 +1,5 @@
 /* Judging and ranking, on made-up recordings of ten seconds. */
-#include "core/analysis/findings.h"
-#include "core/analysis/judge.h"
+#include "core/analysis/account/findings.h"
 #include "tests/unit/unit.h"
 
 enum {
@@ -103,7 +102,7 @@ START_TEST(by_shape_the_wait_nearest_the_entry_is_rest_and_all_is_a_guess)
 	ANALYSE(0, { "w;work;next_job", REASON_CONDITION, 0, 30000, 100, 4 },
 		{ "w;work;run_job;ask", REASON_CONDITION, 0, 5000, 100, 4 });
 	ck_assert_str_eq(function_of(&findings.stalls, 0), "ask");
-	ck_assert(is_guess(findings.stalls.at[0].grounds));
+	ck_assert(findings.stalls.at[0].is_guess);
 	ck_assert_str_eq(function_of(&findings.idle, 0), "next_job");
 	ck_assert_int_eq(findings.idle.at[0].kind, KIND_IDLE_GUESSED);
 	ck_assert_int_eq(findings.answer, ANSWER_UNSURE);

@@ -1,5 +1,5 @@
 /* Properties of layout and pruning, over seeded random profiles. */
-#include "core/analysis/prune.h"
+#include "core/analysis/select/prune.h"
 #include "render/flamegraph/layout.h"
 #include "tests/unit/unit.h"
 

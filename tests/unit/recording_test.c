@@ -1,4 +1,4 @@
-#include "core/analysis/diff.h"
+#include "core/analysis/compare/diff.h"
 #include "core/formats/recording_json.h"
 #include "tests/unit/unit.h"
 

@@ -1,0 +1,34 @@
+/* From a wait to the thread that ended it, and on to what that thread waited for. */
+#pragma once
+
+#include "core/analysis/judge/holders.h"
+
+/* A thread that ended most of the waits before it in a chain. */
+struct chain_link {
+	uint32_t thread;    /* a name */
+	bool is_explained;  /* else nothing below is known */
+	enum reason reason; /* REASON_RUNNING if it did not wait */
+	uint32_t evidence;
+	bool resource_is_peer;
+	uint32_t function, callee, resource; /* names, each 0 where there is none */
+	const char *words;		     /* a rule's, or NULL */
+	uint32_t node;			     /* 0 if it did not wait */
+	double share;			     /* of the time of the waits before it */
+};
+
+struct chain {
+	struct chain_link links[MAX_CHAIN];
+	size_t count;
+};
+
+/* The causes are those of waits that took `ns`, in a function and for a reason. */
+struct chain_start {
+	const struct causes *causes;
+	uint64_t ns;
+	uint32_t thread, function;
+	enum reason reason;
+	bool is_loop;
+};
+
+struct chain holders_follow(const struct holder_index *index, const struct waits *waits,
+			    struct classifier *classifier, struct chain_start start);

@@ -1,0 +1,446 @@
+#include "core/analysis/account/findings.h"
+
+#include "core/analysis/account/ranking.h"
+#include "core/analysis/account/unstacked.h"
+#include "core/analysis/judge/call_site.h"
+#include "core/profile/metrics.h"
+
+enum {
+	MAX_CHAINS = 50, /* of the heaviest stalls */
+};
+
+struct draft {
+	struct finding finding;
+	uint64_t heaviest, heaviest_key;
+	uint64_t thread_weight;
+	uint64_t activity_weight; /* of finding.activity */
+};
+
+struct gathering {
+	const struct waits *waits;
+	struct classifier classifier;
+	uint32_t *thread_groups;
+	uint64_t *keys;
+	enum side_index side;
+	uint64_t duration_ns;
+	LIST(struct draft) drafts;
+	struct hashmap draft_of, seen_threads, part_weight_of;
+	LIST(uint64_t) part_weights;
+	struct path path;
+};
+
+static void gathering_free(struct gathering *gathering)
+{
+	classifier_free(&gathering->classifier);
+	free(gathering->thread_groups);
+	free(gathering->keys);
+	free(gathering->drafts.at);
+	hashmap_free(&gathering->draft_of);
+	hashmap_free(&gathering->seen_threads);
+	hashmap_free(&gathering->part_weight_of);
+	free(gathering->part_weights.at);
+	free(gathering->path.at);
+}
+
+static bool is_named_program_code(struct traits traits)
+{
+	return !traits.library && !traits.unnamed;
+}
+
+/* A metric's leaf may be the kind of its events, which is no function. */
+static uint32_t last_frame(const struct waits *waits, const struct classified_stack *wait)
+{
+	return waits->metric && metric_kind(waits->profile, wait->node).length
+		       ? tree_parent(&waits->profile->tree, wait->node)
+		       : wait->node;
+}
+
+static void take_example(struct gathering *gathering, struct finding *finding,
+			 const struct classified_stack *wait, size_t function)
+{
+	size_t callers = 0;
+
+	finding->function = function ? gathering->path.at[function] : 0;
+	memset(finding->callers, 0, sizeof(finding->callers));
+	for (size_t i = function; i-- > 1 && callers < MAX_CALLERS;)
+		if (is_named_program_code(
+			    classifier_traits(&gathering->classifier, gathering->path.at[i])))
+			finding->callers[callers++] = gathering->path.at[i];
+	finding->node = last_frame(gathering->waits, wait);
+	for (size_t depth = gathering->path.count - 1; function && depth > function; depth--)
+		finding->node = tree_parent(&gathering->waits->profile->tree, finding->node);
+}
+
+static struct slice crate_of(const struct gathering *gathering, size_t index)
+{
+	struct slice name =
+		names_slice(&gathering->waits->profile->names, gathering->path.at[index]);
+	const char *end = slice_find(name, "::");
+	return end ? slice_between(name.at + (name.at[0] == '<'), end) : slice_of("");
+}
+
+/* The outermost crate, or namespace, is taken for the program's. Returns its last frame if the
+ * function is in another. */
+static uint32_t find_dependency_caller(struct gathering *gathering, size_t function)
+{
+	struct slice own = {};
+	size_t last = 0;
+
+	for (size_t i = 1; i <= function; i++) {
+		struct slice crate = crate_of(gathering, i);
+		if (!crate.length || !is_named_program_code(classifier_traits(
+					     &gathering->classifier, gathering->path.at[i])))
+			continue;
+		own = own.length ? own : crate;
+		if (crate.length == own.length && !memcmp(crate.at, own.at, own.length))
+			last = i;
+	}
+	return last && last != function && crate_of(gathering, function).length
+		       ? gathering->path.at[last]
+		       : 0;
+}
+
+static uint32_t find_program_caller(struct gathering *gathering, size_t function)
+{
+	if (!function || !classifier_traits(&gathering->classifier, gathering->path.at[function])
+				  .in_shared_library)
+		return 0;
+	/* The outermost is `main` or a thread's entry, which tells nothing. */
+	for (size_t i = function, found = 0; i-- > 1;) {
+		struct traits traits =
+			classifier_traits(&gathering->classifier, gathering->path.at[i]);
+
+		if (found && !traits.library)
+			return gathering->path.at[found];
+		if (!found && is_named_program_code(traits) && !traits.in_shared_library)
+			found = i;
+	}
+	return 0;
+}
+
+/* So that an idle wait is listed by its callers: two epolls are two rows. */
+static uint64_t hash_callers(struct gathering *gathering, size_t function)
+{
+	uint64_t hash = 0;
+
+	for (size_t i = function, callers = 0; i-- > 1 && callers < MAX_CALLERS;) {
+		if (is_named_program_code(
+			    classifier_traits(&gathering->classifier, gathering->path.at[i]))) {
+			hash = hash_mix(hash, gathering->path.at[i]);
+			callers++;
+		}
+	}
+	return hash;
+}
+
+/* Adds to the weight of one part of a finding, such as a thread group, and returns its sum. */
+static uint64_t add_to_part(struct gathering *gathering, uint64_t key, uint64_t weight)
+{
+	if (!hashmap_get(&gathering->part_weight_of, key)) {
+		list_add(&gathering->part_weights, 0);
+		hashmap_set(&gathering->part_weight_of, key, gathering->part_weights.count);
+	}
+
+	uint64_t *sum =
+		&gathering->part_weights.at[hashmap_get(&gathering->part_weight_of, key) - 1];
+
+	return *sum = add_saturated(*sum, weight);
+}
+
+static void add_thread_group(struct gathering *gathering, struct draft *draft, uint64_t weight)
+{
+	const struct names *names = &gathering->waits->profile->names;
+	uint32_t thread_group = gathering->thread_groups[gathering->path.at[0]];
+	uint64_t key = key_pair(draft - gathering->drafts.at, thread_group);
+	struct finding *finding = &draft->finding;
+
+	finding->other_thread_groups +=
+		finding->thread && !hashmap_get(&gathering->part_weight_of, key);
+
+	uint64_t total = add_to_part(gathering, key, weight);
+
+	if (!finding->thread || total > draft->thread_weight ||
+	    (total == draft->thread_weight &&
+	     strcmp(names_text(names, thread_group), names_text(names, finding->thread)) < 0)) {
+		finding->thread = thread_group;
+		draft->thread_weight = total;
+	}
+}
+
+/* A thread is preempted where it computes, which a rule may have words for. */
+static void add_activity(struct gathering *gathering, struct draft *draft,
+			 const struct stack_shape *shape, uint64_t weight)
+{
+	const struct name_rule *rule = shape->meaning;
+
+	if (!rule || !rule->words || rule->reason)
+		return;
+
+	uint64_t total =
+		add_to_part(gathering, hash_string(draft->finding.id, rule->words), weight);
+
+	if (total > draft->activity_weight) {
+		draft->finding.activity = rule->words;
+		draft->activity_weight = total;
+	}
+}
+
+static void add_stats(struct gathering *gathering, struct draft *draft,
+		      const struct classified_stack *wait)
+{
+	struct finding_side *side = &draft->finding.sides[AFTER];
+	uint64_t duration = gathering->duration_ns;
+	size_t seen = gathering->seen_threads.count;
+	bool counted = wait->detail_count && wait->kind != KIND_WOKEN;
+
+	for (size_t i = 0; i < wait->detail_count; i++) {
+		const struct stack_detail *detail = &wait_details(gathering->waits, wait)[i];
+		uint64_t owner = key_pair(draft - gathering->drafts.at, detail->recording);
+
+		counted &= detail->stats.count > 0;
+		list_for_each(tid, &detail->stats.tids)
+			hashmap_set(&gathering->seen_threads, hash_mix(hash_mix(0, owner), *tid),
+				    1);
+		if (wait->kind == KIND_WOKEN)
+			continue;
+		stats_merge(&side->stats, &detail->stats);
+		list_for_each(bin, &detail->stats.histogram)
+			if (duration && bin->mean_ns >= duration - duration / 1000)
+				side->blocked_throughout += bin->count;
+	}
+	side->threads += gathering->seen_threads.count - seen;
+	side->weight += wait->weight;
+	side->counted_weight += counted ? wait->weight : 0;
+}
+
+static void add_waker_cause(struct gathering *gathering, struct draft *draft,
+			    const struct classified_stack *wait, const struct stack_shape *shape)
+{
+	AUTO_TEXT struct text waker = {};
+
+	add_waker(&waker, gathering->waits->profile, &gathering->classifier, &gathering->path,
+		  shape);
+	if (waker.length && wait->kind != KIND_WOKEN)
+		causes_add(&draft->finding.sides[AFTER].stats.causes, CAUSE_WAKER, waker.at,
+			   amount_of_weight(&gathering->waits->unit, wait->weight));
+}
+
+/* Returns its finding's id. */
+static uint64_t gather_wait(struct gathering *gathering, const struct classified_stack *wait)
+{
+	tree_get_path(&gathering->waits->profile->tree, last_frame(gathering->waits, wait),
+		      &gathering->path);
+	struct call_site site =
+		call_site_of(gathering->waits->profile, &gathering->classifier, &gathering->path);
+	size_t function = site.function;
+	/* Where a thread happens to be preempted says little, so all such waits are one finding. */
+	bool anywhere = reason_is_cpu_wait(wait->reason);
+
+	uint32_t owner = function ? gathering->path.at[function]
+				  : gathering->thread_groups[gathering->path.at[0]];
+	const struct name_rule *meaning =
+		anywhere ? NULL : shape_meaning(&site.shape, wait->reason);
+	const char *words = meaning ? meaning->words : NULL;
+	/* A rule's words say more than the function in which a runtime parks. */
+	bool words_suffice = words && function && wait->reason != REASON_DISK &&
+			     !classifier_traits(&gathering->classifier, owner).unnamed;
+	uint32_t callee = anywhere || words_suffice ? 0 : site.callee;
+	bool by_sides = gathering->waits->profile->is_comparison;
+	uint64_t id = hash_mix(hash_mix(0, anywhere ? 0 : key_pair(owner, callee)),
+			       (!by_sides && is_background(wait->demand)) << 16 |
+				       wait->reason << 8 | wait->kind);
+
+	id = hash_mix(id, (uintptr_t)words);
+	if (wait_panel(wait) == PANEL_IDLE && !by_sides)
+		id = hash_mix(id, hash_callers(gathering, function));
+
+	if (!hashmap_get(&gathering->draft_of, id)) {
+		list_add(&gathering->drafts, (struct draft){ .finding = { .reason = wait->reason,
+									  .kind = wait->kind,
+									  .id = id,
+									  .callee = callee,
+									  .words = words } });
+		hashmap_set(&gathering->draft_of, id, gathering->drafts.count);
+	}
+
+	struct draft *draft = &gathering->drafts.at[hashmap_get(&gathering->draft_of, id) - 1];
+	uint64_t key = gathering->keys[wait->node];
+
+	if (wait->weight > draft->heaviest ||
+	    (wait->weight == draft->heaviest && key > draft->heaviest_key)) {
+		draft->heaviest = wait->weight;
+		draft->heaviest_key = key;
+		take_example(gathering, &draft->finding, wait, function);
+		draft->finding.loop = site.shape.loop;
+
+		draft->finding.grounds = wait->grounds;
+		draft->finding.demand = wait->demand;
+		draft->finding.is_guess = wait->is_guess;
+		draft->finding.evidence = wait_evidence(gathering->waits, wait);
+		draft->finding.rule = site.shape.judgement;
+		draft->finding.program_caller = find_program_caller(gathering, function);
+		draft->finding.dependency_caller = find_dependency_caller(gathering, function);
+	}
+	add_thread_group(gathering, draft, wait->weight);
+	if (anywhere && wait->kind != KIND_WOKEN)
+		add_activity(gathering, draft, &site.shape, wait->weight);
+	add_stats(gathering, draft, wait);
+	add_waker_cause(gathering, draft, wait, &site.shape);
+	return id;
+}
+
+static int heaviest_first(const void *left, const void *right)
+{
+	const struct draft *a = left, *b = right;
+
+	return COMPARE(b->finding.sides[AFTER].weight, a->finding.sides[AFTER].weight) ?:
+		       COMPARE(a->heaviest_key, b->heaviest_key)	 ?:
+		       COMPARE(a->finding.reason, b->finding.reason)	 ?:
+									   COMPARE(a->finding.kind, b->finding.kind);
+}
+
+static void follow_holders(struct gathering *gathering, struct finding_list *stalls)
+{
+	const struct waits *waits = gathering->waits;
+	CLEANUP(holder_index_free) struct holder_index index = {};
+
+	for (size_t i = 0; i < MIN(stalls->count, MAX_CHAINS); i++) {
+		struct finding *finding = &stalls->at[i];
+		const struct finding_side *side = &finding->sides[AFTER];
+		const struct cause *any;
+
+		if (!causes_heaviest(&side->stats.causes, CAUSE_HOLDER, &any, 1) ||
+		    finding->demand == DEMAND_CALLS)
+			continue;
+		if (!index.sites)
+			holder_index_build(&index, waits, gathering->side);
+		finding->chain = holders_follow(
+			&index, waits, &gathering->classifier,
+			(struct chain_start){ &side->stats.causes,
+					      amount_of_weight(&waits->unit, side->weight),
+					      finding->thread, finding->function, finding->reason,
+					      finding->demand == DEMAND_HELPER });
+	}
+}
+
+void findings_group(struct findings *findings_ret, const struct waits *waits, enum side_index side,
+		    uint64_t *ids_ret)
+{
+	struct profile *profile = waits->profile;
+	CLEANUP(gathering_free)
+	struct gathering gathering = {
+		.waits = waits,
+		.side = side,
+		.classifier.profile = profile,
+		.thread_groups = thread_group_names(profile),
+		.keys = profile_stack_keys(profile),
+		.duration_ns = details_duration_ns(&profile->sides[side].details),
+	};
+
+	*findings_ret = (struct findings){ .totals = waits_totals(waits) };
+	list_for_each(wait, &waits->list) {
+		if (!wait->weight || wait->side != side)
+			continue;
+
+		uint64_t id = gather_wait(&gathering, wait);
+
+		if (ids_ret)
+			ids_ret[wait - waits->list.at] = id;
+	}
+	list_sort(&gathering.drafts, heaviest_first);
+	list_for_each(draft, &gathering.drafts) {
+		struct finding *finding = &draft->finding;
+
+		finding->cost_ns = (double)finding->sides[AFTER].weight *
+				   (waits->unit.ns > 0 ? waits->unit.ns : 1);
+		if (draft->activity_weight <= finding->sides[AFTER].weight / 2)
+			finding->activity = NULL;
+		if (finding->kind == KIND_IDLE_GUESSED)
+			findings_ret->unsure_weight += finding->sides[AFTER].weight;
+		if (kind_panel(finding->kind) == PANEL_IDLE)
+			list_add(&findings_ret->idle, *finding);
+		else if (finding->kind == KIND_RUNNING)
+			list_add(&findings_ret->running, *finding);
+		else if (waits->off_cpu || waits->metric || profile->is_comparison ||
+			 is_worth_listing(waits, finding))
+			list_add(&findings_ret->stalls, *finding);
+		else
+			finding_free(finding);
+	}
+	follow_holders(&gathering, &findings_ret->stalls);
+}
+
+static void add_answer(struct findings *findings, const struct waits *waits)
+{
+	AUTO_WAITS struct waits tasks = {};
+	bool has_tasks = waits_classify_tasks(&tasks, waits);
+
+	if (has_tasks) {
+		CLEANUP(findings_free) struct findings of_tasks;
+
+		findings_group(&of_tasks, &tasks, AFTER, NULL);
+		adopt_task_findings(findings, waits, &of_tasks, &tasks);
+	}
+	requests_summarize(&findings->requests, waits, has_tasks ? &tasks : NULL, AFTER);
+	add_upstream_findings(findings, waits, AFTER);
+	rank_findings(findings, waits);
+}
+
+void findings_gather(struct findings *findings_ret, const struct waits *waits,
+		     const struct scale *scale)
+{
+	struct finding_list *lists[] = { &findings_ret->stalls, &findings_ret->minor,
+					 &findings_ret->idle, &findings_ret->running };
+
+	findings_group(findings_ret, waits, AFTER, NULL);
+	if (findings_have_answer(waits))
+		add_answer(findings_ret, waits);
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		list_for_each(finding, lists[i])
+			finding->figures[AFTER] =
+				scaled(scale, AFTER, finding->sides[AFTER].weight);
+}
+
+void finding_free(struct finding *finding)
+{
+	for (enum side_index side = 0; side < SIDE_COUNT; side++) {
+		stats_free(&finding->sides[side].stats);
+		tally_free(&finding->sides[side].tally);
+	}
+}
+
+static void finding_list_free(struct finding_list *list)
+{
+	list_for_each(finding, list)
+		finding_free(finding);
+	free(list->at);
+}
+
+void findings_free(struct findings *findings)
+{
+	finding_list_free(&findings->stalls);
+	finding_list_free(&findings->minor);
+	finding_list_free(&findings->idle);
+	finding_list_free(&findings->running);
+	requests_free(&findings->requests);
+	requests_free(&findings->compared.requests[AFTER]);
+	requests_free(&findings->compared.requests[BEFORE]);
+}
+
+bool finding_hides_slowdown(const struct finding *finding, const struct scale *scale)
+{
+	const struct finding_side *before = &finding->sides[BEFORE],
+				  *after = &finding->sides[AFTER];
+
+	if (basis_counts_work(scale->basis) || reason_is_cpu_wait(finding->reason) ||
+	    !finding_is_counted(before) || !finding_is_counted(after))
+		return false;
+
+	double slowdown = ((double)after->weight / (double)after->stats.count) /
+			  ((double)before->weight / (double)before->stats.count);
+	double rate = scaled(scale, AFTER, after->stats.count) /
+		      scaled(scale, BEFORE, before->stats.count);
+
+	/* If the rate fell much further than the wait grew, the work itself has changed. */
+	return slowdown > 1.1 && rate < 0.95 && slowdown * rate > 0.75;
+}

@@ -1,0 +1,128 @@
+/* Waits grouped by what a programmer would call them: a reason, a function, and what it called. */
+#pragma once
+
+#include "core/analysis/account/chain.h"
+#include "core/analysis/account/requests.h"
+#include "core/analysis/account/scale.h"
+#include "core/analysis/account/tally.h"
+
+enum {
+	MAX_CALLERS = 3,
+};
+
+struct finding_side {
+	uint64_t weight;
+	uint64_t counted_weight; /* the part that the stats describe */
+	struct wait_stats stats;
+	uint64_t threads;	     /* 0 if unknown */
+	uint64_t blocked_throughout; /* threads that were in one such wait from start to end */
+	struct tally tally;	     /* only in a comparison */
+};
+
+struct finding {
+	enum reason reason;
+	enum wait_kind kind;
+	uint64_t id; /* the same on both sides of a comparison */
+	/* Names, each 0 where there is none. */
+	uint32_t function; /* the nearest frame of the program's own code */
+	uint32_t callee;
+	uint32_t callers[MAX_CALLERS]; /* of the heaviest stack, from the nearest */
+	uint32_t thread;	       /* the thread group with the most weight */
+	size_t other_thread_groups;
+	enum loop loop;
+	uint32_t dependency_caller; /* the program's own frame, if the function is a dependency's */
+	uint32_t node;		    /* the function's, in the heaviest stack */
+	struct finding_side sides[SIDE_COUNT];
+	double figures[SIDE_COUNT];
+	enum presence presence;
+	struct change change; /* from the one figure to the other */
+
+	/* Of its heaviest stack. */
+	enum grounds grounds;
+	enum demand demand;
+	bool is_guess;
+	uint32_t evidence;
+	const struct name_rule *rule; /* that judged it, or NULL */
+	const char *words;	      /* a rule's for what it waits for, or NULL */
+	uint32_t program_caller; /* the executable's frame, if the function is a shared library's */
+
+	/* Of a wait for a CPU: a rule's words for the work that most of it interrupted, or NULL. */
+	const char *activity;
+
+	/* The rest is of one side: the later, unless that has none of it. */
+	enum side_index described;
+	struct chain chain;
+	double cost_ns; /* its time or, for an event loop, that of the calls that it waited for */
+	const char *upstream; /* the peer of those calls, or NULL */
+	uint64_t calls;
+	const char *peer; /* known from the calls, where its causes lack it */
+	bool is_of_tasks; /* goroutines, whose stack is task_node in their own profile */
+	uint32_t task_node;
+	double rank;
+	size_t order;
+};
+
+enum answer {
+	ANSWER_STALLS,
+	ANSWER_UNSURE,
+	ANSWER_HEALTHY,
+};
+
+struct finding_list {
+	struct finding *at;
+	size_t count, capacity;
+};
+
+/* What the gate checks: the stalls that the program, and not the machine, answers for. */
+struct compared_total {
+	double figures[SIDE_COUNT];
+	struct change change;
+	double cpu_figures[SIDE_COUNT];	   /* waiting for a CPU, which is left out */
+	double parked_figures[SIDE_COUNT]; /* requests' time that no wait explains, which is in */
+	double background_figures[SIDE_COUNT]; /* left out too, where the basis is a request */
+	size_t runs[SIDE_COUNT];
+	struct requests requests[SIDE_COUNT];
+};
+
+/* Each list is in order of cost or, for a comparison, of change. */
+struct findings {
+	struct finding_list stalls; /* those worth naming */
+	struct finding_list minor;
+	struct finding_list idle, running;
+	struct wait_totals totals;
+
+	/* These are set only where findings_have_answer(). */
+	enum answer answer;
+	struct requests requests;
+	uint64_t unsure_weight;
+	double cpu_share; /* of the work's whole time, that spent waiting for a CPU */
+
+	struct compared_total compared; /* of a comparison */
+};
+
+/* Of one profile. changes.h has the same for a comparison. */
+void findings_gather(struct findings *findings_ret, const struct waits *waits,
+		     const struct scale *scale);
+/*
+ * Its first step, for either side: the findings are not ranked, and have their figures in
+ * sides[AFTER]. If `ids_ret` is given, it gets the finding of each of that side's waits.
+ */
+void findings_group(struct findings *findings_ret, const struct waits *waits, enum side_index side,
+		    uint64_t *ids_ret);
+void finding_free(struct finding *finding);
+void findings_free(struct findings *findings);
+
+/* Whether the findings are ranked, and add up to an answer. */
+static inline bool findings_have_answer(const struct waits *waits)
+{
+	return waits->off_cpu && !waits->workers && !waits->profile->is_comparison;
+}
+
+/* Whether the count and the lengths cover all of its time. */
+static inline bool finding_is_counted(const struct finding_side *side)
+{
+	return side->stats.count && side->counted_weight == side->weight;
+}
+
+/* In a closed loop, slower waits mean fewer of them, and the time per second hardly moves. */
+bool finding_hides_slowdown(const struct finding *finding, const struct scale *scale);

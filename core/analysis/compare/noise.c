@@ -1,0 +1,338 @@
+/*
+ * With several runs, a side's margin comes from their spread. One run must tell it from within:
+ *
+ *   - 100 waits whose lengths vary by 50% give their sum to 5%, and less well if they overlap;
+ *   - 100 waits that come by chance might have been 90 or 110;
+ *   - the next run has a slightly different machine, which no count of waits averages out.
+ *
+ * Lengths vary by a factor, so their margin reaches further up than down, and never below zero.
+ */
+#include "core/analysis/compare/noise.h"
+
+#include <math.h>
+
+static const double normal_quantile = 1.96;
+/* From run to run, as a share: of a timer, of any other wait, and more for one that varies. */
+static const double timer_drift = 0.01, least_drift = 0.02, drift_of_uneven = 0.08;
+/* The variance of lengths that is assumed until a few waits show their own. */
+static const double assumed_variance = 0.1;
+
+void noise_init(struct noise *noise_ret, const struct waits *waits, const struct scale *scale)
+{
+	*noise_ret = (struct noise){ waits, scale };
+	for (enum side_index side = 0; side < SIDE_COUNT; side++) {
+		const struct details *details = &waits->profile->sides[side].details;
+
+		runs_list(&noise_ret->sides[side].runs, details, scale->basis);
+		noise_ret->sides[side].duration_ns = (double)details_duration_ns(details);
+		list_for_each(recording, &details->recordings)
+			noise_ret->sides[side].sampling_period_ns =
+				MAX(noise_ret->sides[side].sampling_period_ns,
+				    (double)recording->sampling.longest_period_ns);
+		list_for_each(endpoint, &details->endpoints)
+			if (endpoint->role == ENDPOINT_SERVED &&
+			    details_sum(details, filters.slower_than_ns))
+				noise_ret->sides[side].slow_requests +=
+					(double)endpoint->lengths.count;
+	}
+}
+
+void noise_free(struct noise *noise)
+{
+	runs_free(&noise->sides[AFTER].runs);
+	runs_free(&noise->sides[BEFORE].runs);
+}
+
+static void add_to_run(struct tally *tally, size_t number, double weight)
+{
+	while (tally->by_run.count < number)
+		list_add(&tally->by_run, 0);
+	if (number)
+		tally->by_run.at[number - 1] += weight;
+}
+
+static void add_lengths(struct tally *tally, const struct wait_stats *stats, double period_ns)
+{
+	list_for_each(bin, &stats->histogram) {
+		double ns = (double)bin->total_ns;
+
+		tally->count += (double)bin->count;
+		tally->ns += ns;
+		tally->squares += ns * (double)bin->mean_ns;
+		tally->short_ns += stats->estimated && (double)bin->mean_ns < period_ns ? ns : 0;
+	}
+}
+
+/* A wait and its woken end share their details. */
+static double part_of_detail(const struct waits *waits, const struct classified_stack *wait,
+			     const struct stack_detail *detail)
+{
+	double queued =
+		waits->unit.ns > 0 ? (double)detail->stats.run_queue_ns / waits->unit.ns : 0;
+
+	if (wait->kind == KIND_WOKEN)
+		return queued;
+	return reason_is_cpu_wait(wait->reason) || waits->workers || !waits->off_cpu
+		       ? (double)detail->weight
+		       : MAX((double)detail->weight - queued, 0);
+}
+
+void tally_add_wait(struct tally *tally, const struct noise *noise, const struct waits *waits,
+		    const struct classified_stack *wait)
+{
+	const struct names *ids = &waits->profile->sides[wait->side].details.ids;
+	const struct runs *runs = &noise->sides[wait->side].runs;
+
+	tally->weight += (double)wait->weight;
+	for (size_t i = 0; i < wait->detail_count; i++) {
+		const struct stack_detail *detail = &wait_details(waits, wait)[i];
+
+		add_lengths(tally, &detail->stats, noise->sides[wait->side].sampling_period_ns);
+		tally->threads = MAX(tally->threads, (double)detail->stats.tids.count);
+		if (runs->sizes.count > 1)
+			add_to_run(tally, run_number(runs, names_text(ids, detail->recording)),
+				   part_of_detail(waits, wait, detail));
+	}
+}
+
+void tally_add_calls(struct tally *tally, const struct noise *noise, enum side_index side,
+		     const struct endpoint *calls)
+{
+	const struct names *ids = &noise->waits->profile->sides[side].details.ids;
+
+	add_lengths(tally, &calls->lengths, 0);
+	tally->weight += (double)calls->total_ns;
+	add_to_run(tally, run_number(&noise->sides[side].runs, names_text(ids, calls->recording)),
+		   (double)calls->total_ns);
+}
+
+double tally_add_calls_to(struct tally *tally, const struct noise *noise, enum side_index side,
+			  const char *peer)
+{
+	double open_ns = 0;
+
+	list_for_each(endpoint,
+		      &noise->waits->profile->sides[side].details.endpoints_by_recording) {
+		if (endpoint->role != ENDPOINT_CALLED || strcmp(endpoint->name, peer) != 0)
+			continue;
+		tally_add_calls(tally, noise, side, endpoint);
+		open_ns += (double)endpoint->open_ns;
+	}
+	return open_ns;
+}
+
+void tally_merge(struct tally *into, const struct tally *from)
+{
+	into->weight += from->weight;
+	into->count += from->count;
+	into->ns += from->ns;
+	into->squares += from->squares;
+	into->short_ns += from->short_ns;
+	into->threads = MAX(into->threads, from->threads);
+	for (size_t i = 0; i < from->by_run.count; i++)
+		add_to_run(into, i + 1, from->by_run.at[i]);
+}
+
+void tally_set_weight(struct tally *tally, double weight)
+{
+	list_for_each(part, &tally->by_run)
+		*part *= tally->weight > 0 ? weight / tally->weight : 0;
+	tally->weight = weight;
+}
+
+static bool has_runs(const struct noise *noise, enum side_index side)
+{
+	return noise->sides[side].runs.sizes.count > 1;
+}
+
+static double figure_of(const struct noise *noise, enum side_index side, const struct tally *tally)
+{
+	return tally->weight * noise->scale->factors[side];
+}
+
+static double mean_waiting(const struct noise *noise, enum side_index side,
+			   const struct tally *tally)
+{
+	double duration_ns = noise->sides[side].duration_ns;
+
+	return duration_ns > 0 ? tally->ns / duration_ns : 0;
+}
+
+/* Waits that overlap tend to have one cause, and so count as one. */
+static double independent_waits(const struct noise *noise, enum side_index side,
+				const struct tally *tally)
+{
+	return MAX(tally->count / MAX(mean_waiting(noise, side, tally), 1), 1);
+}
+
+/* Of the tally's weight, relative to its square. It is 0 if nothing tells. */
+static double variance_within(const struct noise *noise, enum side_index side, enum reason reason,
+			      const struct tally *tally)
+{
+	if (tally->ns <= 0)
+		return noise->sides[side].slow_requests > 0 ? 1 / noise->sides[side].slow_requests
+							    : 0;
+
+	double waits = independent_waits(noise, side, tally);
+	double of_lengths = MAX(tally->squares * tally->count / (tally->ns * tally->ns) - 1, 0);
+	double drift = reason == REASON_SLEEP
+			       ? timer_drift
+			       : least_drift + drift_of_uneven * MIN(sqrt(of_lengths), 1);
+
+	of_lengths += reason == REASON_SLEEP ? 0 : assumed_variance / waits;
+	return of_lengths / waits + (has_runs(noise, side) ? 0 : drift * drift) +
+	       tally->short_ns * noise->sides[side].sampling_period_ns / (tally->ns * tally->ns);
+}
+
+/* A thread that waits all the time leaves the number of its waits nothing to decide. */
+static double share_left_to_chance(const struct noise *noise, enum side_index side,
+				   const struct tally *tally)
+{
+	return 1 - MIN(mean_waiting(noise, side, tally) / MAX(tally->threads, 1), 1);
+}
+
+/*
+ * A histogram does not tell whether waits come by chance, or one to each request. So chance may
+ * explain a difference in their rates, but adds nothing where the rates agree.
+ */
+static double margin_of_counts(const struct noise *noise, enum reason reason,
+			       const struct tally *before, const struct tally *after)
+{
+	const double *factors = noise->scale->factors;
+	double count = before->count + after->count;
+	bool is_same_work = noise->scale->basis == BASIS_RUN && reason != REASON_DISK &&
+			    reason != REASON_LOCK && reason != REASON_PAGE_FAULT;
+
+	if (count <= 0 || is_same_work || (before->weight > 0 && before->count <= 0) ||
+	    (after->weight > 0 && after->count <= 0))
+		return 0;
+
+	enum side_index larger = after->weight > before->weight ? AFTER : BEFORE;
+	const struct tally *most = larger == AFTER ? after : before;
+	double mean = (before->weight + after->weight) / count;
+	double together = most->count / independent_waits(noise, larger, most);
+	double variance = count * together * factors[BEFORE] * factors[AFTER] *
+			  share_left_to_chance(noise, larger, most);
+	double gap = fabs(after->count * factors[AFTER] - before->count * factors[BEFORE]);
+
+	/* A little over the gap, so that rounding cannot leave a change beyond the noise. */
+	return mean * MIN(normal_quantile * sqrt(variance), gap * 1.01);
+}
+
+void change_sum_add(struct change_sum *sum, const struct noise *noise, enum reason reason,
+		    const struct tally *before, const struct tally *after)
+{
+	const struct tally *tallies[SIDE_COUNT] = { [BEFORE] = before, [AFTER] = after };
+	double variances[SIDE_COUNT], figures[SIDE_COUNT];
+
+	for (enum side_index side = 0; side < SIDE_COUNT; side++) {
+		variances[side] = variance_within(noise, side, reason, tallies[side]);
+		figures[side] = figure_of(noise, side, tallies[side]);
+	}
+	for (enum side_index side = 0; side < SIDE_COUNT; side++) {
+		/* A side without lengths is no steadier than the one that has them. */
+		double variance = variances[side] > 0 ? variances[side] : variances[!side];
+		double factor = exp(normal_quantile * sqrt(MIN(variance, 1)));
+
+		tally_merge(&sum->tallies[side], tallies[side]);
+		sum->below[side] += pow(figures[side] * (1 - 1 / factor), 2);
+		sum->above[side] += pow(figures[side] * (factor - 1), 2);
+		sum->is_known |= variance > 0;
+	}
+	sum->from_counts += pow(margin_of_counts(noise, reason, before, after), 2);
+	if (reason != REASON_SLEEP && variances[BEFORE] + variances[AFTER] > 0)
+		sum->drawn_out += noise->crowding * MIN(figures[BEFORE], figures[AFTER]);
+}
+
+/* Of the side's figure: a ratio of two sums over its runs. */
+static double variance_between_runs(const struct noise *noise, enum side_index side,
+				    const struct tally *tally)
+{
+	const struct runs *runs = &noise->sides[side].runs;
+	double count = (double)runs->sizes.count, size = 0, weight = 0, squares = 0;
+
+	list_for_each(part, &tally->by_run)
+		weight += *part;
+	list_for_each(each, &runs->sizes)
+		size += *each;
+	if (!has_runs(noise, side) || weight <= 0 || size <= 0)
+		return 0;
+	for (size_t i = 0; i < runs->sizes.count; i++)
+		squares += pow((i < tally->by_run.count ? tally->by_run.at[i] : 0) / weight -
+				       runs->sizes.at[i] / size,
+			       2);
+	return squares * count / (count - 1) * pow(figure_of(noise, side, tally), 2);
+}
+
+/* Of Student's distribution, for 95% on both sides. */
+static double student_quantile(double degrees)
+{
+	static const double few[] = { 12.71, 4.30, 3.18, 2.78, 2.57 };
+	size_t whole = (size_t)MIN(MAX(degrees + 1e-6, 1), 1e6);
+
+	return whole <= ARRAY_SIZE(few) ? few[whole - 1]
+					: normal_quantile + 2.4 / ((double)whole - 1);
+}
+
+/* Welch's. */
+static double degrees_of_freedom(const struct noise *noise, const double variances[SIDE_COUNT])
+{
+	double divisor = 0;
+
+	for (enum side_index side = 0; side < SIDE_COUNT; side++)
+		if (has_runs(noise, side))
+			divisor += pow(variances[side], 2) /
+				   (double)(noise->sides[side].runs.sizes.count - 1);
+	return divisor > 0 ? pow(variances[BEFORE] + variances[AFTER], 2) / divisor : 1;
+}
+
+struct change change_of_sum(const struct change_sum *sum, const struct noise *noise)
+{
+	double between[SIDE_COUNT], below[SIDE_COUNT], above[SIDE_COUNT];
+	double estimate = figure_of(noise, AFTER, &sum->tallies[AFTER]) -
+			  figure_of(noise, BEFORE, &sum->tallies[BEFORE]);
+	bool is_repeated = has_runs(noise, BEFORE) && has_runs(noise, AFTER);
+
+	for (enum side_index side = 0; side < SIDE_COUNT; side++)
+		between[side] = variance_between_runs(noise, side, &sum->tallies[side]);
+
+	double quantile = student_quantile(degrees_of_freedom(noise, between));
+
+	for (enum side_index side = 0; side < SIDE_COUNT; side++) {
+		/* A single run is as far from the truth as one of the other side's runs. */
+		double variance =
+			has_runs(noise, side)
+				? between[side]
+				: between[!side] * (double)noise->sides[!side].runs.sizes.count;
+
+		below[side] = MAX(sum->below[side], quantile * quantile * variance);
+		above[side] = MAX(sum->above[side], quantile * quantile * variance);
+	}
+
+	/* The spread of the runs already holds that of the counts. */
+	double from_counts = is_repeated ? 0 : sum->from_counts;
+
+	return (struct change){
+		estimate,
+		estimate - sqrt(below[AFTER] + above[BEFORE] + from_counts) -
+			MAX(sum->drawn_out, 0),
+		estimate + sqrt(above[AFTER] + below[BEFORE] + from_counts) -
+			MIN(sum->drawn_out, 0),
+		sum->is_known || has_runs(noise, BEFORE) || has_runs(noise, AFTER),
+	};
+}
+
+void change_sum_free(struct change_sum *sum)
+{
+	tally_free(&sum->tallies[AFTER]);
+	tally_free(&sum->tallies[BEFORE]);
+}
+
+struct change change_between(const struct noise *noise, enum reason reason,
+			     const struct tally *before, const struct tally *after)
+{
+	CLEANUP(change_sum_free) struct change_sum sum = {};
+
+	change_sum_add(&sum, noise, reason, before, after);
+	return change_of_sum(&sum, noise);
+}

@@ -1,0 +1,57 @@
+/* How much of a change may be chance. docs/comparing.md has the method. */
+#pragma once
+
+#include "core/analysis/account/runs.h"
+#include "core/analysis/account/scale.h"
+#include "core/analysis/account/tally.h"
+
+struct noise {
+	const struct waits *waits;
+	const struct scale *scale;
+	struct {
+		struct runs runs;
+		double duration_ns, sampling_period_ns;
+		double slow_requests; /* their number, if the side holds no others */
+	} sides[SIDE_COUNT];
+	/* The change in waiting for a CPU, as a share of the stalls that it may have drawn out. */
+	double crowding;
+};
+
+void noise_init(struct noise *noise_ret, const struct waits *waits, const struct scale *scale);
+void noise_free(struct noise *noise);
+
+/* `waits` may be the goroutines that came with the noise's own. */
+void tally_add_wait(struct tally *tally, const struct noise *noise, const struct waits *waits,
+		    const struct classified_stack *wait);
+/* Counts these calls to a peer. */
+void tally_add_calls(struct tally *tally, const struct noise *noise, enum side_index side,
+		     const struct endpoint *calls);
+/* Counts all of a side's answered calls to a peer. Returns the time of those still open. */
+double tally_add_calls_to(struct tally *tally, const struct noise *noise, enum side_index side,
+			  const char *peer);
+void tally_merge(struct tally *into, const struct tally *from);
+/* Keeps its proportions. */
+void tally_set_weight(struct tally *tally, double weight);
+
+static inline bool is_beyond_noise(struct change change)
+{
+	return change.low > 0 || change.high < 0;
+}
+
+/* The change in some kinds of wait together. Zeroed, it has none. */
+struct change_sum {
+	struct tally tallies[SIDE_COUNT];
+	/* Squares of margins, since they are independent. */
+	double below[SIDE_COUNT], above[SIDE_COUNT], from_counts;
+	double drawn_out; /* by the machine's other work */
+	bool is_known;
+};
+
+void change_sum_free(struct change_sum *sum);
+void change_sum_add(struct change_sum *sum, const struct noise *noise, enum reason reason,
+		    const struct tally *before, const struct tally *after);
+struct change change_of_sum(const struct change_sum *sum, const struct noise *noise);
+
+/* The same for one kind. */
+struct change change_between(const struct noise *noise, enum reason reason,
+			     const struct tally *before, const struct tally *after);

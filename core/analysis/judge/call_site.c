@@ -1,0 +1,114 @@
+#include "core/analysis/judge/call_site.h"
+
+#include "core/profile/frame.h"
+
+static size_t find_function(struct classifier *classifier, const struct path *path, size_t user_end)
+{
+	size_t nearest = 0;
+
+	/* Above an interpreted program's own function lie the countless names of its interpreter.
+	 */
+	for (size_t i = user_end; i-- > 1;)
+		if (classifier_traits(classifier, path->at[i]).interpreted &&
+		    !classifier_traits(classifier, path->at[i]).library)
+			return i;
+
+	for (size_t i = user_end; i-- > 1;) {
+		struct traits traits = classifier_traits(classifier, path->at[i]);
+
+		if (traits.library || traits.preempts)
+			continue;
+		/* That a stripped program waits somewhere below `main` says less than the place
+		 * does. */
+		if (!traits.unnamed)
+			return nearest && slice_is(names_slice(&classifier->profile->names,
+							       path->at[i]),
+						   "main")
+				       ? nearest
+				       : i;
+		nearest = nearest ?: i;
+	}
+	return nearest;
+}
+
+/* What the function called: a library function by name, or else the system call. */
+static uint32_t find_callee(struct profile *profile, struct classifier *classifier,
+			    const struct path *path, size_t function,
+			    const struct stack_shape *shape)
+{
+	for (size_t i = function + 1; function && i < shape->kernel_start; i++) {
+		struct traits traits = classifier_traits(classifier, path->at[i]);
+
+		if (traits.library && !traits.unnamed && !(traits.tags & TAG_PLUMBING) &&
+		    (!shape->has_interpreted || traits.interpreted || traits.call_rule))
+			return path->at[i];
+	}
+	/* With no code of the program's own, the library that blocks says more than libc does. */
+	for (size_t i = shape->kernel_start; !function && i-- > 1;) {
+		struct traits traits = classifier_traits(classifier, path->at[i]);
+
+		if (!traits.unnamed && (traits.means_rule || traits.judgement_rule))
+			return path->at[i];
+	}
+	for (size_t i = shape->kernel_start; i < shape->end; i++) {
+		struct slice name = names_slice(&classifier->profile->names, path->at[i]);
+		const char *call = slice_find(name, "sys_");
+
+		if (call &&
+		    slice_matches(name, "__x64_sys_* __se_sys_* __do_sys_* __arm64_sys_* ksys_*")) {
+			AUTO_FREE char *copy = copy_string(call + strlen("sys_"));
+
+			return profile_name(profile, frame_function(slice_of(copy)));
+		}
+	}
+	for (size_t i = shape->kernel_start; !function && i-- > 1;)
+		if (!classifier_traits(classifier, path->at[i]).unnamed)
+			return path->at[i];
+	return 0;
+}
+
+struct call_site call_site_of(struct profile *profile, struct classifier *classifier,
+			      const struct path *path)
+{
+	struct call_site site = { classify_stack(classifier, path) };
+
+	site.function = find_function(classifier, path, site.shape.kernel_start);
+	site.callee = find_callee(profile, classifier, path, site.function, &site.shape);
+	return site;
+}
+
+struct actor actor_of(struct profile *profile, const char *folded)
+{
+	CLEANUP(classifier_free) struct classifier classifier = { .profile = profile };
+	AUTO_FREE struct path path = {};
+
+	profile_add_folded_names(profile, slice_of(folded), &path);
+	if (!path.count)
+		return (struct actor){ profile_name(profile, slice_of(FRAME_UNKNOWN)) };
+
+	struct call_site site = call_site_of(profile, &classifier, &path);
+
+	return (struct actor){ path.at[0], site.function ? path.at[site.function] : 0,
+			       site.callee };
+}
+
+void add_waker(struct text *text, struct profile *profile, struct classifier *classifier,
+	       const struct path *path, const struct stack_shape *shape)
+{
+	AUTO_FREE struct path waker = {};
+
+	for (size_t i = path->count; i-- > shape->end + 1;)
+		list_add(&waker, path->at[i]);
+	if (!waker.count)
+		return;
+
+	size_t function =
+		find_function(classifier, &waker, classify_stack(classifier, &waker).kernel_start);
+	struct slice name = frame_without_suffix(names_slice(&profile->names, waker.at[0]));
+
+	text_add(text, name.at, name.length);
+	if (function) {
+		name = frame_without_suffix(names_slice(&profile->names, waker.at[function]));
+		text_printf(text, ";%.*s", (int)name.length, name.at);
+	}
+}
