@@ -24,8 +24,8 @@ struct connection {
 	struct request_id for_request;	    /* of a call: the newest that was open as it began */
 	__u32 pid, reader, answerer;	    /* the last two are threads' serial numbers */
 	__u32 last_read_bytes;
-	__u32 seen_write_seq; /* TCP's write_seq, after the sends that a hook has seen */
-	__u16 endpoint;
+	__u32 seen_write_seq;	/* TCP's write_seq, after the sends that a hook has seen */
+	__u16 endpoint, caller; /* see caller_of() */
 	__u8 role;
 	bool was_used;
 	bool is_draining; /* part of the answer had yet to leave when it was last sent to */
@@ -43,12 +43,22 @@ static struct connection blank_connection = {};
 static struct process_requests {
 	struct open_requests open;
 	__u64 gave_up_ns; /* when a request last ended unanswered */
+	__u32 serving_pid;
+	__u16 first_port; /* the endpoint of that process's first request, counting from 1 */
 } process_requests[PROCESS_SLOTS] = {};
 
 static __always_inline struct process_requests *requests_of_process(__u64 pid)
 {
 	barrier_var(pid);
 	return &process_requests[pid % PROCESS_SLOTS];
+}
+
+/* A number that a service's processes tend to share, or 0 for one that has had no request. */
+static __always_inline __u16 caller_of(__u32 pid)
+{
+	const struct process_requests *process = requests_of_process(pid);
+
+	return process->serving_pid == pid ? process->first_port : 0;
 }
 
 static __always_inline struct connection *connection_at(__u64 socket)

@@ -77,14 +77,26 @@ static __always_inline void watch_listener(__u64 socket)
 	store_endpoint(served_key(socket), NO_ENDPOINT, BPF_NOEXIST);
 }
 
-/* Finds or adds. Two CPUs can add one twice, and user space merges them by name. */
-__noinline int endpoint_of_socket(__u64 socket, __u32 is_served)
+static __always_inline struct endpoint_record *endpoint_at(__u64 number)
 {
-	__u64 key = is_served ? served_key(socket) : called_key(socket);
+	barrier_var(number);
+	return &endpoints[number % MAX_ENDPOINTS];
+}
+
+/*
+ * Finds or adds. Two CPUs can add one twice, and user space merges them by name. `caller` keeps the
+ * calls of different services apart.
+ */
+__noinline int endpoint_of_socket(__u64 socket, __u32 is_served, __u32 pid, __u32 caller)
+{
+	__u64 key = is_served ? served_key(socket) : hash_add(called_key(socket), caller);
 	const __u16 *known = bpf_map_lookup_elem(&endpoint_of, &key);
 
-	if (known && *known != NO_ENDPOINT)
+	if (known && *known != NO_ENDPOINT) {
+		if (RARELY(!endpoint_at(*known)->pid))
+			endpoint_at(*known)->pid = pid;
 		return *known;
+	}
 
 	__u64 index = FIRST_ENDPOINT + __sync_fetch_and_add(&endpoints_added, 1);
 	__u16 number = is_served ? ENDPOINT_OTHER_SERVED : ENDPOINT_OTHER_CALLED;
@@ -95,6 +107,7 @@ __noinline int endpoint_of_socket(__u64 socket, __u32 is_served)
 
 		number = index;
 		endpoint->is_served = is_served;
+		endpoint->pid = pid;
 		if (is_served) {
 			endpoint->address.family = SOCKET_FIELD(socket, __sk_common.skc_family);
 			endpoint->address.protocol = internet_protocol(socket);
@@ -106,12 +119,6 @@ __noinline int endpoint_of_socket(__u64 socket, __u32 is_served)
 	}
 	store_endpoint(key, number, BPF_ANY);
 	return number;
-}
-
-static __always_inline struct endpoint_record *endpoint_at(__u64 number)
-{
-	barrier_var(number);
-	return &endpoints[number % MAX_ENDPOINTS];
 }
 
 static __always_inline struct endpoint_totals *totals_of(__u32 endpoint)

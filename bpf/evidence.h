@@ -311,17 +311,23 @@ __noinline int add_beyond_limit(__u32 slot, __u64 last_call)
 				IN_EPOLL | POLL_IN);
 }
 
+/* Who waits for the thread now. */
+static __always_inline __u32 request_evidence(struct thread *thread)
+{
+	__u32 evidence = thread->answers_for_others ? SEEN_WORKER : 0;
+
+	if (holds_open_request(thread))
+		return evidence | SEEN_REQUEST | SEEN_REQUESTS_OPEN;
+	return process_has_open_request(thread->pid) ? evidence | SEEN_REQUESTS_OPEN : evidence;
+}
+
 /* From the system call in the slot. Leaves the file that was most waited on in scratch.awaited. */
 static __always_inline __u32 gather_evidence(struct thread *thread, struct scratch *scratch,
 					     __u32 slot, __u64 task, bool is_running)
 {
-	__u32 evidence = thread->answers_for_others ? SEEN_WORKER : 0;
+	__u32 evidence = request_evidence(thread);
 
 	scratch->awaited.file = 0;
-	if (holds_open_request(thread))
-		evidence |= SEEN_REQUEST | SEEN_REQUESTS_OPEN;
-	else if (process_has_open_request(thread->pid))
-		evidence |= SEEN_REQUESTS_OPEN;
 	if (thread->state != STATE_SLEEPING && thread->state != STATE_OTHER)
 		return evidence;
 	find_awaited(slot, task, is_running);

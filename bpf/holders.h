@@ -15,6 +15,7 @@
 #pragma once
 
 #include "bpf/resources.h"
+#include "bpf/shared/futex.h"
 #include "bpf/sums.h"
 
 enum {
@@ -56,11 +57,19 @@ static __always_inline void note_waker(struct thread *sleeper)
 	struct thread *waker = traced_thread(task);
 
 	sleeper->waker.serial = 0;
+	sleeper->waker.woke_ns = bpf_ktime_get_ns();
 	if (RARELY(!waker || waker == sleeper))
 		return;
+
+	const void *registers = (void *)bpf_task_pt_regs(task);
+
 	sleeper->waker.history = (__u64)&waker->history;
 	sleeper->waker.serial = waker->serial;
-	sleeper->waker.call = syscall_number((void *)bpf_task_pt_regs(task));
+	sleeper->waker.call = syscall_number(registers);
+	sleeper->waker.operation = syscall_of(registers).second;
+	/* A thread that ends its process wakes all the others, whatever they wait for. */
+	if (RARELY(sleeper->waker.call == __NR_exit_group) && waker->pid == sleeper->pid)
+		sleeper->waker.serial = 0;
 	/* Two plain loads, since this runs at every wake-up. */
 	((__u64 *)sleeper->waker.name)[0] = ((const __u64 *)task->comm)[0];
 	((__u64 *)sleeper->waker.name)[1] = ((const __u64 *)task->comm)[1];
@@ -72,7 +81,12 @@ static __always_inline bool can_have_woken(const struct thread *sleeper)
 
 	if (!sleeper->waker.serial || sleeper->state != STATE_SLEEPING || sleeper->place.is_sleep)
 		return false;
-	return sleeper->place.is_futex ? call == __NR_futex || call == __NR_exit : call >= 0;
+	/* A timer's interrupt can land on a thread that is about to wait on a futex of its own. */
+	if (sleeper->place.is_futex && call == __NR_futex)
+		return !futex_command_waits(sleeper->waker.operation);
+	if (sleeper->place.is_futex)
+		return call == __NR_exit && sleeper->place.is_join;
+	return call >= 0;
 }
 
 /* Whether the waker cannot have held anything of the sleeper's before this wait of its ended. */

@@ -44,6 +44,7 @@ static __always_inline struct thread_record *describe_thread(__u32 slot, struct 
 	report->parent_pid = process_id(BPF_CORE_READ(task, real_parent));
 	report->watches_many = thread->watches_many;
 	report->has_answered = thread->has_answered;
+	__builtin_memcpy(report->served_ports, thread->served_ports, sizeof(report->served_ports));
 	report->cpu_ns = task->se.sum_exec_runtime - thread->cpu_at_start_ns;
 	report->open_wait.count = report->open_mutex = 0;
 	bpf_core_read_str(report->comm, sizeof(report->comm), &task->comm);

@@ -168,8 +168,9 @@ __noinline int add_connection(__u64 socket, __u64 inode, __u32 pid, __u32 is_rea
 	struct connection *connection = connection_at(socket);
 	/* What is left to read on a closed socket has been dealt with, and it has lost its port. */
 	__u32 role = is_closed_tcp(socket) ? ROLE_OTHER : socket_role(socket);
-	__u32 endpoint =
-		is_counted_role(role) ? endpoint_of_socket(socket, role == ROLE_ACCEPTED) : 0;
+	__u32 endpoint = is_counted_role(role) ? endpoint_of_socket(socket, role == ROLE_ACCEPTED,
+								    pid, caller_of(pid))
+					       : 0;
 
 	/* One without an inode holds the time at which this socket's first data arrived. */
 	if (!connection || connection->inode) {
@@ -187,6 +188,7 @@ __noinline int add_connection(__u64 socket, __u64 inode, __u32 pid, __u32 is_rea
 	if (role == ROLE_ACCEPTED && !is_unix(socket))
 		connection->seen_write_seq = TCP_FIELD(socket, write_seq);
 	connection->endpoint = endpoint;
+	connection->caller = caller_of(pid);
 	connection->turns.is_served = role != ROLE_CONNECTED;
 	connection->turns.has_unknown_past = has_past(socket, is_read);
 	return 0;

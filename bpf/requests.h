@@ -55,6 +55,28 @@ static __always_inline void hold_request(struct connection *connection, struct t
 		remember_request(&requests_of_process(thread->pid)->open, socket, id);
 }
 
+/* Tells user space which service the thread belongs to. */
+__noinline int note_served_port(struct thread *thread, __u32 port)
+{
+	if (!thread)
+		return 0;
+
+	struct process_requests *process = requests_of_process(thread->pid);
+	__u16 *ports = thread->served_ports;
+
+	if (process->serving_pid != thread->pid) {
+		process->serving_pid = thread->pid;
+		process->first_port = port;
+	}
+	for (int i = 1; i < SERVED_PORTS; i++)
+		if (ports[i] == port)
+			return 0;
+	for (int i = SERVED_PORTS - 1; i > 0; i--)
+		ports[i] = ports[i - 1];
+	ports[0] = port;
+	return 0;
+}
+
 __noinline int read_request(struct connection *connection, struct thread *thread,
 			    const struct part *part, __u64 socket, __u32 opens)
 {
@@ -71,6 +93,9 @@ __noinline int read_request(struct connection *connection, struct thread *thread
 		if (thread->polls_for_work && part->seen_ns - part->ns >= LONG_QUEUE_NS)
 			mark_recent_waits(part->ns, false, SUM_HELD_UP_REQUEST);
 	}
+	if (RARELY(thread->served_ports[0] != connection->endpoint + 1) &&
+	    connection->role == ROLE_ACCEPTED)
+		note_served_port(thread, connection->endpoint + 1);
 	connection->pid = thread->pid;
 	if (connection->turns.phase == PHASE_ASKED &&
 	    (opens || connection->reader != thread->serial || !thread->holds_request))
@@ -180,12 +205,18 @@ __noinline int send_answer(struct connection *connection, struct thread *thread,
 	return 0;
 }
 
-static __always_inline void begin_call(struct connection *call, const struct thread *thread)
+static __always_inline void begin_call(struct connection *call, const struct thread *thread,
+				       __u64 socket)
 {
 	const struct request_id *own = &thread->requests.newest;
 	const struct request_id *any = &requests_of_process(thread->pid)->open.newest;
 
 	call->pid = thread->pid;
+	/* A pool's connection can be older than the process's first request. */
+	if (RARELY(!call->caller) && caller_of(call->pid) && call->role == ROLE_CONNECTED) {
+		call->caller = caller_of(call->pid);
+		call->endpoint = endpoint_of_socket(socket, false, call->pid, call->caller);
+	}
 	if (thread->holds_request && open_since(own->socket, own->number, thread->pid))
 		call->for_request = *own;
 	else if (process_has_open_request(thread->pid))
@@ -269,7 +300,7 @@ __noinline int note_sent(struct thread *thread, __u64 socket, __u64 inode)
 		thread->busy_ns = now;
 	} else {
 		if (outcome->opens)
-			begin_call(connection, thread);
+			begin_call(connection, thread, socket);
 		thread->last_call = socket;
 	}
 	connection->sent_ns = now;

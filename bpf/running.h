@@ -39,22 +39,48 @@ static __always_inline void observe_now(void *context, const struct thread *thre
 	account_capture(NULL, capture.site.stack, capture.began_ns);
 }
 
-static __always_inline void sum_sample(void *context, struct thread *thread)
+/* Not inlined: its keys would add to the BPF stack, which the walk needs nearly all of. */
+static __noinline void add_sample(struct thread *thread, __u64 stack, __u64 weight_ns)
 {
+	struct sum_key key = { stack, .thread = thread->serial, .state = STATE_RUNNING,
+			       .flags = SUM_SAMPLED };
+	struct sum sum = { .count = 1, .ns = weight_ns, .weight_ns = weight_ns };
+
+	if (settings.wall)
+		add_to_sum(&key, &sum);
+	key.flags = SUM_ON_CPU;
+	key.evidence = request_evidence(thread);
+	add_to_sum(&key, &sum);
+}
+
+/* --wall asks for every sample. The others have a budget, as waits do. */
+static __always_inline __u64 weigh_sample(struct thread *thread, __u64 now)
+{
+	if (settings.wall) {
+		thread->totals[STATE_RUNNING].sampled_ns += SAMPLE_PERIOD_NS;
+		return SAMPLE_PERIOD_NS;
+	}
+
+	__u64 period = sampling_period(&cpu_sampler, now);
+
+	if (period <= USUAL_SAMPLE_PERIOD_NS)
+		return USUAL_SAMPLE_PERIOD_NS;
+	return sample_weight(&thread->sampler_cursors[STATE_RUNNING], USUAL_SAMPLE_PERIOD_NS,
+			     period);
+}
+
+static __always_inline void sum_sample(void *context, struct thread *thread, __u64 now)
+{
+	__u64 weight_ns = weigh_sample(thread, now);
 	struct capture capture;
-	thread->totals[STATE_RUNNING].sampled_ns += SAMPLE_PERIOD_NS;
-	if (!claim_slot(&capture))
+
+	if (!weight_ns || !claim_slot(&capture))
 		return;
 	capture_site(&capture, context, thread, CAPTURE_WHOLE);
 	release_slot(&capture);
-	account_capture(NULL, capture.site.stack, capture.began_ns);
-
-	struct sum_key key = { capture.site.stack, .thread = thread->serial, .state = STATE_RUNNING,
-			       .flags = SUM_SAMPLED };
-	if (key.stack)
-		add_to_sum(&key, &(struct sum){ .count = 1,
-						.ns = SAMPLE_PERIOD_NS,
-						.weight_ns = SAMPLE_PERIOD_NS });
+	account_capture(settings.wall ? NULL : &cpu_sampler, capture.site.stack, capture.began_ns);
+	if (capture.site.stack)
+		add_sample(thread, capture.site.stack, weight_ns);
 }
 
 SEC("?perf_event")
@@ -65,6 +91,6 @@ int on_sample(void *context)
 	if (thread && settings.live)
 		observe_now(context, thread, now, false);
 	else if (thread && !settings.without_stacks)
-		sum_sample(context, thread);
+		sum_sample(context, thread, now);
 	return 0;
 }

@@ -185,7 +185,7 @@ __noinline int note_closed_unread(__u64 socket, __u64 now)
 		return 0;
 	if (!connection->inode) {
 		connection->role = ROLE_ACCEPTED;
-		connection->endpoint = endpoint_of_socket(socket, true);
+		connection->endpoint = endpoint_of_socket(socket, true, 0, 0);
 		connection->turns.is_served = true;
 		connection->turns.was_answered = TCP_FIELD(socket, data_segs_out);
 	}

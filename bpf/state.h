@@ -18,7 +18,7 @@
 
 const volatile struct tracing_settings settings = {};
 volatile struct control control = {};
-struct sampler wait_sampler = {}, protected_sampler = {};
+struct sampler wait_sampler = {}, protected_sampler = {}, cpu_sampler = {};
 struct thread_counts thread_counts = {};
 
 /* The loader's PID namespace, and its depth. */
@@ -75,7 +75,7 @@ struct wait_place {
 	__u32 frames, resource;
 	__u16 evidence;
 	__u8 state;
-	bool is_futex, is_sleep, is_epoll;
+	bool is_futex, is_sleep, is_epoll, is_join;
 };
 
 /* What another thread did, for `ns` up to `until_ns`, while a thread waited for it. */
@@ -99,8 +99,9 @@ struct wait_history {
 
 /* The traced thread that ended a wait. */
 struct waker {
-	__u64 history; /* its address */
-	__u64 call;
+	__u64 history;	       /* its address */
+	__u64 call, operation; /* its system call, and that one's second argument */
+	__u64 woke_ns;	       /* when anything last woke the thread */
 	char name[COMM_SIZE];
 	__u32 serial; /* 0 if there was none */
 };
@@ -170,6 +171,7 @@ struct thread {
 	__u64 rested_ns;			   /* when it last waited for work */
 	__u64 cpu_at_start_ns;
 	bool polls_for_work, has_answered, watches_many;
+	__u16 served_ports[SERVED_PORTS]; /* as in struct thread_record */
 	__u64 last_answered_id;
 	struct served_request served;
 	/* Of its last read or send. The BPF stack has no room for them. */

@@ -181,6 +181,12 @@ static __always_inline void note_queueing(struct thread *thread, struct task_str
 	__u64 ns = run_delay - thread->run_delay_ns;
 
 	if (thread->state != STATE_RUNNABLE) {
+		__u64 woke_ns = thread->waker.woke_ns;
+
+		/* Linux 6.12 can leave a sleeping task on its queue, and counts that as delay. */
+		if (woke_ns > thread->ended_ns - wait->ns && woke_ns <= thread->ended_ns &&
+		    ns > thread->ended_ns - woke_ns)
+			ns = thread->ended_ns - woke_ns;
 		thread->last_queue_ns = wait->run_queue_ns = ns > wait->ns ? wait->ns : ns;
 		return;
 	}
@@ -200,7 +206,9 @@ static __always_inline void note_circumstances(struct thread *thread, struct tas
 	place->frames =
 		is_running && scratch->stack.head.end != STACK_UNFINISHED ? scratch->hash : 0;
 	place->is_futex = scratch->call.number == __NR_futex;
-	place->is_sleep = blocking_call_kind(scratch->call.number) == BLOCKS_FOR_TIME;
+	place->is_sleep = blocking_call_kind(scratch->call.number) == BLOCKS_FOR_TIME ||
+			  polls_nothing(&scratch->call);
+	place->is_join = futex_use(&scratch->call) == FUTEX_USE_JOIN;
 	place->is_epoll = blocking_call_kind(scratch->call.number) == BLOCKS_IN_EPOLL;
 	place->state = thread->state;
 	place->evidence = gather_evidence(thread, scratch, slot, address, is_running);

@@ -42,7 +42,9 @@ static struct metric_analysis *add_metric_analyses(struct analysis *analysis,
 	for (size_t i = 0; i < profile->metrics.count; i++) {
 		struct metric_analysis *metric = &metrics[i];
 		waits_classify(&metric->waits, profile->metrics.at[i], &(struct wait_options){});
-		if (metric->waits.off_cpu)
+		/* These are part of the account. */
+		if (metric->waits.off_cpu ||
+		    !strcmp(profile->metrics.at[i]->metric_name ?: "", METRIC_ON_CPU))
 			continue;
 		metric->analysis =
 			(struct analysis){ &metric->waits,

@@ -1,5 +1,6 @@
 #include "collect/collect.h"
 
+#include "collect/build/cpu_profile.h"
 #include "collect/build/frame_info.h"
 #include "collect/build/metric_profiles.h"
 #include "collect/build/processes.h"
@@ -44,7 +45,7 @@ static bool fill_profile(struct session *session, struct profile *profile,
 	if (!stack_symbolizer_knows_kernel(&stack_symbolizer) && !session->raw.without_bpf)
 		note(session->listener, NOTE_WARNING,
 		     "the kernel hides its addresses, so kernel frames have no names; run with CAP_SYSLOG, and kernel.kptr_restrict below 2");
-	processes_survey(&processes, &input);
+	processes_survey(&processes, &input, !strcmp(facts->ended_by, "exit"));
 	add_frame_infos(details, &stack_symbolizer);
 	if (!build_wait_profile(&input, profile, &facts->coverage, error))
 		return false;
@@ -61,6 +62,7 @@ static bool fill_profile(struct session *session, struct profile *profile,
 	details_add_recording(details, recording);
 	return build_metric_profiles(&input, &session->plan, list_last(&details->recordings),
 				     profile, error) &&
+	       build_cpu_profile(&input, profile, error) &&
 	       runtimes_add_results(&session->raw.runtimes, &input, profile, error);
 }
 

@@ -48,8 +48,8 @@ static void take_resources(const struct collect_options *options)
 static bool check_metric(const struct event_plan *plan, const char *wanted, struct error *error)
 {
 	AUTO_TEXT struct text names = {};
-	bool found =
-		!wanted || !strcmp(wanted, METRIC_OFF_CPU) || !strcmp(wanted, METRIC_GOROUTINES);
+	bool found = !wanted || !strcmp(wanted, METRIC_OFF_CPU) ||
+		     !strcmp(wanted, METRIC_GOROUTINES) || !strcmp(wanted, METRIC_ON_CPU);
 
 	for (const struct metric_spec *metric = plan->metrics;
 	     metric < plan->metrics + MAX_EVENT_METRICS; metric++) {

@@ -4,6 +4,7 @@
 
 #include <asm/unistd.h>
 
+#include "bpf/shared/blocking_calls.h"
 #include "bpf/shared/records.h"
 
 enum {
@@ -17,6 +18,15 @@ enum {
 	FUTEX_CONTENDED = 2,
 };
 
+/* The portable way to sleep for less than a second. */
+static inline bool polls_nothing(const struct syscall *call)
+{
+	enum blocking_call kind = blocking_call_kind(call->number);
+
+	return (kind == BLOCKS_IN_POLL && !(__u32)call->second) ||
+	       (kind == BLOCKS_IN_SELECT && !(__u32)call->first);
+}
+
 /*
  * Without debug symbols, libc's futex callers have no names. But a contended mutex waits on the
  * value 2, and a join waits, process-shared, on the other thread's id.
@@ -26,7 +36,7 @@ static inline enum futex_use futex_use(const struct syscall *call)
 	__u32 command = call->second & FUTEX_COMMAND_MASK, value = call->third;
 
 	if (call->number != __NR_futex)
-		return FUTEX_USE_UNKNOWN;
+		return polls_nothing(call) ? FUTEX_USE_NONE_BUT_SLEEP : FUTEX_USE_UNKNOWN;
 	if (command == FUTEX_COMMAND_LOCK_PI || command == FUTEX_COMMAND_LOCK_PI2 ||
 	    (command == FUTEX_COMMAND_WAIT && value == FUTEX_CONTENDED))
 		return FUTEX_USE_LOCK;

@@ -20,7 +20,11 @@ enum {
 	NO_CPU = 0xffff,
 	MAX_FRAME_HASHES = 128,
 	MAX_INTERPRETED_FRAMES = 512,
-	SAMPLE_PERIOD_NS = 2004008, /* 499 a second, out of step with timers */
+	/* 499 and 99 a second, out of step with timers. The first is for --wall and the live view.
+	 */
+	SAMPLE_PERIOD_NS = 2004008,
+	USUAL_SAMPLE_PERIOD_NS = 10101010,
+	SERVED_PORTS = 4,
 };
 
 enum thread_state {
@@ -167,6 +171,7 @@ enum {
 	SUM_HELD_UP_REQUEST = 1 << 3,
 	SUM_IN_STREAM = 1 << 4,
 	SUM_BY_LATENCY = 1 << 5, /* the bucket is that of the request's latency */
+	SUM_ON_CPU = 1 << 6,	 /* samples for the account, which stay out of the plain lines */
 };
 
 /* Four buckets to each power of two. */
@@ -230,6 +235,7 @@ enum futex_use {
 	FUTEX_USE_LOCK,
 	FUTEX_USE_JOIN,
 	FUTEX_USE_GIL,
+	FUTEX_USE_NONE_BUT_SLEEP, /* it is no futex, but a poll on no descriptor */
 };
 
 enum record_type {
@@ -348,6 +354,7 @@ struct endpoint_record {
 	/* Clients that left unanswered at about one time, if no request has come since. */
 	__u64 left_ns;
 	__u32 left_last;
+	__u32 pid; /* of the first process that used it */
 	bool is_served;
 	bool outlives_requests; /* its last call began while a request was open, and was not for it
 				 */
@@ -416,6 +423,7 @@ struct thread_record {
 	bool alive;
 	bool is_kernels, polls_for_work, has_answered, watches_many;
 	__u32 parent_pid;
+	__u16 served_ports[SERVED_PORTS]; /* the last endpoints that it read requests on, from 1 */
 	__u64 cpu_ns;
 	struct syscall open_call;
 	struct sum_key open_key; /* the wait that the end of the recording cut short */

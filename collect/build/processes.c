@@ -5,17 +5,16 @@
  */
 #include "collect/build/processes.h"
 
-enum {
-	MAX_GENERATIONS = 64,
-};
+#include "collect/build/services.h"
 
 void processes_free(struct processes *processes)
 {
 	free(processes->list.at);
 	hashmap_free(&processes->by_pid);
+	services_free(&processes->services);
 }
 
-static struct traced_process *process_with(const struct processes *processes, uint32_t pid)
+struct traced_process *process_with(const struct processes *processes, uint32_t pid)
 {
 	uint32_t number = hashmap_get(&processes->by_pid, pid);
 
@@ -83,18 +82,8 @@ static void count_unserved_clients(struct processes *processes,
 	}
 }
 
-static bool has_serving_ancestor(const struct processes *processes,
-				 const struct traced_process *process)
-{
-	for (int generation = 0; process && generation < MAX_GENERATIONS; generation++) {
-		if (process->serves)
-			return true;
-		process = process_with(processes, process->parent_pid);
-	}
-	return false;
-}
-
-void processes_survey(struct processes *processes_ret, const struct build_input *input)
+void processes_survey(struct processes *processes_ret, const struct build_input *input,
+		      bool ran_to_end)
 {
 	const struct raw_profile *raw = input->stack_symbolizer->raw;
 
@@ -112,8 +101,14 @@ void processes_survey(struct processes *processes_ret, const struct build_input 
 		process->has_open_call |= record->role == ROLE_CONNECTED && record->opened_ns;
 	}
 	count_unserved_clients(processes_ret, &raw->descriptors);
-	list_for_each(process, &processes_ret->list)
-		process->serves = has_serving_ancestor(processes_ret, process);
+	find_services(processes_ret, raw, processes_ret->launched && ran_to_end);
+}
+
+uint32_t processes_service(const struct processes *processes, uint32_t pid)
+{
+	const struct traced_process *process = process_with(processes, pid);
+
+	return process ? process->service : 0;
 }
 
 uint32_t processes_evidence(const struct processes *processes, const struct thread_record *thread)
@@ -156,17 +151,21 @@ static void add_open_exchanges(const struct processes *processes, const struct b
 		if (!is_open_exchange(process_with(processes, record->pid), &raw->descriptors,
 				      record) ||
 		    record->endpoint >= raw->endpoints.count ||
-		    raw->endpoints.at[record->endpoint].withheld ||
+		    raw->endpoints.at[record->endpoint].figures.withheld ||
 		    hashmap_get(&counted, record->inode))
 			continue;
 
-		const struct endpoint *known = &raw->endpoints.at[record->endpoint];
+		const struct endpoint *known = &raw->endpoints.at[record->endpoint].figures;
 		uint64_t ns = end_ns - MIN(end_ns, MAX(record->opened_ns, input->start_ns));
 
 		hashmap_set(&counted, record->inode, true);
 		details_add_endpoint(
 			details, input->id,
 			(struct endpoint){ known->role, known->name, .open = 1, .open_ns = ns,
+					   .service = processes_service(processes, record->pid),
+					   .callee =
+						   callee_of(processes, raw,
+							     &raw->endpoints.at[record->endpoint]),
 					   .for_requests_ns = record->role == ROLE_CONNECTED &&
 									      record->for_request
 								      ? ns
@@ -179,10 +178,18 @@ void processes_describe(const struct processes *processes, const struct build_in
 {
 	const struct raw_profile *raw = input->stack_symbolizer->raw;
 
-	list_for_each(endpoint, &raw->endpoints)
-		if (endpoint->lengths.count || endpoint->unanswered ||
-		    endpoint_has_uncounted(endpoint))
-			details_add_endpoint(details, input->id, *endpoint);
+	list_for_each(service, &processes->services)
+		services_add(&details->services, service);
+	list_for_each(raw_endpoint, &raw->endpoints) {
+		struct endpoint endpoint = raw_endpoint->figures;
+
+		if (!endpoint.lengths.count && !endpoint.unanswered &&
+		    !endpoint_has_uncounted(&endpoint))
+			continue;
+		endpoint.service = processes_service(processes, owner_of(raw, raw_endpoint));
+		endpoint.callee = callee_of(processes, raw, raw_endpoint);
+		details_add_endpoint(details, input->id, endpoint);
+	}
 	add_open_exchanges(processes, input, details, input->start_ns + recording->duration_ns);
 	list_for_each(thread, &raw->aggregates.threads) {
 		recording->work.running_ns += thread->cpu_ns;

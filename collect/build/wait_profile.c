@@ -70,6 +70,8 @@ enum reason reason_of_wait(struct stack_shape shape, const struct sum_key *key,
 		return REASON_STOPPED;
 	if (futex_use == FUTEX_USE_GIL)
 		return REASON_GIL;
+	if (futex_use == FUTEX_USE_NONE_BUT_SLEEP)
+		return shape.reason == REASON_POLL ? REASON_SLEEP : shape.reason;
 	if ((shape.unidentified_futex || shape.reason == REASON_OTHER) &&
 	    futex_use != FUTEX_USE_UNKNOWN)
 		return futex_use == FUTEX_USE_LOCK ? REASON_LOCK : REASON_CHILD;
@@ -158,8 +160,10 @@ static struct stack_detail *detail_for(struct builder *builder, const struct res
 		key_pair(key->waker,
 			 (key->flags & SUM_THROTTLED) << 16 | key->state << 8 | entry->kind));
 	uint32_t evidence = evidence_of(builder, entry);
+	uint32_t service = processes_service(builder->input->processes,
+					     entry->thread ? entry->thread->pid : 0);
 
-	id = hash_mix(id, evidence);
+	id = hash_mix(id, key_pair(service, evidence));
 
 	uint32_t number = hashmap_get(&builder->detail_of_entry, id);
 
@@ -169,7 +173,8 @@ static struct stack_detail *detail_for(struct builder *builder, const struct res
 	struct stack_detail detail = { .reason = build_path(builder, entry),
 				       .state = state_letter(key->state),
 				       .kind = KIND_UNDECIDED,
-				       .evidence = evidence };
+				       .evidence = evidence,
+				       .service = service };
 
 	if (entry->kind == ENTRY_STACK && !builder->stacks[key->stack].node)
 		builder->stacks[key->stack].source_line = source_line_of(builder, entry);
@@ -183,8 +188,9 @@ static struct stack_detail *detail_for(struct builder *builder, const struct res
 				builder->input->options, key->waker);
 	detail.node = tree_add_path(&profile->tree, &builder->path.names);
 
-	uint64_t identity = hash_mix(
-		hash_mix(0, key_pair(detail.node, detail.reason << 8 | key->state)), evidence);
+	uint64_t identity =
+		hash_mix(hash_mix(0, key_pair(detail.node, detail.reason << 8 | key->state)),
+			 key_pair(service, evidence));
 
 	number = hashmap_get(&builder->detail_of_node, identity);
 	if (!number) {
@@ -391,7 +397,7 @@ static void add_latency_parts(struct builder *builder)
 			stats_add_latency_part(
 				&detail_for(builder, &entry)->stats,
 				(struct latency_part){ least_latency_ns(sum->key.bucket),
-						       sum->sum.weight_ns });
+						       sum->sum.weight_ns, sum->sum.count });
 	}
 }
 
@@ -420,12 +426,12 @@ static void add_slow_requests(struct builder *builder)
 		const struct thread_record *thread = thread_with(builder, head->serial);
 
 		if (!head->serial || head->endpoint >= raw->endpoints.count ||
-		    raw->endpoints.at[head->endpoint].withheld)
+		    raw->endpoints.at[head->endpoint].figures.withheld)
 			continue;
 
 		struct kept_request request = {
 			.recording = copy_string(input->id),
-			.endpoint = copy_string(raw->endpoints.at[head->endpoint].name),
+			.endpoint = copy_string(raw->endpoints.at[head->endpoint].figures.name),
 			.start_ns = input->unix_start_ns + head->opened_ns - input->start_ns,
 			.latency_ns = head->latency_ns,
 			.queued_ns = head->queued_ns,

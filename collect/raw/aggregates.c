@@ -15,6 +15,7 @@ void aggregates_free(struct aggregates *aggregates)
 	free(aggregates->measured.at);
 	free(aggregates->threads.at);
 	free(aggregates->by_latency.at);
+	free(aggregates->on_cpu.at);
 	free(aggregates->later_evidence.at);
 }
 
@@ -92,12 +93,19 @@ static void add_later_evidence(struct aggregates *aggregates, const struct sum_k
 		sum->weight_ns;
 }
 
+static struct stack_sums *sums_for(struct aggregates *aggregates, const struct sum_key *key)
+{
+	if (key->metric)
+		return &aggregates->measured;
+	if (key->flags & SUM_ON_CPU)
+		return &aggregates->on_cpu;
+	return key->flags & SUM_BY_LATENCY ? &aggregates->by_latency : &aggregates->stack_sums;
+}
+
 void aggregates_add_sum(void *context, const struct sum_key *key, const struct sum *sum)
 {
 	struct aggregates *aggregates = context;
-	struct stack_sums *stack_sums = key->metric		      ? &aggregates->measured
-					: key->flags & SUM_BY_LATENCY ? &aggregates->by_latency
-								      : &aggregates->stack_sums;
+	struct stack_sums *stack_sums = sums_for(aggregates, key);
 	struct stack_sum fresh = { .key = *key };
 
 	if (!aggregates_resolve(aggregates, &fresh.key))

@@ -11,7 +11,9 @@ void raw_profile_free(struct raw_profile *raw)
 	code_map_free(&raw->unwinder.code);
 	resources_free(&raw->resources);
 	descriptors_free(&raw->descriptors);
-	endpoints_free(&raw->endpoints);
+	list_for_each(endpoint, &raw->endpoints)
+		endpoint_free(&endpoint->figures);
+	free(raw->endpoints.at);
 	raw_requests_free(&raw->slow_requests);
 	interpreted_frames_free(&raw->interpreted_frames);
 	free(raw->mutex_waits.at);

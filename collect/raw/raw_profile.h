@@ -3,12 +3,12 @@
 
 #include "collect/raw/aggregates.h"
 #include "collect/raw/descriptors.h"
+#include "collect/raw/endpoints.h"
 #include "collect/raw/resources.h"
 #include "collect/raw/slow_requests.h"
 #include "collect/raw/wait_events.h"
 #include "collect/runtimes/runtimes.h"
 #include "collect/unwind/unwinder.h"
-#include "core/profile/requests.h"
 
 /* The mutex that a thread still waited for at the end. */
 struct mutex_wait {
@@ -38,7 +38,7 @@ struct raw_profile {
 	LIST(struct metric_part_total) metric_totals;
 	struct wait_events events;
 	struct descriptors descriptors;
-	struct endpoints endpoints; /* by their numbers in the kernel, not in order */
+	struct raw_endpoints endpoints;
 	struct raw_requests slow_requests;
 
 	/* For the live view, which empties them. Their stacks are numbers in the aggregates, or 0.

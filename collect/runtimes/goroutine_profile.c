@@ -5,6 +5,7 @@
  */
 #include "collect/runtimes/goroutine_profile.h"
 
+#include "collect/build/processes.h"
 #include "collect/runtimes/goroutine_evidence.h"
 #include "core/profile/frame.h"
 #include "core/profile/metrics.h"
@@ -93,6 +94,7 @@ static void add_detail(struct builder *builder, struct site_sums *site,
 		.reason = evidence->reason,
 		.kind = KIND_UNDECIDED,
 		.evidence = evidence->by_lasting[lasting],
+		.service = processes_service(builder->input->processes, site->site.pid),
 		.stats.estimated = true,
 	};
 

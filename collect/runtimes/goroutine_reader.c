@@ -191,7 +191,8 @@ static void describe_socket(struct goroutine_reader *reader, uint64_t address,
 static uint32_t find_site(struct goroutine_reader *reader, const struct record *record,
 			  const struct go_stack_copy *copy)
 {
-	struct goroutine_site site = { reader->root, wait_reason_name(reader, record) };
+	struct goroutine_site site = { reader->root, wait_reason_name(reader, record),
+				       .pid = reader->pid };
 	struct go_stack *stack = &reader->stack;
 
 	go_unwind(&reader->unwinder, copy, stack);

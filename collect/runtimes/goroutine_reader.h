@@ -9,6 +9,7 @@ struct goroutine_reader {
 	const struct go_layout *layout;
 	struct goroutine_sums *sums;
 	bool shows_addresses; /* of peers */
+	uint32_t pid;
 
 	struct go_unwinder unwinder;
 	uint32_t root; /* the node of the program's name */

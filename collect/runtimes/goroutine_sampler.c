@@ -122,6 +122,7 @@ static bool find_layout(struct runtimes *runtimes, struct runtime_process *proce
 	if (!missing) {
 		goroutine_reader_init(&sampled->reader, &sampled->go.layout, &sampler->sums,
 				      process->module->name, now_ns);
+		sampled->reader.pid = sampled->go.pid;
 		sampled->reader.shows_addresses = runtimes->options->peers;
 		sampled->is_reading = sampler->has_read = true;
 		return true;

@@ -16,6 +16,7 @@ struct goroutine_site {
 	uint32_t creator;     /* the function that has its `go` statement */
 	uint32_t peer;	      /* of a connected socket */
 	uint32_t socket_role;
+	uint32_t pid;
 };
 
 #define WAIT_REASON_RUNNABLE "runnable"

@@ -4,6 +4,7 @@
 #include "core/formats/metrics_json.h"
 #include "core/formats/recording_json.h"
 #include "core/formats/requests_json.h"
+#include "core/formats/services_json.h"
 #include "core/formats/stack_json.h"
 #include "core/formats/wait_events.h"
 
@@ -45,6 +46,7 @@ static const struct detail_type {
 	{ "waits", read_stack_detail, list_wait_event_details },
 	{ "metric", keep_unknown_detail, list_metric_details }, /* see is_metric_detail() */
 	{ "frames", read_frames_detail, list_frames_details },
+	{ "service", read_service_detail, list_service_details },
 	{ "endpoint", read_endpoint_detail, list_endpoint_details },
 	{ "request", read_request_detail, list_request_details },
 	{ "cut-off", read_cut_off, list_cut_off },

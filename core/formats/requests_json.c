@@ -2,9 +2,40 @@
 
 #include <inttypes.h>
 
+#include "core/formats/services_json.h"
 #include "core/formats/stack_json.h"
 
 static const char *const role_names[ENDPOINT_ROLE_COUNT] = { "served", "called" };
+
+static void read_series(const json_t *object, struct time_series *series)
+{
+	const json_t *point;
+	size_t index;
+
+	time_series_coarsen(series, json_count_at(object, "step_s"));
+	json_array_foreach(json_at(object, "series"), index, point)
+		time_series_add(series, (struct series_point){
+						json_count_value(json_array_get(point, 0)),
+						json_count_value(json_array_get(point, 1)),
+						json_count_value(json_array_get(point, 2)),
+						json_count_value(json_array_get(point, 3)) });
+}
+
+static void set_series(json_t *object, const struct time_series *series)
+{
+	if (!series->count)
+		return;
+
+	json_t *points = json_array();
+
+	list_for_each(point, series)
+		json_array_append_new(points, json_pack("[oooo]", json_count(point->second),
+							json_count(point->count),
+							json_count(point->total_ns),
+							json_count(point->queued_ns)));
+	json_set_count(object, "step_s", time_series_step_seconds(series));
+	json_object_set_new(object, "series", points);
+}
 
 bool read_endpoint_detail(const struct detail_input *input)
 {
@@ -19,8 +50,12 @@ bool read_endpoint_detail(const struct detail_input *input)
 	for (const struct endpoint_key *key = endpoint_keys; key->name; key++)
 		*endpoint_count(&endpoint, key) = json_count_at(input->object, key->name);
 	read_lengths(input->object, &endpoint.lengths);
+	read_series(input->object, &endpoint.series);
+	endpoint.service = service_id_at(input->object, "service");
+	endpoint.callee = service_id_at(input->object, "callee");
 	details_add_endpoint(input->details, json_string_at(input->object, "id") ?: "", endpoint);
 	stats_free(&endpoint.lengths);
+	free(endpoint.series.at);
 	return true;
 }
 
@@ -36,6 +71,9 @@ void list_endpoint_details(const struct detail_output *output)
 			if (*endpoint_count(endpoint, key))
 				json_set_count(object, key->name, *endpoint_count(endpoint, key));
 		set_lengths(object, &endpoint->lengths);
+		set_series(object, &endpoint->series);
+		set_service_id(object, "service", endpoint->service);
+		set_service_id(object, "callee", endpoint->callee);
 		lines_add_json(output->lines, object);
 	}
 }

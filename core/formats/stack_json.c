@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "core/formats/services_json.h"
 #include "core/formats/wait_events.h"
 
 enum {
@@ -116,6 +117,7 @@ static bool stack_detail_from_json(const json_t *object, struct stack_detail *de
 		.reason = parsed,
 		.kind = KIND_UNDECIDED,
 		.evidence = read_evidence(json_at(object, "evidence")),
+		.service = service_id_at(object, "service"),
 		.stats.estimated = json_is_true(json_at(object, "estimated")),
 	};
 	read_lengths(object, &detail_ret->stats);
@@ -129,7 +131,8 @@ static bool stack_detail_from_json(const json_t *object, struct stack_detail *de
 		stats_add_latency_part(
 			&detail_ret->stats,
 			(struct latency_part){ json_count_value(json_array_get(item, 0)),
-					       json_count_value(json_array_get(item, 1)) });
+					       json_count_value(json_array_get(item, 1)),
+					       json_count_value(json_array_get(item, 2)) });
 	read_causes(json_at(object, "causes"), &detail_ret->stats.causes);
 	wait_events_from_json(object, &detail_ret->stats);
 	return true;
@@ -187,7 +190,8 @@ static void add_stats(json_t *object, const struct wait_stats *stats)
 	list_for_each(part, &stats->by_latency)
 		json_array_append_new(
 			json_object_get(object, "by_latency"),
-			json_pack("[oo]", json_count(part->latency_ns), json_count(part->ns)));
+			json_pack("[ooo*]", json_count(part->latency_ns), json_count(part->ns),
+				  part->requests ? json_count(part->requests) : NULL));
 	if (stats->causes.count)
 		json_object_set_new(object, "causes", causes_json(&stats->causes));
 	if (stats->estimated)
@@ -208,6 +212,7 @@ json_t *stack_detail_to_json(const struct details *details, const struct stack_d
 	if (detail->kind != KIND_UNDECIDED)
 		json_object_set_new(object, "kind", json_string(kind_names[detail->kind]));
 	set_evidence(object, detail->evidence);
+	set_service_id(object, "service", detail->service);
 	if (detail->stats.count || detail->stats.estimated)
 		add_stats(object, &detail->stats);
 	return object;

@@ -27,6 +27,7 @@ void details_free(struct details *details)
 	free(details->recordings.at);
 	free(details->threads.at);
 	frame_infos_free(&details->frames);
+	services_free(&details->services);
 	endpoints_free(&details->endpoints);
 	endpoints_free(&details->endpoints_by_recording);
 	kept_requests_free(&details->kept_requests);
@@ -89,10 +90,10 @@ void details_add_stack(struct details *details, const char *id, struct stack_det
 
 void details_add_endpoint(struct details *details, const char *id, struct endpoint endpoint)
 {
-	endpoint.recording = 0;
-	endpoints_add(&details->endpoints, &endpoint);
 	endpoint.recording = names_add(&details->ids, slice_of(id));
 	endpoints_add(&details->endpoints_by_recording, &endpoint);
+	endpoint.recording = endpoint.service = 0;
+	endpoints_add(&details->endpoints, &endpoint);
 }
 
 struct endpoint details_served(const struct details *details)
@@ -132,6 +133,8 @@ void details_copy_objects(struct details *into, const struct details *from)
 		details_add_recording(into, recording_copy(recording));
 	list_for_each(thread, &from->threads)
 		details_add_thread(into, thread_detail_copy(thread));
+	list_for_each(service, &from->services)
+		services_add(&into->services, service);
 	frame_infos_merge(&into->frames, &from->frames);
 	list_for_each(endpoint, &from->endpoints_by_recording)
 		details_add_endpoint(into, names_text(&from->ids, endpoint->recording), *endpoint);
@@ -152,6 +155,7 @@ static int compare_identity(const struct stack_detail *a, const struct stack_det
 	return COMPARE(a->node, b->node)	      ?:
 		       COMPARE(a->reason, b->reason)  ?:
 		       COMPARE(a->kind, b->kind)      ?: COMPARE(a->evidence, b->evidence) ?:
+		       COMPARE(a->service, b->service) ?:
 		       COMPARE(a->state, b->state)    ?:
 		       COMPARE(is_counted(a), is_counted(b)) ?:
 		       strcmp(names_text(ids, a->recording), names_text(ids, b->recording));

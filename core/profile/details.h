@@ -7,6 +7,7 @@
 #include "core/profile/reason.h"
 #include "core/profile/recording.h"
 #include "core/profile/requests.h"
+#include "core/profile/services.h"
 #include "core/profile/stats.h"
 #include "core/profile/thread_detail.h"
 #include "core/util/units.h"
@@ -21,7 +22,8 @@ enum wait_kind {
 	KIND_RUNNING,
 };
 
-/* The waits of one stack in one recording that share a state, a reason and their evidence. */
+/* The waits of one stack in one recording that share a state, a reason, their evidence and
+ * their service. */
 struct stack_detail {
 	uint64_t key;	       /* finds the node, once all plain lines are read */
 	uint64_t recorded_key; /* the key in its file, by which holders name it */
@@ -32,6 +34,7 @@ struct stack_detail {
 	uint8_t reason;
 	uint8_t kind;	   /* decided only where the frames that would tell were merged away */
 	uint32_t evidence; /* of enum evidence */
+	uint32_t service;  /* its id, or 0 */
 	struct wait_stats stats;
 };
 
@@ -45,7 +48,8 @@ struct details {
 	LIST(struct recording) recordings;
 	LIST(struct thread_detail) threads;
 	struct frame_infos frames;
-	struct endpoints endpoints; /* the sums of the next */
+	struct services services;
+	struct endpoints endpoints; /* the sums of the next, by role and name */
 	struct endpoints endpoints_by_recording;
 	struct kept_requests kept_requests;
 	struct names others; /* details of unknown types, as JSON text */
@@ -53,6 +57,7 @@ struct details {
 };
 
 #define METRIC_GOROUTINES "goroutines"
+#define METRIC_ON_CPU "on-cpu"
 
 void details_free(struct details *details);
 void details_drop_recordings(struct details *details);

@@ -43,6 +43,7 @@ void endpoint_free(struct endpoint *endpoint)
 {
 	free(endpoint->name);
 	stats_free(&endpoint->lengths);
+	free(endpoint->series.at);
 }
 
 void endpoints_free(struct endpoints *endpoints)
@@ -60,6 +61,8 @@ void endpoint_merge(struct endpoint *into, const struct endpoint *from)
 			add_saturated(*endpoint_count(into, key), *endpoint_count(from, key));
 	into->lengths.has_fine_bins = true;
 	stats_merge(&into->lengths, &from->lengths);
+	time_series_merge(&into->series, &from->series);
+	into->callee = MAX(into->callee, from->callee);
 }
 
 double endpoint_exchanges(const struct endpoint *endpoint)
@@ -95,6 +98,7 @@ void endpoint_withhold_if_unsure(struct endpoint *endpoint)
 	memcpy(left.uncounted, endpoint->uncounted,
 	       UNCOUNTED_FOR_WEBSOCKET * sizeof(*left.uncounted));
 	stats_free(&endpoint->lengths);
+	free(endpoint->series.at);
 	*endpoint = left;
 }
 
@@ -121,7 +125,7 @@ void endpoints_add(struct endpoints *endpoints, const struct endpoint *more)
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 		struct endpoint *known = &endpoints->at[middle];
-		int order = COMPARE(known->role, more->role) ?: strcmp(known->name, more->name) ?: COMPARE(known->recording, more->recording);
+		int order = COMPARE(known->role, more->role) ?: strcmp(known->name, more->name) ?: COMPARE(known->service, more->service) ?: COMPARE(known->recording, more->recording);
 
 		if (!order) {
 			endpoint_merge(known, more);
@@ -134,6 +138,6 @@ void endpoints_add(struct endpoints *endpoints, const struct endpoint *more)
 	}
 	list_insert(endpoints, low,
 		    (struct endpoint){ more->role, copy_string(more->name),
-				       .recording = more->recording });
+				       .service = more->service, .recording = more->recording });
 	endpoint_merge(&endpoints->at[low], more);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/profile/stats.h"
+#include "core/profile/time_series.h"
 
 enum endpoint_role {
 	ENDPOINT_SERVED,
@@ -45,10 +46,13 @@ struct endpoint {
 	/* Of those called: the part of the time, open or not, for which a request was open. */
 	uint64_t for_requests_ns;
 
+	struct time_series series;
+	uint32_t service;   /* that serves it, or that made the calls */
+	uint32_t callee;    /* the traced service that took the calls, or 0 */
 	uint32_t recording; /* among the details' ids; 0 in a sum over recordings */
 };
 
-/* In order of role, name and recording. */
+/* In order of role, name, service and recording. */
 struct endpoints {
 	struct endpoint *at;
 	size_t count, capacity;
@@ -57,7 +61,7 @@ struct endpoints {
 void endpoint_free(struct endpoint *endpoint);
 void endpoints_free(struct endpoints *endpoints);
 
-/* Copies it, or adds it to the one with the same role, name and recording. */
+/* Copies it, or adds it to the one with the same role, name, service and recording. */
 void endpoints_add(struct endpoints *endpoints, const struct endpoint *more);
 
 /* Adds the figures alone. */

@@ -84,11 +84,14 @@ void stats_add_latency_part(struct wait_stats *stats, struct latency_part part)
 
 	while (place && stats->by_latency.at[place - 1].latency_ns > part.latency_ns)
 		place--;
-	if (place && stats->by_latency.at[place - 1].latency_ns == part.latency_ns)
-		stats->by_latency.at[place - 1].ns =
-			add_saturated(stats->by_latency.at[place - 1].ns, part.ns);
-	else if (stats->by_latency.count < MAX_LATENCY_PARTS)
+	if (place && stats->by_latency.at[place - 1].latency_ns == part.latency_ns) {
+		struct latency_part *known = &stats->by_latency.at[place - 1];
+
+		known->ns = add_saturated(known->ns, part.ns);
+		known->requests = add_saturated(known->requests, part.requests);
+	} else if (stats->by_latency.count < MAX_LATENCY_PARTS) {
 		list_insert(&stats->by_latency, place, part);
+	}
 }
 
 void stats_merge(struct wait_stats *into, const struct wait_stats *from)

@@ -17,6 +17,7 @@ struct tracing {
 	int statistics_fd;
 	uint64_t next_drain_ns, next_statistics_ns;
 	uint64_t arrivals;
+	uint64_t second; /* Unix time, at the last reading of the endpoints */
 };
 
 static void close_tracing(void *state)
@@ -96,6 +97,25 @@ static void start_tracing(void *state, uint64_t start_ns, uint64_t end_ns)
 	control->start_ns = start_ns;
 }
 
+static void read_endpoints_so_far(struct tracing *tracing)
+{
+	programs_read_endpoints(tracing->programs, tracing->second,
+				&tracing->backend_input.raw->endpoints);
+}
+
+/* Returns when the next second begins. */
+static uint64_t keep_series(struct tracing *tracing)
+{
+	uint64_t now_ns = clock_ns(CLOCK_REALTIME);
+
+	if (tracing->backend_input.options->live)
+		return UINT64_MAX;
+	if (tracing->second && tracing->second != now_ns / NS_PER_S)
+		read_endpoints_so_far(tracing);
+	tracing->second = now_ns / NS_PER_S;
+	return monotonic_ns() + NS_PER_S - now_ns % NS_PER_S;
+}
+
 static struct progress keep_tracing(void *state)
 {
 	struct tracing *tracing = state;
@@ -119,12 +139,12 @@ static struct progress keep_tracing(void *state)
 	}
 	if (monotonic_ns() >= tracing->next_statistics_ns)
 		refresh_statistics(tracing);
-	return (struct progress){ programs_ring_fd(tracing->programs),
-				  !drained ? 0
-					   : MIN(tracing->next_drain_ns,
-						 tracing->ring_reader.young.count
-							 ? tracing->ring_reader.young.at[0].due_ns
-							 : UINT64_MAX),
+
+	uint64_t next_ns = MIN(tracing->next_drain_ns, keep_series(tracing));
+
+	if (tracing->ring_reader.young.count)
+		next_ns = MIN(next_ns, tracing->ring_reader.young.at[0].due_ns);
+	return (struct progress){ programs_ring_fd(tracing->programs), drained ? next_ns : 0,
 				  thread_counts->live_threads };
 }
 
@@ -154,7 +174,9 @@ static bool finish_tracing(void *state, uint64_t end_ns, struct error *error)
 	if (!ring_reader_finish(&tracing->ring_reader, error))
 		return false;
 	read_metric_totals(tracing);
-	programs_read_endpoints(tracing->programs, &tracing->backend_input.raw->endpoints);
+	read_endpoints_so_far(tracing);
+	list_for_each(endpoint, &tracing->backend_input.raw->endpoints)
+		endpoint_withhold_if_unsure(&endpoint->figures);
 	refresh_statistics(tracing);
 	return true;
 }

@@ -2,14 +2,16 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <netinet/in.h>
 
+#include "collect/raw/estimate.h"
 #include "collect/raw/resources.h"
 
 _Static_assert(UNCOUNTED_HTTP2 - 1 == UNCOUNTED_FOR_HTTP2 &&
 		       UNCOUNTED_PUSH - 1 == UNCOUNTED_FOR_PUSH,
 	       "the kernel programs' reasons are in the same order");
 
-static struct endpoint name_endpoint(const struct endpoint_record *record, size_t number)
+static struct raw_endpoint describe_endpoint(const struct endpoint_record *record, size_t number)
 {
 	AUTO_TEXT struct text name = {};
 	bool is_served = number == ENDPOINT_OTHER_SERVED || record->is_served;
@@ -18,9 +20,13 @@ static struct endpoint name_endpoint(const struct endpoint_record *record, size_
 		text_add_string(&name, "other ports");
 	else
 		add_peer_name(&name, &record->address);
-	return (struct endpoint){ is_served ? ENDPOINT_SERVED : ENDPOINT_CALLED,
-				  printable_copy(name.at), .lengths.has_fine_bins = true,
-				  .left_last = record->left_last };
+	return (struct raw_endpoint){
+		.figures = { is_served ? ENDPOINT_SERVED : ENDPOINT_CALLED, printable_copy(name.at),
+			     .lengths.has_fine_bins = true, .left_last = record->left_last },
+		.pid = record->pid,
+		.peer_pid = record->address.pid,
+		.port = record->address.protocol == IPPROTO_TCP ? record->address.port : 0,
+	};
 }
 
 static void add_totals(struct endpoint *endpoint, const struct endpoint_totals *cpus,
@@ -55,27 +61,42 @@ static void add_totals(struct endpoint *endpoint, const struct endpoint_totals *
 	}
 }
 
+/* What it has gained since the last reading belongs to this second. */
+static void continue_series(struct endpoint *now, struct endpoint *earlier, uint64_t second)
+{
+	now->series = earlier->series;
+	earlier->series = (struct time_series){};
+	if (now->lengths.count > earlier->lengths.count)
+		time_series_add(
+			&now->series,
+			(struct series_point){ second, now->lengths.count - earlier->lengths.count,
+					       shortfall(now->total_ns, earlier->total_ns),
+					       shortfall(now->queued_ns, earlier->queued_ns) });
+}
+
 void read_endpoints(const struct endpoint_record *records, size_t count, struct totals_maps maps,
-		    struct endpoints *endpoints_ret)
+		    uint64_t second, struct raw_endpoints *endpoints)
 {
 	size_t cpu_count = MAX(libbpf_num_possible_cpus(), 1);
 	AUTO_FREE struct endpoint_totals *cpus = allocate(cpu_count, sizeof(*cpus));
 
 	for (uint32_t number = 0; number < count; number++) {
-		list_add(endpoints_ret, name_endpoint(&records[number], number));
-
-		struct endpoint *endpoint = list_last(endpoints_ret);
+		struct raw_endpoint now = describe_endpoint(&records[number], number);
 		uint32_t later = number - PER_CPU_ENDPOINTS;
 
 		if (number < PER_CPU_ENDPOINTS &&
 		    !bpf_map_lookup_elem(maps.first_fd, &number, cpus))
-			add_totals(endpoint, cpus, cpu_count);
+			add_totals(&now.figures, cpus, cpu_count);
 		if (number >= PER_CPU_ENDPOINTS &&
 		    !bpf_map_lookup_elem(maps.later_fd, &later, cpus))
-			add_totals(endpoint, cpus, 1);
+			add_totals(&now.figures, cpus, 1);
 		/* The waits for these calls know their ports, and would count a second time. */
 		if (number == ENDPOINT_OTHER_CALLED)
-			endpoint->for_requests_ns = 0;
-		endpoint_withhold_if_unsure(endpoint);
+			now.figures.for_requests_ns = 0;
+		if (number == endpoints->count)
+			list_add(endpoints, (struct raw_endpoint){});
+		continue_series(&now.figures, &endpoints->at[number].figures, second);
+		endpoint_free(&endpoints->at[number].figures);
+		endpoints->at[number] = now;
 	}
 }

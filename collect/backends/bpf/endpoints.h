@@ -2,12 +2,12 @@
 #pragma once
 
 #include "bpf/shared/records.h"
-#include "core/profile/requests.h"
+#include "collect/raw/endpoints.h"
 
 struct totals_maps {
 	int first_fd, later_fd;
 };
 
-/* Adds `count` endpoints, each at its number. */
+/* Brings `count` endpoints up to date. What they have gained is of that second of Unix time. */
 void read_endpoints(const struct endpoint_record *records, size_t count, struct totals_maps maps,
-		    struct endpoints *endpoints_ret);
+		    uint64_t second, struct raw_endpoints *endpoints);

@@ -18,8 +18,9 @@
 enum {
 	SUMS_BATCH = 1024,
 	EXACT_EVENTS_RING_BYTES = 64 << 20,
-	FIRST_PERIOD_SHIFT = 15, /* about 33 µs */
-	KERNEL_ENOTSUPP = 524,	 /* which libc has no name for */
+	FIRST_PERIOD_SHIFT = 15,     /* about 33 µs */
+	FIRST_CPU_PERIOD_SHIFT = 23, /* a little under the timer's period */
+	KERNEL_ENOTSUPP = 524,	     /* which libc has no name for */
 };
 
 struct programs {
@@ -124,6 +125,7 @@ static void configure(struct offcpu_bpf *bpf, const struct backend_input *backen
 	 * both. */
 	bool hooks_sockets = features->socket_tracepoints && options->hook != HOOK_SWITCH_OUT;
 	bool gathers_evidence = !options->summary && !options->without_evidence;
+	bool samples = options->wall || options->live || gathers_evidence;
 	struct timespec tick;
 
 	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
@@ -166,11 +168,11 @@ static void configure(struct offcpu_bpf *bpf, const struct backend_input *backen
 	bpf->bss->control.slow_request_floor_ns = FIRST_SLOW_REQUEST_NS;
 	bpf->bss->wait_sampler.first_period_shift = FIRST_PERIOD_SHIFT;
 	bpf->bss->protected_sampler.first_period_shift = FIRST_PERIOD_SHIFT;
+	bpf->bss->cpu_sampler.first_period_shift = FIRST_CPU_PERIOD_SHIFT;
 	bpf_map__set_max_entries(bpf->maps.scratches,
-				 first_event_slot +
-					 (collects_events(options) || options->wall || options->live
-						  ? cpus * EVENT_SLOTS_PER_CPU
-						  : 0));
+				 first_event_slot + (collects_events(options) || samples
+							     ? cpus * EVENT_SLOTS_PER_CPU
+							     : 0));
 	if (collects_events(options))
 		probes_configure(bpf, backend_input->plan);
 	/* Until a new stack's rules are learned, each of a burst of events sends its memory. */
@@ -188,7 +190,7 @@ static void configure(struct offcpu_bpf *bpf, const struct backend_input *backen
 	bpf_program__set_autoload(bpf->progs.on_transfer, gathers_evidence && !hooks_sockets);
 	bpf_program__set_autoload(bpf->progs.on_wake_up, gathers_evidence && !options->live);
 	bpf_program__set_autoload(bpf->progs.on_waking, options->wakers);
-	bpf_program__set_autoload(bpf->progs.on_sample, options->wall || options->live);
+	bpf_program__set_autoload(bpf->progs.on_sample, samples);
 	bpf_program__set_autoload(bpf->progs.on_poll, options->live);
 	bpf_program__set_autoload(bpf->progs.list_open_waits, options->live);
 	bpf_program__set_autoload(bpf->progs.on_cgroup_move, targets->scope == SCOPE_CGROUP);
@@ -245,16 +247,22 @@ static int try_hook(struct programs *programs, const struct backend_input *backe
 static bool attach_perf_events(struct programs *programs, const struct backend_input *backend_input,
 			       struct error *error)
 {
-	const struct perf_event_attr clock = { PERF_TYPE_SOFTWARE,
-					       .config = PERF_COUNT_SW_CPU_CLOCK,
-					       .sample_period = SAMPLE_PERIOD_NS,
-					       .exclude_idle = true };
+	bool is_asked_for = backend_input->options->wall || backend_input->options->live;
+	const struct perf_event_attr clock = {
+		PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CPU_CLOCK,
+		.sample_period = is_asked_for ? SAMPLE_PERIOD_NS : USUAL_SAMPLE_PERIOD_NS,
+		.exclude_idle = true
+	};
 	struct bpf_program *sampler = programs->bpf->progs.on_sample;
 	int code = bpf_program__autoload(sampler)
 			   ? probes_attach_event(&programs->probes, sampler, &clock, 0)
 			   : 0;
 
-	if (code)
+	if (code && !is_asked_for)
+		note(backend_input->listener, NOTE_WARNING,
+		     "the kernel refuses a timer for samples on the CPU (%s), so time spent computing has no function; `offcpu-flame doctor` may say how to fix that",
+		     strerror(code));
+	else if (code)
 		return fail(
 			error,
 			"the kernel refuses a timer for samples on the CPU (%s); `offcpu-flame doctor` may say how to fix that",
@@ -381,7 +389,8 @@ bool programs_hook_sockets(const struct programs *programs)
 	return programs->bpf->rodata->settings.times_arrivals;
 }
 
-void programs_read_endpoints(const struct programs *programs, struct endpoints *endpoints_ret)
+void programs_read_endpoints(const struct programs *programs, uint64_t second,
+			     struct raw_endpoints *endpoints)
 {
 	const struct offcpu_bpf *bpf = programs->bpf;
 
@@ -389,7 +398,7 @@ void programs_read_endpoints(const struct programs *programs, struct endpoints *
 		       MIN(FIRST_ENDPOINT + (size_t)bpf->bss->endpoints_added, MAX_ENDPOINTS),
 		       (struct totals_maps){ bpf_map__fd(bpf->maps.first_endpoint_totals),
 					     bpf_map__fd(bpf->maps.later_endpoint_totals) },
-		       endpoints_ret);
+		       second, endpoints);
 }
 
 void programs_end_connections(struct programs *programs)

@@ -37,8 +37,9 @@ bool programs_hook_sockets(const struct programs *programs);
 
 /* Counts the streams that go on, and what was closed unseen. The programs must be detached. */
 void programs_end_connections(struct programs *programs);
-/* Adds each at its number, with its totals over all CPUs. */
-void programs_read_endpoints(const struct programs *programs, struct endpoints *endpoints_ret);
+/* See read_endpoints(). */
+void programs_read_endpoints(const struct programs *programs, uint64_t second,
+			     struct raw_endpoints *endpoints);
 
 /* For struct unwinder, whose context is the programs. */
 void programs_cache_rule(void *cache_context, const struct code_key *key, const struct rule *rule);

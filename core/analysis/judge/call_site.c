@@ -31,6 +31,12 @@ static size_t find_function(struct classifier *classifier, const struct path *pa
 	return nearest;
 }
 
+bool is_system_call_frame(struct slice name)
+{
+	return slice_find(name, "sys_") &&
+	       slice_matches(name, "__x64_sys_* __se_sys_* __do_sys_* __arm64_sys_* ksys_*");
+}
+
 /* What the function called: a library function by name, or else the system call. */
 static uint32_t find_callee(struct profile *profile, struct classifier *classifier,
 			    const struct path *path, size_t function,
@@ -52,11 +58,10 @@ static uint32_t find_callee(struct profile *profile, struct classifier *classifi
 	}
 	for (size_t i = shape->kernel_start; i < shape->end; i++) {
 		struct slice name = names_slice(&classifier->profile->names, path->at[i]);
-		const char *call = slice_find(name, "sys_");
 
-		if (call &&
-		    slice_matches(name, "__x64_sys_* __se_sys_* __do_sys_* __arm64_sys_* ksys_*")) {
-			AUTO_FREE char *copy = copy_string(call + strlen("sys_"));
+		if (is_system_call_frame(name)) {
+			AUTO_FREE char *copy =
+				copy_string(slice_find(name, "sys_") + strlen("sys_"));
 
 			return profile_name(profile, frame_function(slice_of(copy)));
 		}

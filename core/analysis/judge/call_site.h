@@ -10,6 +10,9 @@ struct call_site {
 	uint32_t callee; /* the name of a library function or a system call, or 0 */
 };
 
+/* Whether it is the kernel's function that is named after one. */
+bool is_system_call_frame(struct slice name);
+
 /* May add the name of a system call to the profile. */
 struct call_site call_site_of(struct profile *profile, struct classifier *classifier,
 			      const struct path *path);

@@ -26,6 +26,7 @@ static uint64_t add_detailed(struct waits *waits, struct classified_stack wait, 
 		for (wait.weight = wait.detail_count = 0;
 		     i < end && details[i].reason == wait.reason && details[i].kind == wait.kind &&
 		     details[i].evidence == details[wait.first_detail].evidence &&
+		     details[i].service == details[wait.first_detail].service &&
 		     wait.detail_count < UINT16_MAX;
 		     i++, wait.detail_count++)
 			wait.weight += details[i].weight;

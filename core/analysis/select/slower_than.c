@@ -151,6 +151,8 @@ static double narrow_endpoints(struct details *details, uint64_t least_ns)
 						 part_of(endpoint->for_requests_ns, share) };
 
 		slow.lengths = endpoint->lengths;
+		slow.service = endpoint->service;
+		slow.callee = endpoint->callee;
 		all_calls_ns += (double)endpoint->for_requests_ns;
 		slow_calls_ns += (double)slow.for_requests_ns;
 		if (slow.lengths.count)
@@ -172,6 +174,8 @@ static void narrow_recordings(struct details *details, uint64_t least_ns)
 		recording->filters.slower_than_ns =
 			MAX(recording->filters.slower_than_ns, least_ns);
 	}
+	list_for_each(service, &details->services)
+		service->running_ns = service->serving_running_ns = service->unserved_clients = 0;
 	list_for_each(thread, &details->threads) {
 		thread->has_totals = false;
 		thread->totals.count = 0;

@@ -109,6 +109,11 @@ static inline uint32_t wait_evidence(const struct waits *waits, const struct cla
 	return wait->detail_count ? wait_details(waits, wait)->evidence : 0;
 }
 
+static inline uint32_t wait_service(const struct waits *waits, const struct classified_stack *wait)
+{
+	return wait->detail_count ? wait_details(waits, wait)->service : 0;
+}
+
 /* Whether most of its time is in waits that took nearly the whole recording. */
 bool wait_lasts_throughout(const struct waits *waits, const struct classified_stack *wait);
 

@@ -1,0 +1,16 @@
+/* The ports that were served or called, by their numbers in the kernel. */
+#pragma once
+
+#include "core/profile/requests.h"
+
+struct raw_endpoint {
+	struct endpoint figures;
+	uint32_t pid;	   /* of the first process that used it, or 0 */
+	uint32_t peer_pid; /* of a Unix socket that was called, or 0 */
+	uint16_t port;	   /* of TCP, or 0 */
+};
+
+struct raw_endpoints {
+	struct raw_endpoint *at;
+	size_t count, capacity;
+};

@@ -1,0 +1,59 @@
+#include "core/formats/services_json.h"
+
+#include <inttypes.h>
+
+uint32_t service_id_at(const json_t *object, const char *key)
+{
+	const char *id = json_string_at(object, key);
+
+	return id && strlen(id) == 8 && slice_is_hex(slice_of(id)) ? strtoul(id, NULL, 16) : 0;
+}
+
+void set_service_id(json_t *object, const char *key, uint32_t id)
+{
+	if (id)
+		json_object_set_new(object, key, json_sprintf("%08" PRIx32, id));
+}
+
+bool read_service_detail(const struct detail_input *input)
+{
+	const json_t *object = input->object, *pid;
+	AUTO_FREE char *program = printable_copy(json_string_at(object, "program") ?: "");
+	size_t index;
+	struct service service = {
+		.id = service_id_at(object, "service"),
+		.program = program,
+		.is_job = json_is_true(json_at(object, "job")),
+		.workers = json_count_at(object, "workers"),
+		.running_ns = json_count_at(object, "running_ns"),
+		.serving_running_ns = json_count_at(object, "serving_running_ns"),
+		.unserved_clients = json_count_at(object, "unserved_clients"),
+	};
+
+	if (!service.id)
+		return keep_unknown_detail(input);
+	json_array_foreach(json_at(object, "pids"), index, pid)
+		service_add_pid(&service, json_count_value(pid));
+	services_add(&input->details->services, &service);
+	free(service.pids.at);
+	return true;
+}
+
+void list_service_details(const struct detail_output *output)
+{
+	list_for_each(service, &output->details->services) {
+		json_t *pids = json_array();
+		json_t *object = must_have(json_pack("{ss ss ss sb so}", "type", "service", "id",
+						     output->id, "program", service->program, "job",
+						     service->is_job, "pids", pids));
+
+		list_for_each(pid, &service->pids)
+			json_array_append_new(pids, json_count(*pid));
+		set_service_id(object, "service", service->id);
+		json_set_count(object, "workers", service->workers);
+		json_set_count(object, "running_ns", service->running_ns);
+		json_set_count(object, "serving_running_ns", service->serving_running_ns);
+		json_set_count(object, "unserved_clients", service->unserved_clients);
+		lines_add_json(output->lines, object);
+	}
+}

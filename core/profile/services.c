@@ -1,0 +1,66 @@
+#include "core/profile/services.h"
+
+void services_free(struct services *services)
+{
+	list_for_each(service, services) {
+		free(service->program);
+		free(service->pids.at);
+	}
+	free(services->at);
+	*services = (struct services){};
+}
+
+/* The index of the first whose id is no lower. */
+static size_t place_of(const struct services *services, uint32_t id)
+{
+	size_t low = 0, high = services->count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (services->at[middle].id < id)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+const struct service *services_find(const struct services *services, uint32_t id)
+{
+	size_t place = place_of(services, id);
+
+	return place < services->count && services->at[place].id == id ? &services->at[place]
+								       : NULL;
+}
+
+void service_add_pid(struct service *service, uint32_t pid)
+{
+	size_t place = 0;
+
+	while (place < service->pids.count && service->pids.at[place] < pid)
+		place++;
+	if (place < service->pids.count && service->pids.at[place] == pid)
+		return;
+	list_insert(&service->pids, place, pid);
+	service->pids.count = MIN(service->pids.count, MAX_SERVICE_PIDS);
+}
+
+void services_add(struct services *services, const struct service *more)
+{
+	size_t place = place_of(services, more->id);
+
+	if (!services_find(services, more->id))
+		list_insert(services, place,
+			    (struct service){ more->id, copy_string(more->program), more->is_job });
+
+	struct service *service = &services->at[place];
+
+	list_for_each(pid, &more->pids)
+		service_add_pid(service, *pid);
+	service->workers = MAX(service->workers, more->workers);
+	service->running_ns = add_saturated(service->running_ns, more->running_ns);
+	service->serving_running_ns =
+		add_saturated(service->serving_running_ns, more->serving_running_ns);
+	service->unserved_clients = MAX(service->unserved_clients, more->unserved_clients);
+}
