@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "bpf/memory_limit.h"
 #include "bpf/shared/blocking_calls.h"
 #include "bpf/socket_hooks.h"
 
@@ -328,6 +329,9 @@ static __always_inline __u32 gather_evidence(struct thread *thread, struct scrat
 	__u32 evidence = request_evidence(thread);
 
 	scratch->awaited.file = 0;
+	if (thread->state == STATE_UNINTERRUPTIBLE && may_read_file(scratch->call.number) &&
+	    is_at_memory_limit(task))
+		evidence |= SEEN_MEMORY_LIMIT;
 	if (thread->state != STATE_SLEEPING && thread->state != STATE_OTHER)
 		return evidence;
 	find_awaited(slot, task, is_running);

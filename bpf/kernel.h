@@ -254,6 +254,22 @@ struct cgroup {
 	struct cgroup_root *root;
 };
 
+struct page_counter {
+	struct {
+		__s64 counter;
+	} usage;
+	unsigned long high, max;
+	struct page_counter *parent;
+};
+
+struct mem_cgroup {
+	struct page_counter memory;
+};
+
+enum cgroup_subsys_id {
+	memory_cgrp_id,
+};
+
 struct css_set {
 	struct cgroup_subsys_state *subsys[1];
 	struct cgroup *dfl_cgrp;

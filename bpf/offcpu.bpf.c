@@ -142,6 +142,8 @@ static __always_inline void switch_in(struct thread *thread, struct task_struct 
 	thread->has_cpu = thread->resume_due = true;
 	thread->cpu_clock_origin_ns = now - task->se.sum_exec_runtime;
 	thread->sleeps = task->nvcsw;
+	if (thread->state != STATE_RUNNABLE)
+		thread->resumed_ns = now;
 
 	__u64 since = thread->since_ns;
 

@@ -5,6 +5,10 @@
 #include "bpf/metrics.h"
 #include "bpf/waits.h"
 
+enum {
+	LONG_RUN_NS = 1000000,
+};
+
 /* The exchange is for `finish`, which competes for the last turn. */
 static __always_inline void end_turn(struct thread *thread, __u64 now)
 {
@@ -40,7 +44,7 @@ static __always_inline void observe_now(void *context, const struct thread *thre
 }
 
 /* Not inlined: its keys would add to the BPF stack, which the walk needs nearly all of. */
-static __noinline void add_sample(struct thread *thread, __u64 stack, __u64 weight_ns)
+static __noinline void add_sample(struct thread *thread, __u64 stack, __u64 weight_ns, __u64 now)
 {
 	struct sum_key key = { stack, .thread = thread->serial, .state = STATE_RUNNING,
 			       .flags = SUM_SAMPLED };
@@ -50,6 +54,8 @@ static __noinline void add_sample(struct thread *thread, __u64 stack, __u64 weig
 		add_to_sum(&key, &sum);
 	key.flags = SUM_ON_CPU;
 	key.evidence = request_evidence(thread);
+	if (now > thread->busy_ns + LONG_RUN_NS && now > thread->resumed_ns + LONG_RUN_NS)
+		key.evidence |= SEEN_LONG_RUN;
 	add_to_sum(&key, &sum);
 }
 
@@ -80,7 +86,7 @@ static __always_inline void sum_sample(void *context, struct thread *thread, __u
 	release_slot(&capture);
 	account_capture(settings.wall ? NULL : &cpu_sampler, capture.site.stack, capture.began_ns);
 	if (capture.site.stack)
-		add_sample(thread, capture.site.stack, weight_ns);
+		add_sample(thread, capture.site.stack, weight_ns, now);
 }
 
 SEC("?perf_event")

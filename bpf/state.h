@@ -126,6 +126,7 @@ struct thread {
 	__u64 since_ns; /* when the current wait began, or 0 */
 	__u64 run_delay_ns;
 	__u64 running_since_ns; /* with settings.wall */
+	__u64 resumed_ns;	/* after its last sleep */
 	__u64 joined_ns;	/* when it entered the traced cgroup, or 0 */
 	/* As it last got a CPU: the time less its CPU time, and how often it had slept. */
 	__u64 cpu_clock_origin_ns;

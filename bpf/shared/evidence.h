@@ -19,6 +19,9 @@ enum seen {
 	SEEN_ON_MESSAGE = 1 << 11,
 	SEEN_ON_REPLY = 1 << 12,
 	SEEN_ON_ROOM = 1 << 13,
+	/* These two have other bits there. */
+	SEEN_MEMORY_LIMIT = 1 << 14,
+	SEEN_LONG_RUN = 1 << 15,
 
 	SEEN_ON_NEW_WORK = SEEN_ON_LISTENER | SEEN_ON_CLIENT,
 	SEEN_ON_ANYTHING = (SEEN_ON_ROOM << 1) - SEEN_ON_LISTENER,

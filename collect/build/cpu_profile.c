@@ -157,6 +157,14 @@ static void move_thin_stacks(struct builder *builder)
 	}
 }
 
+/* Whatever a thread that answers requests does, it is not free for the next one. */
+static uint32_t evidence_of(const struct builder *builder, const struct sample *sample)
+{
+	return evidence_from_kernel(sample->sum->key.evidence) |
+	       (sample->thread->has_answered ? EVIDENCE_WORKER : 0) |
+	       processes_evidence(builder->input->processes, sample->thread);
+}
+
 static void add_details(struct builder *builder)
 {
 	list_for_each(sample, &builder->samples) {
@@ -164,8 +172,7 @@ static void add_details(struct builder *builder)
 			.node = sample->node,
 			.weight = sample->ns,
 			.kind = KIND_UNDECIDED,
-			.evidence = sample->sum->key.evidence |
-				    processes_evidence(builder->input->processes, sample->thread),
+			.evidence = evidence_of(builder, sample),
 			.service = service_of(builder, sample->thread),
 			.stats = { .count = sample->sum->sum.count, .estimated = true },
 		};

@@ -43,7 +43,6 @@ static struct group *group_of(const struct grouping *grouping, uint32_t pid)
 	return &groups[index];
 }
 
-/* The earlier process leads, as a master does. */
 static void join(struct group *a, struct group *b)
 {
 	if (!a || !b)
@@ -178,15 +177,30 @@ static void join_children(const struct grouping *grouping)
 	}
 }
 
-/* A master may not have run at all, and its children have its name as a rule. */
-static void name_programs(const struct grouping *grouping, const char **programs)
+/* Whether the thread's name says more of what its service is: a worker's process comes first. */
+static bool names_better(const struct grouping *grouping, const struct thread_record *thread,
+			 const struct thread_record *best)
+{
+	bool answers = process_with(grouping->processes, thread->pid)->has_answered;
+	bool best_answers = process_with(grouping->processes, best->pid)->has_answered;
+
+	return (COMPARE(answers, best_answers) ?: COMPARE(best->pid, thread->pid) ?: COMPARE(best->tid, thread->tid)) > 0;
+}
+
+/* All that serve nobody are one job, which has the last place. */
+static size_t place_of(const struct grouping *grouping, uint32_t pid)
+{
+	return process_with(grouping->processes, pid)->serves ? group_of(grouping, pid)->leader
+							      : grouping->processes->list.count;
+}
+
+static void find_namesakes(const struct grouping *grouping, const struct thread_record **namesakes)
 {
 	list_for_each(thread, &grouping->raw->aggregates.threads) {
-		const char **program = &programs[group_of(grouping, thread->pid)->leader];
+		const struct thread_record **best = &namesakes[place_of(grouping, thread->pid)];
 
-		if (!*program ||
-		    thread->tid == grouping->processes->list.at[program - programs].pid)
-			*program = thread->comm;
+		if (!*best || names_better(grouping, thread, *best))
+			*best = thread;
 	}
 }
 
@@ -199,12 +213,14 @@ static uint32_t id_for(const char *program, const char *port_name)
 static void list_services(const struct grouping *grouping)
 {
 	struct processes *processes = grouping->processes;
-	AUTO_FREE const char **programs = allocate(processes->list.count, sizeof(*programs));
+	AUTO_FREE const struct thread_record **namesakes =
+		allocate(processes->list.count + 1, sizeof(void *));
 
-	name_programs(grouping, programs);
+	find_namesakes(grouping, namesakes);
 	list_for_each(process, &processes->list) {
 		const struct group *group = group_of(grouping, process->pid);
-		AUTO_FREE char *program = printable_copy(programs[group->leader]);
+		AUTO_FREE char *program =
+			printable_copy(namesakes[place_of(grouping, process->pid)]->comm);
 
 		process->service =
 			process->serves ? id_for(program, group->port_name) : id_for(NULL, NULL);

@@ -101,11 +101,22 @@ static enum reason build_path(struct builder *builder, const struct rescaled_ent
 	return reason;
 }
 
+uint32_t evidence_from_kernel(uint32_t seen)
+{
+	uint32_t evidence = seen & ~(SEEN_MEMORY_LIMIT | SEEN_LONG_RUN);
+
+	if (seen & SEEN_MEMORY_LIMIT)
+		evidence |= EVIDENCE_MEMORY_LIMIT;
+	if (seen & SEEN_LONG_RUN)
+		evidence |= EVIDENCE_LONG_RUN;
+	return evidence;
+}
+
 static uint32_t evidence_of(const struct builder *builder, const struct rescaled_entry *entry)
 {
 	const struct aggregates *aggregates = builder->aggregates;
-	uint32_t evidence =
-		entry->key.evidence | processes_evidence(builder->input->processes, entry->thread);
+	uint32_t evidence = evidence_from_kernel(entry->key.evidence) |
+			    processes_evidence(builder->input->processes, entry->thread);
 
 	if (entry->key.state == STATE_RUNNING)
 		return 0;

@@ -32,3 +32,5 @@ bool weigh_by_details(struct profile *profile, uint64_t divisor, struct error *e
 /* From what the kernel said of it, and the shape of its stack. */
 enum reason reason_of_wait(struct stack_shape shape, const struct sum_key *key,
 			   enum futex_use futex_use);
+/* From bits of enum seen. */
+uint32_t evidence_from_kernel(uint32_t seen);

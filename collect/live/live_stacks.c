@@ -70,7 +70,8 @@ static struct live_stack describe(struct live_stacks *live_stacks, const struct 
 	live_stack.reason =
 		reason_of_wait(shape, key, stack ? stack->futex_use : FUTEX_USE_UNKNOWN);
 
-	struct judged_wait judged = { &shape, live_stack.reason, key->evidence,
+	struct judged_wait judged = { &shape, live_stack.reason,
+				      evidence_from_kernel(key->evidence),
 				      state_letter(key->state) };
 
 	live_stack.judgement = judge_wait(&judged);
@@ -84,8 +85,8 @@ static struct live_stack describe(struct live_stacks *live_stacks, const struct 
 
 const struct live_stack *live_stack_of(struct live_stacks *live_stacks, const struct sum_key *key)
 {
-	uint64_t id = key_pair(key->stack, key->evidence << 16 | (key->flags & SUM_THROTTLED) << 8 |
-						   key->state);
+	uint64_t id = key_pair(key->stack, (uint32_t)key->evidence << 16 |
+						   (key->flags & SUM_THROTTLED) << 8 | key->state);
 
 	if (!hashmap_get(&live_stacks->live_stack_of, id)) {
 		struct live_stack live_stack = describe(live_stacks, key);

@@ -9,9 +9,9 @@
 static void doubt_where_unexplained(struct waits *waits)
 {
 	for (enum side_index side = 0; side < profile_side_count(waits->profile); side++) {
-		CLEANUP(requests_free) struct requests requests = {};
+		CLEANUP(account_free) struct account requests = {};
 
-		requests_summarize(&requests, waits, NULL, side);
+		account_make(&requests, waits, NULL, side, ALL_SERVICES);
 		if (requests_are_unexplained(&requests))
 			doubt_idle_time(waits, side);
 	}
@@ -32,11 +32,11 @@ bool analysis_select(struct waits *waits_ret, struct profile **whole, const char
 	if ((is_range && !range_check(profile, options->range, error)) ||
 	    (is_tail && !slow_limit_check(profile, error)))
 		return false;
-	if (is_range && (profile->metrics.count ||
+	if (is_range && (has_chosen_metrics(profile) ||
 			 details_sum(&profile->sides[AFTER].details, sample_period_ns)))
 		note(listener, NOTE_INFO,
 		     "Only off-CPU time has a timeline, so all other measures are left out.");
-	if (is_tail && profile->metrics.count)
+	if (is_tail && has_chosen_metrics(profile))
 		note(listener, NOTE_WARNING,
 		     "only threads' waits are tied to requests, so %s left out",
 		     metric_find(profile, METRIC_GOROUTINES) ? "those of goroutines are"

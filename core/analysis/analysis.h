@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "core/analysis/account/answer.h"
 #include "core/analysis/compare/gate.h"
 #include "core/analysis/select/filter.h"
 

@@ -206,6 +206,15 @@ static int compare_ranges(const void *a, const void *b)
 		       ((const struct time_range *)b)->start);
 }
 
+uint64_t details_start_ns(const struct details *details)
+{
+	uint64_t start_ns = details->recordings.count ? UINT64_MAX : 0;
+
+	list_for_each(recording, &details->recordings)
+		start_ns = MIN(start_ns, recording->start_ns);
+	return start_ns;
+}
+
 uint64_t details_duration_ns(const struct details *details)
 {
 	AUTO_FREE LIST(struct time_range) ranges = {};

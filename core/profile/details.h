@@ -92,6 +92,8 @@ struct frame_info details_frame_info(const struct details *details, struct slice
 /* Whether any stack has any of this evidence. */
 bool details_have_evidence(const struct details *details, uint32_t evidence);
 
+/* Unix time, of the first recording. 0 if one does not say. */
+uint64_t details_start_ns(const struct details *details);
 /* The length of the union of the recordings, or 0 if one has no length. */
 uint64_t details_duration_ns(const struct details *details);
 

@@ -30,7 +30,10 @@ enum evidence {
 	EVIDENCE_MAIN_THREAD = 1 << 17,
 	EVIDENCE_ONLY_THREAD = 1 << 18,
 
-	EVIDENCE_BITS = 19,
+	EVIDENCE_MEMORY_LIMIT = 1 << 19, /* it read a file while its cgroup's memory was full */
+	EVIDENCE_LONG_RUN = 1 << 20, /* of a sample: it had run for a while, with no read or send */
+
+	EVIDENCE_BITS = 21,
 	EVIDENCE_ON_NEW_WORK = EVIDENCE_ON_LISTENER | EVIDENCE_ON_CLIENT,
 };
 

@@ -10,6 +10,11 @@ struct profile *metric_find(const struct profile *profile, const char *name)
 	return NULL;
 }
 
+bool has_chosen_metrics(const struct profile *profile)
+{
+	return profile->metrics.count > (metric_find(profile, METRIC_ON_CPU) ? 1 : 0);
+}
+
 struct profile *metric_profile(struct profile *profile, const char *name)
 {
 	AUTO_FREE char *printable = printable_copy(name);

@@ -13,6 +13,9 @@ enum {
 /* What a stack's leaf says of its events, such as `socket` for [socket]. May be empty. */
 struct slice metric_kind(const struct profile *metric, uint32_t node);
 
+/* Whether it has any but the samples on the CPU, which every recording has. */
+bool has_chosen_metrics(const struct profile *profile);
+
 /* Finds or adds. */
 struct profile *metric_profile(struct profile *profile, const char *name);
 /* NULL if there is none among the others. */

@@ -22,6 +22,7 @@ enum frame_choice {
 	FRAMES_NATIVE,
 	FRAMES_INTERPRETED,
 	FRAMES_INNERMOST,
+	FRAMES_CALLER,
 };
 
 /* What `only`, `frames` and `waits` lines set for the rules after them. */
@@ -79,6 +80,7 @@ static const struct directive {
 	{ "timer", TAKES_NOTHING, { SORT_TAG, .tag = TAG_TIMER } },
 	{ "tick", TAKES_NOTHING, { SORT_TAG, .tag = TAG_TICK } },
 	{ "handler", TAKES_NOTHING, { SORT_TAG, .tag = TAG_HANDLER } },
+	{ "opaque", TAKES_NOTHING, { SORT_TAG, .tag = TAG_OPAQUE } },
 	{ "plumbing", TAKES_NOTHING, { SORT_TAG, .tag = TAG_PLUMBING } },
 };
 
@@ -275,7 +277,8 @@ static bool take_patterns(struct parser *parser)
 
 static bool take_frame_choice(struct parser *parser)
 {
-	static const char *const choices[] = { "any", "native", "interpreted", "innermost" };
+	static const char *const choices[] = { "any", "native", "interpreted", "innermost",
+					       "caller" };
 	struct slice name;
 
 	parser->continues = BEFORE_ANY_LINE;
@@ -287,7 +290,8 @@ static bool take_frame_choice(struct parser *parser)
 			return true;
 		}
 	}
-	return fail(parser->error, "`frames` takes one of native, interpreted, innermost or any");
+	return fail(parser->error,
+		    "`frames` takes one of native, interpreted, innermost, caller or any");
 }
 
 static bool take_wait_choice(struct parser *parser)
@@ -322,7 +326,7 @@ static bool take_directive(struct parser *parser)
 
 		if (!is_word(name, directives[i].name))
 			continue;
-		rule.only_if_innermost = parser->scope.frames == FRAMES_INNERMOST;
+		rule.only_if_innermost = parser->scope.frames >= FRAMES_INNERMOST;
 		rule.only_for = parser->scope.waits;
 		rule.origin = parser->place.origin;
 		rule.file = parser->place.file;
@@ -397,7 +401,8 @@ static bool is_in_scope(const struct rule_set *set, const struct rule_scope *sco
 	for (size_t i = scope->first_module; i < scope->end_module && !in_module; i++)
 		in_module = wildcard_matches(slice_of(set->modules.at[i]), frame->module);
 	return in_module && (scope->frames == FRAMES_ANY ||
-			     (scope->frames != FRAMES_NATIVE) == frame->interpreted);
+			     (scope->frames == FRAMES_INTERPRETED ||
+			      scope->frames == FRAMES_INNERMOST) == frame->interpreted);
 }
 
 /* glibc's debug symbols know write as __GI___libc_write. */

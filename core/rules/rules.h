@@ -47,6 +47,7 @@ enum frame_tag {
 	TAG_TRANSMITS = 1 << 12,
 	TAG_DELIVERS = 1 << 13,
 	TAG_TICK = 1 << 14,
+	TAG_OPAQUE = 1 << 15,
 };
 
 /* In a kernel rule: whichever of lock, condition or child the callers show it to be. */
@@ -66,7 +67,7 @@ struct name_rule {
 	enum reason only_for; /* what a wait must be before any rule, or REASON_OTHER */
 	enum loop loop;
 	bool is_library;
-	bool only_if_innermost; /* of the stack's interpreted frames */
+	bool only_if_innermost; /* the last interpreted frame, or the interpreter's that blocks */
 	const char *words;	/* printable, or NULL */
 	enum rule_origin origin;
 	const char *file;

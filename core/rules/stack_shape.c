@@ -156,8 +156,10 @@ static enum reason user_reason(struct classifier *classifier, const struct path 
 /* Of two rules that say what a wait is for, whether the one nearer the leaf tells more. */
 static bool tells_more(const struct name_rule *inner, const struct name_rule *outer)
 {
-	return !outer || inner->reason == REASON_GIL ||
-	       (inner->origin == ORIGIN_USER && outer->origin != ORIGIN_USER) ||
+	/* An interpreter waits on a condition for its lock, unless the script asked it to wait. */
+	if (outer && inner->reason == REASON_GIL)
+		return !inner->only_if_innermost;
+	return !outer || (inner->origin == ORIGIN_USER && outer->origin != ORIGIN_USER) ||
 	       (!outer->words && (inner->words || inner->only_if_innermost));
 }
 
@@ -184,7 +186,11 @@ static void apply_frame_rules(struct classifier *classifier, const struct path *
 		const struct name_rule *means = traits.means_rule, *judges = traits.judgement_rule;
 
 		shape->loop = shape->loop ?: traits.loop;
-		means = applies(means, shape, i == innermost);
+		shape->in_handler |= (traits.tags & TAG_HANDLER) != 0;
+		bool blocks = innermost && i > innermost && i + 1 < shape->kernel_start &&
+			      classifier_traits(classifier, path->at[i + 1]).call_rule;
+
+		means = applies(means, shape, i == innermost || blocks);
 		judges = applies(judges, shape, i == innermost);
 
 		if (judges && (!shape->judgement || shape->judgement->origin != ORIGIN_USER ||

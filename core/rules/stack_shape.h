@@ -43,6 +43,7 @@ struct stack_shape {
 	bool awaits_tick; /* of a timer that sets the pace of its work */
 	enum loop loop;
 	bool has_interpreted;
+	bool in_handler; /* of a request, or of a task from a queue */
 	/* Each is NULL where no rule matches. */
 	const struct name_rule *meaning, *judgement;
 };

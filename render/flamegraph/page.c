@@ -3,6 +3,7 @@
  * large is built again with less room.
  */
 #include "render/flamegraph/page.h"
+#include "core/profile/metrics.h"
 
 #include "core/analysis/select/prune.h"
 #include "core/profile/timeline.h"
@@ -20,7 +21,7 @@ enum {
 /* Once something has to go, this is how the room is shared. */
 static const double profile_share = 0.62, still_share = 0.35;
 /* These come off the top, where there are other metrics or a timeline. */
-static const double metrics_share = 0.3, metric_graphs_share = 0.15;
+static const double metrics_share = 0.3, samples_share = 0.1, metric_graphs_share = 0.15;
 static const double timeline_share = 0.5, lanes_share = 0.1;
 /* Of the room that the sums and the still picture leave, what a report's intervals may take. */
 static const double intervals_share = 0.8;
@@ -79,8 +80,11 @@ static void page_build(struct page *page, const struct analysis *analysis, bool 
 		       double room, double whole_allowance)
 {
 	const struct draw_options *options = analysis->options;
-	double metric_room = analysis->waits->profile->metrics.count ? room * metrics_share : 0;
-	double graphs_room = is_report && metric_room > 0 ? room * metric_graphs_share : 0;
+	bool has_metrics = has_chosen_metrics(analysis->waits->profile);
+	double metric_room = analysis->waits->profile->metrics.count
+				     ? room * (has_metrics ? metrics_share : samples_share)
+				     : 0;
+	double graphs_room = is_report && has_metrics ? room * metric_graphs_share : 0;
 
 	page->metric_frames = (size_t)(graphs_room / FRAME_BYTES);
 	room -= metric_room + graphs_room;

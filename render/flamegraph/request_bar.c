@@ -15,7 +15,7 @@ static uint32_t color_of_part(const struct request_part *part, size_t upstreams_
 	return color_of_reason(part->reason, part->kind == PART_UPSTREAM && upstreams_before % 2);
 }
 
-static void add_part(struct caption *caption, const struct requests *requests, struct text *name,
+static void add_part(struct caption *caption, const struct account *requests, struct text *name,
 		     struct keyed_line part)
 {
 	text_printf(name, ": %s", format_rough_percent(part.share).text);
@@ -28,7 +28,7 @@ static void add_part(struct caption *caption, const struct requests *requests, s
 
 void caption_add_request_bar(struct caption *caption, const struct analysis *analysis)
 {
-	const struct requests *requests = &analysis->findings.requests;
+	const struct account *requests = &analysis->findings.requests;
 	AUTO_TEXT struct text name = {};
 	size_t upstreams = 0;
 	double rest = 0;

@@ -5,6 +5,7 @@
 #include "core/analysis/account/slow_requests.h"
 #include "core/analysis/judge/call_site.h"
 #include "core/formats/json.h"
+#include "core/formats/services_json.h"
 #include "core/profile/frame.h"
 #include "core/profile/metrics.h"
 #include "render/report/json_requests.h"
@@ -170,6 +171,23 @@ static void set_judgement(json_t *object, const struct analysis *analysis,
 		json_object_set_new(object, "goroutines", json_true());
 }
 
+static void set_delay(json_t *object, const struct analysis *analysis,
+		      const struct finding *finding)
+{
+	set_service_id(object, "service", finding->service);
+	set_count(object, "cost_ns", (uint64_t)finding->cost_ns);
+	set_count(object, "queue_ns", (uint64_t)finding->queue_ns);
+	set_count(object, "requests",
+		  finding->sides[AFTER].stats.estimated ? 0 : finding_requests(finding));
+	set_count(object, "functions", finding->sites);
+	set_name(object, "telling_caller", analysis, finding->telling_caller);
+	set_name(object, "handler", analysis, finding->handler);
+	set_count(object, "worst_s", finding->worst.second);
+	set_count(object, "burst_s", finding->worst.burst_seconds);
+	if (finding->function && finding->function_share < 1)
+		json_object_set_new(object, "function_share", json_real(finding->function_share));
+}
+
 static void set_change(json_t *object, const struct analysis *analysis, struct change change)
 {
 	json_object_set_new(object, "change", figure_json(analysis, change.estimate));
@@ -200,6 +218,9 @@ static json_t *finding_json(const struct analysis *analysis, const struct findin
 		json_object_set_new(object, "causes", causes_json(analysis, finding));
 	if (analysis->waits->off_cpu)
 		set_judgement(object, analysis, finding);
+	if (findings_have_answer(analysis->waits) && kind_panel(finding->kind) == PANEL_STALLS &&
+	    analysis->waits->unit.ns > 0)
+		set_delay(object, analysis, finding);
 	if (kind_panel(finding->kind) != PANEL_IDLE && finding_advice(analysis, finding))
 		json_object_set_new(object, "advice",
 				    json_string(finding_advice(analysis, finding)));
@@ -253,6 +274,7 @@ static void set_totals(json_t *object, const struct analysis *analysis, enum sid
 	json_object_set_new(object, "total",
 			    weight_json(analysis, analysis->waits->profile->sides[side].total));
 	set_count(object, "duration_ns", details_duration_ns(analysis_details(analysis, side)));
+	set_count(object, "start_ns", details_start_ns(analysis_details(analysis, side)));
 	if (target)
 		json_object_set_new(object, "target", json_printable(target));
 	if (analysis_is_comparison(analysis))
@@ -396,6 +418,8 @@ static void set_answer(json_t *root, const struct analysis *analysis)
 	json_object_set_new(root, "minor", findings_json(analysis, &analysis->findings.minor));
 	if (requests_exist(&analysis->findings.requests))
 		json_object_set_new(root, "requests", requests_json(&analysis->findings.requests));
+	if (analysis_details(analysis, AFTER)->services.count)
+		json_object_set_new(root, "services", services_json(&analysis->findings.accounts));
 	if (slow.count)
 		json_object_set_new(root, "slowest", slowest_json(analysis, &slow));
 	if (analysis_details(analysis, AFTER)->kept_requests.count)

@@ -1,6 +1,7 @@
 #include "render/report/json_requests.h"
 
 #include "core/analysis/account/single_requests.h"
+#include "core/formats/services_json.h"
 #include "render/wording/uncounted.h"
 
 static json_t *exchanges_json(const struct endpoint *endpoint)
@@ -17,25 +18,82 @@ static json_t *exchanges_json(const struct endpoint *endpoint)
 			 "errors", json_count(endpoint->errors));
 }
 
-json_t *requests_json(const struct requests *requests)
+static json_t *parts_json(const struct account *requests)
 {
 	static const char *const kinds[] = { "queued",	      "running",     "waiting", "upstream",
 					     "behind-others", "unexplained", "other",	"upload" };
-	const struct endpoint *served = &requests->served;
-	json_t *object = exchanges_json(served), *parts = json_array();
+	json_t *parts = json_array();
 
-	json_set_count(object, "connections", served->connections);
-	json_set_count(object, "accept_queue_mean_ns",
-		       served->connections_queued_ns / MAX(served->connections, 1));
-	json_set_count(object, "streams", served->uncounted[UNCOUNTED_FOR_STREAM]);
 	list_for_each(part, &requests->parts)
 		json_array_append_new(
 			parts,
 			json_pack("{ss ss* ss* sf}", "kind", kinds[part->kind], "reason",
 				  part->kind == PART_WAITING ? reason_name(part->reason) : NULL,
 				  "peer", part->peer, "share", part->ns / requests->whole_ns));
-	json_object_set_new(object, "parts", parts);
+	return parts;
+}
+
+static json_t *series_json(const struct time_series *series)
+{
+	json_t *array = json_array();
+
+	list_for_each(point, series) {
+		uint64_t count = MAX(point->count, 1);
+
+		json_array_append_new(
+			array, json_pack("{so so so so}", "start_s", json_count(point->second),
+					 "count", json_count(point->count), "mean_ns",
+					 json_count(point->total_ns / count), "queued_mean_ns",
+					 json_count(point->queued_ns / count)));
+	}
+	return array;
+}
+
+json_t *requests_json(const struct account *requests)
+{
+	const struct endpoint *served = &requests->served;
+	json_t *object = exchanges_json(served);
+
+	json_set_count(object, "connections", served->connections);
+	json_set_count(object, "accept_queue_mean_ns",
+		       served->connections_queued_ns / MAX(served->connections, 1));
+	json_set_count(object, "streams", served->uncounted[UNCOUNTED_FOR_STREAM]);
+	json_object_set_new(object, "parts", parts_json(requests));
+	if (served->series.count) {
+		json_set_count(object, "step_s", time_series_step_seconds(&served->series));
+		json_object_set_new(object, "series", series_json(&served->series));
+	}
 	return object;
+}
+
+json_t *services_json(const struct accounts *accounts)
+{
+	json_t *array = json_array();
+
+	list_for_each(account, accounts) {
+		const struct service *service = &account->service;
+
+		if (!service->id)
+			continue;
+
+		json_t *pids = json_array();
+		json_t *object = json_pack("{ss sb so so so}", "program", service->program, "job",
+					   service->is_job, "pids", pids, "workers",
+					   json_count(service->workers), "running_ns",
+					   json_count(service->running_ns));
+
+		set_service_id(object, "id", service->id);
+		list_for_each(pid, &service->pids)
+			json_array_append_new(pids, json_count(*pid));
+		if (account->port)
+			json_object_set_new(object, "endpoint", json_string(account->port));
+		if (requests_exist(account))
+			json_object_set_new(object, "requests", requests_json(account));
+		if (service->is_job)
+			json_object_set_new(object, "parts", parts_json(account));
+		json_array_append_new(array, object);
+	}
+	return array;
 }
 
 json_t *endpoints_json(const struct endpoints *endpoints)

@@ -14,7 +14,7 @@ static void add_time(struct table_row *row, double ns)
 	table_add_cell(row, format_time(ns), ns);
 }
 
-static double each_request_ns(const struct requests *requests, const struct request_part *like)
+static double each_request_ns(const struct account *requests, const struct request_part *like)
 {
 	list_for_each(part, &requests->parts)
 		if (request_parts_match(part, like))
@@ -22,11 +22,11 @@ static double each_request_ns(const struct requests *requests, const struct requ
 	return 0;
 }
 
-static struct table table_of_request_changes(const struct requests sides[SIDE_COUNT])
+static struct table table_of_request_changes(const struct account sides[SIDE_COUNT])
 {
 	struct table table = { "Where a request's time goes" };
 
-	ADD_COLUMNS(&table, "It is", "Before", "After");
+	ADD_COLUMNS(&table, "Part", "Before", "After");
 	for (enum side_index side = 0;
 	     requests_flow(&sides[BEFORE]) && requests_flow(&sides[AFTER]) && side < SIDE_COUNT;
 	     side++) {
@@ -55,11 +55,11 @@ struct table table_of_request_time(const struct analysis *analysis)
 	if (analysis_is_comparison(analysis))
 		return table_of_request_changes(analysis->findings.compared.requests);
 
-	const struct requests *requests = &analysis->findings.requests;
+	const struct account *requests = &analysis->findings.requests;
 	double each = requests_flow(requests) ? (double)requests->served.lengths.count : 1;
 	struct table table = { "Where a request's time goes" };
 
-	ADD_COLUMNS(&table, "It is", each > 1 ? "Each" : "In all", "Share");
+	ADD_COLUMNS(&table, "Part", each > 1 ? "Each" : "In all", "Share");
 	list_for_each(part, &requests->parts) {
 		struct text name = {};
 

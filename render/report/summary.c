@@ -180,15 +180,13 @@ static void write_sections(struct writer *writer, const struct analysis *analysi
 /* In UTC, so that the same input gives the same bytes anywhere. */
 static void add_time_of_day(struct text *text, const struct details *details, const char *label)
 {
-	uint64_t start_ns = UINT64_MAX, end_ns = 0;
+	uint64_t start_ns = details_start_ns(details), end_ns = 0;
 	char from[32], to[32];
 	struct tm parts;
 
-	list_for_each(recording, &details->recordings) {
-		start_ns = MIN(start_ns, recording->start_ns);
+	list_for_each(recording, &details->recordings)
 		end_ns = MAX(end_ns, recording_end_ns(recording));
-	}
-	if (!start_ns || start_ns == UINT64_MAX)
+	if (!start_ns)
 		return;
 	strftime(from, sizeof(from), "%F %T",
 		 gmtime_r(&(time_t){ (time_t)(start_ns / NS_PER_S) }, &parts));

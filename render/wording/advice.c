@@ -1,5 +1,6 @@
 /* What to try about a finding. Where the cause is not known well enough, there is no advice. */
 #include "render/wording/causes.h"
+#include "render/wording/delay.h"
 #include "render/wording/event_loop.h"
 #include "render/wording/holders.h"
 #include "render/wording/wording.h"
@@ -43,10 +44,32 @@ static const char *advice_on_holder(const struct finding *finding, const struct 
 	if (root->evidence & EVIDENCE_ON_REPLY)
 		return slow_peer;
 	if (root->reason == REASON_RUNNING)
-		return "That thread is the bottleneck. A CPU profiler shows what it computes; speed that up, or spread it over more CPUs.";
-	return root->reason == REASON_DISK
-		       ? by_reason[REASON_DISK]
-		       : "That thread is the bottleneck. Shorten its wait, or run more threads like it.";
+		return "That thread is the bottleneck. Speed up what it computes, or spread it over more CPUs.";
+	/* Whether more such threads would help depends on what the first wait is for. */
+	return root->reason == REASON_DISK ? by_reason[REASON_DISK] : NULL;
+}
+
+static const char *advice_on_computing(const struct finding *finding)
+{
+	if (finding->is_in_bursts)
+		return "Do that work in slices, less often, or outside the threads that serve requests.";
+	if (is_behind_queue(finding))
+		return "Add workers if there are CPUs to spare. Otherwise compute less for each request.";
+	return finding->function
+		       ? "Cache its result, or make it cheaper. --wall draws the whole stacks of the time on the CPU."
+		       : NULL;
+}
+
+/* NULL unless the requests' figures say more than the wait's reason does. */
+static const char *advice_on_requests(const struct analysis *analysis,
+				      const struct finding *finding)
+{
+	if (is_many_calls(analysis, finding))
+		return "Each call is quick, but there are many. Fetch the same data in one call.";
+	if (is_behind_queue(finding) && finding->reason == REASON_NETWORK &&
+	    finding->demand != DEMAND_CALLS && !finding->loop)
+		return "The workers mostly wait for the peer. Run more of them if it can take more calls, or make the call quicker.";
+	return NULL;
 }
 
 const char *finding_advice(const struct analysis *analysis, const struct finding *finding)
@@ -58,6 +81,11 @@ const char *finding_advice(const struct analysis *analysis, const struct finding
 	    (analysis_is_comparison(analysis) &&
 	     finding->figures[AFTER] <= finding->figures[BEFORE]))
 		return NULL;
+	if (finding_is_computing(finding))
+		return advice_on_computing(finding);
+	if (finding->evidence & EVIDENCE_MEMORY_LIMIT &&
+	    (finding->reason == REASON_DISK || finding->reason == REASON_PAGE_FAULT))
+		return "Raise the cgroup's memory limit, so that the files that it reads stay in the cache.";
 	if (finding_deadlock(finding))
 		return "Each of these threads waits for a lock that the next one holds. Take the locks in one order everywhere.";
 	if (finding_is_stuck(finding) && finding->reason == REASON_LOCK)
@@ -67,6 +95,8 @@ const char *finding_advice(const struct analysis *analysis, const struct finding
 	/* An event loop's own poll does not block it. */
 	if (!is_exempt && async_advice(analysis, finding))
 		return async_advice(analysis, finding);
+	if (advice_on_requests(analysis, finding))
+		return advice_on_requests(analysis, finding);
 	/* General advice does not fit what a rule has named, such as a collector's pause. */
 	if (finding->words && finding->reason != REASON_DISK)
 		return NULL;

@@ -87,13 +87,13 @@ void add_change_figures(struct text *text, const struct analysis *analysis,
 	text_add_char(text, '.');
 }
 
-static double rate_of(const struct requests *requests)
+static double rate_of(const struct account *requests)
 {
 	return (double)requests->served.lengths.count * NS_PER_S /
 	       (double)MAX(requests->duration_ns, 1);
 }
 
-static struct phrase format_rate(const struct requests *requests)
+static struct phrase format_rate(const struct account *requests)
 {
 	double rate = rate_of(requests);
 
@@ -110,8 +110,8 @@ static bool has_unanswered(const struct analysis *analysis, enum side_index side
 
 static void add_requests_change(struct text *text, const struct analysis *analysis)
 {
-	const struct requests *before = &analysis->findings.compared.requests[BEFORE],
-			      *after = &analysis->findings.compared.requests[AFTER];
+	const struct account *before = &analysis->findings.compared.requests[BEFORE],
+			     *after = &analysis->findings.compared.requests[AFTER];
 	bool are_slow = details_sum(analysis_details(analysis, AFTER), filters.slower_than_ns);
 
 	if (requests_flow(before) && requests_flow(after))
@@ -227,7 +227,7 @@ void list_large_new_waits(struct lines *lines, const struct analysis *analysis)
 }
 
 /* In a closed loop a slowdown lowers the rate alone, and in an open one it only adds requests. */
-static bool loads_differ(const struct requests *before, const struct requests *after)
+static bool loads_differ(const struct account *before, const struct account *after)
 {
 	double rate = rate_of(after) / rate_of(before);
 	double open = rate * requests_mean_ns(after) / MAX(requests_mean_ns(before), 1);
@@ -237,8 +237,8 @@ static bool loads_differ(const struct requests *before, const struct requests *a
 
 static void list_basis_warnings(struct lines *lines, const struct analysis *analysis)
 {
-	const struct requests *before = &analysis->findings.compared.requests[BEFORE],
-			      *after = &analysis->findings.compared.requests[AFTER];
+	const struct account *before = &analysis->findings.compared.requests[BEFORE],
+			     *after = &analysis->findings.compared.requests[AFTER];
 	const char *basis = basis_words(analysis->scale.basis);
 
 	if (requests_flow(before) != requests_flow(after))

@@ -1,16 +1,10 @@
 /* A finding's one sentence: who waits, for what, where, for how much of their time, and why. */
+#include "core/analysis/judge/limits.h"
 #include "render/wording/causes.h"
 #include "render/wording/change.h"
+#include "render/wording/delay.h"
 #include "render/wording/holders.h"
 #include "render/wording/wording.h"
-
-enum {
-	/* A stall that fewer than one request in this many meets is no part of a typical one. */
-	RARE_STALL_DIVISOR = 4,
-};
-
-/* A request's waits can lie partly outside the recording. */
-static const double edge_allowance = 1.3;
 
 static const char *const awaited[REASON_COUNT] = {
 	[REASON_OTHER] = "in the kernel",
@@ -36,8 +30,11 @@ void add_awaited(struct text *text, struct awaited_thing thing)
 {
 	bool is_io = thing.reason == REASON_NETWORK || thing.reason == REASON_PIPE ||
 		     thing.reason == REASON_POLL;
+	bool reads_pages = thing.reason == REASON_DISK || thing.reason == REASON_PAGE_FAULT;
 
-	if (thing.words)
+	if (reads_pages && thing.evidence & EVIDENCE_MEMORY_LIMIT)
+		text_add_string(text, "for pages that its memory limit leaves no room to cache");
+	else if (thing.words)
 		text_printf(text, "for %s", thing.words);
 	else if (is_io && thing.evidence & EVIDENCE_ON_REPLY)
 		text_add_string(text, "for a reply");
@@ -64,12 +61,48 @@ void add_awaited(struct text *text, struct awaited_thing thing)
 	add_quoted_path(text, thing.peer);
 }
 
+static bool is_in_one_function(const struct finding *finding)
+{
+	return finding->function_share >= 1 - limits.least_share;
+}
+
+static void add_place(struct text *text, const struct analysis *analysis,
+		      const struct finding *finding)
+{
+	if (!finding->function || is_in_one_function(finding)) {
+		text_add_string(text, " in ");
+		add_call_site(text, analysis, finding);
+	} else if (finding->sites && finding->function_share < limits.least_share) {
+		text_printf(text, " in %s", format_counted(finding->sites, "function").text);
+	} else {
+		text_printf(text, ", %s of it in ",
+			    format_rough_percent(finding->function_share).text);
+		add_call_site(text, analysis, finding);
+	}
+}
+
+static void add_caller(struct text *text, const struct analysis *analysis,
+		       const struct finding *finding)
+{
+	uint32_t caller = finding->telling_caller ?: finding->program_caller;
+
+	if (finding->function_share < limits.least_share || finding->reason == REASON_GIL)
+		return;
+	if (!caller && finding->handler != finding->function &&
+	    delays_few_requests(analysis, finding))
+		caller = finding->handler;
+	if (!caller)
+		return;
+	text_add_string(text, ", under ");
+	add_name(text, analysis->waits->profile, caller);
+}
+
 static void add_source(struct text *text, const struct analysis *analysis,
 		       const struct finding *finding)
 {
 	const struct cause *source = finding_main_cause(analysis, finding, CAUSE_SOURCE);
 
-	if (!source || !finding->function)
+	if (!source || !finding->function || !is_in_one_function(finding))
 		return;
 	text_add_string(text, finding->callee ? ", called at " : " at ");
 	add_quoted(text, file_name_of(source->name));
@@ -81,6 +114,10 @@ void add_finding_wait(struct text *text, const struct analysis *analysis,
 	const struct cause *peer = finding_main_cause(analysis, finding, CAUSE_PEER);
 	bool anywhere = reason_is_cpu_wait(finding->reason);
 
+	if (finding->demand == DEMAND_HELPER) {
+		text_add_string(text, "for another thread");
+		return;
+	}
 	if (finding->is_of_tasks && finding->reason == REASON_CONDITION && !finding->words)
 		text_add_string(text, finding->evidence & EVIDENCE_ON_ROOM
 					      ? "for room in a full channel"
@@ -95,9 +132,11 @@ void add_finding_wait(struct text *text, const struct analysis *analysis,
 		text_add_string(text, " after waking up");
 	} else if (finding->activity && !finding->function) {
 		text_printf(text, " while busy with %s", finding->activity);
+	} else if ((anywhere || finding->reason == REASON_GIL) &&
+		   finding->function_share < limits.named_share) {
+		return;
 	} else if ((finding->function || finding->callee) && finding->demand != DEMAND_CALLS) {
-		text_add_string(text, anywhere ? ", most of all in " : " in ");
-		add_call_site(text, analysis, finding);
+		add_place(text, analysis, finding);
 	}
 }
 
@@ -127,44 +166,13 @@ static void add_threads(struct text *text, const struct analysis *analysis,
 			    format_counted(finding->other_thread_groups, "other").text);
 }
 
-/* Whether most requests meet this stall, so that its time can be given for one of them. */
-static bool is_part_of_each_request(const struct analysis *analysis, const struct finding *finding)
-{
-	const struct requests *requests = &analysis->findings.requests;
-	uint64_t waits = finding->calls ?: finding->sides[AFTER].stats.count;
-
-	return is_for_requests(finding->demand) &&
-	       !(finding->evidence & EVIDENCE_UNSERVED_CLIENT &&
-		 !(finding->evidence & EVIDENCE_REQUEST)) &&
-	       requests_flow(requests) &&
-	       finding->cost_ns <= (double)requests->served.total_ns * edge_allowance &&
-	       (finding->is_of_tasks ||
-		waits * RARE_STALL_DIVISOR >= requests->served.lengths.count);
-}
-
-static void add_request_subject(struct text *text, const struct analysis *analysis,
-				const struct finding *finding)
-{
-	const struct requests *requests = &analysis->findings.requests;
-	double mean_ns = requests_mean_ns(requests);
-	bool is_estimate = finding->sides[AFTER].stats.estimated && !finding->upstream;
-
-	text_printf(text, "Requests take %s, and wait ", format_time(mean_ns).text);
-	/* The loop's one wait serves many requests, so its time is not theirs. */
-	if (finding->demand != DEMAND_HELPER)
-		text_printf(
-			text, "%s%s of that ", is_estimate ? "≈" : "",
-			format_time(MIN(finding->cost_ns / (double)requests->served.lengths.count,
-					mean_ns))
-				.text);
-}
-
 static void add_yardstick(struct text *text, const struct analysis *analysis,
 			  const struct finding *finding)
 {
 	const struct finding_side *side = &finding->sides[AFTER];
 	double whole_ns = (double)details_duration_ns(analysis_details(analysis, AFTER));
-	double ns = (double)side->weight * analysis->waits->unit.ns;
+	double ns = finding_is_computing(finding) ? finding->cost_ns
+						  : (double)side->weight * analysis->waits->unit.ns;
 
 	if (whole_ns <= 0 || ns <= 0 || !side->threads || analysis->waits->workers ||
 	    finding->kind == KIND_RUNNING || kind_panel(finding->kind) == PANEL_IDLE)
@@ -192,7 +200,8 @@ static void add_hang(struct text *text, const struct analysis *analysis,
 		     const struct finding *finding)
 {
 	const struct finding_side *side = &finding->sides[AFTER];
-	uint64_t clients = details_sum(analysis_details(analysis, AFTER), work.unserved_clients);
+	const struct account *account = findings_account(&analysis->findings, finding->service);
+	uint64_t clients = account ? account->service.unserved_clients : 0;
 
 	if (finding_is_stuck(finding)) {
 		text_printf(text, " %s blocked for the whole recording",
@@ -212,43 +221,48 @@ static void add_hang(struct text *text, const struct analysis *analysis,
 	}
 }
 
-static void add_wait_sentence(struct text *text, const struct analysis *analysis,
-			      const struct finding *finding)
+/* "4 worker threads waited 2.1 s". Returns whether its share of their time should follow. */
+static bool add_total(struct text *text, const struct analysis *analysis,
+		      const struct finding *finding)
 {
-	bool is_per_request = is_part_of_each_request(analysis, finding);
-
-	if (is_per_request) {
-		add_request_subject(text, analysis, finding);
-	} else if (finding->upstream) {
+	if (finding->upstream) {
 		text_printf(text, "Requests waited %s in all, ",
 			    format_time(finding->cost_ns).text);
 		if (finding->calls)
 			text_printf(text, "over %s, ", format_counted(finding->calls, "call").text);
-	} else {
-		add_threads(text, analysis, finding);
+		return false;
+	}
+	add_threads(text, analysis, finding);
+	if (finding_is_computing(finding))
+		text_printf(text, " spent %s ", format_time(finding->cost_ns).text);
+	else
 		text_printf(
 			text, analysis->waits->unit.ns > 0 ? " %s %s " : " %s (%s) ",
 			finding->reason == REASON_RUNNING ? "spent" : "waited",
 			format_scaled(&analysis->scale, AFTER, finding->sides[AFTER].weight).text);
-	}
-	if (finding->demand == DEMAND_HELPER)
-		text_add_string(text, "for another thread");
-	else
-		add_finding_wait(text, analysis, finding);
-	if (!reason_is_cpu_wait(finding->reason) && finding->demand != DEMAND_CALLS &&
-	    finding->demand != DEMAND_HELPER) {
+	return !finding_is_stuck(finding);
+}
+
+static void add_wait_sentence(struct text *text, const struct analysis *analysis,
+			      const struct finding *finding)
+{
+	bool has_place = !reason_is_cpu_wait(finding->reason) && finding->demand != DEMAND_CALLS &&
+			 finding->demand != DEMAND_HELPER;
+	bool needs_yardstick =
+		!add_delay(text, analysis, finding) && add_total(text, analysis, finding);
+
+	add_finding_wait(text, analysis, finding);
+	if (has_place) {
 		add_source(text, analysis, finding);
-		if (finding->program_caller) {
-			text_add_string(text, ", under ");
-			add_name(text, analysis->waits->profile, finding->program_caller);
-		}
+		add_caller(text, analysis, finding);
 	}
 	add_main_causes(text, analysis, finding);
-	if (!is_per_request && !finding->upstream && !finding_is_stuck(finding))
+	if (needs_yardstick)
 		add_yardstick(text, analysis, finding);
 	add_holders(text, analysis, finding);
 	text_add_char(text, '.');
 	add_hang(text, analysis, finding);
+	add_delay_remarks(text, analysis, finding);
 }
 
 void add_finding_sentence(struct text *text, const struct analysis *analysis,

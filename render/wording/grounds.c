@@ -9,6 +9,9 @@ static const char *const sentences[GROUNDS_COUNT] = {
 	[GROUNDS_RULE] = "A rule says so",
 	[GROUNDS_RUNNABLE] = "The thread was ready to run, and had no CPU.",
 	[GROUNDS_REASON] = "No thread waits like this for lack of work.",
+	[GROUNDS_SAMPLES] = "The threads were on the CPU while somebody waited for them.",
+	[GROUNDS_HANDLER] =
+		"It is under a function that a rule names as the handler of a task from a queue.",
 	[GROUNDS_REQUEST] = "A request was open, and this wait held its answer up.",
 	[GROUNDS_UPSTREAM] =
 		"A request was open, and a peer that the program had called owed a reply.",
@@ -16,7 +19,7 @@ static const char *const sentences[GROUNDS_COUNT] = {
 		"A request was open, and the event loop was woken by a thread that had been computing.",
 	[GROUNDS_UNSERVED] = "Its process had a client to which no thread was listening.",
 	[GROUNDS_UNSERVED_GUESS] =
-		"Its process had clients to which no thread was listening. Which threads are theirs is a guess, from how many are stuck in one place.",
+		"Its process had clients to which no thread was listening. This thread may be theirs.",
 	[GROUNDS_HOLDER] = "A thread with an open request was waiting for this one.",
 	[GROUNDS_JOB] =
 		"The program serves nobody, so whoever started it is waiting, and this holds it up.",
@@ -40,6 +43,8 @@ static const char *const sentences[GROUNDS_COUNT] = {
 		"It waited on a peer that is not known to owe a reply: a subscription, or a call from before the recording.",
 	[GROUNDS_LONG_REQUEST] =
 		"It served one request for the whole recording: a stream, a long poll, or a hang.",
+	[GROUNDS_LONG_POLL] =
+		"A request was open, but no thread was at work for it and none queued behind it, as in a long poll.",
 	[GROUNDS_UNEXPLAINED_REQUESTS] =
 		"Requests were open meanwhile, and no wait is known to be theirs.",
 	[GROUNDS_NO_STACK] = "It has no stack to judge by.",

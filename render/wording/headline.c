@@ -1,31 +1,44 @@
 /* The answer in one line. It says that nothing is wrong only where there is evidence for that. */
 #include "core/analysis/judge/judge.h"
+#include "core/analysis/judge/limits.h"
 #include "render/wording/change.h"
+#include "render/wording/delay.h"
+#include "render/wording/requests.h"
 #include "render/wording/uncounted.h"
 #include "render/wording/wording.h"
 
 enum {
 	MAX_UNCOUNTED_PORTS = 2,
+	MAX_PARTS = 3,
 };
 
-static void add_lack_of_cpu(struct text *text, const struct findings *findings)
+static void add_answered(struct text *text, const struct analysis *analysis)
 {
-	const struct finding *first = findings->stalls.at;
+	const struct account *requests = &analysis->findings.requests;
 
-	if (reason_is_cpu_wait(first->reason) && first->reason != REASON_YIELDED)
-		text_printf(
-			text,
-			" The main cause is a lack of CPU%s: for %s of the work's whole time, threads were ready to run and did not.",
-			first->reason == REASON_THROTTLED ? " quota" : "",
-			format_rough_percent(findings->cpu_share).text);
+	text_add_string(text, format_counted(requests->served.lengths.count, "request").text);
+	add_service_if_many(text, analysis, requests);
+	text_printf(text, " took %s%s", format_time(requests_mean_ns(requests)).text,
+		    requests->served.lengths.count > 1 ? " on average" : "");
 }
 
-static void add_answered(struct text *text, const struct requests *requests)
+/* ": 87% queued, 12% waiting for port 5432." */
+static void add_largest_parts(struct text *text, const struct account *account)
 {
-	text_printf(text, "%s took %s%s",
-		    format_counted(requests->served.lengths.count, "request").text,
-		    format_time(requests_mean_ns(requests)).text,
-		    requests->served.lengths.count > 1 ? " on average" : "");
+	for (size_t i = 0; i < MIN(account->parts.count, MAX_PARTS); i++) {
+		const struct request_part *part = &account->parts.at[i];
+		uint64_t calls =
+			scale_rounded(part->calls, 1, MAX(account->served.lengths.count, 1));
+
+		if (part->ns < account->whole_ns * limits.least_share)
+			break;
+		text_printf(text, "%s %s ", i ? "," : ":",
+			    format_rough_percent(part->ns / account->whole_ns).text);
+		add_request_part_in_brief(text, part);
+		if (calls > 1)
+			text_printf(text, " in %s each", format_counted(calls, "call").text);
+	}
+	text_add_char(text, '.');
 }
 
 static double stalls_of_tasks_ns(const struct finding_list *stalls)
@@ -41,15 +54,18 @@ static void add_stalls(struct text *text, const struct analysis *analysis)
 {
 	const struct findings *findings = &analysis->findings;
 	const uint64_t *totals = findings->totals.by_panel[AFTER];
-	const struct requests *requests = &findings->requests;
+	const struct account *requests = &findings->requests;
 	uint64_t unserved = details_sum(analysis_details(analysis, AFTER), work.unserved_clients);
 
 	if (requests_flow(requests)) {
-		add_answered(text, requests);
+		add_answered(text, analysis);
 		text_printf(
-			text, ", p99 %s. ",
+			text, ", p99 %s",
 			format_time((double)stats_quantile(&requests->served.lengths, 0.99)).text);
-	} else if ((unserved || requests->served.open) && !requests_go_unanswered(requests)) {
+		add_largest_parts(text, requests);
+		return;
+	}
+	if ((unserved || requests->served.open) && !requests_go_unanswered(requests)) {
 		text_printf(text, "%s got no answer. ",
 			    format_counted(MAX(unserved, requests->served.open), "client").text);
 	}
@@ -58,9 +74,10 @@ static void add_stalls(struct text *text, const struct analysis *analysis)
 			    format_time(stalls_of_tasks_ns(&findings->stalls)).text);
 		return;
 	}
-	text_printf(text,
-		    analysis->waits->are_tasks ? "Goroutines stalled for ≈%s"
-					       : "Threads stalled for %s",
+	text_add_string(text, analysis->waits->are_tasks ? "Goroutines " : "Threads ");
+	if (finding_is_computing(findings->stalls.at))
+		text_printf(text, "ran for %s, ", format_time(findings->stalls.at[0].cost_ns).text);
+	text_printf(text, analysis->waits->are_tasks ? "stalled for ≈%s" : "stalled for %s",
 		    format_scaled(&analysis->scale, AFTER, totals[PANEL_STALLS]).text);
 	if (totals[PANEL_IDLE])
 		text_printf(text, ", and were idle%s for %s",
@@ -69,8 +86,6 @@ static void add_stalls(struct text *text, const struct analysis *analysis)
 	text_add_char(text, '.');
 	if (findings->answer == ANSWER_UNSURE)
 		text_add_string(text, " That the first finding is a stall is a guess.");
-	if (!analysis->waits->workers)
-		add_lack_of_cpu(text, findings);
 }
 
 static void add_largest_unsure(struct text *text, const struct analysis *analysis)
@@ -89,9 +104,21 @@ static void add_largest_unsure(struct text *text, const struct analysis *analysi
 	}
 }
 
+static void add_long_poll(struct text *text, const struct analysis *analysis)
+{
+	list_for_each(finding, &analysis->findings.idle) {
+		if (finding->grounds != GROUNDS_LONG_POLL)
+			continue;
+		text_add_string(text, " Their threads wait ");
+		add_finding_wait(text, analysis, finding);
+		text_add_char(text, '.');
+		return;
+	}
+}
+
 static void add_unsure(struct text *text, const struct analysis *analysis)
 {
-	const struct requests *requests = &analysis->findings.requests;
+	const struct account *requests = &analysis->findings.requests;
 	uint64_t unserved = details_sum(analysis_details(analysis, AFTER), work.unserved_clients);
 
 	if (requests_are_unexplained(requests) && requests_predate_recording(requests)) {
@@ -111,14 +138,17 @@ static void add_unsure(struct text *text, const struct analysis *analysis)
 		return;
 	}
 	if (requests_are_unexplained(requests)) {
-		if (requests_flow(requests) || !requests->served.open)
-			add_answered(text, requests);
-		else
+		if (requests_flow(requests) || !requests->served.open) {
+			text_add_string(text, "No stall is certain. ");
+			add_answered(text, analysis);
+		} else {
 			text_printf(text, "%s got no answer",
 				    format_counted(requests->served.open, "request").text);
+		}
 		text_add_string(
 			text,
-			", and the cause cannot be seen: no thread works or waits for them. They are parked in the program, as behind an async lock or a timer, or they are long polls.");
+			", and the cause cannot be seen: no thread is at work for them. They are parked in the program, as behind an async lock or a timer, or they are long polls.");
+		add_long_poll(text, analysis);
 		return;
 	}
 	if (unserved)
@@ -126,38 +156,51 @@ static void add_unsure(struct text *text, const struct analysis *analysis)
 			    format_counted(unserved, "client").text);
 	else if (requests_go_unanswered(requests) || requests_get_errors(requests))
 		text_add_string(text, "No stall explains that.");
-	else if (analysis->findings.unsure_weight || requests->has_uncounted)
+	else if (analysis->findings.unsure_weight || requests->has_uncounted ||
+		 analysis->findings.opaque_frame || requests_flow(requests))
 		text_add_string(text, "No stall is certain.");
 	else
 		text_add_string(
 			text,
 			"No stall is worth naming among these waits, but they cannot show that nothing is wrong.");
+	if (requests_flow(requests)) {
+		text_add_char(text, ' ');
+		add_answered(text, analysis);
+		add_largest_parts(text, requests);
+	}
 	add_largest_unsure(text, analysis);
 }
 
 static void add_healthy(struct text *text, const struct analysis *analysis)
 {
-	const struct requests *requests = &analysis->findings.requests;
-	const struct details *details = analysis_details(analysis, AFTER);
+	const struct account *requests = &analysis->findings.requests;
 	const uint64_t *totals = analysis->findings.totals.by_panel[AFTER];
-	uint64_t running_ns = details_sum(details, work.running_ns);
 
+	if (requests->served.lengths.count) {
+		text_add_string(text, "No stall is worth naming. ");
+		add_answered(text, analysis);
+		add_largest_parts(text, requests);
+		return;
+	}
 	text_printf(
 		text,
 		"No stall is worth naming: %s of the waiting is idle time, spent waiting for work.",
 		format_rough_percent((double)totals[PANEL_IDLE] /
 				     (double)(totals[PANEL_IDLE] + totals[PANEL_STALLS]))
 			.text);
-	if (requests->served.lengths.count) {
-		text_add_char(text, ' ');
-		add_answered(text, requests);
-		text_add_char(text, '.');
-	}
-	if (running_ns * 2 > details_duration_ns(details))
-		text_printf(
-			text,
-			" Threads ran for %s, so if the program is slow, a CPU profiler will show why.",
-			format_time((double)running_ns).text);
+}
+
+static void add_opaque_runtime(struct text *text, const struct analysis *analysis)
+{
+	const struct profile *profile = analysis->waits->profile;
+	uint32_t frame = analysis->findings.opaque_frame;
+
+	if (!frame)
+		return;
+	text_add_string(text, " The runtime in ");
+	add_quoted(text,
+		   profile_frame_info(profile, frame).module ?: profile_true_name(profile, frame));
+	text_add_string(text, " runs tasks of its own, and what those wait for cannot be seen.");
 }
 
 static void add_answer(struct text *text, const struct analysis *analysis)
@@ -183,7 +226,7 @@ static void add_answer(struct text *text, const struct analysis *analysis)
 			requests_exist(&analysis->findings.requests)
 				? "No wait is tied to the slow requests: they ran, queued unread, or were parked with no thread waiting for them."
 				: "No request took that long.");
-	else if (!after[PANEL_STALLS] && !after[PANEL_IDLE])
+	else if (!after[PANEL_STALLS] && !after[PANEL_IDLE] && !analysis->findings.stalls.count)
 		text_add_string(
 			text,
 			"No waits were recorded: the target never left the CPU, or the filters kept none. A CPU profiler shows where a busy program spends its time.");
@@ -207,4 +250,5 @@ void add_headline(struct text *text, const struct analysis *analysis)
 	add_answer(text, analysis);
 	if (has_answer)
 		add_uncounted_ports(text, analysis_details(analysis, AFTER), MAX_UNCOUNTED_PORTS);
+	add_opaque_runtime(text, analysis);
 }

@@ -3,7 +3,7 @@
 #include "core/analysis/account/slow_requests.h"
 #include "render/wording/wording.h"
 
-static void add_answered(struct text *text, const struct requests *requests)
+static void add_answered(struct text *text, const struct account *requests)
 {
 	const struct wait_stats *lengths = &requests->served.lengths;
 
@@ -23,7 +23,7 @@ static void add_answered(struct text *text, const struct requests *requests)
 
 void add_requests_summary(struct text *text, const struct analysis *analysis)
 {
-	const struct requests *requests = &analysis->findings.requests;
+	const struct account *requests = &analysis->findings.requests;
 	const struct endpoint *served = &requests->served;
 	uint64_t streams = served->uncounted[UNCOUNTED_FOR_STREAM];
 
@@ -110,4 +110,20 @@ void add_request_part_name(struct text *text, const struct request_part *part)
 		text_add_string(text, "running, queued, or in waits not tied to it");
 		break;
 	}
+}
+
+void add_request_part_in_brief(struct text *text, const struct request_part *part)
+{
+	static const char *const brief[] = {
+		[PART_QUEUED] = "queued",
+		[PART_BEHIND_OTHERS] = "behind other requests",
+		[PART_UNEXPLAINED] = "where no thread works or waits for them",
+		[PART_OTHER] = "elsewhere",
+		[PART_UPLOAD] = NULL,
+	};
+
+	if (brief[part->kind])
+		text_add_string(text, brief[part->kind]);
+	else
+		add_request_part_name(text, part);
 }

@@ -12,7 +12,7 @@ static const char *const reasons[UNCOUNTED_REASON_COUNT] = {
 	[UNCOUNTED_FOR_STREAM] = "their answers are streams, which no client waited out",
 };
 
-void add_failed_requests(struct text *text, const struct requests *requests)
+void add_failed_requests(struct text *text, const struct account *requests)
 {
 	const struct endpoint *served = &requests->served;
 

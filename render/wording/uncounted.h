@@ -5,7 +5,7 @@
 
 /* For the start of the headline, where enough went unanswered or were errors. It ends in a space.
  */
-void add_failed_requests(struct text *text, const struct requests *requests);
+void add_failed_requests(struct text *text, const struct account *requests);
 
 /* "HTTP/2 mixes them on one connection". NULL if all of the port's exchanges are counted. */
 const char *why_uncounted(const struct endpoint *endpoint);

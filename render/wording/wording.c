@@ -4,6 +4,7 @@
 #include "core/profile/merge.h"
 #include "render/flamegraph/label.h"
 #include "render/wording/change.h"
+#include "render/wording/delay.h"
 #include "render/wording/event_loop.h"
 
 enum {
@@ -110,6 +111,16 @@ void add_finding_figures(struct text *text, const struct analysis *analysis,
 		text_printf(text,
 			    "%s. No thread is tied up meanwhile: an event loop waits for them.",
 			    format_counted(finding->calls, "call").text);
+		add_delay_figures(text, analysis, finding);
+		return;
+	}
+	if (finding_is_computing(finding)) {
+		text_printf(text, "%s on the CPU in all.", format_time(finding->cost_ns).text);
+		if (!finding->function && !finding->callee)
+			text_add_string(
+				text,
+				" No function stands out among the samples, or there are too few.");
+		add_delay_figures(text, analysis, finding);
 		return;
 	}
 	if (comparison)
@@ -147,6 +158,7 @@ void add_finding_figures(struct text *text, const struct analysis *analysis,
 			text_add_string(text,
 					" That this is a stall, and not idle time, is a guess.");
 		add_async_figures(text, analysis, finding);
+		add_delay_figures(text, analysis, finding);
 	}
 	for (size_t i = MAX_CALLERS;
 	     i-- > 0 && finding->kind != KIND_WOKEN && !finding->upstream;) {

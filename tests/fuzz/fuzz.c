@@ -9,6 +9,7 @@
 #include "collect/unwind/cfi.h"
 #include "collect/unwind/epilogue.h"
 #include "collect/unwind/proc_maps.h"
+#include "core/analysis/account/answer.h"
 #include "core/analysis/compare/changes.h"
 #include "core/analysis/compare/renames.h"
 #include "core/analysis/select/range.h"

@@ -1,4 +1,5 @@
 /* Judging and ranking, on made-up recordings of ten seconds. */
+#include "core/analysis/account/answer.h"
 #include "core/analysis/account/findings.h"
 #include "tests/unit/unit.h"
 

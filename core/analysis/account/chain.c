@@ -1,13 +1,7 @@
 #include "core/analysis/account/chain.h"
 
 #include "core/analysis/judge/call_site.h"
-
-enum {
-	EXPLAINED_FACTOR = 10,
-};
-
-/* Of the time of the waits that a holder is named for. */
-static const double least_holder_share = 0.4;
+#include "core/analysis/judge/limits.h"
 
 struct following {
 	const struct holder_index *index;
@@ -32,15 +26,11 @@ static void locate(struct following *following, struct chain_link *link,
 
 	struct call_site site =
 		call_site_of(following->waits->profile, following->classifier, &path);
-	const struct name_rule *meaning = link->reason == REASON_RUNNING
-						  ? site.shape.meaning
-						  : shape_meaning(&site.shape, wait->reason);
+	const struct name_rule *meaning = shape_meaning(&site.shape, wait->reason);
 
 	link->function = site.function ? path.at[site.function] : 0;
-	link->callee = link->reason == REASON_RUNNING && site.function ? 0 : site.callee;
-	link->words = meaning && (link->reason != REASON_RUNNING || !meaning->reason)
-			      ? meaning->words
-			      : NULL;
+	link->callee = site.callee;
+	link->words = meaning ? meaning->words : NULL;
 }
 
 static const struct classified_stack *heaviest_at_site(const struct following *following,
@@ -55,31 +45,6 @@ static const struct classified_stack *heaviest_at_site(const struct following *f
 					  ?: COMPARE(wait->weight, heaviest->weight)) > 0)
 			heaviest = wait;
 	return heaviest;
-}
-
-/* Where it was preempted is a fair sample of where it ran. */
-static void locate_running(struct following *following, struct chain_link *link)
-{
-	const struct waits *waits = following->waits;
-	const struct classified_stack *heaviest = NULL;
-	AUTO_FREE uint32_t *groups = thread_group_names(waits->profile);
-	AUTO_FREE struct path path = {};
-	double total_ns = 0;
-
-	list_for_each(wait, &waits->list) {
-		if (wait->side != following->index->side || wait->kind != KIND_STALL ||
-		    !reason_is_cpu_wait(wait->reason))
-			continue;
-		tree_get_path(&waits->profile->tree, wait->node, &path);
-		if (groups[path.at[0]] != groups[link->thread])
-			continue;
-		total_ns += (double)wait->weight * waits->unit.ns;
-		heaviest = !heaviest || wait->weight > heaviest->weight ? wait : heaviest;
-	}
-	/* A few preemptions are no sample, nor are those of a pool that also holds the waiters. */
-	if (heaviest && total_ns * 10 > (double)following->index->duration_ns &&
-	    (following->start.is_loop || groups[link->thread] != following->start.thread))
-		locate(following, link, heaviest);
 }
 
 static bool is_in_chain(const struct following *following, const struct chain_link *link)
@@ -121,10 +86,17 @@ static struct activity *heaviest_waiting(struct activity *activities, size_t cou
 
 	for (struct activity *activity = activities; activity < activities + count; activity++)
 		if (activity->link.is_explained && activity->link.node &&
-		    activity->ns * EXPLAINED_FACTOR > held_ns && (!best || activity->ns > best->ns))
+		    (double)activity->ns > (double)held_ns * limits.least_share &&
+		    (!best || activity->ns > best->ns))
 			best = activity;
 	running->link.is_explained = false;
 	return best ?: running;
+}
+
+/* Those that are explained stand for the others, unless they are very few. */
+static double evidence_for(const struct activity *activity)
+{
+	return (double)activity->ns * (activity->link.is_explained ? 1 : limits.least_share);
 }
 
 static bool find_link(struct following *following, const struct causes *causes, uint64_t ns,
@@ -154,16 +126,15 @@ static bool find_link(struct following *following, const struct causes *causes, 
 		activity->ns += cause->amount;
 		held_ns += cause->amount;
 	}
-	/* Those that are explained stand for the others, unless they are very few. */
 	list_for_each(activity, &activities)
-		if (!best || activity->ns * (activity->link.is_explained ? EXPLAINED_FACTOR : 1) >
-				     best->ns * (best->link.is_explained ? EXPLAINED_FACTOR : 1))
+		if (!best || evidence_for(activity) > evidence_for(best))
 			best = activity;
 	/* Running is what is left when no wait is seen, so it needs a majority. */
 	if (best && best->link.is_explained && !best->link.node && best->ns * 2 < held_ns)
 		best = heaviest_waiting(activities.at, activities.count, held_ns, best);
-	if (!best || !best->ns || (double)held_ns < (double)ns * least_holder_share)
+	if (!best || !best->ns || (double)held_ns < (double)ns * limits.holder_share)
 		return false;
+
 	*link_ret = best->link;
 	link_ret->share = MIN((double)best->ns / (double)ns, 1);
 	return true;
@@ -213,8 +184,6 @@ struct chain holders_follow(const struct holder_index *index, const struct waits
 		if (link.is_explained && link.node) {
 			ns = gather_site(&following, link.node, &causes);
 			find_resource(&following, &link, &causes, ns);
-		} else if (link.is_explained) {
-			locate_running(&following, &link);
 		}
 		following.chain.links[following.chain.count++] = link;
 	}

@@ -25,9 +25,8 @@ struct chain {
 struct chain_start {
 	const struct causes *causes;
 	uint64_t ns;
-	uint32_t thread, function;
+	uint32_t function;
 	enum reason reason;
-	bool is_loop;
 };
 
 struct chain holders_follow(const struct holder_index *index, const struct waits *waits,

@@ -1,8 +1,8 @@
 #include "core/analysis/account/findings.h"
 
-#include "core/analysis/account/ranking.h"
-#include "core/analysis/account/unstacked.h"
+#include "core/analysis/account/computing.h"
 #include "core/analysis/judge/call_site.h"
+#include "core/analysis/judge/limits.h"
 #include "core/profile/metrics.h"
 
 enum {
@@ -213,6 +213,21 @@ static void add_stats(struct gathering *gathering, struct draft *draft,
 	side->counted_weight += counted ? wait->weight : 0;
 }
 
+static void add_delay(const struct gathering *gathering, struct finding *finding,
+		      const struct classified_stack *wait)
+{
+	const uint32_t in_worker = EVIDENCE_REQUEST | EVIDENCE_WORKER | EVIDENCE_ON_NEW_WORK;
+	uint32_t evidence = wait_evidence(gathering->waits, wait);
+	double ns = (double)wait->weight * gathering->waits->unit.ns;
+	bool is_own = wait_is_of_requests(gathering->waits, wait) ||
+		      (wait->kind == KIND_WOKEN && evidence & EVIDENCE_REQUEST);
+
+	if (is_own)
+		finding->request_ns += ns;
+	if (is_own || (reason_is_cpu_wait(wait->reason) && evidence & in_worker))
+		finding->worker_ns += ns;
+}
+
 static void add_waker_cause(struct gathering *gathering, struct draft *draft,
 			    const struct classified_stack *wait, const struct stack_shape *shape)
 {
@@ -223,6 +238,24 @@ static void add_waker_cause(struct gathering *gathering, struct draft *draft,
 	if (waker.length && wait->kind != KIND_WOKEN)
 		causes_add(&draft->finding.sides[AFTER].stats.causes, CAUSE_WAKER, waker.at,
 			   amount_of_weight(&gathering->waits->unit, wait->weight));
+}
+
+static uint64_t count_requests(const struct wait_stats *stats)
+{
+	uint64_t requests = 0;
+
+	list_for_each(part, &stats->by_latency)
+		requests = add_saturated(requests, part->requests);
+	return requests;
+}
+
+static double waits_per_request(const struct waits *waits, const struct classified_stack *wait)
+{
+	double requests = 0;
+
+	for (size_t i = 0; i < wait->detail_count; i++)
+		requests += (double)count_requests(&wait_details(waits, wait)[i].stats);
+	return requests > 0 ? (double)wait_count(waits, wait) / requests : 0;
 }
 
 /* Returns its finding's id. */
@@ -251,15 +284,21 @@ static uint64_t gather_wait(struct gathering *gathering, const struct classified
 				       wait->reason << 8 | wait->kind);
 
 	id = hash_mix(id, (uintptr_t)words);
+	if (!by_sides)
+		id = hash_mix(id, wait_service(gathering->waits, wait));
 	if (wait_panel(wait) == PANEL_IDLE && !by_sides)
 		id = hash_mix(id, hash_callers(gathering, function));
 
 	if (!hashmap_get(&gathering->draft_of, id)) {
-		list_add(&gathering->drafts, (struct draft){ .finding = { .reason = wait->reason,
-									  .kind = wait->kind,
-									  .id = id,
-									  .callee = callee,
-									  .words = words } });
+		list_add(&gathering->drafts,
+			 (struct draft){
+				 .finding = { .reason = wait->reason,
+					      .kind = wait->kind,
+					      .id = id,
+					      .callee = callee,
+					      .words = words,
+					      .service = wait_service(gathering->waits, wait),
+					      .function_share = 1 } });
 		hashmap_set(&gathering->draft_of, id, gathering->drafts.count);
 	}
 
@@ -277,14 +316,18 @@ static uint64_t gather_wait(struct gathering *gathering, const struct classified
 		draft->finding.demand = wait->demand;
 		draft->finding.is_guess = wait->is_guess;
 		draft->finding.evidence = wait_evidence(gathering->waits, wait);
+		draft->finding.waits_per_request = waits_per_request(gathering->waits, wait);
 		draft->finding.rule = site.shape.judgement;
 		draft->finding.program_caller = find_program_caller(gathering, function);
 		draft->finding.dependency_caller = find_dependency_caller(gathering, function);
 	}
 	add_thread_group(gathering, draft, wait->weight);
-	if (anywhere && wait->kind != KIND_WOKEN)
+	if (anywhere && wait->kind != KIND_WOKEN) {
 		add_activity(gathering, draft, &site.shape, wait->weight);
+		add_to_part(gathering, hash_mix(id, owner), wait->weight);
+	}
 	add_stats(gathering, draft, wait);
+	add_delay(gathering, &draft->finding, wait);
 	add_waker_cause(gathering, draft, wait, &site.shape);
 	return id;
 }
@@ -297,6 +340,18 @@ static int heaviest_first(const void *left, const void *right)
 		       COMPARE(a->heaviest_key, b->heaviest_key)	 ?:
 		       COMPARE(a->finding.reason, b->finding.reason)	 ?:
 									   COMPARE(a->finding.kind, b->finding.kind);
+}
+
+/* A thread that wakes itself at each timeout has a holder only for the last wait of a request. */
+static uint64_t time_with_wakers(const struct waits *waits, const struct finding *finding)
+{
+	const struct finding_side *side = &finding->sides[AFTER];
+	uint64_t ns = amount_of_weight(&waits->unit, side->weight),
+		 requests = finding_requests(finding);
+
+	if (!requests || requests >= side->stats.count || side->stats.estimated)
+		return ns;
+	return scale_rounded(ns, requests, side->stats.count);
 }
 
 static void follow_holders(struct gathering *gathering, struct finding_list *stalls)
@@ -316,10 +371,9 @@ static void follow_holders(struct gathering *gathering, struct finding_list *sta
 			holder_index_build(&index, waits, gathering->side);
 		finding->chain = holders_follow(
 			&index, waits, &gathering->classifier,
-			(struct chain_start){ &side->stats.causes,
-					      amount_of_weight(&waits->unit, side->weight),
-					      finding->thread, finding->function, finding->reason,
-					      finding->demand == DEMAND_HELPER });
+			(struct chain_start){ &side->stats.causes, time_with_wakers(waits, finding),
+					      finding->function, finding->reason });
+		locate_running_holder(finding, waits, gathering->side);
 	}
 }
 
@@ -353,6 +407,11 @@ void findings_group(struct findings *findings_ret, const struct waits *waits, en
 
 		finding->cost_ns = (double)finding->sides[AFTER].weight *
 				   (waits->unit.ns > 0 ? waits->unit.ns : 1);
+		if (reason_is_cpu_wait(finding->reason) && finding->function)
+			finding->function_share =
+				(double)add_to_part(&gathering,
+						    hash_mix(finding->id, finding->function), 0) /
+				(double)finding->sides[AFTER].weight;
 		if (draft->activity_weight <= finding->sides[AFTER].weight / 2)
 			finding->activity = NULL;
 		if (finding->kind == KIND_IDLE_GUESSED)
@@ -362,7 +421,8 @@ void findings_group(struct findings *findings_ret, const struct waits *waits, en
 		else if (finding->kind == KIND_RUNNING)
 			list_add(&findings_ret->running, *finding);
 		else if (waits->off_cpu || waits->metric || profile->is_comparison ||
-			 is_worth_listing(waits, finding))
+			 (double)finding->sides[AFTER].weight >=
+				 (double)profile->sides[side].total * limits.share_of_all)
 			list_add(&findings_ret->stalls, *finding);
 		else
 			finding_free(finding);
@@ -370,35 +430,29 @@ void findings_group(struct findings *findings_ret, const struct waits *waits, en
 	follow_holders(&gathering, &findings_ret->stalls);
 }
 
-static void add_answer(struct findings *findings, const struct waits *waits)
+const struct account *findings_account(const struct findings *findings, uint32_t service_id)
 {
-	AUTO_WAITS struct waits tasks = {};
-	bool has_tasks = waits_classify_tasks(&tasks, waits);
-
-	if (has_tasks) {
-		CLEANUP(findings_free) struct findings of_tasks;
-
-		findings_group(&of_tasks, &tasks, AFTER, NULL);
-		adopt_task_findings(findings, waits, &of_tasks, &tasks);
-	}
-	requests_summarize(&findings->requests, waits, has_tasks ? &tasks : NULL, AFTER);
-	add_upstream_findings(findings, waits, AFTER);
-	rank_findings(findings, waits);
+	list_for_each(account, &findings->accounts)
+		if (account_covers(account, service_id))
+			return account;
+	return NULL;
 }
 
-void findings_gather(struct findings *findings_ret, const struct waits *waits,
-		     const struct scale *scale)
+const char *finding_peer(const struct finding *finding)
 {
-	struct finding_list *lists[] = { &findings_ret->stalls, &findings_ret->minor,
-					 &findings_ret->idle, &findings_ret->running };
+	const struct cause *peer;
 
-	findings_group(findings_ret, waits, AFTER, NULL);
-	if (findings_have_answer(waits))
-		add_answer(findings_ret, waits);
-	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
-		list_for_each(finding, lists[i])
-			finding->figures[AFTER] =
-				scaled(scale, AFTER, finding->sides[AFTER].weight);
+	if (finding->upstream || finding->peer)
+		return finding->upstream ?: finding->peer;
+	if (finding->reason != REASON_NETWORK ||
+	    !causes_heaviest(&finding->sides[AFTER].stats.causes, CAUSE_PEER, &peer, 1))
+		return NULL;
+	return (double)peer->amount * 2 >= finding->cost_ns ? peer->name : NULL;
+}
+
+uint64_t finding_requests(const struct finding *finding)
+{
+	return count_requests(&finding->sides[AFTER].stats);
 }
 
 void finding_free(struct finding *finding)
@@ -422,9 +476,12 @@ void findings_free(struct findings *findings)
 	finding_list_free(&findings->minor);
 	finding_list_free(&findings->idle);
 	finding_list_free(&findings->running);
-	requests_free(&findings->requests);
-	requests_free(&findings->compared.requests[AFTER]);
-	requests_free(&findings->compared.requests[BEFORE]);
+	list_for_each(account, &findings->accounts)
+		account_free(account);
+	free(findings->accounts.at);
+	account_free(&findings->requests);
+	account_free(&findings->compared.requests[AFTER]);
+	account_free(&findings->compared.requests[BEFORE]);
 }
 
 bool finding_hides_slowdown(const struct finding *finding, const struct scale *scale)

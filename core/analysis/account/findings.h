@@ -1,8 +1,9 @@
 /* Waits grouped by what a programmer would call them: a reason, a function, and what it called. */
 #pragma once
 
+#include "core/analysis/account/account.h"
 #include "core/analysis/account/chain.h"
-#include "core/analysis/account/requests.h"
+#include "core/analysis/account/moment.h"
 #include "core/analysis/account/scale.h"
 #include "core/analysis/account/tally.h"
 
@@ -42,6 +43,7 @@ struct finding {
 	enum demand demand;
 	bool is_guess;
 	uint32_t evidence;
+	double waits_per_request; /* of those requests that had any, or 0 if that is not known */
 	const struct name_rule *rule; /* that judged it, or NULL */
 	const char *words;	      /* a rule's for what it waits for, or NULL */
 	uint32_t program_caller; /* the executable's frame, if the function is a shared library's */
@@ -51,8 +53,10 @@ struct finding {
 
 	/* The rest is of one side: the later, unless that has none of it. */
 	enum side_index described;
+	uint32_t service; /* its id */
 	struct chain chain;
 	double cost_ns; /* its time or, for an event loop, that of the calls that it waited for */
+	double request_ns;    /* the part of that which is some request's own */
 	const char *upstream; /* the peer of those calls, or NULL */
 	uint64_t calls;
 	const char *peer; /* known from the calls, where its causes lack it */
@@ -60,6 +64,20 @@ struct finding {
 	uint32_t task_node;
 	double rank;
 	size_t order;
+
+	/* These are set only where findings_have_answer(). */
+	double worker_ns;	 /* for which it kept the service's workers from other requests */
+	double busy_share;	 /* that, of all their busy time */
+	double queue_ns;	 /* of other requests, meanwhile */
+	double function_share;	 /* of its time; less than 1 if it has many call sites */
+	size_t sites;		 /* the number of those, or 0 for one */
+	uint32_t telling_caller; /* the caller that sets it apart from others of its function */
+	uint32_t handler; /* the program's first function for its requests, if they share one */
+	struct {
+		uint32_t service, function;
+	} caller;	   /* of another service, whose calls it holds up; or zeroed */
+	bool is_in_bursts; /* of computing: only the long runs, which make a few requests slow */
+	struct moment worst;
 };
 
 enum answer {
@@ -81,7 +99,7 @@ struct compared_total {
 	double parked_figures[SIDE_COUNT]; /* requests' time that no wait explains, which is in */
 	double background_figures[SIDE_COUNT]; /* left out too, where the basis is a request */
 	size_t runs[SIDE_COUNT];
-	struct requests requests[SIDE_COUNT];
+	struct account requests[SIDE_COUNT];
 };
 
 /* Each list is in order of cost or, for a comparison, of change. */
@@ -93,24 +111,36 @@ struct findings {
 
 	/* These are set only where findings_have_answer(). */
 	enum answer answer;
-	struct requests requests;
+	struct accounts accounts; /* of each service, in order of id */
+	struct account requests;  /* a copy of the one that users meet: the front */
 	uint64_t unsure_weight;
-	double cpu_share; /* of the work's whole time, that spent waiting for a CPU */
+	uint32_t opaque_frame; /* the name of one in a runtime whose work cannot be seen, or 0 */
 
 	struct compared_total compared; /* of a comparison */
 };
 
-/* Of one profile. changes.h has the same for a comparison. */
-void findings_gather(struct findings *findings_ret, const struct waits *waits,
-		     const struct scale *scale);
 /*
- * Its first step, for either side: the findings are not ranked, and have their figures in
+ * Groups the waits of one side by call site. The findings are not ranked, and have their figures in
  * sides[AFTER]. If `ids_ret` is given, it gets the finding of each of that side's waits.
  */
 void findings_group(struct findings *findings_ret, const struct waits *waits, enum side_index side,
 		    uint64_t *ids_ret);
 void finding_free(struct finding *finding);
 void findings_free(struct findings *findings);
+
+/* NULL where the findings have no answer. */
+const struct account *findings_account(const struct findings *findings, uint32_t service_id);
+
+/* The peer that it waits for, or NULL. */
+const char *finding_peer(const struct finding *finding);
+/* How many requests it delayed with waits of their own, or 0 if that is not known. */
+uint64_t finding_requests(const struct finding *finding);
+
+static inline bool finding_is_computing(const struct finding *finding)
+{
+	return finding->reason == REASON_RUNNING && finding->kind == KIND_STALL &&
+	       !finding->sides[AFTER].weight;
+}
 
 /* Whether the findings are ranked, and add up to an answer. */
 static inline bool findings_have_answer(const struct waits *waits)

@@ -1,189 +1,275 @@
+/*
+ * A stall costs the time for which it delays requests: their own waits, and its share of the queue
+ * that formed behind it. Costs add up by resource before any is judged, so that the number of call
+ * sites changes nothing.
+ */
 #include "core/analysis/account/ranking.h"
 
-#include "core/profile/frame.h"
-
-enum {
-	LONG_STALL_NS = 100 * NS_PER_MS,
-	/* Handing work to another thread is no fault, until requests are this slow. */
-	SLOW_REQUEST_NS = 10 * NS_PER_MS,
-	/* The scheduler's own latency, which more CPUs would not cure. */
-	BRIEF_REQUEST_NS = NS_PER_MS,
-};
-
-/* Shares of the recording's length, in the time of one thread. */
-static const double least_job_share = 0.02, least_cpu_share = 0.1, least_unsure_share = 0.25;
-static const double least_compared_share = 0.001, least_compared_cpu_share = 0.01;
-/* Of all waiting, where the length is unknown. */
-static const double least_share_of_total = 0.0002;
-/* Of the work's whole time: running, stalled, or waiting for a CPU. */
-static const double lacking_cpu_share = 0.4, lacking_quota_share = 0.1, leading_cpu_share = 0.5;
-/* Of their time, where a profile holds no other requests. */
-static const double least_share_of_slow_requests = 0.05;
-/* Of the first finding. */
-static const double least_share_of_first = 0.01;
+#include "core/analysis/account/resources.h"
+#include "core/analysis/judge/limits.h"
 
 struct ranking {
 	struct findings *findings;
 	const struct waits *waits;
-	const struct details *details;
 	double duration_ns; /* 0 if it, or the unit's length, is unknown */
-	double cpu_ns;
-	bool cpu_leads;
+	bool is_launched;
 };
 
-static double ns_of(const struct ranking *ranking, uint64_t weight)
+/* The time of one service's stalls, beside its account. */
+struct workload {
+	const struct account *account;
+	double request_ns, worker_ns, task_ns, running_ns, cpu_wait_ns;
+};
+
+static struct workload workload_of(const struct findings *findings, const struct account *account)
 {
-	return (double)weight * (ranking->waits->unit.ns > 0 ? ranking->waits->unit.ns : 1);
+	struct workload workload = { account };
+
+	list_for_each(finding, &findings->stalls) {
+		if (!account_covers(account, finding->service))
+			continue;
+		workload.request_ns += finding->request_ns;
+		workload.worker_ns += finding->worker_ns;
+		workload.task_ns += finding->demand == DEMAND_TASK ? finding->cost_ns : 0;
+		workload.cpu_wait_ns += reason_is_cpu_wait(finding->reason) ? finding->cost_ns : 0;
+	}
+	workload.running_ns = (double)account->service.running_ns;
+	return workload;
 }
 
-static double mean_wait_ns(const struct ranking *ranking, const struct finding *finding)
+/* A thread that blocks must queue for a CPU again, and would not without the stall. */
+static double requeuing_ns(const struct finding *finding)
 {
-	const struct finding_side *side = &finding->sides[AFTER];
-	uint64_t count = finding->calls ?: side->stats.count ?: ranking->findings->requests.served.lengths.count;
-
-	return finding->cost_ns / (double)MAX(count, 1);
-}
-
-/* Every service waits briefly for its disk and its peers, so the briefer, the more it takes. */
-static double least_share_for_clients(double mean_ns)
-{
-	return mean_ns < NS_PER_MS ? 0.3 : mean_ns < 5 * NS_PER_MS ? 0.2 : 0.05;
-}
-
-/*
- * Each time that a thread blocks on a busy machine, it must queue for a CPU again. That is a wait
- * for a CPU, but it would go away with the stall, so it counts towards the stall's importance.
- */
-static double requeuing_ns(const struct ranking *ranking, const struct finding *finding)
-{
+	double ns = (double)finding->sides[AFTER].stats.run_queue_ns;
 	bool is_avoidable = finding->reason == REASON_DISK || finding->reason == REASON_LOCK ||
 			    finding->reason == REASON_CONDITION;
 
 	return is_avoidable && !is_background(finding->demand) &&
-			       finding->cost_ns >= ranking->duration_ns * least_job_share
-		       ? (double)finding->sides[AFTER].stats.run_queue_ns
+			       finding->cost_ns >= ns * limits.least_share
+		       ? ns
 		       : 0;
 }
 
-static bool lacks_cpu(const struct ranking *ranking, const struct finding *finding)
+/* Moves the time after the wake-ups from the wait for a CPU to the stalls that it follows. */
+static void charge_requeuing(struct finding_list *stalls, const struct account *account)
 {
-	const struct findings *findings = ranking->findings;
-	const struct requests *requests = &findings->requests;
+	double moved_ns = 0;
 
-	if (ranking->cpu_ns < ranking->duration_ns * least_cpu_share ||
-	    finding->cost_ns * 10 < ranking->cpu_ns)
-		return false;
-	if (finding->reason == REASON_THROTTLED)
-		return findings->cpu_share >= lacking_quota_share;
-	return findings->cpu_share >= lacking_cpu_share &&
-	       (!requests_flow(requests) || requests_mean_ns(requests) >= BRIEF_REQUEST_NS);
+	list_for_each(finding, stalls) {
+		double ns = account_covers(account, finding->service) ? requeuing_ns(finding) : 0;
+
+		finding->rank += ns;
+		finding->worker_ns += finding->worker_ns > 0 ? ns : 0;
+		moved_ns += ns;
+	}
+	list_for_each(finding, stalls) {
+		if (finding->kind != KIND_WOKEN || !account_covers(account, finding->service))
+			continue;
+		finding->rank = MAX(finding->rank - moved_ns, 0);
+		finding->worker_ns = MAX(finding->worker_ns - moved_ns, 0);
+	}
 }
 
-static bool is_major(const struct ranking *ranking, const struct finding *finding)
+/* Sets each rank to the cost. */
+static void charge_service(struct findings *findings, const struct account *account)
 {
-	const struct requests *requests = &ranking->findings->requests;
-	const struct finding_side *side = &finding->sides[AFTER];
-	double share = (finding->cost_ns + requeuing_ns(ranking, finding)) / ranking->duration_ns,
-	       mean_ns = mean_wait_ns(ranking, finding);
+	bool has_requests =
+		workload_of(findings, account).request_ns > 0 || requests_exist(account);
+	double queue_ns = requests_part_ns(account, PART_QUEUED) +
+			  requests_part_ns(account, PART_BEHIND_OTHERS);
 
-	if (reason_is_cpu_wait(finding->reason))
-		return lacks_cpu(ranking, finding);
-	if (finding->demand == DEMAND_USER)
-		return true;
-	if (finding->demand == DEMAND_HOUSEKEEPING)
+	list_for_each(finding, &findings->stalls) {
+		bool is_shared = reason_is_cpu_wait(finding->reason) && has_requests;
+
+		if (account_covers(account, finding->service))
+			finding->rank = is_shared ? finding->request_ns : finding->cost_ns;
+	}
+	charge_requeuing(&findings->stalls, account);
+
+	double busy_ns = workload_of(findings, account).worker_ns;
+
+	list_for_each(finding, &findings->stalls) {
+		if (!account_covers(account, finding->service) || busy_ns <= 0)
+			continue;
+		finding->busy_share = finding->worker_ns / busy_ns;
+		finding->queue_ns = queue_ns * finding->busy_share;
+		finding->rank += finding->queue_ns;
+	}
+}
+
+static bool is_blocked(const struct finding *finding)
+{
+	return !reason_is_cpu_wait(finding->reason) && finding->reason != REASON_RUNNING;
+}
+
+static bool has_long_wait(const struct finding *finding)
+{
+	const struct wait_stats *stats = &finding->sides[AFTER].stats;
+	double requeued_ns = (double)stats->run_queue_ns / (double)MAX(stats->count, 1);
+
+	return is_blocked(finding) && finding->demand != DEMAND_HELPER &&
+	       (double)stats->longest_ns - requeued_ns >= limits.long_wait_ns;
+}
+
+/* A service whose requests each wait briefly, but for one disk or lock, is at its limit. */
+static bool piles_requests_up(const struct account *account, const struct finding *finding,
+			      double ns)
+{
+	return is_blocked(finding) && finding->reason != REASON_NETWORK &&
+	       finding->demand != DEMAND_HELPER && ns * 2 >= account->whole_ns &&
+	       requests_at_once(account) >= limits.piled_up;
+}
+
+static bool delays_counted_requests(const struct account *account, const struct finding *finding,
+				    double ns)
+{
+	const struct endpoint *served = &account->served;
+	double requests =
+		(double)(served->lengths.count +
+			 (requests_flow(account) ? 0 : served->open + served->unanswered));
+
+	bool has_felt_wait = is_blocked(finding) &&
+			     (double)finding->sides[AFTER].stats.longest_ns >= limits.least_ns;
+	bool makes_tail = finding->is_in_bursts || (has_felt_wait && ns * 2 >= account->whole_ns &&
+						    requests_have_tail(account));
+
+	return ns >= account->whole_ns * limits.least_share &&
+	       (ns >= requests * limits.least_ns || makes_tail ||
+		piles_requests_up(account, finding, ns));
+}
+
+static bool fills_run(const struct ranking *ranking, const struct workload *workload,
+		      const struct finding *finding, double ns)
+{
+	bool is_large = ns >= ranking->duration_ns * limits.least_share && ns >= limits.least_ns;
+
+	/* Any program runs for some of its time, and waits for a CPU for some. */
+	if (finding->reason == REASON_RUNNING)
+		return ns * 2 >= ranking->duration_ns && ns >= limits.long_wait_ns;
+	if (reason_is_cpu_wait(finding->reason) && finding->reason != REASON_THROTTLED)
+		return is_large && ns >= workload->running_ns && ns >= limits.long_wait_ns;
+	return is_large;
+}
+
+/* Without a count, each wait stands for one request. */
+static bool delays_uncounted_work(const struct ranking *ranking, const struct workload *workload,
+				  const struct finding *finding, double ns, double whole_ns)
+{
+	uint64_t waits = finding->calls ?: finding->sides[AFTER].stats.count;
+	bool is_felt =
+		is_blocked(finding) && waits && finding->cost_ns >= (double)waits * limits.least_ns;
+
+	if (finding->demand == DEMAND_CALLS && !is_felt)
 		return false;
-	if (details_sum(ranking->details, filters.slower_than_ns))
-		return finding->cost_ns >= requests->whole_ns * least_share_of_slow_requests;
+	return ns >= whole_ns * limits.least_share &&
+	       (is_felt || fills_run(ranking, workload, finding, ns));
+}
+
+/*
+ * Where the requests' own waits tell where their time goes, no other thread's is a finding. That of
+ * a holder is in its waiter's.
+ */
+static bool is_beside_requests(const struct account *account, const struct finding *finding)
+{
+	if (account->whole_ns <= 0 || account->service.is_job || finding->worker_ns > 0 ||
+	    finding->request_ns > 0)
+		return false;
+	return is_background(finding->demand) ||
+	       (requests_flow(account) && !requests_are_unexplained(account));
+}
+
+/* `ns` is the cost of the finding's resource, or its own. */
+static bool is_large(const struct ranking *ranking, const struct workload *workload,
+		     const struct finding *finding, double ns)
+{
+	const struct account *account = workload->account;
+	bool is_counted = account->whole_ns > 0 && !account->service.is_job;
+
 	if (ranking->duration_ns <= 0)
-		return (double)side->weight >=
-		       (double)ranking->waits->profile->sides[AFTER].total * least_share_of_total;
-	if (finding->demand == DEMAND_BACKGROUND)
-		return share >= (requests_exist(requests) ? 0.5 : 0.1);
-	if (finding->demand == DEMAND_HELPER && requests_mean_ns(requests) < SLOW_REQUEST_NS)
+		return (double)finding->sides[AFTER].weight >=
+		       (double)ranking->waits->profile->sides[AFTER].total * limits.share_of_all;
+	if (finding->demand == DEMAND_HOUSEKEEPING || is_beside_requests(account, finding))
 		return false;
-	/* A quick upstream ties no thread of an event loop up, however many calls it gets. */
-	if (finding->demand == DEMAND_CALLS && mean_ns < 2 * NS_PER_MS)
+	if (is_counted)
+		return delays_counted_requests(account, finding, ns);
+	if (finding->demand == DEMAND_TASK)
+		return delays_uncounted_work(ranking, workload, finding, ns, workload->task_ns);
+	if (finding->request_ns > 0)
+		return delays_uncounted_work(ranking, workload, finding, ns, workload->request_ns);
+	if (workload->task_ns > 0 && is_blocked(finding))
 		return false;
-	if (side->stats.longest_ns >= LONG_STALL_NS + side->stats.run_queue_ns)
-		return true;
-	if (finding->evidence & EVIDENCE_SERVER || holds_up_clients(finding->demand))
-		return share >= least_share_for_clients(mean_ns);
-	return finding->cost_ns >= MAX(ranking->duration_ns, NS_PER_S / 2.0) * least_job_share ||
-	       (finding->evidence & EVIDENCE_LAUNCHED && share > 0.5);
+	return fills_run(ranking, workload, finding, ns);
 }
 
-/* Lower comes first, whatever the cost. */
-static int tier_of(const struct ranking *ranking, const struct finding *finding)
+/* Whatever its share: the user's word, or one long wait that somebody sat through. */
+static bool stands_alone(const struct ranking *ranking, const struct account *account,
+			 const struct finding *finding)
 {
-	if (reason_is_cpu_wait(finding->reason))
-		return ranking->cpu_leads || finding->reason == REASON_THROTTLED ? 0 : 1;
-	/* Work of a server's own comes after its requests, if it has any. */
-	return is_background(finding->demand) && requests_exist(&ranking->findings->requests) ? 2
-											      : 0;
+	bool is_awaited =
+		holds_up_clients(finding->demand) || finding->demand == DEMAND_TASK ||
+		((ranking->is_launched || !finding->evidence) && !is_background(finding->demand));
+
+	return finding->demand == DEMAND_USER ||
+	       (is_awaited && finding->cost_ns > 0 && has_long_wait(finding) &&
+		!is_beside_requests(account, finding));
 }
 
-static int first_first(const void *left, const void *right, void *ranking)
+/* Takes a resource's findings, and moves each to the major or the minor ones. */
+static void judge_resource(const struct ranking *ranking, const struct workload *workload,
+			   struct finding_list *sites, struct finding_list *major)
 {
-	const struct finding *a = left, *b = right;
+	double resource_ns = 0;
+	bool has_large_site = false;
 
-	return COMPARE(tier_of(ranking, a), tier_of(ranking, b)) ?: COMPARE(b->rank, a->rank) ?: COMPARE(a->order, b->order);
-}
-
-static double running_ns(const struct ranking *ranking)
-{
-	double measured = (double)details_sum(ranking->details, work.running_ns);
-	double all_time = (double)details_sum(ranking->details, threads) * ranking->duration_ns;
-	double waited = ns_of(ranking, ranking->waits->profile->sides[AFTER].total);
-	double sampled = ns_of(ranking, ranking->findings->totals.by_panel[AFTER][PANEL_RUNNING]);
-
-	if (measured > 0 || sampled > 0)
-		return measured > 0 ? measured : sampled;
-	/* Threads that came and went make this too much, so it is capped at one CPU's time. */
-	return MIN(MAX(all_time - waited, 0), ranking->duration_ns);
-}
-
-/* Whether requests wait for threads that compute, and it is those that crowd each other out. */
-static bool computes_too_much(const struct ranking *ranking)
-{
-	const struct profile *profile = ranking->waits->profile;
-	CLEANUP(causes_free) struct causes causes = {};
-	const struct cause *preemptor;
-	const struct finding *loop = NULL;
-
-	list_for_each(finding, &ranking->findings->stalls) {
-		if (finding->reason == REASON_PREEMPTED)
-			causes_merge(&causes, &finding->sides[AFTER].stats.causes);
-		if (finding->demand == DEMAND_HELPER && finding->chain.count && !loop &&
-		    is_major(ranking, finding))
-			loop = finding;
+	list_for_each(site, sites) {
+		resource_ns += site->rank;
+		has_large_site |= is_large(ranking, workload, site, site->rank);
 	}
-	if (!loop || !causes_heaviest(&causes, CAUSE_PREEMPTOR, &preemptor, 1))
-		return false;
 
-	struct slice pool = thread_without_number(slice_of(preemptor->name));
+	bool is_one = finding_peer(sites->at) || sites->at->reason == REASON_GIL ||
+		      (!has_large_site && is_large(ranking, workload, sites->at, resource_ns));
 
-	return !strncmp(profile_true_name(profile, loop->chain.links[0].thread), pool.at,
-			pool.length);
+	if (is_one && is_blocked(sites->at))
+		merge_sites(sites);
+	list_for_each(site, sites) {
+		bool is_major = is_large(ranking, workload, site,
+					 is_one && site == sites->at ? resource_ns : site->rank) ||
+				stands_alone(ranking, workload->account, site);
+
+		site->rank = resource_ns;
+		/* The shape of the tree alone must not outrank evidence of about the same size. */
+		if (site->is_guess && site->evidence)
+			site->rank /= 2;
+		if (is_major)
+			list_add(major, *site);
+		else if (finding_is_computing(site))
+			finding_free(site);
+		else
+			list_add(&ranking->findings->minor, *site);
+	}
 }
 
-static void weigh_cpu(struct ranking *ranking)
+static void judge_service(const struct ranking *ranking, const struct account *account,
+			  struct finding_list *major)
 {
-	double work_ns = running_ns(ranking), requeuing = 0;
+	struct workload workload = workload_of(ranking->findings, account);
+	CLEANUP(resources_of_stalls_free) struct resources_of_stalls resources = {};
 
-	list_for_each(finding, &ranking->findings->stalls) {
-		ranking->cpu_ns += reason_is_cpu_wait(finding->reason) ? finding->cost_ns : 0;
-		requeuing += requeuing_ns(ranking, finding);
-		work_ns += finding->demand == DEMAND_HOUSEKEEPING ? 0 : finding->cost_ns;
-	}
-	ranking->findings->cpu_share = work_ns > 0 ? ranking->cpu_ns / work_ns : 0;
-	ranking->cpu_leads = ranking->cpu_ns - requeuing >= work_ns * leading_cpu_share &&
-			     !computes_too_much(ranking);
+	group_by_resource(&resources, &ranking->findings->stalls, account);
+	list_for_each(sites, &resources)
+		judge_resource(ranking, &workload, sites, major);
 }
 
 static bool is_link_to(const struct chain_link *link, const struct finding *finding)
 {
 	return link->is_explained && link->function == finding->function &&
 	       link->reason == finding->reason;
+}
+
+/* A little more, so that the far end comes first. */
+static void rank_before(struct finding *cause, const struct finding *waiter, size_t distance)
+{
+	cause->rank = MAX(cause->rank, waiter->rank + (double)(distance + 1));
 }
 
 /*
@@ -204,88 +290,122 @@ static void order_along_chains(struct finding_list *stalls)
 				    !is_link_to(&waiter->chain.links[i], holder))
 					continue;
 				if (passes_on)
-					holder->rank =
-						MAX(holder->rank,
-						    waiter->cost_ns * (1.01 + 0.01 * (double)i));
+					rank_before(holder, waiter, i);
 				else if (holder->demand == DEMAND_HOLDER &&
-					 holds_up_clients(waiter->demand))
-					holder->rank = MIN(holder->rank, MAX(waiter->cost_ns * 0.99,
-									     holder->cost_ns / 2));
+					 is_for_requests(waiter->demand))
+					holder->rank = MIN(holder->rank, waiter->rank - 1);
 			}
 		}
 	}
 }
 
-static enum answer answer_of(const struct ranking *ranking)
+static bool is_held_up_by(const struct findings *findings, const struct finding *waiter,
+			  const struct finding *cpu_wait)
 {
-	const struct findings *findings = ranking->findings;
-	double unsure_ns = ns_of(ranking, findings->unsure_weight);
+	/* Whoever holds an interpreter's lock either runs or waits for a CPU. */
+	if (waiter->reason == REASON_GIL)
+		return cpu_wait->cost_ns >
+		       (double)findings_account(findings, waiter->service)->service.running_ns;
+	return waiter->chain.count &&
+	       waiter->chain.links[waiter->chain.count - 1].reason == cpu_wait->reason;
+}
 
-	if (findings->stalls.count)
-		return findings->stalls.at[0].is_guess ? ANSWER_UNSURE : ANSWER_STALLS;
-	if (findings->requests.has_uncounted || requests_go_unanswered(&findings->requests) ||
-	    requests_get_errors(&findings->requests))
-		return ANSWER_UNSURE;
-	if (requests_are_unexplained(&findings->requests) ||
-	    details_sum(ranking->details, work.unserved_clients) || ranking->waits->is_narrowed)
-		return ANSWER_UNSURE;
-	list_for_each(recording, &ranking->details->recordings)
-		if (recording->filters.min_ns || recording->filters.max_ns ||
-		    recording->filters.state || recording->filters.slower_than_ns ||
-		    recording->losses.cut_files)
-			return ANSWER_UNSURE;
-	return unsure_ns > ranking->duration_ns * least_unsure_share ||
-			       !details_common(ranking->details, evidence)
-		       ? ANSWER_UNSURE
-		       : ANSWER_HEALTHY;
+/* A lock whose holder gets no CPU only passes that on. */
+static void yield_to_cpu_waits(struct findings *findings)
+{
+	list_for_each(cpu_wait, &findings->stalls) {
+		if (!reason_is_cpu_wait(cpu_wait->reason) || cpu_wait->kind == KIND_WOKEN)
+			continue;
+		list_for_each(waiter, &findings->stalls)
+			if (waiter->service == cpu_wait->service &&
+			    is_held_up_by(findings, waiter, cpu_wait))
+				rank_before(cpu_wait, waiter, 0);
+	}
+}
+
+static uint32_t callee_of(const struct findings *findings, const struct finding *call)
+{
+	const char *peer = finding_peer(call);
+
+	list_for_each(part, &findings_account(findings, call->service)->parts)
+		if (peer && part->peer && !strcmp(part->peer, peer))
+			return part->callee != call->service ? part->callee : 0;
+	return 0;
+}
+
+/* A call to another traced service yields to what that service's requests wait for. */
+static bool yield_to_callees(struct findings *findings)
+{
+	bool changed = false;
+
+	list_for_each(call, &findings->stalls) {
+		uint32_t callee = callee_of(findings, call);
+		struct finding *cause = NULL;
+
+		list_for_each(finding, &findings->stalls)
+			if (callee && finding->service == callee &&
+			    (!cause || finding->rank > cause->rank))
+				cause = finding;
+		if (!cause || cause->caller.service == call->service ||
+		    cause->rank * 2 < call->cost_ns)
+			continue;
+		rank_before(cause, call, 0);
+		if (cause->caller.service)
+			continue;
+		cause->caller.service = call->service;
+		cause->caller.function = call->demand == DEMAND_CALLS ? 0 : call->function;
+		changed = true;
+	}
+	return changed;
+}
+
+/* Lower comes first, whatever the cost: work that no request waits for is not ranked against one.
+ */
+static int tier_of(const struct ranking *ranking, const struct finding *finding)
+{
+	if (holds_up_clients(finding->demand) || finding->demand == DEMAND_USER ||
+	    requests_exist(findings_account(ranking->findings, finding->service)))
+		return 0;
+	return ranking->is_launched && finding->evidence & EVIDENCE_JOB
+		       ? 0
+		       : requests_exist(&ranking->findings->requests);
+}
+
+static int first_first(const void *left, const void *right, void *ranking)
+{
+	const struct finding *a = left, *b = right;
+
+	return COMPARE(tier_of(ranking, a), tier_of(ranking, b)) ?: COMPARE(b->rank, a->rank) ?: COMPARE(b->cost_ns + b->queue_ns, a->cost_ns + a->queue_ns) ?: COMPARE(a->order, b->order);
+}
+
+static int costliest_first(const void *left, const void *right)
+{
+	const struct finding *a = left, *b = right;
+
+	return COMPARE(b->cost_ns, a->cost_ns) ?: COMPARE(a->order, b->order);
 }
 
 void rank_findings(struct findings *findings, const struct waits *waits)
 {
 	const struct details *details = &waits->profile->sides[AFTER].details;
-	struct ranking ranking = { findings, waits, details,
-				   waits->unit.ns > 0 ? (double)details_duration_ns(details) : 0 };
-	struct finding_list *stalls = &findings->stalls;
-	double first_ns = 0;
-	size_t kept = 0;
+	struct ranking ranking = { findings, waits,
+				   waits->unit.ns > 0 ? (double)details_duration_ns(details) : 0,
+				   details_have_evidence(details, EVIDENCE_LAUNCHED) };
+	struct finding_list major = {};
 
-	weigh_cpu(&ranking);
-	list_for_each(finding, stalls) {
-		/* The shape of the tree alone must not outrank evidence of about the same size. */
-		finding->rank =
-			finding->cost_ns * (finding->is_guess && finding->evidence ? 0.5 : 1);
-		finding->order = finding - stalls->at;
-		first_ns = is_major(&ranking, finding) ? MAX(first_ns, finding->cost_ns) : first_ns;
+	list_for_each(finding, &findings->stalls)
+		finding->order = finding - findings->stalls.at;
+	list_for_each(account, &findings->accounts) {
+		charge_service(findings, account);
+		judge_service(&ranking, account, &major);
 	}
-	list_for_each(finding, stalls) {
-		if (is_major(&ranking, finding) &&
-		    (!finding->evidence || finding->cost_ns >= first_ns * least_share_of_first ||
-		     finding->sides[AFTER].stats.longest_ns >= LONG_STALL_NS))
-			stalls->at[kept++] = *finding;
-		else
-			list_add(&findings->minor, *finding);
-	}
-	stalls->count = kept;
-	order_along_chains(stalls);
-	if (stalls->count)
-		qsort_r(stalls->at, stalls->count, sizeof(*stalls->at), first_first, &ranking);
-	findings->answer = answer_of(&ranking);
-}
-
-bool is_worth_listing(const struct waits *waits, const struct finding *finding)
-{
-	for (enum side_index side = 0; side < SIDE_COUNT; side++) {
-		uint64_t duration_ns = details_duration_ns(&waits->profile->sides[side].details);
-		double weight =
-			MAX((double)finding->sides[side].weight, finding->sides[side].tally.weight);
-		double least = (double)waits->profile->sides[side].total * least_share_of_total;
-
-		if (duration_ns && waits->unit.ns > 0)
-			least = (double)MAX(duration_ns, NS_PER_S) / waits->unit.ns *
-				(reason_is_cpu_wait(finding->reason) ? least_compared_cpu_share
-								     : least_compared_share);
-		if (weight > 0 && weight >= least)
-			return true;
-	}
-	return false;
+	free(findings->stalls.at);
+	findings->stalls = major;
+	order_along_chains(&findings->stalls);
+	yield_to_cpu_waits(findings);
+	for (size_t tier = 0; tier < findings->accounts.count && yield_to_callees(findings); tier++)
+		;
+	if (major.count)
+		qsort_r(major.at, major.count, sizeof(*major.at), first_first, &ranking);
+	list_sort(&findings->minor, costliest_first);
 }

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "core/analysis/account/requests.h"
+#include "core/analysis/account/account.h"
 #include "core/analysis/account/runs.h"
 
 enum {
@@ -48,7 +48,7 @@ struct extent {
 };
 
 /* Whether the recorder started a command that serves nobody, and saw it to its end. */
-static bool is_whole_job(const struct details *details, const struct requests *requests)
+static bool is_whole_job(const struct details *details, const struct account *requests)
 {
 	return !strcmp(details_common(details, ended_by) ?: "", "exit") &&
 	       !requests_exist(requests) && !requests->has_uncounted &&
@@ -77,9 +77,9 @@ static void count_calls(struct extent *extent, const struct waits *waits, enum s
 static struct extent extent_of(const struct waits *waits, enum side_index side)
 {
 	const struct details *details = &waits->profile->sides[side].details;
-	CLEANUP(requests_free) struct requests requests;
+	CLEANUP(account_free) struct account requests;
 
-	requests_count(&requests, details);
+	account_count(&requests, details, ALL_SERVICES);
 
 	struct extent extent = { (double)requests.duration_ns / NS_PER_S,
 				 requests_flow(&requests) ? endpoint_exchanges(&requests.served)

@@ -12,7 +12,7 @@ enum {
 /* Of a slow request's time. */
 static const double least_part = 0.02;
 
-struct slow_requests find_slow_requests(const struct requests *requests)
+struct slow_requests find_slow_requests(const struct account *requests)
 {
 	const struct wait_stats *lengths = &requests->served.lengths;
 	struct slow_requests slow = {};
@@ -70,7 +70,8 @@ void list_slow_waits(struct slow_waits *waits_ret, const struct findings *findin
 		list_for_each(finding, lists[i]) {
 			struct slow_wait wait = weigh(finding, details, slow);
 
-			if (wait.slow_ns >= slow->mean_ns * least_part &&
+			if (account_covers(&findings->requests, finding->service) &&
+			    wait.slow_ns >= slow->mean_ns * least_part &&
 			    finding->kind != KIND_WOKEN)
 				list_add(waits_ret, wait);
 		}

@@ -10,7 +10,7 @@ struct slow_requests {
 };
 
 /* About the slowest one in a hundred, if they take at least twice the median. */
-struct slow_requests find_slow_requests(const struct requests *requests);
+struct slow_requests find_slow_requests(const struct account *requests);
 
 /* How long one request waited in a finding, on average. */
 struct slow_wait {

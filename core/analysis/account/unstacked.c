@@ -11,8 +11,10 @@ void adopt_task_findings(struct findings *findings, const struct waits *waits,
 			 struct findings *of_tasks, const struct waits *tasks)
 {
 	list_for_each(finding, &of_tasks->stalls) {
-		uint32_t *names[] = { &finding->function, &finding->callee, &finding->thread,
-				      &finding->dependency_caller, &finding->program_caller };
+		uint32_t *names[] = { &finding->function,	&finding->callee,
+				      &finding->thread,		&finding->dependency_caller,
+				      &finding->program_caller, &finding->telling_caller,
+				      &finding->handler };
 
 		for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 			*names[i] = name_in(waits->profile, tasks->profile, *names[i]);
@@ -44,22 +46,15 @@ static bool waits_for(const struct finding *finding, const char *peer)
 		       : finding->is_of_tasks;
 }
 
-static uint64_t calls_to(const struct details *details, const char *peer)
-{
-	list_for_each(endpoint, &details->endpoints)
-		if (endpoint->role == ENDPOINT_CALLED && !strcmp(endpoint->name, peer))
-			return endpoint->lengths.count + endpoint->open + endpoint->unanswered;
-	return 0;
-}
-
 /* The loop that made the calls is not known, so this is the thread most seen with requests open. */
-static uint32_t busiest_server_thread(const struct waits *waits, enum side_index side)
+static uint32_t busiest_server_thread(const struct account *account, const struct waits *waits,
+				      enum side_index side)
 {
 	const struct classified_stack *best = NULL;
 	AUTO_FREE struct path path = {};
 
 	list_for_each(wait, &waits->list)
-		if (wait->side == side &&
+		if (wait->side == side && account_covers(account, wait_service(waits, wait)) &&
 		    (!best || (COMPARE(wait_evidence(waits, wait) & EVIDENCE_REQUEST,
 				       wait_evidence(waits, best) & EVIDENCE_REQUEST)
 				       ?: COMPARE(wait->weight, best->weight)) > 0))
@@ -70,14 +65,15 @@ static uint32_t busiest_server_thread(const struct waits *waits, enum side_index
 	return path.at[0];
 }
 
-static void add_upstream(struct findings *findings, const struct waits *waits, enum side_index side,
+static void add_upstream(struct finding_list *stalls, const struct account *account,
+			 const struct waits *waits, enum side_index side,
 			 const struct request_part *part)
 {
 	struct finding *loop = NULL, *named = NULL;
 	double named_ns = 0;
 
-	list_for_each(finding, &findings->stalls) {
-		if (!waits_for(finding, part->peer))
+	list_for_each(finding, stalls) {
+		if (!account_covers(account, finding->service) || !waits_for(finding, part->peer))
 			continue;
 		struct finding **largest = finding->demand == DEMAND_CALLS ? &loop : &named;
 
@@ -88,33 +84,34 @@ static void add_upstream(struct findings *findings, const struct waits *waits, e
 	/* The function that made the calls tells more than the loop that waited for them. */
 	if (named_ns * 2 > part->ns) {
 		if (loop)
-			loop->cost_ns = 0;
+			loop->cost_ns = loop->request_ns = 0;
 		/* With one upstream, a goroutine's reply can be from no other. */
 		if (named && named->is_of_tasks &&
-		    part->ns >= requests_part_ns(&findings->requests, PART_UPSTREAM) &&
+		    part->ns >= requests_part_ns(account, PART_UPSTREAM) &&
 		    named->cost_ns < part->ns * 2)
 			named->peer = part->peer;
 		return;
 	}
 	if (!loop) {
-		list_add(&findings->stalls,
+		list_add(stalls,
 			 (struct finding){ REASON_NETWORK, KIND_STALL,
-					   .thread = busiest_server_thread(waits, side),
+					   .thread = busiest_server_thread(account, waits, side),
+					   .service = account->service_id,
 					   .grounds = GROUNDS_UPSTREAM, .demand = DEMAND_CALLS,
 					   .evidence = EVIDENCE_SERVER | EVIDENCE_ON_REPLY });
-		loop = list_last(&findings->stalls);
+		loop = list_last(stalls);
 		causes_add(&loop->sides[AFTER].stats.causes, CAUSE_PEER, part->peer,
 			   (uint64_t)part->ns);
 	}
-	loop->cost_ns = part->ns - named_ns;
-	loop->calls = calls_to(&waits->profile->sides[side].details, part->peer);
+	loop->cost_ns = loop->request_ns = part->ns - named_ns;
+	loop->calls = part->calls;
 	loop->upstream = part->peer;
 }
 
-void add_upstream_findings(struct findings *findings, const struct waits *waits,
-			   enum side_index side)
+void add_upstream_findings(struct finding_list *stalls, const struct account *account,
+			   const struct waits *waits, enum side_index side)
 {
-	list_for_each(part, &findings->requests.parts)
-		if (part->kind == PART_UPSTREAM)
-			add_upstream(findings, waits, side, part);
+	list_for_each(part, &account->parts)
+		if (part->kind == PART_UPSTREAM && !account->service.is_job)
+			add_upstream(stalls, account, waits, side, part);
 }

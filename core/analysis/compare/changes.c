@@ -3,10 +3,10 @@
 
 #include <math.h>
 
-#include "core/analysis/account/ranking.h"
 #include "core/analysis/account/unstacked.h"
 #include "core/analysis/compare/comparable.h"
 #include "core/analysis/compare/timed_calls.h"
+#include "core/analysis/judge/limits.h"
 
 enum {
 	NEARLY_NEW_FACTOR = 5,
@@ -15,6 +15,8 @@ enum {
 
 /* Of the larger total. A stack below the first is not tested on its own. */
 static const double least_tested_share = 0.005, least_change = 0.02;
+/* Of the recording's length, in the time of one thread. */
+static const double least_compared_share = 0.001, least_compared_cpu_share = 0.01;
 /* Of a side's stalls. Past this, too much of its evidence is gone to compare by it. */
 static const double most_merged_share = 0.01;
 /* Of the recording's length, or else of all its waiting. */
@@ -84,7 +86,7 @@ static void tally_calls(struct comparing *comparing, struct finding *finding, en
 }
 
 /* A part of the requests' time is that of the answered ones, but waits are of all. */
-static double weight_of_part(const struct comparing *comparing, const struct requests *requests,
+static double weight_of_part(const struct comparing *comparing, const struct account *requests,
 			     double ns)
 {
 	return ns / comparing->waits.unit.ns * endpoint_exchanges(&requests->served) /
@@ -106,11 +108,12 @@ static void gather_side(struct comparing *comparing, enum side_index side,
 		adopt_task_findings(findings_ret, waits, &of_tasks, tasks);
 	}
 	if (waits->is_narrowed)
-		requests_count(&findings_ret->requests, &waits->profile->sides[side].details);
+		account_count(&findings_ret->requests, &waits->profile->sides[side].details,
+			      ALL_SERVICES);
 	else
-		requests_summarize(&findings_ret->requests, waits, tasks, side);
+		account_make(&findings_ret->requests, waits, tasks, side, ALL_SERVICES);
 	if (comparing->follows_requests)
-		add_upstream_findings(findings_ret, waits, side);
+		add_upstream_findings(&findings_ret->stalls, &findings_ret->requests, waits, side);
 	list_for_each(finding, &findings_ret->stalls) {
 		if (finding->upstream)
 			tally_calls(comparing, finding, side);
@@ -358,6 +361,25 @@ static void mark_steady_waits(const struct comparing *comparing, const struct co
 	}
 }
 
+/* A lower bar than a report's, since a small stall matters if it is new. */
+static bool is_worth_listing(const struct waits *waits, const struct finding *finding)
+{
+	for (enum side_index side = 0; side < SIDE_COUNT; side++) {
+		uint64_t duration_ns = details_duration_ns(&waits->profile->sides[side].details);
+		double weight =
+			MAX((double)finding->sides[side].weight, finding->sides[side].tally.weight);
+		double least = (double)waits->profile->sides[side].total * limits.share_of_all;
+
+		if (duration_ns && waits->unit.ns > 0)
+			least = (double)MAX(duration_ns, NS_PER_S) / waits->unit.ns *
+				(reason_is_cpu_wait(finding->reason) ? least_compared_cpu_share
+								     : least_compared_share);
+		if (weight > 0 && weight >= least)
+			return true;
+	}
+	return false;
+}
+
 static bool is_material(const struct comparing *comparing, const struct compared_total *total,
 			const struct finding *finding)
 {
@@ -421,7 +443,7 @@ void changes_gather(struct findings *findings_ret, struct waits *waits, const st
 		pair_off(&comparing, &sides[side].idle, side);
 		pair_off(&comparing, &sides[side].running, side);
 		findings_ret->compared.requests[side] = sides[side].requests;
-		sides[side].requests = (struct requests){};
+		sides[side].requests = (struct account){};
 		findings_free(&sides[side]);
 	}
 	prefer_timed_calls(&comparing.paired, &comparing.noise);

@@ -231,6 +231,9 @@ static struct profile *join(struct copying *earlier, struct copying *later,
 	list_for_each(metric, &after->metrics) {
 		const struct profile *old = metric_find(before, (*metric)->metric_name);
 		struct profile *pair = old ? compare_profiles(old, *metric, NULL, error) : NULL;
+		/* Earlier releases took no samples, and nor does a program that hardly ran. */
+		if (!pair && !strcmp((*metric)->metric_name, METRIC_ON_CPU))
+			continue;
 		if (!pair) {
 			note(listener, NOTE_WARNING,
 			     "BEFORE has no %s to compare with, so it is left out",

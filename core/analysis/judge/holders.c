@@ -7,11 +7,7 @@
 #include "core/analysis/judge/holders.h"
 
 #include "core/analysis/judge/judgement.h"
-
-/* Of the time of the waits that a holder is named for. */
-static const double least_holder_share = 0.4;
-/* Of one of the holder's threads' time at its site: a brief overlap proves nothing. */
-static const double least_overlap = 0.25;
+#include "core/analysis/judge/limits.h"
 
 void holder_index_build(struct holder_index *index_ret, const struct waits *waits,
 			enum side_index side)
@@ -82,6 +78,8 @@ static bool passes_demand_on(const struct waits *waits, const struct classified_
 {
 	uint32_t evidence = wait_evidence(waits, wait);
 
+	if (wait->kind == KIND_IDLE && wait->grounds == GROUNDS_RULE)
+		return false;
 	if (evidence & EVIDENCE_JOB)
 		return wait->kind == KIND_STALL
 			       ? evidence & EVIDENCE_ON_ROOM || wait->grounds == GROUNDS_JOB_HOLDER
@@ -152,7 +150,8 @@ static bool pass_demand_once(const struct holder_index *index, struct waits *wai
 		}
 	}
 	list_for_each(demand, &demands) {
-		if (demand->ns < time_of_one_thread(index, waits, demand->node) * least_overlap)
+		if (demand->ns <
+		    time_of_one_thread(index, waits, demand->node) * limits.holder_overlap)
 			continue;
 		for (struct classified_stack *wait = first_at_site(index, waits, demand->node);
 		     wait; wait = next_at_site(index, waits, wait)) {
@@ -171,22 +170,39 @@ static bool pass_demand_once(const struct holder_index *index, struct waits *wai
 	return changed;
 }
 
+static bool is_computing(const struct holder_index *index, const struct waits *waits,
+			 const struct cause *holder)
+{
+	uint32_t node = node_of_holder(index, holder);
+	const struct classified_stack *wait = node ? first_at_site(index, waits, node) : NULL;
+
+	return holder->stack == HOLDER_RUNNING || (wait && wait->reason == REASON_PREEMPTED);
+}
+
 /* An event loop holds its requests up by waiting for a thread that computes for them. */
 static void find_loops_behind_computing(const struct holder_index *index, struct waits *waits)
 {
 	list_for_each(wait, &waits->list) {
-		double running_ns = 0;
+		double computing_ns = 0, known_ns = (double)wait->weight * waits->unit.ns;
 
 		if (wait->side != index->side || wait->grounds != GROUNDS_LOOP_WITH_REQUESTS)
 			continue;
-		for (size_t i = 0; i < wait->detail_count; i++)
-			list_for_each(cause, &wait_details(waits, wait)[i].stats.causes)
-				if (cause->kind == CAUSE_HOLDER && cause->stack == HOLDER_RUNNING)
-					running_ns += (double)cause->amount;
-		if (running_ns > (double)wait->weight * waits->unit.ns * least_holder_share) {
+		for (size_t i = 0; i < wait->detail_count; i++) {
+			list_for_each(cause, &wait_details(waits, wait)[i].stats.causes) {
+				if (cause->kind != CAUSE_HOLDER)
+					continue;
+				computing_ns += is_computing(index, waits, cause)
+							? (double)cause->amount
+							: 0;
+				/* What a holder that was not sampled did is open. */
+				known_ns -= cause->stack == HOLDER_UNKNOWN
+						    ? (double)cause->amount / 2
+						    : 0;
+			}
+		}
+		if (computing_ns > 0 && computing_ns > known_ns * limits.holder_share)
 			wait_decide(wait,
 				    (struct judgement){ KIND_STALL, GROUNDS_LOOP_BEHIND_THREAD });
-		}
 	}
 }
 

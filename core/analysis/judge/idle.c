@@ -6,13 +6,8 @@
  */
 #include "core/analysis/judge/idle.h"
 
+#include "core/analysis/judge/limits.h"
 #include "core/profile/frame.h"
-
-enum {
-	/* A place where this many times more threads wait is the pool's, however deep it lies. */
-	CROWD_FACTOR = 4,
-	ONE_OFF_FACTOR = 10,
-};
 
 /* A place in the program's own code where the threads of one group wait for one reason. */
 struct site {
@@ -92,7 +87,7 @@ static int more_restful(const struct site *a, const struct site *b)
 static bool is_one_off(const struct site *site, double heaviest)
 {
 	return site->visits && site->visits <= site->threads &&
-	       site->weight * ONE_OFF_FACTOR < heaviest;
+	       site->weight < heaviest * limits.least_share;
 }
 
 static const struct site *find_resting_place(struct site *const *sites, size_t count)
@@ -114,7 +109,7 @@ static const struct site *find_resting_place(struct site *const *sites, size_t c
 		bool eligible = has_event_loop ? site->event_loop
 					       : site->reason != REASON_CHILD &&
 							 !is_one_off(site, heaviest) &&
-							 site->threads * CROWD_FACTOR > crowd;
+							 site->threads > crowd * limits.rare_share;
 
 		if (eligible && (!best || more_restful(site, best) > 0))
 			best = site;

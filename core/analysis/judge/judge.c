@@ -13,13 +13,9 @@
 
 #include "core/analysis/judge/holders.h"
 #include "core/analysis/judge/idle.h"
+#include "core/analysis/judge/limits.h"
+#include "core/analysis/judge/long_polls.h"
 #include "core/profile/frame.h"
-
-enum {
-	/* Threads that contend this much more often than requests come have work of their own. */
-	OWN_WORK_FACTOR = 10,
-	LEAST_JOB_HAND_OFFS = 3,
-};
 
 static struct judgement stall(enum grounds grounds)
 {
@@ -82,7 +78,7 @@ static struct judgement judge_in_server(const struct judged_wait *wait)
 	bool requests_open = has(wait, EVIDENCE_REQUESTS_OPEN);
 
 	if (has(wait, EVIDENCE_UNSERVED_CLIENT) &&
-	    (is_busy(wait) || has(wait, EVIDENCE_ONLY_THREAD)))
+	    (is_busy(wait) || has(wait, EVIDENCE_ONLY_THREAD) || wait->shape->in_handler))
 		return stall(GROUNDS_UNSERVED);
 	if (has(wait, EVIDENCE_WORKER) && requests_open &&
 	    (is_busy(wait) || wait->reason == REASON_SLEEP || wait->reason == REASON_CHILD))
@@ -92,6 +88,8 @@ static struct judgement judge_in_server(const struct judged_wait *wait)
 		return stall(GROUNDS_BACKGROUND);
 	if (has(wait, EVIDENCE_ON_EVENTS))
 		return idle(GROUNDS_INPUT);
+	if (has(wait, EVIDENCE_UNSERVED_CLIENT))
+		return unsure(GROUNDS_UNSERVED_GUESS);
 	return idle(requests_open ? GROUNDS_OTHERS_REQUEST : GROUNDS_NO_REQUEST);
 }
 
@@ -99,6 +97,8 @@ static struct judgement judge_in_job(const struct judged_wait *wait)
 {
 	bool is_whole_command = has(wait, EVIDENCE_LAUNCHED) && has(wait, EVIDENCE_ONLY_THREAD);
 
+	if (wait->shape->in_handler)
+		return stall(GROUNDS_HANDLER);
 	if (is_busy(wait))
 		return stall(GROUNDS_JOB);
 	if (has(wait, EVIDENCE_ON_EVENTS | EVIDENCE_ON_STDIN))
@@ -128,7 +128,7 @@ struct judgement judge_wait(const struct judged_wait *wait)
 	if (has(wait, EVIDENCE_ON_NEW_WORK))
 		return judge_wait_for_clients(wait);
 	/* Where tasks move between threads, the thread that read a request can be out of work. */
-	if (says == RULE_SAYS_IDLE && has(wait, EVIDENCE_ON_REPLY) &&
+	if (says == RULE_SAYS_IDLE && wait->shape->event_loop && has(wait, EVIDENCE_ON_REPLY) &&
 	    has(wait, EVIDENCE_REQUESTS_OPEN | EVIDENCE_JOB))
 		return stall(has(wait, EVIDENCE_JOB) ? GROUNDS_JOB : GROUNDS_UPSTREAM);
 	if (says == RULE_SAYS_IDLE &&
@@ -138,6 +138,9 @@ struct judgement judge_wait(const struct judged_wait *wait)
 		return stall(has(wait, EVIDENCE_JOB) ? GROUNDS_JOB : GROUNDS_REQUEST);
 	if (has(wait, EVIDENCE_UNCLEAR) && !is_busy(wait))
 		return unsure(GROUNDS_LONG_REQUEST);
+	if (says == RULE_SAYS_STALL && has(wait, EVIDENCE_WORKER) &&
+	    has(wait, EVIDENCE_REQUESTS_OPEN))
+		return stall(GROUNDS_REQUEST);
 	if (says == RULE_SAYS_STALL)
 		return stall(has(wait, EVIDENCE_UNSERVED_CLIENT) ? GROUNDS_UNSERVED : GROUNDS_RULE);
 	if (says)
@@ -199,15 +202,6 @@ static void judge_each(struct waits *waits, enum side_index side, struct classif
 	}
 }
 
-static uint64_t wait_count(const struct waits *waits, const struct classified_stack *wait)
-{
-	uint64_t count = 0;
-
-	for (size_t i = 0; i < wait->detail_count; i++)
-		count += wait_details(waits, wait)[i].stats.count;
-	return count;
-}
-
 static bool has_cause(const struct waits *waits, const struct classified_stack *wait,
 		      enum cause_kind kind)
 {
@@ -222,6 +216,8 @@ static bool has_cause(const struct waits *waits, const struct classified_stack *
 static void judge_by_repeats(struct waits *waits, enum side_index side)
 {
 	const uint32_t command = EVIDENCE_JOB | EVIDENCE_LAUNCHED | EVIDENCE_MAIN_THREAD;
+	bool ran_to_end = !strcmp(
+		details_common(&waits->profile->sides[side].details, ended_by) ?: "", "exit");
 	uint64_t requests = 0;
 
 	list_for_each(endpoint, &waits->profile->sides[side].details.endpoints)
@@ -237,74 +233,17 @@ static void judge_by_repeats(struct waits *waits, enum side_index side)
 		if (is_spare && has_cause(waits, wait, CAUSE_DEADLOCK))
 			wait_decide(wait, stall(GROUNDS_REASON));
 		else if (is_spare && wait->reason == REASON_LOCK &&
-			 (waits->are_tasks || count / OWN_WORK_FACTOR > requests))
+			 (waits->are_tasks ||
+			  (double)count * limits.least_share > (double)requests))
 			wait_decide(wait, stall(GROUNDS_BACKGROUND));
 		else if (wait->grounds == GROUNDS_BACKGROUND && evidence & EVIDENCE_ON_REPLY &&
 			 count && wait_lasts_throughout(waits, wait))
 			wait_decide(wait, unsure(GROUNDS_UNASKED_CALL));
 		else if (wait->kind == KIND_UNDECIDED && wait->reason == REASON_CONDITION &&
-			 (evidence & command) == command && count >= LEAST_JOB_HAND_OFFS &&
-			 has_cause(waits, wait, CAUSE_HOLDER))
+			 (evidence & command) == command && (double)count >= limits.least_repeats &&
+			 (ran_to_end || has_cause(waits, wait, CAUSE_HOLDER)))
 			wait_decide(wait, stall(GROUNDS_JOB));
 	}
-}
-
-struct hang_candidate {
-	uint64_t site, threads;
-	size_t depth;
-};
-
-static bool may_hang(const struct waits *waits, const struct classified_stack *wait,
-		     enum side_index side)
-{
-	return wait->side == side && wait_evidence(waits, wait) & EVIDENCE_UNSERVED_CLIENT &&
-	       (wait->grounds == GROUNDS_NO_REQUEST || wait->grounds == GROUNDS_OTHERS_REQUEST);
-}
-
-static uint64_t distance(uint64_t a, uint64_t b)
-{
-	return a > b ? a - b : b - a;
-}
-
-/*
- * Clients have waited since before the recording, and no wait explains it. Any parked thread may be
- * theirs, so this takes the place where about as many threads are stuck as clients wait.
- */
-static void find_hang(struct waits *waits, enum side_index side, const struct holder_index *index)
-{
-	uint64_t clients = details_sum(&waits->profile->sides[side].details, work.unserved_clients);
-	AUTO_FREE LIST(struct hang_candidate) candidates = {};
-	AUTO_HASHMAP struct hashmap candidate_of = {};
-	AUTO_FREE struct path path = {};
-	const struct hang_candidate *best = NULL;
-	double explained_ns = 0;
-
-	list_for_each(wait, &waits->list) {
-		uint64_t site = holder_index_site(index, wait->node);
-
-		if (wait->side == side && wait->grounds == GROUNDS_UNSERVED)
-			explained_ns += (double)wait->weight * waits->unit.ns;
-		if (!may_hang(waits, wait, side) || !wait_lasts_throughout(waits, wait))
-			continue;
-		if (!hashmap_get(&candidate_of, site)) {
-			tree_get_path(&waits->profile->tree, wait->node, &path);
-			list_add(&candidates, (struct hang_candidate){ site, .depth = path.count });
-			hashmap_set(&candidate_of, site, candidates.count);
-		}
-		candidates.at[hashmap_get(&candidate_of, site) - 1].threads +=
-			wait_count(waits, wait);
-	}
-	if (explained_ns * 2 > (double)index->duration_ns)
-		return;
-	list_for_each(candidate, &candidates)
-		if (!best || (COMPARE(distance(best->threads, clients), distance(candidate->threads, clients)) ?:
-			      COMPARE(candidate->depth, best->depth) ?: COMPARE(candidate->site, best->site)) > 0)
-			best = candidate;
-	list_for_each(wait, &waits->list)
-		if (may_hang(waits, wait, side))
-			wait_decide(wait, best && holder_index_site(index, wait->node) == best->site
-						  ? stall(GROUNDS_UNSERVED_GUESS)
-						  : unsure(GROUNDS_UNSERVED_GUESS));
 }
 
 void doubt_idle_time(struct waits *waits, enum side_index side)
@@ -374,7 +313,7 @@ void judge_side(struct waits *waits, enum side_index side, struct classifier *cl
 
 		holder_index_build(&index, waits, side);
 		judge_by_repeats(waits, side);
-		find_hang(waits, side, &index);
+		doubt_long_polls(&index, waits, classifier);
 		holders_pass_demand_on(&index, waits);
 	}
 	guess_by_shape(waits, side, classifier);

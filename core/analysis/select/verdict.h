@@ -10,6 +10,7 @@ enum demand {
 	DEMAND_CALLS,	/* clients of an event loop, whose calls are out */
 	DEMAND_HELPER,	/* clients of an event loop, for which another thread computes */
 	DEMAND_HOLDER,	/* a thread that has a request */
+	DEMAND_TASK,	/* whoever put the thread's task into a queue */
 	DEMAND_JOB,	/* whoever started the program */
 	DEMAND_JOB_HOLDER,
 	DEMAND_USER, /* the user says that it is a stall */
@@ -41,6 +42,7 @@ enum grounds {
 	GROUNDS_RULE,
 	GROUNDS_RUNNABLE,
 	GROUNDS_REASON,
+	GROUNDS_SAMPLES,
 
 	/* A client waited for it. */
 	GROUNDS_REQUEST,
@@ -50,6 +52,7 @@ enum grounds {
 	GROUNDS_UNSERVED_GUESS,
 	GROUNDS_HOLDER,
 
+	GROUNDS_HANDLER,
 	GROUNDS_JOB,
 	GROUNDS_JOB_HOLDER,
 	GROUNDS_UNREAD_INPUT,
@@ -68,6 +71,7 @@ enum grounds {
 	GROUNDS_UNASKED_CALL,
 	GROUNDS_SILENT_PEER,
 	GROUNDS_LONG_REQUEST,
+	GROUNDS_LONG_POLL,
 	GROUNDS_UNEXPLAINED_REQUESTS,
 	GROUNDS_NO_STACK,
 	GROUNDS_SHAPE,

@@ -24,12 +24,27 @@ void waits_borrow_names(struct waits *waits)
 	waits->workers = profile_fact(waits->profile, workers);
 }
 
+/* Whether the file was written with a filter that drops stalls. */
+static bool was_narrowed(const struct profile *profile)
+{
+	static const char *const narrowing[] = { "--include", "--exclude", "--thread", "--base",
+						 "--reason" };
+
+	for (enum side_index side = 0; side < profile_side_count(profile); side++)
+		list_for_each(recording, &profile->sides[side].details.recordings)
+			for (size_t i = 0; recording->filters.stacks && i < ARRAY_SIZE(narrowing);
+			     i++)
+				if (strstr(recording->filters.stacks, narrowing[i]))
+					return true;
+	return false;
+}
+
 void waits_describe(struct waits *waits_ret, struct profile *profile,
 		    const struct wait_options *options)
 {
 	*waits_ret = (struct waits){ .profile = profile, .off_cpu = profile_is_off_cpu(profile) };
 	waits_ret->options = options;
-	waits_ret->is_narrowed = range_is_set(options->range);
+	waits_ret->is_narrowed = range_is_set(options->range) || was_narrowed(profile);
 	waits_ret->are_tasks = !strcmp(profile->metric_name ?: profile_fact(profile, metric) ?: "", METRIC_GOROUTINES);
 	waits_ret->off_cpu |= waits_ret->are_tasks || options->are_waits;
 	waits_ret->unit = options->unit ? unit_named(options->unit, profile->decimals)

@@ -114,6 +114,15 @@ static inline uint32_t wait_service(const struct waits *waits, const struct clas
 	return wait->detail_count ? wait_details(waits, wait)->service : 0;
 }
 
+static inline uint64_t wait_count(const struct waits *waits, const struct classified_stack *wait)
+{
+	uint64_t count = 0;
+
+	for (size_t i = 0; i < wait->detail_count; i++)
+		count += wait_details(waits, wait)[i].stats.count;
+	return count;
+}
+
 /* Whether most of its time is in waits that took nearly the whole recording. */
 bool wait_lasts_throughout(const struct waits *waits, const struct classified_stack *wait);
 

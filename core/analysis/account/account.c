@@ -1,0 +1,324 @@
+#include "core/analysis/account/account.h"
+
+#include "core/analysis/judge/judge.h"
+
+#include "core/analysis/judge/limits.h"
+
+void account_free(struct account *requests)
+{
+	endpoint_free(&requests->served);
+	free(requests->parts.at);
+}
+
+bool request_parts_match(const struct request_part *a, const struct request_part *b)
+{
+	return a->kind == b->kind && a->reason == b->reason &&
+	       !strcmp(a->peer ?: "", b->peer ?: "");
+}
+
+static struct request_part *part_like(struct account *requests, struct request_part wanted)
+{
+	list_for_each(part, &requests->parts)
+		if (request_parts_match(part, &wanted))
+			return part;
+	list_add(&requests->parts, wanted);
+	return list_last(&requests->parts);
+}
+
+static double *waiting(struct account *requests, enum reason reason)
+{
+	return &part_like(requests, (struct request_part){ PART_WAITING, reason })->ns;
+}
+
+static struct request_part *upstream(struct account *requests, const char *peer)
+{
+	return part_like(requests, (struct request_part){ PART_UPSTREAM, REASON_NETWORK, peer });
+}
+
+static void add_detail(struct account *requests, const struct stack_detail *detail,
+		       enum reason reason, double ns)
+{
+	double queued_ns =
+		       reason_is_cpu_wait(reason) ? 0 : MIN((double)detail->stats.run_queue_ns, ns),
+	       left_ns = ns - queued_ns;
+
+	list_for_each(cause, &detail->stats.causes) {
+		double peer_ns = MIN((double)cause->amount * (1 - queued_ns / ns), left_ns);
+
+		if (cause->kind != CAUSE_PEER || reason != REASON_NETWORK)
+			continue;
+		upstream(requests, cause->name)->ns += peer_ns;
+		left_ns -= peer_ns;
+	}
+	*waiting(requests, REASON_PREEMPTED) += queued_ns;
+	*waiting(requests, reason) += left_ns;
+}
+
+static void add_waits(struct account *requests, const struct waits *waits, enum side_index side)
+{
+	list_for_each(wait, &waits->list) {
+		if (wait->side != side || !account_covers(requests, wait_service(waits, wait)))
+			continue;
+		if (requests->service.is_job ? wait->kind != KIND_STALL
+					     : !wait_is_of_requests(waits, wait))
+			continue;
+		for (size_t i = 0; i < wait->detail_count; i++)
+			if (wait_details(waits, wait)[i].weight)
+				add_detail(requests, &wait_details(waits, wait)[i], wait->reason,
+					   (double)wait_details(waits, wait)[i].weight *
+						   waits->unit.ns);
+	}
+}
+
+static int largest_first(const void *left, const void *right)
+{
+	const struct request_part *a = left, *b = right;
+
+	return COMPARE(b->ns, a->ns) ?: COMPARE(a->kind, b->kind) ?: COMPARE(a->reason, b->reason) ?: strcmp(a->peer ?: "", b->peer ?: "");
+}
+
+/* Calls can overlap, and a request's waits can lie outside the recording, so the parts are scaled
+ * to fit. */
+static void complete_parts(struct account *requests, double running_ns, enum request_part_kind rest)
+{
+	double queued_ns = MIN((double)requests->served.queued_ns, requests->whole_ns);
+	double upload_ns = MIN((double)requests->served.upload_ns, requests->whole_ns - queued_ns);
+	double room_ns = requests->whole_ns - queued_ns - upload_ns, known_ns = 0;
+	size_t kept = 0;
+
+	list_for_each(part, &requests->parts)
+		known_ns += part->ns;
+	list_for_each(part, &requests->parts)
+		part->ns *= known_ns > room_ns ? room_ns / known_ns : 1;
+	room_ns -= MIN(known_ns, room_ns);
+	running_ns = MIN(running_ns, room_ns);
+	list_add(&requests->parts, (struct request_part){ PART_QUEUED, .ns = queued_ns });
+	list_add(&requests->parts,
+		 (struct request_part){ PART_UPLOAD, REASON_NETWORK, .ns = upload_ns });
+	list_add(&requests->parts,
+		 (struct request_part){ PART_RUNNING, REASON_RUNNING, .ns = running_ns });
+	list_add(&requests->parts, (struct request_part){ rest, .ns = room_ns - running_ns });
+	list_for_each(part, &requests->parts)
+		if (part->ns >= 1)
+			requests->parts.at[kept++] = *part;
+	requests->parts.count = kept;
+	list_sort(&requests->parts, largest_first);
+}
+
+/* Whether a thread that could have served them was often waiting while requests were open. */
+static bool idles_with_requests(const struct account *requests, const struct waits *waits,
+				enum side_index side)
+{
+	double ns = 0;
+
+	list_for_each(wait, &waits->list) {
+		uint32_t evidence = wait_evidence(waits, wait);
+
+		if (wait->side == side && wait_panel(wait) == PANEL_IDLE &&
+		    account_covers(requests, wait_service(waits, wait)) &&
+		    evidence & EVIDENCE_REQUESTS_OPEN &&
+		    evidence & (EVIDENCE_ON_NEW_WORK | EVIDENCE_REQUEST | EVIDENCE_WORKER))
+			ns += (double)wait->weight * waits->unit.ns;
+	}
+	return ns > MIN((double)requests->duration_ns, requests->whole_ns) * limits.least_share;
+}
+
+static double tolerated(const struct account *requests)
+{
+	return (double)requests->served.lengths.count * limits.failing_share;
+}
+
+/* Whether those that are counted are nearly all, so that the threads' waits are theirs. */
+static bool are_most_counted(const struct account *requests)
+{
+	return (double)requests->served.withheld <= tolerated(requests);
+}
+
+bool requests_flow(const struct account *requests)
+{
+	const struct endpoint *served = &requests->served;
+
+	return (double)served->lengths.count >= limits.least_repeats &&
+	       are_most_counted(requests) &&
+	       add_saturated(served->open_ns, served->unanswered_ns) <= served->total_ns;
+}
+
+bool requests_go_unanswered(const struct account *requests)
+{
+	const struct endpoint *served = &requests->served;
+	/* The clients of a load test that ends have not given up, unless they had waited for long.
+	 */
+	bool waited_as_usual = (double)served->unanswered_ns * (double)served->lengths.count <
+			       (double)served->total_ns * (double)served->unanswered * 2;
+	uint64_t excused = waited_as_usual ? MIN(served->left_last, served->unanswered) : 0;
+
+	return (double)(served->unanswered - excused) > tolerated(requests);
+}
+
+bool requests_get_errors(const struct account *requests)
+{
+	return (double)requests->served.errors > tolerated(requests);
+}
+
+static struct service service_in(const struct details *details, uint32_t id)
+{
+	const struct service *known = services_find(&details->services, id);
+
+	if (known)
+		return *known;
+	if (details->services.count && id != ALL_SERVICES)
+		return (struct service){};
+	return (struct service){
+		.running_ns = details_sum(details, work.running_ns),
+		.serving_running_ns = details_sum(details, work.serving_running_ns),
+		.unserved_clients = details_sum(details, work.unserved_clients),
+	};
+}
+
+void account_count(struct account *account_ret, const struct details *details, uint32_t service_id)
+{
+	uint64_t busiest_ns = 0;
+
+	*account_ret = (struct account){ service_id, service_in(details, service_id),
+					 .duration_ns = details_duration_ns(details) };
+	/* The totals are of the whole recording, and cannot be cut to a range. */
+	list_for_each(recording, &details->recordings)
+		if (recording->range.present)
+			return;
+	list_for_each(endpoint, &details->endpoints_by_recording) {
+		/* A job's requests are its own, and part of its calls. */
+		if (endpoint->role != ENDPOINT_SERVED ||
+		    !account_covers(account_ret, endpoint->service) ||
+		    service_in(details, endpoint->service).is_job)
+			continue;
+		endpoint_merge(&account_ret->served, endpoint);
+		account_ret->has_uncounted |= endpoint_has_uncounted(endpoint);
+		if (!account_ret->port || endpoint->total_ns > busiest_ns) {
+			account_ret->port = endpoint->name;
+			busiest_ns = endpoint->total_ns;
+		}
+	}
+}
+
+/* An event loop waits once for many calls, so there the calls tell more than the thread. */
+static void add_calls(struct account *account, const struct details *details)
+{
+	CLEANUP(endpoints_free) struct endpoints peers = {};
+
+	list_for_each(endpoint, &details->endpoints_by_recording) {
+		struct endpoint calls = *endpoint;
+
+		if (calls.role != ENDPOINT_CALLED || !account_covers(account, calls.service))
+			continue;
+		calls.recording = calls.service = 0;
+		endpoints_add(&peers, &calls);
+		/* The part borrows this name, which outlasts the sums. */
+		upstream(account, endpoint->name);
+	}
+	list_for_each(calls, &peers) {
+		struct request_part *part = upstream(account, calls->name);
+
+		part->ns = MAX(part->ns, (double)calls->for_requests_ns);
+		part->calls = calls->lengths.count + calls->open + calls->unanswered;
+		part->callee = calls->callee;
+	}
+}
+
+/* A job's one request is its run. With many threads, its parts are shares of their busy time. */
+static void make_for_job(struct account *account, const struct waits *waits, enum side_index side)
+{
+	add_waits(account, waits, side);
+	account->whole_ns = (double)account->service.running_ns;
+	list_for_each(part, &account->parts)
+		account->whole_ns += part->ns;
+	complete_parts(account, (double)account->service.running_ns, PART_OTHER);
+	list_for_each(part, &account->parts)
+		list_for_each(calls, &waits->profile->sides[side].details.endpoints)
+			if (part->peer && calls->role == ENDPOINT_CALLED &&
+			    !strcmp(calls->name, part->peer))
+				part->callee = calls->callee;
+}
+
+static enum request_part_kind kind_of_rest(const struct account *account, const struct waits *waits,
+					   enum side_index side)
+{
+	if (details_sum(&waits->profile->sides[side].details, filters.slower_than_ns))
+		return PART_OTHER;
+	return idles_with_requests(account, waits, side) ? PART_UNEXPLAINED : PART_BEHIND_OTHERS;
+}
+
+void account_make(struct account *account_ret, const struct waits *waits, const struct waits *tasks,
+		  enum side_index side, uint32_t service_id)
+{
+	const struct details *details = &waits->profile->sides[side].details;
+
+	*account_ret = (struct account){ service_id, service_in(details, service_id),
+					 .duration_ns = details_duration_ns(details) };
+	/* What a filter dropped would pass for time that nothing explains. */
+	if (!waits->off_cpu || waits->are_tasks || waits->is_narrowed)
+		return;
+	if (account_ret->service.is_job) {
+		make_for_job(account_ret, waits, side);
+		return;
+	}
+	account_count(account_ret, details, service_id);
+	if (!requests_exist(account_ret) || !are_most_counted(account_ret))
+		return;
+	account_ret->whole_ns = (double)account_ret->served.total_ns;
+	if (!requests_flow(account_ret))
+		account_ret->whole_ns += (double)account_ret->served.open_ns +
+					 (double)account_ret->served.unanswered_ns;
+	add_waits(account_ret, waits, side);
+	if (tasks)
+		add_waits(account_ret, tasks, side);
+	add_calls(account_ret, details);
+	complete_parts(account_ret, (double)account_ret->service.serving_running_ns,
+		       kind_of_rest(account_ret, waits, side));
+}
+
+bool requests_have_tail(const struct account *requests)
+{
+	const struct wait_stats *lengths = &requests->served.lengths;
+	double least_ns =
+		MAX((double)stats_quantile(lengths, 0.5) / limits.least_share, limits.least_ns);
+	double count = 0, ns = 0;
+
+	list_for_each(bin, &lengths->histogram) {
+		if ((double)bin->mean_ns < least_ns)
+			continue;
+		count += (double)bin->count;
+		ns += (double)bin->total_ns;
+	}
+	return count >= limits.least_repeats &&
+	       ns > (double)requests->served.total_ns * limits.rare_share;
+}
+
+double requests_at_once(const struct account *requests)
+{
+	const struct time_series *series = &requests->served.series;
+	double most = requests->whole_ns / (double)MAX(requests->duration_ns, 1);
+
+	list_for_each(point, series)
+		most = MAX(most, (double)point->total_ns / NS_PER_S /
+					 (double)time_series_step_seconds(series));
+	return most;
+}
+
+double requests_part_ns(const struct account *requests, enum request_part_kind kind)
+{
+	double ns = 0;
+
+	list_for_each(part, &requests->parts)
+		ns += part->kind == kind ? part->ns : 0;
+	return ns;
+}
+
+bool requests_are_unexplained(const struct account *requests)
+{
+	double ns = requests_part_ns(requests, PART_UNEXPLAINED);
+	uint64_t count = requests->served.lengths.count + requests->served.open +
+			 requests->served.unanswered;
+
+	return ns * 2 > requests->whole_ns - requests_part_ns(requests, PART_QUEUED) &&
+	       ns > requests->whole_ns * limits.least_share && ns > (double)count * limits.least_ns;
+}

@@ -1,0 +1,93 @@
+/* One service's requests, and the parts that their time adds up from. */
+#pragma once
+
+#include "core/analysis/judge/classify.h"
+
+enum request_part_kind {
+	PART_QUEUED, /* it had arrived, and the program had not read it */
+	PART_RUNNING,
+	PART_WAITING,
+	PART_UPSTREAM,
+	PART_BEHIND_OTHERS, /* it had been read, and its thread was busy with other requests */
+	PART_UNEXPLAINED,   /* no thread is known to have worked or waited for it */
+	PART_OTHER,	    /* of slow requests: all but the waits that are tied to them */
+	PART_UPLOAD,	    /* the client was still sending it */
+};
+
+struct request_part {
+	enum request_part_kind kind;
+	enum reason reason;
+	const char *peer; /* of an upstream; it belongs to the profile */
+	double ns;	  /* of all requests together */
+	uint64_t calls;	  /* to an upstream, or 0 if they are not counted */
+	uint32_t callee;  /* the id of the service that the upstream is, if that is traced */
+};
+
+/* Whether they are the same kind of time, of whatever length. */
+bool request_parts_match(const struct request_part *a, const struct request_part *b);
+
+/* In place of a service's id. A comparison has one account for each side. */
+#define ALL_SERVICES UINT32_MAX
+
+struct account {
+	uint32_t service_id;
+	struct service service; /* borrows the profile's program and PIDs, if the file has them */
+	struct endpoint served; /* the sum over its ports, without a name */
+	const char *port;	/* the name of the busiest, or NULL */
+	bool has_uncounted;	/* one of those has */
+	uint64_t duration_ns;
+	double whole_ns;		 /* the sum of the parts */
+	LIST(struct request_part) parts; /* the largest first */
+};
+
+struct accounts {
+	struct account *at;
+	size_t count, capacity;
+};
+
+static inline bool account_covers(const struct account *account, uint32_t service_id)
+{
+	return account->service_id == ALL_SERVICES || account->service_id == service_id;
+}
+
+/* The number of requests and their lengths alone, without the parts. */
+void account_count(struct account *account_ret, const struct details *details, uint32_t service_id);
+/* `tasks` may be NULL. */
+void account_make(struct account *account_ret, const struct waits *waits, const struct waits *tasks,
+		  enum side_index side, uint32_t service_id);
+void account_free(struct account *requests);
+
+static inline bool requests_exist(const struct account *requests)
+{
+	return requests->served.lengths.count || requests->served.open ||
+	       requests->served.unanswered;
+}
+
+static inline double requests_mean_ns(const struct account *requests)
+{
+	return (double)requests->served.total_ns / (double)MAX(requests->served.lengths.count, 1);
+}
+
+/* Whether those that were answered tell the story, and not those that never were. */
+bool requests_flow(const struct account *requests);
+
+/* Whether none came or went during the recording, and so all were open throughout. */
+static inline bool requests_predate_recording(const struct account *requests)
+{
+	return !requests->served.lengths.count && !requests->served.unanswered &&
+	       requests->served.open_ns / MAX(requests->served.open, 1) >= requests->duration_ns;
+}
+
+/* Whether enough of them fail so that the report must lead with it. */
+bool requests_go_unanswered(const struct account *requests);
+bool requests_get_errors(const struct account *requests);
+
+/* Whether some take far longer than the rest, and have much of the time. */
+bool requests_have_tail(const struct account *requests);
+/* How many were open at once, on average in the fullest second. */
+double requests_at_once(const struct account *requests);
+
+double requests_part_ns(const struct account *requests, enum request_part_kind kind);
+
+/* Whether they are slow, and most of their time has no known cause. */
+bool requests_are_unexplained(const struct account *requests);

@@ -1,0 +1,356 @@
+#include "core/analysis/account/computing.h"
+
+#include "core/analysis/judge/call_site.h"
+#include "core/analysis/judge/limits.h"
+#include "core/profile/frame.h"
+#include "core/profile/metrics.h"
+
+/* Which samples are wanted. The names are the waits' own, and each may be 0. */
+struct choice {
+	uint32_t service;
+	bool for_requests, in_handler, in_bursts;
+	uint32_t thread, under_function;
+};
+
+/* A function, with all that it calls. */
+struct function_time {
+	uint32_t name;
+	double ns, depth_ns; /* the second is the first times its depth */
+	size_t last_sample;
+};
+
+struct sample {
+	uint32_t node;
+	double ns;
+};
+
+struct survey {
+	struct profile *profile; /* of the samples */
+	struct classifier classifier;
+	struct path path;
+	LIST(struct sample) samples;
+	LIST(struct function_time) functions;
+	struct hashmap function_of, tids;
+	double ns, count;
+};
+
+static void survey_free(struct survey *survey)
+{
+	classifier_free(&survey->classifier);
+	free(survey->path.at);
+	free(survey->samples.at);
+	free(survey->functions.at);
+	hashmap_free(&survey->function_of);
+	hashmap_free(&survey->tids);
+}
+
+static bool is_same_pool(const char *a, const char *b)
+{
+	struct slice stem = thread_without_number(slice_of(a));
+	struct slice pool = slice_of(b);
+
+	pool.length -= slice_ends(pool, "*");
+	pool = thread_without_number(pool);
+	return stem.length == pool.length && !memcmp(stem.at, pool.at, stem.length);
+}
+
+static bool path_fits(struct survey *survey, const struct profile *named_in, struct choice choice)
+{
+	bool is_under = !choice.under_function;
+
+	if (choice.thread && !is_same_pool(profile_true_name(survey->profile, survey->path.at[0]),
+					   profile_true_name(named_in, choice.thread)))
+		return false;
+	list_for_each(name, &survey->path)
+		is_under = is_under || !strcmp(profile_true_name(survey->profile, *name),
+					       profile_true_name(named_in, choice.under_function));
+	return is_under && (!choice.in_handler ||
+			    classify_stack(&survey->classifier, &survey->path).in_handler);
+}
+
+/* In an interpreted program, the native frames are the interpreter's. */
+static void add_functions(struct survey *survey, double ns)
+{
+	struct call_site site = call_site_of(survey->profile, &survey->classifier, &survey->path);
+
+	for (size_t i = 1; i <= site.function; i++) {
+		uint32_t name = survey->path.at[i];
+		struct traits traits = classifier_traits(&survey->classifier, name);
+
+		if (i < site.function && (traits.library || traits.unnamed ||
+					  (site.shape.has_interpreted && !traits.interpreted)))
+			continue;
+		if (!hashmap_get(&survey->function_of, name)) {
+			list_add(&survey->functions, (struct function_time){ name });
+			hashmap_set(&survey->function_of, name, survey->functions.count);
+		}
+
+		struct function_time *function =
+			&survey->functions.at[hashmap_get(&survey->function_of, name) - 1];
+
+		/* A function that calls itself counts once. */
+		if (function->last_sample == survey->samples.count)
+			continue;
+		function->last_sample = survey->samples.count;
+		function->ns += ns;
+		function->depth_ns += ns * (double)i;
+	}
+}
+
+/* Without samples, the places where a thread was preempted stand in for them. */
+static void take_survey(struct survey *survey, const struct waits *waits, enum side_index side,
+			struct choice choice)
+{
+	struct profile *on_cpu = metric_find(waits->profile, METRIC_ON_CPU);
+	double unit_ns = on_cpu ? profile_unit(on_cpu, false).ns : waits->unit.ns;
+
+	survey->classifier.profile = survey->profile = on_cpu ?: waits->profile;
+	list_for_each(detail, &survey->profile->sides[side].details.stacks) {
+		double ns = (double)detail->weight * unit_ns;
+
+		if (!on_cpu && detail->reason != REASON_RUNNING &&
+		    detail->reason != REASON_PREEMPTED)
+			continue;
+		if ((choice.service && detail->service != choice.service) ||
+		    (choice.for_requests &&
+		     !(detail->evidence & (EVIDENCE_REQUEST | EVIDENCE_WORKER))))
+			continue;
+		if (choice.in_bursts && !(detail->evidence & EVIDENCE_LONG_RUN))
+			continue;
+		tree_get_path(&survey->profile->tree, detail->node, &survey->path);
+		if (!survey->path.count || !path_fits(survey, waits->profile, choice))
+			continue;
+		list_add(&survey->samples, (struct sample){ detail->node, ns });
+		survey->ns += ns;
+		survey->count += (double)detail->stats.count;
+		list_for_each(tid, &detail->stats.tids)
+			hashmap_set(&survey->tids, *tid, true);
+		add_functions(survey, ns);
+	}
+}
+
+/* The innermost function with a good share of the time, or else the largest. May be NULL. */
+static const struct function_time *hot_function(const struct survey *survey)
+{
+	const struct function_time *best = NULL;
+
+	list_for_each(function, &survey->functions) {
+		double named_ns = survey->ns * limits.named_share;
+		int order = 1;
+
+		if (function->ns < survey->ns * limits.least_share)
+			continue;
+		if (best)
+			order = COMPARE(MIN(function->ns, named_ns), MIN(best->ns, named_ns)) ?:
+				COMPARE(function->depth_ns / function->ns, best->depth_ns / best->ns) ?:
+				strcmp(profile_true_name(survey->profile, best->name), profile_true_name(survey->profile, function->name));
+		if (order > 0)
+			best = function;
+	}
+	return best;
+}
+
+/* What most of the samples did. The names are the waits' own. */
+struct work {
+	uint32_t thread, function, callee;
+	double share; /* of the function */
+	const char *words;
+	enum loop loop;
+};
+
+/* The name that has most of `ns` among these, in the waits' profile. Else 0. */
+static uint32_t majority(const struct causes *votes, enum cause_kind kind, double ns,
+			 struct profile *profile)
+{
+	const struct cause *first;
+
+	if (!causes_heaviest(votes, kind, &first, 1) || (double)first->amount * 2 < ns)
+		return 0;
+	return profile_name(profile, slice_of(first->name));
+}
+
+static struct work describe_work(struct survey *survey, struct profile *profile)
+{
+	const struct function_time *hot = hot_function(survey);
+	CLEANUP(causes_free) struct causes threads = {}, callees = {}, meanings = {};
+	struct work work = {};
+	const struct cause *first;
+	double loop_ns = 0;
+
+	list_for_each(sample, &survey->samples) {
+		tree_get_path(&survey->profile->tree, sample->node, &survey->path);
+
+		struct call_site site =
+			call_site_of(survey->profile, &survey->classifier, &survey->path);
+		const struct name_rule *meaning = site.shape.meaning;
+		uint32_t function = site.function ? survey->path.at[site.function] : 0;
+
+		causes_add(&threads, CAUSE_HOLDER,
+			   profile_true_name(survey->profile, survey->path.at[0]),
+			   (uint64_t)sample->ns);
+		if (site.callee && function == (hot ? hot->name : 0))
+			causes_add(&callees, CAUSE_HOLDER,
+				   profile_true_name(survey->profile, site.callee),
+				   (uint64_t)sample->ns);
+		if (meaning && meaning->words && !meaning->reason) {
+			causes_add(&meanings, CAUSE_HOLDER, meaning->words, (uint64_t)sample->ns);
+			causes_heaviest(&meanings, CAUSE_HOLDER, &first, 1);
+			work.words = (double)first->amount * 2 > survey->ns &&
+						     !strcmp(first->name, meaning->words)
+					     ? meaning->words
+					     : work.words;
+		}
+		loop_ns += site.shape.loop ? sample->ns : 0;
+		work.loop =
+			site.shape.loop && loop_ns * 2 > survey->ns ? site.shape.loop : work.loop;
+	}
+	work.thread = majority(&threads, CAUSE_HOLDER, 0, profile);
+	if (survey->count < limits.least_samples)
+		return (struct work){ work.thread };
+	work.callee = majority(&callees, CAUSE_HOLDER, hot ? hot->ns : survey->ns, profile);
+	if (hot) {
+		work.function = profile_name(
+			profile, slice_of(profile_true_name(survey->profile, hot->name)));
+		work.share = hot->ns / survey->ns;
+	}
+	return work;
+}
+
+static bool has_tasks(const struct finding_list *stalls, const struct account *account,
+		      const struct waits *waits)
+{
+	CLEANUP(survey_free) struct survey survey = {};
+
+	list_for_each(finding, stalls)
+		if (finding->demand == DEMAND_TASK && account_covers(account, finding->service))
+			return true;
+	take_survey(&survey, waits, AFTER,
+		    (struct choice){ account->service.id, .in_handler = true });
+	return survey.samples.count;
+}
+
+static uint32_t any_thread(const struct account *account, const struct waits *waits)
+{
+	return profile_name(waits->profile, slice_of(account->service.program ?: FRAME_UNKNOWN));
+}
+
+/* Whether requests hardly compute, but a worker now and then does, and some are slow. */
+static bool computes_in_bursts(const struct account *account, const struct waits *waits)
+{
+	CLEANUP(survey_free) struct survey survey = {};
+	double felt_ns = (double)account->served.lengths.count * limits.least_ns;
+
+	if (!requests_have_tail(account) || requests_part_ns(account, PART_RUNNING) >= felt_ns ||
+	    requests_part_ns(account, PART_QUEUED) >= felt_ns)
+		return false;
+	take_survey(
+		&survey, waits, AFTER,
+		(struct choice){ account->service.id, .for_requests = true, .in_bursts = true });
+	return survey.count >= limits.least_samples &&
+	       survey.ns >= account->whole_ns * limits.least_share &&
+	       survey.ns >= (double)account->service.serving_running_ns * limits.least_share &&
+	       hot_function(&survey);
+}
+
+void add_computing_finding(struct finding_list *stalls, const struct account *account,
+			   const struct waits *waits)
+{
+	CLEANUP(survey_free) struct survey survey = {};
+	bool is_job = account->service.is_job;
+	struct choice choice = { account->service.id, .for_requests = !is_job,
+				 .in_handler = is_job && has_tasks(stalls, account, waits),
+				 .in_bursts = computes_in_bursts(account, waits) };
+
+	if (metric_find(waits->profile, METRIC_ON_CPU))
+		take_survey(&survey, waits, AFTER, choice);
+
+	/* The account has the exact time of the requests that it counts. */
+	bool is_counted = account->whole_ns > 0 && !choice.in_handler && !choice.in_bursts;
+	double ns = is_counted ? requests_part_ns(account, PART_RUNNING) : survey.ns;
+	struct work work = describe_work(&survey, waits->profile);
+
+	if (ns <= 0 || waits->is_narrowed)
+		return;
+	list_add(stalls,
+		 (struct finding){
+			 .reason = REASON_RUNNING,
+			 .kind = KIND_STALL,
+			 .id = hash_mix(REASON_RUNNING, account->service_id),
+			 .function = work.function,
+			 .callee = work.callee,
+			 .thread = work.thread ?: any_thread(account, waits),
+			 .loop = work.loop,
+			 .sides[AFTER] = { .threads = survey.tids.count,
+					   .stats.estimated = !is_counted },
+			 .grounds = GROUNDS_SAMPLES,
+			 .demand = choice.in_handler ? DEMAND_TASK
+				   : is_job	     ? DEMAND_JOB
+						     : DEMAND_REQUEST,
+			 .evidence = is_job ? EVIDENCE_JOB : EVIDENCE_SERVER,
+			 .activity = work.words,
+			 .service = account->service_id,
+			 .cost_ns = ns,
+			 .request_ns = is_job ? 0 : ns,
+			 .worker_ns =
+				 is_job ? 0 : MAX(ns, (double)account->service.serving_running_ns),
+			 .function_share = work.share,
+			 .is_in_bursts = choice.in_bursts,
+		 });
+}
+
+/* Whoever runs holds an interpreter's lock, whichever waiter passed it on last. */
+static void locate_interpreter(struct finding *finding, const struct waits *waits,
+			       enum side_index side)
+{
+	CLEANUP(survey_free) struct survey survey = {};
+
+	take_survey(&survey, waits, side, (struct choice){ finding->service });
+
+	struct work work = describe_work(&survey, waits->profile);
+
+	if (!work.thread)
+		return;
+
+	AUTO_FREE uint32_t *pools = thread_group_names(waits->profile);
+
+	finding->chain = (struct chain){ .count = 1 };
+	finding->chain.links[0] = (struct chain_link){
+		.thread = pools[work.thread],
+		.is_explained = true,
+		.reason = REASON_RUNNING,
+		.function = survey.profile != waits->profile ? work.function : 0,
+		.words = work.words,
+		.share = 1,
+	};
+}
+
+void locate_running_holder(struct finding *finding, const struct waits *waits, enum side_index side)
+{
+	struct chain_link *link =
+		finding->chain.count ? &finding->chain.links[finding->chain.count - 1] : NULL;
+	CLEANUP(survey_free) struct survey survey = {};
+
+	if (finding->reason == REASON_GIL) {
+		locate_interpreter(finding, waits, side);
+		return;
+	}
+	if (!link || !link->is_explained || link->reason != REASON_RUNNING)
+		return;
+
+	/* The waiters' own pool also computes without the lock, so only the same function counts.
+	 */
+	bool is_same_work = finding->chain.count == 1 && link->thread == finding->thread &&
+			    finding->reason == REASON_LOCK;
+
+	take_survey(
+		&survey, waits, side,
+		(struct choice){ .service = finding->evidence & EVIDENCE_JOB ? 0 : finding->service,
+				 .thread = link->thread,
+				 .under_function = is_same_work ? finding->function : 0 });
+
+	struct work work = describe_work(&survey, waits->profile);
+
+	link->function = work.function;
+	link->callee = work.function ? 0 : work.callee;
+	link->words = work.words;
+}

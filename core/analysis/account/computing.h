@@ -1,0 +1,12 @@
+/* Time on the CPU as a cause, and the function that it is spent in. */
+#pragma once
+
+#include "core/analysis/account/findings.h"
+
+/* Adds a finding for the running time of the account's requests, or of its job. */
+void add_computing_finding(struct finding_list *stalls, const struct account *account,
+			   const struct waits *waits);
+
+/* If the last of the finding's holders is running, this says in what, as far as samples tell. */
+void locate_running_holder(struct finding *finding, const struct waits *waits,
+			   enum side_index side);
