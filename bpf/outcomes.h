@@ -17,10 +17,17 @@ static __always_inline void take_back_exchange(struct connection *connection,
 }
 
 /* The port learns from it, since a call's first moments always look like a request's. */
-static __always_inline void attribute_call(struct connection *call, struct endpoint_totals *totals)
+static __always_inline void attribute_call(struct connection *call, struct endpoint_totals *totals,
+					   __u64 earlier_ns)
 {
 	bool belongs = call_belongs_to_request(call);
 
+	/* A proxy has answered its client by the time that the reply's closing record comes. */
+	if (!belongs && earlier_ns) {
+		call->counted_for_request_ns = earlier_ns;
+		ADD(totals->for_requests_ns, earlier_ns);
+		return;
+	}
 	if (call->for_request.socket && endpoint_at(call->endpoint)->outlives_requests == belongs)
 		endpoint_at(call->endpoint)->outlives_requests = !belongs;
 	if (!belongs)
@@ -77,6 +84,7 @@ __noinline int count_outcome(struct connection *connection, const struct outcome
 
 	bool has_other_ending = outcome->unanswered_ns | outcome->stream_ns | outcome->upload_ns |
 				outcome->uncounted | outcome->is_error;
+	__u64 earlier_ns = outcome->takes_back ? connection->counted_for_request_ns : 0;
 	bool changes_count = outcome->takes_back || outcome->latency_ns;
 	struct endpoint_totals *totals = changes_count ? totals_of(connection->endpoint) : NULL;
 
@@ -96,7 +104,7 @@ __noinline int count_outcome(struct connection *connection, const struct outcome
 			connection->turns.is_served ? outcome->queued_ns : 0;
 		count_exchange(totals, connection->counted_ns, connection->counted_queued_ns, 1);
 		if (connection->role == ROLE_CONNECTED)
-			attribute_call(connection, totals);
+			attribute_call(connection, totals, earlier_ns);
 	}
 	if (RARELY(has_other_ending))
 		count_other_endings(connection, outcome, now);

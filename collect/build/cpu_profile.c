@@ -73,9 +73,9 @@ static uint32_t add_frame(struct builder *builder, uint32_t node, uint32_t name)
 			     slice_of(profile_true_name(builder->profile, name)));
 }
 
-static bool is_in_outline(struct traits traits)
+static bool is_in_outline(const struct call_site *site, struct traits traits)
 {
-	return (!traits.library && !traits.unnamed) || traits.means_rule || traits.judgement_rule ||
+	return is_program_code(site, traits) || traits.means_rule || traits.judgement_rule ||
 	       traits.tags & TAG_HANDLER || traits.loop;
 }
 
@@ -97,7 +97,7 @@ static uint32_t add_outline(struct builder *builder, const struct sample *sample
 	for (size_t i = 1; i < names->count; i++) {
 		struct traits traits = classifier_traits(&builder->classifier, names->at[i]);
 		bool is_callee = !has_callee && i > site.function && names->at[i] == site.callee;
-		bool is_own = i <= site.function && is_in_outline(traits);
+		bool is_own = i <= site.function && is_in_outline(&site, traits);
 		bool tells_work =
 			i > site.function && i < site.shape.kernel_start && traits.means_rule;
 		bool is_system_call =
@@ -157,14 +157,6 @@ static void move_thin_stacks(struct builder *builder)
 	}
 }
 
-/* Whatever a thread that answers requests does, it is not free for the next one. */
-static uint32_t evidence_of(const struct builder *builder, const struct sample *sample)
-{
-	return evidence_from_kernel(sample->sum->key.evidence) |
-	       (sample->thread->has_answered ? EVIDENCE_WORKER : 0) |
-	       processes_evidence(builder->input->processes, sample->thread);
-}
-
 static void add_details(struct builder *builder)
 {
 	list_for_each(sample, &builder->samples) {
@@ -172,7 +164,8 @@ static void add_details(struct builder *builder)
 			.node = sample->node,
 			.weight = sample->ns,
 			.kind = KIND_UNDECIDED,
-			.evidence = evidence_of(builder, sample),
+			.evidence = evidence_from_kernel(sample->sum->key.evidence) |
+				    processes_evidence(builder->input->processes, sample->thread),
 			.service = service_of(builder, sample->thread),
 			.stats = { .count = sample->sum->sum.count, .estimated = true },
 		};

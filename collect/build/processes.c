@@ -119,6 +119,7 @@ uint32_t processes_evidence(const struct processes *processes, const struct thre
 		return 0;
 	/* Nobody waits for a kernel thread to end. */
 	return (process->serves || thread->is_kernels ? EVIDENCE_SERVER : EVIDENCE_JOB) |
+	       (process->serves && thread->has_answered ? EVIDENCE_ANSWERS : 0) |
 	       (processes->launched ? EVIDENCE_LAUNCHED : 0) |
 	       (process->unserved_clients ? EVIDENCE_UNSERVED_CLIENT : 0) |
 	       (thread->tid == thread->pid ? EVIDENCE_MAIN_THREAD : 0) |

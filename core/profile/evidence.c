@@ -5,5 +5,5 @@ const char *const evidence_names[EVIDENCE_BITS] = {
 	"unclear",  "on-listener",   "on-client",   "on-events",       "on-stdin",
 	"on-pipe",  "on-message",    "on-reply",    "on-room",	       "server",
 	"job",	    "launched",	     "main-thread", "only-thread",     "memory-limit",
-	"long-run",
+	"long-run", "answers",
 };

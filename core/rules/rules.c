@@ -62,6 +62,7 @@ static const struct directive {
 	{ "stall", MAY_TAKE_REASON_AND_WORDS, { SORT_JUDGEMENT, RULE_SAYS_STALL } },
 	{ "means", TAKES_REASON_AND_WORDS, { SORT_MEANS } },
 	{ "library", TAKES_NOTHING, { SORT_OWNER, .is_library = true } },
+	{ "installed", TAKES_NOTHING, { SORT_OWNER, .is_library = true, .is_installed = true } },
 	{ "own", TAKES_NOTHING, { SORT_OWNER } },
 	{ "call", TAKES_REASON, { SORT_CALL } },
 	{ "kernel", TAKES_REASON, { SORT_KERNEL } },

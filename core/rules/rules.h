@@ -66,7 +66,7 @@ struct name_rule {
 	enum reason reason;   /* REASON_OTHER if it gives none */
 	enum reason only_for; /* what a wait must be before any rule, or REASON_OTHER */
 	enum loop loop;
-	bool is_library;
+	bool is_library, is_installed;
 	bool only_if_innermost; /* the last interpreted frame, or the interpreter's that blocks */
 	const char *words;	/* printable, or NULL */
 	enum rule_origin origin;

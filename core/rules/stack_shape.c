@@ -45,6 +45,7 @@ static struct traits traits_of(struct slice name, struct frame_info info)
 		.preempts = rules.tags & TAG_PREEMPTS,
 		.interpreted = rules.tags & TAG_INTERPRETED,
 		.library = owner ? owner->is_library : rules.of_sort[SORT_CALL] != NULL,
+		.installed = owner && owner->is_installed,
 		.unnamed = frame_is_unnamed(name),
 		.in_shared_library = info.kind == FRAME_KIND_LIBRARY,
 		.loop = loop ? loop->loop : LOOP_NONE,

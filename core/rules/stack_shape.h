@@ -15,7 +15,8 @@ struct traits {
 	bool kernel : 1; /* by its suffix, or as an entry into the kernel */
 	bool scheduler : 1;
 	bool preempts : 1;
-	bool library : 1; /* part of libc or a language's runtime, not of the program */
+	bool library : 1;   /* part of libc or a language's runtime, not of the program */
+	bool installed : 1; /* a library's, unless the program is such a package itself */
 	bool unnamed : 1;
 	bool interpreted : 1; /* a function of an interpreted or JIT-compiled language */
 	bool in_shared_library : 1;

@@ -148,7 +148,7 @@ void add_cause_figures(struct text *text, const struct analysis *analysis,
 						  kind, causes, MAX_NAMED)
 				: 0;
 
-		while (count > 1 && cause_share(analysis, finding, causes[count - 1]) < least_share)
+		while (count && cause_share(analysis, finding, causes[count - 1]) < least_share)
 			count--;
 		for (size_t i = 0; i < count; i++) {
 			text_printf(text, "%s%s", i ? "," : "", text->length > start ? " " : "");

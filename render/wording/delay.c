@@ -18,7 +18,8 @@ static const struct account *account_delayed_by(const struct analysis *analysis,
 	if (!account || !requests_flow(account) || finding->worker_ns + finding->request_ns <= 0 ||
 	    finding_is_stuck(finding))
 		return NULL;
-	if (finding->demand == DEMAND_HELPER || reason_is_cpu_wait(finding->reason))
+	if (finding->demand == DEMAND_HELPER || reason_is_cpu_wait(finding->reason) ||
+	    is_behind_queue(finding))
 		return account;
 	return finding->cost_ns <= account->whole_ns * edge_allowance &&
 			       finding->request_ns * 2 >= finding->cost_ns
@@ -33,8 +34,8 @@ static double requests_delayed(const struct account *account, const struct findi
 	double waits = (double)(finding->calls ?: stats->count),
 	       seen = (double)finding_requests(finding);
 
-	if (finding->is_of_tasks || reason_is_cpu_wait(finding->reason) ||
-	    finding->demand == DEMAND_HELPER)
+	if (finding->request_ns <= 0 || finding->is_of_tasks ||
+	    reason_is_cpu_wait(finding->reason) || finding->demand == DEMAND_HELPER)
 		return 0;
 	/* Sampling passes over whole requests, unless each of them has many waits. */
 	if (seen > 0 && !finding->calls &&
@@ -114,6 +115,16 @@ static struct phrase for_each_request(const struct account *account, double ns)
 		MIN(ns / (double)account->served.lengths.count, requests_mean_ns(account)));
 }
 
+/* The threads' waits also hold those of the requests that were still open at the end. */
+static double share_of_answered(const struct account *account)
+{
+	double answered_ns = (double)account->served.total_ns;
+
+	return answered_ns / MAX(answered_ns + (double)account->served.open_ns +
+					 (double)account->served.unanswered_ns,
+				 1);
+}
+
 static void add_busy_workers(struct text *text, const struct analysis *analysis,
 			     const struct account *account, const struct finding *finding)
 {
@@ -167,9 +178,15 @@ bool add_delay(struct text *text, const struct analysis *analysis, const struct 
 			    for_each_request(account, queued_ns).text);
 		add_busy_workers(text, analysis, account, finding);
 	} else {
-		text_printf(text, "%s %s%s of that ",
-			    finding->reason == REASON_RUNNING ? "spend" : "wait", about,
-			    for_each_request(account, finding->request_ns).text);
+		text_printf(
+			text, "%s %s%s of that ",
+			finding->reason == REASON_RUNNING ? "spend" : "wait", about,
+			for_each_request(account,
+					 finding->request_ns *
+						 (finding->upstream || finding_is_computing(finding)
+							  ? 1
+							  : share_of_answered(account)))
+				.text);
 	}
 	return true;
 }

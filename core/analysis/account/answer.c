@@ -39,7 +39,8 @@ static bool is_called_by_service(const struct findings *findings, const struct a
 	list_for_each(caller, &findings->accounts)
 		list_for_each(part, &caller->parts)
 			if (caller != callee && requests_exist(caller) && part->callee &&
-			    part->callee == callee->service_id && part->ns * 2 > callee->whole_ns)
+			    part->callee == callee->service_id &&
+			    part->calls * 2 > callee->served.lengths.count)
 				return true;
 	return false;
 }

@@ -49,7 +49,7 @@ static struct callers callers_of(const struct waits *waits, const struct classif
 
 		if (traits.tags & TAG_HANDLER && !callers.handler)
 			callers.handler = inner;
-		if (traits.library || traits.unnamed ||
+		if (!is_program_code(&site, traits) ||
 		    (site.shape.has_interpreted && !traits.interpreted))
 			continue;
 		inner = path.at[i];

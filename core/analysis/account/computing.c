@@ -77,7 +77,7 @@ static void add_functions(struct survey *survey, double ns)
 		uint32_t name = survey->path.at[i];
 		struct traits traits = classifier_traits(&survey->classifier, name);
 
-		if (i < site.function && (traits.library || traits.unnamed ||
+		if (i < site.function && (!is_program_code(&site, traits) ||
 					  (site.shape.has_interpreted && !traits.interpreted)))
 			continue;
 		if (!hashmap_get(&survey->function_of, name)) {
@@ -113,7 +113,7 @@ static void take_survey(struct survey *survey, const struct waits *waits, enum s
 			continue;
 		if ((choice.service && detail->service != choice.service) ||
 		    (choice.for_requests &&
-		     !(detail->evidence & (EVIDENCE_REQUEST | EVIDENCE_WORKER))))
+		     !(detail->evidence & (EVIDENCE_REQUEST | EVIDENCE_ANSWERS))))
 			continue;
 		if (choice.in_bursts && !(detail->evidence & EVIDENCE_LONG_RUN))
 			continue;
@@ -240,7 +240,8 @@ static bool computes_in_bursts(const struct account *account, const struct waits
 	CLEANUP(survey_free) struct survey survey = {};
 	double felt_ns = (double)account->served.lengths.count * limits.least_ns;
 
-	if (!requests_have_tail(account) || requests_part_ns(account, PART_RUNNING) >= felt_ns ||
+	if (!requests_have_tail(account) ||
+	    (double)account->service.serving_running_ns >= felt_ns ||
 	    requests_part_ns(account, PART_QUEUED) >= felt_ns)
 		return false;
 	take_survey(

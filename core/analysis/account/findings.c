@@ -56,15 +56,15 @@ static uint32_t last_frame(const struct waits *waits, const struct classified_st
 }
 
 static void take_example(struct gathering *gathering, struct finding *finding,
-			 const struct classified_stack *wait, size_t function)
+			 const struct classified_stack *wait, const struct call_site *site)
 {
-	size_t callers = 0;
+	size_t function = site->function, callers = 0;
 
 	finding->function = function ? gathering->path.at[function] : 0;
 	memset(finding->callers, 0, sizeof(finding->callers));
 	for (size_t i = function; i-- > 1 && callers < MAX_CALLERS;)
-		if (is_named_program_code(
-			    classifier_traits(&gathering->classifier, gathering->path.at[i])))
+		if (is_program_code(
+			    site, classifier_traits(&gathering->classifier, gathering->path.at[i])))
 			finding->callers[callers++] = gathering->path.at[i];
 	finding->node = last_frame(gathering->waits, wait);
 	for (size_t depth = gathering->path.count - 1; function && depth > function; depth--)
@@ -224,7 +224,10 @@ static void add_delay(const struct gathering *gathering, struct finding *finding
 
 	if (is_own)
 		finding->request_ns += ns;
-	if (is_own || (reason_is_cpu_wait(wait->reason) && evidence & in_worker))
+	/* A worker that writes a log after it has answered is not free for the next request. */
+	if (is_own || (reason_is_cpu_wait(wait->reason) && evidence & in_worker) ||
+	    (wait->kind == KIND_STALL && wait->demand != DEMAND_HOUSEKEEPING &&
+	     evidence & EVIDENCE_ANSWERS))
 		finding->worker_ns += ns;
 }
 
@@ -309,7 +312,7 @@ static uint64_t gather_wait(struct gathering *gathering, const struct classified
 	    (wait->weight == draft->heaviest && key > draft->heaviest_key)) {
 		draft->heaviest = wait->weight;
 		draft->heaviest_key = key;
-		take_example(gathering, &draft->finding, wait, function);
+		take_example(gathering, &draft->finding, wait, &site);
 		draft->finding.loop = site.shape.loop;
 
 		draft->finding.grounds = wait->grounds;

@@ -76,6 +76,7 @@ struct finding {
 	struct {
 		uint32_t service, function;
 	} caller;	   /* of another service, whose calls it holds up; or zeroed */
+	bool is_passed_on; /* to the finding of the service that it calls */
 	bool is_in_bursts; /* of computing: only the long runs, which make a few requests slow */
 	struct moment worst;
 };
@@ -135,6 +136,12 @@ const struct account *findings_account(const struct findings *findings, uint32_t
 const char *finding_peer(const struct finding *finding);
 /* How many requests it delayed with waits of their own, or 0 if that is not known. */
 uint64_t finding_requests(const struct finding *finding);
+
+/* Neither on a CPU, nor ready for one. */
+static inline bool finding_is_blocked(const struct finding *finding)
+{
+	return !reason_is_cpu_wait(finding->reason) && finding->reason != REASON_RUNNING;
+}
 
 static inline bool finding_is_computing(const struct finding *finding)
 {

@@ -5,6 +5,7 @@
  */
 #include "core/analysis/account/ranking.h"
 
+#include "core/analysis/account/order.h"
 #include "core/analysis/account/resources.h"
 #include "core/analysis/judge/limits.h"
 
@@ -79,10 +80,14 @@ static void charge_service(struct findings *findings, const struct account *acco
 			  requests_part_ns(account, PART_BEHIND_OTHERS);
 
 	list_for_each(finding, &findings->stalls) {
-		bool is_shared = reason_is_cpu_wait(finding->reason) && has_requests;
+		bool is_partly_own =
+			has_requests &&
+			(reason_is_cpu_wait(finding->reason) ||
+			 (finding->worker_ns > 0 && account->whole_ns > 0 &&
+			  requests_flow(account) && !requests_are_unexplained(account)));
 
 		if (account_covers(account, finding->service))
-			finding->rank = is_shared ? finding->request_ns : finding->cost_ns;
+			finding->rank = is_partly_own ? finding->request_ns : finding->cost_ns;
 	}
 	charge_requeuing(&findings->stalls, account);
 
@@ -97,17 +102,12 @@ static void charge_service(struct findings *findings, const struct account *acco
 	}
 }
 
-static bool is_blocked(const struct finding *finding)
-{
-	return !reason_is_cpu_wait(finding->reason) && finding->reason != REASON_RUNNING;
-}
-
 static bool has_long_wait(const struct finding *finding)
 {
 	const struct wait_stats *stats = &finding->sides[AFTER].stats;
 	double requeued_ns = (double)stats->run_queue_ns / (double)MAX(stats->count, 1);
 
-	return is_blocked(finding) && finding->demand != DEMAND_HELPER &&
+	return finding_is_blocked(finding) && finding->demand != DEMAND_HELPER &&
 	       (double)stats->longest_ns - requeued_ns >= limits.long_wait_ns;
 }
 
@@ -115,7 +115,7 @@ static bool has_long_wait(const struct finding *finding)
 static bool piles_requests_up(const struct account *account, const struct finding *finding,
 			      double ns)
 {
-	return is_blocked(finding) && finding->reason != REASON_NETWORK &&
+	return finding_is_blocked(finding) && finding->reason != REASON_NETWORK &&
 	       finding->demand != DEMAND_HELPER && ns * 2 >= account->whole_ns &&
 	       requests_at_once(account) >= limits.piled_up;
 }
@@ -128,7 +128,7 @@ static bool delays_counted_requests(const struct account *account, const struct 
 		(double)(served->lengths.count +
 			 (requests_flow(account) ? 0 : served->open + served->unanswered));
 
-	bool has_felt_wait = is_blocked(finding) &&
+	bool has_felt_wait = finding_is_blocked(finding) &&
 			     (double)finding->sides[AFTER].stats.longest_ns >= limits.least_ns;
 	bool makes_tail = finding->is_in_bursts || (has_felt_wait && ns * 2 >= account->whole_ns &&
 						    requests_have_tail(account));
@@ -156,8 +156,8 @@ static bool delays_uncounted_work(const struct ranking *ranking, const struct wo
 				  const struct finding *finding, double ns, double whole_ns)
 {
 	uint64_t waits = finding->calls ?: finding->sides[AFTER].stats.count;
-	bool is_felt =
-		is_blocked(finding) && waits && finding->cost_ns >= (double)waits * limits.least_ns;
+	bool is_felt = finding_is_blocked(finding) && waits &&
+		       finding->cost_ns >= (double)waits * limits.least_ns;
 
 	if (finding->demand == DEMAND_CALLS && !is_felt)
 		return false;
@@ -190,13 +190,17 @@ static bool is_large(const struct ranking *ranking, const struct workload *workl
 		       (double)ranking->waits->profile->sides[AFTER].total * limits.share_of_all;
 	if (finding->demand == DEMAND_HOUSEKEEPING || is_beside_requests(account, finding))
 		return false;
+	/* A server that has no requests, beside one that has, does that one's background work. */
+	if (!is_counted && !account->service.is_job && !account->has_uncounted &&
+	    !holds_up_clients(finding->demand) && requests_flow(&ranking->findings->requests))
+		return false;
 	if (is_counted)
 		return delays_counted_requests(account, finding, ns);
 	if (finding->demand == DEMAND_TASK)
 		return delays_uncounted_work(ranking, workload, finding, ns, workload->task_ns);
 	if (finding->request_ns > 0)
 		return delays_uncounted_work(ranking, workload, finding, ns, workload->request_ns);
-	if (workload->task_ns > 0 && is_blocked(finding))
+	if (workload->task_ns > 0 && finding_is_blocked(finding))
 		return false;
 	return fills_run(ranking, workload, finding, ns);
 }
@@ -229,7 +233,7 @@ static void judge_resource(const struct ranking *ranking, const struct workload 
 	bool is_one = finding_peer(sites->at) || sites->at->reason == REASON_GIL ||
 		      (!has_large_site && is_large(ranking, workload, sites->at, resource_ns));
 
-	if (is_one && is_blocked(sites->at))
+	if (is_one && finding_is_blocked(sites->at))
 		merge_sites(sites);
 	list_for_each(site, sites) {
 		bool is_major = is_large(ranking, workload, site,
@@ -260,124 +264,6 @@ static void judge_service(const struct ranking *ranking, const struct account *a
 		judge_resource(ranking, &workload, sites, major);
 }
 
-static bool is_link_to(const struct chain_link *link, const struct finding *finding)
-{
-	return link->is_explained && link->function == finding->function &&
-	       link->reason == finding->reason;
-}
-
-/* A little more, so that the far end comes first. */
-static void rank_before(struct finding *cause, const struct finding *waiter, size_t distance)
-{
-	cause->rank = MAX(cause->rank, waiter->rank + (double)(distance + 1));
-}
-
-/*
- * A lock's waiters tell what is slow, and lead. A pipe's writer or a parent only passes on what
- * holds the other end up, so there the far end leads.
- */
-static void order_along_chains(struct finding_list *stalls)
-{
-	list_for_each(waiter, stalls) {
-		bool passes_on =
-			waiter->evidence & EVIDENCE_JOB &&
-			(waiter->reason == REASON_CHILD || waiter->demand == DEMAND_JOB_HOLDER ||
-			 waiter->evidence & (EVIDENCE_ON_ROOM | EVIDENCE_ON_PIPE));
-
-		for (size_t i = 0; i < waiter->chain.count; i++) {
-			list_for_each(holder, stalls) {
-				if (holder == waiter ||
-				    !is_link_to(&waiter->chain.links[i], holder))
-					continue;
-				if (passes_on)
-					rank_before(holder, waiter, i);
-				else if (holder->demand == DEMAND_HOLDER &&
-					 is_for_requests(waiter->demand))
-					holder->rank = MIN(holder->rank, waiter->rank - 1);
-			}
-		}
-	}
-}
-
-static bool is_held_up_by(const struct findings *findings, const struct finding *waiter,
-			  const struct finding *cpu_wait)
-{
-	/* Whoever holds an interpreter's lock either runs or waits for a CPU. */
-	if (waiter->reason == REASON_GIL)
-		return cpu_wait->cost_ns >
-		       (double)findings_account(findings, waiter->service)->service.running_ns;
-	return waiter->chain.count &&
-	       waiter->chain.links[waiter->chain.count - 1].reason == cpu_wait->reason;
-}
-
-/* A lock whose holder gets no CPU only passes that on. */
-static void yield_to_cpu_waits(struct findings *findings)
-{
-	list_for_each(cpu_wait, &findings->stalls) {
-		if (!reason_is_cpu_wait(cpu_wait->reason) || cpu_wait->kind == KIND_WOKEN)
-			continue;
-		list_for_each(waiter, &findings->stalls)
-			if (waiter->service == cpu_wait->service &&
-			    is_held_up_by(findings, waiter, cpu_wait))
-				rank_before(cpu_wait, waiter, 0);
-	}
-}
-
-static uint32_t callee_of(const struct findings *findings, const struct finding *call)
-{
-	const char *peer = finding_peer(call);
-
-	list_for_each(part, &findings_account(findings, call->service)->parts)
-		if (peer && part->peer && !strcmp(part->peer, peer))
-			return part->callee != call->service ? part->callee : 0;
-	return 0;
-}
-
-/* A call to another traced service yields to what that service's requests wait for. */
-static bool yield_to_callees(struct findings *findings)
-{
-	bool changed = false;
-
-	list_for_each(call, &findings->stalls) {
-		uint32_t callee = callee_of(findings, call);
-		struct finding *cause = NULL;
-
-		list_for_each(finding, &findings->stalls)
-			if (callee && finding->service == callee &&
-			    (!cause || finding->rank > cause->rank))
-				cause = finding;
-		if (!cause || cause->caller.service == call->service ||
-		    cause->rank * 2 < call->cost_ns)
-			continue;
-		rank_before(cause, call, 0);
-		if (cause->caller.service)
-			continue;
-		cause->caller.service = call->service;
-		cause->caller.function = call->demand == DEMAND_CALLS ? 0 : call->function;
-		changed = true;
-	}
-	return changed;
-}
-
-/* Lower comes first, whatever the cost: work that no request waits for is not ranked against one.
- */
-static int tier_of(const struct ranking *ranking, const struct finding *finding)
-{
-	if (holds_up_clients(finding->demand) || finding->demand == DEMAND_USER ||
-	    requests_exist(findings_account(ranking->findings, finding->service)))
-		return 0;
-	return ranking->is_launched && finding->evidence & EVIDENCE_JOB
-		       ? 0
-		       : requests_exist(&ranking->findings->requests);
-}
-
-static int first_first(const void *left, const void *right, void *ranking)
-{
-	const struct finding *a = left, *b = right;
-
-	return COMPARE(tier_of(ranking, a), tier_of(ranking, b)) ?: COMPARE(b->rank, a->rank) ?: COMPARE(b->cost_ns + b->queue_ns, a->cost_ns + a->queue_ns) ?: COMPARE(a->order, b->order);
-}
-
 static int costliest_first(const void *left, const void *right)
 {
 	const struct finding *a = left, *b = right;
@@ -401,11 +287,6 @@ void rank_findings(struct findings *findings, const struct waits *waits)
 	}
 	free(findings->stalls.at);
 	findings->stalls = major;
-	order_along_chains(&findings->stalls);
-	yield_to_cpu_waits(findings);
-	for (size_t tier = 0; tier < findings->accounts.count && yield_to_callees(findings); tier++)
-		;
-	if (major.count)
-		qsort_r(major.at, major.count, sizeof(*major.at), first_first, &ranking);
+	order_findings(findings, ranking.is_launched);
 	list_sort(&findings->minor, costliest_first);
 }

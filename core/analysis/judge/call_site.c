@@ -2,20 +2,39 @@
 
 #include "core/profile/frame.h"
 
-static size_t find_function(struct classifier *classifier, const struct path *path, size_t user_end)
+/* An installed package stands in where a handler runs none of the program's own code. */
+static size_t find_interpreted_function(struct classifier *classifier, const struct path *path,
+					size_t user_end)
 {
-	size_t nearest = 0;
-
-	/* Above an interpreted program's own function lie the countless names of its interpreter.
-	 */
-	for (size_t i = user_end; i-- > 1;)
-		if (classifier_traits(classifier, path->at[i]).interpreted &&
-		    !classifier_traits(classifier, path->at[i]).library)
-			return i;
+	size_t installed = 0;
 
 	for (size_t i = user_end; i-- > 1;) {
 		struct traits traits = classifier_traits(classifier, path->at[i]);
 
+		if (traits.interpreted && !traits.library)
+			return i;
+		if (installed && traits.tags & TAG_HANDLER)
+			break;
+		if (!installed && traits.installed)
+			installed = i;
+	}
+	return installed;
+}
+
+static size_t find_function(struct classifier *classifier, const struct path *path, size_t user_end)
+{
+	size_t nearest = 0, interpreted = find_interpreted_function(classifier, path, user_end);
+
+	/* Above an interpreted program's own function lie the countless names of its interpreter.
+	 */
+	if (interpreted)
+		return interpreted;
+	for (size_t i = user_end; i-- > 1;) {
+		struct traits traits = classifier_traits(classifier, path->at[i]);
+
+		/* Whatever started the interpreter does none of a handler's work. */
+		if (traits.interpreted && traits.tags & TAG_HANDLER)
+			break;
 		if (traits.library || traits.preempts)
 			continue;
 		/* That a stripped program waits somewhere below `main` says less than the place
@@ -78,6 +97,8 @@ struct call_site call_site_of(struct profile *profile, struct classifier *classi
 	struct call_site site = { classify_stack(classifier, path) };
 
 	site.function = find_function(classifier, path, site.shape.kernel_start);
+	site.is_installed =
+		site.function && classifier_traits(classifier, path->at[site.function]).installed;
 	site.callee = find_callee(profile, classifier, path, site.function, &site.shape);
 	return site;
 }

@@ -6,9 +6,18 @@
 
 struct call_site {
 	struct stack_shape shape;
-	size_t function; /* the index of the nearest frame of the program's own code, or 0 */
-	uint32_t callee; /* the name of a library function or a system call, or 0 */
+	size_t function;   /* the index of the nearest frame of the program's own code, or 0 */
+	uint32_t callee;   /* the name of a library function or a system call, or 0 */
+	bool is_installed; /* the program is an installed package, like its libraries */
 };
+
+/* Whether a frame of the site's stack is a named function of the program. */
+static inline bool is_program_code(const struct call_site *site, struct traits traits)
+{
+	if (site->is_installed && traits.installed)
+		return true;
+	return !traits.library && !traits.unnamed;
+}
 
 /* Whether it is the kernel's function that is named after one. */
 bool is_system_call_frame(struct slice name);

@@ -1,0 +1,169 @@
+#include "core/analysis/account/order.h"
+
+enum {
+	MAX_TIERS = 8, /* services can call each other in a circle */
+};
+
+struct ordering {
+	const struct findings *findings;
+	bool is_launched;
+};
+
+static bool is_link_to(const struct chain_link *link, const struct finding *finding)
+{
+	return link->is_explained && link->function == finding->function &&
+	       link->reason == finding->reason;
+}
+
+/* A little more, so that the far end comes first. */
+static void rank_before(struct finding *cause, const struct finding *waiter, size_t distance)
+{
+	cause->rank = MAX(cause->rank, waiter->rank + (double)(distance + 1));
+}
+
+/*
+ * A lock's waiters tell what is slow, and lead. A pipe's writer or a parent only passes on what
+ * holds the other end up, so there the far end leads.
+ */
+static void order_along_chains(struct finding_list *stalls)
+{
+	list_for_each(waiter, stalls) {
+		bool passes_on =
+			waiter->evidence & EVIDENCE_JOB &&
+			(waiter->reason == REASON_CHILD || waiter->demand == DEMAND_JOB_HOLDER ||
+			 waiter->evidence & (EVIDENCE_ON_ROOM | EVIDENCE_ON_PIPE));
+
+		for (size_t i = 0; i < waiter->chain.count; i++) {
+			list_for_each(holder, stalls) {
+				if (holder == waiter ||
+				    !is_link_to(&waiter->chain.links[i], holder))
+					continue;
+				if (passes_on)
+					rank_before(holder, waiter, i);
+				else if (holder->demand == DEMAND_HOLDER &&
+					 is_for_requests(waiter->demand))
+					holder->rank = MIN(holder->rank, waiter->rank - 1);
+			}
+		}
+	}
+}
+
+static bool is_held_up_by(const struct findings *findings, const struct finding *waiter,
+			  const struct finding *cause)
+{
+	double running_ns = (double)findings_account(findings, waiter->service)->service.running_ns;
+
+	/* Whoever holds an interpreter's lock either runs or waits for a CPU. */
+	if (waiter->reason == REASON_GIL)
+		return cause->cost_ns > (finding_is_computing(cause) ? running_ns / 2 : running_ns);
+	return !finding_is_computing(cause) && waiter->chain.count &&
+	       waiter->chain.links[waiter->chain.count - 1].reason == cause->reason;
+}
+
+/* A lock whose holder gets no CPU only passes that on, as an interpreter's lock does computing. */
+static void yield_to_cpu(struct findings *findings)
+{
+	list_for_each(cause, &findings->stalls) {
+		if (finding_is_blocked(cause) || cause->kind == KIND_WOKEN)
+			continue;
+		list_for_each(waiter, &findings->stalls) {
+			if (waiter->service != cause->service ||
+			    !is_held_up_by(findings, waiter, cause))
+				continue;
+			if (waiter->reason == REASON_GIL)
+				cause->rank += waiter->rank;
+			else
+				rank_before(cause, waiter, 0);
+		}
+	}
+}
+
+static int first_in_service(const struct finding *a, const struct finding *b)
+{
+	return COMPARE(b->rank, a->rank) ?: COMPARE(b->cost_ns + b->queue_ns, a->cost_ns + a->queue_ns) ?: COMPARE(a->order, b->order);
+}
+
+static uint32_t callee_of(const struct findings *findings, const struct finding *call)
+{
+	const char *peer = finding_peer(call);
+
+	list_for_each(part, &findings_account(findings, call->service)->parts)
+		if (peer && part->peer && !strcmp(part->peer, peer))
+			return part->callee != call->service ? part->callee : 0;
+	return 0;
+}
+
+/* The costliest finding of the service that these calls go to, if that explains them. */
+static struct finding *cause_in_callee(const struct findings *findings, const struct finding *call)
+{
+	uint32_t callee = callee_of(findings, call);
+	struct finding *cause = NULL;
+	double explained_ns = 0;
+
+	list_for_each(finding, &findings->stalls) {
+		if (!callee || finding->service != callee)
+			continue;
+		explained_ns += finding->cost_ns + finding->queue_ns;
+		if (!cause || first_in_service(finding, cause) < 0)
+			cause = finding;
+	}
+	return explained_ns * 2 >= call->cost_ns ? cause : NULL;
+}
+
+/* A call to another traced service yields to what that service's requests wait for. */
+static void yield_to_callees(struct findings *findings)
+{
+	size_t kept = 0;
+
+	for (size_t tier = 1; tier < MIN(findings->accounts.count, MAX_TIERS); tier++) {
+		list_for_each(call, &findings->stalls) {
+			struct finding *cause = cause_in_callee(findings, call);
+
+			if (!cause)
+				continue;
+			rank_before(cause, call, 0);
+			cause->caller.service = call->service;
+			cause->caller.function = call->demand == DEMAND_CALLS ? 0 : call->function;
+			call->is_passed_on = call->demand == DEMAND_CALLS;
+		}
+	}
+	/* A proxy's calls have no function, and so say nothing more. */
+	list_for_each(finding, &findings->stalls) {
+		if (finding->is_passed_on)
+			list_add(&findings->minor, *finding);
+		else
+			findings->stalls.at[kept++] = *finding;
+	}
+	findings->stalls.count = kept;
+}
+
+/* Lower comes first, whatever the cost: work that no request waits for is not ranked against one.
+ */
+static int tier_of(const struct ordering *ordering, const struct finding *finding)
+{
+	if (holds_up_clients(finding->demand) || finding->demand == DEMAND_USER ||
+	    requests_exist(findings_account(ordering->findings, finding->service)))
+		return 0;
+	return ordering->is_launched && finding->evidence & EVIDENCE_JOB
+		       ? 0
+		       : requests_exist(&ordering->findings->requests);
+}
+
+static int first_first(const void *left, const void *right, void *ordering)
+{
+	const struct finding *a = left, *b = right;
+
+	return COMPARE(tier_of(ordering, a), tier_of(ordering, b)) ?: first_in_service(a, b);
+}
+
+void order_findings(struct findings *findings, bool is_launched)
+{
+	struct finding_list *stalls = &findings->stalls;
+
+	order_along_chains(stalls);
+	yield_to_cpu(findings);
+	yield_to_callees(findings);
+	if (stalls->count)
+		qsort_r(stalls->at, stalls->count, sizeof(*stalls->at), first_first,
+			&(struct ordering){ findings, is_launched });
+}

@@ -1,0 +1,7 @@
+/* The order of the findings: by cost, but a wait that only passes another on yields to that one. */
+#pragma once
+
+#include "core/analysis/account/findings.h"
+
+/* Each rank must be a cost. `is_launched` says that the recorder started the program. */
+void order_findings(struct findings *findings, bool is_launched);
