@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "core/formats/services_json.h"
 #include "core/formats/stack_json.h"
 #include "core/profile/reason.h"
 
@@ -95,6 +96,7 @@ static void list_stack(const struct details *details, const struct stack_detail 
 					   "metric", metric);
 
 		set_evidence(object, detail->evidence);
+		set_service_id(object, "service", detail->service);
 		lines_add_json(lines, object);
 	}
 }

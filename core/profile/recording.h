@@ -164,6 +164,12 @@ static inline uint64_t recording_end_ns(const struct recording *recording)
 	return add_saturated(recording->start_ns, recording->duration_ns);
 }
 
+static inline bool recording_leaves_waits_out(const struct recording *recording)
+{
+	return recording->filters.min_ns || recording->filters.max_ns || recording->filters.state ||
+	       recording->filters.slower_than_ns;
+}
+
 /* Whether its file should have a detail for each of its threads. */
 static inline bool recording_lists_threads(const struct recording *recording)
 {

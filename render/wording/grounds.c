@@ -19,7 +19,7 @@ static const char *const sentences[GROUNDS_COUNT] = {
 		"A request was open, and the event loop was woken by a thread that had been computing.",
 	[GROUNDS_UNSERVED] = "Its process had a client to which no thread was listening.",
 	[GROUNDS_UNSERVED_GUESS] =
-		"Its process had clients to which no thread was listening. This thread may be theirs.",
+		"Its process had clients to which no thread was listening. Which threads are theirs is a guess, from how many are stuck in one place.",
 	[GROUNDS_HOLDER] = "A thread with an open request was waiting for this one.",
 	[GROUNDS_JOB] =
 		"The program serves nobody, so whoever started it is waiting, and this holds it up.",

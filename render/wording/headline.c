@@ -86,6 +86,10 @@ static void add_stalls(struct text *text, const struct analysis *analysis)
 	text_add_char(text, '.');
 	if (findings->answer == ANSWER_UNSURE)
 		text_add_string(text, " That the first finding is a stall is a guess.");
+	if (!analysis->waits->workers && findings->stalls.at[0].reason == REASON_PREEMPTED)
+		text_add_string(text, " The main cause is a lack of CPU.");
+	if (!analysis->waits->workers && findings->stalls.at[0].reason == REASON_THROTTLED)
+		text_add_string(text, " The main cause is a lack of CPU quota.");
 }
 
 static void add_largest_unsure(struct text *text, const struct analysis *analysis)

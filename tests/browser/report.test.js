@@ -31,13 +31,19 @@ test("a finding zooms the graph to itself, which can be redrawn as an icicle or 
 	inBrowser(report(), async (page) => {
 		const whole = (await frameNamed(page, "all stalls")).width;
 		await page
-			.locator(".findings li", { hasText: "for the disk in sync_log" })
+			.locator(".findings li", { hasText: "for a lock in record_sale" })
 			.locator("button")
 			.click();
-		assertNear((await frameNamed(page, "sync_log")).width, whole, 0.1);
-		assert.ok((await frameNamed(page, "fdatasync")).y < (await frameNamed(page, "sync_log")).y);
+		assertNear((await frameNamed(page, "record_sale")).width, whole, 0.1);
+		assert.ok(
+			(await frameNamed(page, "pthread_mutex_lock")).y <
+				(await frameNamed(page, "record_sale")).y,
+		);
 		await press(page, "Icicle");
-		assert.ok((await frameNamed(page, "fdatasync")).y > (await frameNamed(page, "sync_log")).y);
+		assert.ok(
+			(await frameNamed(page, "pthread_mutex_lock")).y >
+				(await frameNamed(page, "record_sale")).y,
+		);
 		await press(page, "Reversed");
 		await press(page, "All frames");
 		assert.equal(

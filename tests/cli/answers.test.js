@@ -76,9 +76,13 @@ test("the diff of two pictures lists XLogFlush first, as removed, and gates one 
 });
 
 test("a lack of CPU says what the threads were busy with, where a rule has words for most of it", () => {
-	const [first] = findingsOf(data("captures/node-pool-on-two-cpus.folded.gz")).findings;
+	const { findings, minor } = findingsOf(data("captures/node-pool-on-two-cpus.folded.gz"));
 	assert.match(
-		first.sentence,
+		findings[0].sentence,
+		/that thread, node, is busy with work in libuv's thread pool/,
+	);
+	assert.match(
+		[...findings, ...minor].find(({ reason }) => reason === "preempted").sentence,
 		/for a CPU while busy with work in libuv's thread pool, behind node/,
 	);
 });

@@ -33,7 +33,7 @@ const SYNCS = calls(["enter"], ["fsync", "fdatasync"]);
 const BLOCK = ["block:block_rq_issue", "block:block_rq_complete"];
 const metricNames = (recording) =>
 	recording.details
-		.filter(({ type }) => type === "metric")
+		.filter(({ type, metric }) => type === "metric" && metric !== "on-cpu")
 		.map(({ metric }) => metric)
 		.sort();
 

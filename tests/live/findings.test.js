@@ -79,6 +79,8 @@ live("each thread gets its right reason", () =>
 			semaphore: "condition",
 			poll: "poll",
 			select: "poll",
+			no_poll: "sleep",
+			no_select: "sleep",
 			epoll: "poll",
 			wait4: "child",
 			fsync: "disk",

@@ -130,7 +130,7 @@ onHost("long polls are no finding, and no all-clear", async () => {
 
 	assertNoFinding(report);
 	assert.equal(report.answer, "unsure");
-	assert.match(report.headline, /^4 requests took .* long polls/);
+	assert.match(report.headline, /^No stall is certain. 4 requests took .* long polls/);
 });
 
 onHost("a stream is no request, and no stall", () =>

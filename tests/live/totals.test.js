@@ -137,7 +137,10 @@ for (const threads of [4, 2000]) {
 live(timing("--exact takes the stack of every wait, or shows its time as lost"), () => {
 	const recording = record(["--exact", "--", program("storm"), 4, 1]);
 	assert.equal(recording.recording.sampling, undefined);
-	assertNear(recording.recording.cost.captures, recording.recording.waits, 10);
+	const samples = recording.details
+		.filter(({ type, metric }) => type === "stack" && metric === "on-cpu")
+		.reduce((sum, { count }) => sum + count, 0);
+	assertNear(recording.recording.cost.captures - samples, recording.recording.waits, 10);
 	assert.ok(recording.share(/\[stack lost\]/) < 0.05);
 });
 

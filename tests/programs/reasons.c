@@ -83,8 +83,12 @@ static void wait_once(const char *way)
 	else if (!strcmp(way, "semaphore") && !sem_init(&never, 0, 0))
 		sem_wait(&never);
 	else if (!strcmp(way, "poll"))
-		poll(NULL, 0, 50);
+		poll(&(struct pollfd){ .fd = -1 }, 1, 50);
 	else if (!strcmp(way, "select"))
+		select(1, NULL, NULL, NULL, &(struct timeval){ 0, 50000 });
+	else if (!strcmp(way, "no_poll"))
+		poll(NULL, 0, 50);
+	else if (!strcmp(way, "no_select"))
 		select(0, NULL, NULL, NULL, &(struct timeval){ 0, 50000 });
 	else if (!strcmp(way, "epoll"))
 		epoll_wait(epoll_create1(0), &(struct epoll_event){}, 1, -1);
@@ -119,9 +123,10 @@ static void *keep_waiting(void *way)
 
 int main(void)
 {
-	static char *const ways[] = { "pipe",	   "unix",  "tcp",    "mutex", "condition",
-				      "semaphore", "poll",  "select", "epoll", "wait4",
-				      "fsync",	   "fault", "sleep",  "spin",  "spin" };
+	static char *const ways[] = { "pipe",	   "unix",     "tcp",	 "mutex", "condition",
+				      "semaphore", "poll",     "select", "epoll", "wait4",
+				      "fsync",	   "fault",    "sleep",	 "spin",  "spin",
+				      "no_poll",   "no_select" };
 	pthread_t last = 0;
 
 	pthread_mutex_lock(&mutex);

@@ -1,84 +1,20 @@
 /* Judging and ranking, on made-up recordings of ten seconds. */
-#include "core/analysis/account/answer.h"
-#include "core/analysis/account/findings.h"
-#include "tests/unit/unit.h"
+#include "tests/unit/made_recording.h"
 
 enum {
 	LENGTH_MS = 10000,
-	SERVER = EVIDENCE_SERVER,
-	SERVING = EVIDENCE_SERVER | EVIDENCE_REQUEST | EVIDENCE_REQUESTS_OPEN,
 };
 
-struct made_wait {
-	const char *stack;
-	enum reason reason;
-	uint32_t evidence;
-	uint64_t ms, count;
-	unsigned threads;
-	const char *holder; /* its stack */
-	uint64_t run_queue_ms;
-};
-
-static struct profile *profile;
-static struct waits waits;
-static struct findings findings;
-static const struct wait_options no_options;
-
-static uint32_t node_of(const char *stack)
-{
-	AUTO_FREE struct path path = {};
-
-	profile_add_folded_names(profile, slice_of(stack), &path);
-	return tree_add_path(&profile->tree, &path);
-}
-
-static void add_wait(const struct made_wait *made)
-{
-	static uint32_t last_tid;
-	struct stack_detail detail = { .node = node_of(made->stack),
-				       .weight = made->ms * 1000,
-				       .state = 'S',
-				       .reason = made->reason,
-				       .kind = KIND_UNDECIDED,
-				       .evidence = made->evidence,
-				       .stats = { made->count, made->ms * NS_PER_MS / made->count,
-						  made->run_queue_ms * NS_PER_MS } };
-	struct error error;
-
-	stats_add_bin(&detail.stats, (struct length_bin){ detail.stats.longest_ns, made->count });
-	for (unsigned i = 0; i < MAX(made->threads, 1); i++)
-		stats_add_thread(&detail.stats, ++last_tid);
-	if (made->holder)
-		causes_add_copy(
-			&detail.stats.causes,
-			&(struct cause){ CAUSE_HOLDER, "holder", made->ms * NS_PER_MS,
-					 hash_fnv(FNV_START, made->holder, strlen(made->holder)) });
-	ck_assert(profile_add(profile, AFTER, detail.node, (struct decimal){ detail.weight },
-			      &error));
-	details_add_stack(&profile->sides[AFTER].details, "", detail);
-}
+static struct made_recording recording;
+static struct findings findings; /* the recording's */
 
 static void analyse(const struct made_wait *made, size_t count, uint64_t running_ms)
 {
-	bool has_evidence = false;
-
-	profile = profile_new();
-	for (size_t i = 0; i < count; i++) {
-		add_wait(&made[i]);
-		has_evidence |= made[i].evidence != 0;
-	}
-	details_add_recording(
-		&profile->sides[AFTER].details,
-		(struct recording){ .metric = copy_string(METRIC_OFF_CPU),
-				    .unit = copy_string("us"),
-				    .duration_ns = LENGTH_MS * NS_PER_MS,
-				    .evidence = has_evidence ? copy_string("sockets") : NULL,
-				    .work.running_ns = running_ms * NS_PER_MS });
-	profile_link_details(profile);
-	waits_classify(&waits, profile, &no_options);
-
-	struct scale scale = scale_for(&waits, &(struct scale_options){});
-	findings_gather(&findings, &waits, &scale);
+	made_begin(&recording, LENGTH_MS / 1000);
+	for (size_t i = 0; i < count; i++)
+		made_add_wait(&recording, made[i]);
+	recording.running_ms = running_ms;
+	findings = *made_analyse(&recording);
 }
 
 #define ANALYSE(running_ms, ...)                           \
@@ -87,15 +23,12 @@ static void analyse(const struct made_wait *made, size_t count, uint64_t running
 
 static void forget(void)
 {
-	findings_free(&findings);
-	waits_free(&waits);
-	profile_free(profile);
+	made_free(&recording);
 }
 
 static const char *function_of(const struct finding_list *list, size_t index)
 {
-	ck_assert_uint_gt(list->count, index);
-	return names_text(&profile->names, list->at[index].function);
+	return made_function(&recording, list, index);
 }
 
 START_TEST(by_shape_the_wait_nearest_the_entry_is_rest_and_all_is_a_guess)
@@ -136,7 +69,7 @@ END_TEST
 
 START_TEST(brief_stalls_are_minor_and_one_long_one_is_not)
 {
-	ANALYSE(0, { "w;log", REASON_DISK, SERVING, 1000, 5000 },
+	ANALYSE(0, { "w;log", REASON_PIPE, SERVING, 500, 5000 },
 		{ "w;reload", REASON_DISK, SERVING, 200, 1 });
 	ck_assert_uint_eq(findings.stalls.count, 1);
 	ck_assert_str_eq(function_of(&findings.stalls, 0), "reload");
@@ -155,7 +88,8 @@ START_TEST(a_chain_leads_to_the_disk_and_makes_its_holders_stalls)
 
 	ck_assert_str_eq(function_of(&findings.stalls, 0), "commit");
 	ck_assert_uint_eq(chain->count, 2);
-	ck_assert_str_eq(names_text(&profile->names, chain->links[1].function), "write_out");
+	ck_assert_str_eq(names_text(&recording.profile->names, chain->links[1].function),
+			 "write_out");
 	ck_assert_int_eq(chain->links[1].reason, REASON_DISK);
 	ck_assert_uint_eq(findings.idle.count, 0);
 	forget();
@@ -227,11 +161,11 @@ START_TEST(whatever_the_evidence_no_time_is_dropped)
 			made[i] = (struct made_wait){ stacks[random_below(ARRAY_SIZE(stacks))],
 						      random_below(REASON_RUNNING),
 						      random_evidence(),
-						      ms,
+						      (double)ms,
 						      1 + random_below(50),
 						      1,
 						      stacks[random_below(ARRAY_SIZE(stacks))],
-						      random_below(ms) };
+						      (double)random_below(ms) };
 			total += ms * 1000;
 		}
 		analyse(made, ARRAY_SIZE(made), random_below(LENGTH_MS));

@@ -43,6 +43,7 @@ static void describe(enum stack stack)
 	struct profile *profile = live_stacks.stacks = live_stacks.stacks ?: profile_new();
 	struct live_stack described = { .reason = stacks[stack].reason,
 					.parks = stack == POLL,
+					.judgement.kind = KIND_UNDECIDED,
 					.first_call = live_stacks.calls.count };
 	AUTO_FREE char *frames = strdup(stacks[stack].frames);
 

@@ -242,8 +242,9 @@ static void make_for_job(struct account *account, const struct waits *waits, enu
 static enum request_part_kind kind_of_rest(const struct account *account, const struct waits *waits,
 					   enum side_index side)
 {
-	if (details_sum(&waits->profile->sides[side].details, filters.slower_than_ns))
-		return PART_OTHER;
+	list_for_each(recording, &waits->profile->sides[side].details.recordings)
+		if (recording_leaves_waits_out(recording))
+			return PART_OTHER;
 	return idles_with_requests(account, waits, side) ? PART_UNEXPLAINED : PART_BEHIND_OTHERS;
 }
 

@@ -10,7 +10,7 @@ enum request_part_kind {
 	PART_UPSTREAM,
 	PART_BEHIND_OTHERS, /* it had been read, and its thread was busy with other requests */
 	PART_UNEXPLAINED,   /* no thread is known to have worked or waited for it */
-	PART_OTHER,	    /* of slow requests: all but the waits that are tied to them */
+	PART_OTHER,	    /* what is left where a filter kept only some waits */
 	PART_UPLOAD,	    /* the client was still sending it */
 };
 

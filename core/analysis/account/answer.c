@@ -101,9 +101,8 @@ static bool has_gaps(const struct waits *waits)
 	const struct details *details = &waits->profile->sides[AFTER].details;
 
 	list_for_each(recording, &details->recordings)
-		if (recording->filters.min_ns || recording->filters.max_ns ||
-		    recording->filters.state || recording->filters.slower_than_ns ||
-		    recording->range.present || recording->losses.cut_files)
+		if (recording_leaves_waits_out(recording) || recording->range.present ||
+		    recording->losses.cut_files)
 			return true;
 	return waits->is_narrowed || !details_common(details, evidence);
 }

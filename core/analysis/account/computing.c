@@ -341,7 +341,7 @@ void locate_running_holder(struct finding *finding, const struct waits *waits, e
 	/* The waiters' own pool also computes without the lock, so only the same function counts.
 	 */
 	bool is_same_work = finding->chain.count == 1 && link->thread == finding->thread &&
-			    finding->reason == REASON_LOCK;
+			    finding->demand != DEMAND_HELPER;
 
 	take_survey(
 		&survey, waits, side,

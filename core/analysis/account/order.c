@@ -83,31 +83,63 @@ static int first_in_service(const struct finding *a, const struct finding *b)
 	return COMPARE(b->rank, a->rank) ?: COMPARE(b->cost_ns + b->queue_ns, a->cost_ns + a->queue_ns) ?: COMPARE(a->order, b->order);
 }
 
-static uint32_t callee_of(const struct findings *findings, const struct finding *call)
+/* The calls of this finding, if they go to another traced service. Else NULL. */
+static const struct request_part *traced_calls(const struct findings *findings,
+					       const struct finding *call)
 {
 	const char *peer = finding_peer(call);
 
 	list_for_each(part, &findings_account(findings, call->service)->parts)
-		if (peer && part->peer && !strcmp(part->peer, peer))
-			return part->callee != call->service ? part->callee : 0;
-	return 0;
+		if (peer && part->peer && !strcmp(part->peer, peer) && part->callee &&
+		    part->callee != call->service)
+			return part;
+	return NULL;
 }
 
-/* The costliest finding of the service that these calls go to, if that explains them. */
-static struct finding *cause_in_callee(const struct findings *findings, const struct finding *call)
+/* Whether each request is one call, whose time the callee's account has. */
+static bool is_proxying(const struct findings *findings, const struct finding *call,
+			const struct request_part *calls)
 {
-	uint32_t callee = callee_of(findings, call);
-	struct finding *cause = NULL;
-	double explained_ns = 0;
+	const struct account *callee = findings_account(findings, calls->callee);
+	uint64_t requests = findings_account(findings, call->service)->served.lengths.count;
 
+	return call->demand == DEMAND_CALLS && callee && callee->whole_ns * 2 >= call->cost_ns &&
+	       calls->calls < requests * 2;
+}
+
+/* Returns the callee's costliest finding, or NULL. */
+static struct finding *first_of_callee(const struct findings *findings, uint32_t callee,
+				       double *all_ns_ret)
+{
+	struct finding *first = NULL;
+
+	*all_ns_ret = 0;
 	list_for_each(finding, &findings->stalls) {
-		if (!callee || finding->service != callee)
+		if (finding->service != callee)
 			continue;
-		explained_ns += finding->cost_ns + finding->queue_ns;
-		if (!cause || first_in_service(finding, cause) < 0)
-			cause = finding;
+		*all_ns_ret += finding->cost_ns + finding->queue_ns;
+		if (!first || first_in_service(finding, first) < 0)
+			first = finding;
 	}
-	return explained_ns * 2 >= call->cost_ns ? cause : NULL;
+	return first;
+}
+
+static void yield_to_callee(struct findings *findings, struct finding *call)
+{
+	const struct request_part *calls = traced_calls(findings, call);
+	double explained_ns;
+
+	if (!calls)
+		return;
+
+	struct finding *cause = first_of_callee(findings, calls->callee, &explained_ns);
+
+	call->is_passed_on = is_proxying(findings, call, calls);
+	if (!cause || (!call->is_passed_on && explained_ns * 2 < call->cost_ns))
+		return;
+	rank_before(cause, call, 0);
+	cause->caller.service = call->service;
+	cause->caller.function = call->demand == DEMAND_CALLS ? 0 : call->function;
 }
 
 /* A call to another traced service yields to what that service's requests wait for. */
@@ -115,18 +147,9 @@ static void yield_to_callees(struct findings *findings)
 {
 	size_t kept = 0;
 
-	for (size_t tier = 1; tier < MIN(findings->accounts.count, MAX_TIERS); tier++) {
-		list_for_each(call, &findings->stalls) {
-			struct finding *cause = cause_in_callee(findings, call);
-
-			if (!cause)
-				continue;
-			rank_before(cause, call, 0);
-			cause->caller.service = call->service;
-			cause->caller.function = call->demand == DEMAND_CALLS ? 0 : call->function;
-			call->is_passed_on = call->demand == DEMAND_CALLS;
-		}
-	}
+	for (size_t tier = 1; tier < MIN(findings->accounts.count, MAX_TIERS); tier++)
+		list_for_each(call, &findings->stalls)
+			yield_to_callee(findings, call);
 	/* A proxy's calls have no function, and so say nothing more. */
 	list_for_each(finding, &findings->stalls) {
 		if (finding->is_passed_on)

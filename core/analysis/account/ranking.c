@@ -19,7 +19,8 @@ struct ranking {
 /* The time of one service's stalls, beside its account. */
 struct workload {
 	const struct account *account;
-	double request_ns, worker_ns, task_ns, running_ns, cpu_wait_ns;
+	double request_ns, worker_ns, task_ns;
+	double on_cpu_or_blocked_ns;
 };
 
 static struct workload workload_of(const struct findings *findings, const struct account *account)
@@ -32,9 +33,10 @@ static struct workload workload_of(const struct findings *findings, const struct
 		workload.request_ns += finding->request_ns;
 		workload.worker_ns += finding->worker_ns;
 		workload.task_ns += finding->demand == DEMAND_TASK ? finding->cost_ns : 0;
-		workload.cpu_wait_ns += reason_is_cpu_wait(finding->reason) ? finding->cost_ns : 0;
+		if (finding_is_blocked(finding) && finding->demand != DEMAND_HOUSEKEEPING)
+			workload.on_cpu_or_blocked_ns += finding->cost_ns;
 	}
-	workload.running_ns = (double)account->service.running_ns;
+	workload.on_cpu_or_blocked_ns += (double)account->service.running_ns;
 	return workload;
 }
 
@@ -71,6 +73,19 @@ static void charge_requeuing(struct finding_list *stalls, const struct account *
 	}
 }
 
+/*
+ * Where the requests' own waits tell where their time goes, no other thread's is a finding. That of
+ * a holder is in its waiter's.
+ */
+static bool is_beside_requests(const struct account *account, const struct finding *finding)
+{
+	if (account->whole_ns <= 0 || account->service.is_job || finding->worker_ns > 0 ||
+	    finding->request_ns > 0)
+		return false;
+	return is_background(finding->demand) ||
+	       (requests_flow(account) && !requests_are_unexplained(account));
+}
+
 /* Sets each rank to the cost. */
 static void charge_service(struct findings *findings, const struct account *account)
 {
@@ -87,7 +102,9 @@ static void charge_service(struct findings *findings, const struct account *acco
 			  requests_flow(account) && !requests_are_unexplained(account)));
 
 		if (account_covers(account, finding->service))
-			finding->rank = is_partly_own ? finding->request_ns : finding->cost_ns;
+			finding->rank = is_partly_own || is_beside_requests(account, finding)
+						? finding->request_ns
+						: finding->cost_ns;
 	}
 	charge_requeuing(&findings->stalls, account);
 
@@ -111,13 +128,16 @@ static bool has_long_wait(const struct finding *finding)
 	       (double)stats->longest_ns - requeued_ns >= limits.long_wait_ns;
 }
 
-/* A service whose requests each wait briefly, but for one disk or lock, is at its limit. */
-static bool piles_requests_up(const struct account *account, const struct finding *finding,
-			      double ns)
+/* A service whose requests each wait briefly, but one after the other, for one disk or lock is at
+ * its limit. */
+static bool is_saturated(const struct account *account, const struct finding *finding, double ns)
 {
-	return finding_is_blocked(finding) && finding->reason != REASON_NETWORK &&
-	       finding->demand != DEMAND_HELPER && ns * 2 >= account->whole_ns &&
-	       requests_at_once(account) >= limits.piled_up;
+	double share = ns / account->whole_ns;
+
+	if (!finding_is_blocked(finding) || finding->reason == REASON_NETWORK ||
+	    finding->demand == DEMAND_HELPER)
+		return false;
+	return share >= limits.rare_share && share * requests_at_once(account) >= limits.saturation;
 }
 
 static bool delays_counted_requests(const struct account *account, const struct finding *finding,
@@ -133,9 +153,12 @@ static bool delays_counted_requests(const struct account *account, const struct 
 	bool makes_tail = finding->is_in_bursts || (has_felt_wait && ns * 2 >= account->whole_ns &&
 						    requests_have_tail(account));
 
+	/* With no answer at all, only a long wait can be the cause. */
+	if (!served->lengths.count && ns < limits.long_wait_ns)
+		return false;
 	return ns >= account->whole_ns * limits.least_share &&
 	       (ns >= requests * limits.least_ns || makes_tail ||
-		piles_requests_up(account, finding, ns));
+		is_saturated(account, finding, ns));
 }
 
 static bool fills_run(const struct ranking *ranking, const struct workload *workload,
@@ -147,7 +170,8 @@ static bool fills_run(const struct ranking *ranking, const struct workload *work
 	if (finding->reason == REASON_RUNNING)
 		return ns * 2 >= ranking->duration_ns && ns >= limits.long_wait_ns;
 	if (reason_is_cpu_wait(finding->reason) && finding->reason != REASON_THROTTLED)
-		return is_large && ns >= workload->running_ns && ns >= limits.long_wait_ns;
+		return is_large && ns >= workload->on_cpu_or_blocked_ns &&
+		       ns >= limits.long_wait_ns;
 	return is_large;
 }
 
@@ -163,19 +187,6 @@ static bool delays_uncounted_work(const struct ranking *ranking, const struct wo
 		return false;
 	return ns >= whole_ns * limits.least_share &&
 	       (is_felt || fills_run(ranking, workload, finding, ns));
-}
-
-/*
- * Where the requests' own waits tell where their time goes, no other thread's is a finding. That of
- * a holder is in its waiter's.
- */
-static bool is_beside_requests(const struct account *account, const struct finding *finding)
-{
-	if (account->whole_ns <= 0 || account->service.is_job || finding->worker_ns > 0 ||
-	    finding->request_ns > 0)
-		return false;
-	return is_background(finding->demand) ||
-	       (requests_flow(account) && !requests_are_unexplained(account));
 }
 
 /* `ns` is the cost of the finding's resource, or its own. */
@@ -213,7 +224,7 @@ static bool stands_alone(const struct ranking *ranking, const struct account *ac
 		holds_up_clients(finding->demand) || finding->demand == DEMAND_TASK ||
 		((ranking->is_launched || !finding->evidence) && !is_background(finding->demand));
 
-	return finding->demand == DEMAND_USER ||
+	return (finding->demand == DEMAND_USER && finding_is_blocked(finding)) ||
 	       (is_awaited && finding->cost_ns > 0 && has_long_wait(finding) &&
 		!is_beside_requests(account, finding));
 }

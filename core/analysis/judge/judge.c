@@ -234,7 +234,7 @@ static void judge_by_repeats(struct waits *waits, enum side_index side)
 			wait_decide(wait, stall(GROUNDS_REASON));
 		else if (is_spare && wait->reason == REASON_LOCK &&
 			 (waits->are_tasks ||
-			  (double)count * limits.least_share > (double)requests))
+			  (double)count * limits.least_share >= (double)requests + 1))
 			wait_decide(wait, stall(GROUNDS_BACKGROUND));
 		else if (wait->grounds == GROUNDS_BACKGROUND && evidence & EVIDENCE_ON_REPLY &&
 			 count && wait_lasts_throughout(waits, wait))
@@ -243,6 +243,35 @@ static void judge_by_repeats(struct waits *waits, enum side_index side)
 			 (evidence & command) == command && (double)count >= limits.least_repeats &&
 			 (ran_to_end || has_cause(waits, wait, CAUSE_HOLDER)))
 			wait_decide(wait, stall(GROUNDS_JOB));
+	}
+}
+
+/* Clients have waited since before the recording. About as many threads in one place may be theirs.
+ */
+static void guess_stuck_threads(const struct holder_index *index, struct waits *waits)
+{
+	const struct services *services = &waits->profile->sides[index->side].details.services;
+	uint64_t all_clients =
+		details_sum(&waits->profile->sides[index->side].details, work.unserved_clients);
+	AUTO_HASHMAP struct hashmap threads_at_site = {};
+
+	list_for_each(wait, &waits->list) {
+		uint64_t site = holder_index_site(index, wait->node);
+
+		if (wait->side == index->side && wait->grounds == GROUNDS_UNSERVED_GUESS &&
+		    wait_lasts_throughout(waits, wait))
+			hashmap_set(&threads_at_site, site,
+				    hashmap_get(&threads_at_site, site) + wait_count(waits, wait));
+	}
+	list_for_each(wait, &waits->list) {
+		const struct service *service = services_find(services, wait_service(waits, wait));
+		uint64_t clients = service ? service->unserved_clients : all_clients;
+		uint64_t threads =
+			hashmap_get(&threads_at_site, holder_index_site(index, wait->node));
+
+		if (wait->side == index->side && wait->grounds == GROUNDS_UNSERVED_GUESS &&
+		    threads <= clients && threads * 2 > clients)
+			wait_decide(wait, stall(GROUNDS_UNSERVED_GUESS));
 	}
 }
 
@@ -313,6 +342,7 @@ void judge_side(struct waits *waits, enum side_index side, struct classifier *cl
 
 		holder_index_build(&index, waits, side);
 		judge_by_repeats(waits, side);
+		guess_stuck_threads(&index, waits);
 		doubt_long_polls(&index, waits, classifier);
 		holders_pass_demand_on(&index, waits);
 	}

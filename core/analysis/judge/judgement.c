@@ -5,6 +5,7 @@ static const enum demand demands[GROUNDS_COUNT] = {
 	[GROUNDS_USERS_RULE] = DEMAND_USER,
 	[GROUNDS_REQUEST] = DEMAND_REQUEST,
 	[GROUNDS_UNSERVED] = DEMAND_REQUEST,
+	[GROUNDS_UNSERVED_GUESS] = DEMAND_REQUEST,
 	[GROUNDS_UPSTREAM] = DEMAND_CALLS,
 	[GROUNDS_LOOP_BEHIND_THREAD] = DEMAND_HELPER,
 	[GROUNDS_HOLDER] = DEMAND_HOLDER,
@@ -26,5 +27,6 @@ void wait_decide(struct classified_stack *wait, struct judgement judgement)
 	wait->kind = judgement.kind;
 	wait->grounds = judgement.grounds;
 	wait->demand = demand_of(judgement);
-	wait->is_guess = judgement.grounds == GROUNDS_SHAPE;
+	wait->is_guess =
+		judgement.grounds == GROUNDS_SHAPE || judgement.grounds == GROUNDS_UNSERVED_GUESS;
 }

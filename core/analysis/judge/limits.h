@@ -6,7 +6,7 @@ struct limits {
 	double least_share; /* of the requests' time, or of a job's run */
 	double least_ns;    /* for each request */
 	double long_wait_ns;
-	double piled_up;      /* requests that are open at once, in the fullest second */
+	double saturation; /* requests that wait for one resource at once, in the fullest second */
 	double share_of_all;  /* of all waiting, where the length of the recording is unknown */
 	double failing_share; /* of the requests: any real site has a few errors */
 	double least_repeats; /* before something counts as usual */
