@@ -44,7 +44,7 @@ static __always_inline void remember_wait(struct thread *thread, __u64 since, __
 	wait = recent_wait(&thread->history, 0);
 	wait->began_ns = since;
 	wait->ended_ns = now;
-	wait->stack = 0;
+	wait->stack = wait->queued_ns = 0;
 	wait->place = (struct wait_place){};
 	wait->holder.kind = HOLDER_IS_NONE;
 	wait->is_marked = false;
@@ -116,6 +116,7 @@ __noinline int weigh_wakers_wait(__u32 slot, __u32 age)
 		return true;
 	if (wait->ended_ns <= search->from_ns)
 		return false;
+	search->queued_ns += wait->queued_ns;
 	if (precedes_holding(search, wait)) {
 		search->from_ns = wait->ended_ns;
 		search->earlier = wait->holder;
@@ -171,7 +172,7 @@ static __always_inline void find_holder(struct thread *thread, struct scratch *s
 	search->place = thread->place;
 	search->from_ns = thread->ended_ns - thread->ended_wait.ns;
 	search->to_ns = thread->ended_ns - thread->ended_wait.run_queue_ns;
-	search->waited_ns = search->longest_ns = search->stack = 0;
+	search->waited_ns = search->queued_ns = search->longest_ns = search->stack = 0;
 	search->found_other_than_futex = search->found_same_wait = false;
 	search->earlier.kind = HOLDER_IS_NONE;
 
@@ -180,8 +181,12 @@ static __always_inline void find_holder(struct thread *thread, struct scratch *s
 	holder->kind = HOLDER_IS_NOT_SAMPLED;
 	if (search->history.serial == thread->waker.serial) {
 		search_wakers_waits(slot);
-		if ((__s64)(search->to_ns - search->from_ns - search->waited_ns) >=
-		    (__s64)search->waited_ns)
+
+		/* A holder that is woken and waits for a CPU does not compute. */
+		__s64 running_ns = (__s64)(search->to_ns - search->from_ns - search->waited_ns -
+					   search->queued_ns);
+
+		if (running_ns >= (__s64)search->waited_ns)
 			holder->kind = HOLDER_IS_RUNNING;
 		else if (search->stack)
 			holder->kind = HOLDER_IS_STACK;
@@ -215,8 +220,10 @@ static __always_inline void describe_recent_wait(struct thread *thread)
 	wait->stack = thread->stack;
 	wait->place = thread->place;
 	wait->weight_ns = thread->ended_wait.weight_ns;
-	if (thread->state != STATE_RUNNABLE)
-		wait->ended_ns -= thread->ended_wait.run_queue_ns;
+	if (thread->state == STATE_RUNNABLE)
+		return;
+	wait->queued_ns = thread->ended_wait.run_queue_ns;
+	wait->ended_ns -= wait->queued_ns;
 }
 
 /*

@@ -86,6 +86,7 @@ struct holder {
 
 struct recent_wait {
 	__u64 began_ns, ended_ns;
+	__u64 queued_ns;	/* for a CPU, after that end */
 	__u64 stack, weight_ns; /* a stack of 0 was not sampled */
 	struct wait_place place;
 	struct holder holder;
@@ -109,7 +110,7 @@ struct waker {
 struct holder_search {
 	struct wait_history history;
 	struct wait_place place;
-	__u64 from_ns, to_ns, waited_ns, longest_ns, stack;
+	__u64 from_ns, to_ns, waited_ns, queued_ns, longest_ns, stack;
 	struct holder earlier; /* of the waker's own wait for the same thing */
 	bool found_other_than_futex, found_same_wait;
 };

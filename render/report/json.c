@@ -156,7 +156,7 @@ static json_t *holders_json(const struct analysis *analysis, const struct chain 
 static void set_judgement(json_t *object, const struct analysis *analysis,
 			  const struct finding *finding)
 {
-	const struct cause *source = finding_main_cause(analysis, finding, CAUSE_SOURCE);
+	const char *source = finding_source(analysis, finding);
 	struct text why = {};
 
 	add_grounds(&why, finding);
@@ -164,7 +164,7 @@ static void set_judgement(json_t *object, const struct analysis *analysis,
 	json_object_set_new(object, "guess",
 			    json_boolean(finding->kind == KIND_IDLE_GUESSED || finding->is_guess));
 	if (source)
-		json_object_set_new(object, "source", json_string(source->name));
+		json_object_set_new(object, "source", json_string(source));
 	if (finding->chain.count)
 		json_object_set_new(object, "holders", holders_json(analysis, &finding->chain));
 	if (finding->is_of_tasks)

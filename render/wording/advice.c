@@ -39,7 +39,7 @@ static const char *advice_on_holder(const struct finding *finding, const struct 
 {
 	if (finding->reason == REASON_LOCK)
 		return root->reason == REASON_RUNNING
-			       ? "The holder computes while it has the lock. Do less under the lock, or split it."
+			       ? "The holder is on the CPU while it has the lock. Do less under the lock, or split it."
 			       : "The holder waits while it has the lock. Move that wait out from under the lock, or split the lock.";
 	if (root->evidence & EVIDENCE_ON_REPLY)
 		return slow_peer;

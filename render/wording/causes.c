@@ -49,6 +49,20 @@ const struct cause *finding_main_cause(const struct analysis *analysis,
 		       : NULL;
 }
 
+const char *finding_source(const struct analysis *analysis, const struct finding *finding)
+{
+	const struct cause *source = finding_main_cause(analysis, finding, CAUSE_SOURCE);
+
+	if (!source || !finding->function)
+		return NULL;
+
+	/* The recorder chose the frame by the rules of its day, and today's may choose another. */
+	const char *file = profile_frame_info(analysis->waits->profile, finding->function).file;
+
+	return !file || starts_with(file_name_of(source->name), file_name_of(file)) ? source->name
+										    : NULL;
+}
+
 const struct cause *finding_deadlock(const struct finding *finding)
 {
 	const struct cause *cycle;

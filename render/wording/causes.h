@@ -15,5 +15,7 @@ double cause_share(const struct analysis *analysis, const struct finding *findin
 /* The heaviest of a kind, if it has most of the finding's time. Else NULL. */
 const struct cause *finding_main_cause(const struct analysis *analysis,
 				       const struct finding *finding, enum cause_kind kind);
+/* "file:line" in the finding's function, or NULL. */
+const char *finding_source(const struct analysis *analysis, const struct finding *finding);
 /* NULL unless the finding's threads are in a cycle of mutexes. */
 const struct cause *finding_deadlock(const struct finding *finding);

@@ -100,12 +100,12 @@ static void add_caller(struct text *text, const struct analysis *analysis,
 static void add_source(struct text *text, const struct analysis *analysis,
 		       const struct finding *finding)
 {
-	const struct cause *source = finding_main_cause(analysis, finding, CAUSE_SOURCE);
+	const char *source = finding_source(analysis, finding);
 
-	if (!source || !finding->function || !is_in_one_function(finding))
+	if (!source || !is_in_one_function(finding))
 		return;
 	text_add_string(text, finding->callee ? ", called at " : " at ");
-	add_quoted(text, file_name_of(source->name));
+	add_quoted(text, file_name_of(source));
 }
 
 void add_finding_wait(struct text *text, const struct analysis *analysis,

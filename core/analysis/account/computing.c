@@ -325,6 +325,19 @@ static void locate_interpreter(struct finding *finding, const struct waits *wait
 	};
 }
 
+/* However many waited together, the holder must have run for as long as one of them waited. */
+static bool can_have_run(const struct finding *finding, const struct waits *waits,
+			 enum side_index side)
+{
+	const struct finding_side *figures = &finding->sides[AFTER];
+	double running_ns =
+		(double)details_sum(&waits->profile->sides[side].details, work.running_ns);
+	double held_ns =
+		(double)figures->weight * waits->unit.ns / (double)MAX(figures->threads, 1);
+
+	return running_ns <= 0 || running_ns >= held_ns * limits.rare_share;
+}
+
 void locate_running_holder(struct finding *finding, const struct waits *waits, enum side_index side)
 {
 	struct chain_link *link =
@@ -338,6 +351,12 @@ void locate_running_holder(struct finding *finding, const struct waits *waits, e
 	if (!link || !link->is_explained || link->reason != REASON_RUNNING)
 		return;
 
+	if (!can_have_run(finding, waits, side)) {
+		link->is_explained = false;
+		finding->chain.count -= finding->chain.count > 1;
+		return;
+	}
+
 	/* The waiters' own pool also computes without the lock, so only the same function counts.
 	 */
 	bool is_same_work = finding->chain.count == 1 && link->thread == finding->thread &&
@@ -348,10 +367,15 @@ void locate_running_holder(struct finding *finding, const struct waits *waits, e
 		(struct choice){ .service = finding->evidence & EVIDENCE_JOB ? 0 : finding->service,
 				 .thread = link->thread,
 				 .under_function = is_same_work ? finding->function : 0 });
+	/* A few preemptions only show where the thread woke others. */
+	if (survey.profile == waits->profile &&
+	    survey.ns < (double)details_duration_ns(&waits->profile->sides[side].details) *
+				limits.least_share)
+		return;
 
 	struct work work = describe_work(&survey, waits->profile);
 
 	link->function = work.function;
-	link->callee = work.function ? 0 : work.callee;
+	link->callee = work.callee;
 	link->words = work.words;
 }
