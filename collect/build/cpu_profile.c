@@ -75,7 +75,7 @@ static uint32_t add_frame(struct builder *builder, uint32_t node, uint32_t name)
 
 static bool is_in_outline(const struct call_site *site, struct traits traits)
 {
-	return is_program_code(site, traits) || traits.means_rule || traits.judgement_rule ||
+	return is_program_code(site, traits) || has_meaning(traits) || traits.judgement_rule ||
 	       traits.tags & TAG_HANDLER || traits.loop;
 }
 
@@ -99,7 +99,7 @@ static uint32_t add_outline(struct builder *builder, const struct sample *sample
 		bool is_callee = !has_callee && i > site.function && names->at[i] == site.callee;
 		bool is_own = i <= site.function && is_in_outline(&site, traits);
 		bool tells_work =
-			i > site.function && i < site.shape.kernel_start && traits.means_rule;
+			i > site.function && i < site.shape.kernel_start && has_meaning(traits);
 		bool is_system_call =
 			!has_callee &&
 			is_system_call_frame(names_slice(&builder->profile->names, names->at[i]));

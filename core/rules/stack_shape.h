@@ -23,6 +23,12 @@ struct traits {
 	uint8_t loop : 2;
 };
 
+/* Whether a rule says what the work below this frame is, wherever the frame stands. */
+static inline bool has_meaning(struct traits traits)
+{
+	return traits.means_rule && (traits.interpreted || !traits.means_rule->only_if_innermost);
+}
+
 /* Works the traits of each name out when they are first needed. */
 struct classifier {
 	const struct profile *profile;

@@ -253,6 +253,12 @@ void add_delay_remarks(struct text *text, const struct analysis *analysis,
 	if (is_many_calls(analysis, finding))
 		text_printf(text, " That is %s for one request.",
 			    counted_calls(account, finding).text);
+	if (account && finding->gil_ns >= account->whole_ns * limits.least_share)
+		text_printf(
+			text,
+			" They also wait %s for the interpreter's global lock (GIL), which is held meanwhile.",
+			for_each_request(account, finding->gil_ns * share_of_answered(account))
+				.text);
 	if (finding_is_computing(finding))
 		add_calls_from(text, analysis, finding->function);
 	add_calling_service(text, analysis, finding);

@@ -3,6 +3,7 @@
 #include "core/analysis/judge/judge.h"
 
 #include "core/analysis/judge/limits.h"
+#include "core/profile/metrics.h"
 
 void account_free(struct account *requests)
 {
@@ -77,21 +78,55 @@ static int largest_first(const void *left, const void *right)
 	return COMPARE(b->ns, a->ns) ?: COMPARE(a->kind, b->kind) ?: COMPARE(a->reason, b->reason) ?: strcmp(a->peer ?: "", b->peer ?: "");
 }
 
+/* Workers also run between requests, so their CPU time only fills what the waits leave. */
+struct running {
+	double least_ns, most_ns;
+};
+
+/* The least is what samples saw of long runs while a request was held. */
+static struct running running_of(const struct account *account, const struct waits *waits,
+				 enum side_index side)
+{
+	const struct profile *on_cpu = metric_find(waits->profile, METRIC_ON_CPU);
+	struct running running = { 0, (double)account->service.serving_running_ns };
+	double samples = 0;
+
+	if (!on_cpu)
+		return running;
+	list_for_each(detail, &on_cpu->sides[side].details.stacks) {
+		if (!account_covers(account, detail->service) ||
+		    !(detail->evidence & EVIDENCE_REQUEST) ||
+		    !(detail->evidence & EVIDENCE_LONG_RUN))
+			continue;
+		running.least_ns += (double)detail->weight * NS_PER_US;
+		samples += (double)detail->stats.count;
+	}
+	running.least_ns =
+		samples >= limits.least_samples ? MIN(running.least_ns, running.most_ns) : 0;
+	return running;
+}
+
 /* Calls can overlap, and a request's waits can lie outside the recording, so the parts are scaled
  * to fit. */
-static void complete_parts(struct account *requests, double running_ns, enum request_part_kind rest)
+static void complete_parts(struct account *requests, struct running running,
+			   enum request_part_kind rest)
 {
 	double queued_ns = MIN((double)requests->served.queued_ns, requests->whole_ns);
 	double upload_ns = MIN((double)requests->served.upload_ns, requests->whole_ns - queued_ns);
-	double room_ns = requests->whole_ns - queued_ns - upload_ns, known_ns = 0;
+	double room_ns = requests->whole_ns - queued_ns - upload_ns, known_ns = running.least_ns;
 	size_t kept = 0;
 
 	list_for_each(part, &requests->parts)
 		known_ns += part->ns;
+
+	double factor = known_ns > room_ns ? room_ns / known_ns : 1;
+
 	list_for_each(part, &requests->parts)
-		part->ns *= known_ns > room_ns ? room_ns / known_ns : 1;
-	room_ns -= MIN(known_ns, room_ns);
-	running_ns = MIN(running_ns, room_ns);
+		part->ns *= factor;
+	room_ns = MAX(room_ns - (known_ns - running.least_ns) * factor, 0);
+
+	double running_ns = MIN(running.most_ns, room_ns);
+
 	list_add(&requests->parts, (struct request_part){ PART_QUEUED, .ns = queued_ns });
 	list_add(&requests->parts,
 		 (struct request_part){ PART_UPLOAD, REASON_NETWORK, .ns = upload_ns });
@@ -231,7 +266,8 @@ static void make_for_job(struct account *account, const struct waits *waits, enu
 	account->whole_ns = (double)account->service.running_ns;
 	list_for_each(part, &account->parts)
 		account->whole_ns += part->ns;
-	complete_parts(account, (double)account->service.running_ns, PART_OTHER);
+	complete_parts(account, (struct running){ 0, (double)account->service.running_ns },
+		       PART_OTHER);
 	list_for_each(part, &account->parts)
 		list_for_each(calls, &waits->profile->sides[side].details.endpoints)
 			if (part->peer && calls->role == ENDPOINT_CALLED &&
@@ -273,7 +309,7 @@ void account_make(struct account *account_ret, const struct waits *waits, const 
 	if (tasks)
 		add_waits(account_ret, tasks, side);
 	add_calls(account_ret, details);
-	complete_parts(account_ret, (double)account_ret->service.serving_running_ns,
+	complete_parts(account_ret, running_of(account_ret, waits, side),
 		       kind_of_rest(account_ret, waits, side));
 }
 

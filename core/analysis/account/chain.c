@@ -186,6 +186,9 @@ struct chain holders_follow(const struct holder_index *index, const struct waits
 			find_resource(&following, &link, &causes, ns);
 		}
 		following.chain.links[following.chain.count++] = link;
+		/* An interpreter's lock goes from each waiter to the next, which tells nothing. */
+		if (link.reason == REASON_GIL)
+			break;
 	}
 	return following.chain;
 }

@@ -76,6 +76,7 @@ struct finding {
 	struct {
 		uint32_t service, function;
 	} caller;	   /* of another service, whose calls it holds up; or zeroed */
+	double gil_ns;	   /* for which requests waited for the interpreter's lock meanwhile */
 	bool is_passed_on; /* to the finding of the service that it calls */
 	bool is_in_bursts; /* of computing: only the long runs, which make a few requests slow */
 	struct moment worst;

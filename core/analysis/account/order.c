@@ -70,10 +70,12 @@ static void yield_to_cpu(struct findings *findings)
 			if (waiter->service != cause->service ||
 			    !is_held_up_by(findings, waiter, cause))
 				continue;
-			if (waiter->reason == REASON_GIL)
-				cause->rank += waiter->rank;
-			else
+			if (waiter->reason != REASON_GIL) {
 				rank_before(cause, waiter, 0);
+				continue;
+			}
+			cause->rank += waiter->rank;
+			cause->gil_ns += waiter->request_ns;
 		}
 	}
 }

@@ -189,6 +189,17 @@ static bool delays_uncounted_work(const struct ranking *ranking, const struct wo
 	       (is_felt || fills_run(ranking, workload, finding, ns));
 }
 
+/* Until it is seen to be a WebSocket or a stream, an old connection looks like an open call. */
+static bool may_be_no_call(const struct ranking *ranking, const struct account *account,
+			   const struct finding *finding)
+{
+	return finding->demand == DEMAND_CALLS && account->has_uncounted &&
+	       !requests_exist(account) &&
+	       (double)finding->sides[AFTER].stats.count <=
+		       MAX(limits.least_repeats, (double)finding->sides[AFTER].threads) &&
+	       finding->cost_ns * 2 < ranking->duration_ns;
+}
+
 /* `ns` is the cost of the finding's resource, or its own. */
 static bool is_large(const struct ranking *ranking, const struct workload *workload,
 		     const struct finding *finding, double ns)
@@ -255,7 +266,7 @@ static void judge_resource(const struct ranking *ranking, const struct workload 
 		/* The shape of the tree alone must not outrank evidence of about the same size. */
 		if (site->is_guess && site->evidence)
 			site->rank /= 2;
-		if (is_major)
+		if (is_major && !may_be_no_call(ranking, workload->account, site))
 			list_add(major, *site);
 		else if (finding_is_computing(site))
 			finding_free(site);

@@ -72,7 +72,7 @@ static uint32_t find_callee(struct profile *profile, struct classifier *classifi
 	for (size_t i = shape->kernel_start; !function && i-- > 1;) {
 		struct traits traits = classifier_traits(classifier, path->at[i]);
 
-		if (!traits.unnamed && (traits.means_rule || traits.judgement_rule))
+		if (!traits.unnamed && (has_meaning(traits) || traits.judgement_rule))
 			return path->at[i];
 	}
 	for (size_t i = shape->kernel_start; i < shape->end; i++) {

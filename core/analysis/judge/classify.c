@@ -62,27 +62,6 @@ static void add_side(struct waits *waits, enum side_index side, struct classifie
 	}
 }
 
-static void apply_overrides(struct waits *waits, const struct wait_options *options)
-{
-	if (!options->idle.codes.count && !options->stall.codes.count)
-		return;
-
-	AUTO_FREE bool *idle = patterns_match_names(&options->idle, waits->profile);
-	AUTO_FREE bool *stall = patterns_match_names(&options->stall, waits->profile);
-	AUTO_FREE struct path path = {};
-
-	list_for_each(wait, &waits->list) {
-		tree_get_path(&waits->profile->tree, wait->node, &path);
-		if (wait->kind == KIND_RUNNING)
-			continue;
-		if (!path_has_any(&path, stall) && !path_has_any(&path, idle))
-			continue;
-		wait_decide(wait,
-			    (struct judgement){ path_has_any(&path, stall) ? KIND_STALL : KIND_IDLE,
-						GROUNDS_PATTERN });
-	}
-}
-
 /* From its wake-up on, a thread waits for a CPU and for nothing else, and that is a stall. */
 static void split_off_woken(struct waits *waits)
 {
@@ -119,10 +98,7 @@ void waits_classify(struct waits *waits_ret, struct profile *profile,
 		if (wait->kind == KIND_UNDECIDED &&
 		    (waits_ret->workers || wait->reason == REASON_RUNNING))
 			wait->kind = waits_ret->workers ? KIND_STALL : KIND_RUNNING;
-	for (enum side_index side = 0; waits_ret->off_cpu && side < profile_side_count(profile);
-	     side++)
-		judge_side(waits_ret, side, &classifier);
-	apply_overrides(waits_ret, options);
+	judge_waits(waits_ret, &classifier);
 	if (range_is_set(options->range)) {
 		range_narrow(waits_ret, options->range);
 		waits_borrow_names(waits_ret);

@@ -7,7 +7,7 @@
  *     that waits for a lock;
  *   - a stall, if it watches clients while a request is open and a peer owes a reply.
  *
- * judge_wait() sees one wait alone. The passes of judge_side() then use what other waits tell.
+ * judge_wait() sees one wait alone. The passes of judge_by_others() then use what other waits tell.
  */
 #include "core/analysis/judge/judge.h"
 
@@ -290,7 +290,7 @@ static bool is_left_to_shape(const struct classified_stack *wait, enum side_inde
 	       (wait->kind == KIND_UNDECIDED ||
 		(wait->kind == KIND_IDLE &&
 		 (wait->grounds == GROUNDS_INPUT || wait->grounds == GROUNDS_RULE ||
-		  wait->grounds == GROUNDS_USERS_RULE)));
+		  wait->grounds == GROUNDS_USERS_RULE || wait->grounds == GROUNDS_PATTERN)));
 }
 
 static bool waits_for_traced_child(const struct waits *waits, const struct classified_stack *wait)
@@ -334,9 +334,33 @@ static void guess_by_shape(struct waits *waits, enum side_index side, struct cla
 	}
 }
 
-void judge_side(struct waits *waits, enum side_index side, struct classifier *classifier)
+/* A pattern counts as a user's rule does, also for the waits that depend on its own. */
+static void apply_patterns(struct waits *waits)
 {
-	judge_each(waits, side, classifier);
+	const struct wait_options *options = waits->options;
+
+	if (!options->idle.codes.count && !options->stall.codes.count)
+		return;
+
+	AUTO_FREE bool *idle = patterns_match_names(&options->idle, waits->profile);
+	AUTO_FREE bool *stall = patterns_match_names(&options->stall, waits->profile);
+	AUTO_FREE struct path path = {};
+
+	list_for_each(wait, &waits->list) {
+		tree_get_path(&waits->profile->tree, wait->node, &path);
+		if (wait->kind == KIND_RUNNING)
+			continue;
+		if (!path_has_any(&path, stall) && !path_has_any(&path, idle))
+			continue;
+		wait_decide(wait,
+			    (struct judgement){ path_has_any(&path, stall) ? KIND_STALL : KIND_IDLE,
+						GROUNDS_PATTERN });
+	}
+}
+
+static void judge_by_others(struct waits *waits, enum side_index side,
+			    struct classifier *classifier)
+{
 	if (details_common(&waits->profile->sides[side].details, evidence) || waits->are_tasks) {
 		CLEANUP(holder_index_free) struct holder_index index;
 
@@ -347,4 +371,15 @@ void judge_side(struct waits *waits, enum side_index side, struct classifier *cl
 		holders_pass_demand_on(&index, waits);
 	}
 	guess_by_shape(waits, side, classifier);
+}
+
+void judge_waits(struct waits *waits, struct classifier *classifier)
+{
+	enum side_index sides = waits->off_cpu ? profile_side_count(waits->profile) : 0;
+
+	for (enum side_index side = 0; side < sides; side++)
+		judge_each(waits, side, classifier);
+	apply_patterns(waits);
+	for (enum side_index side = 0; side < sides; side++)
+		judge_by_others(waits, side, classifier);
 }

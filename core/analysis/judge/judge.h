@@ -13,8 +13,8 @@ struct judged_wait {
 /* By one wait's own evidence and the rules. */
 struct judgement judge_wait(const struct judged_wait *wait);
 
-/* Gives a kind to each wait of one side that has none, whatever the other side holds. */
-void judge_side(struct waits *waits, enum side_index side, struct classifier *classifier);
+/* Gives a kind to each wait that has none. Each side of a comparison is judged alone. */
+void judge_waits(struct waits *waits, struct classifier *classifier);
 
 /* Whether a thread can wait like this for lack of work. */
 bool can_be_idle(enum reason reason, char state);

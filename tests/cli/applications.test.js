@@ -1,0 +1,94 @@
+// The account of whole applications, from recordings whose cause is known.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import test from "node:test";
+
+import Ajv from "ajv";
+
+import { assertNear, data, findingsOf, ROOT, run, scratch } from "../support/product.js";
+
+const reportOn = (name) => findingsOf(data(`captures/${name}.folded.gz`));
+
+test("MediaWiki with one worker leads with the queue, and what the worker does", () => {
+	const { answer, headline, findings } = reportOn("mediawiki-one-worker");
+	assert.equal(answer, "stalls");
+	assert.match(headline, /^266 requests took 884 ms on average.*: 95% queued/);
+	assert.match(findings[0].sentence, /queue for 844 ms of that.*busy time on the CPU/);
+});
+
+test("MediaWiki behind a backup names the caller, and not only the wrapper of every query", () => {
+	const [first] = reportOn("mediawiki-backup").findings;
+	assert.match(first.telling_caller, /^WikiPage::lockAndGetLatest /);
+	assert.match(first.sentence, /port 3306 .* under WikiPage::lockAndGetLatest/);
+});
+
+test("Redmine under a quota leads with the quota, and has Ruby's lock once", () => {
+	const reasons = reportOn("redmine-quota").findings.map(({ reason }) => reason);
+	assert.equal(reasons[0], "throttled");
+	assert.deepEqual(
+		reasons.filter((reason) => /gil|condition/.test(reason)),
+		["gil"],
+	);
+});
+
+test("Roundcube behind nginx has an account for each, and leads with its few slow requests", () => {
+	const report = reportOn("roundcube-slow-smtp");
+	const [first] = report.findings;
+	const service = (program) => report.services.find((each) => each.program === program);
+	assert.match(
+		first.sentence,
+		/port 587 in rcube_smtp::send_mail.* Only 1 request in 2\d .* holds up nginx/,
+	);
+	assert.equal(first.service, service("php-fpm8.2").id);
+	assert.deepEqual(report.requests, service("nginx").requests);
+	assert.ok(
+		first.worst_s >= Math.floor(report.start_ns / 1e9) &&
+			first.worst_s <= (report.start_ns + report.duration_ns) / 1e9,
+	);
+	for (const { requests, pids } of report.services) {
+		assertNear(
+			requests.parts.reduce((sum, { share }) => sum + share, 0),
+			1,
+			1e-6,
+		);
+		assert.equal(
+			requests.series.reduce((sum, { count }) => sum + count, 0),
+			requests.count,
+		);
+		assert.ok(pids.length > 1);
+	}
+
+	const schema = JSON.parse(
+		fs.readFileSync(path.join(ROOT, "docs/findings.schema.json"), "utf8"),
+	);
+	const isValid = new Ajv({ strict: false }).compile(schema);
+	assert.ok(isValid(report), JSON.stringify(isValid.errors));
+});
+
+test("an application that is an installed package has functions of its own, also in its picture", () => {
+	const file = data("captures/hyperkitty-row-lock.folded.gz");
+	const picture = scratch("hyperkitty.svg", run(["render", file]).stdout);
+	for (const input of [file, picture])
+		assert.equal(
+			findingsOf(input).findings[0].function,
+			"thread_index (hyperkitty/views/thread.py)",
+		);
+});
+
+test("a picture that a filter has emptied is not healthy", () => {
+	const file = path.join(ROOT, "tests/incidents/recordings/php-flock.folded.gz");
+	const picture = scratch(
+		"filtered.svg",
+		run(["render", file, "--exclude", "lock_session"]).stdout,
+	);
+	assert.equal(findingsOf(picture).answer, "unsure");
+});
+
+test("a runtime whose tasks cannot be seen is unsure, and says so", () => {
+	const file = path.join(ROOT, "tests/incidents/recordings/redis-idle.folded.gz");
+	const rules = scratch("opaque.rules", "opaque = aeMain\n");
+	const report = JSON.parse(run(["report", file, "--rules", rules, "--format", "json"]).stdout);
+	assert.deepEqual([findingsOf(file).answer, report.answer], ["healthy", "unsure"]);
+	assert.match(report.headline, /runs tasks of its own, and what those wait for cannot be seen/);
+});
