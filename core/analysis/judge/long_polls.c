@@ -16,8 +16,9 @@ static bool is_at_work(const struct holder_index *index, const struct waits *wai
 	     wait; wait = next_at_site(index, waits, wait)) {
 		bool rests = wait->reason == REASON_CONDITION ||
 			     wait_evidence(waits, wait) & EVIDENCE_ON_NEW_WORK;
+		bool has_work = wait->kind == KIND_STALL || wait->grounds == GROUNDS_LONG_POLL;
 
-		if (wait->kind == KIND_STALL || (!rests && wait->reason != REASON_SLEEP))
+		if (has_work || (!rests && wait->reason != REASON_SLEEP))
 			return true;
 		sleeps += wait->reason == REASON_SLEEP ? wait_count(waits, wait) : 0;
 	}
