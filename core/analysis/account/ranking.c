@@ -48,7 +48,7 @@ static double requeuing_ns(const struct finding *finding)
 			    finding->reason == REASON_CONDITION;
 
 	return is_avoidable && !is_background(finding->demand) &&
-			       finding->cost_ns >= ns * limits.least_share
+			       finding->cost_ns >= ns * limits.requeuing_share
 		       ? ns
 		       : 0;
 }
@@ -128,16 +128,20 @@ static bool has_long_wait(const struct finding *finding)
 	       (double)stats->longest_ns - requeued_ns >= limits.long_wait_ns;
 }
 
-/* A service whose requests each wait briefly, but one after the other, for one disk or lock is at
- * its limit. */
+/*
+ * A service whose requests each wait briefly, but one after the other, for one disk or lock is at
+ * its limit. Any busy service waits somewhat for a CPU, so that takes most of the time.
+ */
 static bool is_saturated(const struct account *account, const struct finding *finding, double ns)
 {
 	double share = ns / account->whole_ns;
+	bool is_local_wait = finding_is_blocked(finding) && finding->reason != REASON_NETWORK;
+	bool is_large_share = reason_is_cpu_wait(finding->reason)
+				      ? share * 2 >= 1
+				      : is_local_wait && share >= limits.rare_share;
 
-	if (!finding_is_blocked(finding) || finding->reason == REASON_NETWORK ||
-	    finding->demand == DEMAND_HELPER)
-		return false;
-	return share >= limits.rare_share && share * requests_at_once(account) >= limits.saturation;
+	return is_large_share && finding->demand != DEMAND_HELPER &&
+	       share * requests_at_once(account) >= limits.saturation;
 }
 
 static bool delays_counted_requests(const struct account *account, const struct finding *finding,

@@ -9,6 +9,7 @@ struct limits limits = {
 	.saturation = 0.25,
 	.share_of_all = 0.0002,
 	.failing_share = 0.01,
+	.requeuing_share = 0.02,
 	.least_repeats = 3,
 
 	.named_share = 0.3,

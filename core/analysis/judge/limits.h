@@ -7,9 +7,11 @@ struct limits {
 	double least_ns;    /* for each request */
 	double long_wait_ns;
 	double saturation; /* requests that wait for one resource at once, in the fullest second */
-	double share_of_all;  /* of all waiting, where the length of the recording is unknown */
-	double failing_share; /* of the requests: any real site has a few errors */
-	double least_repeats; /* before something counts as usual */
+	double share_of_all;	/* of all waiting, where the length of the recording is unknown */
+	double failing_share;	/* of the requests: any real site has a few errors */
+	double requeuing_share; /* of the wait for a CPU after a stall, for that to be the stall's
+				   cost */
+	double least_repeats;	/* before something counts as usual */
 
 	/* What a finding names. */
 	double named_share; /* of its time, for a function to be named */
