@@ -4,6 +4,7 @@
 
 #include "core/analysis/compare/changes.h"
 #include "core/profile/frame.h"
+#include "core/profile/metrics.h"
 #include "render/flamegraph/marks.h"
 #include "render/flamegraph/request_bar.h"
 #include "render/flamegraph/task_graph.h"
@@ -291,6 +292,17 @@ static void write_panels(struct caption *caption, const struct analysis *analysi
 	}
 }
 
+static bool leaves_computing_out(const struct analysis *analysis)
+{
+	if (has_time(analysis, PANEL_RUNNING) ||
+	    !metric_find(analysis->waits->profile, METRIC_ON_CPU))
+		return false;
+	list_for_each(finding, &analysis->findings.stalls)
+		if (finding_is_computing(finding))
+			return true;
+	return false;
+}
+
 static void write_notes(struct caption *caption, const struct analysis *analysis, double cut_off)
 {
 	CLEANUP(lines_free) struct lines caveats = {};
@@ -307,6 +319,9 @@ static void write_notes(struct caption *caption, const struct analysis *analysis
 			&text,
 			"%s wait side by side, so their waiting can add up to more than the length of the recording. ",
 			analysis->waits->are_tasks ? "Goroutines" : "Threads");
+	if (leaves_computing_out(analysis))
+		text_add_string(&text,
+				"The graph has no time on the CPU; --metric on-cpu draws that. ");
 	if (analysis_coloring(analysis) == COLORING_REASON && caption->panels.count)
 		text_add_string(&text, "Kernel frames are a shade darker. ");
 	if (caption->compact && caption->panels.count)

@@ -39,7 +39,8 @@ void caption_add_request_bar(struct caption *caption, const struct analysis *ana
 		requests_flow(requests)
 			? format_string("Where a request's %s go",
 					format_time(requests_mean_ns(requests)).text)
-			: copy_string("Where the requests' time went");
+			: copy_string(requests->service.is_job ? "Where the time went"
+							       : "Where the requests' time went");
 	list_for_each(part, &requests->parts) {
 		double share = part->ns / requests->whole_ns;
 

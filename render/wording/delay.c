@@ -115,16 +115,6 @@ static struct phrase for_each_request(const struct account *account, double ns)
 		MIN(ns / (double)account->served.lengths.count, requests_mean_ns(account)));
 }
 
-/* The threads' waits also hold those of the requests that were still open at the end. */
-static double share_of_answered(const struct account *account)
-{
-	double answered_ns = (double)account->served.total_ns;
-
-	return answered_ns / MAX(answered_ns + (double)account->served.open_ns +
-					 (double)account->served.unanswered_ns,
-				 1);
-}
-
 static void add_busy_workers(struct text *text, const struct analysis *analysis,
 			     const struct account *account, const struct finding *finding)
 {
@@ -178,15 +168,13 @@ bool add_delay(struct text *text, const struct analysis *analysis, const struct 
 			    for_each_request(account, queued_ns).text);
 		add_busy_workers(text, analysis, account, finding);
 	} else {
-		text_printf(
-			text, "%s %s%s of that ",
-			finding->reason == REASON_RUNNING ? "spend" : "wait", about,
-			for_each_request(account,
-					 finding->request_ns *
-						 (finding->upstream || finding_is_computing(finding)
-							  ? 1
-							  : share_of_answered(account)))
-				.text);
+		text_printf(text, "%s %s%s of that ",
+			    finding->reason == REASON_RUNNING ? "spend" : "wait", about,
+			    for_each_request(account,
+					     finding->request_ns * (finding_is_computing(finding)
+									    ? 1
+									    : account->wait_scale))
+				    .text);
 	}
 	return true;
 }
@@ -257,8 +245,7 @@ void add_delay_remarks(struct text *text, const struct analysis *analysis,
 		text_printf(
 			text,
 			" They also wait %s for the interpreter's global lock (GIL), which is held meanwhile.",
-			for_each_request(account, finding->gil_ns * share_of_answered(account))
-				.text);
+			for_each_request(account, finding->gil_ns * account->wait_scale).text);
 	if (finding_is_computing(finding))
 		add_calls_from(text, analysis, finding->function);
 	add_calling_service(text, analysis, finding);

@@ -92,3 +92,38 @@ test("a runtime whose tasks cannot be seen is unsure, and says so", () => {
 	assert.deepEqual([findingsOf(file).answer, report.answer], ["healthy", "unsure"]);
 	assert.match(report.headline, /runs tasks of its own, and what those wait for cannot be seen/);
 });
+
+const incident = (name) => path.join(ROOT, "tests/incidents", `${name}.folded.gz`);
+
+test("a finding that is the whole of a part has that part's figure", () => {
+	const { requests, findings } = findingsOf(incident("recordings/python-gthread-lock"));
+	const [lock] = requests.parts;
+	const milliseconds = Math.round((lock.share * requests.mean_ns) / 1e6);
+	assert.match(findings[0].sentence, new RegExp(`wait ${milliseconds} ms of that for a lock`));
+});
+
+test("the picture of a job that computes speaks of no requests, and says how to draw that time", () => {
+	const job = incident("production/recordings/job-startup-imports");
+	const picture = run(["render", job]).stdout;
+	assert.match(picture, />Where the time went</);
+	assert.match(picture, /--metric on-cpu draws that/);
+	assert.doesNotMatch(run(["render", "--metric", "on-cpu", job]).stdout, /on-cpu draws that/);
+});
+
+test("a wait for the thread that makes the call counts once, as the call", () => {
+	// In both, all but 3 ms of a request is one call of 200 ms.
+	for (const name of ["go-upstream", "varnish-upstream"]) {
+		const { requests, findings } = findingsOf(incident(`recordings/${name}`));
+		assert.equal(requests.parts[0].peer, "port 18081");
+		assertNear(requests.parts[0].share, 1, 0.05);
+		assert.match(findings[0].sentence, /wait ≈?(19|20)\d ms of that/);
+	}
+});
+
+test("a goroutine's wait for a peer and its poller's count once", () => {
+	const { requests, findings } = findingsOf(
+		incident("production/recordings/tiers-missing-index"),
+	);
+	const [, milliseconds] = /wait ≈?([\d.]+) ms of that/.exec(findings[0].sentence);
+	assertNear(Number(milliseconds), (requests.parts[0].share * requests.mean_ns) / 1e6, 0.5);
+});

@@ -71,6 +71,21 @@ static void add_waits(struct account *requests, const struct waits *waits, enum 
 	}
 }
 
+/* A thread that polls for a task waits for the same peer at the same time. */
+static void add_waits_of_tasks(struct account *account, const struct waits *tasks,
+			       enum side_index side)
+{
+	CLEANUP(account_free) struct account of_tasks = { account->service_id, account->service };
+
+	add_waits(&of_tasks, tasks, side);
+	list_for_each(added, &of_tasks.parts) {
+		struct request_part *part = part_like(
+			account, (struct request_part){ added->kind, added->reason, added->peer });
+
+		part->ns = added->peer ? MAX(part->ns, added->ns) : part->ns + added->ns;
+	}
+}
+
 static int largest_first(const void *left, const void *right)
 {
 	const struct request_part *a = left, *b = right;
@@ -119,11 +134,10 @@ static void complete_parts(struct account *requests, struct running running,
 	list_for_each(part, &requests->parts)
 		known_ns += part->ns;
 
-	double factor = known_ns > room_ns ? room_ns / known_ns : 1;
-
+	requests->wait_scale = known_ns > room_ns ? room_ns / known_ns : 1;
 	list_for_each(part, &requests->parts)
-		part->ns *= factor;
-	room_ns = MAX(room_ns - (known_ns - running.least_ns) * factor, 0);
+		part->ns *= requests->wait_scale;
+	room_ns = MAX(room_ns - (known_ns - running.least_ns) * requests->wait_scale, 0);
 
 	double running_ns = MIN(running.most_ns, room_ns);
 
@@ -235,6 +249,39 @@ void account_count(struct account *account_ret, const struct details *details, u
 	}
 }
 
+static bool may_wait_for_caller(const struct request_part *part)
+{
+	return part->kind == PART_WAITING &&
+	       (part->reason == REASON_CONDITION || part->reason == REASON_NETWORK ||
+		part->reason == REASON_POLL);
+}
+
+/* A request may wait for the thread that makes its call. That time is the call's, and counts once.
+ */
+static void drop_waits_for_callers(struct account *account)
+{
+	const struct endpoint *served = &account->served;
+	double excess_ns = (double)served->queued_ns - account->whole_ns, calls_ns = 0,
+	       waits_ns = 0;
+	/* Requests that got no answer have waits too, which the whole may leave out. */
+	double beside_ns = (double)served->total_ns + (double)served->open_ns +
+			   (double)served->unanswered_ns - account->whole_ns;
+
+	list_for_each(part, &account->parts) {
+		excess_ns += part->ns;
+		calls_ns += part->kind == PART_UPSTREAM ? part->ns : 0;
+		waits_ns += may_wait_for_caller(part) ? part->ns : 0;
+	}
+
+	double twice_ns = MIN(MIN(calls_ns, waits_ns), excess_ns);
+
+	if (twice_ns <= 0 || (excess_ns - beside_ns) * 2 < MIN(calls_ns, waits_ns))
+		return;
+	list_for_each(part, &account->parts)
+		if (may_wait_for_caller(part))
+			part->ns *= 1 - twice_ns / waits_ns;
+}
+
 /* An event loop waits once for many calls, so there the calls tell more than the thread. */
 static void add_calls(struct account *account, const struct details *details)
 {
@@ -307,8 +354,9 @@ void account_make(struct account *account_ret, const struct waits *waits, const 
 					 (double)account_ret->served.unanswered_ns;
 	add_waits(account_ret, waits, side);
 	if (tasks)
-		add_waits(account_ret, tasks, side);
+		add_waits_of_tasks(account_ret, tasks, side);
 	add_calls(account_ret, details);
+	drop_waits_for_callers(account_ret);
 	complete_parts(account_ret, running_of(account_ret, waits, side),
 		       kind_of_rest(account_ret, waits, side));
 }

@@ -37,6 +37,7 @@ struct account {
 	bool has_uncounted;	/* one of those has */
 	uint64_t duration_ns;
 	double whole_ns;		 /* the sum of the parts */
+	double wait_scale;		 /* by which the waits were shrunk to fit into that */
 	LIST(struct request_part) parts; /* the largest first */
 };
 
