@@ -127,3 +127,8 @@ test("a goroutine's wait for a peer and its poller's count once", () => {
 	const [, milliseconds] = /wait ≈?([\d.]+) ms of that/.exec(findings[0].sentence);
 	assertNear(Number(milliseconds), (requests.parts[0].share * requests.mean_ns) / 1e6, 0.5);
 });
+
+test("a proxy's old WebSockets are no calls, however often it wakes before they are recognised", () => {
+	const { answer, findings } = reportOn("haproxy-old-websockets");
+	assert.deepEqual([answer, findings], ["unsure", []]);
+});

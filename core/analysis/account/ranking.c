@@ -193,15 +193,27 @@ static bool delays_uncounted_work(const struct ranking *ranking, const struct wo
 	       (is_felt || fills_run(ranking, workload, finding, ns));
 }
 
+static bool has_only_websockets(const struct details *details, const char *peer)
+{
+	list_for_each(calls, &details->endpoints)
+		if (peer && calls->role == ENDPOINT_CALLED && !strcmp(calls->name, peer) &&
+		    !calls->lengths.count && calls->uncounted[UNCOUNTED_FOR_WEBSOCKET])
+			return true;
+	return false;
+}
+
 /* Until it is seen to be a WebSocket or a stream, an old connection looks like an open call. */
 static bool may_be_no_call(const struct ranking *ranking, const struct account *account,
 			   const struct finding *finding)
 {
-	return finding->demand == DEMAND_CALLS && account->has_uncounted &&
-	       !requests_exist(account) &&
-	       (double)finding->sides[AFTER].stats.count <=
-		       MAX(limits.least_repeats, (double)finding->sides[AFTER].threads) &&
-	       finding->cost_ns * 2 < ranking->duration_ns;
+	const struct finding_side *side = &finding->sides[AFTER];
+
+	if (finding->demand != DEMAND_CALLS || !account->has_uncounted || requests_exist(account) ||
+	    finding->cost_ns * 2 >= ranking->duration_ns)
+		return false;
+	return (double)side->stats.count <= MAX(limits.least_repeats, (double)side->threads) ||
+	       has_only_websockets(&ranking->waits->profile->sides[AFTER].details,
+				   finding_peer(finding));
 }
 
 /* `ns` is the cost of the finding's resource, or its own. */
