@@ -118,7 +118,10 @@ onHost("a pause for garbage collection is named as that", async () => {
 		orders("garbage", "-Xmx96m", "-XX:+UseSerialGC"),
 		0.7,
 	);
-	const finding = firstWait(recording);
+	// The thread also computes between the pauses, and either can take longer.
+	const finding = reportOf(recording).findings.find(
+		({ reason }) => reason !== "preempted" && reason !== "running",
+	);
 	assert.deepEqual([finding.function, finding.reason], ["Orders.fillCache", "condition"]);
 	assert.match(finding.sentence, /garbage collection/);
 	assert.equal(finding.source, `Orders.java:${lineOf("cache[i] = new")}`);
