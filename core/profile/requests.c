@@ -125,7 +125,10 @@ void endpoints_add(struct endpoints *endpoints, const struct endpoint *more)
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 		struct endpoint *known = &endpoints->at[middle];
-		int order = COMPARE(known->role, more->role) ?: strcmp(known->name, more->name) ?: COMPARE(known->service, more->service) ?: COMPARE(known->recording, more->recording);
+		int by_port = COMPARE(known->role, more->role) ?: strcmp(known->name, more->name);
+		int by_owner = COMPARE(known->service, more->service)
+				       ?: COMPARE(known->recording, more->recording);
+		int order = by_port ?: by_owner;
 
 		if (!order) {
 			endpoint_merge(known, more);

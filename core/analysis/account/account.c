@@ -90,7 +90,11 @@ static int largest_first(const void *left, const void *right)
 {
 	const struct request_part *a = left, *b = right;
 
-	return COMPARE(b->ns, a->ns) ?: COMPARE(a->kind, b->kind) ?: COMPARE(a->reason, b->reason) ?: strcmp(a->peer ?: "", b->peer ?: "");
+	if (a->ns != b->ns)
+		return COMPARE(b->ns, a->ns);
+	if (a->kind != b->kind)
+		return COMPARE(a->kind, b->kind);
+	return COMPARE(a->reason, b->reason) ?: strcmp(a->peer ?: "", b->peer ?: "");
 }
 
 /* Workers also run between requests, so their CPU time only fills what the waits leave. */

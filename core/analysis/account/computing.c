@@ -129,22 +129,30 @@ static void take_survey(struct survey *survey, const struct waits *waits, enum s
 	}
 }
 
+static bool is_better_name(const struct survey *survey, const struct function_time *a,
+			   const struct function_time *b)
+{
+	double named_ns = survey->ns * limits.named_share;
+	int by_time = COMPARE(MIN(a->ns, named_ns), MIN(b->ns, named_ns));
+	int by_depth = COMPARE(a->depth_ns / a->ns, b->depth_ns / b->ns);
+
+	if (by_time)
+		return by_time > 0;
+	if (by_depth)
+		return by_depth > 0;
+	return strcmp(profile_true_name(survey->profile, a->name),
+		      profile_true_name(survey->profile, b->name)) < 0;
+}
+
 /* The innermost function with a good share of the time, or else the largest. May be NULL. */
 static const struct function_time *hot_function(const struct survey *survey)
 {
 	const struct function_time *best = NULL;
 
 	list_for_each(function, &survey->functions) {
-		double named_ns = survey->ns * limits.named_share;
-		int order = 1;
+		bool is_candidate = function->ns >= survey->ns * limits.least_share;
 
-		if (function->ns < survey->ns * limits.least_share)
-			continue;
-		if (best)
-			order = COMPARE(MIN(function->ns, named_ns), MIN(best->ns, named_ns)) ?:
-				COMPARE(function->depth_ns / function->ns, best->depth_ns / best->ns) ?:
-				strcmp(profile_true_name(survey->profile, best->name), profile_true_name(survey->profile, function->name));
-		if (order > 0)
+		if (is_candidate && (!best || is_better_name(survey, function, best)))
 			best = function;
 	}
 	return best;

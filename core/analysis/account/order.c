@@ -82,7 +82,11 @@ static void yield_to_cpu(struct findings *findings)
 
 static int first_in_service(const struct finding *a, const struct finding *b)
 {
-	return COMPARE(b->rank, a->rank) ?: COMPARE(b->cost_ns + b->queue_ns, a->cost_ns + a->queue_ns) ?: COMPARE(a->order, b->order);
+	int by_cost = COMPARE(b->cost_ns + b->queue_ns, a->cost_ns + a->queue_ns);
+
+	if (a->rank != b->rank)
+		return COMPARE(b->rank, a->rank);
+	return by_cost ?: COMPARE(a->order, b->order);
 }
 
 /* The calls of this finding, if they go to another traced service. Else NULL. */
