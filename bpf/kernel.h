@@ -361,7 +361,7 @@ struct thread_struct {
 struct task_struct {
 	unsigned int __state, flags;
 	void *stack;
-	int on_cpu, exit_state, pid, tgid;
+	int on_cpu, exit_state, exit_code, pid, tgid;
 	unsigned int in_execve : 1;
 	struct sched_entity se;
 	struct sched_info sched_info;

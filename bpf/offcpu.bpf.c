@@ -39,6 +39,8 @@ static __always_inline struct thread_record *describe_thread(__u32 slot, struct 
 	report->last_cpu = thread->left_cpu;
 	report->last_in_process = !BPF_CORE_READ(task, signal, live.counter);
 	report->alive = !task->exit_state;
+	report->exit_ns = bpf_ktime_get_ns();
+	report->wait_status = (__u32)task->exit_code;
 	report->polls_for_work = thread->polls_for_work;
 	report->is_kernels = task->flags & PF_KTHREAD;
 	report->parent_pid = process_id(BPF_CORE_READ(task, real_parent));

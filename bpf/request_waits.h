@@ -29,7 +29,7 @@ __noinline int place_for_wait(const struct served_request *served, __u64 stack, 
 
 	if (!served)
 		return 0;
-	for (int i = 0; i < MAX_REQUEST_WAITS; i++) {
+	for (int i = 0; i < RUNNING_PLACE; i++) {
 		const struct request_wait *wait = &served->record.waits[i];
 
 		if (wait->stack == stack && kind_of_wait(wait->evidence, wait->state) == kind)
@@ -74,6 +74,24 @@ static __always_inline void note_request_wait(struct thread *thread)
 	served->has_pending = true;
 }
 
+/* A request that only computes has no wait by which to tell its handler. The last sample does. */
+static __always_inline void note_request_sample(struct served_request *served,
+						const struct sum_key *key, __u64 weight_ns,
+						__u64 now)
+{
+	struct request_wait *running = &served->record.waits[RUNNING_PLACE];
+
+	if (!(key->evidence & SEEN_REQUESTS_OPEN))
+		return;
+	running->stack = key->stack;
+	running->evidence = key->evidence;
+	running->state = STATE_RUNNING;
+	if (!running->pending_ns)
+		running->pending_since_ns = now;
+	running->pending_ns += weight_ns;
+	served->has_pending = true;
+}
+
 /* Pending waits that began from this time on are the request's, and the others are dropped. */
 __noinline int claim_pending_waits(struct served_request *served, __u64 from_ns)
 {
@@ -109,7 +127,9 @@ __noinline int file_wait_by_latency(struct served_request *served, __u32 index)
 						       LATENCY_SHIFT),
 			       .flags = SUM_BY_LATENCY,
 			       .evidence = wait->evidence };
-	struct sum sum = { .count = 1, .weight_ns = wait->ns };
+	struct sum sum = { .count = 1,
+			   .ns = served->record.head.latency_ns,
+			   .weight_ns = wait->ns };
 
 	if (served->record.head.latency_ns)
 		add_to_sum(&key, &sum);

@@ -57,6 +57,7 @@ static __noinline void add_sample(struct thread *thread, __u64 stack, __u64 weig
 	if (now > thread->busy_ns + LONG_RUN_NS && now > thread->resumed_ns + LONG_RUN_NS)
 		key.evidence |= SEEN_LONG_RUN;
 	add_to_sum(&key, &sum);
+	note_request_sample(&thread->served, &key, weight_ns, now);
 }
 
 /* --wall asks for every sample. The others have a budget, as waits do. */

@@ -5,6 +5,8 @@
 #include "core/analysis/compare/renames.h"
 #include "core/profile/merge.h"
 #include "core/profile/metrics.h"
+#include "render/wording/verdict.h"
+#include "render/wording/wording.h"
 
 static bool needs_findings(const struct waits *waits, const struct outputs *outputs,
 			   bool with_summary)
@@ -23,6 +25,23 @@ static void print_summary(const struct analysis *analysis)
 
 	render_closing_summary(analysis, &summary);
 	fputs(text_string(&summary), stderr);
+}
+
+/* Returns its exit status. */
+static int announce_verdict(const struct analysis *analysis)
+{
+	static const int statuses[] = {
+		[GATE_FAILED] = EXIT_GATE_FAILED, [GATE_UNDECIDED] = EXIT_GATE_UNDECIDED
+	};
+	enum gate_status status = analysis->verdict->status;
+	struct text marked = {};
+
+	add_verdict(&marked, analysis);
+
+	AUTO_FREE char *sentence = take_unmarked(&marked);
+
+	note(analysis->listener, status == GATE_PASSED ? NOTE_INFO : NOTE_WARNING, "%s", sentence);
+	return statuses[status];
 }
 
 struct metric_analysis {
@@ -94,7 +113,10 @@ static int write_analysis(struct analysis *analysis, struct waits *waits, struct
 		print_summary(analysis);
 	warn_of_comparison(analysis);
 	free_metric_analyses(analysis, metrics);
-	return status;
+
+	int gate_status = analysis->verdict ? announce_verdict(analysis) : 0;
+
+	return status ?: gate_status;
 }
 
 int deliver_waits(struct waits *waits, struct settings *settings, struct outputs *outputs,
@@ -133,10 +155,7 @@ int deliver_waits(struct waits *waits, struct settings *settings, struct outputs
 			     : write_analysis(&analysis, waits, settings, outputs, with_summary);
 
 	findings_free(&analysis.findings);
-	if (*verdict.text)
-		note(&settings->listener, verdict.exceeded ? NOTE_WARNING : NOTE_INFO, "%s",
-		     verdict.text);
-	return status ?: verdict.exceeded ? EXIT_GATE_EXCEEDED : 0;
+	return status;
 }
 
 int deliver(struct profile **whole, struct settings *settings, struct outputs *outputs,

@@ -73,5 +73,5 @@ void print_help(const struct command_spec *command)
 		else
 			printf("      %-22s %s\n", spelling, option->help);
 	}
-	puts("\nExit status: 0 done, 1 failed, 2 usage, 3 --fail-above exceeded, 77 not permitted.");
+	puts("\nExit status: 0 done, 1 failed, 2 usage, 3 the gate failed, 4 it cannot tell, 77 not permitted.");
 }

@@ -4,7 +4,8 @@
 #include "core/util/base.h"
 
 enum {
-	EXIT_GATE_EXCEEDED = 3,
+	EXIT_GATE_FAILED = 3,
+	EXIT_GATE_UNDECIDED = 4,
 };
 
 /* Prints notes up to the given level. Any text is made safe for a terminal. */

@@ -408,7 +408,7 @@ const struct option_spec option_specs[] = {
 	{ GROUP_COMPARE, 0, "ops", "BEFORE,AFTER", "compare per operation, given the number in each", set_operations, BASIS_OPERATION },
 	{ GROUP_COMPARE, 0, "normalize", NULL, "compare shares of the total", set_basis, BASIS_SHARE },
 	{ GROUP_COMPARE, 0, "raw", NULL, "compare totals as they are", set_basis, BASIS_RAW },
-	{ GROUP_COMPARE, 0, "fail-above", "LIMIT", "exit 3 if stall time grew by more: 10%, 5ms", set_gate },
+	{ GROUP_COMPARE, 0, "fail-above", "LIMIT", "exit 3 if latency grew by more: 10%, 5ms", set_gate },
 
 	{ GROUP_SELECT, 0, "label", "TEXT", "where the recording, or each file after this, is from", set_string, FIELD(collect.label) },
 	{ GROUP_SELECT, 0, "metric", "NAME", "draw or fold this one: read-bytes, futex-time, ...", set_string, FIELD(collect.metric) },

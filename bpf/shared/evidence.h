@@ -54,6 +54,7 @@ enum {
 	LATENCY_SHIFT = 10, /* the buckets of a latency count in about a microsecond */
 	LATENCY_BUCKETS = 224,
 	MAX_REQUEST_WAITS = 16,
+	RUNNING_PLACE = MAX_REQUEST_WAITS - 1, /* of those: the samples on the CPU share one */
 };
 
 /* Why a turn on a connection is no request to count. core/profile/requests.h explains each. */

@@ -170,7 +170,7 @@ enum {
 	 * weight. */
 	SUM_HELD_UP_REQUEST = 1 << 3,
 	SUM_IN_STREAM = 1 << 4,
-	SUM_BY_LATENCY = 1 << 5, /* the bucket is that of the request's latency */
+	SUM_BY_LATENCY = 1 << 5, /* the bucket and `ns` are of the request's latency */
 	SUM_ON_CPU = 1 << 6,	 /* samples for the account, which stay out of the plain lines */
 };
 
@@ -425,6 +425,7 @@ struct thread_record {
 	__u32 parent_pid;
 	__u16 served_ports[SERVED_PORTS]; /* the last endpoints that it read requests on, from 1 */
 	__u64 cpu_ns;
+	__u64 exit_ns, wait_status; /* unless it is alive */
 	struct syscall open_call;
 	struct sum_key open_key; /* the wait that the end of the recording cut short */
 	struct sum open_wait;

@@ -157,8 +157,28 @@ static void move_thin_stacks(struct builder *builder)
 	}
 }
 
+static uint64_t identity_of(const struct sum_key *key)
+{
+	return hash_mix(hash_mix(0, key->stack), key_pair(key->thread, key->evidence));
+}
+
+static void add_latency_parts(struct builder *builder, const struct hashmap *detail_of)
+{
+	struct stack_detail *details = builder->metric->sides[AFTER].details.stacks.at;
+
+	list_for_each(sum, &builder->aggregates->by_latency) {
+		uint32_t number = hashmap_get(detail_of, identity_of(&sum->key));
+
+		if (number && sum->key.state == STATE_RUNNING)
+			stats_add_latency_part(&details[number - 1].stats, latency_part_of(sum));
+	}
+}
+
 static void add_details(struct builder *builder)
 {
+	struct details *details = &builder->metric->sides[AFTER].details;
+	AUTO_HASHMAP struct hashmap detail_of = {};
+
 	list_for_each(sample, &builder->samples) {
 		struct stack_detail detail = {
 			.node = sample->node,
@@ -171,9 +191,10 @@ static void add_details(struct builder *builder)
 		};
 
 		stats_add_thread(&detail.stats, sample->thread->tid);
-		details_add_stack(&builder->metric->sides[AFTER].details, builder->input->id,
-				  detail);
+		details_add_stack(details, builder->input->id, detail);
+		hashmap_set(&detail_of, identity_of(&sample->sum->key), details->stacks.count);
 	}
+	add_latency_parts(builder, &detail_of);
 }
 
 bool build_cpu_profile(const struct build_input *input, struct profile *profile,

@@ -5,6 +5,8 @@
  */
 #include "collect/build/processes.h"
 
+#include <sys/wait.h>
+
 #include "collect/build/services.h"
 
 void processes_free(struct processes *processes)
@@ -34,6 +36,8 @@ static void add_thread(struct processes *processes, const struct thread_record *
 
 	process->threads++;
 	process->serves |= thread->polls_for_work || thread->has_answered;
+	process->takes_requests |=
+		thread->polls_for_work || thread->has_answered || thread->served_ports[0];
 	process->has_answered |= thread->has_answered;
 	process->loop_is_away |= thread->alive && thread->watches_many && !listens;
 }
@@ -82,6 +86,25 @@ static void count_unserved_clients(struct processes *processes,
 	}
 }
 
+/* Helpers fail all the time, as grep does when it finds nothing. They are their parents' matter. */
+static void note_endings(struct processes *processes, const struct build_input *input)
+{
+	list_for_each(thread, &input->stack_symbolizer->raw->aggregates.threads) {
+		const struct traced_process *process = process_with(processes, thread->pid);
+		bool is_target = !collects_whole_system(input->options) &&
+				 !process_with(processes, process->parent_pid);
+		int status = (int)thread->wait_status;
+
+		if (thread->alive || !(is_target || (process->serves && process->takes_requests)))
+			continue;
+		service_add_ending(
+			(struct service *)services_find(&processes->services, process->service),
+			(struct ending){ WIFSIGNALED(status) ? WTERMSIG(status) : 0,
+					 WIFEXITED(status) ? WEXITSTATUS(status) : 0,
+					 thread->exit_ns - MIN(thread->exit_ns, input->start_ns) });
+	}
+}
+
 void processes_survey(struct processes *processes_ret, const struct build_input *input,
 		      bool ran_to_end)
 {
@@ -102,6 +125,7 @@ void processes_survey(struct processes *processes_ret, const struct build_input 
 	}
 	count_unserved_clients(processes_ret, &raw->descriptors);
 	find_services(processes_ret, raw, processes_ret->launched && ran_to_end);
+	note_endings(processes_ret, input);
 }
 
 uint32_t processes_service(const struct processes *processes, uint32_t pid)

@@ -9,6 +9,7 @@ struct traced_process {
 	bool serves;
 	bool has_answered;
 	bool loop_is_away; /* a thread that watches many clients was not doing so at the end */
+	bool takes_requests;
 	bool has_open_call;
 	uint64_t unserved_clients;
 	uint32_t service; /* its id */

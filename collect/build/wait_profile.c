@@ -391,10 +391,14 @@ static const struct thread_record *thread_with(const struct builder *builder, ui
 	return number ? &builder->aggregates->threads.at[number - 1] : NULL;
 }
 
-/* The inverse of length_bucket(). */
-static uint64_t least_latency_ns(unsigned bucket)
+struct latency_part latency_part_of(const struct stack_sum *sum)
 {
-	return (bucket < 8 ? bucket : (4ULL + bucket % 4) << (bucket / 4 - 1)) << LATENCY_SHIFT;
+	unsigned bucket = sum->key.bucket;
+	/* The inverse of length_bucket(). */
+	uint64_t least = bucket < 8 ? bucket : (4ULL + bucket % 4) << (bucket / 4 - 1);
+
+	return (struct latency_part){ least << LATENCY_SHIFT, sum->sum.weight_ns, sum->sum.count,
+				      sum->sum.ns };
 }
 
 /* With --wakers, the kernel's note does not say which of a stack's wakers it is about. */
@@ -404,11 +408,9 @@ static void add_latency_parts(struct builder *builder)
 		struct rescaled_entry entry = { ENTRY_STACK, sum->key,
 						thread_with(builder, sum->key.thread) };
 
-		if (!builder->input->options->wakers)
-			stats_add_latency_part(
-				&detail_for(builder, &entry)->stats,
-				(struct latency_part){ least_latency_ns(sum->key.bucket),
-						       sum->sum.weight_ns, sum->sum.count });
+		if (!builder->input->options->wakers && sum->key.state != STATE_RUNNING)
+			stats_add_latency_part(&detail_for(builder, &entry)->stats,
+					       latency_part_of(sum));
 	}
 }
 

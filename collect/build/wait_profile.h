@@ -34,3 +34,6 @@ enum reason reason_of_wait(struct stack_shape shape, const struct sum_key *key,
 			   enum futex_use futex_use);
 /* From bits of enum seen. */
 uint32_t evidence_from_kernel(uint32_t seen);
+
+/* Of a sum with SUM_BY_LATENCY. */
+struct latency_part latency_part_of(const struct stack_sum *sum);

@@ -33,7 +33,7 @@ static struct raw_request *find_request(struct raw_requests *requests, uint64_t 
 static void add_waits(struct raw_request *request, const struct aggregates *aggregates,
 		      const struct request_wait *waits)
 {
-	for (size_t i = 0; i < MAX_REQUEST_WAITS && request->waits.count < MAX_WAITS; i++) {
+	for (size_t i = 0; i < RUNNING_PLACE && request->waits.count < MAX_WAITS; i++) {
 		struct request_wait wait = waits[i];
 
 		wait.stack = hashmap_get(&aggregates->stack_of_id, wait.stack);

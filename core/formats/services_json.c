@@ -28,6 +28,9 @@ bool read_service_detail(const struct detail_input *input)
 		.running_ns = json_count_at(object, "running_ns"),
 		.serving_running_ns = json_count_at(object, "serving_running_ns"),
 		.unserved_clients = json_count_at(object, "unserved_clients"),
+		.ending = { json_count_at(object, "exit_signal"),
+			    json_count_at(object, "exit_status"),
+			    json_count_at(object, "exit_after_ns") },
 	};
 
 	if (!service.id)
@@ -37,6 +40,15 @@ bool read_service_detail(const struct detail_input *input)
 	services_add(&input->details->services, &service);
 	free(service.pids.at);
 	return true;
+}
+
+static void set_ending(json_t *object, struct ending ending)
+{
+	if (!ending_is_set(ending))
+		return;
+	json_set_count(object, ending.signal ? "exit_signal" : "exit_status",
+		       ending.signal ?: ending.status);
+	json_set_count(object, "exit_after_ns", ending.after_ns);
 }
 
 void list_service_details(const struct detail_output *output)
@@ -54,6 +66,7 @@ void list_service_details(const struct detail_output *output)
 		json_set_count(object, "running_ns", service->running_ns);
 		json_set_count(object, "serving_running_ns", service->serving_running_ns);
 		json_set_count(object, "unserved_clients", service->unserved_clients);
+		set_ending(object, service->ending);
 		lines_add_json(output->lines, object);
 	}
 }

@@ -132,10 +132,22 @@ static bool stack_detail_from_json(const json_t *object, struct stack_detail *de
 			&detail_ret->stats,
 			(struct latency_part){ json_count_value(json_array_get(item, 0)),
 					       json_count_value(json_array_get(item, 1)),
-					       json_count_value(json_array_get(item, 2)) });
+					       json_count_value(json_array_get(item, 2)),
+					       json_count_value(json_array_get(item, 3)) });
 	read_causes(json_at(object, "causes"), &detail_ret->stats.causes);
 	wait_events_from_json(object, &detail_ret->stats);
 	return true;
+}
+
+static json_t *latency_part_json(const struct latency_part *part)
+{
+	json_t *array = json_pack("[oo]", json_count(part->latency_ns), json_count(part->ns));
+
+	if (part->requests)
+		json_array_append_new(array, json_count(part->requests));
+	if (part->requests && part->total_latency_ns)
+		json_array_append_new(array, json_count(part->total_latency_ns));
+	return array;
 }
 
 static json_t *cause_json(const struct cause *cause)
@@ -188,10 +200,8 @@ static void add_stats(json_t *object, const struct wait_stats *stats)
 	if (stats->by_latency.count)
 		json_object_set_new(object, "by_latency", json_array());
 	list_for_each(part, &stats->by_latency)
-		json_array_append_new(
-			json_object_get(object, "by_latency"),
-			json_pack("[ooo*]", json_count(part->latency_ns), json_count(part->ns),
-				  part->requests ? json_count(part->requests) : NULL));
+		json_array_append_new(json_object_get(object, "by_latency"),
+				      latency_part_json(part));
 	if (stats->causes.count)
 		json_object_set_new(object, "causes", causes_json(&stats->causes));
 	if (stats->estimated)

@@ -29,6 +29,12 @@ const char *reason_name(enum reason reason);
 /* Takes a space, a hyphen or an underscore between words. */
 bool reason_parse(struct slice name, enum reason *reason_ret);
 
+/* Whether it is the machine's other work that decides how long such a wait takes. */
+static inline bool reason_is_runner_noise(enum reason reason)
+{
+	return reason == REASON_PREEMPTED || reason == REASON_YIELDED;
+}
+
 static inline bool reason_is_cpu_wait(enum reason reason)
 {
 	return reason == REASON_PREEMPTED || reason == REASON_THROTTLED || reason == REASON_YIELDED;

@@ -1,5 +1,7 @@
 #include "core/profile/services.h"
 
+#include <signal.h>
+
 void services_free(struct services *services)
 {
 	list_for_each(service, services) {
@@ -46,6 +48,29 @@ void service_add_pid(struct service *service, uint32_t pid)
 	service->pids.count = MIN(service->pids.count, MAX_SERVICE_PIDS);
 }
 
+bool ending_is_crash(struct ending ending)
+{
+	static const uint64_t faults[] = { SIGSEGV, SIGBUS, SIGILL,  SIGFPE, SIGABRT,
+					   SIGTRAP, SIGSYS, SIGXCPU, SIGXFSZ };
+
+	for (size_t i = 0; i < ARRAY_SIZE(faults); i++)
+		if (ending.signal == faults[i])
+			return true;
+	return false;
+}
+
+void service_add_ending(struct service *service, struct ending ending)
+{
+	struct ending known = service->ending;
+	int by_crash = COMPARE(ending_is_crash(ending), ending_is_crash(known));
+
+	if (!ending_is_set(ending))
+		return;
+	if (!ending_is_set(known) || by_crash > 0 ||
+	    (!by_crash && ending.after_ns < known.after_ns))
+		service->ending = ending;
+}
+
 void services_add(struct services *services, const struct service *more)
 {
 	size_t place = place_of(services, more->id);
@@ -58,6 +83,7 @@ void services_add(struct services *services, const struct service *more)
 
 	list_for_each(pid, &more->pids)
 		service_add_pid(service, *pid);
+	service_add_ending(service, more->ending);
 	service->workers = MAX(service->workers, more->workers);
 	service->running_ns = add_saturated(service->running_ns, more->running_ns);
 	service->serving_running_ns =

@@ -7,6 +7,20 @@ enum {
 	MAX_SERVICE_PIDS = 64,
 };
 
+/* How a process ended, other than with the status 0. Zeroed, none did. */
+struct ending {
+	uint64_t signal, status; /* one of the two */
+	uint64_t after_ns;	 /* from the start of its recording */
+};
+
+static inline bool ending_is_set(struct ending ending)
+{
+	return ending.signal || ending.status;
+}
+
+/* Whether the signal is one that a fault of the program raises. */
+bool ending_is_crash(struct ending ending);
+
 /* Stacks and endpoints refer to it by its id, which is 0 where a file does not tell. */
 struct service {
 	uint32_t id;
@@ -16,6 +30,7 @@ struct service {
 	uint64_t workers;			 /* threads that answered requests */
 	uint64_t running_ns, serving_running_ns; /* of all its threads, and of the workers */
 	uint64_t unserved_clients;
+	struct ending ending; /* of a target, or of a process that took requests */
 };
 
 /* In order of id. */
@@ -32,3 +47,5 @@ void services_add(struct services *services, const struct service *more);
 const struct service *services_find(const struct services *services, uint32_t id);
 
 void service_add_pid(struct service *service, uint32_t pid);
+/* Keeps a crash, or else the earliest. */
+void service_add_ending(struct service *service, struct ending ending);

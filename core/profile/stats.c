@@ -89,6 +89,8 @@ void stats_add_latency_part(struct wait_stats *stats, struct latency_part part)
 
 		known->ns = add_saturated(known->ns, part.ns);
 		known->requests = add_saturated(known->requests, part.requests);
+		known->total_latency_ns =
+			add_saturated(known->total_latency_ns, part.total_latency_ns);
 	} else if (stats->by_latency.count < MAX_LATENCY_PARTS) {
 		list_insert(&stats->by_latency, place, part);
 	}

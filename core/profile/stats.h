@@ -27,7 +27,8 @@ struct wait_event {
 struct latency_part {
 	uint64_t latency_ns; /* the least of the bin; there are four bins to each power of two */
 	uint64_t ns; /* estimated where waits were sampled; it includes time on the run queue */
-	uint64_t requests; /* that had such a wait with a stack; 0 if that is not known */
+	uint64_t requests;	   /* that had such a wait with a stack; 0 if that is not known */
+	uint64_t total_latency_ns; /* of those; the same */
 };
 
 /* Zeroed stats hold no waits. */

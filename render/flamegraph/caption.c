@@ -9,6 +9,7 @@
 #include "render/flamegraph/request_bar.h"
 #include "render/flamegraph/task_graph.h"
 #include "render/wording/change.h"
+#include "render/wording/verdict.h"
 
 static bool has_classic_palette(const struct analysis *analysis)
 {
@@ -359,9 +360,9 @@ void caption_write(struct caption *caption_ret, const struct analysis *analysis,
 	};
 	add_facts_line(&text, analysis);
 	caption_ret->facts = take_unmarked(&text);
+	add_verdict(&text, analysis);
+	text_add_string(&text, text.length ? " " : "");
 	add_headline(&text, analysis);
-	if (analysis->verdict)
-		text_printf(&text, " %s", analysis->verdict->text);
 	caption_ret->headline = take_unmarked(&text);
 	write_answers(caption_ret, analysis);
 	caption_add_request_bar(caption_ret, analysis);

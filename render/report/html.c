@@ -3,6 +3,7 @@
 #include "render/report/html_parts.h"
 #include "render/report/judgement_tables.h"
 #include "render/wording/change.h"
+#include "render/wording/verdict.h"
 
 enum {
 	MAX_ROWS = 30,
@@ -29,13 +30,14 @@ static void write_header(struct report *report)
 	html_flush(report, "<p>", "</p>\n");
 	text_add_string(&report->line, report->page->caption.facts);
 	html_flush(report, "<p class=\"aside\">", "</p>\n");
+	add_verdict(&report->line, analysis);
+	html_flush(report,
+		   analysis->verdict && analysis->verdict->status != GATE_PASSED
+			   ? "<p class=\"warning\">"
+			   : "<p>",
+		   "</p>\n");
 	add_headline(&report->line, analysis);
 	html_flush(report, "<p class=\"headline\">", "</p>\n");
-	text_add_string(&report->line, analysis->verdict ? analysis->verdict->text : "");
-	html_flush(report,
-		   analysis->verdict && analysis->verdict->exceeded ? "<p class=\"warning\">"
-								    : "<p>",
-		   "</p>\n");
 }
 
 static void write_answers(struct report *report)

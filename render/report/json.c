@@ -8,6 +8,7 @@
 #include "core/formats/services_json.h"
 #include "core/profile/frame.h"
 #include "core/profile/metrics.h"
+#include "render/report/json_gate.h"
 #include "render/report/json_requests.h"
 #include "render/report/section_tables.h"
 #include "render/wording/causes.h"
@@ -88,6 +89,8 @@ static void set_finding_side(json_t *object, const struct analysis *analysis,
 	json_object_set_new(object, "weight", weight_json(analysis, side->weight));
 	json_object_set_new(object, "share",
 			    json_real(whole ? (double)side->weight / (double)whole : 0));
+	if (side->calls_each > 0)
+		json_object_set_new(object, "calls_per_request", json_real(side->calls_each));
 	set_count(object, "threads", side->threads);
 	set_count(object, "blocked_throughout", side->blocked_throughout);
 	if (!finding_is_counted(side))
@@ -230,6 +233,14 @@ static json_t *finding_json(const struct analysis *analysis, const struct findin
 		return object;
 	json_object_set_new(object, "status", json_string(statuses[finding->presence]));
 	set_change(object, analysis, finding->change);
+	set_service_id(object, "service", finding->service);
+	set_name(object, "moved_from", analysis, finding->moved_from);
+	if (finding->is_queue || finding->is_parked)
+		json_object_set_new(object, "part",
+				    json_string(finding->is_queue ? "queued" : "unexplained"));
+	if (finding->queue_change != 0)
+		json_object_set_new(object, "queue_change",
+				    figure_json(analysis, finding->queue_change));
 	add_slowdown_warning(&text, analysis, finding);
 	if (text.length)
 		json_object_set_new(object, "warning", take_string(&text));
@@ -380,7 +391,7 @@ static json_t *slowest_json(const struct analysis *analysis, const struct slow_r
 
 static void set_comparison(json_t *root, const struct analysis *analysis)
 {
-	const struct compared_total *total = &analysis->findings.compared;
+	const struct comparison *total = &analysis->findings.compared;
 	CLEANUP(lines_free) struct lines notes = {};
 
 	set_change(root, analysis, total->change);
@@ -393,17 +404,19 @@ static void set_comparison(json_t *root, const struct analysis *analysis)
 		if (analysis->waits->off_cpu)
 			json_object_set_new(object, "cpu_wait",
 					    figure_json(analysis, total->cpu_figures[side]));
-		if (requests_exist(&total->requests[side]))
+		if (requests_exist(comparison_front(total, side)))
 			json_object_set_new(object, "requests",
-					    requests_json(&total->requests[side]));
+					    requests_json(comparison_front(total, side)));
+		if (analysis_details(analysis, side)->services.count)
+			json_object_set_new(object, "services",
+					    services_json(&total->accounts[side]));
 	}
 	json_object_set_new(root, "minor", findings_json(analysis, &analysis->findings.minor));
 	list_large_new_waits(&notes, analysis);
 	list_change_notes(&notes, analysis);
 	json_object_set_new(root, "notes", sentences_json(&notes));
-	if (analysis->verdict)
-		set_count(json_object_get(root, "gate"), "runs_needed",
-			  analysis->verdict->runs_needed);
+	if (total->latencies.count)
+		json_object_set_new(root, "latencies", latencies_json(analysis));
 }
 
 static void set_answer(json_t *root, const struct analysis *analysis)
@@ -445,9 +458,7 @@ bool render_json(const struct analysis *analysis, struct text *out, struct error
 	if (analysis_is_comparison(analysis))
 		json_object_set_new(root, "basis", json_string(basis_name(analysis->scale.basis)));
 	if (analysis->verdict)
-		json_object_set_new(root, "gate",
-				    json_pack("{sb ss}", "exceeded", analysis->verdict->exceeded,
-					      "sentence", analysis->verdict->text));
+		json_object_set_new(root, "gate", gate_json(analysis));
 	json_object_set_new(root, "findings", findings_json(analysis, &analysis->findings.stalls));
 	json_object_set_new(root, "idle", findings_json(analysis, &analysis->findings.idle));
 	if (findings_have_answer(analysis->waits))

@@ -3,6 +3,8 @@
 #include "core/analysis/account/single_requests.h"
 #include "core/analysis/account/slow_requests.h"
 #include "core/analysis/compare/changes.h"
+#include "core/analysis/compare/latency.h"
+#include "render/wording/change.h"
 #include "render/wording/requests.h"
 #include "render/wording/uncounted.h"
 
@@ -22,38 +24,52 @@ static double each_request_ns(const struct account *requests, const struct reque
 	return 0;
 }
 
-static struct table table_of_request_changes(const struct account sides[SIDE_COUNT])
+static void add_part_change(struct table *table, const struct account *const sides[SIDE_COUNT],
+			    const struct request_part *part)
 {
+	struct text name = {};
+	double before = each_request_ns(sides[BEFORE], part),
+	       after = each_request_ns(sides[AFTER], part);
+
+	if (before < requests_mean_ns(sides[BEFORE]) * least_part &&
+	    after < requests_mean_ns(sides[AFTER]) * least_part)
+		return;
+	add_request_part_name(&name, part);
+	if (part->peer)
+		add_calls_change(&name, calls_for_each_request(sides[BEFORE], part->peer),
+				 calls_for_each_request(sides[AFTER], part->peer));
+
+	struct table_row *row = table_begin_row(table, &name, -1);
+	struct scale in_ns = { BASIS_RAW, unit_named("ns", 0) };
+
+	add_time(row, before);
+	add_time(row, after);
+	table_add_cell(row, format_difference(&in_ns, before, after), after - before);
+}
+
+static struct table table_of_request_changes(const struct comparison *comparison)
+{
+	const struct account *const sides[SIDE_COUNT] = {
+		[BEFORE] = comparison_front(comparison, BEFORE),
+		[AFTER] = comparison_front(comparison, AFTER)
+	};
 	struct table table = { "Where a request's time goes" };
 
-	ADD_COLUMNS(&table, "Part", "Before", "After");
-	for (enum side_index side = 0;
-	     requests_flow(&sides[BEFORE]) && requests_flow(&sides[AFTER]) && side < SIDE_COUNT;
-	     side++) {
-		list_for_each(part, &sides[side].parts) {
-			double before = each_request_ns(&sides[BEFORE], part),
-			       after = each_request_ns(&sides[AFTER], part);
-			struct text name = {};
-
-			if ((side == BEFORE && after > 0) ||
-			    (before < requests_mean_ns(&sides[BEFORE]) * least_part &&
-			     after < requests_mean_ns(&sides[AFTER]) * least_part))
-				continue;
-			add_request_part_name(&name, part);
-
-			struct table_row *row = table_begin_row(&table, &name, -1);
-
-			add_time(row, before);
-			add_time(row, after);
-		}
-	}
+	ADD_COLUMNS(&table, "Part", "Before", "After", "Change");
+	if (!requests_flow(sides[BEFORE]) || !requests_flow(sides[AFTER]))
+		return table;
+	list_for_each(part, &sides[AFTER]->parts)
+		add_part_change(&table, sides, part);
+	list_for_each(part, &sides[BEFORE]->parts)
+		if (each_request_ns(sides[AFTER], part) <= 0)
+			add_part_change(&table, sides, part);
 	return table;
 }
 
 struct table table_of_request_time(const struct analysis *analysis)
 {
 	if (analysis_is_comparison(analysis))
-		return table_of_request_changes(analysis->findings.compared.requests);
+		return table_of_request_changes(&analysis->findings.compared);
 
 	const struct account *requests = &analysis->findings.requests;
 	double each = requests_flow(requests) ? (double)requests->served.lengths.count : 1;
@@ -212,7 +228,7 @@ static struct table table_of_steady_stalls(const struct analysis *analysis, size
 		struct text name = {};
 
 		if (table.rows.count == limit || !finding->change.is_known ||
-		    is_runner_noise(finding->reason) || !analysis->waits->off_cpu)
+		    reason_is_runner_noise(finding->reason) || !analysis->waits->off_cpu)
 			continue;
 		add_thread_and_wait(&name, analysis, finding);
 

@@ -10,6 +10,7 @@
 #include "render/wording/caveats.h"
 #include "render/wording/change.h"
 #include "render/wording/requests.h"
+#include "render/wording/verdict.h"
 
 enum {
 	MAX_FINDINGS = 10,
@@ -202,6 +203,8 @@ static void write_opening(struct writer *writer, const struct analysis *analysis
 {
 	const char *subtitle = analysis->options->subtitle;
 
+	add_verdict(&writer->line, analysis);
+	flush(writer, writer->markdown ? "**" : "", writer->markdown ? "**\n\n" : "\n\n");
 	add_report_title(&writer->line, analysis);
 	text_cut(&writer->line,
 		 first_cells(slice_of(text_string(&writer->line)), MAX_TITLE_CELLS).length);
@@ -218,8 +221,6 @@ static void write_opening(struct writer *writer, const struct analysis *analysis
 	flush(writer, writer->markdown ? "\n" : "", "\n");
 	text_add_char(writer->out, '\n');
 	add_headline(&writer->line, analysis);
-	if (analysis->verdict)
-		text_printf(&writer->line, " %s", analysis->verdict->text);
 	flush(writer, "", analysis->findings.stalls.count ? "\n\n" : "\n");
 }
 

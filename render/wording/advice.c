@@ -1,4 +1,6 @@
 /* What to try about a finding. Where the cause is not known well enough, there is no advice. */
+#include "core/analysis/compare/latency.h"
+#include "core/analysis/judge/limits.h"
 #include "render/wording/causes.h"
 #include "render/wording/delay.h"
 #include "render/wording/event_loop.h"
@@ -32,6 +34,8 @@ static const char *const by_reason[REASON_COUNT] = {
 	[REASON_STOPPED] = "A signal, a debugger or the freezer held it. Find out which.",
 };
 
+static const char many_calls[] =
+	"Each call is quick, but there are many. Fetch the same data in one call.";
 static const char slow_peer[] =
 	"The time is spent in the peer. Profile it, or call it less often: cache its answers, or batch the calls.";
 
@@ -65,7 +69,7 @@ static const char *advice_on_requests(const struct analysis *analysis,
 				      const struct finding *finding)
 {
 	if (is_many_calls(analysis, finding))
-		return "Each call is quick, but there are many. Fetch the same data in one call.";
+		return many_calls;
 	if (is_behind_queue(finding) && finding->reason == REASON_NETWORK &&
 	    finding->demand != DEMAND_CALLS && !finding->loop)
 		return "The workers mostly wait for the peer. Run more of them if it can take more calls, or make the call quicker.";
@@ -81,6 +85,13 @@ const char *finding_advice(const struct analysis *analysis, const struct finding
 	    (analysis_is_comparison(analysis) &&
 	     finding->figures[AFTER] <= finding->figures[BEFORE]))
 		return NULL;
+	if (finding->is_parked)
+		return NULL;
+	if (finding->is_queue)
+		return "Check whether the number of workers, or the size of a pool, has changed.";
+	if (calls_differ(finding->sides[BEFORE].calls_each, finding->sides[AFTER].calls_each) &&
+	    finding->sides[AFTER].calls_each >= limits.many_calls)
+		return many_calls;
 	if (finding_is_computing(finding))
 		return advice_on_computing(finding);
 	if (finding->evidence & EVIDENCE_MEMORY_LIMIT &&

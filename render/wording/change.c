@@ -3,9 +3,13 @@
 #include <math.h>
 
 #include "core/analysis/compare/changes.h"
+#include "core/analysis/compare/latency.h"
+#include "core/analysis/judge/limits.h"
 #include "core/profile/frame.h"
 #include "render/wording/causes.h"
+#include "render/wording/delay.h"
 #include "render/wording/holders.h"
+#include "render/wording/verdict.h"
 #include "render/wording/wording.h"
 
 enum {
@@ -19,14 +23,64 @@ static const double least_noted_share = 0.05;
 /* The factor by which the rate, and the number of open requests, differ under another load. */
 static const double other_load = 1.25;
 
+void add_compared_service(struct text *text, const struct analysis *analysis, uint32_t service,
+			  const char *preposition)
+{
+	const struct comparison *comparison = &analysis->findings.compared;
+	const struct account *named = NULL;
+	size_t serving = 0;
+
+	for (size_t i = 0; i < comparison->accounts[AFTER].count; i++) {
+		const struct account *after = &comparison->accounts[AFTER].at[i],
+				     *before = &comparison->accounts[BEFORE].at[i];
+
+		serving += requests_exist(after) || requests_exist(before);
+		if (after->service_id == service)
+			named = after->service.program ? after : before;
+	}
+	if (serving < 2 || !named || !named->service.program)
+		return;
+	text_add_string(text, preposition);
+	add_quoted(text, named->service.program);
+}
+
+void add_ratio_interval(struct text *text, struct ratio ratio)
+{
+	text_printf(text, "(95%% interval: %s to %s)", format_growth(1, ratio.low).text,
+		    format_growth(1, ratio.high).text);
+}
+
+static void add_interval(struct text *text, const struct scale *scale, double before,
+			 struct change change)
+{
+	if (before > 0)
+		add_ratio_interval(text, (struct ratio){ .low = 1 + change.low / before,
+							 .high = 1 + change.high / before });
+	else
+		text_printf(text, "(95%% interval: %s to %s)",
+			    format_figure(scale, change.low).text,
+			    format_figure(scale, change.high).text);
+}
+
 static void add_place(struct text *text, const struct analysis *analysis,
 		      const struct finding *finding)
 {
 	const struct profile *profile = analysis->waits->profile;
 
-	if (analysis->waits->off_cpu) {
+	if (finding->is_queue) {
+		text_add_string(text, "time in a queue");
+	} else if (finding->is_parked) {
+		text_add_string(
+			text,
+			"time for which requests are parked in the program, as behind an async lock or a timer");
+	} else if (analysis->waits->off_cpu) {
 		text_add_string(text, finding->reason == REASON_RUNNING ? "time " : "waiting ");
 		add_finding_wait(text, analysis, finding);
+		if (finding->telling_caller && finding->function_share >= limits.least_share &&
+		    !finding->upstream && finding->demand != DEMAND_CALLS) {
+			text_add_string(text, ", under ");
+			add_name(text, profile, finding->telling_caller);
+		}
 		if (!strcmp(profile_true_name(profile, finding->thread), FRAME_THIN))
 			text_add_string(text, " in stacks below the cut-off");
 	} else if (finding->function || finding->callee) {
@@ -42,9 +96,97 @@ static const char *change_label(const struct finding *finding)
 
 	if (finding->presence != PRESENT_IN_BOTH)
 		return finding->presence == PRESENT_NEW ? "New" : "Removed";
-	if (!is_beyond_noise(finding->change))
+	if (finding->moved_from && (!is_beyond_noise(finding->change) || growth == 0))
+		return "Moved";
+	if (!is_beyond_noise(finding->change) && finding->rank <= 0)
 		return finding->change.is_known ? "Within the noise" : "Unchanged";
 	return growth > 0 ? "Grew" : "Shrank";
+}
+
+static const struct account *account_of(const struct analysis *analysis,
+					const struct finding *finding, enum side_index side)
+{
+	return accounts_find(&analysis->findings.compared.accounts[side], finding->service);
+}
+
+static struct phrase format_calls(double calls)
+{
+	return calls < 10 ? format_decimal((uint64_t)llround(calls * 10), 1)
+			  : format_count((uint64_t)MIN(round(calls), 0x1p63));
+}
+
+void add_calls_change(struct text *text, double before, double after)
+{
+	if (MAX(before, after) > 0)
+		text_printf(text, " (%s → %s calls)", format_calls(before).text,
+			    format_calls(after).text);
+}
+
+static void add_calls(struct text *text, const struct analysis *analysis,
+		      const struct finding *finding)
+{
+	double were = finding->sides[BEFORE].calls_each, are = finding->sides[AFTER].calls_each;
+
+	if (!calls_differ(were, are))
+		return;
+	text_printf(text, " A request now makes %s %s to it, where it made %s.",
+		    format_calls(are).text, strcmp(format_calls(are).text, "1") ? "calls" : "call",
+		    were > 0 ? format_calls(were).text : "none");
+
+	double each = finding->described == AFTER
+			      ? calls_for_each(account_of(analysis, finding, AFTER), finding)
+			      : 0;
+
+	if (each >= limits.many_calls && each > are * 2)
+		text_printf(text, " Those that go there make %s calls each.",
+			    format_calls(each).text);
+}
+
+static void add_workers(struct text *text, const struct analysis *analysis,
+			const struct finding *finding)
+{
+	const struct account *busy = account_of(analysis, finding, finding->described),
+			     *before = account_of(analysis, finding, BEFORE),
+			     *after = account_of(analysis, finding, AFTER);
+
+	if (finding->demand == DEMAND_CALLS) {
+		text_add_string(
+			text,
+			" No thread works for the requests meanwhile, as in a queue for a connection. Then they wait ");
+		add_finding_wait(text, analysis, finding);
+		text_add_char(text, '.');
+		return;
+	}
+	if (finding->described == AFTER && finding->busy_share > 0) {
+		text_add_string(text, " Requests queue since ");
+		add_busy_workers(text, analysis, busy, finding);
+		add_finding_wait(text, analysis, finding);
+		text_add_char(text, '.');
+	}
+	if (has_pool(analysis, before) && has_pool(analysis, after) &&
+	    before->service.workers != after->service.workers)
+		text_printf(text, " The workers that answered went from %s to %s.",
+			    format_count(before->service.workers).text,
+			    format_count(after->service.workers).text);
+}
+
+static void add_remarks(struct text *text, const struct analysis *analysis,
+			const struct finding *finding)
+{
+	if (finding->moved_from) {
+		text_add_string(text, " It was in ");
+		add_name(text, analysis->waits->profile, finding->moved_from);
+		text_add_string(text, " before.");
+	}
+	add_calls(text, analysis, finding);
+	if (finding->is_queue)
+		add_workers(text, analysis, finding);
+	else if (fabs(finding->queue_change) >=
+			 fabs(finding->change.estimate) * limits.least_share &&
+		 finding->queue_change != 0)
+		text_printf(text, " The queue behind it %s by %s.",
+			    finding->queue_change > 0 ? "grew" : "shrank",
+			    format_figure(&analysis->scale, fabs(finding->queue_change)).text);
 }
 
 void add_change_sentence(struct text *text, const struct analysis *analysis,
@@ -53,24 +195,34 @@ void add_change_sentence(struct text *text, const struct analysis *analysis,
 	const struct scale *scale = &analysis->scale;
 	double before = finding->figures[BEFORE], after = finding->figures[AFTER];
 	bool leads_with_time = finding->presence != PRESENT_IN_BOTH && analysis->waits->off_cpu &&
-			       scale->basis == BASIS_REQUEST && scale->unit.ns > 0;
+			       scale->basis == BASIS_REQUEST && scale->unit.ns > 0 &&
+			       !finding->is_queue && !finding->is_parked &&
+			       finding->reason != REASON_RUNNING && !is_background(finding->demand);
 
-	text_printf(text, "%s: ", change_label(finding));
+	text_add_string(text, change_label(finding));
+	add_compared_service(text, analysis, finding->service, " in ");
+	text_add_string(text, ": ");
 	if (leads_with_time)
 		text_printf(text, "%s a request ",
 			    format_time((before + after) * scale->unit.ns).text);
 	add_place(text, analysis, finding);
-	if (analysis->waits->off_cpu && after > before)
+	if (analysis->waits->off_cpu && after > before && !finding->is_queue)
 		add_main_causes(text, analysis, finding);
-	if (finding->presence == PRESENT_IN_BOTH)
+	if (finding->is_for_own_requests)
+		text_printf(text, ", from %s to %s (%s) for each request that goes there",
+			    format_time(before * scale->unit.ns).text,
+			    format_time(after * scale->unit.ns).text,
+			    format_growth(before, after).text);
+	else if (finding->presence == PRESENT_IN_BOTH)
 		text_printf(text, ", from %s to %s (%s)", format_figure(scale, before).text,
 			    format_figure(scale, after).text, format_growth(before, after).text);
 	else if (!leads_with_time)
 		text_printf(text, ", %s %s", before > 0 ? "which was" : "now",
 			    format_figure(scale, before + after).text);
-	if (after > before)
+	if (after > before && !finding->is_queue)
 		add_holders(text, analysis, finding);
 	text_add_char(text, '.');
+	add_remarks(text, analysis, finding);
 }
 
 void add_change_figures(struct text *text, const struct analysis *analysis,
@@ -80,10 +232,10 @@ void add_change_figures(struct text *text, const struct analysis *analysis,
 
 	text_printf(text, "A change of %s",
 		    format_difference(scale, 0, finding->change.estimate).text);
-	if (finding->change.is_known)
-		text_printf(text, " (95%% interval: %s to %s)",
-			    format_difference(scale, 0, finding->change.low).text,
-			    format_difference(scale, 0, finding->change.high).text);
+	if (finding->change.is_known) {
+		text_add_char(text, ' ');
+		add_interval(text, scale, finding->figures[BEFORE], finding->change);
+	}
 	text_add_char(text, '.');
 }
 
@@ -101,58 +253,74 @@ static struct phrase format_rate(const struct account *requests)
 			 : format_count((uint64_t)MIN(round(rate), 0x1p63));
 }
 
-static bool has_unanswered(const struct analysis *analysis, enum side_index side)
+static const struct account *front_of(const struct analysis *analysis, enum side_index side)
 {
-	return analysis->findings.compared.requests[side].served.open ||
-	       analysis->findings.compared.requests[side].served.unanswered ||
-	       details_sum(analysis_details(analysis, side), work.unserved_clients);
+	return comparison_front(&analysis->findings.compared, side);
 }
 
-static void add_requests_change(struct text *text, const struct analysis *analysis)
+static bool has_unanswered(const struct account *account)
 {
-	const struct account *before = &analysis->findings.compared.requests[BEFORE],
-			     *after = &analysis->findings.compared.requests[AFTER];
+	return account->served.open || account->served.unanswered ||
+	       account->service.unserved_clients;
+}
+
+/* Returns whether it gave the latency of both sides. */
+static bool add_requests_change(struct text *text, const struct analysis *analysis)
+{
+	const struct account *before = front_of(analysis, BEFORE),
+			     *after = front_of(analysis, AFTER);
 	bool are_slow = details_sum(analysis_details(analysis, AFTER), filters.slower_than_ns);
 
-	if (requests_flow(before) && requests_flow(after))
-		text_printf(text, "%s went from %s to %s, at %s → %s a second. ",
-			    are_slow ? "Slow requests" : "Requests",
+	if (requests_flow(before) && !requests_flow(after) && has_unanswered(after)) {
+		text_printf(text, "Requests took %s, and now %s no answer.",
 			    format_time(requests_mean_ns(before)).text,
-			    format_time(requests_mean_ns(after)).text, format_rate(before).text,
-			    format_rate(after).text);
-	else if (requests_flow(before) && has_unanswered(analysis, AFTER))
-		text_printf(text, "Requests took %s, and now %s no answer. ",
-			    format_time(requests_mean_ns(before)).text,
-			    after->served.lengths.count ? "most get" : "get");
-	else if (requests_flow(after) && has_unanswered(analysis, BEFORE))
-		text_printf(text, "%s got no answer, and now take %s. ",
-			    before->served.lengths.count ? "Most requests" : "Requests",
+			    after->served.lengths.count ? "some get" : "get");
+		return false;
+	}
+	if (requests_flow(after) && !requests_flow(before) && has_unanswered(before)) {
+		text_printf(text, "%s got no answer, and now take %s.",
+			    before->served.lengths.count ? "Some requests" : "Requests",
 			    format_time(requests_mean_ns(after)).text);
+		return false;
+	}
+	if (!requests_have_latency(before) || !requests_have_latency(after))
+		return false;
+	text_add_string(text, are_slow ? "Slow requests" : "Requests");
+	add_compared_service(text, analysis, after->service_id, " to ");
+	text_printf(text, " went from %s to %s (%s), at %s → %s a second.",
+		    format_time(requests_mean_ns(before)).text,
+		    format_time(requests_mean_ns(after)).text,
+		    format_growth(requests_mean_ns(before), requests_mean_ns(after)).text,
+		    format_rate(before).text, format_rate(after).text);
+	return true;
 }
 
-static double mean_run_ns(const struct details *details)
+static void add_noise(struct text *text, struct ratio ratio)
 {
-	return (double)details_sum(details, duration_ns) / (double)count_runs(details);
+	text_printf(text, " That is %s the noise ",
+		    ratio_is_beyond_noise(ratio) ? "beyond" : "within");
+	add_ratio_interval(text, ratio);
+	text_add_char(text, '.');
+}
+
+static void add_run_change(struct text *text, const struct latency *run)
+{
+	text_printf(text, "A run went from %s%s to %s%s (%s).",
+		    run->is_cut_short[BEFORE] ? "over " : "", format_time(run->ns[BEFORE]).text,
+		    run->is_cut_short[AFTER] ? "over " : "", format_time(run->ns[AFTER]).text,
+		    format_growth(run->ns[BEFORE], run->ns[AFTER]).text);
 }
 
 static void add_interval_of_total(struct text *text, const struct analysis *analysis)
 {
-	const struct compared_total *total = &analysis->findings.compared;
-	struct change change = total->change;
-	double before = total->figures[BEFORE];
-	/* The earlier figure is itself uncertain, which a large percentage of it would hide. */
-	bool as_share = fabs(change.estimate) < before / 2;
+	const struct comparison *total = &analysis->findings.compared;
 
-	if (!change.is_known || change.high <= change.low)
+	if (!total->change.is_known || total->change.high <= total->change.low)
 		return;
-	text_printf(text, " That is %s the noise (95%% interval: %s to %s).",
-		    is_beyond_noise(change) ? "beyond" : "within",
-		    (as_share ? format_change(before, MAX(before + change.low, 0))
-			      : format_difference(&analysis->scale, 0, change.low))
-			    .text,
-		    (as_share ? format_change(before, before + change.high)
-			      : format_difference(&analysis->scale, 0, change.high))
-			    .text);
+	text_printf(text, " That is %s the noise ",
+		    is_beyond_noise(total->change) ? "beyond" : "within");
+	add_interval(text, &analysis->scale, total->figures[BEFORE], total->change);
+	text_add_char(text, '.');
 }
 
 static struct phrase format_total(const struct analysis *analysis, enum side_index side)
@@ -167,15 +335,23 @@ static struct phrase format_total(const struct analysis *analysis, enum side_ind
 
 void add_change_headline(struct text *text, const struct analysis *analysis)
 {
-	const struct compared_total *total = &analysis->findings.compared;
-	const struct details *before = analysis_details(analysis, BEFORE),
-			     *after = analysis_details(analysis, AFTER);
+	const struct comparison *total = &analysis->findings.compared;
+	const struct latency *latency =
+		latency_of_service(total, front_of(analysis, AFTER)->service_id);
 
-	add_requests_change(text, analysis);
-	if (analysis->scale.basis == BASIS_RUN && mean_run_ns(before) > 0 && mean_run_ns(after) > 0)
-		text_printf(text, "A run went from %s to %s. ",
-			    format_time(mean_run_ns(before)).text,
-			    format_time(mean_run_ns(after)).text);
+	size_t start = text->length;
+
+	if (latency && latency->kind == LATENCY_OF_RUN) {
+		add_run_change(text, latency);
+		add_noise(text, latency->ratio);
+		return;
+	}
+	if (add_requests_change(text, analysis) && latency)
+		add_noise(text, latency->ratio);
+	/* A service that has stopped answering stalls less, which is no news. */
+	if (text->length > start && (latency || total->outages.count))
+		return;
+	text_add_string(text, text->length > start ? " " : "");
 	text_printf(text, "%s went from %s to %s (%s), compared %s.",
 		    analysis->waits->off_cpu ? "Stall time" : "The total",
 		    format_total(analysis, BEFORE).text, format_total(analysis, AFTER).text,
@@ -208,8 +384,8 @@ void list_large_new_waits(struct lines *lines, const struct analysis *analysis)
 		list_for_each(finding, lists[i]) {
 			struct text text = {};
 
-			if (is_runner_noise(finding->reason) || !is_large_and_new(finding, waits) ||
-			    listed++ >= MAX_LARGE_NEW_WAITS)
+			if (reason_is_runner_noise(finding->reason) ||
+			    !is_large_and_new(finding, waits) || listed++ >= MAX_LARGE_NEW_WAITS)
 				continue;
 			add_name(&text, waits->profile, finding->thread);
 			text_printf(&text, " now spends %s ",
@@ -237,18 +413,18 @@ static bool loads_differ(const struct account *before, const struct account *aft
 
 static void list_basis_warnings(struct lines *lines, const struct analysis *analysis)
 {
-	const struct account *before = &analysis->findings.compared.requests[BEFORE],
-			     *after = &analysis->findings.compared.requests[AFTER];
+	const struct account *before = front_of(analysis, BEFORE),
+			     *after = front_of(analysis, AFTER);
 	const char *basis = basis_words(analysis->scale.basis);
 
-	if (requests_flow(before) != requests_flow(after))
+	if (requests_have_latency(before) != requests_have_latency(after))
 		list_add(
 			lines,
 			format_string(
 				"Only %s has answered requests to count, so the sides are compared %s.",
-				requests_flow(before) ? "BEFORE" : "AFTER", basis));
-	else if (requests_flow(before) && before->duration_ns && after->duration_ns &&
-		 loads_differ(before, after) &&
+				requests_have_latency(before) ? "BEFORE" : "AFTER", basis));
+	else if (requests_flow(before) && requests_flow(after) && before->duration_ns &&
+		 after->duration_ns && loads_differ(before, after) &&
 		 !details_sum(analysis_details(analysis, AFTER), filters.slower_than_ns))
 		list_add(
 			lines,
@@ -305,33 +481,60 @@ static void note_renames(struct lines *lines, const struct waits *waits)
 	list_add(lines, text_take(&text));
 }
 
+static void note_thin_data(struct lines *lines, const struct analysis *analysis)
+{
+	const struct comparison *total = &analysis->findings.compared;
+	struct ratio ratio = total->latencies.count ? total->latencies.at[0].ratio : total->ratio;
+	uint64_t runs = runs_to_show(ratio, 1 + usual_limit);
+
+	if (analysis->verdict || ratio_is_beyond_noise(ratio) || ratio.high <= 1 + usual_limit ||
+	    ratio.margin <= log(1 + usual_limit) || !runs)
+		return;
+	list_add(
+		lines,
+		format_string(
+			"There is too little data to tell a change of %s from noise: about %s a side would do.",
+			format_rough_percent(usual_limit).text, format_counted(runs, "run").text));
+}
+
+/* The mean of all requests can hide these. */
+static void note_other_latencies(struct lines *lines, const struct analysis *analysis)
+{
+	const struct latencies *latencies = &analysis->findings.compared.latencies;
+	const struct latency *worst = NULL;
+	struct text text = {};
+
+	list_for_each(latency, latencies)
+		if (latency->ratio.low > 1 && latency->ratio.estimate > 1 + usual_limit &&
+		    (!worst || latency->ratio.low > worst->ratio.low))
+			worst = latency;
+	if (!worst || analysis->verdict || latencies->at[0].ratio.low > 1)
+		return;
+	text_add_string(&text, "Beyond the noise, ");
+	add_latency_change(&text, analysis, worst);
+	text_add_char(&text, '.');
+	list_add(lines, text_take(&text));
+}
+
 void list_change_notes(struct lines *lines, const struct analysis *analysis)
 {
-	const struct compared_total *total = &analysis->findings.compared;
+	const struct comparison *total = &analysis->findings.compared;
 
 	if (!analysis_is_comparison(analysis))
 		return;
 
-	uint64_t runs =
-		analysis->verdict ? 0 : runs_needed(total, total->figures[BEFORE] * usual_limit);
-
 	list_basis_warnings(lines, analysis);
 	list_for_each(finding, &analysis->findings.minor)
 		list_slowdown_warning(lines, analysis, finding);
-	if (runs)
-		list_add(
-			lines,
-			format_string(
-				"There is too little data to tell a change of %s from noise: about %s a side would do.",
-				format_rough_percent(usual_limit).text,
-				format_counted(runs, "run").text));
-	note_figures(lines, analysis,
-		     "Time in which requests are parked, with no thread waiting for them,",
-		     total->parked_figures, "It counts as stall time, but has no stack.");
-	note_figures(lines, analysis, "Waiting for a CPU", total->cpu_figures,
-		     "It depends on what else ran, and does not count as stall time here.");
+	note_thin_data(lines, analysis);
+	note_other_latencies(lines, analysis);
+	note_figures(
+		lines, analysis, "Waiting for a CPU", total->cpu_figures,
+		total->latencies.count
+			? "As far as other programs caused that, it counts as noise."
+			: "It depends on what else ran, and does not count as stall time here.");
 	note_figures(lines, analysis, "Waiting in background work", total->background_figures,
-		     "No request waits for it, and it does not count as stall time here.");
+		     "No request waits for it, so it does not count.");
 	note_renames(lines, analysis->waits);
 }
 

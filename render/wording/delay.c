@@ -53,9 +53,8 @@ bool delays_few_requests(const struct analysis *analysis, const struct finding *
 	return delayed > 0 && delayed < (double)account->served.lengths.count * limits.rare_share;
 }
 
-/* Of the requests that make any. Not every call needs a wait, so the port's own count corrects it.
- */
-static double calls_for_each(const struct account *account, const struct finding *finding)
+/* Not every call needs a wait, so the port's own count corrects it. */
+double calls_for_each(const struct account *account, const struct finding *finding)
 {
 	const struct wait_stats *stats = &finding->sides[AFTER].stats;
 	const char *peer = finding_peer(finding);
@@ -115,13 +114,20 @@ static struct phrase for_each_request(const struct account *account, double ns)
 		MIN(ns / (double)account->served.lengths.count, requests_mean_ns(account)));
 }
 
-static void add_busy_workers(struct text *text, const struct analysis *analysis,
-			     const struct account *account, const struct finding *finding)
+/* Where each request gets a new thread or a goroutine, their number is no limit. */
+bool has_pool(const struct analysis *analysis, const struct account *account)
 {
 	uint64_t workers = account->service.workers;
-	/* Where each request gets a new thread or a goroutine, their number is no limit. */
-	bool is_pool = workers && workers * 2 <= account->served.lengths.count &&
-		       !metric_find(analysis->waits->profile, METRIC_GOROUTINES);
+
+	return workers && workers * 2 <= account->served.lengths.count &&
+	       !metric_find(analysis->waits->profile, METRIC_GOROUTINES);
+}
+
+void add_busy_workers(struct text *text, const struct analysis *analysis,
+		      const struct account *account, const struct finding *finding)
+{
+	uint64_t workers = account->service.workers;
+	bool is_pool = has_pool(analysis, account);
 
 	if (workers == 1)
 		text_add_string(text, "its one worker is busy. That spends");
@@ -145,8 +151,7 @@ bool add_delay(struct text *text, const struct analysis *analysis, const struct 
 	if (!account)
 		return false;
 
-	double queued_ns = requests_part_ns(account, PART_QUEUED) +
-			   requests_part_ns(account, PART_BEHIND_OTHERS);
+	double queued_ns = requests_queue_ns(account);
 
 	text_add_string(text, "Requests");
 	add_service_if_many(text, analysis, account);

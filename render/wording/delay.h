@@ -26,3 +26,10 @@ bool is_behind_queue(const struct finding *finding);
 /* " to nginx", where several services have requests. */
 void add_service_if_many(struct text *text, const struct analysis *analysis,
 			 const struct account *account);
+
+bool has_pool(const struct analysis *analysis, const struct account *account);
+/* "both workers are busy. Those spend 95% of their busy time waiting " */
+void add_busy_workers(struct text *text, const struct analysis *analysis,
+		      const struct account *account, const struct finding *finding);
+/* To its peer, of the requests that make any. */
+double calls_for_each(const struct account *account, const struct finding *finding);

@@ -114,7 +114,7 @@ void add_finding_figures(struct text *text, const struct analysis *analysis,
 		add_delay_figures(text, analysis, finding);
 		return;
 	}
-	if (finding_is_computing(finding)) {
+	if (finding_is_computing(finding) && !comparison) {
 		text_printf(text, "%s on the CPU in all.", format_time(finding->cost_ns).text);
 		if (!finding->function && !finding->callee)
 			text_add_string(

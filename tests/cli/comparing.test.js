@@ -27,8 +27,8 @@ const fixed = (name) => path.join(FIXED, `${name}.folded.gz`);
 function gate(before, after, args = [], runner = attempt) {
 	const command = ["diff", before, after, "--format", "json", "--fail-above", "10%", ...args];
 	const { status, stdout, stderr } = runner(command);
-	assert.ok(status === 0 || status === 3, stderr);
-	return { ...JSON.parse(stdout), fails: status === 3, stderr };
+	assert.ok([0, 3, 4].includes(status), stderr);
+	return { ...JSON.parse(stdout), fails: status === 3, status, stderr };
 }
 
 for (const label of readCases().filter(({ file }) => /fixed/.test(fs.readFileSync(file)))) {
@@ -39,7 +39,7 @@ for (const label of readCases().filter(({ file }) => /fixed/.test(fs.readFileSyn
 		assert.ok(worse.fails, worse.headline);
 		assert.match(leadOf(worse), /^(New|Grew): /);
 		assert.equal(judge(label, worse), "right", leadOf(worse));
-		assert.ok(!better.fails, better.headline);
+		assert.equal(better.status, 0, better.gate.sentence);
 		assert.match(leadOf(better), /^(Removed|Shrank): /);
 		assert.equal(better.findings[0].function, worse.findings[0].function);
 	});
@@ -142,15 +142,15 @@ test("with one run a side, chance seldom fails the gate, and twice the time alwa
 	assert.ok(alarms <= 3, `${alarms} of 60`);
 });
 
-test("too few waits pass the gate, and it says how many runs would do", () => {
+test("with too few waits the gate cannot tell, and says how many runs would do", () => {
 	const few = gate(recording([syncs([2e5, 9e5, 4e5])]), recording([syncs([3e5, 14e5, 5e5])]));
 
-	assert.deepEqual([few.fails, few.findings], [false, []]);
+	assert.deepEqual([few.status, few.findings], [4, []]);
 	assert.ok(few.gate.runs_needed >= 3);
-	assert.match(few.stderr, /within the noise.*too little data.*about [\d,]+ runs a side/);
+	assert.match(few.stderr, /cannot tell.*within the noise.*About [\d,]+ runs a side would do/);
 });
 
-test("with several runs, the interval is Student's", () => {
+test("with several runs, the interval is Student's, of the ratio", () => {
 	const folder = (name, weights) => {
 		fs.mkdirSync(scratch(name));
 		weights.forEach((weight, i) => scratch(`${name}/${i}.folded`, `${syncs()[0]} ${weight}\n`));
@@ -159,13 +159,15 @@ test("with several runs, the interval is Student's", () => {
 	const [low, near, high] = [1000, 1150, 1500].map((mean) =>
 		folder(`mean-${mean}`, [mean - 100, mean, mean + 100]),
 	);
-	// Each side's variance is 100² / 3, and there are four degrees of freedom.
-	const margin = 2.776 * Math.sqrt((2 * 100 ** 2) / 3);
+	// The logarithms of the runs have variances of 0.01008 and 0.00446, and their means lie 0.00335
+	// and 0.00148 below those of the sides. Welch gives three degrees of freedom.
+	const factor = Math.exp(0.00335 - 0.00148 + 3.18 * Math.sqrt((0.01008 + 0.00446) / 3));
 	const { fails, findings } = gate(low, high);
 
 	assert.ok(fails);
-	assertNear(findings[0].interval[0], 500 - margin, 1);
-	assertNear(findings[0].interval[1], 500 + margin, 1);
+	// The closest pair of runs, less the 2% by which a pair must differ, is above that interval's end.
+	assertNear(findings[0].interval[0], 1000 * (1400 / 1100 / Math.exp(0.02) - 1), 1);
+	assertNear(findings[0].interval[1], 1500 * factor - 1000, 1);
 	assert.match(run(["diff", low, high, "--format", "md"]).stdout, /95% interval/);
 	assert.deepEqual([gate(low, near).fails, gate(low, near).findings], [false, []]);
 });

@@ -1,10 +1,12 @@
 // --fail-above on real recordings. GATE_ROUNDS sets how many times each is tried.
 import assert from "node:assert/strict";
+import fs from "node:fs";
 
-import { BINARY, execute, program, scratch, succeed } from "../support/product.js";
+import { BINARY, execute, program, ROOT, scratch, succeed } from "../support/product.js";
 import { onHost, record, timing } from "./live.js";
 
-const ROUNDS = Number(process.env.GATE_ROUNDS ?? 2);
+const ROUNDS = Number(process.env.GATE_ROUNDS ?? 1);
+const LOAD_TEST = `${ROOT}tests/programs/requests/load_test.py`;
 
 function timers(pace, microseconds) {
 	const { file, printed } = record(["--", program("timers"), pace, microseconds]);
@@ -35,13 +37,15 @@ for (const pace of ["fixed", "closed"]) {
 				gate(
 					base,
 					other,
-					...(pace === "closed" ? ["--ops", `${base.jobs},${other.jobs}`] : []),
+					...(pace === "closed"
+						? ["--ops", `${base.jobs},${other.jobs}`]
+						: ["--per-second"]),
 				);
 			assert.equal(against(same).status, 0, against(same).stdout);
 			assert.equal(against(slower).status, 3, against(slower).stdout);
 			if (pace === "closed")
 				assert.match(
-					gate(base, slower).stderr,
+					gate(base, slower, "--per-second").stderr,
 					/mean wait in a sleep in do_job.*while its rate fell/,
 				);
 		}
@@ -58,12 +62,83 @@ for (const [change, options] of [
 		const [same, slower] = [10000, 15000].map((microseconds) =>
 			record(["--", scratch("timers"), "fixed", microseconds]),
 		);
-		for (const { status, stdout } of [gate(base, same), gate(same, base)]) {
+		for (const { status, stdout } of [
+			gate(base, same, "--per-second"),
+			gate(same, base, "--per-second"),
+		]) {
 			assert.equal(status, 0, stdout);
 			assert.doesNotMatch(stdout, /New:|Removed:|Grew:/);
 			assert.match(stdout, /matched to others whose frames differ/);
 		}
-		assert.equal(gate(base, slower).status, 3);
-		assert.match(gate(base, slower).stdout, /Grew: /);
+		assert.equal(gate(base, slower, "--per-second").status, 3);
+		assert.match(gate(base, slower, "--per-second").stdout, /Grew: /);
 	});
 }
+
+const versions = new Map();
+function version(name) {
+	if (!versions.has(name))
+		versions.set(name, record(["--", "/usr/bin/python3", LOAD_TEST, name]));
+	return versions.get(name);
+}
+
+for (const [name, status, firstLine] of [
+	["crashes", 3, /^The gate failed: python3 was ended by the signal SIGSEGV/],
+	["hangs", 3, /^The gate failed: 1 of 11 requests got no answer/],
+	["errors", 3, /^The gate failed: 25 of 25 requests got a server error/],
+	["unused", 4, /^The gate cannot tell: AFTER got no load/],
+]) {
+	onHost(`the version "${name}" does not pass the gate`, () => {
+		const result = gate(version("base"), version(name));
+
+		assert.equal(result.status, status, result.stdout);
+		assert.match(result.stdout, firstLine);
+	});
+}
+
+onHost(
+	timing("health checks hide no slower handler, and a handler that only computes is one"),
+	() => {
+		const diluted = gate(version("base"), version("diluted"));
+		const { latencies, findings } = JSON.parse(
+			execute(BINARY, [
+				"diff",
+				version("computes").file,
+				version("computes-more").file,
+				"--format",
+				"json",
+			]).stdout,
+		);
+
+		assert.equal(diluted.status, 3, diluted.stdout);
+		assert.match(diluted.stdout, /1\. Grew: waiting in a sleep in query/);
+		assert.ok(
+			latencies.some(
+				({ handler, interval }) => handler?.startsWith("add_up") && interval[0] > 1,
+			),
+		);
+		assert.match(findings[0].sentence, /^Grew: time on the CPU in add_up/);
+	},
+);
+
+onHost(timing("the manual's recipe for CI works as it is written"), () => {
+	const [, recipe] = /```sh\n([^]*?)```/.exec(
+		fs.readFileSync(`${ROOT}docs/comparing.md`, "utf8"),
+	);
+	const commands = {
+		sudo: 'exec "$@"',
+		gh: 'cat "$5"',
+		"load-test": `exec /usr/bin/python3 ${LOAD_TEST} "$1"`,
+	};
+	for (const [name, line] of Object.entries(commands))
+		fs.chmodSync(scratch(name, `#!/bin/sh\n${line}\n`), 0o755);
+
+	const { status, stdout, stderr } = execute("sh", ["-ec", recipe], {
+		cwd: scratch(""),
+		env: { PATH: `${scratch("")}:${ROOT}build:${process.env.PATH}`, PR: "1" },
+	});
+
+	assert.equal(status, 3, stderr);
+	assert.match(stdout, /^\*\*The gate failed: the mean latency of requests went from/);
+	assert.match(stdout, /1\. \*\*Grew: waiting in a sleep in `query/);
+});

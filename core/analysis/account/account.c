@@ -11,6 +11,21 @@ void account_free(struct account *requests)
 	free(requests->parts.at);
 }
 
+const struct account *accounts_find(const struct accounts *accounts, uint32_t service_id)
+{
+	list_for_each(account, accounts)
+		if (account_covers(account, service_id))
+			return account;
+	return NULL;
+}
+
+void accounts_free(struct accounts *accounts)
+{
+	list_for_each(account, accounts)
+		account_free(account);
+	free(accounts->at);
+}
+
 bool request_parts_match(const struct request_part *a, const struct request_part *b)
 {
 	return a->kind == b->kind && a->reason == b->reason &&
@@ -187,16 +202,21 @@ static bool are_most_counted(const struct account *requests)
 	return (double)requests->served.withheld <= tolerated(requests);
 }
 
+bool requests_have_latency(const struct account *requests)
+{
+	return (double)requests->served.lengths.count >= limits.least_repeats &&
+	       are_most_counted(requests);
+}
+
 bool requests_flow(const struct account *requests)
 {
 	const struct endpoint *served = &requests->served;
 
-	return (double)served->lengths.count >= limits.least_repeats &&
-	       are_most_counted(requests) &&
+	return requests_have_latency(requests) &&
 	       add_saturated(served->open_ns, served->unanswered_ns) <= served->total_ns;
 }
 
-bool requests_go_unanswered(const struct account *requests)
+uint64_t requests_given_up(const struct account *requests)
 {
 	const struct endpoint *served = &requests->served;
 	/* The clients of a load test that ends have not given up, unless they had waited for long.
@@ -205,7 +225,12 @@ bool requests_go_unanswered(const struct account *requests)
 			       (double)served->total_ns * (double)served->unanswered * 2;
 	uint64_t excused = waited_as_usual ? MIN(served->left_last, served->unanswered) : 0;
 
-	return (double)(served->unanswered - excused) > tolerated(requests);
+	return served->unanswered - excused;
+}
+
+bool requests_go_unanswered(const struct account *requests)
+{
+	return (double)requests_given_up(requests) > tolerated(requests);
 }
 
 bool requests_get_errors(const struct account *requests)
@@ -399,6 +424,22 @@ double requests_part_ns(const struct account *requests, enum request_part_kind k
 
 	list_for_each(part, &requests->parts)
 		ns += part->kind == kind ? part->ns : 0;
+	return ns;
+}
+
+double requests_queue_ns(const struct account *requests)
+{
+	return requests_part_ns(requests, PART_QUEUED) +
+	       requests_part_ns(requests, PART_BEHIND_OTHERS);
+}
+
+double requests_cpu_wait_ns(const struct account *requests)
+{
+	double ns = 0;
+
+	list_for_each(part, &requests->parts)
+		if (part->kind == PART_WAITING && reason_is_runner_noise(part->reason))
+			ns += part->ns;
 	return ns;
 }
 

@@ -26,7 +26,7 @@ struct request_part {
 /* Whether they are the same kind of time, of whatever length. */
 bool request_parts_match(const struct request_part *a, const struct request_part *b);
 
-/* In place of a service's id. A comparison has one account for each side. */
+/* In place of a service's id. */
 #define ALL_SERVICES UINT32_MAX
 
 struct account {
@@ -58,6 +58,10 @@ void account_make(struct account *account_ret, const struct waits *waits, const 
 		  enum side_index side, uint32_t service_id);
 void account_free(struct account *requests);
 
+/* NULL if there is none. */
+const struct account *accounts_find(const struct accounts *accounts, uint32_t service_id);
+void accounts_free(struct accounts *accounts);
+
 static inline bool requests_exist(const struct account *requests)
 {
 	return requests->served.lengths.count || requests->served.open ||
@@ -69,6 +73,8 @@ static inline double requests_mean_ns(const struct account *requests)
 	return (double)requests->served.total_ns / (double)MAX(requests->served.lengths.count, 1);
 }
 
+/* Whether enough were answered and counted to tell how long that takes. */
+bool requests_have_latency(const struct account *requests);
 /* Whether those that were answered tell the story, and not those that never were. */
 bool requests_flow(const struct account *requests);
 
@@ -79,6 +85,8 @@ static inline bool requests_predate_recording(const struct account *requests)
 	       requests->served.open_ns / MAX(requests->served.open, 1) >= requests->duration_ns;
 }
 
+/* Those whose connection was closed first, but for the clients of a load test that ends. */
+uint64_t requests_given_up(const struct account *requests);
 /* Whether enough of them fail so that the report must lead with it. */
 bool requests_go_unanswered(const struct account *requests);
 bool requests_get_errors(const struct account *requests);
@@ -88,6 +96,10 @@ bool requests_have_tail(const struct account *requests);
 /* How many were open at once, on average in the fullest second. */
 double requests_at_once(const struct account *requests);
 
+/* Unread, or behind other requests. */
+double requests_queue_ns(const struct account *requests);
+/* Behind other threads, and not for a quota. */
+double requests_cpu_wait_ns(const struct account *requests);
 double requests_part_ns(const struct account *requests, enum request_part_kind kind);
 
 /* Whether they are slow, and most of their time has no known cause. */

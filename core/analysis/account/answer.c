@@ -2,66 +2,29 @@
 
 #include "core/analysis/account/callers.h"
 #include "core/analysis/account/computing.h"
+#include "core/analysis/account/front.h"
 #include "core/analysis/account/ranking.h"
 #include "core/analysis/account/single_requests.h"
 #include "core/analysis/account/unstacked.h"
 #include "core/analysis/judge/limits.h"
 
-static void add_account(struct findings *findings, const struct waits *waits,
-			const struct waits *tasks, uint32_t service_id)
-{
-	struct account account;
-
-	if (findings_account(findings, service_id))
-		return;
-	account_make(&account, waits, tasks, AFTER, service_id);
-	list_add(&findings->accounts, account);
-}
-
-/* Earlier recordings and other tools' files name no service, and share the id 0. */
 static void add_accounts(struct findings *findings, const struct waits *waits,
 			 const struct waits *tasks)
 {
 	const struct details *details = &waits->profile->sides[AFTER].details;
+	AUTO_FREE struct service_ids ids = {};
 
-	list_for_each(service, &details->services)
-		add_account(findings, waits, tasks, service->id);
+	add_service_ids(&ids, details);
 	list_for_each(finding, &findings->stalls)
-		add_account(findings, waits, tasks, finding->service);
-	list_for_each(endpoint, &details->endpoints_by_recording)
-		add_account(findings, waits, tasks, endpoint->service);
-	if (!findings->accounts.count)
-		add_account(findings, waits, tasks, 0);
-}
-
-static bool is_called_by_service(const struct findings *findings, const struct account *callee)
-{
-	list_for_each(caller, &findings->accounts)
-		list_for_each(part, &caller->parts)
-			if (caller != callee && requests_exist(caller) && part->callee &&
-			    part->callee == callee->service_id &&
-			    part->calls * 2 > callee->served.lengths.count)
-				return true;
-	return false;
-}
-
-/* The service that clients meet: one that has requests, which are no other service's calls. */
-static uint32_t front_of(const struct findings *findings)
-{
-	const struct account *front = NULL;
-	int best = -1;
-
-	list_for_each(account, &findings->accounts) {
-		bool serves = requests_exist(account) || account->has_uncounted ||
-			      account->service.unserved_clients;
-		int standing = serves ? 2 - is_called_by_service(findings, account) : 0;
-
-		if (standing > best || (standing == best && account->whole_ns > front->whole_ns)) {
-			front = account;
-			best = standing;
-		}
+		add_service_id(&ids, finding->service);
+	list_for_each(id, &ids) {
+		list_add(&findings->accounts, (struct account){});
+		account_make(list_last(&findings->accounts), waits, tasks, AFTER, *id);
 	}
-	return front ? front->service_id : 0;
+
+	size_t front = find_front(&findings->accounts, details);
+
+	account_make(&findings->requests, waits, tasks, AFTER, ids.at[front]);
 }
 
 static uint32_t find_opaque_frame(const struct waits *waits)
@@ -82,8 +45,7 @@ static uint32_t find_opaque_frame(const struct waits *waits)
 static bool is_in_doubt(const struct account *account)
 {
 	double requests = (double)account->served.lengths.count;
-	double queued_ns = requests_part_ns(account, PART_QUEUED) +
-			   requests_part_ns(account, PART_BEHIND_OTHERS);
+	double queued_ns = requests_queue_ns(account);
 	bool has_queue = queued_ns >= account->whole_ns * limits.least_share &&
 			 queued_ns > requests * limits.least_ns;
 
@@ -160,20 +122,20 @@ static void add_answer(struct findings *findings, const struct waits *waits, con
 	AUTO_WAITS struct waits all_tasks = {};
 	const struct waits *tasks = waits_classify_tasks(&all_tasks, waits) ? &all_tasks : NULL;
 
-	find_telling_callers(&findings->stalls, waits, ids);
+	find_telling_callers(&findings->stalls, waits, AFTER, ids);
 	if (tasks) {
 		CLEANUP(findings_free) struct findings of_tasks;
 		AUTO_FREE uint64_t *task_ids = allocate(tasks->list.count, sizeof(*task_ids));
 
 		findings_group(&of_tasks, tasks, AFTER, task_ids);
-		find_telling_callers(&of_tasks.stalls, tasks, task_ids);
+		find_telling_callers(&of_tasks.stalls, tasks, AFTER, task_ids);
 		adopt_task_findings(findings, waits, &of_tasks, tasks);
 	}
 	add_accounts(findings, waits, tasks);
-	account_make(&findings->requests, waits, tasks, AFTER, front_of(findings));
 	list_for_each(account, &findings->accounts) {
 		add_upstream_findings(&findings->stalls, account, waits, AFTER);
-		add_computing_finding(&findings->stalls, account, waits);
+		add_computing_finding(&findings->stalls, account, waits, AFTER,
+				      computes_in_bursts(account, waits, AFTER));
 	}
 	rank_findings(findings, waits);
 	add_moments(findings, waits);

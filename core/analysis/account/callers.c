@@ -128,7 +128,7 @@ static uint32_t shared_handler(const struct caller_list *list)
 }
 
 void find_telling_callers(struct finding_list *stalls, const struct waits *waits,
-			  const uint64_t *ids)
+			  enum side_index side, const uint64_t *ids)
 {
 	CLEANUP(classifier_free) struct classifier classifier = { .profile = waits->profile };
 
@@ -139,7 +139,8 @@ void find_telling_callers(struct finding_list *stalls, const struct waits *waits
 		if (!finding->function || reason_is_cpu_wait(finding->reason))
 			continue;
 		list_for_each(wait, &waits->list)
-			if (wait->weight && ids[wait - waits->list.at] == finding->id)
+			if (wait->weight && wait->side == side &&
+			    ids[wait - waits->list.at] == finding->id)
 				list_add(&list, callers_of(waits, wait, &classifier));
 		finding->handler = shared_handler(&list);
 		finding->telling_caller = find_telling_caller(&list);

@@ -5,4 +5,4 @@
 
 /* Sets the telling caller and the handler. `ids` has the id of each wait's finding. */
 void find_telling_callers(struct finding_list *stalls, const struct waits *waits,
-			  const uint64_t *ids);
+			  enum side_index side, const uint64_t *ids);

@@ -225,14 +225,14 @@ static struct work describe_work(struct survey *survey, struct profile *profile)
 }
 
 static bool has_tasks(const struct finding_list *stalls, const struct account *account,
-		      const struct waits *waits)
+		      const struct waits *waits, enum side_index side)
 {
 	CLEANUP(survey_free) struct survey survey = {};
 
 	list_for_each(finding, stalls)
 		if (finding->demand == DEMAND_TASK && account_covers(account, finding->service))
 			return true;
-	take_survey(&survey, waits, AFTER,
+	take_survey(&survey, waits, side,
 		    (struct choice){ account->service.id, .in_handler = true });
 	return survey.samples.count;
 }
@@ -242,8 +242,8 @@ static uint32_t any_thread(const struct account *account, const struct waits *wa
 	return profile_name(waits->profile, slice_of(account->service.program ?: FRAME_UNKNOWN));
 }
 
-/* Whether requests hardly compute, but a worker now and then does, and some are slow. */
-static bool computes_in_bursts(const struct account *account, const struct waits *waits)
+bool computes_in_bursts(const struct account *account, const struct waits *waits,
+			enum side_index side)
 {
 	CLEANUP(survey_free) struct survey survey = {};
 	double felt_ns = (double)account->served.lengths.count * limits.least_ns;
@@ -253,7 +253,7 @@ static bool computes_in_bursts(const struct account *account, const struct waits
 	    requests_part_ns(account, PART_QUEUED) >= felt_ns)
 		return false;
 	take_survey(
-		&survey, waits, AFTER,
+		&survey, waits, side,
 		(struct choice){ account->service.id, .for_requests = true, .in_bursts = true });
 	return survey.count >= limits.least_samples &&
 	       survey.ns >= account->whole_ns * limits.least_share &&
@@ -262,16 +262,16 @@ static bool computes_in_bursts(const struct account *account, const struct waits
 }
 
 void add_computing_finding(struct finding_list *stalls, const struct account *account,
-			   const struct waits *waits)
+			   const struct waits *waits, enum side_index side, bool only_bursts)
 {
 	CLEANUP(survey_free) struct survey survey = {};
 	bool is_job = account->service.is_job;
 	struct choice choice = { account->service.id, .for_requests = !is_job,
-				 .in_handler = is_job && has_tasks(stalls, account, waits),
-				 .in_bursts = computes_in_bursts(account, waits) };
+				 .in_handler = is_job && has_tasks(stalls, account, waits, side),
+				 .in_bursts = only_bursts };
 
 	if (metric_find(waits->profile, METRIC_ON_CPU))
-		take_survey(&survey, waits, AFTER, choice);
+		take_survey(&survey, waits, side, choice);
 
 	/* The account has the exact time of the requests that it counts. */
 	bool is_counted = account->whole_ns > 0 && !choice.in_handler && !choice.in_bursts;
@@ -284,7 +284,7 @@ void add_computing_finding(struct finding_list *stalls, const struct account *ac
 		 (struct finding){
 			 .reason = REASON_RUNNING,
 			 .kind = KIND_STALL,
-			 .id = hash_mix(REASON_RUNNING, account->service_id),
+			 .id = hash_mix(REASON_RUNNING, key_pair(account->service_id, only_bursts)),
 			 .function = work.function,
 			 .callee = work.callee,
 			 .thread = work.thread ?: any_thread(account, waits),
@@ -305,6 +305,42 @@ void add_computing_finding(struct finding_list *stalls, const struct account *ac
 			 .function_share = work.share,
 			 .is_in_bursts = choice.in_bursts,
 		 });
+}
+
+/* Leaves each function, and the whole, with what it has more than in the other survey. */
+static void subtract_survey(struct survey *survey, const struct survey *other, double factor)
+{
+	survey->ns = MAX(survey->ns - other->ns * factor, 1);
+	list_for_each(function, &survey->functions) {
+		uint32_t place = hashmap_get(&other->function_of, function->name);
+		double other_ns = place ? other->functions.at[place - 1].ns * factor : 0;
+		double more_ns = MIN(MAX(function->ns - other_ns, 0), survey->ns);
+
+		function->depth_ns *= more_ns / function->ns;
+		function->ns = more_ns;
+	}
+}
+
+void name_computing_change(struct finding *finding, const struct waits *waits,
+			   const struct scale *scale)
+{
+	CLEANUP(survey_free) struct survey more = {}, less = {};
+	enum side_index side = finding->described;
+	struct choice choice = { finding->service,
+				 .for_requests = finding->evidence & EVIDENCE_SERVER,
+				 .in_bursts = finding->is_in_bursts };
+
+	if (!metric_find(waits->profile, METRIC_ON_CPU))
+		return;
+	take_survey(&more, waits, side, choice);
+	take_survey(&less, waits, !side, choice);
+	subtract_survey(&more, &less, scale->factors[!side] / scale->factors[side]);
+
+	struct work work = describe_work(&more, waits->profile);
+
+	finding->function = work.function;
+	finding->callee = work.callee;
+	finding->function_share = work.share;
 }
 
 /* Whoever runs holds an interpreter's lock, whichever waiter passed it on last. */

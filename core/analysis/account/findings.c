@@ -287,8 +287,7 @@ static uint64_t gather_wait(struct gathering *gathering, const struct classified
 				       wait->reason << 8 | wait->kind);
 
 	id = hash_mix(id, (uintptr_t)words);
-	if (!by_sides)
-		id = hash_mix(id, wait_service(gathering->waits, wait));
+	id = hash_mix(id, wait_service(gathering->waits, wait));
 	if (wait_panel(wait) == PANEL_IDLE && !by_sides)
 		id = hash_mix(id, hash_callers(gathering, function));
 
@@ -435,10 +434,7 @@ void findings_group(struct findings *findings_ret, const struct waits *waits, en
 
 const struct account *findings_account(const struct findings *findings, uint32_t service_id)
 {
-	list_for_each(account, &findings->accounts)
-		if (account_covers(account, service_id))
-			return account;
-	return NULL;
+	return accounts_find(&findings->accounts, service_id);
 }
 
 const char *finding_peer(const struct finding *finding)
@@ -448,7 +444,8 @@ const char *finding_peer(const struct finding *finding)
 	if (finding->upstream || finding->peer)
 		return finding->upstream ?: finding->peer;
 	if (finding->reason != REASON_NETWORK ||
-	    !causes_heaviest(&finding->sides[AFTER].stats.causes, CAUSE_PEER, &peer, 1))
+	    !causes_heaviest(&finding->sides[finding->described].stats.causes, CAUSE_PEER, &peer,
+			     1))
 		return NULL;
 	return (double)peer->amount * 2 >= finding->cost_ns ? peer->name : NULL;
 }
@@ -479,12 +476,12 @@ void findings_free(struct findings *findings)
 	finding_list_free(&findings->minor);
 	finding_list_free(&findings->idle);
 	finding_list_free(&findings->running);
-	list_for_each(account, &findings->accounts)
-		account_free(account);
-	free(findings->accounts.at);
+	accounts_free(&findings->accounts);
 	account_free(&findings->requests);
-	account_free(&findings->compared.requests[AFTER]);
-	account_free(&findings->compared.requests[BEFORE]);
+	accounts_free(&findings->compared.accounts[AFTER]);
+	accounts_free(&findings->compared.accounts[BEFORE]);
+	free(findings->compared.latencies.at);
+	free(findings->compared.outages.at);
 }
 
 bool finding_hides_slowdown(const struct finding *finding, const struct scale *scale)

@@ -3,6 +3,7 @@
 
 #include "core/analysis/account/account.h"
 #include "core/analysis/account/chain.h"
+#include "core/analysis/account/compared.h"
 #include "core/analysis/account/moment.h"
 #include "core/analysis/account/scale.h"
 #include "core/analysis/account/tally.h"
@@ -17,7 +18,10 @@ struct finding_side {
 	struct wait_stats stats;
 	uint64_t threads;	     /* 0 if unknown */
 	uint64_t blocked_throughout; /* threads that were in one such wait from start to end */
-	struct tally tally;	     /* only in a comparison */
+
+	/* Only in a comparison. */
+	struct tally tally;
+	double calls_each; /* to its peer, for each request of its service */
 };
 
 struct finding {
@@ -51,7 +55,15 @@ struct finding {
 	/* Of a wait for a CPU: a rule's words for the work that most of it interrupted, or NULL. */
 	const char *activity;
 
-	/* The rest is of one side: the later, unless that has none of it. */
+	/* Only in a comparison. */
+	bool is_queue;	/* it is the time in a queue, and all else describes the workers' main wait
+			 */
+	bool is_parked; /* it is the time in which no thread works or waits for a request */
+	bool is_for_own_requests; /* its figures are for each request that has such a wait */
+	double queue_change;	  /* as a figure: that of the time in a queue behind it */
+	uint32_t moved_from;	  /* the function that had this wait before, or 0 */
+
+	/* The rest is of one side: the one that has more of it. */
 	enum side_index described;
 	uint32_t service; /* its id */
 	struct chain chain;
@@ -93,17 +105,6 @@ struct finding_list {
 	size_t count, capacity;
 };
 
-/* What the gate checks: the stalls that the program, and not the machine, answers for. */
-struct compared_total {
-	double figures[SIDE_COUNT];
-	struct change change;
-	double cpu_figures[SIDE_COUNT];	   /* waiting for a CPU, which is left out */
-	double parked_figures[SIDE_COUNT]; /* requests' time that no wait explains, which is in */
-	double background_figures[SIDE_COUNT]; /* left out too, where the basis is a request */
-	size_t runs[SIDE_COUNT];
-	struct account requests[SIDE_COUNT];
-};
-
 /* Each list is in order of cost or, for a comparison, of change. */
 struct findings {
 	struct finding_list stalls; /* those worth naming */
@@ -118,7 +119,7 @@ struct findings {
 	uint64_t unsure_weight;
 	uint32_t opaque_frame; /* the name of one in a runtime whose work cannot be seen, or 0 */
 
-	struct compared_total compared; /* of a comparison */
+	struct comparison compared; /* of a comparison */
 };
 
 /*
@@ -147,7 +148,7 @@ static inline bool finding_is_blocked(const struct finding *finding)
 static inline bool finding_is_computing(const struct finding *finding)
 {
 	return finding->reason == REASON_RUNNING && finding->kind == KIND_STALL &&
-	       !finding->sides[AFTER].weight;
+	       !finding->sides[finding->described].weight;
 }
 
 /* Whether the findings are ranked, and add up to an answer. */

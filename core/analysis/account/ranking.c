@@ -91,8 +91,7 @@ static void charge_service(struct findings *findings, const struct account *acco
 {
 	bool has_requests =
 		workload_of(findings, account).request_ns > 0 || requests_exist(account);
-	double queue_ns = requests_part_ns(account, PART_QUEUED) +
-			  requests_part_ns(account, PART_BEHIND_OTHERS);
+	double queue_ns = requests_queue_ns(account);
 
 	list_for_each(finding, &findings->stalls) {
 		bool is_partly_own =

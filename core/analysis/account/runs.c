@@ -103,3 +103,8 @@ void plain_runs_finish(struct profile *profile)
 			are_waits ? classify_stack(&classifier, &path).reason : REASON_OTHER;
 	}
 }
+
+bool all_runs_ended_by_exit(const struct details *details)
+{
+	return !strcmp(details_common(details, ended_by) ?: "", "exit");
+}

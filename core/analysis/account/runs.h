@@ -21,6 +21,9 @@ static inline uint32_t run_number(const struct runs *runs, const char *id)
 /* At least 1. Unlike the list, it counts the files that were merged into one recording. */
 uint64_t count_runs(const struct details *details);
 
+/* Whether the targets ended, and not the recording. */
+bool all_runs_ended_by_exit(const struct details *details);
+
 /* What each file added that has plain lines alone, and so would be lost in the sum. */
 struct plain_runs {
 	LIST(uint64_t) weights; /* of each node, up to the last file */

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "core/analysis/account/account.h"
+#include "core/analysis/account/front.h"
 #include "core/analysis/account/runs.h"
 
 enum {
@@ -44,14 +44,13 @@ const char *basis_suffix(enum basis basis)
  */
 struct extent {
 	double seconds, requests, runs, calls;
-	bool is_job, mostly_calls;
+	bool is_job, has_finished, mostly_calls;
 };
 
-/* Whether the recorder started a command that serves nobody, and saw it to its end. */
-static bool is_whole_job(const struct details *details, const struct account *requests)
+/* Whether the recorder started a command that serves nobody. */
+static bool is_launched_job(const struct details *details, const struct account *requests)
 {
-	return !strcmp(details_common(details, ended_by) ?: "", "exit") &&
-	       !requests_exist(requests) && !requests->has_uncounted &&
+	return !requests_exist(requests) && !requests->has_uncounted &&
 	       !details_sum(details, range.to_ns) &&
 	       details_have_evidence(details, EVIDENCE_LAUNCHED);
 }
@@ -82,21 +81,26 @@ static struct extent extent_of(const struct waits *waits, enum side_index side)
 	account_count(&requests, details, ALL_SERVICES);
 
 	struct extent extent = { (double)requests.duration_ns / NS_PER_S,
-				 requests_flow(&requests) ? endpoint_exchanges(&requests.served)
-							  : 0,
-				 (double)count_runs(details),
-				 .is_job = is_whole_job(details, &requests) };
+				 count_front_requests(details), (double)count_runs(details),
+				 .is_job = is_launched_job(details, &requests),
+				 .has_finished = all_runs_ended_by_exit(details) };
 
 	if (!details_have_evidence(details, EVIDENCE_SERVER) && !details_sum(details, range.to_ns))
 		count_calls(&extent, waits, side);
 	return extent;
 }
 
+/* A job that hangs is cut short, and must still be compared with one that finished. */
+static bool are_jobs(const struct extent *before, const struct extent *after)
+{
+	return before->is_job && after->is_job && (before->has_finished || after->has_finished);
+}
+
 static enum basis choose_basis(const struct extent *before, const struct extent *after)
 {
 	if (before->requests > 0 && after->requests > 0)
 		return BASIS_REQUEST;
-	if (before->is_job && after->is_job)
+	if (are_jobs(before, after))
 		return BASIS_RUN;
 	if (MIN(before->calls, after->calls) >= LEAST_CALLS &&
 	    (before->mostly_calls || after->mostly_calls))
@@ -115,8 +119,11 @@ struct scale scale_for(const struct waits *waits, const struct scale_options *op
 
 	for (enum side_index side = 0; scale.basis != BASIS_RAW && side < SIDE_COUNT; side++)
 		extents[side] = extent_of(waits, side);
-	if (scale.basis == BASIS_AUTOMATIC)
+	if (scale.basis == BASIS_AUTOMATIC) {
 		scale.basis = choose_basis(&extents[BEFORE], &extents[AFTER]);
+		scale.is_of_jobs =
+			scale.basis == BASIS_RUN && are_jobs(&extents[BEFORE], &extents[AFTER]);
+	}
 	if (scale.basis == BASIS_SECOND &&
 	    MIN(extents[BEFORE].seconds, extents[AFTER].seconds) <= 0)
 		scale.basis = BASIS_RAW;

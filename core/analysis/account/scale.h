@@ -15,6 +15,7 @@ struct scale {
 	enum basis basis;
 	struct unit unit;
 	double factors[SIDE_COUNT];
+	bool is_of_jobs; /* each run is a command, and its length is what the user waits for */
 };
 
 struct scale scale_for(const struct waits *waits, const struct scale_options *options);

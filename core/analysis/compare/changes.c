@@ -1,10 +1,12 @@
-/* Each side's findings are made as if it stood alone, and then paired by their ids. */
+/* The difference of two accounts: each side's findings are paired, and tested against the noise. */
 #include "core/analysis/compare/changes.h"
 
 #include <math.h>
 
-#include "core/analysis/account/unstacked.h"
 #include "core/analysis/compare/comparable.h"
+#include "core/analysis/compare/comparing.h"
+#include "core/analysis/compare/latency.h"
+#include "core/analysis/compare/outages.h"
 #include "core/analysis/compare/timed_calls.h"
 #include "core/analysis/judge/limits.h"
 
@@ -13,8 +15,8 @@ enum {
 	MAX_CROWDING = 3,
 };
 
-/* Of the larger total. A stack below the first is not tested on its own. */
-static const double least_tested_share = 0.005, least_change = 0.02;
+/* Of the larger total. */
+static const double least_change = 0.02;
 /* Of the recording's length, in the time of one thread. */
 static const double least_compared_share = 0.001, least_compared_cpu_share = 0.01;
 /* Of a side's stalls. Past this, too much of its evidence is gone to compare by it. */
@@ -23,18 +25,6 @@ static const double most_merged_share = 0.01;
 static const double large_share = 0.1;
 /* The change per second that shows that a wait is more than the same one over fewer requests. */
 static const double least_own_change = 0.25;
-
-struct comparing {
-	const struct scale *scale;
-	struct waits waits, tasks; /* made comparable; there may be no tasks */
-	struct noise noise;
-	bool counts_cpu_waits;
-	bool follows_requests; /* by calls to upstreams, and without background work */
-	uint64_t *ids;	       /* each wait's finding */
-	struct finding_list paired;
-	struct hashmap place_of_id; /* among those, from 1 */
-	struct hashmap foreground;  /* ids that are no background work on some side */
-};
 
 static void comparing_free(struct comparing *comparing)
 {
@@ -45,135 +35,6 @@ static void comparing_free(struct comparing *comparing)
 	free(comparing->paired.at);
 	hashmap_free(&comparing->place_of_id);
 	hashmap_free(&comparing->foreground);
-}
-
-static void group_and_tally(struct findings *findings_ret, const struct noise *noise,
-			    const struct waits *waits, enum side_index side, uint64_t *ids_ret)
-{
-	struct finding_list *lists[] = { &findings_ret->stalls, &findings_ret->idle,
-					 &findings_ret->running };
-	AUTO_FREE LIST(struct finding_side *) sides = {};
-	AUTO_HASHMAP struct hashmap place_of_id = {};
-
-	findings_group(findings_ret, waits, side, ids_ret);
-	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
-		list_for_each(finding, lists[i]) {
-			list_add(&sides, &finding->sides[AFTER]);
-			finding->sides[AFTER].tally.threads = (double)finding->sides[AFTER].threads;
-			hashmap_set(&place_of_id, finding->id, sides.count);
-		}
-	}
-	for (size_t i = 0; sides.count && i < waits->list.count; i++)
-		if (waits->list.at[i].side == side && waits->list.at[i].weight)
-			tally_add_wait(&sides.at[hashmap_get(&place_of_id, ids_ret[i]) - 1]->tally,
-				       noise, waits, &waits->list.at[i]);
-}
-
-/* What an event loop's wait costs is the time of the calls, and not that of its thread. */
-static void tally_calls(struct comparing *comparing, struct finding *finding, enum side_index side)
-{
-	struct tally *tally = &finding->sides[AFTER].tally;
-
-	tally_free(tally);
-	tally_add_calls_to(tally, &comparing->noise, side, finding->upstream);
-
-	uint64_t id = hash_string(FNV_START, finding->upstream);
-
-	for (size_t i = 0; i < comparing->waits.list.count; i++)
-		if (comparing->waits.list.at[i].side == side && comparing->ids[i] == finding->id)
-			comparing->ids[i] = id;
-	finding->id = id;
-}
-
-/* A part of the requests' time is that of the answered ones, but waits are of all. */
-static double weight_of_part(const struct comparing *comparing, const struct account *requests,
-			     double ns)
-{
-	return ns / comparing->waits.unit.ns * endpoint_exchanges(&requests->served) /
-	       (double)MAX(requests->served.lengths.count, 1);
-}
-
-static void gather_side(struct comparing *comparing, enum side_index side,
-			struct findings *findings_ret)
-{
-	const struct waits *waits = &comparing->waits;
-	const struct waits *tasks = comparing->tasks.profile ? &comparing->tasks : NULL;
-
-	group_and_tally(findings_ret, &comparing->noise, waits, side, comparing->ids);
-	if (tasks) {
-		CLEANUP(findings_free) struct findings of_tasks;
-		AUTO_FREE uint64_t *ids = allocate(tasks->list.count, sizeof(*ids));
-
-		group_and_tally(&of_tasks, &comparing->noise, tasks, side, ids);
-		adopt_task_findings(findings_ret, waits, &of_tasks, tasks);
-	}
-	if (waits->is_narrowed)
-		account_count(&findings_ret->requests, &waits->profile->sides[side].details,
-			      ALL_SERVICES);
-	else
-		account_make(&findings_ret->requests, waits, tasks, side, ALL_SERVICES);
-	if (comparing->follows_requests)
-		add_upstream_findings(&findings_ret->stalls, &findings_ret->requests, waits, side);
-	list_for_each(finding, &findings_ret->stalls) {
-		if (finding->upstream)
-			tally_calls(comparing, finding, side);
-		if (waits->unit.ns > 0 && (finding->is_of_tasks || finding->demand == DEMAND_CALLS))
-			tally_set_weight(&finding->sides[AFTER].tally,
-					 finding->upstream ? weight_of_part(comparing,
-									    &findings_ret->requests,
-									    finding->cost_ns)
-							   : finding->cost_ns / waits->unit.ns);
-	}
-}
-
-static struct finding *only_upstream_missing_from(struct finding_list *list,
-						  const struct finding_list *others)
-{
-	struct finding *found = NULL;
-	size_t count = 0;
-
-	list_for_each(finding, list) {
-		bool is_missing = finding->upstream;
-
-		for (size_t i = 0; is_missing && i < others->count; i++)
-			is_missing = others->at[i].id != finding->id;
-		found = is_missing ? finding : found;
-		count += is_missing;
-	}
-	return count == 1 ? found : NULL;
-}
-
-/* Tests often give an upstream another port on each run. */
-static void pair_moved_upstream(struct findings sides[SIDE_COUNT])
-{
-	struct finding *old =
-		only_upstream_missing_from(&sides[BEFORE].stalls, &sides[AFTER].stalls);
-	struct finding *fresh =
-		only_upstream_missing_from(&sides[AFTER].stalls, &sides[BEFORE].stalls);
-
-	if (old && fresh)
-		old->id = fresh->id;
-}
-
-/* Empties the list. The later side's lists must come first. */
-static void pair_off(struct comparing *comparing, struct finding_list *list, enum side_index side)
-{
-	list_for_each(finding, list) {
-		uint32_t place = hashmap_get(&comparing->place_of_id, finding->id);
-		struct finding_side figures = finding->sides[AFTER];
-
-		if (!is_background(finding->demand))
-			hashmap_set(&comparing->foreground, finding->id, true);
-		if (!place || side == AFTER) {
-			finding->sides[AFTER] = (struct finding_side){};
-			finding->described = side;
-			list_add(&comparing->paired, *finding);
-			place = comparing->paired.count;
-			hashmap_set(&comparing->place_of_id, finding->id, place);
-		}
-		comparing->paired.at[place - 1].sides[side] = figures;
-	}
-	list->count = 0;
 }
 
 static double growth_per_second(const struct waits *waits, const struct finding *finding)
@@ -187,17 +48,21 @@ static double growth_per_second(const struct waits *waits, const struct finding 
 	return rates[BEFORE] > 0 ? rates[AFTER] / rates[BEFORE] : INFINITY;
 }
 
-static bool is_beside_requests(const struct comparing *comparing, const struct finding *finding)
+bool is_beside_requests(const struct comparing *comparing, const struct finding *finding)
 {
 	if (kind_panel(finding->kind) == PANEL_IDLE)
 		return comparing->scale->basis == BASIS_REQUEST ||
 		       comparing->scale->basis == BASIS_CALL;
-	return comparing->follows_requests && !hashmap_get(&comparing->foreground, finding->id);
+	/* A job beside a service is its load, or its chores. */
+	bool is_of_job = finding->evidence & EVIDENCE_JOB;
+
+	return comparing->follows_requests &&
+	       (is_of_job || !hashmap_get(&comparing->foreground, finding->id));
 }
 
-static bool is_set_apart(const struct comparing *comparing, enum reason reason)
+bool is_set_apart(const struct comparing *comparing, enum reason reason)
 {
-	return is_runner_noise(reason) && !comparing->counts_cpu_waits;
+	return reason_is_runner_noise(reason) && !comparing->counts_cpu_waits;
 }
 
 /* A timer that ticks as it did seems to grow, per request, whenever there are fewer of those. */
@@ -210,155 +75,176 @@ static bool follows_clock(const struct comparing *comparing, const struct findin
 					     : growth > 1 - least_own_change);
 }
 
+/* Whether it is the program's own threads that take the CPUs from each other. */
+static bool crowds_itself(const struct comparing *comparing, const struct finding *finding)
+{
+	return comparing->has_accounts &&
+	       comparing->share_lost_to_others[finding->described] * 2 < 1;
+}
+
+static bool goes_same_way(const struct latency *latency, const struct finding *finding)
+{
+	return finding->change.estimate > 0 ? latency->ratio.low > 1 : latency->ratio.high < 1;
+}
+
+static bool follows_latency(const struct comparing *comparing, const struct finding *finding)
+{
+	list_for_each(latency, &comparing->result->latencies)
+		if ((latency->kind == LATENCY_OF_RUN || latency->service == finding->service) &&
+		    goes_same_way(latency, finding))
+			return true;
+	return false;
+}
+
+/* A few waits cannot rule out chance by themselves, but may be where a sure change of latency lies.
+ */
+static bool explains_latency(const struct comparing *comparing, const struct finding *finding)
+{
+	const struct latency *latency = latency_of_service(comparing->result, finding->service);
+
+	return latency && goes_same_way(latency, finding) && finding->kind == KIND_STALL &&
+	       !is_beside_requests(comparing, finding) &&
+	       fabs(finding->change.estimate) * comparing->waits.unit.ns >=
+		       fabs(latency->ns[AFTER] - latency->ns[BEFORE]) * limits.rare_share;
+}
+
 static bool has_changed(const struct comparing *comparing, const struct finding *finding)
 {
-	return is_beyond_noise(finding->change) && !is_set_apart(comparing, finding->reason) &&
-	       !follows_clock(comparing, finding);
+	if (finding->moved_from)
+		return true;
+	if (comparing->result->outages.count) {
+		if (finding->kind == KIND_STALL && holds_up_clients(finding->demand) &&
+		    finding_is_blocked(finding) && is_large_and_new(finding, &comparing->waits))
+			return true;
+		/* Whatever the service did for each request, it now does less often. */
+		if (comparing->scale->basis == BASIS_SECOND)
+			return false;
+	}
+	if (follows_clock(comparing, finding) ||
+	    (!is_beyond_noise(finding->change) && !explains_latency(comparing, finding)))
+		return false;
+	/* These vary most from run to run. */
+	if (finding->is_queue || finding->is_parked || finding->is_in_bursts)
+		return follows_latency(comparing, finding);
+	/* The same work takes a busy or a shared machine longer. */
+	if (comparing->has_accounts &&
+	    (finding_is_computing(finding) || finding->reason == REASON_GIL))
+		return follows_latency(comparing, finding) ||
+		       finding->figures[finding->described] >
+			       finding->figures[!finding->described] * 2;
+	if (is_set_apart(comparing, finding->reason))
+		return crowds_itself(comparing, finding) && follows_latency(comparing, finding);
+	return true;
+}
+
+/* Calls are counted exactly, so the added ones cost at least what the cheaper side's do. */
+static void narrow_by_calls(struct finding *finding)
+{
+	double were = finding->sides[BEFORE].calls_each, are = finding->sides[AFTER].calls_each;
+	struct change *change = &finding->change;
+
+	if (!calls_differ(were, are) || MIN(were, are) <= 0 || (are - were) * change->estimate <= 0)
+		return;
+
+	double least =
+		(are - were) * MIN(finding->figures[BEFORE] / were, finding->figures[AFTER] / are);
+
+	if (least > 0)
+		change->low = MAX(change->low, MIN(least, change->estimate));
+	else if (least < 0)
+		change->high = MIN(change->high, MAX(least, change->estimate));
+}
+
+void measure_change(const struct comparing *comparing, struct finding *finding)
+{
+	enum reason reason = finding->is_queue ? REASON_OTHER : finding->reason;
+
+	for (enum side_index side = 0; side < SIDE_COUNT; side++)
+		finding->figures[side] =
+			finding->sides[side].tally.weight * comparing->scale->factors[side];
+	finding->presence = presence_of(finding->figures, (const double[SIDE_COUNT]){});
+	finding->change = change_between(&comparing->noise, reason, &finding->sides[BEFORE].tally,
+					 &finding->sides[AFTER].tally);
+	narrow_by_calls(finding);
 }
 
 /* When threads queue longer for a CPU, so do the holders of their locks, and their peers. */
-static void weigh_crowding(struct comparing *comparing, struct compared_total *total)
+static void weigh_crowding(struct comparing *comparing)
 {
-	double exposed[SIDE_COUNT] = {};
+	double *cpu_figures = comparing->result->cpu_figures, exposed[SIDE_COUNT] = {};
 
 	list_for_each(finding, &comparing->paired) {
-		for (enum side_index side = 0; side < SIDE_COUNT; side++) {
+		for (enum side_index side = 0; !finding->is_queue && side < SIDE_COUNT; side++) {
 			double figure =
 				finding->sides[side].tally.weight * comparing->scale->factors[side];
 
-			finding->figures[side] = figure;
 			if (is_set_apart(comparing, finding->reason))
-				total->cpu_figures[side] += figure;
+				cpu_figures[side] += figure;
 			else if (finding->kind == KIND_STALL && finding->reason != REASON_SLEEP)
 				exposed[side] += figure;
 		}
 	}
 
-	double least = MIN(exposed[BEFORE], exposed[AFTER]);
+	double least = MIN(exposed[BEFORE], exposed[AFTER]),
+	       growth = cpu_figures[AFTER] - cpu_figures[BEFORE];
 	double crowding =
-		least > 0 ? (total->cpu_figures[AFTER] - total->cpu_figures[BEFORE]) / least : 0;
+		least > 0 ? growth / least *
+				    comparing->share_lost_to_others[growth > 0 ? AFTER : BEFORE]
+			  : 0;
 
 	comparing->noise.crowding = MAX(MIN(crowding, MAX_CROWDING), -MAX_CROWDING);
 }
 
-static void add_parked_time(struct comparing *comparing, struct compared_total *total,
-			    struct change_sum *sum)
+static bool is_stall_time(const struct comparing *comparing, const struct finding *finding)
 {
-	struct tally tallies[SIDE_COUNT] = {};
-
-	if (!comparing->follows_requests || comparing->waits.unit.ns <= 0 ||
-	    (!requests_are_unexplained(&total->requests[BEFORE]) &&
-	     !requests_are_unexplained(&total->requests[AFTER])))
-		return;
-	for (enum side_index side = 0; side < SIDE_COUNT; side++) {
-		list_for_each(endpoint,
-			      &comparing->waits.profile->sides[side].details.endpoints_by_recording)
-			if (endpoint->role == ENDPOINT_SERVED)
-				tally_add_calls(&tallies[side], &comparing->noise, side, endpoint);
-		tally_set_weight(
-			&tallies[side],
-			weight_of_part(comparing, &total->requests[side],
-				       requests_part_ns(&total->requests[side], PART_UNEXPLAINED) +
-					       requests_part_ns(&total->requests[side],
-								PART_BEHIND_OTHERS)));
-		total->parked_figures[side] =
-			tallies[side].weight * comparing->scale->factors[side];
-	}
-	change_sum_add(sum, &comparing->noise, REASON_OTHER, &tallies[BEFORE], &tallies[AFTER]);
-	tally_free(&tallies[BEFORE]);
-	tally_free(&tallies[AFTER]);
+	if (is_part_without_stack(finding))
+		return finding->is_parked &&
+		       (requests_are_unexplained(comparison_front(comparing->result, BEFORE)) ||
+			requests_are_unexplained(comparison_front(comparing->result, AFTER)));
+	return kind_panel(finding->kind) == PANEL_STALLS &&
+	       !is_set_apart(comparing, finding->reason);
 }
 
-static void measure_changes(struct comparing *comparing, struct compared_total *total)
+/* Whether the sides hold all that their requests or their jobs did. */
+static bool is_whole(const struct waits *waits)
 {
+	return waits->off_cpu && waits->unit.ns > 0 && !waits->is_narrowed && !waits->are_tasks &&
+	       !waits->workers &&
+	       !details_sum(&waits->profile->sides[BEFORE].details, filters.slower_than_ns) &&
+	       !details_sum(&waits->profile->sides[AFTER].details, filters.slower_than_ns);
+}
+
+static void measure_totals(struct comparing *comparing)
+{
+	struct comparison *result = comparing->result;
 	CLEANUP(change_sum_free) struct change_sum sum = {};
 
-	weigh_crowding(comparing, total);
 	list_for_each(finding, &comparing->paired) {
-		const struct tally *before = &finding->sides[BEFORE].tally,
-				   *after = &finding->sides[AFTER].tally;
-
-		finding->presence = presence_of(finding->figures, (const double[SIDE_COUNT]){});
-		finding->change = change_between(&comparing->noise, finding->reason, before, after);
-		if (kind_panel(finding->kind) != PANEL_STALLS ||
-		    is_set_apart(comparing, finding->reason))
+		if (!is_stall_time(comparing, finding))
 			continue;
 		if (is_beside_requests(comparing, finding)) {
-			total->background_figures[BEFORE] += finding->figures[BEFORE];
-			total->background_figures[AFTER] += finding->figures[AFTER];
+			result->background_figures[BEFORE] += finding->figures[BEFORE];
+			result->background_figures[AFTER] += finding->figures[AFTER];
 		} else {
-			change_sum_add(&sum, &comparing->noise, finding->reason, before, after);
+			change_sum_add(&sum, &comparing->noise, finding->reason,
+				       &finding->sides[BEFORE].tally, &finding->sides[AFTER].tally);
 		}
 	}
-	add_parked_time(comparing, total, &sum);
-	total->change = change_of_sum(&sum, &comparing->noise);
+
+	CLEANUP(measured_pair_free)
+	struct measured_pair stalls = measure_sum(&sum, &comparing->noise);
+
 	for (enum side_index side = 0; side < SIDE_COUNT; side++) {
-		total->figures[side] = sum.tallies[side].weight * comparing->scale->factors[side];
-		total->runs[side] = MAX(comparing->noise.sides[side].runs.sizes.count, 1);
+		result->figures[side] = stalls.sides[side].figure;
+		result->runs[side] = MAX(comparing->noise.sides[side].runs.sizes.count, 1);
 	}
-}
-
-struct tested_stack {
-	enum reason reason;
-	struct tally tallies[SIDE_COUNT];
-};
-
-/* Within a finding that held steady, time can still have moved from one caller to another. */
-static void test_large_stacks(const struct comparing *comparing, const double *weights,
-			      double least, struct hashmap *changed_nodes_ret)
-{
-	const struct waits *waits = &comparing->waits;
-	AUTO_FREE LIST(struct tested_stack) stacks = {};
-	AUTO_FREE struct path nodes = {};
-	AUTO_HASHMAP struct hashmap place_of_node = {};
-
-	list_for_each(wait, &waits->list) {
-		if (weights[wait->node] < least || wait->kind != KIND_STALL ||
-		    is_runner_noise(wait->reason))
-			continue;
-		if (!hashmap_get(&place_of_node, wait->node)) {
-			list_add(&stacks, (struct tested_stack){ wait->reason });
-			list_add(&nodes, wait->node);
-			hashmap_set(&place_of_node, wait->node, stacks.count);
-		}
-		tally_add_wait(
-			&stacks.at[hashmap_get(&place_of_node, wait->node) - 1].tallies[wait->side],
-			&comparing->noise, waits, wait);
-	}
-	for (size_t i = 0; i < stacks.count; i++) {
-		struct tally *tallies = stacks.at[i].tallies;
-
-		if (is_beyond_noise(change_between(&comparing->noise, stacks.at[i].reason,
-						   &tallies[BEFORE], &tallies[AFTER])))
-			hashmap_set(changed_nodes_ret, nodes.at[i], true);
-		tally_free(&tallies[BEFORE]);
-		tally_free(&tallies[AFTER]);
-	}
-}
-
-static void mark_steady_waits(const struct comparing *comparing, const struct compared_total *total,
-			      struct waits *waits)
-{
-	const struct classified_stack *copies = comparing->waits.list.at;
-	AUTO_FREE double *weights = allocate(waits->profile->tree.nodes.count, sizeof(*weights));
-	AUTO_HASHMAP struct hashmap changed_nodes = {};
-
-	list_for_each(wait, &comparing->waits.list)
-		weights[wait->node] += scaled(comparing->scale, wait->side, wait->weight);
-	test_large_stacks(comparing, weights,
-			  MAX(total->figures[BEFORE], total->figures[AFTER]) * least_tested_share,
-			  &changed_nodes);
-	for (size_t i = 0; i < waits->list.count; i++) {
-		uint32_t place = hashmap_get(&comparing->place_of_id, comparing->ids[i]);
-		const struct finding *finding = place ? &comparing->paired.at[place - 1] : NULL;
-
-		waits->list.at[i].steady =
-			!finding || is_set_apart(comparing, finding->reason) ||
-			(finding->change.is_known && finding->rank <= 0 &&
-			 (finding->upstream || is_beside_requests(comparing, finding) ||
-			  !hashmap_get(&changed_nodes, copies[i].node))) ||
-			copies[i].node != waits->list.at[i].node;
-	}
+	result->change = difference_between(&stalls);
+	if (result->figures[BEFORE] > 0 && result->figures[AFTER] > 0)
+		result->ratio = ratio_between(&stalls);
+	if (is_whole(&comparing->waits))
+		compare_latencies(result, &comparing->noise, &stalls);
+	if (!details_sum(&comparing->waits.profile->sides[AFTER].details, filters.slower_than_ns))
+		find_outages(result, comparing->waits.profile);
 }
 
 /* A lower bar than a report's, since a small stall matters if it is new. */
@@ -380,86 +266,116 @@ static bool is_worth_listing(const struct waits *waits, const struct finding *fi
 	return false;
 }
 
-static bool is_material(const struct comparing *comparing, const struct compared_total *total,
-			const struct finding *finding)
+static bool is_material(const struct comparing *comparing, const struct finding *finding)
 {
+	const struct comparison *result = comparing->result;
 	const struct waits *waits = &comparing->waits;
-	double whole = MAX(total->figures[BEFORE], total->figures[AFTER]);
+	double whole = MAX(result->figures[BEFORE], result->figures[AFTER]);
 
-	if (kind_panel(finding->kind) != PANEL_STALLS || waits->metric)
+	if (kind_panel(finding->kind) != PANEL_STALLS || waits->metric || finding->moved_from ||
+	    finding->is_for_own_requests)
 		return true;
-	for (enum side_index side = 0; comparing->follows_requests && side < SIDE_COUNT; side++)
-		whole = MAX(whole, total->requests[side].whole_ns / MAX(waits->unit.ns, 1) *
+	for (enum side_index side = 0;
+	     (comparing->follows_requests || comparing->has_accounts) && side < SIDE_COUNT; side++)
+		whole = MAX(whole, comparison_front(result, side)->whole_ns /
+					   MAX(waits->unit.ns, 1) *
 					   comparing->scale->factors[side]);
 	return (waits->workers || is_worth_listing(waits, finding)) &&
 	       (!finding->change.is_known ||
 		fabs(finding->change.estimate) >= whole * least_change);
 }
 
-/* 0 is no finding. A server's own work comes after its requests. */
-static void rank_changes(struct comparing *comparing, const struct compared_total *total)
+enum change_rank rank_of_change(const struct comparing *comparing, const struct finding *finding)
 {
-	list_for_each(finding, &comparing->paired) {
-		finding->order = finding - comparing->paired.at;
-		finding->rank =
-			!has_changed(comparing, finding) || !is_material(comparing, total, finding)
-				? 0
-			: is_beside_requests(comparing, finding) ? 1
-								 : 2;
-	}
+	if (!has_changed(comparing, finding) || !is_material(comparing, finding))
+		return RANK_OF_NOISE;
+	return is_beside_requests(comparing, finding) ? RANK_OF_BACKGROUND : RANK_OF_REQUESTS;
 }
 
 static int largest_change_first(const void *left, const void *right)
 {
 	const struct finding *a = left, *b = right;
 
-	return COMPARE(b->rank, a->rank) ?: COMPARE(fabs(b->change.estimate), fabs(a->change.estimate)) ?: COMPARE(a->order, b->order);
+	if (a->rank != b->rank)
+		return COMPARE(b->rank, a->rank);
+	return COMPARE(fabs(b->change.estimate), fabs(a->change.estimate))
+		       ?: COMPARE(a->order, b->order);
+}
+
+static struct finding_list *list_for(struct findings *findings, const struct finding *finding)
+{
+	if (kind_panel(finding->kind) == PANEL_IDLE)
+		return &findings->idle;
+	if (finding->kind == KIND_RUNNING)
+		return &findings->running;
+	return finding->rank > RANK_OF_NOISE ? &findings->stalls : &findings->minor;
+}
+
+/* Takes the paired findings. */
+static void sort_into_lists(struct findings *findings, struct comparing *comparing)
+{
+	bool knows_causes =
+		comparing->waits.off_cpu && comparing->waits.unit.ns > 0 &&
+		details_common(&comparing->waits.profile->sides[AFTER].details, evidence);
+	AUTO_FREE struct finding_list background = {};
+
+	list_sort(&comparing->paired, largest_change_first);
+	list_for_each(finding, &comparing->paired) {
+		struct finding_list *list = list_for(findings, finding);
+
+		if (list == &findings->stalls && finding->rank == RANK_OF_BACKGROUND)
+			list = &background;
+		/* The table of the parts has those that did not change. */
+		if (!finding->id || (list == &findings->minor && is_part_without_stack(finding)))
+			finding_free(finding);
+		else
+			list_add(list, *finding);
+	}
+	if (knows_causes)
+		order_changes(comparing, &findings->stalls);
+	list_for_each(finding, &background)
+		list_add(&findings->stalls, *finding);
 }
 
 void changes_gather(struct findings *findings_ret, struct waits *waits, const struct scale *scale,
 		    bool counts_cpu_waits)
 {
+	double merged =
+		MAX(share_of_merged_stalls(waits, BEFORE), share_of_merged_stalls(waits, AFTER));
+	bool follows_requests =
+		scale->basis == BASIS_REQUEST && waits->off_cpu && merged <= most_merged_share;
 	CLEANUP(comparing_free)
 	struct comparing comparing = {
-		scale, .counts_cpu_waits = counts_cpu_waits,
-		.follows_requests = scale->basis == BASIS_REQUEST && waits->off_cpu &&
-				    MAX(share_of_merged_stalls(waits, BEFORE),
-					share_of_merged_stalls(waits, AFTER)) <= most_merged_share,
-		.ids = allocate(waits->list.count, sizeof(uint64_t))
+		scale,
+		&findings_ret->compared,
+		.counts_cpu_waits = counts_cpu_waits,
+		.follows_requests = follows_requests,
+		.has_accounts = (follows_requests || scale->is_of_jobs) && is_whole(waits),
+		.ids = allocate(waits->list.count, sizeof(uint64_t)),
 	};
 	AUTO_WAITS struct waits tasks = {};
-	struct findings sides[SIDE_COUNT];
 
 	*findings_ret = (struct findings){ .totals = waits_totals(waits) };
+	for (enum side_index side = 0; side < SIDE_COUNT; side++)
+		comparing.share_lost_to_others[side] = share_lost_to_others(waits->profile, side);
 	waits_make_comparable(&comparing.waits, waits, scale);
 	if (waits_classify_tasks(&tasks, waits))
 		waits_make_comparable(&comparing.tasks, &tasks, scale);
 	noise_init(&comparing.noise, &comparing.waits, scale);
-	for (enum side_index side = 0; side < SIDE_COUNT; side++)
-		gather_side(&comparing, side, &sides[side]);
-	pair_moved_upstream(sides);
-	for (enum side_index side = 0; side < SIDE_COUNT; side++) {
-		pair_off(&comparing, &sides[side].stalls, side);
-		pair_off(&comparing, &sides[side].idle, side);
-		pair_off(&comparing, &sides[side].running, side);
-		findings_ret->compared.requests[side] = sides[side].requests;
-		sides[side].requests = (struct account){};
-		findings_free(&sides[side]);
-	}
+	pair_findings(&comparing);
 	prefer_timed_calls(&comparing.paired, &comparing.noise);
-	measure_changes(&comparing, &findings_ret->compared);
-	rank_changes(&comparing, &findings_ret->compared);
-	mark_steady_waits(&comparing, &findings_ret->compared, waits);
-	list_sort(&comparing.paired, largest_change_first);
+	weigh_crowding(&comparing);
+	list_for_each(finding, &comparing.paired)
+		measure_change(&comparing, finding);
+	measure_totals(&comparing);
+	if (waits->off_cpu)
+		regroup_changes(&comparing);
 	list_for_each(finding, &comparing.paired) {
-		struct finding_list *list = kind_panel(finding->kind) == PANEL_IDLE
-						    ? &findings_ret->idle
-					    : finding->kind == KIND_RUNNING ? &findings_ret->running
-					    : finding->rank > 0		    ? &findings_ret->stalls
-									    : &findings_ret->minor;
-
-		list_add(list, *finding);
+		finding->order = finding - comparing.paired.at;
+		finding->rank = rank_of_change(&comparing, finding);
 	}
+	mark_steady_waits(&comparing, waits);
+	sort_into_lists(findings_ret, &comparing);
 }
 
 bool is_large_and_new(const struct finding *finding, const struct waits *waits)

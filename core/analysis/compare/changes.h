@@ -11,11 +11,5 @@
 void changes_gather(struct findings *findings_ret, struct waits *waits, const struct scale *scale,
 		    bool counts_cpu_waits);
 
-/* Whether it is the machine's other work that decides how long such a wait takes. */
-static inline bool is_runner_noise(enum reason reason)
-{
-	return reason == REASON_PREEMPTED || reason == REASON_YIELDED;
-}
-
 /* Whether it is large, and new or nearly so, whatever its kind and however few its waits. */
 bool is_large_and_new(const struct finding *finding, const struct waits *waits);

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "core/analysis/compare/service_pairs.h"
 #include "core/formats/recording_json.h"
 #include "core/profile/frame.h"
 #include "core/profile/metrics.h"
@@ -202,6 +203,57 @@ static bool check_comparable(const struct profile *before, const struct profile 
 	return true;
 }
 
+static void add_metric(struct profile *both, struct profile *pair, const char *name)
+{
+	pair->metric_name = copy_string(name);
+	list_add(&both->metrics, pair);
+}
+
+/* A program that hardly ran has no samples. Those of an earlier release were never taken. */
+static void pair_samples(struct profile *both, const struct profile *before,
+			 const struct profile *after)
+{
+	const struct profile *old = metric_find(before, METRIC_ON_CPU),
+			     *fresh = metric_find(after, METRIC_ON_CPU);
+	AUTO_PROFILE struct profile *none = profile_new();
+	struct error ignored;
+
+	if ((!old && !fresh) || !before->sides[AFTER].details.services.count ||
+	    !after->sides[AFTER].details.services.count)
+		return;
+	details_add_recording(&none->sides[AFTER].details,
+			      (struct recording){ copy_string(INPUT_ID), copy_string(METRIC_ON_CPU),
+						  copy_string("us") });
+
+	struct profile *pair = compare_profiles(old ?: none, fresh ?: none, NULL, &ignored);
+
+	if (pair)
+		add_metric(both, pair, METRIC_ON_CPU);
+}
+
+static void pair_metrics(struct profile *both, const struct profile *before,
+			 const struct profile *after, const struct listener *listener)
+{
+	struct error ignored;
+
+	list_for_each(metric, &after->metrics) {
+		const char *name = (*metric)->metric_name;
+		const struct profile *old = metric_find(before, name);
+
+		if (!strcmp(name, METRIC_ON_CPU))
+			continue;
+
+		struct profile *pair = old ? compare_profiles(old, *metric, NULL, &ignored) : NULL;
+
+		if (pair)
+			add_metric(both, pair, name);
+		else
+			note(listener, NOTE_WARNING,
+			     "BEFORE has no %s to compare with, so it is left out", name);
+	}
+	pair_samples(both, before, after);
+}
+
 /* Each side's details stay in their order, and are not linked yet. */
 static struct profile *join(struct copying *earlier, struct copying *later,
 			    const struct listener *listener, struct error *error)
@@ -228,21 +280,8 @@ static struct profile *join(struct copying *earlier, struct copying *later,
 		profile_free(both);
 		return NULL;
 	}
-	list_for_each(metric, &after->metrics) {
-		const struct profile *old = metric_find(before, (*metric)->metric_name);
-		struct profile *pair = old ? compare_profiles(old, *metric, NULL, error) : NULL;
-		/* Earlier releases took no samples, and nor does a program that hardly ran. */
-		if (!pair && !strcmp((*metric)->metric_name, METRIC_ON_CPU))
-			continue;
-		if (!pair) {
-			note(listener, NOTE_WARNING,
-			     "BEFORE has no %s to compare with, so it is left out",
-			     (*metric)->metric_name);
-			continue;
-		}
-		pair->metric_name = copy_string((*metric)->metric_name);
-		list_add(&both->metrics, pair);
-	}
+	pair_metrics(both, before, after, listener);
+	pair_services(both);
 	return both;
 }
 

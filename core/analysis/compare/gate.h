@@ -1,4 +1,4 @@
-/* The check behind --fail-above: did stall time grow by more than a limit, and than the noise? */
+/* The check behind --fail-above: is AFTER worse by more than a limit, and than the noise? */
 #pragma once
 
 #include "core/analysis/account/findings.h"
@@ -10,16 +10,42 @@ struct gate {
 	double limit; /* a share, or nanoseconds */
 };
 
+enum gate_status {
+	GATE_PASSED,
+	GATE_FAILED,
+	GATE_UNDECIDED,
+};
+
+/* What decided it. */
+enum gate_basis {
+	BY_OUTAGE,
+	BY_LATENCY,
+	BY_STALL_TIME,
+	BY_RECOVERY,	 /* most requests failed before, and no longer do */
+	BY_LACK_OF_LOAD, /* on the sides in `lacks_data` */
+	BY_FAILURES,	 /* there are too few answers, and no more failures than before */
+};
+
 struct verdict {
-	bool exceeded;
-	uint64_t runs_needed; /* on each side, if these cannot tell; else 0 */
-	char text[512];
+	enum gate_status status;
+	enum gate_basis basis;
+	struct gate gate;
+
+	struct outage outage;
+	struct latency latency;
+	bool lacks_data[SIDE_COUNT];
+	struct scale scale; /* of the stall time */
+	double figures[SIDE_COUNT];
+
+	bool is_over_limit, is_negligible;
+	double least_shown;   /* the growth, as a share, below which the noise hides any */
+	bool is_machine_busy; /* other programs' use of the CPUs is most of that noise */
+	uint64_t
+		runs_needed; /* on each side: to decide or, if it passed, to hold the limit; or 0 */
+	uint64_t requests_needed; /* in one run, to decide; or 0 */
 };
 
 /* The scale must be absolute. Fails if the limit is a time and the weights are not. */
 bool gate_check(const struct gate *gate, const struct waits *waits, const struct scale *scale,
-		const struct compared_total *total, struct verdict *verdict_ret,
+		const struct comparison *comparison, struct verdict *verdict_ret,
 		struct error *error);
-
-/* How many runs a side would tell a change of this figure from the noise, or 0 if these do. */
-uint64_t runs_needed(const struct compared_total *total, double figure);

@@ -1,21 +1,39 @@
 /*
- * With several runs, a side's margin comes from their spread. One run must tell it from within:
+ * One run must tell the noise of its waits from within:
  *
  *   - 100 waits whose lengths vary by 50% give their sum to 5%, and less well if they overlap;
  *   - 100 waits that come by chance might have been 90 or 110;
  *   - the next run has a slightly different machine, which no count of waits averages out.
- *
- * Lengths vary by a factor, so their margin reaches further up than down, and never below zero.
  */
 #include "core/analysis/compare/noise.h"
 
 #include <math.h>
 
-static const double normal_quantile = 1.96;
-/* From run to run, as a share: of a timer, of any other wait, and more for one that varies. */
+/* From run to run, as shares. A wait whose lengths vary has up to the third on top of the second.
+ */
 static const double timer_drift = 0.01, least_drift = 0.02, drift_of_uneven = 0.08;
+static const double running_drift = 0.1, queue_drift = 0.25;
 /* The variance of lengths that is assumed until a few waits show their own. */
 static const double assumed_variance = 0.1;
+
+double drift_of_part(const struct request_part *part)
+{
+	switch (part->kind) {
+	case PART_RUNNING:
+		return running_drift;
+	case PART_QUEUED:
+	case PART_BEHIND_OTHERS:
+		return queue_drift;
+	case PART_WAITING:
+		if (reason_is_cpu_wait(part->reason) || part->reason == REASON_GIL)
+			return queue_drift;
+		if (part->reason == REASON_SLEEP)
+			return timer_drift;
+		return least_drift + drift_of_uneven / 2;
+	default:
+		return least_drift;
+	}
+}
 
 void noise_init(struct noise *noise_ret, const struct waits *waits, const struct scale *scale)
 {
@@ -121,6 +139,13 @@ double tally_add_calls_to(struct tally *tally, const struct noise *noise, enum s
 	return open_ns;
 }
 
+void tally_add_sample(struct tally *tally, const struct noise *noise, enum side_index side,
+		      const char *recording, double weight)
+{
+	tally->weight += weight;
+	add_to_run(tally, run_number(&noise->sides[side].runs, recording), weight);
+}
+
 void tally_merge(struct tally *into, const struct tally *from)
 {
 	into->weight += from->weight;
@@ -129,6 +154,7 @@ void tally_merge(struct tally *into, const struct tally *from)
 	into->squares += from->squares;
 	into->short_ns += from->short_ns;
 	into->threads = MAX(into->threads, from->threads);
+	into->drift = MAX(into->drift, from->drift);
 	for (size_t i = 0; i < from->by_run.count; i++)
 		add_to_run(into, i + 1, from->by_run.at[i]);
 }
@@ -138,11 +164,6 @@ void tally_set_weight(struct tally *tally, double weight)
 	list_for_each(part, &tally->by_run)
 		*part *= tally->weight > 0 ? weight / tally->weight : 0;
 	tally->weight = weight;
-}
-
-static bool has_runs(const struct noise *noise, enum side_index side)
-{
-	return noise->sides[side].runs.sizes.count > 1;
 }
 
 static double figure_of(const struct noise *noise, enum side_index side, const struct tally *tally)
@@ -165,23 +186,32 @@ static double independent_waits(const struct noise *noise, enum side_index side,
 	return MAX(tally->count / MAX(mean_waiting(noise, side, tally), 1), 1);
 }
 
-/* Of the tally's weight, relative to its square. It is 0 if nothing tells. */
-static double variance_within(const struct noise *noise, enum side_index side, enum reason reason,
-			      const struct tally *tally)
+/* Of the logarithm of a tally's weight. Both are 0 if nothing tells. */
+struct variances {
+	double chance, drift;
+};
+
+static struct variances variances_of(const struct noise *noise, enum side_index side,
+				     enum reason reason, const struct tally *tally)
 {
+	double slow_requests = noise->sides[side].slow_requests;
+
 	if (tally->ns <= 0)
-		return noise->sides[side].slow_requests > 0 ? 1 / noise->sides[side].slow_requests
-							    : 0;
+		return (struct variances){ slow_requests > 0 ? 1 / slow_requests : 0,
+					   pow(tally->drift, 2) };
 
 	double waits = independent_waits(noise, side, tally);
 	double of_lengths = MAX(tally->squares * tally->count / (tally->ns * tally->ns) - 1, 0);
-	double drift = reason == REASON_SLEEP
-			       ? timer_drift
-			       : least_drift + drift_of_uneven * MIN(sqrt(of_lengths), 1);
+	double of_sampling =
+		tally->short_ns * noise->sides[side].sampling_period_ns / (tally->ns * tally->ns);
+	double drift = timer_drift;
 
-	of_lengths += reason == REASON_SLEEP ? 0 : assumed_variance / waits;
-	return of_lengths / waits + (has_runs(noise, side) ? 0 : drift * drift) +
-	       tally->short_ns * noise->sides[side].sampling_period_ns / (tally->ns * tally->ns);
+	if (reason != REASON_SLEEP) {
+		drift = least_drift + drift_of_uneven * MIN(sqrt(of_lengths), 1);
+		of_lengths += assumed_variance / waits;
+	}
+	return (struct variances){ MIN(of_lengths / waits + of_sampling, 1),
+				   pow(MAX(drift, tally->drift), 2) };
 }
 
 /* A thread that waits all the time leaves the number of its waits nothing to decide. */
@@ -216,110 +246,60 @@ static double margin_of_counts(const struct noise *noise, enum reason reason,
 	double gap = fabs(after->count * factors[AFTER] - before->count * factors[BEFORE]);
 
 	/* A little over the gap, so that rounding cannot leave a change beyond the noise. */
-	return mean * MIN(normal_quantile * sqrt(variance), gap * 1.01);
+	return mean * MIN(NORMAL_QUANTILE * sqrt(variance), gap * 1.01);
 }
 
 void change_sum_add(struct change_sum *sum, const struct noise *noise, enum reason reason,
 		    const struct tally *before, const struct tally *after)
 {
 	const struct tally *tallies[SIDE_COUNT] = { [BEFORE] = before, [AFTER] = after };
-	double variances[SIDE_COUNT], figures[SIDE_COUNT];
+	struct variances variances[SIDE_COUNT];
+	double figures[SIDE_COUNT];
 
 	for (enum side_index side = 0; side < SIDE_COUNT; side++) {
-		variances[side] = variance_within(noise, side, reason, tallies[side]);
+		variances[side] = variances_of(noise, side, reason, tallies[side]);
 		figures[side] = figure_of(noise, side, tallies[side]);
 	}
+
+	bool is_known = false;
+
 	for (enum side_index side = 0; side < SIDE_COUNT; side++) {
 		/* A side without lengths is no steadier than the one that has them. */
-		double variance = variances[side] > 0 ? variances[side] : variances[!side];
-		double factor = exp(normal_quantile * sqrt(MIN(variance, 1)));
+		bool tells = variances[side].chance + variances[side].drift > 0;
+		struct variances own = variances[tells ? side : !side];
 
 		tally_merge(&sum->tallies[side], tallies[side]);
-		sum->below[side] += pow(figures[side] * (1 - 1 / factor), 2);
-		sum->above[side] += pow(figures[side] * (factor - 1), 2);
-		sum->is_known |= variance > 0;
+		sum->chance[side] += own.chance * pow(figures[side], 2);
+		sum->drift[side] += own.drift * pow(figures[side], 2);
+		is_known |= tells;
 	}
 	sum->from_counts += pow(margin_of_counts(noise, reason, before, after), 2);
-	if (reason != REASON_SLEEP && variances[BEFORE] + variances[AFTER] > 0)
+	if (reason != REASON_SLEEP && is_known)
 		sum->drawn_out += noise->crowding * MIN(figures[BEFORE], figures[AFTER]);
 }
 
-/* Of the side's figure: a ratio of two sums over its runs. */
-static double variance_between_runs(const struct noise *noise, enum side_index side,
-				    const struct tally *tally)
+struct measured_pair measure_sum(const struct change_sum *sum, const struct noise *noise)
 {
-	const struct runs *runs = &noise->sides[side].runs;
-	double count = (double)runs->sizes.count, size = 0, weight = 0, squares = 0;
-
-	list_for_each(part, &tally->by_run)
-		weight += *part;
-	list_for_each(each, &runs->sizes)
-		size += *each;
-	if (!has_runs(noise, side) || weight <= 0 || size <= 0)
-		return 0;
-	for (size_t i = 0; i < runs->sizes.count; i++)
-		squares += pow((i < tally->by_run.count ? tally->by_run.at[i] : 0) / weight -
-				       runs->sizes.at[i] / size,
-			       2);
-	return squares * count / (count - 1) * pow(figure_of(noise, side, tally), 2);
-}
-
-/* Of Student's distribution, for 95% on both sides. */
-static double student_quantile(double degrees)
-{
-	static const double few[] = { 12.71, 4.30, 3.18, 2.78, 2.57 };
-	size_t whole = (size_t)MIN(MAX(degrees + 1e-6, 1), 1e6);
-
-	return whole <= ARRAY_SIZE(few) ? few[whole - 1]
-					: normal_quantile + 2.4 / ((double)whole - 1);
-}
-
-/* Welch's. */
-static double degrees_of_freedom(const struct noise *noise, const double variances[SIDE_COUNT])
-{
-	double divisor = 0;
-
-	for (enum side_index side = 0; side < SIDE_COUNT; side++)
-		if (has_runs(noise, side))
-			divisor += pow(variances[side], 2) /
-				   (double)(noise->sides[side].runs.sizes.count - 1);
-	return divisor > 0 ? pow(variances[BEFORE] + variances[AFTER], 2) / divisor : 1;
-}
-
-struct change change_of_sum(const struct change_sum *sum, const struct noise *noise)
-{
-	double between[SIDE_COUNT], below[SIDE_COUNT], above[SIDE_COUNT];
-	double estimate = figure_of(noise, AFTER, &sum->tallies[AFTER]) -
-			  figure_of(noise, BEFORE, &sum->tallies[BEFORE]);
-	bool is_repeated = has_runs(noise, BEFORE) && has_runs(noise, AFTER);
-
-	for (enum side_index side = 0; side < SIDE_COUNT; side++)
-		between[side] = variance_between_runs(noise, side, &sum->tallies[side]);
-
-	double quantile = student_quantile(degrees_of_freedom(noise, between));
+	struct measured_pair pair = { .from_counts = sqrt(sum->from_counts),
+				      .from_machine = sum->drawn_out };
 
 	for (enum side_index side = 0; side < SIDE_COUNT; side++) {
-		/* A single run is as far from the truth as one of the other side's runs. */
-		double variance =
-			has_runs(noise, side)
-				? between[side]
-				: between[!side] * (double)noise->sides[!side].runs.sizes.count;
+		const struct tally *tally = &sum->tallies[side];
+		const struct runs *runs = &noise->sides[side].runs;
+		struct measured *measured = &pair.sides[side];
 
-		below[side] = MAX(sum->below[side], quantile * quantile * variance);
-		above[side] = MAX(sum->above[side], quantile * quantile * variance);
+		measured->figure = figure_of(noise, side, tally);
+		if (measured->figure > 0) {
+			measured->chance = sum->chance[side] / pow(measured->figure, 2);
+			measured->drift = sum->drift[side] / pow(measured->figure, 2);
+		}
+		for (size_t i = 0; i < runs->sizes.count; i++)
+			list_add(&measured->runs,
+				 (struct run_figure){ i < tally->by_run.count ? tally->by_run.at[i]
+									      : 0,
+						      runs->sizes.at[i] });
 	}
-
-	/* The spread of the runs already holds that of the counts. */
-	double from_counts = is_repeated ? 0 : sum->from_counts;
-
-	return (struct change){
-		estimate,
-		estimate - sqrt(below[AFTER] + above[BEFORE] + from_counts) -
-			MAX(sum->drawn_out, 0),
-		estimate + sqrt(above[AFTER] + below[BEFORE] + from_counts) -
-			MIN(sum->drawn_out, 0),
-		sum->is_known || has_runs(noise, BEFORE) || has_runs(noise, AFTER),
-	};
+	return pair;
 }
 
 void change_sum_free(struct change_sum *sum)
@@ -334,5 +314,8 @@ struct change change_between(const struct noise *noise, enum reason reason,
 	CLEANUP(change_sum_free) struct change_sum sum = {};
 
 	change_sum_add(&sum, noise, reason, before, after);
-	return change_of_sum(&sum, noise);
+
+	CLEANUP(measured_pair_free) struct measured_pair pair = measure_sum(&sum, noise);
+
+	return difference_between(&pair);
 }

@@ -1,9 +1,9 @@
-/* How much of a change may be chance. docs/comparing.md has the method. */
+/* How much of a change in some waits may be chance. */
 #pragma once
 
 #include "core/analysis/account/runs.h"
 #include "core/analysis/account/scale.h"
-#include "core/analysis/account/tally.h"
+#include "core/analysis/compare/ratio.h"
 
 struct noise {
 	const struct waits *waits;
@@ -17,6 +17,9 @@ struct noise {
 	double crowding;
 };
 
+/* By what share its length is assumed to differ from one run to the next. */
+double drift_of_part(const struct request_part *part);
+
 void noise_init(struct noise *noise_ret, const struct waits *waits, const struct scale *scale);
 void noise_free(struct noise *noise);
 
@@ -29,28 +32,26 @@ void tally_add_calls(struct tally *tally, const struct noise *noise, enum side_i
 /* Counts all of a side's answered calls to a peer. Returns the time of those still open. */
 double tally_add_calls_to(struct tally *tally, const struct noise *noise, enum side_index side,
 			  const char *peer);
+/* Time whose lengths are not known, in the recording with this id. */
+void tally_add_sample(struct tally *tally, const struct noise *noise, enum side_index side,
+		      const char *recording, double weight);
 void tally_merge(struct tally *into, const struct tally *from);
 /* Keeps its proportions. */
 void tally_set_weight(struct tally *tally, double weight);
 
-static inline bool is_beyond_noise(struct change change)
-{
-	return change.low > 0 || change.high < 0;
-}
-
 /* The change in some kinds of wait together. Zeroed, it has none. */
 struct change_sum {
 	struct tally tallies[SIDE_COUNT];
-	/* Squares of margins, since they are independent. */
-	double below[SIDE_COUNT], above[SIDE_COUNT], from_counts;
+	/* Variances, and the square of a margin, which add up since they are independent. */
+	double chance[SIDE_COUNT], drift[SIDE_COUNT], from_counts;
 	double drawn_out; /* by the machine's other work */
-	bool is_known;
 };
 
 void change_sum_free(struct change_sum *sum);
 void change_sum_add(struct change_sum *sum, const struct noise *noise, enum reason reason,
 		    const struct tally *before, const struct tally *after);
-struct change change_of_sum(const struct change_sum *sum, const struct noise *noise);
+/* For the caller to free. */
+struct measured_pair measure_sum(const struct change_sum *sum, const struct noise *noise);
 
 /* The same for one kind. */
 struct change change_between(const struct noise *noise, enum reason reason,

@@ -58,7 +58,7 @@ void prefer_timed_calls(struct finding_list *paired, const struct noise *noise)
 	list_for_each(finding, paired) {
 		struct tally calls[SIDE_COUNT] = {};
 		bool is_better = finding->kind == KIND_STALL && !finding->upstream &&
-				 !finding->is_of_tasks &&
+				 !finding->is_of_tasks && !finding->is_queue &&
 				 finding->sides[BEFORE].tally.short_ns +
 						 finding->sides[AFTER].tally.short_ns >
 					 0;
