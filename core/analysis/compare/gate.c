@@ -148,7 +148,8 @@ static void check_stall_time(struct verdict *verdict, const struct waits *waits,
 		verdict->status = GATE_UNDECIDED;
 		verdict->runs_needed =
 			comparison->runs[AFTER] < LEAST_ADVISED_RUNS ? LEAST_ADVISED_RUNS : 0;
-	} else if (before > 0 && after > 0 && !is_negligible(waits, scale, MAX(before, after))) {
+	} else if (before > 0 && after > 0 &&
+		   !is_negligible(waits, scale, MAX(before, after - before))) {
 		if (!can_tell(comparison->ratio, 1 + limit / before))
 			verdict->status = GATE_UNDECIDED;
 		describe_noise(verdict, comparison->ratio, 1 + limit / before);
