@@ -30,7 +30,7 @@ static __always_inline void begin_stack(struct scratch *scratch, __u32 slot,
 	head->tid = thread ? thread->tid : thread_id(task);
 	__builtin_memset(head->comm, 0, sizeof(head->comm));
 	if (thread)
-		bpf_core_read_str(head->comm, sizeof(head->comm), &task->comm);
+		read_thread_name(head->comm, task, thread);
 	else
 		read_program_name(head->comm, sizeof(head->comm), task);
 	head->kernel_count = head->user_count = head->interpreted_count = 0;

@@ -30,6 +30,20 @@ struct connection {
 	bool was_used;
 	bool is_draining; /* part of the answer had yet to leave when it was last sent to */
 	bool was_closed_unread;
+
+	/* See bpf/joins.h. */
+	__u64 join_key;
+	__u64 joined_ns, counted_joined_ns; /* of a call: from when its callee was traced */
+	__u32 called_number; /* of a request: the last one that was passed on, plus 1 */
+	bool is_followed;
+	bool is_ours; /* its exchange is for a target */
+	bool is_overdue;
+
+	/* See bpf/network.h. */
+	__u64 connecting_ns;		 /* since when, or 0 */
+	__u32 held_tick;		 /* when Nagle's algorithm held a send back, or 0 */
+	__u32 retransmits, window_ticks; /* the socket's totals, as last seen */
+
 	struct turns turns;
 };
 

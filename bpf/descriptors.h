@@ -4,28 +4,46 @@
 
 #include "bpf/evidence.h"
 
-/* Takes up a request or a call that was under way before the recording. */
-__noinline int adopt_socket(__u64 socket, __u32 pid)
+/* A Unix socket keeps no times, but its caller's call tells that it owes an answer. */
+static __always_inline __u64 followed_since(__u64 socket, __u64 since, __u64 now)
+{
+	const struct connection *call = call_to(socket);
+	bool is_owed = since || (call && is_owed_answer(&call->turns));
+
+	/* Its waits are known only from now on, and so the request counts from now on too. */
+	if (is_owed && is_recording(now))
+		return now;
+	return is_owed ? since ?: now : 0;
+}
+
+/* Takes up a request or a call that was under way before its process was traced. */
+__noinline int adopt_socket(__u64 socket, const struct thread *thread)
 {
 	__u32 role = socket_role(socket);
 
-	if (role == ROLE_LISTENER)
-		watch_listener(socket);
-	if (!is_counted_role(role) || socket_queue_length(socket))
+	if (thread && role == ROLE_LISTENER)
+		watch_listener(socket, thread->is_followed);
+	if (!thread || !is_counted_role(role) || socket_queue_length(socket))
 		return 0;
 
 	bool is_served = role == ROLE_ACCEPTED;
-	__u64 since = unanswered_since(socket, is_served, bpf_ktime_get_ns());
-	struct connection *connection =
-		since ? connection_of(socket, socket_inode(socket), pid, is_served) : NULL;
+	__u64 now = bpf_ktime_get_ns(), since = unanswered_since(socket, is_served, now);
+
+	if (thread->is_followed && is_served)
+		since = followed_since(socket, since, now);
+
+	struct connection *connection = since ? connection_of(socket, socket_inode(socket), thread,
+							      is_served ? FIRST_READ : FIRST_SEND)
+					      : NULL;
 
 	if (!connection || connection->was_used)
 		return 0;
 	turns_adopt(&connection->turns, since);
 	connection->read_ns = connection->sent_ns = since;
-	if (is_served)
-		remember_request(&requests_of_process(pid)->open, socket, exchange_id(connection));
-	return 0;
+	if (!is_served)
+		return 0;
+	remember_request(&requests_of_process(thread->pid)->open, socket, exchange_id(connection));
+	return join_request(connection, socket);
 }
 
 static __always_inline void describe_exchange(struct descriptor_record *record,
@@ -58,6 +76,10 @@ __noinline int describe_socket(struct descriptor_record *record, __u64 socket, _
 	record->role = socket_role(socket);
 	record->queued = socket_queue_length(socket);
 	record->is_unix = is_unix(socket);
+	if (record->role == ROLE_LISTENER && !record->is_unix) {
+		record->drops = SOCKET_FIELD(tcp_side(socket), sk_drops.counter);
+		record->backlog = SOCKET_FIELD(tcp_side(socket), sk_max_ack_backlog);
+	}
 	record->was_answered = !record->is_unix && has_past(socket, true);
 	if (connection)
 		describe_exchange(record, connection);
@@ -68,34 +90,39 @@ __noinline int describe_socket(struct descriptor_record *record, __u64 socket, _
 	return 0;
 }
 
-/* Before the start, it takes up what is under way. Later, it lists what can be waited on. */
+/*
+ * Before the start, and for a process that is newly followed, it takes up what is under way and
+ * lists the listeners. At other times, it lists all that can be waited on.
+ */
 SEC("iter/task_file")
 int list_descriptors(struct bpf_iter__task_file *context)
 {
 	struct task_struct *task = context->task;
 	const struct thread *thread = task ? thread_of(task) : NULL;
+	struct scratch *scratch = scratch_at(settings.iterator_slot);
 
-	if (!thread || !context->file)
+	if (!thread || !scratch || !context->file || thread->joined_ns < control.newcomer.since_ns)
 		return 0;
 
 	__u64 file = (__u64)task_file(task, context->fd), socket = socket_of_file((void *)file);
-	struct descriptor_record record;
+	struct descriptor_record *record = &scratch->descriptor;
 
-	if (control.start_ns == ~0ULL) {
+	if (control.start_ns == ~0ULL || control.newcomer.since_ns) {
 		if (socket)
-			adopt_socket(socket, thread->pid);
-		return 0;
+			adopt_socket(socket, thread);
+		if (!socket || socket_role(socket) != ROLE_LISTENER)
+			return 0;
 	}
-	__builtin_memset(&record, 0, sizeof(record));
-	record.pid = thread->pid;
-	record.descriptor = context->fd;
-	record.inode = BPF_CORE_READ((struct file *)file, f_inode, i_ino);
-	record.if_read = awaited_from_file(file, POLL_IN | (context->fd ? 0 : IS_STDIN));
-	record.if_in_epoll = awaited_from_file(file, POLL_IN | IN_EPOLL);
-	record.if_written = awaited_from_file(file, POLL_OUT);
+	__builtin_memset(record, 0, sizeof(*record));
+	record->pid = thread->pid;
+	record->descriptor = context->fd;
+	record->inode = BPF_CORE_READ((struct file *)file, f_inode, i_ino);
+	record->if_read = awaited_from_file(file, POLL_IN | (context->fd ? 0 : IS_STDIN));
+	record->if_in_epoll = awaited_from_file(file, POLL_IN | IN_EPOLL);
+	record->if_written = awaited_from_file(file, POLL_OUT);
 	if (socket)
-		describe_socket(&record, socket, file);
-	if (record.if_read || record.if_written)
-		bpf_seq_write(context->meta->seq, &record, sizeof(record));
+		describe_socket(record, socket, file);
+	if (record->if_read || record->if_written)
+		bpf_seq_write(context->meta->seq, record, sizeof(*record));
 	return 0;
 }

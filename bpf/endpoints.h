@@ -5,9 +5,15 @@
 #include "bpf/sockets.h"
 
 enum {
-	NO_ENDPOINT = 0xffff,
+	/* In place of a number, for a listener that has had no request. */
+	LISTENER_OF_TARGET = 0xffff,
+	LISTENER_OF_FOLLOWED = 0xfffe,
 	KEY_FILTER_BITS = 14,
 	LEAVING_TOGETHER_NS = 100000000,
+	OWNER_FOLLOWED = 1 << 16,
+	OWNER_FOR_TARGET = 1 << 17, /* only with the former */
+	LOOPBACK_NETWORK = 127,
+	ADDRESS_FOR_IPV6 = 0x7f000006, /* what an IPv6 socket has in the field for IPv4 */
 };
 
 MAP(endpoint_of, BPF_MAP_TYPE_HASH, __u64, __u16, 4096);
@@ -72,9 +78,18 @@ static __always_inline __u64 called_key(__u64 socket)
 }
 
 /* From now on, the arrival of data on the listener's connections is timed. */
-static __always_inline void watch_listener(__u64 socket)
+static __always_inline void watch_listener(__u64 socket, bool is_followed)
 {
-	store_endpoint(served_key(socket), NO_ENDPOINT, BPF_NOEXIST);
+	store_endpoint(served_key(socket), is_followed ? LISTENER_OF_FOLLOWED : LISTENER_OF_TARGET,
+		       BPF_NOEXIST);
+}
+
+static __always_inline bool has_followed_listener(__u64 socket)
+{
+	__u64 key = served_key(socket);
+	const __u16 *known = bpf_map_lookup_elem(&endpoint_of, &key);
+
+	return known && *known == LISTENER_OF_FOLLOWED;
 }
 
 static __always_inline struct endpoint_record *endpoint_at(__u64 number)
@@ -83,16 +98,35 @@ static __always_inline struct endpoint_record *endpoint_at(__u64 number)
 	return &endpoints[number % MAX_ENDPOINTS];
 }
 
-/*
- * Finds or adds. Two CPUs can add one twice, and user space merges them by name. `caller` keeps the
- * calls of different services apart.
- */
-__noinline int endpoint_of_socket(__u64 socket, __u32 is_served, __u32 pid, __u32 caller)
+static __always_inline bool has_local_peer(__u64 socket)
 {
-	__u64 key = is_served ? served_key(socket) : hash_add(called_key(socket), caller);
+	struct sock *fields = (void *)socket;
+	__u32 address = bpf_ntohl(SOCKET_FIELD(socket, __sk_common.skc_daddr));
+	__u64 words[2] = {};
+
+	if (is_unix(socket))
+		return true;
+	if (address != ADDRESS_FOR_IPV6 || !bpf_core_field_exists(fields->__sk_common.skc_v6_daddr))
+		return address >> 24 == LOOPBACK_NETWORK;
+	bpf_core_read(words, sizeof(words), &fields->__sk_common.skc_v6_daddr);
+	return !words[0] && words[1] == bpf_cpu_to_be64(1);
+}
+
+/*
+ * Finds or adds. Two CPUs can add one twice, and user space merges them by name. `owner` keeps
+ * apart the calls of different services, and a followed process's work for a target and for others.
+ * It is caller_of() for a call, and has the OWNER bits.
+ */
+__noinline int endpoint_of_socket(__u64 socket, __u32 is_served, __u32 pid, __u32 owner)
+{
+	__u64 key = is_served ? served_key(socket) : called_key(socket);
+
+	if (!is_served || owner)
+		key = hash_add(key, owner);
+
 	const __u16 *known = bpf_map_lookup_elem(&endpoint_of, &key);
 
-	if (known && *known != NO_ENDPOINT) {
+	if (known && *known < MAX_ENDPOINTS) {
 		if (RARELY(!endpoint_at(*known)->pid))
 			endpoint_at(*known)->pid = pid;
 		return *known;
@@ -101,6 +135,8 @@ __noinline int endpoint_of_socket(__u64 socket, __u32 is_served, __u32 pid, __u3
 	__u64 index = FIRST_ENDPOINT + __sync_fetch_and_add(&endpoints_added, 1);
 	__u16 number = is_served ? ENDPOINT_OTHER_SERVED : ENDPOINT_OTHER_CALLED;
 
+	if (owner & OWNER_FOLLOWED)
+		number = ENDPOINT_OTHER_FOLLOWED;
 	barrier_var(index);
 	if (index < MAX_ENDPOINTS) {
 		struct endpoint_record *endpoint = &endpoints[index];
@@ -108,6 +144,9 @@ __noinline int endpoint_of_socket(__u64 socket, __u32 is_served, __u32 pid, __u3
 		number = index;
 		endpoint->is_served = is_served;
 		endpoint->pid = pid;
+		endpoint->caller = owner;
+		endpoint->is_followed = owner & OWNER_FOLLOWED;
+		endpoint->is_for_others = owner & OWNER_FOLLOWED && !(owner & OWNER_FOR_TARGET);
 		if (is_served) {
 			endpoint->address.family = SOCKET_FIELD(socket, __sk_common.skc_family);
 			endpoint->address.protocol = internet_protocol(socket);
@@ -115,6 +154,7 @@ __noinline int endpoint_of_socket(__u64 socket, __u32 is_served, __u32 pid, __u3
 				endpoint->address.port = SOCKET_FIELD(socket, __sk_common.skc_num);
 		} else {
 			describe_other_end(&endpoint->address, socket);
+			endpoint->is_local = has_local_peer(socket);
 		}
 	}
 	store_endpoint(key, number, BPF_ANY);

@@ -20,7 +20,8 @@
 
 enum {
 	LONGER_HOLDING_FACTOR = 4,
-	LONGEST_QUEUE = 64, /* of equal holders that the last of them stands for */
+	LEAST_HELD_NS = 10000000, /* a shorter wait is not worth the name of its holder's process */
+	LONGEST_QUEUE = 64,	  /* of equal holders that the last of them stands for */
 };
 
 static __always_inline struct recent_wait *recent_wait(struct wait_history *history, __u64 age)
@@ -47,7 +48,26 @@ static __always_inline void remember_wait(struct thread *thread, __u64 since, __
 	wait->stack = wait->queued_ns = 0;
 	wait->place = (struct wait_place){};
 	wait->holder.kind = HOLDER_IS_NONE;
+	wait->held_by.pid = 0;
 	wait->is_marked = false;
+}
+
+/* Only for long waits, which are few. */
+__noinline int note_outside_waker(struct thread *sleeper)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	const void *registers = (void *)bpf_task_pt_regs(task);
+
+	if (!sleeper || task->flags & PF_KTHREAD)
+		return 0;
+	sleeper->waker.pid = process_id(task);
+	sleeper->waker.is_outsider = sleeper->waker.pid;
+	sleeper->waker.call = syscall_number(registers);
+	sleeper->waker.operation = syscall_of(registers).second;
+	__builtin_memset(sleeper->waker.name, 0, COMM_SIZE);
+	if (task->mm)
+		read_program_name(sleeper->waker.name, COMM_SIZE, task);
+	return 0;
 }
 
 /* In the waker. An interrupt leaves the task beneath it outside any system call, as a rule. */
@@ -58,6 +78,10 @@ static __always_inline void note_waker(struct thread *sleeper)
 
 	sleeper->waker.serial = 0;
 	sleeper->waker.woke_ns = bpf_ktime_get_ns();
+	sleeper->waker.is_outsider = false;
+	if (settings.follows && !waker && sleeper->since_ns &&
+	    RARELY(sleeper->waker.woke_ns - sleeper->since_ns >= LEAST_HELD_NS))
+		note_outside_waker(sleeper);
 	if (RARELY(!waker || waker == sleeper))
 		return;
 
@@ -65,6 +89,8 @@ static __always_inline void note_waker(struct thread *sleeper)
 
 	sleeper->waker.history = (__u64)&waker->history;
 	sleeper->waker.serial = waker->serial;
+	sleeper->waker.pid = waker->pid;
+	sleeper->waker.is_followed = waker->is_followed;
 	sleeper->waker.call = syscall_number(registers);
 	sleeper->waker.operation = syscall_of(registers).second;
 	/* A thread that ends its process wakes all the others, whatever they wait for. */
@@ -73,6 +99,8 @@ static __always_inline void note_waker(struct thread *sleeper)
 	/* Two plain loads, since this runs at every wake-up. */
 	((__u64 *)sleeper->waker.name)[0] = ((const __u64 *)task->comm)[0];
 	((__u64 *)sleeper->waker.name)[1] = ((const __u64 *)task->comm)[1];
+	if (RARELY(waker->is_followed))
+		read_thread_name(sleeper->waker.name, task, waker);
 }
 
 static __always_inline bool can_have_woken(const struct thread *sleeper)
@@ -156,15 +184,25 @@ static __always_inline bool earlier_holder_tells_more(const struct holder_search
 		       (__s64)(search->to_ns - search->from_ns) * LONGER_HOLDING_FACTOR;
 }
 
+static __always_inline bool is_wait_for_own_client(__u32 evidence)
+{
+	return (evidence & (SEEN_ON_NEW_WORK | SEEN_ON_REPLY)) == SEEN_ON_CLIENT;
+}
+
 /* Fills in the holder of the wait that has just ended. */
 static __always_inline void find_holder(struct thread *thread, struct scratch *scratch, __u32 slot)
 {
 	struct holder_search *search = &scratch->holder;
 	struct sum_key *key = &thread->ended_key;
 
+	/* A session that waits for its client may hold a lock meanwhile. */
+	bool may_hold_lock = is_wait_for_own_client(key->evidence) &&
+			     thread->ended_wait.ns >= LEAST_HELD_NS &&
+			     (thread->is_followed || thread->waker.is_followed);
+
 	/* Where nobody waits for this thread, whoever brought it work is no cause of anything. */
-	if (!can_have_woken(thread) ||
-	    (key->evidence & SEEN_ON_NEW_WORK && !(key->evidence & SEEN_REQUESTS_OPEN)))
+	if (!can_have_woken(thread) || (key->evidence & SEEN_ON_NEW_WORK &&
+					!(key->evidence & SEEN_REQUESTS_OPEN) && !may_hold_lock))
 		return;
 	/* A waker that has exited may have left this memory to another. */
 	bpf_probe_read_kernel(&search->history, sizeof(search->history),
@@ -208,6 +246,11 @@ static __always_inline void find_holder(struct thread *thread, struct scratch *s
 		*holder = search->earlier;
 	else if (holder->kind != HOLDER_IS_STACK)
 		holder->id = named_resource(scratch, slot, RESOURCE_THREAD, thread->waker.name);
+	/* A caller is no helper of the loop that it brings work to. */
+	if (RARELY(thread->is_followed || thread->waker.is_followed) &&
+	    thread->waker.pid != thread->pid && key->evidence & SEEN_ON_NEW_WORK &&
+	    !(key->evidence & SEEN_ON_REPLY))
+		return;
 	key->holder = holder->id;
 	key->holder_kind = holder->kind;
 }

@@ -23,6 +23,7 @@ enum {
 	TASK_RTLOCK_WAIT = 0x1000,
 	PF_IO_WORKER = 0x10,
 	PF_KTHREAD = 0x200000,
+	PF_FORKNOEXEC = 0x40,
 	VM_EXEC = 0x4,
 	FILE_TYPE_MASK = 0170000,
 	FILE_TYPE_FIFO = 0010000,
@@ -122,7 +123,17 @@ struct sock_common {
 	struct in6_addr skc_v6_daddr;
 };
 
+typedef struct {
+	int counter;
+} atomic_t;
+
+struct sk_buff {
+	struct sk_buff *next;
+	struct sock *sk;
+};
+
 struct sk_buff_head {
+	struct sk_buff *next;
 	__u32 qlen;
 };
 
@@ -136,6 +147,7 @@ struct sock {
 	__u8 sk_userlocks : 4;
 	__u8 sk_shutdown;
 	struct pid *sk_peer_pid;
+	atomic_t sk_drops;
 };
 
 struct socket {
@@ -143,19 +155,70 @@ struct socket {
 	struct sock *sk;
 };
 
+struct request_sock {
+	struct request_sock *dl_next;
+	struct sock *sk;
+};
+
+struct request_sock_queue {
+	struct request_sock *rskq_accept_head;
+};
+
 struct inet_connection_sock {
+	struct request_sock_queue icsk_accept_queue;
 	struct {
 		__u32 lrcvtime;
 	} icsk_ack;
 };
 
+struct minmax_sample {
+	__u32 v;
+};
+
+struct minmax {
+	struct minmax_sample s[3];
+};
+
 struct tcp_sock {
 	__u32 lsndtime, data_segs_in, data_segs_out;
-	__u32 write_seq, snd_nxt, rcv_nxt, copied_seq;
+	__u32 write_seq, snd_una, snd_nxt, rcv_nxt, copied_seq;
+	__u64 bytes_acked, bytes_received;
+	__u32 total_retrans, srtt_us, mss_cache, chrono_stat[3];
+	struct minmax rtt_min;
+	__u8 nonagle : 4;
 };
 
 struct mptcp_sock {
 	struct sock *first;
+};
+
+struct hlist_node {
+	struct hlist_node *next;
+};
+
+struct hlist_head {
+	struct hlist_node *first;
+};
+
+struct io_hash_bucket {
+	struct hlist_head list;
+};
+
+struct io_hash_table {
+	struct io_hash_bucket *hbs;
+	unsigned int hash_bits;
+};
+
+struct io_kiocb {
+	struct file *file;
+	__u8 opcode;
+	struct hlist_node hash_node;
+};
+
+struct io_ring_ctx {
+	struct io_hash_table cancel_table, cancel_table_locked;
+	struct io_uring_sqe *sq_sqes;
+	unsigned int cached_sq_head, sq_entries, flags;
 };
 
 struct pipe_inode_info {
@@ -189,10 +252,6 @@ struct epitem {
 	} ffd;
 	struct epoll_event event;
 };
-
-typedef struct {
-	int counter;
-} atomic_t;
 
 typedef struct refcount_struct {
 	atomic_t refs;

@@ -31,7 +31,7 @@ struct event_value {
 /* The running thread, if its events count now. */
 static __always_inline struct thread *measured_thread(__u64 *now_ret)
 {
-	struct thread *thread = traced_thread(bpf_get_current_task_btf());
+	struct thread *thread = target_thread(bpf_get_current_task_btf());
 	if (!thread)
 		return NULL;
 	*now_ret = bpf_ktime_get_ns();

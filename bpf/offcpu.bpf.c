@@ -8,6 +8,7 @@
  */
 #include "bpf/block.h"
 #include "bpf/descriptors.h"
+#include "bpf/following.h"
 #include "bpf/live.h"
 #include "bpf/probes.h"
 #include "bpf/scope.h"
@@ -49,7 +50,9 @@ static __always_inline struct thread_record *describe_thread(__u32 slot, struct 
 	__builtin_memcpy(report->served_ports, thread->served_ports, sizeof(report->served_ports));
 	report->cpu_ns = task->se.sum_exec_runtime - thread->cpu_at_start_ns;
 	report->open_wait.count = report->open_mutex = 0;
-	bpf_core_read_str(report->comm, sizeof(report->comm), &task->comm);
+	report->is_followed = thread->is_followed;
+	report->joined_ns = thread->joined_ns;
+	read_thread_name(report->comm, task, thread);
 	bpf_probe_read_kernel(report->totals, sizeof(report->totals), thread->totals);
 	return report;
 }
@@ -66,7 +69,7 @@ static __always_inline void report_exit(struct thread *thread, struct task_struc
 
 	if (!report || !send_record(report, sizeof(*report), thread_counts.live_threads == 1))
 		COUNT(reports_lost, 1);
-	__sync_fetch_and_add(&thread_counts.live_threads, -1);
+	count_live_thread(thread, -1);
 	__sync_lock_test_and_set(&thread->task_tag, 0);
 }
 
@@ -129,7 +132,9 @@ static __always_inline void infer_switch_out(struct thread *thread, struct task_
 
 static __always_inline void name_preemptor(struct thread *thread, struct task_struct *preemptor)
 {
-	if (thread_of(preemptor))
+	const struct thread *rival = thread_of(preemptor);
+
+	if (rival && !rival->is_followed)
 		bpf_core_read_str(thread->preemptor, sizeof(thread->preemptor), &preemptor->comm);
 	else
 		read_program_name(thread->preemptor, sizeof(thread->preemptor), preemptor);
@@ -342,7 +347,9 @@ int on_fork(__u64 *arguments)
 {
 	struct task_struct *parent = (void *)arguments[0], *child = (void *)arguments[1];
 
-	if (!is_born_traced(parent, child))
+	const struct thread *elder = traced_thread(parent);
+
+	if (!is_born_traced(elder, parent, child))
 		return 0;
 
 	__u64 now = bpf_ktime_get_ns();
@@ -350,6 +357,11 @@ int on_fork(__u64 *arguments)
 
 	if (!thread)
 		return 0;
+	if (elder && elder->is_followed) {
+		thread->is_followed = true;
+		thread->whole_process = elder->whole_process;
+		bpf_probe_read_kernel(thread->program, COMM_SIZE, elder->program);
+	}
 	/* Its first wait is for a CPU. A forked process has a stack by then, a thread has none. */
 	thread->newborn = parent->tgid == child->tgid;
 	thread->never_ran = true;
@@ -373,6 +385,7 @@ int on_exec(__u64 *arguments)
 	if (!thread)
 		return 0;
 	note_identity(thread, task);
+	bpf_core_read_str(thread->program, COMM_SIZE, &task->comm);
 	announce_process(thread->pid, task);
 	if (settings.wait_for_exec && thread->phase == THREAD_BEFORE_EXEC) {
 		thread->running_since_ns = bpf_ktime_get_ns();
@@ -381,7 +394,20 @@ int on_exec(__u64 *arguments)
 	return 0;
 }
 
-/* Enrols a task that exists already, if it is a target, and opens the wait that it is in. */
+static __always_inline void mark_followed(struct thread *thread, struct task_struct *task)
+{
+	struct task_struct *leader = BPF_CORE_READ(task, group_leader);
+
+	thread->is_followed = true;
+	thread->whole_process = control.newcomer.with_children;
+	if (thread->pid == control.newcomer.pid || BPF_CORE_READ(leader, flags) & PF_FORKNOEXEC)
+		bpf_probe_read_kernel(thread->program, COMM_SIZE,
+				      (const void *)control.newcomer.program);
+	else
+		read_program_name(thread->program, COMM_SIZE, task);
+}
+
+/* Enrols a task that exists already, if it is wanted, and opens the wait that it is in. */
 static __always_inline void adopt_task(struct task_struct *task)
 {
 	struct thread *thread = thread_of(task);
@@ -393,14 +419,19 @@ static __always_inline void adopt_task(struct task_struct *task)
 				? in_target_family((__u64)BPF_CORE_READ(task, group_leader))
 				: in_wide_scope(task);
 
-		if (!whole_process && !bpf_map_lookup_elem(&targets, &as_thread))
+		bool is_target = whole_process || bpf_map_lookup_elem(&targets, &as_thread);
+
+		if (!is_target && !(settings.follows &&
+				    in_newcomers_family((__u64)BPF_CORE_READ(task, group_leader))))
 			return;
 		thread = add_thread(task, whole_process);
-		if (!thread || settings.wait_for_exec)
+		if (!thread || (is_target && settings.wait_for_exec))
 			return;
+		if (!is_target)
+			mark_followed(thread, task);
 		thread->joined_ns = bpf_ktime_get_ns();
 		thread->call_since_ns = LONG_AGO;
-		if (task->mm && (thread->pid == thread->tid || !whole_process))
+		if (task->mm && (thread->pid == thread->tid || (is_target && !whole_process)))
 			announce_process(thread->pid, task);
 		thread->running_since_ns = task_on_cpu(task) ? thread->joined_ns : 0;
 		begin_tracing(thread);
@@ -415,6 +446,8 @@ static __always_inline void adopt_task(struct task_struct *task)
 
 	read_syscall(task, &call);
 	watch_awaited_mutex(thread, &call);
+	if (is_file_lock_call(call.number))
+		__sync_fetch_and_add(&thread_counts.lock_waits, 1);
 	thread->stack = thread->resource = thread->mutex = 0;
 	thread->left_cpu = NO_CPU;
 	__sync_val_compare_and_swap(&thread->since_ns, 0, LONG_AGO);
@@ -506,9 +539,9 @@ int finish(struct bpf_iter__task *context)
 		if (settings.wall && !thread->cut_short)
 			end_turn(thread, control.end_ns);
 		finish_served_request(thread);
-		if (since && settings.has_events)
+		if (since && settings.has_events && !thread->is_followed)
 			close_open_call(thread, task);
-		__sync_fetch_and_add(&thread_counts.live_threads, -1);
+		count_live_thread(thread, -1);
 	}
 	if (thread->phase != THREAD_CLOSED)
 		return 0;

@@ -3,7 +3,8 @@
  */
 #pragma once
 
-#include "bpf/connections.h"
+#include "bpf/joins.h"
+#include "bpf/network.h"
 #include "bpf/request_waits.h"
 
 static __always_inline void take_back_exchange(struct connection *connection,
@@ -13,6 +14,7 @@ static __always_inline void take_back_exchange(struct connection *connection,
 		return;
 	count_exchange(totals, connection->counted_ns, connection->counted_queued_ns, -1);
 	ADD(totals->for_requests_ns, -connection->counted_for_request_ns);
+	count_joined(totals, connection->counted_joined_ns, -1);
 	connection->counted_ns = connection->counted_for_request_ns = 0;
 }
 
@@ -22,6 +24,9 @@ static __always_inline void attribute_call(struct connection *call, struct endpo
 {
 	bool belongs = call_belongs_to_request(call);
 
+	call->counted_joined_ns = joined_time(call, call->counted_ns,
+					      call->turns.exchange.opened_ns + call->counted_ns);
+	count_joined(totals, call->counted_joined_ns, 1);
 	/* A proxy has answered its client by the time that the reply's closing record comes. */
 	if (!belongs && earlier_ns) {
 		call->counted_for_request_ns = earlier_ns;
@@ -66,6 +71,7 @@ __noinline int count_other_endings(struct connection *connection, const struct o
 		return 0;
 	ADD(totals->unanswered, 1);
 	ADD(totals->unanswered_ns, outcome->unanswered_ns);
+	count_joined(totals, joined_time(connection, outcome->unanswered_ns, now), 1);
 	if (connection->role == ROLE_ACCEPTED && connection->turns.closed_by == CLIENT)
 		note_client_left(endpoint_at(connection->endpoint), connection->turns.closed_ns);
 	if (connection->role == ROLE_ACCEPTED)
@@ -125,6 +131,28 @@ __noinline int count_to_last_byte(struct connection *connection, __u64 socket, _
 	return count_outcome(connection, &outcome, exchange_id(connection), now);
 }
 
+/* So does an answer that Nagle's algorithm held back. */
+__noinline int count_held_answer(struct connection *request, __u64 socket, __u64 now)
+{
+	struct endpoint_totals *totals = request ? totals_of(request->endpoint) : NULL;
+	struct outcome outcome = {};
+
+	if (!request || !totals)
+		return 0;
+
+	__u64 ns = take_held_time(request, socket), earlier_ns = request->counted_ns;
+
+	if (!ns || !earlier_ns || request->is_draining)
+		return 0;
+	turns_extend(&request->turns, request->sent_ns + ns < now ? request->sent_ns + ns : now,
+		     &outcome);
+	if (!outcome.latency_ns)
+		return 0;
+	ADD(totals->nagle_ns, time_between(earlier_ns, outcome.latency_ns));
+	revise_slow_request(exchange_id(request), outcome.latency_ns);
+	return count_outcome(request, &outcome, exchange_id(request), now);
+}
+
 /* A client has sent something and left, and the program never read it. */
 __noinline int count_unread_request(struct connection *connection, __u64 now)
 {
@@ -171,14 +199,27 @@ static __always_inline bool has_past(__u64 socket, bool is_read)
 	return is_read ? TCP_FIELD(socket, data_segs_out) : TCP_FIELD(socket, data_segs_in);
 }
 
-__noinline int add_connection(__u64 socket, __u64 inode, __u32 pid, __u32 is_read)
+enum first_use {
+	FIRST_SEND,
+	FIRST_READ,
+	FIRST_CONNECT,
+};
+
+__noinline int add_connection(__u64 socket, __u64 inode, const struct thread *thread, __u32 use)
 {
+	if (!thread)
+		return 0;
+
 	struct connection *connection = connection_at(socket);
 	/* What is left to read on a closed socket has been dealt with, and it has lost its port. */
-	__u32 role = is_closed_tcp(socket) ? ROLE_OTHER : socket_role(socket);
-	__u32 endpoint = is_counted_role(role) ? endpoint_of_socket(socket, role == ROLE_ACCEPTED,
-								    pid, caller_of(pid))
-					       : 0;
+	__u32 role =
+		use != FIRST_CONNECT && is_closed_tcp(socket) ? ROLE_OTHER : socket_role(socket);
+	__u32 pid = thread->pid, caller = caller_of(pid);
+	__u32 owner =
+		(role == ROLE_CONNECTED ? caller : 0) | (thread->is_followed ? OWNER_FOLLOWED : 0);
+	__u32 endpoint = is_counted_role(role)
+				 ? endpoint_of_socket(socket, role == ROLE_ACCEPTED, pid, owner)
+				 : 0;
 
 	/* One without an inode holds the time at which this socket's first data arrived. */
 	if (!connection || connection->inode) {
@@ -196,19 +237,26 @@ __noinline int add_connection(__u64 socket, __u64 inode, __u32 pid, __u32 is_rea
 	if (role == ROLE_ACCEPTED && !is_unix(socket))
 		connection->seen_write_seq = TCP_FIELD(socket, write_seq);
 	connection->endpoint = endpoint;
-	connection->caller = caller_of(pid);
+	connection->caller = caller;
+	connection->is_followed = thread->is_followed;
 	connection->turns.is_served = role != ROLE_CONNECTED;
-	connection->turns.has_unknown_past = has_past(socket, is_read);
-	return 0;
+	connection->turns.has_unknown_past = has_past(socket, use == FIRST_READ);
+	if (role == ROLE_ACCEPTED && thread->is_followed)
+		watch_listener(socket, true);
+	if (role != ROLE_CONNECTED || use == FIRST_CONNECT)
+		return 0;
+	if (is_tcp(socket))
+		note_socket_totals(connection, socket);
+	return publish_call(connection, socket);
 }
 
-static __always_inline struct connection *connection_of(__u64 socket, __u64 inode, __u32 pid,
-							bool is_read)
+static __always_inline struct connection *
+connection_of(__u64 socket, __u64 inode, const struct thread *thread, enum first_use use)
 {
 	struct connection *connection = known_connection(socket, inode);
 
 	if (USUALLY(connection) || !inode)
 		return connection;
-	add_connection(socket, inode, pid, is_read);
+	add_connection(socket, inode, thread, use);
 	return known_connection(socket, inode);
 }

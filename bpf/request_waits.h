@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "bpf/endpoints.h"
 #include "bpf/sums.h"
 
 static __always_inline struct request_wait *request_wait_at(struct served_request *served,
@@ -144,7 +145,8 @@ __noinline int file_request(struct served_request *served)
 
 	struct slow_request_record *record = &served->record;
 
-	if (record->head.latency_ns >= control.slow_request_floor_ns)
+	if (record->head.latency_ns >= control.slow_request_floor_ns &&
+	    !endpoint_at(record->head.endpoint)->is_followed)
 		send_record(record, served->has_claimed ? sizeof(*record) : sizeof(record->head),
 			    false);
 	for (__u32 i = 0; served->has_claimed && i < MAX_REQUEST_WAITS; i++)

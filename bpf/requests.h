@@ -85,6 +85,11 @@ __noinline int read_request(struct connection *connection, struct thread *thread
 
 	bool is_new = !connection->turns.has_unknown_past || is_unix(socket);
 
+	if (RARELY(thread->is_followed) && opens) {
+		join_request(connection, socket);
+		thread->holds_ours |= connection->is_ours;
+	}
+	thread->history.session = connection->inode;
 	if (RARELY(!connection->read_ns) && connection->role == ROLE_ACCEPTED && is_new)
 		count_new_connection(connection, part);
 	if (opens) {
@@ -193,7 +198,8 @@ __noinline int send_answer(struct connection *connection, struct thread *thread,
 		/* It answers a request from before the recording, of which nothing else tells. */
 		mark_recent_waits(0, true, SUM_HELD_UP_REQUEST);
 	}
-	if (outcome->latency_ns && connection->role == ROLE_ACCEPTED && !settings.live)
+	if (outcome->latency_ns && connection->role == ROLE_ACCEPTED && !settings.live &&
+	    (USUALLY(!thread->is_followed) || connection->is_ours))
 		claim_waits(connection, thread, was_asked);
 	if (outcome->answers)
 		release_request(thread, socket);
@@ -205,31 +211,29 @@ __noinline int send_answer(struct connection *connection, struct thread *thread,
 	return 0;
 }
 
-static __always_inline void begin_call(struct connection *call, const struct thread *thread,
-				       __u64 socket)
+/* Before the part is taken. */
+static __always_inline void weigh_reply(struct connection *call, const struct part *part,
+					__u64 socket)
 {
-	const struct request_id *own = &thread->requests.newest;
-	const struct request_id *any = &requests_of_process(thread->pid)->open.newest;
+	const struct turns *turns = &call->turns;
+	__u64 ns = time_between(turns->exchange.opened_ns, part->ns),
+	      pause_ns = time_between(turns->last_ns, part->ns);
 
-	call->pid = thread->pid;
-	/* A pool's connection can be older than the process's first request. */
-	if (RARELY(!call->caller) && caller_of(call->pid) && call->role == ROLE_CONNECTED) {
-		call->caller = caller_of(call->pid);
-		call->endpoint = endpoint_of_socket(socket, false, call->pid, call->caller);
-	}
-	if (thread->holds_request && open_since(own->socket, own->number, thread->pid))
-		call->for_request = *own;
-	else if (process_has_open_request(thread->pid))
-		call->for_request = *any;
-	else
-		call->for_request.socket = 0;
+	if (settings.live || !is_recording(part->seen_ns))
+		return;
+	if (turns->phase == PHASE_ASKED && ns >= LEAST_NETWORK_CALL_NS)
+		count_network(call, socket, ns, part->seen_ns);
+	else if (turns->phase == PHASE_ANSWERED &&
+		 RARELY(pause_ns >= DELAYED_ACK_NS - DELAYED_ACK_SLACK_NS))
+		count_pause_in_reply(call, socket, pause_ns);
+	call->held_tick = 0;
 }
 
 /* The running thread has read its `part`, which has its size, its source and `leaves_unread`. */
 __noinline int note_received(struct thread *thread, __u64 socket, __u64 inode)
 {
 	struct connection *connection =
-		thread ? connection_of(socket, inode, thread->pid, true) : NULL;
+		thread ? connection_of(socket, inode, thread, FIRST_READ) : NULL;
 
 	if (!connection || connection->role == ROLE_OTHER)
 		return 0;
@@ -240,6 +244,8 @@ __noinline int note_received(struct thread *thread, __u64 socket, __u64 inode)
 
 	if (RARELY(now >= control.end_ns))
 		return 0;
+	if (RARELY(connection->held_tick) && connection->turns.is_served)
+		count_held_answer(connection, socket, now);
 	if (RARELY(connection->is_draining))
 		count_to_last_byte(connection, socket, now);
 	part->from = connection->turns.is_served ? CLIENT : SERVER;
@@ -252,6 +258,8 @@ __noinline int note_received(struct thread *thread, __u64 socket, __u64 inode)
 		peek_part(part, 0, &part->head);
 	connection->arrived_ns = 0;
 	connection->was_closed_unread = connection->is_draining = false;
+	if (!connection->turns.is_served)
+		weigh_reply(connection, part, socket);
 	turns_take(&connection->turns, part, outcome);
 	count_outcome(connection, outcome, id, now);
 	if (connection->turns.is_served)
@@ -268,7 +276,7 @@ __noinline int note_received(struct thread *thread, __u64 socket, __u64 inode)
 __noinline int note_sent(struct thread *thread, __u64 socket, __u64 inode)
 {
 	struct connection *connection =
-		thread ? connection_of(socket, inode, thread->pid, false) : NULL;
+		thread ? connection_of(socket, inode, thread, FIRST_SEND) : NULL;
 
 	if (!connection || connection->role == ROLE_OTHER)
 		return 0;
@@ -288,6 +296,10 @@ __noinline int note_sent(struct thread *thread, __u64 socket, __u64 inode)
 	part->ns = part->seen_ns = now;
 	if (is_served)
 		describe_sender(part, connection, thread);
+	/* A target's connection is joined once, but a followed one can be for anybody in turn. */
+	if (is_served && was_asked &&
+	    (RARELY(thread->is_followed) || RARELY(connection->turns.number <= EARLY_TURNS)))
+		join_request(connection, socket);
 	if (wants_bytes(&connection->turns))
 		peek_part(part, 0, &part->head);
 	turns_take(&connection->turns, part, outcome);
@@ -297,10 +309,18 @@ __noinline int note_sent(struct thread *thread, __u64 socket, __u64 inode)
 			    was_asked && connection->turns.phase != PHASE_ASKED);
 		if (RARELY(part->bytes >= BULK_PART_BYTES || connection->is_draining))
 			connection->is_draining = has_unsent_bytes(socket);
+		if (!was_asked)
+			note_if_held_back(connection, socket);
+		if (RARELY(thread->is_followed) && connection->is_ours) {
+			thread->holds_ours = false;
+			thread->ours_ns = now;
+		}
 		thread->busy_ns = now;
 	} else {
 		if (outcome->opens)
-			begin_call(connection, thread, socket);
+			assign_call(connection, thread, socket, part->bytes);
+		else
+			note_if_held_back(connection, socket);
 		thread->last_call = socket;
 	}
 	connection->sent_ns = now;

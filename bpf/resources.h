@@ -121,6 +121,16 @@ static __always_inline __u64 file_resource(struct scratch *scratch, __u32 slot, 
 	return id;
 }
 
+/* Leaves it in resource.id. */
+__noinline int describe_file(__u32 slot, __u64 file)
+{
+	struct scratch *scratch = scratch_at(slot);
+
+	if (scratch)
+		scratch->resource.id = file_resource(scratch, slot, (void *)file);
+	return 0;
+}
+
 /* Whether the call can wait on the descriptor that is its first argument. */
 __noinline int waits_on_descriptor(__u64 number)
 {

@@ -93,11 +93,14 @@ static __always_inline void sum_sample(void *context, struct thread *thread, __u
 SEC("?perf_event")
 int on_sample(void *context)
 {
-	__u64 now;
-	struct thread *thread = measured_thread(&now);
-	if (thread && settings.live)
+	struct thread *thread = traced_thread(bpf_get_current_task_btf());
+	__u64 now = thread ? bpf_ktime_get_ns() : 0;
+
+	if (!thread || !is_recording(now))
+		return 0;
+	if (settings.live)
 		observe_now(context, thread, now, false);
-	else if (thread && !settings.without_stacks)
+	else if (!settings.without_stacks)
 		sum_sample(context, thread, now);
 	return 0;
 }

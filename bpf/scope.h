@@ -29,6 +29,25 @@ __noinline int in_target_family(__u64 address)
 	return false;
 }
 
+/* Whether the process is the one that is to be followed, or a descendant that goes with it. */
+__noinline int in_newcomers_family(__u64 address)
+{
+	struct task_struct *task = (void *)address;
+
+	for (int i = 0; control.newcomer.since_ns && i < MAX_ANCESTORS; i++) {
+		__u32 pid = process_id(task);
+
+		if (!pid || pid == settings.own_pid)
+			return false;
+		if (pid == control.newcomer.pid)
+			return true;
+		if (!control.newcomer.with_children)
+			return false;
+		task = BPF_CORE_READ(task, real_parent);
+	}
+	return false;
+}
+
 /* The task's cgroup in the version 1 hierarchy that is traced, or NULL. */
 static __always_inline struct cgroup *controller_cgroup(struct css_set *set)
 {
@@ -75,13 +94,14 @@ static __always_inline bool in_wide_scope(struct task_struct *task)
 	       (task->flags & PF_KTHREAD ? SCOPE_USER_THREADS : SCOPE_KERNEL_THREADS);
 }
 
-static __always_inline bool is_born_traced(struct task_struct *parent, struct task_struct *child)
+/* `elder` is the parent, or NULL if that is not traced. */
+static __always_inline bool is_born_traced(const struct thread *elder, struct task_struct *parent,
+					   struct task_struct *child)
 {
+	if (elder && elder->is_followed)
+		return elder->whole_process || parent->tgid == child->tgid;
 	if (settings.scope != SCOPE_LISTED)
 		return in_wide_scope(child);
-
-	const struct thread *elder = traced_thread(parent);
-
 	return elder && elder->whole_process &&
 	       (parent->tgid == child->tgid || settings.follow_children);
 }
@@ -134,8 +154,15 @@ static __always_inline struct thread *add_thread(struct task_struct *task, bool 
 	return move_to_table(thread, task);
 }
 
+/* The recording ends with its targets, whatever was followed. */
+static __always_inline void count_live_thread(const struct thread *thread, __s64 change)
+{
+	if (!thread->is_followed)
+		__sync_fetch_and_add(&thread_counts.live_threads, change);
+}
+
 static __always_inline void begin_tracing(struct thread *thread)
 {
-	__sync_fetch_and_add(&thread_counts.live_threads, 1);
+	count_live_thread(thread, 1);
 	thread->phase = THREAD_TRACED;
 }

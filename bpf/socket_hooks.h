@@ -73,6 +73,12 @@ static __always_inline struct thread *thread_with_part(struct task_struct *task,
 	return thread;
 }
 
+/* Untraced programs pay for this only while a callee is looked for. */
+static __always_inline bool may_be_callee(struct task_struct *task)
+{
+	return settings.follows && RARELY(control.seeks_callees) && !thread_of(task);
+}
+
 SEC("?tp_btf/sock_recv_length")
 int on_receive(__u64 *arguments)
 {
@@ -80,6 +86,8 @@ int on_receive(__u64 *arguments)
 	const struct sock *socket = (void *)arguments[0];
 	int bytes = (int)arguments[1];
 
+	if (may_be_callee(task))
+		return look_for_callee(address_of(socket));
 	if (!task->bpf_storage || bytes < 0 || arguments[2] & (RECEIVE_PEEKS | RECEIVE_ERRORS))
 		return 0;
 	if (!bytes) {
@@ -98,6 +106,8 @@ int on_send(__u64 *arguments)
 	const struct sock *socket = (void *)arguments[0];
 	int bytes = (int)arguments[1];
 
+	if (may_be_callee(task))
+		return look_for_callee(address_of(socket));
 	if (!task->bpf_storage)
 		return 0;
 	if (bytes == -BROKEN_PIPE)
@@ -185,7 +195,8 @@ __noinline int note_closed_unread(__u64 socket, __u64 now)
 		return 0;
 	if (!connection->inode) {
 		connection->role = ROLE_ACCEPTED;
-		connection->endpoint = endpoint_of_socket(socket, true, 0, 0);
+		connection->is_followed = has_followed_listener(socket);
+		choose_endpoint(connection, socket);
 		connection->turns.is_served = true;
 		connection->turns.was_answered = TCP_FIELD(socket, data_segs_out);
 	}
@@ -194,6 +205,31 @@ __noinline int note_closed_unread(__u64 socket, __u64 now)
 			time_of_tick(tick_last_received(socket), now);
 	connection->was_closed_unread = true;
 	return 0;
+}
+
+/* In the thread that connects. */
+__noinline int note_connecting(__u64 socket, __u64 now)
+{
+	struct thread *thread = traced_thread(bpf_get_current_task_btf());
+	struct connection *call =
+		thread ? connection_of(socket, socket_inode(socket), thread, FIRST_CONNECT) : NULL;
+
+	if (!call || call->role != ROLE_CONNECTED)
+		return 0;
+	call->connecting_ns = now;
+	return assign_call(call, thread, socket, 0);
+}
+
+__noinline int note_connected(__u64 socket, __u32 has_succeeded, __u64 now)
+{
+	/* A socket that is closed while it connects has lost its inode. */
+	struct connection *call = connection_at(socket);
+
+	if (!call || !call->connecting_ns)
+		return 0;
+	if (has_succeeded)
+		publish_call(call, socket);
+	return count_connect(call, socket, now);
 }
 
 /* Fires for every TCP socket of the machine. A reset goes straight to CLOSE, whoever sends it. */
@@ -208,6 +244,12 @@ int on_tcp_state(__u64 *arguments)
 			  (is_reset && argument->sk_shutdown == SHUT_BOTH_WAYS);
 	bool by_peer = new == TCP_CLOSE_WAIT || (is_reset && !by_program);
 
+	if (!settings.live && now < control.end_ns && argument->sk_protocol == PROTOCOL_TCP) {
+		if (new == TCP_SYN_SENT)
+			return note_connecting(socket, now);
+		if (old == TCP_SYN_SENT && *may_be_key(socket))
+			note_connected(socket, new == TCP_ESTABLISHED, now);
+	}
 	if (!(by_program || by_peer || new == TCP_CLOSE) || now >= control.end_ns)
 		return 0;
 	if (by_peer && old == TCP_ESTABLISHED && argument->sk_protocol == PROTOCOL_TCP &&
@@ -219,6 +261,8 @@ int on_tcp_state(__u64 *arguments)
 
 	if (!connection)
 		return 0;
+	if (connection->held_tick && connection->turns.is_served)
+		count_held_answer(connection, socket, now);
 	count_to_last_byte(connection, socket, now);
 	if (by_program)
 		count_unread_request(connection, now);
@@ -284,7 +328,7 @@ int on_transfer(__u64 *arguments)
 	const struct pt_regs___syscall *registers = (void *)arguments[0];
 	__s64 bytes = (__s64)arguments[1];
 
-	if (!task->bpf_storage || (bytes < 0 && bytes != -BROKEN_PIPE))
+	if ((!task->bpf_storage && !may_be_callee(task)) || (bytes < 0 && bytes != -BROKEN_PIPE))
 		return 0;
 
 	enum transfer transfer = transfer_of(registers);
@@ -301,6 +345,8 @@ int on_transfer(__u64 *arguments)
 	}
 	if (!socket)
 		return 0;
+	if (may_be_callee(task))
+		return look_for_callee(socket);
 	if (bytes <= 0) {
 		if (bytes || transfer != TRANSFER_OUT)
 			note_peer_gone(socket, socket_inode(socket));
@@ -326,6 +372,14 @@ __noinline int end_connection(struct connection *connection, __u64 socket)
 		retire_connection(connection, control.end_ns);
 		return 0;
 	}
+	struct endpoint_totals *totals = totals_of(connection->endpoint);
+	__u64 open_ns = recorded_time(connection->turns.exchange.opened_ns, control.end_ns);
+
+	if (totals && is_owed_answer(&connection->turns))
+		count_joined(totals, joined_time(connection, open_ns, control.end_ns), 1);
+	count_connect(connection, socket, control.end_ns);
+	if (connection->held_tick && connection->turns.is_served)
+		count_held_answer(connection, socket, control.end_ns);
 	count_to_last_byte(connection, socket, bpf_ktime_get_ns());
 	count_unread_request(connection, control.end_ns);
 	turns_end(&connection->turns, control.end_ns, connection->is_draining, &outcome);

@@ -76,6 +76,8 @@ struct wait_place {
 	__u16 evidence;
 	__u8 state;
 	bool is_futex, is_sleep, is_epoll, is_join;
+	bool is_on_peer;
+	bool is_lock_call; /* on a file or a semaphore, which any process can hold */
 };
 
 /* What another thread did, for `ns` up to `until_ns`, while a thread waited for it. */
@@ -84,17 +86,28 @@ struct holder {
 	__u8 kind; /* an enum holder_kind */
 };
 
+/* The process and the client's connection for which a holder worked. */
+struct held_by {
+	__u64 session;	    /* the socket's inode, or 0 */
+	__u64 client_stack; /* where the client waited meanwhile, or 0 */
+	__u32 pid;	    /* 0 if nothing is known */
+	__u8 client_kind;   /* an enum holder_kind */
+	bool waited_for_client;
+};
+
 struct recent_wait {
 	__u64 began_ns, ended_ns;
 	__u64 queued_ns;	/* for a CPU, after that end */
 	__u64 stack, weight_ns; /* a stack of 0 was not sampled */
 	struct wait_place place;
 	struct holder holder;
+	struct held_by held_by;
 	bool is_marked; /* user space has been told that it held a request up */
 };
 
 struct wait_history {
 	__u32 serial, count;
+	__u64 session; /* the inode of the socket on which the thread last read a request */
 	struct recent_wait waits[RECENT_WAITS];
 };
 
@@ -105,6 +118,9 @@ struct waker {
 	__u64 woke_ns;	       /* when anything last woke the thread */
 	char name[COMM_SIZE];
 	__u32 serial; /* 0 if there was none */
+	__u32 pid;
+	bool is_followed;
+	bool is_outsider; /* it is not traced, and so has only its call, its name and its pid */
 };
 
 struct holder_search {
@@ -113,6 +129,10 @@ struct holder_search {
 	__u64 from_ns, to_ns, waited_ns, queued_ns, longest_ns, stack;
 	struct holder earlier; /* of the waker's own wait for the same thing */
 	bool found_other_than_futex, found_same_wait;
+	/* See bpf/sessions.h. */
+	struct held_by of_client, of_other_wait;
+	__u64 seen_ns, for_client_ns, longest_for_client_ns, longest_other_ns, for_others_ns;
+	struct sum_key key;
 };
 
 struct awaited {
@@ -128,7 +148,7 @@ struct thread {
 	__u64 run_delay_ns;
 	__u64 running_since_ns; /* with settings.wall */
 	__u64 resumed_ns;	/* after its last sleep */
-	__u64 joined_ns;	/* when it entered the traced cgroup, or 0 */
+	__u64 joined_ns;	/* when it entered the traced cgroup or was followed, or 0 */
 	/* As it last got a CPU: the time less its CPU time, and how often it had slept. */
 	__u64 cpu_clock_origin_ns;
 	__u32 sleeps;
@@ -137,6 +157,7 @@ struct thread {
 	__u16 left_cpu;
 	__u8 state;
 	bool whole_process; /* its new threads and children are traced too */
+	bool is_followed;   /* it is no target, but a target waits for it */
 	bool newborn;	    /* has not run user code yet */
 	bool never_ran;
 	bool capture_due;
@@ -147,6 +168,8 @@ struct thread {
 	bool answers_for_others;
 	bool is_protected; /* see bpf/waits.h */
 	__u64 busy_ns;	   /* when it last dealt with a request or a contended lock */
+	__u64 ours_ns;	   /* if it is followed: the same, of a request for a target */
+	bool holds_ours;
 	struct throttling throttling;
 	struct waker waker;
 	struct state_total totals[STATE_COUNT];
@@ -166,6 +189,7 @@ struct thread {
 	struct sum_key ended_key;
 	struct sum ended_wait;
 	char preemptor[2 * COMM_SIZE];
+	char program[COMM_SIZE] __attribute__((aligned(8))); /* of a followed thread */
 
 	struct wait_place place; /* of the current wait */
 	struct open_requests requests;
@@ -232,6 +256,7 @@ struct scratch {
 
 	struct stack_record stack;
 	struct thread_record report;
+	struct descriptor_record descriptor;
 	struct resource_record resource;
 	struct observation observation;
 	struct layout_record layout;
@@ -321,6 +346,13 @@ static __always_inline bool send_record(void *record, __u64 size, bool urgent)
 	return true;
 }
 
+static __always_inline void send_lead(enum lead_kind kind, __u32 pid, __u32 endpoint, __u64 session)
+{
+	struct lead_record lead = { RECORD_LEAD, kind, pid, endpoint, session };
+
+	send_record(&lead, sizeof(lead), true);
+}
+
 static __always_inline bool was_sent(__u64 id)
 {
 	return bpf_map_lookup_elem(&sent_ids, &id);
@@ -370,6 +402,21 @@ static __always_inline void read_program_name(char *name_ret, __u32 size, struct
 		__builtin_memcpy(name_ret, "[exiting]", sizeof("[exiting]"));
 }
 
+/* A followed process was not chosen by the user, so the title that it gave itself stays out. */
+static __always_inline void read_thread_name(char *name_ret, struct task_struct *task,
+					     const struct thread *thread)
+{
+	__u64 own[2] = {}, leaders[2] = {};
+
+	bpf_core_read_str(name_ret, COMM_SIZE, &task->comm);
+	if (USUALLY(!thread->is_followed))
+		return;
+	bpf_core_read_str(own, COMM_SIZE, &task->comm);
+	BPF_CORE_READ_STR_INTO(&leaders, task, group_leader, comm);
+	if (own[0] == leaders[0] && own[1] == leaders[1])
+		bpf_probe_read_kernel(name_ret, COMM_SIZE, thread->program);
+}
+
 static __always_inline struct thread *table_entry(__u64 id)
 {
 	barrier_var(id);
@@ -409,6 +456,17 @@ static __always_inline struct thread *traced_thread(struct task_struct *task)
 	if (RARELY(!thread || thread->phase != THREAD_TRACED))
 		thread = NULL;
 	/* Else a caller tests the phase for the pointer, and Linux 6.1 does not see the link. */
+	barrier_var(thread);
+	return thread;
+}
+
+/* NULL for a thread that is only followed, too. */
+static __always_inline struct thread *target_thread(struct task_struct *task)
+{
+	struct thread *thread = traced_thread(task);
+
+	if (!thread || thread->is_followed)
+		thread = NULL;
 	barrier_var(thread);
 	return thread;
 }

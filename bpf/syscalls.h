@@ -50,7 +50,7 @@ int on_syscall_entry(__u64 *arguments)
 {
 	__u32 metric = metric_of_syscall(syscall_number((void *)arguments[0]));
 	struct thread *thread =
-		metric && !counts_bytes(metric) ? traced_thread(bpf_get_current_task_btf()) : NULL;
+		metric && !counts_bytes(metric) ? target_thread(bpf_get_current_task_btf()) : NULL;
 	if (thread)
 		thread->call_since_ns = bpf_ktime_get_ns();
 	return 0;
@@ -62,7 +62,7 @@ int on_syscall_exit(__u64 *arguments)
 	const struct pt_regs___syscall *registers = (void *)arguments[0];
 	__u32 metric = metric_of_syscall(syscall_number(registers)), part;
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct thread *thread = metric ? traced_thread(task) : NULL;
+	struct thread *thread = metric ? target_thread(task) : NULL;
 	if (!thread)
 		return 0;
 

@@ -5,6 +5,7 @@
 #include "bpf/capture.h"
 #include "bpf/evidence.h"
 #include "bpf/owners.h"
+#include "bpf/sessions.h"
 #include "bpf/sums.h"
 
 enum {
@@ -61,6 +62,10 @@ static __always_inline bool is_for_timeline(__u64 ns)
 static __always_inline void choose_budget(struct thread *thread, __u64 now)
 {
 	thread->is_protected = thread->holds_request || now - thread->busy_ns < PROTECTED_FOR_NS;
+	/* A callee's other clients may be far busier than the target. */
+	if (RARELY(thread->is_followed))
+		thread->is_protected =
+			now - thread->ours_ns < PROTECTED_FOR_NS || thread->holds_ours;
 }
 
 static __always_inline struct sampler *budget_of(const struct thread *thread)
@@ -109,7 +114,8 @@ static __always_inline bool count_wait(struct thread *thread, __u64 since, __u64
 {
 	__u64 start = control.start_ns, end = control.end_ns;
 
-	if (settings.scope == SCOPE_CGROUP && thread->joined_ns > start)
+	if ((settings.scope == SCOPE_CGROUP || RARELY(thread->is_followed)) &&
+	    thread->joined_ns > start)
 		start = thread->joined_ns;
 
 	if (RARELY(now < since)) {
@@ -208,6 +214,7 @@ static __always_inline void note_circumstances(struct thread *thread, struct tas
 	place->is_futex = scratch->call.number == __NR_futex;
 	place->is_sleep = blocking_call_kind(scratch->call.number) == BLOCKS_FOR_TIME ||
 			  polls_nothing(&scratch->call);
+	place->is_lock_call = is_lock_call(scratch->call.number);
 	place->is_join = futex_use(&scratch->call) == FUTEX_USE_JOIN;
 	place->is_epoll = blocking_call_kind(scratch->call.number) == BLOCKS_IN_EPOLL;
 	place->state = thread->state;
@@ -218,6 +225,9 @@ static __always_inline void note_circumstances(struct thread *thread, struct tas
 	find_syscall_resource(slot, address);
 	if (!scratch->resource.id && socket_of_file((void *)scratch->awaited.file))
 		describe_peer(slot, scratch->awaited.file);
+	else if (place->evidence & SEEN_ON_FILE)
+		describe_file(slot, scratch->awaited.file);
+	place->is_on_peer = socket_of_file((void *)scratch->awaited.file);
 	place->resource = thread->resource = scratch->resource.id;
 	thread->mutex = watch_awaited_mutex(thread, &scratch->call);
 }
@@ -297,11 +307,13 @@ static __always_inline void sum_wait(struct thread *thread, struct scratch *scra
 	if (key->stack) {
 		key->owner = exchange_holdings(thread);
 		find_holder(thread, scratch, cpu);
+		if (RARELY(thread->ended_wait.ns >= LEAST_HELD_NS))
+			find_holders_process(thread, cpu);
 		thread->waker.serial = 0;
 		add_to_sum(key, &thread->ended_wait);
 		note_request_wait(thread);
 	}
-	if (!is_for_timeline(thread->ended_wait.ns))
+	if (!is_for_timeline(thread->ended_wait.ns) || thread->is_followed)
 		return;
 	describe_wait(record, thread, cpu);
 	if (!send_record(record, sizeof(*record), false))

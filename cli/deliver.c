@@ -62,8 +62,7 @@ static struct metric_analysis *add_metric_analyses(struct analysis *analysis,
 		struct metric_analysis *metric = &metrics[i];
 		waits_classify(&metric->waits, profile->metrics.at[i], &(struct wait_options){});
 		/* These are part of the account. */
-		if (metric->waits.off_cpu ||
-		    !strcmp(profile->metrics.at[i]->metric_name ?: "", METRIC_ON_CPU))
+		if (metric->waits.off_cpu || is_default_metric(profile->metrics.at[i]->metric_name))
 			continue;
 		metric->analysis =
 			(struct analysis){ &metric->waits,

@@ -364,6 +364,7 @@ const struct option_spec option_specs[] = {
 	{ GROUP_TRACE, 'a', "all", NULL, "every thread", set_flag, FIELD(collect.everything) },
 	{ GROUP_TRACE, 'u', "user-threads-only", NULL, "every thread but the kernel's", set_flag, FIELD(collect.user_threads) },
 	{ GROUP_TRACE, 'k', "kernel-threads-only", NULL, "every kernel thread", set_flag, FIELD(collect.kernel_threads) },
+	{ GROUP_TRACE, 0, "no-follow", NULL, "leave out the processes that the targets wait for", set_flag, FIELD(collect.no_follow) },
 	{ GROUP_TRACE, 0, "no-children", NULL, "leave descendants out", set_flag, FIELD(collect.no_children) },
 	{ GROUP_TRACE, 0, "user", "NAME", "run the command as this user", set_string, FIELD(collect.command_user) },
 	{ GROUP_TRACE, 'd', "duration", "TIME", "30, 0.5, 500ms, 2m (default: until exit or Ctrl-C)", set_duration },

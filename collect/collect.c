@@ -8,6 +8,7 @@
 #include "collect/os/homes.h"
 #include "collect/runtimes/jit.h"
 #include "collect/session.h"
+#include "core/profile/followed.h"
 #include "core/profile/mask.h"
 
 /* Passes every note on, and keeps the warnings for the recording. */
@@ -39,7 +40,8 @@ static bool fill_profile(struct session *session, struct profile *profile,
 	};
 	CLEANUP(processes_free) struct processes processes = {};
 	struct build_input input = { options,	      &stack_symbolizer, facts->id,
-				     facts->start_ns, &processes,	 facts->unix_start_ns };
+				     facts->start_ns, &processes,	 facts->unix_start_ns,
+				     facts->end_ns };
 
 	stack_symbolizer_init(&stack_symbolizer);
 	if (!stack_symbolizer_knows_kernel(&stack_symbolizer) && !session->raw.without_bpf)
@@ -83,12 +85,14 @@ static struct profile *record_session(const struct collect_options *options,
 	facts->own_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - facts->own_cpu_ns;
 	if (!session.backend->finish(session.state, facts->end_ns, error))
 		return NULL;
-	jit_codes_find_maps(&session.raw.unwinder.code, options->jit_map, listener);
+	jit_codes_find_maps(&session.raw.unwinder.code,
+			    options->jit_map ? &session.raw.aggregates : NULL, listener);
 	outcome_ret->command = session_end_command(&session);
 
 	struct profile *profile = profile_new();
 
-	if (fill_profile(&session, profile, outcome_ret, error))
+	if (fill_profile(&session, profile, outcome_ret, error) &&
+	    profile_split_followed(&profile, error))
 		return profile;
 	profile_free(profile);
 	return NULL;

@@ -44,7 +44,7 @@ struct collect_options {
 	const char *command_user;
 	bool command_output_to_stderr;
 	bool command_is_detached; /* from the terminal, which a view needs for itself */
-	bool no_children;
+	bool no_children, no_follow;
 	bool outlives_targets; /* as bcc: a missing target is no error, and an exit no end */
 
 	const char *label;
@@ -88,6 +88,15 @@ static inline bool collects_whole_system(const struct collect_options *options)
 static inline bool collects_events(const struct collect_options *options)
 {
 	return options->event_lists.count || options->events.count;
+}
+
+/* Whoever narrows the targets down wants no others, and the whole system leaves none. */
+static inline bool follows_others(const struct collect_options *options)
+{
+	bool is_narrowed = options->no_follow || options->no_children || options->tids.count;
+	bool has_evidence = !options->summary && !options->without_evidence && !options->live;
+
+	return !is_narrowed && has_evidence && !collects_whole_system(options);
 }
 
 /* How many of the kinds of target that exclude each other are given. */

@@ -10,6 +10,7 @@
 #include "collect/backends/backend.h"
 #include "collect/os/clock.h"
 #include "collect/targets/command.h"
+#include "core/profile/metrics.h"
 
 enum {
 	/* We must keep up with a target that has thousands of runnable threads. */
@@ -49,7 +50,7 @@ static bool check_metric(const struct event_plan *plan, const char *wanted, stru
 {
 	AUTO_TEXT struct text names = {};
 	bool found = !wanted || !strcmp(wanted, METRIC_OFF_CPU) ||
-		     !strcmp(wanted, METRIC_GOROUTINES) || !strcmp(wanted, METRIC_ON_CPU);
+		     !strcmp(wanted, METRIC_GOROUTINES) || is_default_metric(wanted);
 
 	for (const struct metric_spec *metric = plan->metrics;
 	     metric < plan->metrics + MAX_EVENT_METRICS; metric++) {
@@ -93,17 +94,19 @@ static void announce(const struct session *session)
 {
 	const struct collect_options *options = session->options;
 	const char *target = session->facts.target;
+	bool follows = follows_others(options) && session->backend_kind == BACKEND_BPF;
+	const char *more = follows ? " Processes that it waits for are followed." : "";
 
 	if (options->duration_ns && options->command)
 		note(session->listener, NOTE_INFO,
-		     "Tracing %s for %s, and killing it then if it still runs; leave -d out to let it finish. Ctrl-C ends it early.",
-		     target, format_time((double)options->duration_ns).text);
+		     "Tracing %s for %s, and killing it then if it still runs; leave -d out to let it finish. Ctrl-C ends it early.%s",
+		     target, format_time((double)options->duration_ns).text, more);
 	else if (options->duration_ns)
-		note(session->listener, NOTE_INFO, "Tracing %s for %s. Ctrl-C ends it early.",
-		     target, format_time((double)options->duration_ns).text);
+		note(session->listener, NOTE_INFO, "Tracing %s for %s. Ctrl-C ends it early.%s",
+		     target, format_time((double)options->duration_ns).text, more);
 	else
-		note(session->listener, NOTE_INFO, "Tracing %s until %syou press Ctrl-C.", target,
-		     collects_whole_system(options) ? "" : "it exits or ");
+		note(session->listener, NOTE_INFO, "Tracing %s until %syou press Ctrl-C.%s", target,
+		     collects_whole_system(options) ? "" : "it exits or ", more);
 }
 
 static bool start(struct session *session, struct error *error)
@@ -207,7 +210,8 @@ struct command_outcome session_end_command(struct session *session)
 
 	runtimes_finish(&session->raw.runtimes, session->facts.end_ns);
 	list_for_each(thread, &session->raw.aggregates.threads)
-		if (thread->alive && thread->pid && thread->tid == thread->pid)
+		if (thread->alive && !thread->is_followed && thread->pid &&
+		    thread->tid == thread->pid)
 			list_add(&descendants, (pid_t)thread->pid);
 
 	struct command_outcome outcome =

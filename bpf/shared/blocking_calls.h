@@ -4,6 +4,7 @@
 
 #include <asm/unistd.h>
 #include <linux/types.h>
+#include <stdbool.h>
 
 enum blocking_call {
 	BLOCKS_OTHERWISE,
@@ -13,6 +14,7 @@ enum blocking_call {
 	BLOCKS_IN_POLL,
 	BLOCKS_IN_SELECT,
 	BLOCKS_IN_EPOLL,
+	BLOCKS_IN_RING,
 	BLOCKS_FOR_SIGNAL,
 	BLOCKS_FOR_TIME,
 };
@@ -53,6 +55,8 @@ static inline enum blocking_call blocking_call_kind(__u64 number)
 	case __NR_epoll_pwait:
 	case __NR_epoll_pwait2:
 		return BLOCKS_IN_EPOLL;
+	case __NR_io_uring_enter:
+		return BLOCKS_IN_RING;
 #ifdef __NR_pause
 	case __NR_pause:
 #endif
@@ -65,4 +69,14 @@ static inline enum blocking_call blocking_call_kind(__u64 number)
 	default:
 		return BLOCKS_OTHERWISE;
 	}
+}
+
+static inline bool is_file_lock_call(__u64 number)
+{
+	return number == __NR_flock || number == __NR_fcntl;
+}
+
+static inline bool is_lock_call(__u64 number)
+{
+	return is_file_lock_call(number) || number == __NR_semop || number == __NR_semtimedop;
 }

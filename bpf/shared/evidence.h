@@ -19,7 +19,9 @@ enum seen {
 	SEEN_ON_MESSAGE = 1 << 11,
 	SEEN_ON_REPLY = 1 << 12,
 	SEEN_ON_ROOM = 1 << 13,
-	/* These two have other bits there. */
+	/* These have other bits there. */
+	SEEN_OTHER_CLIENT = 1 << 3,
+	SEEN_ON_FILE = 1 << 5,
 	SEEN_MEMORY_LIMIT = 1 << 14,
 	SEEN_LONG_RUN = 1 << 15,
 
@@ -49,6 +51,7 @@ enum {
 	/* These take in all for which the table has no room. */
 	ENDPOINT_OTHER_SERVED = 0,
 	ENDPOINT_OTHER_CALLED,
+	ENDPOINT_OTHER_FOLLOWED, /* which nothing reads */
 	FIRST_ENDPOINT,
 
 	LATENCY_SHIFT = 10, /* the buckets of a latency count in about a microsecond */
@@ -73,6 +76,9 @@ enum uncounted {
 struct endpoint_totals {
 	__u64 queued_ns, upload_ns, connections, connections_queued_ns, streams, for_requests_ns;
 	__u64 unanswered, unanswered_ns, errors;
+	__u64 joined, joined_ns;
+	__u64 connects, connect_ns, connects_retried;
+	__u64 round_trip_ns, retransmits, retransmit_ns, nagle_ns, delayed_ack_ns, window_ns;
 	__u64 uncounted[UNCOUNTED_KINDS];
 	struct {
 		__u64 count, ns;
@@ -111,10 +117,21 @@ struct descriptor_record {
 	__u16 if_read, if_in_epoll, if_written; /* the evidence of such a wait for it */
 	__u16 endpoint;
 	__u8 role;
-	bool is_counted;   /* its open exchange is one to count */
-	bool is_http;	   /* so its last message was a request for certain */
-	bool was_used;	   /* during the recording */
-	bool was_answered; /* ever */
-	bool is_unix;	   /* which keeps no times, so an earlier request leaves no trace */
-	bool for_request;  /* of a call */
+	bool is_counted;      /* its open exchange is one to count */
+	bool is_http;	      /* so its last message was a request for certain */
+	bool was_used;	      /* during the recording */
+	bool was_answered;    /* ever */
+	bool is_unix;	      /* which keeps no times, so an earlier request leaves no trace */
+	bool for_request;     /* of a call */
+	__u32 drops, backlog; /* of a listener; the first counts from its creation */
+};
+
+/* One end of a connection, in any process. Both ends have the same key. */
+struct socket_end {
+	__u64 key, inode;
+	__u32 pid;
+	__u16 endpoint; /* if it is traced and has been used */
+	bool is_served, is_traced;
+	bool is_ours; /* a call that is made for a target */
+	bool is_owed_answer;
 };

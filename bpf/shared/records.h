@@ -25,6 +25,7 @@ enum {
 	SAMPLE_PERIOD_NS = 2004008,
 	USUAL_SAMPLE_PERIOD_NS = 10101010,
 	SERVED_PORTS = 4,
+	MAX_CALLEES = 4, /* behind one port */
 };
 
 enum thread_state {
@@ -67,6 +68,7 @@ struct tracing_settings {
 	 */
 	__u32 iterator_slot, first_waker_slot, first_event_slot;
 	bool follow_children;
+	bool follows; /* callees and holders that are no targets */
 	bool wait_for_exec;
 	bool exact;
 	bool capture_at_switch_out;
@@ -88,6 +90,15 @@ struct control {
 	__u32 generation;	     /* rises when user space has forgotten what it was told */
 	__u32 has_runtimes;	     /* until then, no stack pays for looking */
 	__u32 sums_side;	     /* which of the two sum maps is being filled */
+	__u32 seeks_callees; /* some endpoint is wanted, so untraced programs' sockets matter */
+
+	/* The process that the iterators are to take up, while `since_ns` is set. */
+	struct {
+		__u64 since_ns;
+		__u32 pid;
+		bool with_children;
+		char program[COMM_SIZE];
+	} newcomer;
 };
 
 struct sampler {
@@ -111,6 +122,8 @@ struct counters {
 struct thread_counts {
 	__u64 live_threads;
 	__u64 arrivals; /* of processes in the traced cgroup, whose other threads await adoption */
+	__u64 lock_waits;	 /* for locks on files */
+	__u64 overdue_exchanges; /* that were seen to be open for long */
 };
 
 struct state_total {
@@ -172,6 +185,11 @@ enum {
 	SUM_IN_STREAM = 1 << 4,
 	SUM_BY_LATENCY = 1 << 5, /* the bucket and `ns` are of the request's latency */
 	SUM_ON_CPU = 1 << 6,	 /* samples for the account, which stay out of the plain lines */
+	/*
+	 * The process and the session of a wait's holder are in `owner` and `resource`. `weight_ns`
+	 * is the time for which that waited for its client, and `holder` is where the client was.
+	 */
+	SUM_OF_SESSION = 1 << 7,
 };
 
 /* Four buckets to each power of two. */
@@ -251,6 +269,7 @@ enum record_type {
 	RECORD_PROCESS,
 	RECORD_CODE, /* see runtime.h */
 	RECORD_SLOW_REQUEST,
+	RECORD_LEAD,
 };
 
 struct stack_head {
@@ -333,6 +352,7 @@ enum resource_kind {
 	RESOURCE_DEVICE,
 	RESOURCE_THREAD,
 	RESOURCE_PREEMPTOR, /* the program that had the CPU */
+	RESOURCE_PROCESS,   /* one that is not traced, and ended a wait */
 };
 
 /* Sent before the first sum that names it. */
@@ -354,8 +374,15 @@ struct endpoint_record {
 	/* Clients that left unanswered at about one time, if no request has come since. */
 	__u64 left_ns;
 	__u32 left_last;
-	__u32 pid; /* of the first process that used it */
+	__u32 pid;	  /* of the first process that used it */
+	__u64 overdue_ns; /* of calls for a target that are open, and have no known callee */
+	__u16 caller;	  /* the endpoint that its process serves, counting from 1, or 0 */
+	__u16 callees[MAX_CALLEES]; /* the endpoints that took its calls, counting from 1 */
 	bool is_served;
+	bool is_followed;	/* its process is no target */
+	bool is_for_others;	/* its exchanges are for no target */
+	bool is_local;		/* its peer has a loopback address, or a Unix socket */
+	bool is_wanted;		/* set by user space: tell me who takes these calls */
 	bool outlives_requests; /* its last call began while a request was open, and was not for it
 				 */
 };
@@ -380,6 +407,20 @@ static inline __u32 mutex_owner(const struct mutex_words *mutex)
 struct process_record {
 	__u32 type;
 	__u32 pid;
+};
+
+enum lead_kind {
+	LEAD_CALLEE,  /* an untraced process takes the calls of a wanted endpoint */
+	LEAD_WAKER,   /* one has ended a wait for a lock or a pipe */
+	LEAD_SESSION, /* a session held a wait up, while it waited for its client */
+};
+
+/* Something that user space may want to follow. */
+struct lead_record {
+	__u32 type;
+	__u32 kind;
+	__u32 pid, endpoint;
+	__u64 session; /* its socket's inode */
 };
 
 /* One wait, for the timeline. */
@@ -421,10 +462,12 @@ struct thread_record {
 	char comm[COMM_SIZE];
 	bool last_in_process;
 	bool alive;
+	bool is_followed;
 	bool is_kernels, polls_for_work, has_answered, watches_many;
 	__u32 parent_pid;
 	__u16 served_ports[SERVED_PORTS]; /* the last endpoints that it read requests on, from 1 */
 	__u64 cpu_ns;
+	__u64 joined_ns;	    /* when its tracing began, if it was not born traced */
 	__u64 exit_ns, wait_status; /* unless it is alive */
 	struct syscall open_call;
 	struct sum_key open_key; /* the wait that the end of the recording cut short */

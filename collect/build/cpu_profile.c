@@ -191,6 +191,12 @@ static void add_details(struct builder *builder)
 		};
 
 		stats_add_thread(&detail.stats, sample->thread->tid);
+		if (sample->thread->is_followed) {
+			AUTO_FREE char *process =
+				processes_name(builder->input->processes, sample->thread->pid);
+
+			causes_add(&detail.stats.causes, CAUSE_PROCESS, process, sample->ns);
+		}
 		details_add_stack(details, builder->input->id, detail);
 		hashmap_set(&detail_of, identity_of(&sample->sum->key), details->stacks.count);
 	}

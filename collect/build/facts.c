@@ -71,11 +71,15 @@ struct recording describe_recording(struct details *details, const struct record
 {
 	const struct raw_profile *raw = stack_symbolizer->raw;
 	struct utsname system;
-	uint64_t waits = 0;
+	uint64_t waits = 0, threads = 0;
 
 	uname(&system);
-	list_for_each(thread, &raw->aggregates.threads)
+	list_for_each(thread, &raw->aggregates.threads) {
+		if (thread->is_followed)
+			continue;
 		waits += add_thread(details, facts->id, thread);
+		threads++;
+	}
 
 	struct recording recording = {
 		.id = copy_string(facts->id),
@@ -93,7 +97,7 @@ struct recording describe_recording(struct details *details, const struct record
 
 	recording_set(&recording, per_thread, options->per_thread);
 	recording_set(&recording, duration_ns, facts->end_ns - facts->start_ns);
-	recording_set(&recording, threads, raw->aggregates.threads.count);
+	recording_set(&recording, threads, threads);
 	recording_set(&recording, waits, waits);
 	recording_set(&recording, cost.user_space_ns, facts->own_cpu_ns);
 	describe_filters(&recording, options);

@@ -7,7 +7,11 @@
 
 #include <sys/wait.h>
 
+#include "collect/build/clients.h"
 #include "collect/build/services.h"
+
+/* Less is a connection that was refused, or never used. */
+static const uint64_t least_connect_ns = NS_PER_MS;
 
 void processes_free(struct processes *processes)
 {
@@ -27,7 +31,8 @@ static void add_thread(struct processes *processes, const struct thread_record *
 {
 	if (!process_with(processes, thread->pid)) {
 		list_add(&processes->list,
-			 (struct traced_process){ thread->pid, thread->parent_pid });
+			 (struct traced_process){ thread->pid, thread->parent_pid,
+						  .is_followed = thread->is_followed });
 		hashmap_set(&processes->by_pid, thread->pid, processes->list.count);
 	}
 
@@ -35,6 +40,8 @@ static void add_thread(struct processes *processes, const struct thread_record *
 	bool listens = thread->open_wait.count && thread->open_key.evidence & SEEN_ON_NEW_WORK;
 
 	process->threads++;
+	if (!process->program || thread->tid == thread->pid)
+		process->program = thread->comm;
 	process->serves |= thread->polls_for_work || thread->has_answered;
 	process->takes_requests |=
 		thread->polls_for_work || thread->has_answered || thread->served_ports[0];
@@ -95,7 +102,8 @@ static void note_endings(struct processes *processes, const struct build_input *
 				 !process_with(processes, process->parent_pid);
 		int status = (int)thread->wait_status;
 
-		if (thread->alive || !(is_target || (process->serves && process->takes_requests)))
+		if (thread->alive || thread->is_followed ||
+		    !(is_target || (process->serves && process->takes_requests)))
 			continue;
 		service_add_ending(
 			(struct service *)services_find(&processes->services, process->service),
@@ -126,6 +134,14 @@ void processes_survey(struct processes *processes_ret, const struct build_input 
 	count_unserved_clients(processes_ret, &raw->descriptors);
 	find_services(processes_ret, raw, processes_ret->launched && ran_to_end);
 	note_endings(processes_ret, input);
+	describe_clients(processes_ret, input);
+}
+
+char *processes_name(const struct processes *processes, uint32_t pid)
+{
+	const struct traced_process *process = process_with(processes, pid);
+
+	return process ? name_process(process->program, pid) : NULL;
 }
 
 uint32_t processes_service(const struct processes *processes, uint32_t pid)
@@ -144,7 +160,7 @@ uint32_t processes_evidence(const struct processes *processes, const struct thre
 	/* Nobody waits for a kernel thread to end. */
 	return (process->serves || thread->is_kernels ? EVIDENCE_SERVER : EVIDENCE_JOB) |
 	       (process->serves && thread->has_answered ? EVIDENCE_ANSWERS : 0) |
-	       (processes->launched ? EVIDENCE_LAUNCHED : 0) |
+	       (processes->launched && !process->is_followed ? EVIDENCE_LAUNCHED : 0) |
 	       (process->unserved_clients ? EVIDENCE_UNSERVED_CLIENT : 0) |
 	       (thread->tid == thread->pid ? EVIDENCE_MAIN_THREAD : 0) |
 	       (process->threads == 1 ? EVIDENCE_ONLY_THREAD : 0);
@@ -177,6 +193,7 @@ static void add_open_exchanges(const struct processes *processes, const struct b
 				      record) ||
 		    record->endpoint >= raw->endpoints.count ||
 		    raw->endpoints.at[record->endpoint].figures.withheld ||
+		    raw->endpoints.at[record->endpoint].is_for_others ||
 		    hashmap_get(&counted, record->inode))
 			continue;
 
@@ -198,6 +215,33 @@ static void add_open_exchanges(const struct processes *processes, const struct b
 	}
 }
 
+/* Of all its calls to that peer, for a target or for others. */
+static uint64_t count_connections(const struct raw_profile *raw, const struct raw_endpoint *calls)
+{
+	AUTO_HASHMAP struct hashmap inodes = {};
+
+	list_for_each(record, &raw->descriptors.list) {
+		if (record->role != ROLE_CONNECTED || record->endpoint < FIRST_ENDPOINT ||
+		    record->endpoint >= raw->endpoints.count)
+			continue;
+
+		const struct raw_endpoint *own = &raw->endpoints.at[record->endpoint];
+
+		if (own == calls ||
+		    (own->pid == calls->pid && !strcmp(own->figures.name, calls->figures.name)))
+			hashmap_set(&inodes, record->inode, true);
+	}
+	return calls->figures.role == ENDPOINT_CALLED ? inodes.count : 0;
+}
+
+/* A call that hangs has no figures but the time for which its callee was traced, or why it was not.
+ */
+static bool has_open_exchange(const struct raw_endpoint *endpoint)
+{
+	return !endpoint->is_for_others &&
+	       (endpoint->figures.joined_ns || endpoint->figures.unfollowed);
+}
+
 void processes_describe(const struct processes *processes, const struct build_input *input,
 			struct details *details, struct recording *recording)
 {
@@ -208,18 +252,33 @@ void processes_describe(const struct processes *processes, const struct build_in
 	list_for_each(raw_endpoint, &raw->endpoints) {
 		struct endpoint endpoint = raw_endpoint->figures;
 
-		if (!endpoint.lengths.count && !endpoint.unanswered &&
-		    !endpoint_has_uncounted(&endpoint))
+		bool has_figures = endpoint.lengths.count || endpoint.unanswered ||
+				   endpoint_has_uncounted(&endpoint) ||
+				   endpoint.connect_ns >= least_connect_ns;
+
+		if (raw_endpoint->is_for_others && endpoint.role == ENDPOINT_CALLED) {
+			endpoint = (struct endpoint){ ENDPOINT_CALLED, endpoint.name,
+						      .others_ns = endpoint.total_ns +
+								   endpoint.unanswered_ns };
+			has_figures = endpoint.others_ns;
+		} else if (raw_endpoint->is_for_others) {
 			continue;
+		}
 		endpoint.service = processes_service(processes, owner_of(raw, raw_endpoint));
+		if (!has_figures && !has_open_exchange(raw_endpoint))
+			continue;
 		endpoint.callee = callee_of(processes, raw, raw_endpoint);
+		endpoint.pool_size = count_connections(raw, raw_endpoint);
 		details_add_endpoint(details, input->id, endpoint);
 	}
 	add_open_exchanges(processes, input, details, input->start_ns + recording->duration_ns);
 	list_for_each(thread, &raw->aggregates.threads) {
+		if (thread->is_followed)
+			continue;
 		recording->work.running_ns += thread->cpu_ns;
 		recording->work.serving_running_ns += thread->has_answered ? thread->cpu_ns : 0;
 	}
 	list_for_each(process, &processes->list)
-		recording->work.unserved_clients += process->unserved_clients;
+		recording->work.unserved_clients +=
+			process->is_followed ? 0 : process->unserved_clients;
 }

@@ -6,6 +6,8 @@
 struct traced_process {
 	uint32_t pid, parent_pid;
 	uint32_t threads;
+	bool is_followed;
+	const char *program; /* its main thread's name, which belongs to the raw profile */
 	bool serves;
 	bool has_answered;
 	bool loop_is_away; /* a thread that watches many clients was not doing so at the end */
@@ -32,6 +34,8 @@ uint32_t processes_evidence(const struct processes *processes, const struct thre
 
 /* NULL unless it was traced. */
 struct traced_process *process_with(const struct processes *processes, uint32_t pid);
+/* "psql (PID 655)", for the caller to free. NULL unless it was traced. */
+char *processes_name(const struct processes *processes, uint32_t pid);
 /* The id, or 0 if the process is not known. */
 uint32_t processes_service(const struct processes *processes, uint32_t pid);
 

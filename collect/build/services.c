@@ -16,7 +16,7 @@ enum {
 /* One for each process. The figures are kept at a group's leader. */
 struct group {
 	uint32_t leader; /* an index, which leads to the leader's */
-	bool has_port;
+	bool has_port, is_followed;
 	uint64_t requests, own_calls;
 	const char *port_name; /* the first in the alphabet */
 };
@@ -45,10 +45,19 @@ static struct group *group_of(const struct grouping *grouping, uint32_t pid)
 
 static void join(struct group *a, struct group *b)
 {
-	if (!a || !b)
+	/* A target can share a listener with others, or be their child. */
+	if (!a || !b || a->is_followed != b->is_followed)
 		return;
 	a->has_port = b->has_port = a->has_port || b->has_port;
 	a->leader = b->leader = MIN(a->leader, b->leader);
+}
+
+static bool is_of_target(const struct raw_profile *raw, uint32_t pid)
+{
+	list_for_each(thread, &raw->aggregates.threads)
+		if (thread->pid == pid)
+			return !thread->is_followed;
+	return false;
 }
 
 uint32_t owner_of(const struct raw_profile *raw, const struct raw_endpoint *endpoint)
@@ -60,7 +69,9 @@ uint32_t owner_of(const struct raw_profile *raw, const struct raw_endpoint *endp
 		return endpoint->pid;
 	/* Its clients all left before any was read, so they are in some listener's queue. */
 	list_for_each(record, &raw->descriptors.list)
-		if (record->role == ROLE_LISTENER && (!fullest || record->queued > fullest->queued))
+		if (record->role == ROLE_LISTENER &&
+		    is_of_target(raw, record->pid) != endpoint->is_for_others &&
+		    (!fullest || record->queued > fullest->queued))
 			fullest = record;
 	return fullest ? fullest->pid : 0;
 }
@@ -91,7 +102,8 @@ static void join_by_ports(const struct grouping *grouping)
 			join_port(grouping, record->pid, record->endpoint);
 }
 
-/* The process that listens where these calls went, or 0. */
+/* The process that listens on the port of these calls, or 0. Another host can have the same port.
+ */
 static uint32_t listener_of(const struct raw_profile *raw, const struct raw_endpoint *calls)
 {
 	if (calls->figures.role != ENDPOINT_CALLED)
@@ -106,7 +118,17 @@ static uint32_t listener_of(const struct raw_profile *raw, const struct raw_endp
 uint32_t callee_of(const struct processes *processes, const struct raw_profile *raw,
 		   const struct raw_endpoint *calls)
 {
-	return processes_service(processes, listener_of(raw, calls));
+	const struct raw_endpoint *busiest = NULL;
+
+	for (size_t i = 0;
+	     i < MAX_CALLEES && calls->callees[i] && calls->callees[i] <= raw->endpoints.count;
+	     i++) {
+		const struct raw_endpoint *served = &raw->endpoints.at[calls->callees[i] - 1];
+
+		if (!busiest || served->figures.total_ns > busiest->figures.total_ns)
+			busiest = served;
+	}
+	return busiest ? processes_service(processes, busiest->pid) : 0;
 }
 
 static void count_clients(const struct grouping *grouping)
@@ -136,7 +158,7 @@ static void dismiss_own_listeners(const struct grouping *grouping)
 	list_for_each(process, &grouping->processes->list) {
 		struct group *group = group_of(grouping, process->pid);
 
-		if (group->own_calls &&
+		if (group->own_calls && !group->is_followed &&
 		    group->own_calls * 100 >= group->requests * OWN_CLIENT_PERCENT)
 			process->serves = group->has_port = false;
 	}
@@ -170,7 +192,7 @@ static void join_children(const struct grouping *grouping)
 		}
 		for (int age = 0; ancestor && !ancestor->serves && age < MAX_GENERATIONS; age++)
 			ancestor = parent_of(grouping, ancestor);
-		if (!ancestor || !ancestor->serves)
+		if (!ancestor || !ancestor->serves || ancestor->is_followed != process->is_followed)
 			continue;
 		process->serves = true;
 		join(group_of(grouping, process->pid), group_of(grouping, ancestor->pid));
@@ -187,11 +209,13 @@ static bool names_better(const struct grouping *grouping, const struct thread_re
 	return (COMPARE(answers, best_answers) ?: COMPARE(best->pid, thread->pid) ?: COMPARE(best->tid, thread->tid)) > 0;
 }
 
-/* All that serve nobody are one job, which has the last place. */
+/* All targets that serve nobody are one job, and so are all such followed ones. They come last. */
 static size_t place_of(const struct grouping *grouping, uint32_t pid)
 {
-	return process_with(grouping->processes, pid)->serves ? group_of(grouping, pid)->leader
-							      : grouping->processes->list.count;
+	const struct traced_process *process = process_with(grouping->processes, pid);
+
+	return process->serves ? group_of(grouping, pid)->leader
+			       : grouping->processes->list.count + process->is_followed;
 }
 
 static void find_namesakes(const struct grouping *grouping, const struct thread_record **namesakes)
@@ -214,7 +238,7 @@ static void list_services(const struct grouping *grouping)
 {
 	struct processes *processes = grouping->processes;
 	AUTO_FREE const struct thread_record **namesakes =
-		allocate(processes->list.count + 1, sizeof(void *));
+		allocate(processes->list.count + 2, sizeof(void *));
 
 	find_namesakes(grouping, namesakes);
 	list_for_each(process, &processes->list) {
@@ -224,8 +248,11 @@ static void list_services(const struct grouping *grouping)
 
 		process->service =
 			process->serves ? id_for(program, group->port_name) : id_for(NULL, NULL);
+		if (process->is_followed)
+			process->service = (uint32_t)hash_mix(process->service, 1) | 1;
 		services_add(&processes->services,
-			     &(struct service){ process->service, program, !process->serves });
+			     &(struct service){ process->service, program, !process->serves,
+						.is_followed = process->is_followed });
 
 		struct service *service =
 			(struct service *)services_find(&processes->services, process->service);
@@ -251,7 +278,7 @@ void find_services(struct processes *processes, const struct raw_profile *raw, b
 	struct grouping grouping = { processes, raw, groups };
 
 	for (size_t i = 0; i < processes->list.count; i++)
-		groups[i].leader = i;
+		groups[i] = (struct group){ i, .is_followed = processes->list.at[i].is_followed };
 	join_by_ports(&grouping);
 	count_clients(&grouping);
 	if (is_whole_run)

@@ -1,6 +1,7 @@
 #include "collect/build/wait_profile.h"
 
 #include "collect/build/frame_info.h"
+#include "collect/build/holder_processes.h"
 #include "collect/build/processes.h"
 #include "collect/build/stack_path.h"
 #include "collect/build/wakers.h"
@@ -56,6 +57,12 @@ static void builder_free(struct builder *builder)
 	free(builder->stacks);
 }
 
+/* A ring that also takes new work holds somebody up only while a request is open. */
+static bool is_in_ring_for_disk(uint32_t seen)
+{
+	return seen & SEEN_ON_FILE && (!(seen & SEEN_ON_NEW_WORK) || seen & SEEN_REQUESTS_OPEN);
+}
+
 enum reason reason_of_wait(struct stack_shape shape, const struct sum_key *key,
 			   enum futex_use futex_use)
 {
@@ -68,6 +75,8 @@ enum reason reason_of_wait(struct stack_shape shape, const struct sum_key *key,
 		return shape.reason == REASON_YIELDED ? REASON_YIELDED : REASON_PREEMPTED;
 	if (key->state == STATE_STOPPED)
 		return REASON_STOPPED;
+	if (is_in_ring_for_disk(key->evidence))
+		return REASON_DISK;
 	if (futex_use == FUTEX_USE_GIL)
 		return REASON_GIL;
 	if (futex_use == FUTEX_USE_NONE_BUT_SLEEP)
@@ -103,8 +112,13 @@ static enum reason build_path(struct builder *builder, const struct rescaled_ent
 
 uint32_t evidence_from_kernel(uint32_t seen)
 {
-	uint32_t evidence = seen & ~(SEEN_MEMORY_LIMIT | SEEN_LONG_RUN);
+	uint32_t evidence =
+		seen & ~(SEEN_MEMORY_LIMIT | SEEN_LONG_RUN | SEEN_OTHER_CLIENT | SEEN_ON_FILE);
 
+	if (is_in_ring_for_disk(seen))
+		evidence &= ~SEEN_ON_ANYTHING;
+	if (seen & SEEN_OTHER_CLIENT)
+		evidence |= EVIDENCE_OTHER_CLIENT;
 	if (seen & SEEN_MEMORY_LIMIT)
 		evidence |= EVIDENCE_MEMORY_LIMIT;
 	if (seen & SEEN_LONG_RUN)
@@ -295,6 +309,12 @@ static void add_causes(struct builder *builder, struct stack_detail *detail,
 	if (entry->kind == ENTRY_STACK && builder->stacks[entry->key.stack].source_line)
 		causes_add(&detail->stats.causes, CAUSE_SOURCE,
 			   builder->stacks[entry->key.stack].source_line, entry->ns);
+	if (entry->thread && entry->thread->is_followed) {
+		AUTO_FREE char *process =
+			processes_name(builder->input->processes, entry->thread->pid);
+
+		causes_add(&detail->stats.causes, CAUSE_PROCESS, process, entry->ns);
+	}
 	if (!entry->key.owner)
 		return;
 	add_owner(builder, &detail->stats.causes, entry);
@@ -389,6 +409,42 @@ static const struct thread_record *thread_with(const struct builder *builder, ui
 	uint32_t number = hashmap_get(&builder->thread_of_serial, serial);
 
 	return number ? &builder->aggregates->threads.at[number - 1] : NULL;
+}
+
+static void add_holders_processes(struct builder *builder)
+{
+	AUTO_FREE uint64_t *keys = profile_stack_keys(builder->profile);
+	CLEANUP(holder_facts_free) struct holder_facts facts = { builder->input };
+
+	list_for_each(sum, &builder->aggregates->of_sessions) {
+		struct rescaled_entry entry = { ENTRY_STACK, sum->key,
+						thread_with(builder, sum->key.thread) };
+		uint32_t client_node = sum->key.holder_kind == HOLDER_IS_STACK
+					       ? builder->stacks[sum->key.holder].node
+					       : 0;
+
+		if (entry.thread)
+			add_session_causes(&facts, &detail_for(builder, &entry)->stats.causes, sum,
+					   entry.thread,
+					   client_node ? keys[client_node] : HOLDER_UNKNOWN);
+	}
+	list_for_each(thread, &builder->aggregates->threads) {
+		const struct thread_record *owner =
+			owner_of_awaited_file(builder->stack_symbolizer->raw, thread);
+		struct rescaled_entry entry = { ENTRY_STACK, thread->open_key, thread };
+
+		if (!owner || !aggregates_resolve(builder->aggregates, &entry.key))
+			continue;
+
+		uint32_t stack = owner->open_wait.count
+					 ? hashmap_get(&builder->aggregates->stack_of_id,
+						       owner->open_key.stack)
+					 : 0;
+		uint32_t node = stack ? builder->stacks[stack].node : 0;
+
+		add_owner_causes(&facts, &detail_for(builder, &entry)->stats.causes, thread, owner,
+				 node ? keys[node] : HOLDER_UNKNOWN);
+	}
 }
 
 struct latency_part latency_part_of(const struct stack_sum *sum)
@@ -552,6 +608,8 @@ bool build_wait_profile(const struct build_input *input, struct profile *profile
 		if (entry->kind == ENTRY_STACK)
 			keep_heaviest_node(&builder.stacks[entry->key.stack], detail);
 		add_causes(&builder, detail, entry);
+		if (entry->thread && entry->thread->is_followed)
+			continue;
 		if (entry->key.state != STATE_RUNNING || entry->kind != ENTRY_NOT_SAMPLED)
 			add_coverage(coverage_ret, aggregates, entry);
 		if (entry->kind == ENTRY_STACK && !input->options->kernel_only)
@@ -560,6 +618,7 @@ bool build_wait_profile(const struct build_input *input, struct profile *profile
 				aggregates_stack(aggregates, entry->key.stack), entry->ns);
 	}
 	add_holders(&builder, &entries);
+	add_holders_processes(&builder);
 	add_latency_parts(&builder);
 	add_slow_requests(&builder);
 	add_wait_events(&builder);

@@ -21,6 +21,7 @@ struct build_input {
 	uint64_t start_ns;
 	const struct processes *processes;
 	uint64_t unix_start_ns;
+	uint64_t end_ns;
 };
 
 bool build_wait_profile(const struct build_input *input, struct profile *profile,

@@ -16,6 +16,7 @@ void aggregates_free(struct aggregates *aggregates)
 	free(aggregates->threads.at);
 	free(aggregates->by_latency.at);
 	free(aggregates->on_cpu.at);
+	free(aggregates->of_sessions.at);
 	free(aggregates->later_evidence.at);
 }
 
@@ -97,6 +98,8 @@ static struct stack_sums *sums_for(struct aggregates *aggregates, const struct s
 {
 	if (key->metric)
 		return &aggregates->measured;
+	if (key->flags & SUM_OF_SESSION)
+		return &aggregates->of_sessions;
 	if (key->flags & SUM_ON_CPU)
 		return &aggregates->on_cpu;
 	return key->flags & SUM_BY_LATENCY ? &aggregates->by_latency : &aggregates->stack_sums;
@@ -186,7 +189,8 @@ static void prepare_totals(struct rescaling *rescaling, bool per_thread)
 		uint64_t root = per_thread ? thread->serial
 					   : hash_fnv(FNV_START, thread->comm,
 						      strnlen(thread->comm, COMM_SIZE));
-		uint64_t id = hash_mix(hash_mix(0, root), i % STATE_COUNT);
+		uint64_t id =
+			hash_mix(hash_mix(0, root), key_pair(thread->is_followed, i % STATE_COUNT));
 
 		hashmap_set(&rescaling->thread_of_serial, thread->serial, i / STATE_COUNT + 1);
 		if (!hashmap_get(&pool_of, id)) {

@@ -14,6 +14,7 @@ void raw_profile_free(struct raw_profile *raw)
 	list_for_each(endpoint, &raw->endpoints)
 		endpoint_free(&endpoint->figures);
 	free(raw->endpoints.at);
+	raw_following_free(&raw->following);
 	raw_requests_free(&raw->slow_requests);
 	interpreted_frames_free(&raw->interpreted_frames);
 	free(raw->mutex_waits.at);
@@ -108,7 +109,7 @@ void raw_profile_close(struct raw_profile *raw, const struct thread_record *thre
 						      is_in_cycle(threads, owners, count, i) });
 		}
 		aggregates_add_thread(aggregates, &thread);
-		if (thread.open_wait.count)
+		if (thread.open_wait.count && !thread.is_followed)
 			wait_events_add(
 				&raw->events, aggregates,
 				(struct wait_record){ .tid = thread.tid,

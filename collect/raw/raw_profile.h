@@ -4,6 +4,7 @@
 #include "collect/raw/aggregates.h"
 #include "collect/raw/descriptors.h"
 #include "collect/raw/endpoints.h"
+#include "collect/raw/following.h"
 #include "collect/raw/resources.h"
 #include "collect/raw/slow_requests.h"
 #include "collect/raw/wait_events.h"
@@ -40,6 +41,7 @@ struct raw_profile {
 	struct descriptors descriptors;
 	struct raw_endpoints endpoints;
 	struct raw_requests slow_requests;
+	struct raw_following following;
 
 	/* For the live view, which empties them. Their stacks are numbers in the aggregates, or 0.
 	 */

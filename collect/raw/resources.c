@@ -67,6 +67,10 @@ void resources_add(struct resources *resources, struct code_map *code,
 	} else if (record->kind == RESOURCE_PEER) {
 		resource.kind = CAUSE_PEER;
 		add_peer_name(&name, record);
+	} else if (record->kind == RESOURCE_PROCESS) {
+		resource.kind = CAUSE_HOLDER;
+		text_printf(&name, "%.*s (PID %u)", COMM_SIZE,
+			    record->bytes[0] ? record->bytes : "a process", record->pid);
 	} else {
 		text_printf(&name, "%.*s", (int)sizeof(record->bytes), record->bytes);
 	}

@@ -233,7 +233,16 @@ bool jit_code_add_frames(struct jit_code *code, const struct location *location,
 	return true;
 }
 
-void jit_codes_find_maps(const struct code_map *map, bool ask, const struct listener *listener)
+static bool is_target(const struct aggregates *aggregates, uint32_t pid)
+{
+	list_for_each(thread, &aggregates->threads)
+		if (thread->pid == pid)
+			return !thread->is_followed;
+	return false;
+}
+
+void jit_codes_find_maps(const struct code_map *map, const struct aggregates *asked,
+			 const struct listener *listener)
 {
 	struct error error;
 
@@ -242,7 +251,8 @@ void jit_codes_find_maps(const struct code_map *map, bool ask, const struct list
 
 		if (!code->needs_map)
 			continue;
-		if (ask && code->runtime && code->runtime->jit->ask_for_map &&
+		if (asked && is_target(asked, code->pid) && code->runtime &&
+		    code->runtime->jit->ask_for_map &&
 		    !code->runtime->jit->ask_for_map(code, &error))
 			note(listener, NOTE_WARNING, "%s process %u: %s", code->runtime->name,
 			     code->pid, error.text);

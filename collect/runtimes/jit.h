@@ -6,6 +6,7 @@
 #pragma once
 
 #include "bpf/shared/jit.h"
+#include "collect/raw/aggregates.h"
 #include "collect/runtimes/jit_map.h"
 #include "collect/runtimes/runtime.h"
 #include "collect/symbols/symbols.h"
@@ -95,8 +96,10 @@ static inline const struct code_frame *jit_innermost_frame(const struct location
 bool jit_code_add_frames(struct jit_code *code, const struct location *location,
 			 const struct frame_style *style, struct code_frames *frames);
 
-/* Before the processes may end: with `ask`, has each JVM write its map. */
-void jit_codes_find_maps(const struct code_map *map, bool ask, const struct listener *listener);
+/* Before the processes may end: has each JVM among the targets in `asked`, which may be NULL, write
+ * its map. */
+void jit_codes_find_maps(const struct code_map *map, const struct aggregates *asked,
+			 const struct listener *listener);
 /* After naming: says what would give the names that are missing. */
 void jit_codes_warn(const struct code_map *map, const struct listener *listener);
 

@@ -1,5 +1,6 @@
 #include "core/analysis/analysis.h"
 
+#include "core/analysis/account/site.h"
 #include "core/analysis/compare/changes.h"
 #include "core/analysis/judge/judge.h"
 #include "core/analysis/select/range.h"
@@ -82,6 +83,7 @@ void analysis_gather(struct findings *findings_ret, struct waits *waits, const s
 		changes_gather(findings_ret, waits, scale, asks_for_cpu_waits);
 	else
 		findings_gather(findings_ret, waits, scale);
+	add_site(findings_ret, waits);
 }
 
 bool analysis_check_gate(struct verdict *verdict_ret, struct waits *waits, struct gate_input input,

@@ -1,10 +1,15 @@
 #include "core/formats/metrics_json.h"
 
 #include "core/formats/recording_json.h"
+#include "core/formats/requests_json.h"
+#include "core/formats/services_json.h"
 #include "core/formats/stack_json.h"
 #include "core/formats/wait_events.h"
 #include "core/profile/frame.h"
 #include "core/profile/metrics.h"
+
+/* An earlier release would take a detail of the plain type for the target's own. */
+#define OWN_TYPE_PREFIX "metric-"
 
 bool is_metric_detail(const json_t *object)
 {
@@ -14,7 +19,9 @@ bool is_metric_detail(const json_t *object)
 		return false;
 	return !strcmp(type, "stack")
 		       ? json_string_at(object, "frames") != NULL
-		       : slice_matches(slice_of(type), "metric thread waits timeline");
+		       : slice_matches(slice_of(type),
+				       "metric thread waits timeline " OWN_TYPE_PREFIX
+				       "service " OWN_TYPE_PREFIX "endpoint");
 }
 
 static bool add_plain_weight(struct profile *metric, enum side_index side, const json_t *object,
@@ -44,6 +51,8 @@ bool read_metric_detail(const struct detail_input *input)
 		json_object_set_new(own, "type", json_string("recording"));
 	else
 		json_object_del(own, "metric");
+	if (starts_with(type, OWN_TYPE_PREFIX))
+		json_object_set_new(own, "type", json_string(type + strlen(OWN_TYPE_PREFIX)));
 	if (!strcmp(type, "stack") && !add_plain_weight(metric, input->side, own, input->error))
 		return false;
 	/* Without a key, it is a plain line and nothing more. */
@@ -169,6 +178,24 @@ static int fewest_nodes_first(const void *left, const void *right)
 		       ?: strcmp(a->metric_name, b->metric_name);
 }
 
+static void list_services_and_endpoints(struct listing *listing, const struct details *details)
+{
+	CLEANUP(lines_free) struct lines lines = {};
+	struct detail_output output = { listing->metric, listing->side, details, listing->id,
+					.lines = &lines };
+
+	list_service_details(&output);
+	list_endpoint_details(&output);
+	list_for_each(line, &lines) {
+		json_t *object = must_have(json_loads(*line, 0, NULL));
+
+		json_object_set_new(
+			object, "type",
+			json_sprintf(OWN_TYPE_PREFIX "%s", json_string_at(object, "type")));
+		add_object(listing, object);
+	}
+}
+
 /* Only a file without a limit on its size has these. */
 static void list_threads_and_events(struct listing *listing, const struct details *details)
 {
@@ -201,6 +228,7 @@ void list_metric_details(const struct detail_output *output)
 			json_object_set_new(object, "type", json_string("metric"));
 			add_object(&listing, object);
 		}
+		list_services_and_endpoints(&listing, details);
 		list_stacks(&listing, room / (metrics.count - i));
 		if (room == SIZE_MAX)
 			list_threads_and_events(&listing, details);

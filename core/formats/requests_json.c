@@ -53,6 +53,10 @@ bool read_endpoint_detail(const struct detail_input *input)
 	read_series(input->object, &endpoint.series);
 	endpoint.service = service_id_at(input->object, "service");
 	endpoint.callee = service_id_at(input->object, "callee");
+	for (enum unfollowed why = UNFOLLOWED_REMOTE; why < UNFOLLOWED_COUNT; why++)
+		if (!strcmp(json_string_at(input->object, "unfollowed") ?: "",
+			    unfollowed_names[why]))
+			endpoint.unfollowed = why;
 	details_add_endpoint(input->details, json_string_at(input->object, "id") ?: "", endpoint);
 	stats_free(&endpoint.lengths);
 	free(endpoint.series.at);
@@ -74,6 +78,9 @@ void list_endpoint_details(const struct detail_output *output)
 		set_series(object, &endpoint->series);
 		set_service_id(object, "service", endpoint->service);
 		set_service_id(object, "callee", endpoint->callee);
+		if (endpoint->unfollowed)
+			json_object_set_new(object, "unfollowed",
+					    json_string(unfollowed_names[endpoint->unfollowed]));
 		lines_add_json(output->lines, object);
 	}
 }

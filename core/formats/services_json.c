@@ -17,7 +17,7 @@ void set_service_id(json_t *object, const char *key, uint32_t id)
 
 bool read_service_detail(const struct detail_input *input)
 {
-	const json_t *object = input->object, *pid;
+	const json_t *object = input->object, *pid, *session;
 	AUTO_FREE char *program = printable_copy(json_string_at(object, "program") ?: "");
 	size_t index;
 	struct service service = {
@@ -31,6 +31,11 @@ bool read_service_detail(const struct detail_input *input)
 		.ending = { json_count_at(object, "exit_signal"),
 			    json_count_at(object, "exit_status"),
 			    json_count_at(object, "exit_after_ns") },
+		.overflows = json_count_at(object, "overflows"),
+		.backlog = json_count_at(object, "backlog"),
+		.is_followed = json_is_true(json_at(object, "followed")),
+		.traced_ns = json_count_at(object, "traced_ns"),
+		.other_requests = json_count_at(object, "other_requests"),
 	};
 
 	if (!service.id)
@@ -39,6 +44,12 @@ bool read_service_detail(const struct detail_input *input)
 		service_add_pid(&service, json_count_value(pid));
 	services_add(&input->details->services, &service);
 	free(service.pids.at);
+	json_array_foreach(json_at(object, "sessions"), index, session)
+		service_add_session(
+			(struct service *)services_find(&input->details->services, service.id),
+			(struct client_session){
+				(char *)json_string_at(session, "client"),
+				(char *)json_string_at(session, "in_transaction") });
 	return true;
 }
 
@@ -49,6 +60,25 @@ static void set_ending(json_t *object, struct ending ending)
 	json_set_count(object, ending.signal ? "exit_signal" : "exit_status",
 		       ending.signal ?: ending.status);
 	json_set_count(object, "exit_after_ns", ending.after_ns);
+}
+
+static void set_clients(json_t *object, const struct service *service)
+{
+	if (service->overflows) {
+		json_set_count(object, "overflows", service->overflows);
+		json_set_count(object, "backlog", service->backlog);
+	}
+	if (service->sessions.count)
+		json_object_set_new(object, "sessions", json_array());
+	list_for_each(session, &service->sessions)
+		json_array_append_new(json_object_get(object, "sessions"),
+				      json_pack("{ss* ss*}", "client", session->client,
+						"in_transaction", session->server));
+	if (!service->is_followed)
+		return;
+	json_object_set_new(object, "followed", json_true());
+	json_set_count(object, "traced_ns", service->traced_ns);
+	json_set_count(object, "other_requests", service->other_requests);
 }
 
 void list_service_details(const struct detail_output *output)
@@ -67,6 +97,7 @@ void list_service_details(const struct detail_output *output)
 		json_set_count(object, "serving_running_ns", service->serving_running_ns);
 		json_set_count(object, "unserved_clients", service->unserved_clients);
 		set_ending(object, service->ending);
+		set_clients(object, service);
 		lines_add_json(output->lines, object);
 	}
 }

@@ -5,7 +5,8 @@ enum {
 };
 
 const char *const cause_kind_names[CAUSE_COUNT] = {
-	"file", "lock", "peer", "device", "rival", "owner", "waker", "deadlock", "holder", "source"
+	"file",	    "lock",   "peer",	"device",  "rival",	     "owner",  "waker",
+	"deadlock", "holder", "source", "process", "holder-process", "client", "awaited-client",
 };
 
 void causes_free(struct causes *causes)

@@ -15,6 +15,11 @@ enum cause_kind {
 	CAUSE_DEADLOCK,	 /* the threads of the cycle */
 	CAUSE_HOLDER,	 /* the name of the thread that ended the wait; see `stack` */
 	CAUSE_SOURCE,	 /* "file:line" of the program's own frame */
+	/* Each of these names a process: "psql (PID 655)". */
+	CAUSE_PROCESS,	      /* the followed one that waited */
+	CAUSE_HOLDER_PROCESS, /* the holder's, if that is another */
+	CAUSE_CLIENT,	      /* the one for which the holder worked */
+	CAUSE_AWAITED_CLIENT, /* the one for which the holder waited; see `stack` */
 	CAUSE_COUNT,
 };
 

@@ -58,6 +58,8 @@ struct details {
 
 #define METRIC_GOROUTINES "goroutines"
 #define METRIC_ON_CPU "on-cpu"
+/* The waits of followed processes. Their other metrics have this, a dash and the usual name. */
+#define METRIC_FOLLOWED "followed"
 
 void details_free(struct details *details);
 void details_drop_recordings(struct details *details);

@@ -33,8 +33,9 @@ enum evidence {
 	EVIDENCE_MEMORY_LIMIT = 1 << 19, /* it read a file while its cgroup's memory was full */
 	EVIDENCE_LONG_RUN = 1 << 20, /* of a sample: it had run for a while, with no read or send */
 	EVIDENCE_ANSWERS = 1 << 21,  /* the thread answered some request during the recording */
+	EVIDENCE_OTHER_CLIENT = 1 << 22, /* its process is followed, and it worked for no target */
 
-	EVIDENCE_BITS = 22,
+	EVIDENCE_BITS = 23,
 	EVIDENCE_ON_NEW_WORK = EVIDENCE_ON_LISTENER | EVIDENCE_ON_CLIENT,
 };
 

@@ -10,9 +10,18 @@ struct profile *metric_find(const struct profile *profile, const char *name)
 	return NULL;
 }
 
+bool is_default_metric(const char *name)
+{
+	return !strcmp(name, METRIC_ON_CPU) || !strcmp(name, METRIC_FOLLOWED) ||
+	       starts_with(name, METRIC_FOLLOWED "-");
+}
+
 bool has_chosen_metrics(const struct profile *profile)
 {
-	return profile->metrics.count > (metric_find(profile, METRIC_ON_CPU) ? 1 : 0);
+	list_for_each(metric, &profile->metrics)
+		if (!is_default_metric((*metric)->metric_name))
+			return true;
+	return false;
 }
 
 struct profile *metric_profile(struct profile *profile, const char *name)

@@ -15,6 +15,9 @@ enum {
 	HIDDEN_TURNS_DIVISOR = 100,
 };
 
+const char *const unfollowed_names[UNFOLLOWED_COUNT] = { NULL,	      "remote",	 "hidden",
+							 "ambiguous", "refused", "limit" };
+
 const struct endpoint_key endpoint_keys[] = {
 	KEY(total_ns),
 	KEY(open),
@@ -36,6 +39,19 @@ const struct endpoint_key endpoint_keys[] = {
 	UNCOUNTED_KEY("pushes", UNCOUNTED_FOR_PUSH),
 	UNCOUNTED_KEY("streams", UNCOUNTED_FOR_STREAM),
 	KEY(for_requests_ns),
+	KEY(joined),
+	KEY(joined_ns),
+	KEY(others_ns),
+	KEY(pool_size),
+	KEY(connects),
+	KEY(connect_ns),
+	KEY(connects_retried),
+	KEY(round_trip_ns),
+	KEY(retransmits),
+	KEY(retransmit_ns),
+	KEY(nagle_ns),
+	KEY(delayed_ack_ns),
+	KEY(window_ns),
 	{},
 };
 
@@ -56,12 +72,16 @@ void endpoints_free(struct endpoints *endpoints)
 
 void endpoint_merge(struct endpoint *into, const struct endpoint *from)
 {
+	uint64_t pool_size = MAX(into->pool_size, from->pool_size);
+
 	for (const struct endpoint_key *key = endpoint_keys; key->name; key++)
 		*endpoint_count(into, key) =
 			add_saturated(*endpoint_count(into, key), *endpoint_count(from, key));
 	into->lengths.has_fine_bins = true;
 	stats_merge(&into->lengths, &from->lengths);
 	time_series_merge(&into->series, &from->series);
+	into->pool_size = pool_size;
+	into->unfollowed = MAX(into->unfollowed, from->unfollowed);
 	into->callee = MAX(into->callee, from->callee);
 }
 

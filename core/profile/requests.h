@@ -24,6 +24,21 @@ enum uncounted_reason {
 	UNCOUNTED_REASON_COUNT,
 };
 
+/* Why the process behind a peer was not followed, though its calls take long. */
+enum unfollowed {
+	UNFOLLOWED_NOT_TRIED,
+	UNFOLLOWED_REMOTE,
+	UNFOLLOWED_HIDDEN, /* it is on this host, but no process that we can see has the other end
+			    */
+	UNFOLLOWED_AMBIGUOUS, /* unrelated processes share the other end */
+	UNFOLLOWED_REFUSED,   /* it is not ours to trace */
+	UNFOLLOWED_LIMIT,
+	UNFOLLOWED_COUNT,
+};
+
+/* As files have them. The first is NULL. */
+extern const char *const unfollowed_names[UNFOLLOWED_COUNT];
+
 /* An exchange is a request with its answer, from the first byte of one to the last of the other. */
 struct endpoint {
 	enum endpoint_role role;
@@ -45,6 +60,17 @@ struct endpoint {
 
 	/* Of those called: the part of the time, open or not, for which a request was open. */
 	uint64_t for_requests_ns;
+	uint64_t joined, joined_ns; /* calls for a target, while their callee was traced */
+	uint64_t others_ns;	    /* of a followed service's calls for its other clients */
+	uint64_t pool_size;	    /* its connections at the end; the most in any recording */
+	enum unfollowed unfollowed;
+
+	/* The network's parts. All but the first are within the calls' time. */
+	uint64_t connects, connect_ns, connects_retried;
+	uint64_t round_trip_ns, retransmits, retransmit_ns;
+	uint64_t nagle_ns;	 /* held back by the program's own socket; also of those served */
+	uint64_t delayed_ack_ns; /* pauses in replies, as long as the peer's would make them */
+	uint64_t window_ns;	 /* while the peer had no room for more */
 
 	struct time_series series;
 	uint32_t service;   /* that serves it, or that made the calls */

@@ -7,6 +7,11 @@ void services_free(struct services *services)
 	list_for_each(service, services) {
 		free(service->program);
 		free(service->pids.at);
+		list_for_each(session, &service->sessions) {
+			free(session->client);
+			free(session->server);
+		}
+		free(service->sessions.at);
 	}
 	free(services->at);
 	*services = (struct services){};
@@ -71,6 +76,19 @@ void service_add_ending(struct service *service, struct ending ending)
 		service->ending = ending;
 }
 
+void service_add_session(struct service *service, struct client_session session)
+{
+	if (service->sessions.count == MAX_SESSIONS || (!session.client && !session.server))
+		return;
+	list_for_each(known, &service->sessions)
+		if (!strcmp(known->client ?: "", session.client ?: "") &&
+		    !strcmp(known->server ?: "", session.server ?: ""))
+			return;
+	list_add(&service->sessions,
+		 (struct client_session){ session.client ? printable_copy(session.client) : NULL,
+					  session.server ? printable_copy(session.server) : NULL });
+}
+
 void services_add(struct services *services, const struct service *more)
 {
 	size_t place = place_of(services, more->id);
@@ -83,7 +101,14 @@ void services_add(struct services *services, const struct service *more)
 
 	list_for_each(pid, &more->pids)
 		service_add_pid(service, *pid);
+	list_for_each(session, &more->sessions)
+		service_add_session(service, *session);
 	service_add_ending(service, more->ending);
+	service->is_followed |= more->is_followed;
+	service->traced_ns = add_saturated(service->traced_ns, more->traced_ns);
+	service->other_requests = add_saturated(service->other_requests, more->other_requests);
+	service->overflows = add_saturated(service->overflows, more->overflows);
+	service->backlog = MAX(service->backlog, more->backlog);
 	service->workers = MAX(service->workers, more->workers);
 	service->running_ns = add_saturated(service->running_ns, more->running_ns);
 	service->serving_running_ns =

@@ -5,6 +5,7 @@
 
 enum {
 	MAX_SERVICE_PIDS = 64,
+	MAX_SESSIONS = 8,
 };
 
 /* How a process ended, other than with the status 0. Zeroed, none did. */
@@ -21,6 +22,13 @@ static inline bool ending_is_set(struct ending ending)
 /* Whether the signal is one that a fault of the program raises. */
 bool ending_is_crash(struct ending ending);
 
+/* The connections of one client at the end of a recording. The names are as in "psql (PID 655)". */
+struct client_session {
+	char *client; /* or NULL, if it is on another host */
+	char *server; /* the process of the first, if it says that it is idle in a transaction; or
+			 NULL */
+};
+
 /* Stacks and endpoints refer to it by its id, which is 0 where a file does not tell. */
 struct service {
 	uint32_t id;
@@ -30,7 +38,15 @@ struct service {
 	uint64_t workers;			 /* threads that answered requests */
 	uint64_t running_ns, serving_running_ns; /* of all its threads, and of the workers */
 	uint64_t unserved_clients;
-	struct ending ending; /* of a target, or of a process that took requests */
+	struct ending ending;	     /* of a target, or of a process that took requests */
+	uint64_t overflows, backlog; /* of the listener that dropped most connections */
+	LIST(struct client_session)
+	sessions; /* of clients that are no targets, or are in a transaction */
+
+	/* Of one that is no target. Its requests and calls are only those for a target. */
+	bool is_followed;
+	uint64_t traced_ns;
+	uint64_t other_requests;
 };
 
 /* In order of id. */
@@ -49,3 +65,5 @@ const struct service *services_find(const struct services *services, uint32_t id
 void service_add_pid(struct service *service, uint32_t pid);
 /* Keeps a crash, or else the earliest. */
 void service_add_ending(struct service *service, struct ending ending);
+/* Copies it, unless it is known or there are many. */
+void service_add_session(struct service *service, struct client_session session);

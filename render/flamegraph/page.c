@@ -81,9 +81,11 @@ static void page_build(struct page *page, const struct analysis *analysis, bool 
 {
 	const struct draw_options *options = analysis->options;
 	bool has_metrics = has_chosen_metrics(analysis->waits->profile);
-	double metric_room = analysis->waits->profile->metrics.count
-				     ? room * (has_metrics ? metrics_share : samples_share)
-				     : 0;
+	bool has_followed = metric_find(analysis->waits->profile, METRIC_FOLLOWED);
+	double metric_room =
+		analysis->waits->profile->metrics.count
+			? room * (has_metrics || has_followed ? metrics_share : samples_share)
+			: 0;
 	double graphs_room = is_report && has_metrics ? room * metric_graphs_share : 0;
 
 	page->metric_frames = (size_t)(graphs_room / FRAME_BYTES);

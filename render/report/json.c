@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "core/analysis/account/functions.h"
+#include "core/analysis/account/site.h"
 #include "core/analysis/account/slow_requests.h"
 #include "core/analysis/judge/call_site.h"
 #include "core/formats/json.h"
@@ -14,6 +15,7 @@
 #include "render/wording/causes.h"
 #include "render/wording/change.h"
 #include "render/wording/requests.h"
+#include "render/wording/route.h"
 #include "render/wording/wording.h"
 
 enum {
@@ -144,6 +146,8 @@ static json_t *holders_json(const struct analysis *analysis, const struct chain 
 		json_t *object = json_pack("{sf}", "share", link->share);
 
 		set_name(object, "thread", analysis, link->thread);
+		set_name(object, "process", analysis, link->process);
+		set_name(object, "client", analysis, link->client);
 		if (link->is_explained) {
 			json_object_set_new(object, "reason",
 					    json_string(reason_name(link->reason)));
@@ -156,10 +160,41 @@ static json_t *holders_json(const struct analysis *analysis, const struct chain 
 	return array;
 }
 
+static json_t *hop_json(const struct analysis *site, const struct hop *hop)
+{
+	static const char *const kinds[] = { "cause", "proxy", "pool", "parked", "plain" };
+	json_t *object = link_json(&hop->link);
+	struct text name = {};
+
+	add_hop_name(&name, hop);
+	json_object_update_new(object, json_pack("{ss so sf}", "kind", kinds[hop->kind], "process",
+						 take_string(&name), "share", hop->share));
+	set_service_id(object, "service", hop->account->service_id);
+	if (!hop->cause)
+		return object;
+	json_object_set_new(object, "reason", json_string(reason_name(hop->cause->reason)));
+	set_name(object, "function", site, hop->cause->function);
+	set_name(object, "callee", site, hop->cause->callee);
+	if (hop->cause->chain.count)
+		json_object_set_new(object, "holders", holders_json(site, &hop->cause->chain));
+	return object;
+}
+
+static json_t *callees_json(const struct followed_finding *followed)
+{
+	json_t *array = json_array();
+
+	for (size_t i = 0; i < followed->route.count; i++)
+		json_array_append_new(array,
+				      hop_json(&followed->analysis, &followed->route.hops[i]));
+	return array;
+}
+
 static void set_judgement(json_t *object, const struct analysis *analysis,
 			  const struct finding *finding)
 {
 	const char *source = finding_source(analysis, finding);
+	struct followed_finding followed = follow_finding(analysis, finding);
 	struct text why = {};
 
 	add_grounds(&why, finding);
@@ -168,8 +203,13 @@ static void set_judgement(json_t *object, const struct analysis *analysis,
 			    json_boolean(finding->kind == KIND_IDLE_GUESSED || finding->is_guess));
 	if (source)
 		json_object_set_new(object, "source", json_string(source));
-	if (finding->chain.count)
-		json_object_set_new(object, "holders", holders_json(analysis, &finding->chain));
+	if (followed.finding->chain.count)
+		json_object_set_new(object, "holders",
+				    holders_json(&followed.analysis, &followed.finding->chain));
+	if (followed.route.count)
+		json_object_set_new(object, "callees", callees_json(&followed));
+	if (followed.route.last.delay || followed.route.last.unfollowed)
+		json_object_set_new(object, "last_call", link_json(&followed.route.last));
 	if (finding->is_of_tasks)
 		json_object_set_new(object, "goroutines", json_true());
 }
@@ -409,7 +449,7 @@ static void set_comparison(json_t *root, const struct analysis *analysis)
 					    requests_json(comparison_front(total, side)));
 		if (analysis_details(analysis, side)->services.count)
 			json_object_set_new(object, "services",
-					    services_json(&total->accounts[side]));
+					    services_json(&total->accounts[side], false));
 	}
 	json_object_set_new(root, "minor", findings_json(analysis, &analysis->findings.minor));
 	list_large_new_waits(&notes, analysis);
@@ -432,7 +472,9 @@ static void set_answer(json_t *root, const struct analysis *analysis)
 	if (requests_exist(&analysis->findings.requests))
 		json_object_set_new(root, "requests", requests_json(&analysis->findings.requests));
 	if (analysis_details(analysis, AFTER)->services.count)
-		json_object_set_new(root, "services", services_json(&analysis->findings.accounts));
+		json_object_set_new(root, "services",
+				    services_json(&analysis->findings.accounts,
+						  analysis->findings.requests.service.is_followed));
 	if (slow.count)
 		json_object_set_new(root, "slowest", slowest_json(analysis, &slow));
 	if (analysis_details(analysis, AFTER)->kept_requests.count)
@@ -470,6 +512,10 @@ bool render_json(const struct analysis *analysis, struct text *out, struct error
 		set_totals(side_object(root, analysis, side), analysis, side);
 	if (analysis_is_comparison(analysis))
 		set_comparison(root, analysis);
+	if (analysis->findings.site)
+		json_object_set_new(
+			root, "followed",
+			services_json(&analysis->findings.site->findings.accounts, true));
 	json_object_set_new(root, "functions", functions_json(analysis));
 	if (analysis->waits->metric)
 		json_object_set_new(root, "metric", json_string(analysis->waits->metric));

@@ -20,8 +20,9 @@ static json_t *exchanges_json(const struct endpoint *endpoint)
 
 static json_t *parts_json(const struct account *requests)
 {
-	static const char *const kinds[] = { "queued",	      "running",     "waiting", "upstream",
-					     "behind-others", "unexplained", "other",	"upload" };
+	static const char *const kinds[] = { "queued",	 "running",	  "waiting",
+					     "upstream", "behind-others", "unexplained",
+					     "other",	 "upload",	  "held-back" };
 	json_t *parts = json_array();
 
 	list_for_each(part, &requests->parts)
@@ -66,14 +67,14 @@ json_t *requests_json(const struct account *requests)
 	return object;
 }
 
-json_t *services_json(const struct accounts *accounts)
+json_t *services_json(const struct accounts *accounts, bool of_followed)
 {
 	json_t *array = json_array();
 
 	list_for_each(account, accounts) {
 		const struct service *service = &account->service;
 
-		if (!service->id)
+		if (!service->id || service->is_followed != of_followed)
 			continue;
 
 		json_t *pids = json_array();
@@ -85,6 +86,10 @@ json_t *services_json(const struct accounts *accounts)
 		set_service_id(object, "id", service->id);
 		list_for_each(pid, &service->pids)
 			json_array_append_new(pids, json_count(*pid));
+		if (service->overflows)
+			json_set_count(object, "overflows", service->overflows);
+		if (service->is_followed)
+			json_set_count(object, "other_requests", service->other_requests);
 		if (account->port)
 			json_object_set_new(object, "endpoint", json_string(account->port));
 		if (requests_exist(account))
@@ -94,6 +99,20 @@ json_t *services_json(const struct accounts *accounts)
 		json_array_append_new(array, object);
 	}
 	return array;
+}
+
+json_t *link_json(const struct link *link)
+{
+	static const char *const delays[DELAY_COUNT] = { NULL,		"connecting", "round-trips",
+							 "retransmits", "nagle",      "peers-nagle",
+							 "full-window" };
+	json_t *object = json_pack("{ss sf ss* ss*}", "peer", link->peer, "network_share",
+				   link->delay_share, "network", delays[link->delay], "unfollowed",
+				   unfollowed_names[link->unfollowed]);
+
+	if (link->mean_ns >= 1)
+		json_set_count(object, "call_mean_ns", (uint64_t)link->mean_ns);
+	return object;
 }
 
 json_t *endpoints_json(const struct endpoints *endpoints)

@@ -5,6 +5,8 @@
 #include "render/wording/delay.h"
 #include "render/wording/event_loop.h"
 #include "render/wording/holders.h"
+#include "render/wording/network.h"
+#include "render/wording/route.h"
 #include "render/wording/wording.h"
 
 static const char *const by_reason[REASON_COUNT] = {
@@ -76,7 +78,22 @@ static const char *advice_on_requests(const struct analysis *analysis,
 	return NULL;
 }
 
-const char *finding_advice(const struct analysis *analysis, const struct finding *finding)
+/* NULL unless it is a database that can tell who holds its locks. */
+static const char *query_for_holders(const struct analysis *analysis, const struct finding *finding)
+{
+	const struct account *account = findings_account(&analysis->findings, finding->service);
+	struct slice program =
+		slice_of(account && account->service.program ? account->service.program : "");
+
+	if (slice_matches(program, "postgres postmaster"))
+		return "Ask who holds it: `SELECT pid, pg_blocking_pids(pid), state, query FROM pg_stat_activity`.";
+	if (slice_matches(program, "mariadbd mysqld"))
+		return "Ask who holds it: `SHOW FULL PROCESSLIST`, and `SELECT * FROM information_schema.innodb_trx`.";
+	return NULL;
+}
+
+static const char *advice_on_own_wait(const struct analysis *analysis,
+				      const struct finding *finding)
 {
 	const struct chain_link *root = finding_root_cause(finding);
 	bool is_exempt = finding->demand == DEMAND_CALLS || finding->demand == DEMAND_HELPER;
@@ -87,6 +104,13 @@ const char *finding_advice(const struct analysis *analysis, const struct finding
 		return NULL;
 	if (finding->is_parked)
 		return NULL;
+	if (finding->is_held_answer)
+		return "Set TCP_NODELAY on accepted sockets, or send each answer in one write.";
+	if (finding->chain.count && finding->chain.links[0].awaits_client)
+		return "The holder's client keeps its transaction open while it does something else. Commit first, or set a timeout for idle transactions.";
+	if (finding->reason == REASON_LOCK && finding->words &&
+	    query_for_holders(analysis, finding))
+		return query_for_holders(analysis, finding);
 	if (finding->is_queue)
 		return "Check whether the number of workers, or the size of a pool, has changed.";
 	if (calls_differ(finding->sides[BEFORE].calls_each, finding->sides[AFTER].calls_each) &&
@@ -122,4 +146,35 @@ const char *finding_advice(const struct analysis *analysis, const struct finding
 	return finding->is_guess && finding->reason == REASON_CONDITION
 		       ? NULL
 		       : by_reason[finding->reason];
+}
+
+/* NULL if the end of the route calls for nothing that the finding's own advice lacks. */
+static const char *advice_on_route(const struct followed_finding *followed)
+{
+	const struct route *route = &followed->route;
+	const struct hop *end = route->count ? &route->hops[route->count - 1] : NULL;
+
+	if (advice_on_link(&route->last, false))
+		return advice_on_link(&route->last, false);
+	if (!end)
+		return NULL;
+	if (end->kind == HOP_POOL)
+		return "Raise the size of the pool, or give the clients that hold its connections for long a pool of their own.";
+	if (end->cause)
+		return advice_on_own_wait(&followed->analysis, end->cause);
+	return advice_on_link(&end->link, end->account->service.overflows);
+}
+
+const char *finding_advice(const struct analysis *analysis, const struct finding *finding)
+{
+	struct followed_finding followed = follow_finding(analysis, finding);
+	const char *own = advice_on_own_wait(analysis, finding);
+
+	if (own == many_calls && !followed.route.last.delay)
+		return own;
+	if (advice_on_route(&followed))
+		return advice_on_route(&followed);
+	return followed.finding->chain.count
+		       ? advice_on_own_wait(&followed.analysis, followed.finding)
+		       : own;
 }

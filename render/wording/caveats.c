@@ -10,6 +10,7 @@
 #include "core/profile/metrics.h"
 #include "core/profile/timeline.h"
 #include "render/wording/caveats.h"
+#include "render/wording/route.h"
 #include "render/wording/wording.h"
 
 enum {
@@ -491,6 +492,16 @@ static struct caveats caveats_of(struct lines *lines, const struct profile *prof
 	};
 }
 
+static void describe_followed(struct caveats *caveats, const struct analysis *analysis)
+{
+	struct text text = {};
+
+	add_followed_processes(&text, analysis);
+	if (text.length)
+		add_caveat(caveats, "%s", text.at);
+	text_free(&text);
+}
+
 static void list_for_sides(struct lines *lines, const struct analysis *analysis, bool brief,
 			   bool with_warnings)
 {
@@ -504,6 +515,8 @@ static void list_for_sides(struct lines *lines, const struct analysis *analysis,
 		if (!brief && analysis->waits->off_cpu)
 			describe_evidence(&caveats);
 		describe_metric(&caveats, analysis);
+		if (side == AFTER)
+			describe_followed(&caveats, analysis);
 		describe_gaps(&caveats);
 		if (with_warnings)
 			describe_warnings(&caveats);

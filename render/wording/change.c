@@ -9,6 +9,7 @@
 #include "render/wording/causes.h"
 #include "render/wording/delay.h"
 #include "render/wording/holders.h"
+#include "render/wording/route.h"
 #include "render/wording/verdict.h"
 #include "render/wording/wording.h"
 
@@ -194,6 +195,7 @@ void add_change_sentence(struct text *text, const struct analysis *analysis,
 {
 	const struct scale *scale = &analysis->scale;
 	double before = finding->figures[BEFORE], after = finding->figures[AFTER];
+	struct followed_finding followed = follow_finding(analysis, finding);
 	bool leads_with_time = finding->presence != PRESENT_IN_BOTH && analysis->waits->off_cpu &&
 			       scale->basis == BASIS_REQUEST && scale->unit.ns > 0 &&
 			       !finding->is_queue && !finding->is_parked &&
@@ -220,9 +222,10 @@ void add_change_sentence(struct text *text, const struct analysis *analysis,
 		text_printf(text, ", %s %s", before > 0 ? "which was" : "now",
 			    format_figure(scale, before + after).text);
 	if (after > before && !finding->is_queue)
-		add_holders(text, analysis, finding);
+		add_holders(text, &followed.analysis, followed.finding);
 	text_add_char(text, '.');
 	add_remarks(text, analysis, finding);
+	add_route(text, &followed);
 }
 
 void add_change_figures(struct text *text, const struct analysis *analysis,

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "core/analysis/account/route.h"
 #include "core/analysis/judge/limits.h"
 #include "core/profile/metrics.h"
 #include "render/wording/wording.h"
@@ -99,7 +100,7 @@ void add_service_if_many(struct text *text, const struct analysis *analysis,
 	size_t serving = 0;
 
 	list_for_each(each, &analysis->findings.accounts)
-		serving += requests_exist(each);
+		serving += requests_exist(each) && !each->service.is_followed;
 	if (serving < 2 || !account->service.program)
 		return;
 	text_add_string(text, " to ");
@@ -143,6 +144,24 @@ void add_busy_workers(struct text *text, const struct analysis *analysis,
 		    finding->reason == REASON_RUNNING ? "" : "waiting ");
 }
 
+static void add_queue_for_connection(struct text *text, const struct analysis *analysis,
+				     const struct account *account)
+{
+	struct pool pool = pool_of(account, analysis_details(analysis, AFTER));
+	struct phrase queued = for_each_request(account, requests_queue_ns(account));
+
+	if (pool.is_full)
+		text_printf(
+			text,
+			"queue for %s of that for a connection, since its pool of %s is in use.",
+			queued.text, format_count(pool.size).text);
+	else
+		text_printf(
+			text,
+			"are held for %s of that while no thread works for them, as in a queue for a connection.",
+			queued.text);
+}
+
 bool add_delay(struct text *text, const struct analysis *analysis, const struct finding *finding)
 {
 	const struct account *account = account_delayed_by(analysis, finding);
@@ -163,11 +182,9 @@ bool add_delay(struct text *text, const struct analysis *analysis, const struct 
 		/* The loop's one wait serves many requests, so its time is not theirs. */
 		text_add_string(text, "wait ");
 	} else if (is_behind_queue(finding) && finding->demand == DEMAND_CALLS) {
-		text_printf(
-			text,
-			"are held for %s of that while no thread works for them, as in a queue for a connection. Then they wait %s ",
-			for_each_request(account, queued_ns).text,
-			for_each_request(account, finding->cost_ns).text);
+		add_queue_for_connection(text, analysis, account);
+		text_printf(text, " Then they wait %s ",
+			    for_each_request(account, finding->cost_ns).text);
 	} else if (is_behind_queue(finding)) {
 		text_printf(text, "queue for %s of that, since ",
 			    for_each_request(account, queued_ns).text);
@@ -229,6 +246,14 @@ static void add_calls_from(struct text *text, const struct analysis *analysis, u
 	}
 }
 
+void add_many_calls(struct text *text, const struct analysis *analysis,
+		    const struct finding *finding)
+{
+	if (is_many_calls(analysis, finding))
+		text_printf(text, " That is %s for one request.",
+			    counted_calls(account_delayed_by(analysis, finding), finding).text);
+}
+
 void add_delay_remarks(struct text *text, const struct analysis *analysis,
 		       const struct finding *finding)
 {
@@ -243,9 +268,7 @@ void add_delay_remarks(struct text *text, const struct analysis *analysis,
 				    .text,
 			    format_time(finding->cost_ns / delayed).text);
 	}
-	if (is_many_calls(analysis, finding))
-		text_printf(text, " That is %s for one request.",
-			    counted_calls(account, finding).text);
+	add_many_calls(text, analysis, finding);
 	if (account && finding->gil_ns >= account->whole_ns * limits.least_share)
 		text_printf(
 			text,

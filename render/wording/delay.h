@@ -33,3 +33,6 @@ void add_busy_workers(struct text *text, const struct analysis *analysis,
 		      const struct account *account, const struct finding *finding);
 /* To its peer, of the requests that make any. */
 double calls_for_each(const struct account *account, const struct finding *finding);
+/* " That is 200 calls for one request." */
+void add_many_calls(struct text *text, const struct analysis *analysis,
+		    const struct finding *finding);

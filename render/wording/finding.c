@@ -4,6 +4,7 @@
 #include "render/wording/change.h"
 #include "render/wording/delay.h"
 #include "render/wording/holders.h"
+#include "render/wording/route.h"
 #include "render/wording/wording.h"
 
 static const char *const awaited[REASON_COUNT] = {
@@ -225,7 +226,7 @@ static void add_hang(struct text *text, const struct analysis *analysis,
 static bool add_total(struct text *text, const struct analysis *analysis,
 		      const struct finding *finding)
 {
-	if (finding->upstream) {
+	if (finding->upstream || finding->is_held_answer) {
 		text_printf(text, "Requests waited %s in all, ",
 			    format_time(finding->cost_ns).text);
 		if (finding->calls)
@@ -243,13 +244,11 @@ static bool add_total(struct text *text, const struct analysis *analysis,
 	return !finding_is_stuck(finding);
 }
 
-static void add_wait_sentence(struct text *text, const struct analysis *analysis,
-			      const struct finding *finding)
+static void add_wait_and_place(struct text *text, const struct analysis *analysis,
+			       const struct finding *finding)
 {
 	bool has_place = !reason_is_cpu_wait(finding->reason) && finding->demand != DEMAND_CALLS &&
 			 finding->demand != DEMAND_HELPER;
-	bool needs_yardstick =
-		!add_delay(text, analysis, finding) && add_total(text, analysis, finding);
 
 	add_finding_wait(text, analysis, finding);
 	if (has_place) {
@@ -257,12 +256,35 @@ static void add_wait_sentence(struct text *text, const struct analysis *analysis
 		add_caller(text, analysis, finding);
 	}
 	add_main_causes(text, analysis, finding);
+}
+
+void add_finding_cause(struct text *text, const struct analysis *analysis,
+		       const struct finding *finding)
+{
+	add_wait_and_place(text, analysis, finding);
+	add_holders(text, analysis, finding);
+}
+
+static void add_wait_sentence(struct text *text, const struct analysis *analysis,
+			      const struct finding *finding)
+{
+	struct followed_finding followed = follow_finding(analysis, finding);
+
+	if (add_route_from_end(text, &followed))
+		return;
+
+	bool needs_yardstick =
+		!add_delay(text, analysis, finding) && add_total(text, analysis, finding);
+
+	add_wait_and_place(text, analysis, finding);
 	if (needs_yardstick)
 		add_yardstick(text, analysis, finding);
-	add_holders(text, analysis, finding);
+	add_holders(text, &followed.analysis, followed.finding);
 	text_add_char(text, '.');
 	add_hang(text, analysis, finding);
+	add_possible_holders(text, &followed.analysis, followed.finding);
 	add_delay_remarks(text, analysis, finding);
+	add_route(text, &followed);
 }
 
 void add_finding_sentence(struct text *text, const struct analysis *analysis,

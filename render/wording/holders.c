@@ -18,6 +18,10 @@ void add_holder_activity(struct text *text, const struct profile *profile,
 
 	if (!link->is_explained)
 		return;
+	if (link->awaits_client) {
+		text_add_string(text, "waits for its client");
+		return;
+	}
 	if (link->reason == REASON_RUNNING && link->words) {
 		text_printf(text, "is busy with %s", link->words);
 	} else if (link->reason == REASON_RUNNING) {
@@ -65,14 +69,30 @@ void add_holders(struct text *text, const struct analysis *analysis, const struc
 	for (size_t i = 0; i < finding->chain.count; i++) {
 		const struct chain_link *link = &finding->chain.links[i];
 
+		bool is_client = i && link[-1].awaits_client;
+
 		/* That another thread of the same pool ends the wait goes without saying. */
-		if (!link->is_explained && link->thread == finding->thread)
+		if (!link->is_explained && link->thread == finding->thread && !link->process &&
+		    !link->client)
 			return;
-		text_printf(text, "; %s%s", relation(reason, evidence, !i),
-			    link->is_explained ? ", " : " is ");
-		add_name(text, profile, link->thread);
-		text_add_string(text, link->is_explained ? ", " : "");
+		if (is_client) {
+			text_add_string(text, ", which ");
+		} else if (!link->is_explained && !link->process && link->client) {
+			text_printf(text, "; %s is the session of ",
+				    relation(reason, evidence, !i));
+			add_name(text, profile, link->client);
+			return;
+		} else {
+			text_printf(text, "; %s%s", relation(reason, evidence, !i),
+				    link->is_explained ? ", " : " is ");
+			add_name(text, profile, link->process ?: link->thread);
+			text_add_string(text, link->is_explained ? ", " : "");
+		}
 		add_holder_activity(text, profile, link);
+		if (link->client) {
+			text_add_string(text, link->awaits_client ? ", " : ", for its client ");
+			add_name(text, profile, link->client);
+		}
 		reason = link->reason;
 		evidence = link->evidence;
 	}

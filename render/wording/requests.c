@@ -106,6 +106,9 @@ void add_request_part_name(struct text *text, const struct request_part *part)
 	case PART_UPLOAD:
 		text_add_string(text, "being sent by the client");
 		break;
+	case PART_HELD_BACK:
+		text_add_string(text, "held back by Nagle's algorithm");
+		break;
 	case PART_OTHER:
 		text_add_string(text, "running, queued, or in waits not tied to it");
 		break;
@@ -119,7 +122,7 @@ void add_request_part_in_brief(struct text *text, const struct request_part *par
 		[PART_BEHIND_OTHERS] = "behind other requests",
 		[PART_UNEXPLAINED] = "where no thread works or waits for them",
 		[PART_OTHER] = "elsewhere",
-		[PART_UPLOAD] = NULL,
+		[PART_HELD_BACK] = NULL,
 	};
 
 	if (brief[part->kind])

@@ -27,6 +27,12 @@ void add_failed_requests(struct text *text, const struct account *requests)
 				    .text,
 			    served->unanswered > 1 ? " on average" : "");
 	}
+	if (requests->service.overflows)
+		text_printf(
+			text,
+			"The listen backlog of %s overflowed %s, and those clients had to try again, which no latency here includes. ",
+			format_count(requests->service.backlog).text,
+			format_counted(requests->service.overflows, "time").text);
 	if (requests_get_errors(requests))
 		text_printf(
 			text, "%s of %s %s (HTTP 5xx). ", format_count(served->errors).text,

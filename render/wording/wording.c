@@ -114,6 +114,11 @@ void add_finding_figures(struct text *text, const struct analysis *analysis,
 		add_delay_figures(text, analysis, finding);
 		return;
 	}
+	if (finding->is_held_answer && !comparison) {
+		text_printf(text, "%s in all. No thread is tied up meanwhile.",
+			    format_time(finding->cost_ns).text);
+		return;
+	}
 	if (finding_is_computing(finding) && !comparison) {
 		text_printf(text, "%s on the CPU in all.", format_time(finding->cost_ns).text);
 		if (!finding->function && !finding->callee)

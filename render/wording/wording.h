@@ -34,6 +34,9 @@ void add_awaited(struct text *text, struct awaited_thing thing);
 /* The same with its place: "for a lock in post_ledger → pthread_mutex_lock". */
 void add_finding_wait(struct text *text, const struct analysis *analysis,
 		      const struct finding *finding);
+/* The same with its caller, what it was on and its holders. */
+void add_finding_cause(struct text *text, const struct analysis *analysis,
+		       const struct finding *finding);
 /* "4 threads waited 221 ms for the disk in ...", or what changed. */
 void add_finding_sentence(struct text *text, const struct analysis *analysis,
 			  const struct finding *finding);

@@ -1,7 +1,7 @@
 /* Recording with BPF. */
 #include "collect/backends/backend.h"
 
-#include "collect/backends/bpf/ring_reader.h"
+#include "collect/backends/bpf/follow/follower.h"
 #include "collect/backends/bpf/statistics.h"
 #include "collect/os/clock.h"
 
@@ -14,6 +14,7 @@ struct tracing {
 	struct backend_input backend_input;
 	struct programs *programs;
 	struct ring_reader ring_reader;
+	struct follower follower;
 	int statistics_fd;
 	uint64_t next_drain_ns, next_statistics_ns;
 	uint64_t arrivals;
@@ -24,27 +25,11 @@ static void close_tracing(void *state)
 {
 	struct tracing *tracing = state;
 
+	follower_free(&tracing->follower);
 	ring_reader_free(&tracing->ring_reader);
 	programs_free(tracing->programs);
 	close_indirect(&tracing->statistics_fd);
 	free(tracing);
-}
-
-static bool adopt_targets(struct tracing *tracing, struct error *error)
-{
-	AUTO_TEXT struct text unused = {};
-
-	for (int pass = 0; pass < 2; pass++)
-		if (!programs_iterate(tracing->programs, ITERATOR_ADOPT, &unused, error))
-			return false;
-	if (programs_control(tracing->programs)->start_ns == UINT64_MAX &&
-	    !programs_iterate(tracing->programs, ITERATOR_DESCRIPTORS, &unused, error))
-		return false;
-	ring_reader_drain_ring(&tracing->ring_reader, monotonic_ns() + NS_PER_S);
-
-	/* This hook has missed the switch-out of the threads that are waiting already. */
-	return programs_hook(tracing->programs) != HOOK_SWITCH_OUT ||
-	       ring_reader_snapshot(&tracing->ring_reader, error);
 }
 
 static bool publish_statistics(struct tracing *tracing, struct error *error)
@@ -82,8 +67,12 @@ static void *open_tracing(const struct backend_input *backend_input, struct erro
 	    (!folder || statistics_open(folder, &tracing->statistics_fd, error)) &&
 	    publish_statistics(tracing, error) &&
 	    ring_reader_init(&tracing->ring_reader, tracing->programs, backend_input->raw, error) &&
-	    adopt_targets(tracing, error))
+	    adopt_processes(&tracing->ring_reader, true, error)) {
+		tracing->follower.input = &tracing->backend_input;
+		tracing->follower.ring_reader = &tracing->ring_reader;
+		follower_start(&tracing->follower);
 		return tracing;
+	}
 	close_tracing(tracing);
 	return NULL;
 }
@@ -134,13 +123,16 @@ static struct progress keep_tracing(void *state)
 	}
 	if (thread_counts->arrivals != tracing->arrivals) {
 		tracing->arrivals = thread_counts->arrivals;
-		if (!adopt_targets(tracing, &error))
+		if (!adopt_processes(&tracing->ring_reader, false, &error))
 			note(tracing->backend_input.listener, NOTE_WARNING, "%s", error.text);
 	}
 	if (monotonic_ns() >= tracing->next_statistics_ns)
 		refresh_statistics(tracing);
 
 	uint64_t next_ns = MIN(tracing->next_drain_ns, keep_series(tracing));
+
+	tracing->follower.second = tracing->second;
+	next_ns = MIN(next_ns, follower_work(&tracing->follower));
 
 	if (tracing->ring_reader.young.count)
 		next_ns = MIN(next_ns, tracing->ring_reader.young.at[0].due_ns);
@@ -171,6 +163,7 @@ static bool finish_tracing(void *state, uint64_t end_ns, struct error *error)
 	struct tracing *tracing = state;
 
 	programs_control(tracing->programs)->end_ns = end_ns;
+	follower_finish(&tracing->follower);
 	if (!ring_reader_finish(&tracing->ring_reader, error))
 		return false;
 	read_metric_totals(tracing);

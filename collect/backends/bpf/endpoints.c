@@ -20,13 +20,17 @@ static struct raw_endpoint describe_endpoint(const struct endpoint_record *recor
 		text_add_string(&name, "other ports");
 	else
 		add_peer_name(&name, &record->address);
-	return (struct raw_endpoint){
+	struct raw_endpoint endpoint = {
 		.figures = { is_served ? ENDPOINT_SERVED : ENDPOINT_CALLED, printable_copy(name.at),
 			     .lengths.has_fine_bins = true, .left_last = record->left_last },
 		.pid = record->pid,
 		.peer_pid = record->address.pid,
 		.port = record->address.protocol == IPPROTO_TCP ? record->address.port : 0,
+		.is_for_others = record->is_for_others || number == ENDPOINT_OTHER_FOLLOWED,
 	};
+
+	memcpy(endpoint.callees, record->callees, sizeof(endpoint.callees));
+	return endpoint;
 }
 
 static void add_totals(struct endpoint *endpoint, const struct endpoint_totals *cpus,
@@ -48,6 +52,17 @@ static void add_totals(struct endpoint *endpoint, const struct endpoint_totals *
 	for (enum uncounted why = UNCOUNTED_HTTP2; why < UNCOUNTED_KINDS; why++)
 		endpoint->uncounted[why - 1] = sum.uncounted[why];
 	endpoint->for_requests_ns = sum.for_requests_ns;
+	endpoint->joined = sum.joined;
+	endpoint->joined_ns = sum.joined_ns;
+	endpoint->connects = sum.connects;
+	endpoint->connect_ns = sum.connect_ns;
+	endpoint->connects_retried = sum.connects_retried;
+	endpoint->round_trip_ns = sum.round_trip_ns;
+	endpoint->retransmits = sum.retransmits;
+	endpoint->retransmit_ns = sum.retransmit_ns;
+	endpoint->nagle_ns = sum.nagle_ns;
+	endpoint->delayed_ack_ns = sum.delayed_ack_ns;
+	endpoint->window_ns = sum.window_ns;
 	for (size_t i = 0; i < LATENCY_BUCKETS; i++) {
 		uint64_t count = sum.buckets[i].count, ns = sum.buckets[i].ns;
 
@@ -95,6 +110,7 @@ void read_endpoints(const struct endpoint_record *records, size_t count, struct 
 			now.figures.for_requests_ns = 0;
 		if (number == endpoints->count)
 			list_add(endpoints, (struct raw_endpoint){});
+		now.figures.unfollowed = endpoints->at[number].figures.unfollowed;
 		continue_series(&now.figures, &endpoints->at[number].figures, second);
 		endpoint_free(&endpoints->at[number].figures);
 		endpoints->at[number] = now;

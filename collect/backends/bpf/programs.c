@@ -11,6 +11,7 @@
 #include "collect/backends/bpf/endpoints.h"
 #include "collect/backends/bpf/probes.h"
 #include "collect/os/capabilities.h"
+#include "collect/os/pidfd.h"
 #include "collect/symbols/kallsyms.h"
 #include "core/util/paths.h"
 #include "offcpu.skel.h"
@@ -33,7 +34,7 @@ struct programs {
 struct kernel_features {
 	bool resume_tracepoint;
 	bool switch_has_state;
-	bool socket_tracepoints;
+	bool socket_tracepoints, lock_tracepoints;
 	struct address_range interrupt_code;
 };
 
@@ -87,6 +88,8 @@ static bool probe_kernel(struct kernel_features *features_ret, struct error *err
 	*features_ret = (struct kernel_features){
 		.resume_tracepoint = btf__find_by_name_kind(btf, "btf_trace_sched_exit_tp",
 							    BTF_KIND_TYPEDEF) > 0,
+		.lock_tracepoints = btf__find_by_name_kind(btf, "btf_trace_flock_lock_inode",
+							   BTF_KIND_TYPEDEF) > 0,
 		.socket_tracepoints = btf__find_by_name_kind(btf, "btf_trace_sk_data_ready",
 							     BTF_KIND_TYPEDEF) > 0 &&
 				      btf__find_by_name_kind(btf, "btf_trace_sock_recv_length",
@@ -147,6 +150,7 @@ static void configure(struct offcpu_bpf *bpf, const struct backend_input *backen
 		.first_waker_slot = cpus + 1,
 		.first_event_slot = first_event_slot,
 		.follow_children = !options->no_children,
+		.follows = follows_others(options),
 		.wait_for_exec = options->command,
 		/* A stack taken before its wait's length is known leaves nothing to save. */
 		.exact = options->exact || hook == HOOK_SWITCH_OUT,
@@ -189,6 +193,12 @@ static void configure(struct offcpu_bpf *bpf, const struct backend_input *backen
 	bpf_program__set_autoload(bpf->progs.end_connections, gathers_evidence && !options->live);
 	bpf_program__set_autoload(bpf->progs.on_transfer, gathers_evidence && !hooks_sockets);
 	bpf_program__set_autoload(bpf->progs.on_wake_up, gathers_evidence && !options->live);
+	bpf_program__set_autoload(bpf->progs.find_overdue, follows_others(options));
+	bpf_program__set_autoload(bpf->progs.list_socket_ends, follows_others(options));
+	bpf_program__set_autoload(bpf->progs.on_flock,
+				  follows_others(options) && features->lock_tracepoints);
+	bpf_program__set_autoload(bpf->progs.on_posix_lock,
+				  follows_others(options) && features->lock_tracepoints);
 	bpf_program__set_autoload(bpf->progs.on_waking, options->wakers);
 	bpf_program__set_autoload(bpf->progs.on_sample, samples);
 	bpf_program__set_autoload(bpf->progs.on_poll, options->live);
@@ -389,13 +399,51 @@ bool programs_hook_sockets(const struct programs *programs)
 	return programs->bpf->rodata->settings.times_arrivals;
 }
 
+bool programs_trace(const struct programs *programs, uint32_t pid)
+{
+	const struct bpf_map *threads = programs->bpf->maps.threads;
+	AUTO_CLOSE int handle = open_pidfd((pid_t)pid);
+	AUTO_FREE char *thread = allocate(1, bpf_map__value_size(threads));
+
+	return handle >= 0 && !bpf_map_lookup_elem(bpf_map__fd(threads), &handle, thread);
+}
+
+uint32_t programs_thread_serial(const struct programs *programs)
+{
+	return programs->bpf->bss->last_serial;
+}
+
+size_t programs_endpoint_count(const struct programs *programs)
+{
+	return MIN(FIRST_ENDPOINT + (size_t)programs->bpf->bss->endpoints_added, MAX_ENDPOINTS);
+}
+
+volatile struct endpoint_record *programs_endpoints(struct programs *programs)
+{
+	return programs->bpf->bss->endpoints;
+}
+
+static void run_once(const struct bpf_program *program)
+{
+	if (bpf_program__autoload(program))
+		bpf_prog_test_run_opts(
+			bpf_program__fd(program),
+			&(struct bpf_test_run_opts){ sizeof(struct bpf_test_run_opts) });
+}
+
+void programs_find_overdue(struct programs *programs)
+{
+	for (size_t i = 0; i < programs_endpoint_count(programs); i++)
+		programs_endpoints(programs)[i].overdue_ns = 0;
+	run_once(programs->bpf->progs.find_overdue);
+}
+
 void programs_read_endpoints(const struct programs *programs, uint64_t second,
 			     struct raw_endpoints *endpoints)
 {
 	const struct offcpu_bpf *bpf = programs->bpf;
 
-	read_endpoints(bpf->bss->endpoints,
-		       MIN(FIRST_ENDPOINT + (size_t)bpf->bss->endpoints_added, MAX_ENDPOINTS),
+	read_endpoints(bpf->bss->endpoints, programs_endpoint_count(programs),
 		       (struct totals_maps){ bpf_map__fd(bpf->maps.first_endpoint_totals),
 					     bpf_map__fd(bpf->maps.later_endpoint_totals) },
 		       second, endpoints);
@@ -403,12 +451,7 @@ void programs_read_endpoints(const struct programs *programs, uint64_t second,
 
 void programs_end_connections(struct programs *programs)
 {
-	const struct bpf_program *program = programs->bpf->progs.end_connections;
-
-	if (bpf_program__autoload(program))
-		bpf_prog_test_run_opts(
-			bpf_program__fd(program),
-			&(struct bpf_test_run_opts){ sizeof(struct bpf_test_run_opts) });
+	run_once(programs->bpf->progs.end_connections);
 }
 
 enum hook programs_hook(const struct programs *programs)
@@ -528,8 +571,12 @@ bool programs_iterate(struct programs *programs, enum iterator iterator, struct 
 		      struct error *error)
 {
 	const struct bpf_link *links[ITERATOR_COUNT] = {
-		programs->bpf->links.adopt, programs->bpf->links.peek, programs->bpf->links.finish,
-		programs->bpf->links.list_open_waits, programs->bpf->links.list_descriptors
+		programs->bpf->links.adopt,
+		programs->bpf->links.peek,
+		programs->bpf->links.finish,
+		programs->bpf->links.list_open_waits,
+		programs->bpf->links.list_descriptors,
+		programs->bpf->links.list_socket_ends,
 	};
 	AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(links[iterator]));
 	char block[65536];

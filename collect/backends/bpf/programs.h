@@ -37,6 +37,14 @@ bool programs_hook_sockets(const struct programs *programs);
 
 /* Counts the streams that go on, and what was closed unseen. The programs must be detached. */
 void programs_end_connections(struct programs *programs);
+/* Whether the process is a target, or is followed. */
+bool programs_trace(const struct programs *programs, uint32_t pid);
+/* Rises with each thread that is traced. */
+uint32_t programs_thread_serial(const struct programs *programs);
+size_t programs_endpoint_count(const struct programs *programs);
+volatile struct endpoint_record *programs_endpoints(struct programs *programs);
+/* Sets each endpoint's `overdue_ns`, and counts the requests that have newly become overdue. */
+void programs_find_overdue(struct programs *programs);
 /* See read_endpoints(). */
 void programs_read_endpoints(const struct programs *programs, uint64_t second,
 			     struct raw_endpoints *endpoints);
@@ -57,6 +65,7 @@ enum iterator {
 	ITERATOR_FINISH,
 	ITERATOR_OPEN_WAITS,
 	ITERATOR_DESCRIPTORS,
+	ITERATOR_SOCKET_ENDS,
 	ITERATOR_COUNT,
 };
 

@@ -132,6 +132,9 @@ static int take_record(void *context, void *record, size_t size)
 		programs_control(ring_reader->programs)->slow_request_floor_ns =
 			MAX(ring_reader->raw->slow_requests.floor_ns, FIRST_SLOW_REQUEST_NS);
 		break;
+	case RECORD_LEAD:
+		list_add(&ring_reader->raw->following.leads, *(const struct lead_record *)record);
+		break;
 	case RECORD_THREAD:
 		aggregates_add_thread(&ring_reader->raw->aggregates, thread);
 		if (thread->last_in_process)

@@ -117,6 +117,22 @@ struct running {
 	double least_ns, most_ns;
 };
 
+/* Of a followed service's running. A few samples may have fallen on others by chance. */
+static double share_not_for_others(const struct account *account, const struct details *samples)
+{
+	double all = 0, others = 0;
+
+	list_for_each(detail, &samples->stacks) {
+		if (!account->service.is_followed || !account_covers(account, detail->service) ||
+		    !(detail->evidence & EVIDENCE_ANSWERS))
+			continue;
+		all += (double)detail->stats.count;
+		others +=
+			detail->evidence & EVIDENCE_OTHER_CLIENT ? (double)detail->stats.count : 0;
+	}
+	return others > 0 ? MIN((all - others + limits.least_samples) / all, 1) : 1;
+}
+
 /* The least is what samples saw of long runs while a request was held. */
 static struct running running_of(const struct account *account, const struct waits *waits,
 				 enum side_index side)
@@ -127,10 +143,12 @@ static struct running running_of(const struct account *account, const struct wai
 
 	if (!on_cpu)
 		return running;
+	running.most_ns *= share_not_for_others(account, &on_cpu->sides[side].details);
 	list_for_each(detail, &on_cpu->sides[side].details.stacks) {
 		if (!account_covers(account, detail->service) ||
 		    !(detail->evidence & EVIDENCE_REQUEST) ||
-		    !(detail->evidence & EVIDENCE_LONG_RUN))
+		    !(detail->evidence & EVIDENCE_LONG_RUN) ||
+		    detail->evidence & EVIDENCE_OTHER_CLIENT)
 			continue;
 		running.least_ns += (double)detail->weight * NS_PER_US;
 		samples += (double)detail->stats.count;
@@ -147,7 +165,10 @@ static void complete_parts(struct account *requests, struct running running,
 {
 	double queued_ns = MIN((double)requests->served.queued_ns, requests->whole_ns);
 	double upload_ns = MIN((double)requests->served.upload_ns, requests->whole_ns - queued_ns);
-	double room_ns = requests->whole_ns - queued_ns - upload_ns, known_ns = running.least_ns;
+	double held_ns =
+		MIN((double)requests->served.nagle_ns, requests->whole_ns - queued_ns - upload_ns);
+	double room_ns = requests->whole_ns - queued_ns - upload_ns - held_ns,
+	       known_ns = running.least_ns;
 	size_t kept = 0;
 
 	list_for_each(part, &requests->parts)
@@ -160,6 +181,8 @@ static void complete_parts(struct account *requests, struct running running,
 
 	double running_ns = MIN(running.most_ns, room_ns);
 
+	list_add(&requests->parts,
+		 (struct request_part){ PART_HELD_BACK, REASON_NETWORK, .ns = held_ns });
 	list_add(&requests->parts, (struct request_part){ PART_QUEUED, .ns = queued_ns });
 	list_add(&requests->parts,
 		 (struct request_part){ PART_UPLOAD, REASON_NETWORK, .ns = upload_ns });
@@ -184,7 +207,7 @@ static bool idles_with_requests(const struct account *requests, const struct wai
 
 		if (wait->side == side && wait_panel(wait) == PANEL_IDLE &&
 		    account_covers(requests, wait_service(waits, wait)) &&
-		    evidence & EVIDENCE_REQUESTS_OPEN &&
+		    evidence & EVIDENCE_REQUESTS_OPEN && !(evidence & EVIDENCE_OTHER_CLIENT) &&
 		    evidence & (EVIDENCE_ON_NEW_WORK | EVIDENCE_REQUEST | EVIDENCE_WORKER))
 			ns += (double)wait->weight * waits->unit.ns;
 	}
@@ -425,6 +448,17 @@ double requests_part_ns(const struct account *requests, enum request_part_kind k
 	list_for_each(part, &requests->parts)
 		ns += part->kind == kind ? part->ns : 0;
 	return ns;
+}
+
+struct endpoint calls_to_peer(const struct details *details, uint32_t service, const char *peer)
+{
+	struct endpoint sum = {};
+
+	list_for_each(calls, &details->endpoints_by_recording)
+		if (calls->role == ENDPOINT_CALLED && calls->service == service &&
+		    !strcmp(calls->name, peer))
+			endpoint_merge(&sum, calls);
+	return sum;
 }
 
 double requests_queue_ns(const struct account *requests)

@@ -12,6 +12,7 @@ enum request_part_kind {
 	PART_UNEXPLAINED,   /* no thread is known to have worked or waited for it */
 	PART_OTHER,	    /* what is left where a filter kept only some waits */
 	PART_UPLOAD,	    /* the client was still sending it */
+	PART_HELD_BACK,	    /* the answer was, by Nagle's algorithm */
 };
 
 struct request_part {
@@ -95,6 +96,9 @@ bool requests_get_errors(const struct account *requests);
 bool requests_have_tail(const struct account *requests);
 /* How many were open at once, on average in the fullest second. */
 double requests_at_once(const struct account *requests);
+
+/* The sum of a service's calls to a peer, for the caller to free. */
+struct endpoint calls_to_peer(const struct details *details, uint32_t service, const char *peer);
 
 /* Unread, or behind other requests. */
 double requests_queue_ns(const struct account *requests);

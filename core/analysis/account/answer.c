@@ -54,8 +54,9 @@ static bool is_in_doubt(const struct account *account)
 		requests_mean_ns(account) > 2 * limits.least_ns || requests_have_tail(account);
 
 	return has_queue || is_slow || account->has_uncounted ||
-	       account->service.unserved_clients || requests_go_unanswered(account) ||
-	       requests_get_errors(account) || requests_are_unexplained(account);
+	       account->service.unserved_clients || account->service.overflows ||
+	       requests_go_unanswered(account) || requests_get_errors(account) ||
+	       requests_are_unexplained(account);
 }
 
 static bool has_gaps(const struct waits *waits)

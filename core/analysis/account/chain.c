@@ -2,6 +2,7 @@
 
 #include "core/analysis/judge/call_site.h"
 #include "core/analysis/judge/limits.h"
+#include "core/profile/frame.h"
 
 struct following {
 	const struct holder_index *index;
@@ -168,27 +169,132 @@ static void find_resource(const struct following *following, struct chain_link *
 	}
 }
 
-struct chain holders_follow(const struct holder_index *index, const struct waits *waits,
-			    struct classifier *classifier, struct chain_start start)
+/* The name of the cause that has most of a kind's time, if that is enough of `ns`. Else 0. */
+static uint32_t main_name(const struct following *following, const struct causes *causes,
+			  enum cause_kind kind, uint64_t ns)
 {
-	struct following following = { index, waits, classifier, start };
+	CLEANUP(causes_free) struct causes by_name = {};
+	const struct cause *cause;
+
+	list_for_each(each, causes)
+		if (each->kind == kind)
+			causes_add(&by_name, kind, each->name, each->amount);
+	if (!causes_heaviest(&by_name, kind, &cause, 1) || !strcmp(cause->name, FRAME_UNKNOWN))
+		return 0;
+
+	/* A job that runs again and again has a new PID each time. Then the longest run stands for
+	 * all. */
+	size_t length = strcspn(cause->name, "(");
+	double of_program = 0;
+
+	list_for_each(each, &by_name)
+		of_program += strncmp(each->name, cause->name, length) ? 0 : (double)each->amount;
+	if (of_program < (double)ns * limits.named_share ||
+	    (double)cause->amount < of_program * limits.least_share)
+		return 0;
+	return profile_name(following->waits->profile, slice_of(cause->name));
+}
+
+static void follow_links(struct following *following, const struct causes *first, uint64_t ns)
+{
 	CLEANUP(causes_free) struct causes causes = {};
 	struct chain_link link;
-	uint64_t ns = start.ns;
 
-	causes_merge(&causes, start.causes);
-	while (following.chain.count < MAX_CHAIN && find_link(&following, &causes, ns, &link)) {
-		if (!link.is_explained && following.chain.count)
+	causes_merge(&causes, first);
+	while (following->chain.count < MAX_CHAIN && find_link(following, &causes, ns, &link)) {
+		if (!link.is_explained && following->chain.count)
 			break;
 		causes_free(&causes);
 		if (link.is_explained && link.node) {
-			ns = gather_site(&following, link.node, &causes);
-			find_resource(&following, &link, &causes, ns);
+			ns = gather_site(following, link.node, &causes);
+			find_resource(following, &link, &causes, ns);
+			link.process = main_name(following, &causes, CAUSE_PROCESS, ns);
 		}
-		following.chain.links[following.chain.count++] = link;
+		following->chain.links[following->chain.count++] = link;
 		/* An interpreter's lock goes from each waiter to the next, which tells nothing. */
 		if (link.reason == REASON_GIL)
 			break;
 	}
+}
+
+/* The process of the lock's holder. The recorder names it only where it is not the waiter's. */
+static uint32_t holders_process(const struct following *following)
+{
+	struct chain_start start = following->start;
+
+	return main_name(following, start.causes, CAUSE_HOLDER_PROCESS, start.ns)
+		       ?: main_name(following, start.causes, CAUSE_PROCESS, start.ns)
+		       ?: profile_name(following->waits->profile, slice_of("a session"));
+}
+
+/* Returns whether the lock's holders mostly waited for their clients, and then follows those. */
+static bool follow_awaited_client(struct following *following)
+{
+	const struct causes *causes = following->start.causes;
+	CLEANUP(causes_free) struct causes as_holders = {};
+	uint64_t ns = 0;
+
+	list_for_each(cause, causes) {
+		if (cause->kind != CAUSE_AWAITED_CLIENT)
+			continue;
+		ns += cause->amount;
+		causes_add_copy(&as_holders, &(struct cause){ CAUSE_HOLDER, cause->name,
+							      cause->amount, cause->stack });
+	}
+	if ((double)ns < (double)following->start.ns * limits.holder_share)
+		return false;
+
+	uint32_t client = main_name(following, causes, CAUSE_AWAITED_CLIENT, ns);
+
+	following->chain.links[following->chain.count++] = (struct chain_link){
+		.thread = holders_process(following),
+		.is_explained = true,
+		.reason = REASON_NETWORK,
+		.evidence = EVIDENCE_ON_CLIENT,
+		.process = main_name(following, causes, CAUSE_HOLDER_PROCESS, ns),
+		.client = client,
+		.awaits_client = true,
+		.share = MIN((double)ns / (double)following->start.ns, 1),
+	};
+	follow_links(following, &as_holders, ns);
+	if (following->chain.count > 1)
+		following->chain.links[1].process = client;
+	return true;
+}
+
+/* The recorder names the process that held the lock, and not those that were ahead in line for it.
+ */
+static void name_holders_process(struct following *following)
+{
+	struct chain *chain = &following->chain;
+	size_t place = 0;
+
+	while (place < chain->count && chain->links[place].is_explained &&
+	       chain->links[place].reason == REASON_LOCK)
+		place++;
+
+	struct chain_start start = following->start;
+	uint32_t process = main_name(following, start.causes, CAUSE_HOLDER_PROCESS, start.ns);
+	uint32_t client = main_name(following, start.causes, CAUSE_CLIENT, start.ns);
+
+	/* What the holder did can be unknown, and who it was known all the same. */
+	if (place == chain->count && place < MAX_CHAIN && (process || client))
+		chain->links[chain->count++] = (struct chain_link){ holders_process(following) };
+	if (place == chain->count)
+		return;
+	chain->links[place].process = process ?: chain->links[place].process;
+	chain->links[place].client = client;
+}
+
+struct chain holders_follow(const struct holder_index *index, const struct waits *waits,
+			    struct classifier *classifier, struct chain_start start)
+{
+	struct following following = { index, waits, classifier, start };
+
+	if (start.reason == REASON_LOCK && follow_awaited_client(&following))
+		return following.chain;
+	follow_links(&following, start.causes, start.ns);
+	if (start.reason == REASON_LOCK)
+		name_holders_process(&following);
 	return following.chain;
 }

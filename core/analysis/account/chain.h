@@ -13,7 +13,9 @@ struct chain_link {
 	uint32_t function, callee, resource; /* names, each 0 where there is none */
 	const char *words;		     /* a rule's, or NULL */
 	uint32_t node;			     /* 0 if it did not wait */
-	double share;			     /* of the time of the waits before it */
+	uint32_t process, client; /* names such as "psql (PID 655)", each 0 where there is none */
+	bool awaits_client;	  /* then the next link, if any, is that client */
+	double share;		  /* of the time of the waits before it */
 };
 
 struct chain {

@@ -9,6 +9,11 @@
 struct choice {
 	uint32_t service;
 	bool for_requests, in_handler, in_bursts;
+	enum {
+		FOR_ANYBODY,
+		FOR_TARGETS,
+		FOR_OTHERS
+	} clients; /* of a followed service */
 	uint32_t thread, under_function;
 };
 
@@ -31,6 +36,7 @@ struct survey {
 	LIST(struct sample) samples;
 	LIST(struct function_time) functions;
 	struct hashmap function_of, tids;
+	struct causes processes;
 	double ns, count;
 };
 
@@ -42,6 +48,7 @@ static void survey_free(struct survey *survey)
 	free(survey->functions.at);
 	hashmap_free(&survey->function_of);
 	hashmap_free(&survey->tids);
+	causes_free(&survey->processes);
 }
 
 static bool is_same_pool(const char *a, const char *b)
@@ -115,6 +122,9 @@ static void take_survey(struct survey *survey, const struct waits *waits, enum s
 		    (choice.for_requests &&
 		     !(detail->evidence & (EVIDENCE_REQUEST | EVIDENCE_ANSWERS))))
 			continue;
+		if (choice.clients &&
+		    !!(detail->evidence & EVIDENCE_OTHER_CLIENT) != (choice.clients == FOR_OTHERS))
+			continue;
 		if (choice.in_bursts && !(detail->evidence & EVIDENCE_LONG_RUN))
 			continue;
 		tree_get_path(&survey->profile->tree, detail->node, &survey->path);
@@ -125,6 +135,8 @@ static void take_survey(struct survey *survey, const struct waits *waits, enum s
 		survey->count += (double)detail->stats.count;
 		list_for_each(tid, &detail->stats.tids)
 			hashmap_set(&survey->tids, *tid, true);
+		if (on_cpu)
+			causes_merge(&survey->processes, &detail->stats.causes);
 		add_functions(survey, ns);
 	}
 }
@@ -261,6 +273,35 @@ bool computes_in_bursts(const struct account *account, const struct waits *waits
 	       hot_function(&survey);
 }
 
+/* It delays a target's requests only by the queue behind it. Splits the last finding. */
+static void add_computing_for_others(struct finding_list *stalls, const struct account *account,
+				     const struct waits *waits, enum side_index side)
+{
+	CLEANUP(survey_free) struct survey survey = {};
+	struct finding others = *list_last(stalls);
+
+	take_survey(&survey, waits, side,
+		    (struct choice){ account->service.id, .for_requests = true,
+				     .clients = FOR_OTHERS });
+	if (survey.count < limits.least_samples)
+		return;
+
+	struct work work = describe_work(&survey, waits->profile);
+
+	list_last(stalls)->worker_ns = MAX(others.worker_ns - survey.ns, others.cost_ns);
+	others.id++;
+	others.function = work.function;
+	others.callee = work.callee;
+	others.function_share = work.share;
+	others.activity = work.words;
+	others.evidence |= EVIDENCE_OTHER_CLIENT;
+	others.sides[AFTER] = (struct finding_side){ .threads = survey.tids.count };
+	others.cost_ns = others.worker_ns = survey.ns;
+	others.request_ns = 0;
+	causes_merge(&others.sides[AFTER].stats.causes, &survey.processes);
+	list_add(stalls, others);
+}
+
 void add_computing_finding(struct finding_list *stalls, const struct account *account,
 			   const struct waits *waits, enum side_index side, bool only_bursts)
 {
@@ -268,7 +309,7 @@ void add_computing_finding(struct finding_list *stalls, const struct account *ac
 	bool is_job = account->service.is_job;
 	struct choice choice = { account->service.id, .for_requests = !is_job,
 				 .in_handler = is_job && has_tasks(stalls, account, waits, side),
-				 .in_bursts = only_bursts };
+				 .in_bursts = only_bursts, .clients = FOR_TARGETS };
 
 	if (metric_find(waits->profile, METRIC_ON_CPU))
 		take_survey(&survey, waits, side, choice);
@@ -305,6 +346,9 @@ void add_computing_finding(struct finding_list *stalls, const struct account *ac
 			 .function_share = work.share,
 			 .is_in_bursts = choice.in_bursts,
 		 });
+	causes_merge(&list_last(stalls)->sides[AFTER].stats.causes, &survey.processes);
+	if (account->service.is_followed && !is_job)
+		add_computing_for_others(stalls, account, waits, side);
 }
 
 /* Leaves each function, and the whole, with what it has more than in the other survey. */

@@ -1,6 +1,7 @@
 #include "core/analysis/account/findings.h"
 
 #include "core/analysis/account/computing.h"
+#include "core/analysis/account/site.h"
 #include "core/analysis/judge/call_site.h"
 #include "core/analysis/judge/limits.h"
 #include "core/profile/metrics.h"
@@ -220,7 +221,8 @@ static void add_delay(const struct gathering *gathering, struct finding *finding
 	uint32_t evidence = wait_evidence(gathering->waits, wait);
 	double ns = (double)wait->weight * gathering->waits->unit.ns;
 	bool is_own = wait_is_of_requests(gathering->waits, wait) ||
-		      (wait->kind == KIND_WOKEN && evidence & EVIDENCE_REQUEST);
+		      (wait->kind == KIND_WOKEN &&
+		       (evidence & (EVIDENCE_REQUEST | EVIDENCE_OTHER_CLIENT)) == EVIDENCE_REQUEST);
 
 	if (is_own)
 		finding->request_ns += ns;
@@ -287,7 +289,8 @@ static uint64_t gather_wait(struct gathering *gathering, const struct classified
 				       wait->reason << 8 | wait->kind);
 
 	id = hash_mix(id, (uintptr_t)words);
-	id = hash_mix(id, wait_service(gathering->waits, wait));
+	id = hash_mix(id, key_pair(wait_service(gathering->waits, wait),
+				   wait_evidence(gathering->waits, wait) & EVIDENCE_OTHER_CLIENT));
 	if (wait_panel(wait) == PANEL_IDLE && !by_sides)
 		id = hash_mix(id, hash_callers(gathering, function));
 
@@ -356,6 +359,34 @@ static uint64_t time_with_wakers(const struct waits *waits, const struct finding
 	return scale_rounded(ns, requests, side->stats.count);
 }
 
+/* The callee's own account says more than the thread that sent the reply does. */
+static bool is_call_to_followed(const struct waits *waits, enum side_index side,
+				const struct finding *finding)
+{
+	const struct details *details = &waits->profile->sides[side].details;
+	const char *peer = finding_peer(finding);
+
+	list_for_each(calls, &details->endpoints_by_recording) {
+		if (!peer || !calls->callee || calls->service != finding->service ||
+		    strcmp(calls->name, peer) != 0)
+			continue;
+
+		const struct service *callee = services_find(&details->services, calls->callee);
+
+		return !callee || callee->is_followed;
+	}
+	return false;
+}
+
+static bool names_holder(const struct causes *causes)
+{
+	list_for_each(cause, causes)
+		if (cause->kind == CAUSE_HOLDER || cause->kind == CAUSE_HOLDER_PROCESS ||
+		    cause->kind == CAUSE_CLIENT || cause->kind == CAUSE_AWAITED_CLIENT)
+			return true;
+	return false;
+}
+
 static void follow_holders(struct gathering *gathering, struct finding_list *stalls)
 {
 	const struct waits *waits = gathering->waits;
@@ -364,10 +395,9 @@ static void follow_holders(struct gathering *gathering, struct finding_list *sta
 	for (size_t i = 0; i < MIN(stalls->count, MAX_CHAINS); i++) {
 		struct finding *finding = &stalls->at[i];
 		const struct finding_side *side = &finding->sides[AFTER];
-		const struct cause *any;
 
-		if (!causes_heaviest(&side->stats.causes, CAUSE_HOLDER, &any, 1) ||
-		    finding->demand == DEMAND_CALLS)
+		if (!names_holder(&side->stats.causes) || finding->demand == DEMAND_CALLS ||
+		    is_call_to_followed(waits, gathering->side, finding))
 			continue;
 		if (!index.sites)
 			holder_index_build(&index, waits, gathering->side);
@@ -476,6 +506,7 @@ void findings_free(struct findings *findings)
 	finding_list_free(&findings->minor);
 	finding_list_free(&findings->idle);
 	finding_list_free(&findings->running);
+	site_free(findings->site);
 	accounts_free(&findings->accounts);
 	account_free(&findings->requests);
 	accounts_free(&findings->compared.accounts[AFTER]);

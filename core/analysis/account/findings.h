@@ -71,8 +71,9 @@ struct finding {
 	double request_ns;    /* the part of that which is some request's own */
 	const char *upstream; /* the peer of those calls, or NULL */
 	uint64_t calls;
-	const char *peer; /* known from the calls, where its causes lack it */
-	bool is_of_tasks; /* goroutines, whose stack is task_node in their own profile */
+	const char *peer;    /* known from the calls, where its causes lack it */
+	bool is_held_answer; /* no thread waits: the kernel has the answer */
+	bool is_of_tasks;    /* goroutines, whose stack is task_node in their own profile */
 	uint32_t task_node;
 	double rank;
 	size_t order;
@@ -92,6 +93,8 @@ struct finding {
 	bool is_passed_on; /* to the finding of the service that it calls */
 	bool is_in_bursts; /* of computing: only the long runs, which make a few requests slow */
 	struct moment worst;
+	const struct finding
+		*in_site; /* the same one, as seen with the followed processes; or NULL */
 };
 
 enum answer {
@@ -119,6 +122,7 @@ struct findings {
 	uint64_t unsure_weight;
 	uint32_t opaque_frame; /* the name of one in a runtime whose work cannot be seen, or 0 */
 
+	struct site *site;	    /* see site.h; NULL unless processes were followed */
 	struct comparison compared; /* of a comparison */
 };
 

@@ -1,5 +1,7 @@
 #include "core/analysis/account/front.h"
 
+#include <limits.h>
+
 void add_service_id(struct service_ids *ids, uint32_t id)
 {
 	list_for_each(known, ids)
@@ -42,13 +44,15 @@ static bool is_called_by_service(const struct accounts *accounts, const struct a
 size_t find_front(const struct accounts *accounts, const struct details *details)
 {
 	const struct account *front = accounts->at;
-	int best = -1;
+	int best = INT_MIN;
 
 	list_for_each(account, accounts) {
 		bool serves = requests_exist(account) || account->has_uncounted ||
 			      account->service.unserved_clients;
 		int standing = serves ? 2 - is_called_by_service(accounts, account, details) : 0;
 
+		if (account->service.is_followed)
+			standing -= 3;
 		if (standing > best || (standing == best && account->whole_ns > front->whole_ns)) {
 			front = account;
 			best = standing;

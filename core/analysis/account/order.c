@@ -89,7 +89,14 @@ static int first_in_service(const struct finding *a, const struct finding *b)
 	return by_cost ?: COMPARE(a->order, b->order);
 }
 
-/* The calls of this finding, if they go to another traced service. Else NULL. */
+static bool is_target(const struct findings *findings, uint32_t service)
+{
+	const struct account *account = findings_account(findings, service);
+
+	return account && !account->service.is_followed;
+}
+
+/* The calls of this finding, if they go to another of the targets' services. Else NULL. */
 static const struct request_part *traced_calls(const struct findings *findings,
 					       const struct finding *call)
 {
@@ -97,7 +104,7 @@ static const struct request_part *traced_calls(const struct findings *findings,
 
 	list_for_each(part, &findings_account(findings, call->service)->parts)
 		if (peer && part->peer && !strcmp(part->peer, peer) && part->callee &&
-		    part->callee != call->service)
+		    part->callee != call->service && is_target(findings, part->callee))
 			return part;
 	return NULL;
 }

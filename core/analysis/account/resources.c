@@ -12,7 +12,9 @@ static uint64_t resource_of(const struct finding *finding)
 {
 	const char *peer = finding_peer(finding);
 	enum demand demand = finding->demand == DEMAND_CALLS ? DEMAND_REQUEST : finding->demand;
-	uint64_t key = hash_mix(hash_mix(0, key_pair(finding->reason, demand)), finding->is_guess);
+	uint64_t key =
+		hash_mix(hash_mix(0, key_pair(finding->reason, demand)),
+			 key_pair(finding->is_guess, finding->evidence & EVIDENCE_OTHER_CLIENT));
 
 	if (reason_is_cpu_wait(finding->reason) || finding->reason == REASON_GIL)
 		return hash_mix(0, finding->reason);

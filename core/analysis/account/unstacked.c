@@ -73,7 +73,8 @@ static void add_upstream(struct finding_list *stalls, const struct account *acco
 	double named_ns = 0;
 
 	list_for_each(finding, stalls) {
-		if (!account_covers(account, finding->service) || !waits_for(finding, part->peer))
+		if (!account_covers(account, finding->service) || !waits_for(finding, part->peer) ||
+		    finding->evidence & EVIDENCE_OTHER_CLIENT)
 			continue;
 		struct finding **largest = finding->demand == DEMAND_CALLS ? &loop : &named;
 
@@ -108,10 +109,29 @@ static void add_upstream(struct finding_list *stalls, const struct account *acco
 	loop->upstream = part->peer;
 }
 
+static void add_held_answers(struct finding_list *stalls, const struct account *account,
+			     const struct waits *waits, enum side_index side)
+{
+	double ns = requests_part_ns(account, PART_HELD_BACK);
+
+	list_add(
+		stalls,
+		(struct finding){
+			REASON_NETWORK, KIND_STALL, hash_mix(PART_HELD_BACK, account->service_id),
+			.thread = busiest_server_thread(account, waits, side),
+			.service = account->service_id, .grounds = GROUNDS_REQUEST,
+			.demand = DEMAND_REQUEST, .evidence = EVIDENCE_SERVER,
+			.words =
+				"the client's delayed ACK, while Nagle's algorithm holds the end of the answer back",
+			.cost_ns = ns, .request_ns = ns, .is_held_answer = true });
+}
+
 void add_upstream_findings(struct finding_list *stalls, const struct account *account,
 			   const struct waits *waits, enum side_index side)
 {
 	list_for_each(part, &account->parts)
 		if (part->kind == PART_UPSTREAM && !account->service.is_job)
 			add_upstream(stalls, account, waits, side, part);
+	if (requests_part_ns(account, PART_HELD_BACK) > 0)
+		add_held_answers(stalls, account, waits, side);
 }

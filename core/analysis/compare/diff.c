@@ -209,26 +209,26 @@ static void add_metric(struct profile *both, struct profile *pair, const char *n
 	list_add(&both->metrics, pair);
 }
 
-/* A program that hardly ran has no samples. Those of an earlier release were never taken. */
-static void pair_samples(struct profile *both, const struct profile *before,
-			 const struct profile *after)
+/* A program that hardly ran has no samples, and a healthy one needs no process followed. */
+static void pair_default_metric(struct profile *both, const struct profile *before,
+				const struct profile *after, const char *name)
 {
-	const struct profile *old = metric_find(before, METRIC_ON_CPU),
-			     *fresh = metric_find(after, METRIC_ON_CPU);
+	const struct profile *old = metric_find(before, name), *fresh = metric_find(after, name);
 	AUTO_PROFILE struct profile *none = profile_new();
 	struct error ignored;
 
-	if ((!old && !fresh) || !before->sides[AFTER].details.services.count ||
+	/* An earlier release recorded neither. */
+	if (metric_find(both, name) || !before->sides[AFTER].details.services.count ||
 	    !after->sides[AFTER].details.services.count)
 		return;
-	details_add_recording(&none->sides[AFTER].details,
-			      (struct recording){ copy_string(INPUT_ID), copy_string(METRIC_ON_CPU),
-						  copy_string("us") });
+	details_add_recording(
+		&none->sides[AFTER].details,
+		(struct recording){ copy_string(INPUT_ID), copy_string(name), copy_string("us") });
 
 	struct profile *pair = compare_profiles(old ?: none, fresh ?: none, NULL, &ignored);
 
 	if (pair)
-		add_metric(both, pair, METRIC_ON_CPU);
+		add_metric(both, pair, name);
 }
 
 static void pair_metrics(struct profile *both, const struct profile *before,
@@ -240,8 +240,10 @@ static void pair_metrics(struct profile *both, const struct profile *before,
 		const char *name = (*metric)->metric_name;
 		const struct profile *old = metric_find(before, name);
 
-		if (!strcmp(name, METRIC_ON_CPU))
+		if (is_default_metric(name)) {
+			pair_default_metric(both, before, after, name);
 			continue;
+		}
 
 		struct profile *pair = old ? compare_profiles(old, *metric, NULL, &ignored) : NULL;
 
@@ -251,7 +253,9 @@ static void pair_metrics(struct profile *both, const struct profile *before,
 			note(listener, NOTE_WARNING,
 			     "BEFORE has no %s to compare with, so it is left out", name);
 	}
-	pair_samples(both, before, after);
+	list_for_each(metric, &before->metrics)
+		if (is_default_metric((*metric)->metric_name))
+			pair_default_metric(both, before, after, (*metric)->metric_name);
 }
 
 /* Each side's details stay in their order, and are not linked yet. */

@@ -246,7 +246,8 @@ static void weigh_stall(struct comparing *comparing, struct finding *finding, en
 	if (unit_ns > 0 && finding->upstream)
 		tally_set_weight(&figures->tally,
 				 weight_of_part(comparing, account, finding->cost_ns));
-	else if (unit_ns > 0 && (finding->is_of_tasks || finding->demand == DEMAND_CALLS))
+	else if (unit_ns > 0 && (finding->is_of_tasks || finding->is_held_answer ||
+				 finding->demand == DEMAND_CALLS))
 		tally_set_weight(&figures->tally, finding->cost_ns / unit_ns);
 }
 

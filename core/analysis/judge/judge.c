@@ -212,6 +212,21 @@ static bool has_cause(const struct waits *waits, const struct classified_stack *
 	return false;
 }
 
+/* A reply can come in parts. Then the calls to that peer, unlike a subscription, last as long. */
+static bool is_rest_of_replies(const struct waits *waits, const struct classified_stack *wait)
+{
+	const struct cause *peer;
+	double ns = 0;
+
+	if (!causes_heaviest(&wait_details(waits, wait)->stats.causes, CAUSE_PEER, &peer, 1))
+		return false;
+	list_for_each(calls, &waits->profile->sides[wait->side].details.endpoints)
+		if (calls->role == ENDPOINT_CALLED && !strcmp(calls->name, peer->name) &&
+		    (double)calls->lengths.count >= limits.least_repeats)
+			ns += (double)calls->total_ns;
+	return ns * 2 > (double)wait->weight * waits->unit.ns;
+}
+
 /* Corrects what one wait's evidence suggested, by how often the wait came and how it ended. */
 static void judge_by_repeats(struct waits *waits, enum side_index side)
 {
@@ -239,11 +254,20 @@ static void judge_by_repeats(struct waits *waits, enum side_index side)
 		else if (wait->grounds == GROUNDS_BACKGROUND && evidence & EVIDENCE_ON_REPLY &&
 			 count && wait_lasts_throughout(waits, wait))
 			wait_decide(wait, unsure(GROUNDS_UNASKED_CALL));
+		else if (wait->grounds == GROUNDS_SILENT_PEER &&
+			 !wait_lasts_throughout(waits, wait) && is_rest_of_replies(waits, wait))
+			wait_decide(wait, stall(GROUNDS_JOB));
 		else if (wait->kind == KIND_UNDECIDED && wait->reason == REASON_CONDITION &&
 			 (evidence & command) == command && (double)count >= limits.least_repeats &&
 			 (ran_to_end || has_cause(waits, wait, CAUSE_HOLDER)))
 			wait_decide(wait, stall(GROUNDS_JOB));
 	}
+}
+
+/* A main thread often has nothing left to do but to join the others. */
+static bool outlives_workers(const struct waits *waits, const struct classified_stack *wait)
+{
+	return wait->reason == REASON_CHILD && wait_evidence(waits, wait) & EVIDENCE_MAIN_THREAD;
 }
 
 /* Clients have waited since before the recording. About as many threads in one place may be theirs.
@@ -270,7 +294,7 @@ static void guess_stuck_threads(const struct holder_index *index, struct waits *
 			hashmap_get(&threads_at_site, holder_index_site(index, wait->node));
 
 		if (wait->side == index->side && wait->grounds == GROUNDS_UNSERVED_GUESS &&
-		    threads <= clients && threads * 2 > clients)
+		    threads <= clients && threads * 2 > clients && !outlives_workers(waits, wait))
 			wait_decide(wait, stall(GROUNDS_UNSERVED_GUESS));
 	}
 }

@@ -42,11 +42,16 @@ static bool was_narrowed(const struct profile *profile)
 void waits_describe(struct waits *waits_ret, struct profile *profile,
 		    const struct wait_options *options)
 {
+	const char *metric = profile->metric_name ?: profile_fact(profile, metric);
+
+	metric = metric ?: "";
 	*waits_ret = (struct waits){ .profile = profile, .off_cpu = profile_is_off_cpu(profile) };
 	waits_ret->options = options;
 	waits_ret->is_narrowed = range_is_set(options->range) || was_narrowed(profile);
-	waits_ret->are_tasks = !strcmp(profile->metric_name ?: profile_fact(profile, metric) ?: "", METRIC_GOROUTINES);
-	waits_ret->off_cpu |= waits_ret->are_tasks || options->are_waits;
+	waits_ret->are_tasks = !strcmp(metric, METRIC_GOROUTINES) ||
+			       !strcmp(metric, METRIC_FOLLOWED "-" METRIC_GOROUTINES);
+	waits_ret->off_cpu |=
+		waits_ret->are_tasks || options->are_waits || !strcmp(metric, METRIC_FOLLOWED);
 	waits_ret->unit = options->unit ? unit_named(options->unit, profile->decimals)
 					: profile_unit(profile, waits_ret->off_cpu);
 	waits_borrow_names(waits_ret);

@@ -161,6 +161,6 @@ uint32_t *thread_group_names(struct profile *profile);
 static inline bool wait_is_of_requests(const struct waits *waits,
 				       const struct classified_stack *wait)
 {
-	return wait->kind == KIND_STALL &&
+	return wait->kind == KIND_STALL && !(wait_evidence(waits, wait) & EVIDENCE_OTHER_CLIENT) &&
 	       (is_for_requests(wait->demand) || wait_evidence(waits, wait) & EVIDENCE_REQUEST);
 }

@@ -1,0 +1,65 @@
+#include "core/analysis/account/site.h"
+
+#include "core/analysis/account/answer.h"
+#include "core/profile/followed.h"
+
+void site_free(struct site *site)
+{
+	if (!site)
+		return;
+	findings_free(&site->findings);
+	waits_free(&site->waits);
+	profile_free(site->profile);
+	free(site);
+}
+
+static const char *text_of(const struct profile *profile, uint32_t name)
+{
+	return name ? profile_true_name(profile, name) : "";
+}
+
+static bool is_same(const struct finding *finding, const struct profile *profile,
+		    const struct finding *other, const struct profile *others)
+{
+	if (finding->service != other->service || finding->reason != other->reason ||
+	    finding->kind != other->kind)
+		return false;
+	if (finding_peer(finding) || finding_peer(other))
+		return !strcmp(finding_peer(finding) ?: "", finding_peer(other) ?: "");
+	return !strcmp(text_of(profile, finding->function), text_of(others, other->function)) &&
+	       !strcmp(text_of(profile, finding->callee), text_of(others, other->callee));
+}
+
+static const struct finding *find_in_site(const struct site *site, const struct finding *finding,
+					  const struct profile *profile)
+{
+	const struct finding_list *lists[] = { &site->findings.stalls, &site->findings.minor };
+
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		list_for_each(other, lists[i])
+			if (is_same(finding, profile, other, site->profile))
+				return other;
+	return NULL;
+}
+
+void add_site(struct findings *findings, const struct waits *waits)
+{
+	bool is_whole = waits->off_cpu && !waits->is_narrowed && waits->options &&
+			!details_sum(&waits->profile->sides[AFTER].details, filters.slower_than_ns);
+	struct profile *profile = is_whole ? profile_with_followed(waits->profile, AFTER) : NULL;
+
+	if (!profile)
+		return;
+
+	struct site *site = findings->site = allocate(1, sizeof(*site));
+
+	site->profile = profile;
+	waits_classify(&site->waits, profile, waits->options);
+
+	struct scale scale = scale_for(&site->waits, &(struct scale_options){});
+
+	findings_gather(&site->findings, &site->waits, &scale);
+	list_for_each(finding, &findings->stalls)
+		if (finding->described == AFTER)
+			finding->in_site = find_in_site(site, finding, waits->profile);
+}
