@@ -134,9 +134,10 @@ __noinline int is_our_request(const struct request_id *id, __u32 pid)
 	return request->is_ours;
 }
 
-__noinline int has_our_request(const struct open_requests *requests, __u32 pid)
+/* Inline, since Linux 6.1 allows calls only eight deep. */
+static __always_inline bool has_our_request(const struct open_requests *requests, __u32 pid)
 {
-	for (int i = 0; requests && i < REMEMBERED_REQUESTS; i++)
+	for (int i = 0; i < REMEMBERED_REQUESTS; i++)
 		if (is_our_request(&requests->ids[i], pid))
 			return true;
 	return false;
