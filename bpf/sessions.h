@@ -17,6 +17,13 @@ enum {
 	LONGEST_BREAK_NS = 1000000
 };
 
+/* A waker that waited for something else, such as its child, has held the lock all along. */
+static __always_inline bool are_of_one_kind(const struct wait_place *a, const struct wait_place *b)
+{
+	return a->is_lock_call == b->is_lock_call && a->is_futex == b->is_futex &&
+	       !((a->evidence ^ b->evidence) & SEEN_ON_ANYTHING);
+}
+
 /* Looks at one of the waker's waits, going back in time. Returns whether to go on. */
 __noinline int weigh_sessions_wait(__u32 slot, __u32 age, __u64 from_ns)
 {
@@ -47,7 +54,7 @@ __noinline int weigh_sessions_wait(__u32 slot, __u32 age, __u64 from_ns)
 		search->of_client.client_kind = wait->holder.kind;
 		search->of_client.client_stack =
 			wait->holder.kind == HOLDER_IS_STACK ? wait->holder.id : 0;
-	} else if (wait->held_by.pid) {
+	} else if (wait->held_by.pid && are_of_one_kind(&wait->place, &search->place)) {
 		search->for_others_ns += ns;
 		if (ns <= search->longest_other_ns)
 			return true;
@@ -186,8 +193,5 @@ __noinline int find_holders_process(struct thread *thread, __u32 slot)
 		mark_sent(held_by->session);
 		send_lead(LEAD_SESSION, held_by->pid, 0, held_by->session);
 	}
-	/* A parent that waited for its child has held its own locks all along. */
-	if (thread->waker.call == __NR_exit_group && !thread->place.is_lock_call)
-		held_by->pid = 0;
 	return 0;
 }
