@@ -185,6 +185,12 @@ static __always_inline __u32 request_evidence(struct thread *thread)
 			? has_our_request(&thread->requests, thread->pid)
 			: has_our_request(&requests_of_process(thread->pid)->open, thread->pid);
 
+	/* An answer that comes in parts goes on when its request is no longer open. */
+	if (!is_ours && !(evidence & SEEN_REQUEST) && !thread->watches_many) {
+		const struct connection *answered = connection_at(thread->last_answered);
+
+		is_ours = answered && answered->is_ours;
+	}
 	return is_ours ? evidence : evidence | SEEN_OTHER_CLIENT;
 }
 

@@ -91,6 +91,14 @@ static __always_inline void look_through_ring_table(__u32 slot, struct io_hash_t
 				    first + (__u64)i * bpf_core_type_size(struct io_hash_bucket));
 }
 
+/* A thread that only collects the completions of others is idle while it waits. */
+static __always_inline bool awaits_own_entry(struct task_struct *task, struct io_ring_ctx *ring)
+{
+	return bpf_core_field_exists(task->io_uring) &&
+	       BPF_CORE_READ(task, io_uring, last) == ring &&
+	       BPF_CORE_READ(ring, cached_sq_head) != BPF_CORE_READ(ring, rings, cq.head);
+}
+
 /* `submitted` is the number of entries that this very call has submitted. Needs Linux 6.0. */
 static __always_inline int look_through_ring(__u32 slot, __u64 task, __u32 descriptor,
 					     __u32 submitted)
@@ -106,7 +114,7 @@ static __always_inline int look_through_ring(__u32 slot, __u64 task, __u32 descr
 		look_through_ring_table(slot, &ring->cancel_table_locked);
 
 	/* With nothing else under way, it is what an earlier call submitted last. */
-	if (!submitted && !scratch->awaited.evidence)
+	if (!submitted && !scratch->awaited.evidence && awaits_own_entry((void *)task, ring))
 		submitted = 1;
 	for (__u32 age = 0; age < MAX_SUBMITTED && age < submitted; age++) {
 		__u64 on_disk = submitted_file(task, (__u64)ring, age);

@@ -215,7 +215,20 @@ struct io_kiocb {
 	struct hlist_node hash_node;
 };
 
+struct io_uring {
+	__u32 head;
+};
+
+struct io_rings {
+	struct io_uring cq;
+};
+
+struct io_uring_task {
+	const struct io_ring_ctx *last;
+};
+
 struct io_ring_ctx {
+	struct io_rings *rings;
 	struct io_hash_table cancel_table, cancel_table_locked;
 	struct io_uring_sqe *sq_sqes;
 	unsigned int cached_sq_head, sq_entries, flags;
@@ -419,6 +432,7 @@ struct thread_struct {
 
 struct task_struct {
 	unsigned int __state, flags;
+	struct io_uring_task *io_uring;
 	void *stack;
 	int on_cpu, exit_state, exit_code, pid, tgid;
 	unsigned int in_execve : 1;

@@ -81,10 +81,20 @@ void add_possible_holders(struct text *text, const struct analysis *analysis,
 			  const struct finding *finding)
 {
 	const struct account *account = findings_account(&analysis->findings, finding->service);
+	const struct causes *causes = &finding->sides[AFTER].stats.causes;
+	const struct cause *known;
 	AUTO_TEXT struct text names = {};
 
 	if (!account || finding->reason != REASON_LOCK || !finding->words || !account->served.open)
 		return;
+	if (causes_heaviest(causes, CAUSE_OWNER, &known, 1) ||
+	    causes_heaviest(causes, CAUSE_DEADLOCK, &known, 1))
+		return;
+
+	/* Of a target's clients, one is the waiters' own. */
+	bool has_other_clients =
+		account->service.is_followed || account->service.sessions.count > 1;
+
 	for (size_t i = 0; i < finding->chain.count; i++)
 		if (finding->chain.links[i].is_explained || finding->chain.links[i].client)
 			return;
@@ -93,7 +103,7 @@ void add_possible_holders(struct text *text, const struct analysis *analysis,
 			text,
 			" Nobody was seen to release it. Idle in a transaction, and so able to hold it: %s.",
 			names.at);
-	else if (add_sessions(&names, &account->service, false))
+	else if (has_other_clients && add_sessions(&names, &account->service, false))
 		text_printf(
 			text,
 			" Nobody was seen to release it. Other clients, which could hold it: %s.",
@@ -132,7 +142,7 @@ static void add_activity(struct text *text, const struct analysis *site,
 		text_add_string(text, cause->reason == REASON_RUNNING ? "is " : "waits ");
 	}
 	add_finding_cause(text, site, cause);
-	if (cause->evidence & EVIDENCE_OTHER_CLIENT)
+	if (cause->evidence & EVIDENCE_OTHER_CLIENT && account->service.other_requests)
 		text_add_string(text, ", for other clients");
 }
 

@@ -17,14 +17,7 @@ const PRODUCTION_KNOWN_MISSES = [
 	"async-node-pg-pool",
 	"async-tokio-rwlock",
 	"mixed-retry-node",
-	"system-backlog-upstream",
 	"system-dns-lost-aaaa",
-	"system-nagle-client",
-	"tiers-cron-file-lock",
-	"tiers-idle-transaction-postgres",
-	"tiers-missing-index",
-	"tiers-pgbouncer-pool",
-	"tiers-slow-dependency",
 ];
 
 const fileOf = ({ name }) => `${name}.folded.gz`;
