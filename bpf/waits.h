@@ -9,8 +9,7 @@
 #include "bpf/sums.h"
 
 enum {
-	PROTECTED_FOR_NS = 100000000,
-	ALWAYS_TAKEN_NS = 50000000, /* of a protected thread's waits */
+	PROTECTED_FOR_NS = 100000000
 };
 
 static __always_inline enum thread_state classify_state(__u32 bits)

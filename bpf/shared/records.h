@@ -101,9 +101,13 @@ struct control {
 	} newcomer;
 };
 
+enum {
+	ALWAYS_TAKEN_NS = 50000000
+}; /* of a protected thread's waits: see bpf/waits.h */
+
 struct sampler {
-	__u64 until_ns; /* when sampling ends, if nothing more is captured */
-	__u64 learning_ns;
+	__u64 until_ns;		  /* when sampling ends, if nothing more is captured */
+	__s64 learning_ns;	  /* forgiven so far; user space lowers it to forgive more */
 	__u64 first_period_shift; /* set by the loader, to suit the unit */
 	__u64 longest_period, first_ns;
 	__u64 active_ns; /* counts up to until_ns */

@@ -26,7 +26,7 @@ for (const java of commands("JAVAS", "java")) {
 	for (const [compiler, ...flags] of [["C2"], ["C1", "-XX:TieredStopAtLevel=1"]]) {
 		onHost(`${java}: methods and lines agree with jstack, with ${compiler}`, () =>
 			withRuntime(java, orders("stacks", ...flags), ({ pid }) => {
-				const recording = recordProcess(pid, 0.4, ["--lines"]);
+				const recording = recordProcess(pid, 1, ["--lines"]);
 				const truth = jstack(java, pid);
 				for (const thread of [
 					"compiled",

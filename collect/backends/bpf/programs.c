@@ -479,12 +479,21 @@ const volatile struct thread_counts *programs_thread_counts(const struct program
 	return &programs->bpf->bss->thread_counts;
 }
 
+void programs_allow_learning(struct programs *programs)
+{
+	const int64_t extra_ns = 15 * NS_PER_MS;
+
+	programs->bpf->bss->wait_sampler.learning_ns = -extra_ns;
+	programs->bpf->bss->protected_sampler.learning_ns = -extra_ns;
+}
+
 struct sampler programs_sampler(const struct programs *programs, uint64_t end_ns)
 {
 	const struct offcpu_bpf__bss *globals = programs->bpf->bss;
 	struct sampler samplers[] = { globals->wait_sampler, globals->protected_sampler };
 	struct sampler both = { .first_ns = end_ns };
 
+	samplers[1].longest_period = MIN(samplers[1].longest_period, (uint64_t)ALWAYS_TAKEN_NS);
 	for (const struct sampler *each = samplers; each < samplers + ARRAY_SIZE(samplers);
 	     each++) {
 		uint64_t past_end_ns = each->until_ns - MIN(each->until_ns, end_ns);

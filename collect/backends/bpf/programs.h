@@ -19,6 +19,8 @@ volatile struct control *programs_control(struct programs *programs);
 const volatile struct thread_counts *programs_thread_counts(const struct programs *programs);
 /* What the two samplers of waits have done up to a time, as if they were one. */
 struct sampler programs_sampler(const struct programs *programs, uint64_t end_ns);
+/* A new program's first stacks are dear, and must not use up the budget of the others. */
+void programs_allow_learning(struct programs *programs);
 
 struct cpu_counters {
 	struct counters *at;

@@ -218,7 +218,8 @@ static bool is_rest_of_replies(const struct waits *waits, const struct classifie
 	const struct cause *peer;
 	double ns = 0;
 
-	if (!causes_heaviest(&wait_details(waits, wait)->stats.causes, CAUSE_PEER, &peer, 1))
+	if (wait->grounds != GROUNDS_SILENT_PEER || wait_lasts_throughout(waits, wait) ||
+	    !causes_heaviest(&wait_details(waits, wait)->stats.causes, CAUSE_PEER, &peer, 1))
 		return false;
 	list_for_each(calls, &waits->profile->sides[wait->side].details.endpoints)
 		if (calls->role == ENDPOINT_CALLED && !strcmp(calls->name, peer->name) &&
@@ -245,6 +246,12 @@ static void judge_by_repeats(struct waits *waits, enum side_index side)
 
 		if (wait->side != side)
 			continue;
+
+		bool awaits_own_thread =
+			wait->kind == KIND_UNDECIDED && wait->reason == REASON_CONDITION &&
+			(evidence & command) == command && (double)count >= limits.least_repeats &&
+			(ran_to_end || has_cause(waits, wait, CAUSE_HOLDER));
+
 		if (is_spare && has_cause(waits, wait, CAUSE_DEADLOCK))
 			wait_decide(wait, stall(GROUNDS_REASON));
 		else if (is_spare && wait->reason == REASON_LOCK &&
@@ -254,12 +261,7 @@ static void judge_by_repeats(struct waits *waits, enum side_index side)
 		else if (wait->grounds == GROUNDS_BACKGROUND && evidence & EVIDENCE_ON_REPLY &&
 			 count && wait_lasts_throughout(waits, wait))
 			wait_decide(wait, unsure(GROUNDS_UNASKED_CALL));
-		else if (wait->grounds == GROUNDS_SILENT_PEER &&
-			 !wait_lasts_throughout(waits, wait) && is_rest_of_replies(waits, wait))
-			wait_decide(wait, stall(GROUNDS_JOB));
-		else if (wait->kind == KIND_UNDECIDED && wait->reason == REASON_CONDITION &&
-			 (evidence & command) == command && (double)count >= limits.least_repeats &&
-			 (ran_to_end || has_cause(waits, wait, CAUSE_HOLDER)))
+		else if (awaits_own_thread || is_rest_of_replies(waits, wait))
 			wait_decide(wait, stall(GROUNDS_JOB));
 	}
 }

@@ -142,6 +142,8 @@ static enum unfollowed follow(struct follower *follower, struct candidate candid
 
 	uint32_t known_threads = programs_thread_serial(programs_of(follower));
 
+	if (candidate.is_callee)
+		programs_allow_learning(programs_of(follower));
 	control->newcomer.pid = family.root;
 	control->newcomer.with_children = family.with_children;
 	memcpy((void *)control->newcomer.program, family.program, sizeof(family.program));
