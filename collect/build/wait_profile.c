@@ -337,10 +337,10 @@ static uint32_t first_alike(struct builder *builder, struct hashmap *first_of_po
 }
 
 /* A holder's stack is known by its key, so every stack must be in the tree by now. */
-static void add_holders(struct builder *builder, const struct rescaled_entries *entries)
+static void add_holders(struct builder *builder, const struct rescaled_entries *entries,
+			const uint64_t *keys)
 {
 	struct stack_symbolizer *symbolizer = builder->stack_symbolizer;
-	AUTO_FREE uint64_t *keys = profile_stack_keys(builder->profile);
 	size_t known_names = names_limit(&builder->profile->names);
 	AUTO_FREE uint32_t *pools = thread_group_names(builder->profile);
 	AUTO_HASHMAP struct hashmap first_of_pool = {};
@@ -411,9 +411,8 @@ static const struct thread_record *thread_with(const struct builder *builder, ui
 	return number ? &builder->aggregates->threads.at[number - 1] : NULL;
 }
 
-static void add_holders_processes(struct builder *builder)
+static void add_holders_processes(struct builder *builder, const uint64_t *keys)
 {
-	AUTO_FREE uint64_t *keys = profile_stack_keys(builder->profile);
 	CLEANUP(holder_facts_free) struct holder_facts facts = { builder->input };
 
 	list_for_each(sum, &builder->aggregates->of_sessions) {
@@ -617,8 +616,11 @@ bool build_wait_profile(const struct build_input *input, struct profile *profile
 				input->stack_symbolizer,
 				aggregates_stack(aggregates, entry->key.stack), entry->ns);
 	}
-	add_holders(&builder, &entries);
-	add_holders_processes(&builder);
+
+	AUTO_FREE uint64_t *keys = profile_stack_keys(profile);
+
+	add_holders(&builder, &entries, keys);
+	add_holders_processes(&builder, keys);
 	add_latency_parts(&builder);
 	add_slow_requests(&builder);
 	add_wait_events(&builder);

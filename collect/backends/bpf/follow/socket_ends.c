@@ -6,6 +6,11 @@ enum {
 	MAX_KEPT_SESSIONS = 1 << 16,
 };
 
+static uint64_t key_of_side(const struct socket_end *end, bool is_served)
+{
+	return hash_mix(hash_mix(0, end->key), is_served);
+}
+
 void socket_ends_index(struct socket_ends *ends_ret, const struct text *listed)
 {
 	size_t count = listed->length / sizeof(struct socket_end);
@@ -13,8 +18,7 @@ void socket_ends_index(struct socket_ends *ends_ret, const struct text *listed)
 	*ends_ret = (struct socket_ends){ (const void *)listed->at, count,
 					  .next = allocate(count, sizeof(uint32_t)) };
 	for (size_t i = 0; i < count; i++) {
-		uint64_t key =
-			hash_mix(hash_mix(0, ends_ret->at[i].key), ends_ret->at[i].is_served);
+		uint64_t key = key_of_side(&ends_ret->at[i], ends_ret->at[i].is_served);
 
 		ends_ret->next[i] = hashmap_get(&ends_ret->first_of_key, key);
 		hashmap_set(&ends_ret->first_of_key, key, i + 1);
@@ -30,8 +34,7 @@ void socket_ends_free(struct socket_ends *ends)
 const struct socket_end *first_other_end(const struct socket_ends *ends,
 					 const struct socket_end *end)
 {
-	uint32_t number =
-		hashmap_get(&ends->first_of_key, hash_mix(hash_mix(0, end->key), !end->is_served));
+	uint32_t number = hashmap_get(&ends->first_of_key, key_of_side(end, !end->is_served));
 
 	return number ? &ends->at[number - 1] : NULL;
 }
