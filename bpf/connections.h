@@ -6,7 +6,6 @@
 #include "bpf/shared/turns.h"
 
 enum {
-	PROCESS_SLOTS = 512,
 	MAX_CONNECTIONS = 32768,
 	PAUSED_STACKS = 4,
 };
@@ -60,6 +59,25 @@ static struct process_requests {
 	__u32 serving_pid;
 	__u16 first_port; /* the endpoint of that process's first request, counting from 1 */
 } process_requests[PROCESS_SLOTS] = {};
+
+struct socket_note socket_notes[SOCKET_NOTES] = {};
+__u32 request_marks[PROCESS_SLOTS] = {};
+
+static __always_inline void publish_socket(const struct connection *connection)
+{
+	__u64 inode = connection->inode;
+
+	barrier_var(inode);
+	socket_notes[inode % SOCKET_NOTES] =
+		(struct socket_note){ inode, connection->endpoint, connection->role,
+				      is_owed_answer(&connection->turns) };
+}
+
+static __always_inline void publish_requests(__u64 pid, bool has_open_request)
+{
+	barrier_var(pid);
+	request_marks[pid % PROCESS_SLOTS] = request_mark(pid, has_open_request);
+}
 
 static __always_inline struct process_requests *requests_of_process(__u64 pid)
 {

@@ -53,6 +53,7 @@ static __always_inline void hold_request(struct connection *connection, struct t
 	 */
 	if (connection->turns.protocol != PROTOCOL_WEBSOCKET)
 		remember_request(&requests_of_process(thread->pid)->open, socket, id);
+	publish_requests(thread->pid, true);
 }
 
 /* Tells user space which service the thread belongs to. */
@@ -169,7 +170,8 @@ static __always_inline void claim_waits(const struct connection *connection, str
 static __always_inline void release_request(struct thread *thread, __u64 socket)
 {
 	thread->holds_request = forget_request(&thread->requests, socket);
-	forget_request(&requests_of_process(thread->pid)->open, socket);
+	publish_requests(thread->pid,
+			 forget_request(&requests_of_process(thread->pid)->open, socket));
 }
 
 __noinline int send_answer(struct connection *connection, struct thread *thread,
@@ -268,6 +270,7 @@ __noinline int note_received(struct thread *thread, __u64 socket, __u64 inode)
 		connection->read_ns = now;
 	connection->last_read_bytes = part->bytes;
 	connection->was_used = true;
+	publish_socket(connection);
 	thread->last_read = socket;
 	return 0;
 }
@@ -325,5 +328,6 @@ __noinline int note_sent(struct thread *thread, __u64 socket, __u64 inode)
 	}
 	connection->sent_ns = now;
 	connection->was_used = true;
+	publish_socket(connection);
 	return 0;
 }

@@ -8,6 +8,7 @@
 #include "collect/os/homes.h"
 #include "collect/runtimes/jit.h"
 #include "collect/session.h"
+#include "collect/tasks/profile.h"
 #include "core/profile/followed.h"
 #include "core/profile/mask.h"
 
@@ -65,7 +66,7 @@ static bool fill_profile(struct session *session, struct profile *profile,
 	return build_metric_profiles(&input, &session->plan, list_last(&details->recordings),
 				     profile, error) &&
 	       build_cpu_profile(&input, profile, error) &&
-	       runtimes_add_results(&session->raw.runtimes, &input, profile, error);
+	       build_task_profile(&session->raw.runtimes.tasks, &input, profile, error);
 }
 
 static struct profile *record_session(const struct collect_options *options,

@@ -50,7 +50,8 @@ static bool check_metric(const struct event_plan *plan, const char *wanted, stru
 {
 	AUTO_TEXT struct text names = {};
 	bool found = !wanted || !strcmp(wanted, METRIC_OFF_CPU) ||
-		     !strcmp(wanted, METRIC_GOROUTINES) || is_default_metric(wanted);
+		     !strcmp(metric_current_name(wanted), METRIC_TASKS) ||
+		     is_default_metric(wanted);
 
 	for (const struct metric_spec *metric = plan->metrics;
 	     metric < plan->metrics + MAX_EVENT_METRICS; metric++) {

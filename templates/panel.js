@@ -91,7 +91,7 @@ export class Panel {
 	draw(widths) {
 		const { state, zoom, search, marks } = this.viewer;
 		this.drawHeading();
-		// Goroutines are sampled without times.
+		// Tasks are sampled without times.
 		this.element.hidden = !!state.range && this.caption.holds === "tasks";
 		this.pair.classList.toggle("closed", this.isStrip);
 		this.canvases.forEach((canvas, index) =>

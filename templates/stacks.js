@@ -28,7 +28,7 @@ export class Stacks {
 		this.wakerStarts = [];
 		this.wakerMark = this.names.indexOf(constants.FRAME_WAKER_MARK);
 		this.unpack(profile.tree, view.threadGroups, 0);
-		/** From this stack on they are goroutines, which are drawn and are no part of the profile. */
+		/** From this stack on they are tasks, which are drawn and are no part of the profile. */
 		this.firstTask = this.weights.length;
 		/** @type {Mark[]} */
 		this.marks = [...view.marks];

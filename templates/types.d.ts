@@ -147,7 +147,7 @@ interface View {
 	/** In a comparison, a digit for each stack: 1 where any change is within the noise. */
 	steady?: string;
 	folding?: Folding;
-	/** Stalled goroutines. Their names and stacks are numbered apart from the profile's. */
+	/** Stalled tasks. Their names and stacks are numbered apart from the profile's. */
 	tasks?: {
 		tree: string;
 		names: string[];

@@ -82,6 +82,25 @@ struct tracing_settings {
 	__u8 syscall_metrics[MAX_SYSCALLS]; /* the first of a pair, or METRIC_NONE */
 };
 
+enum {
+	PROCESS_SLOTS = 512,
+	SOCKET_NOTES = 8192,
+};
+
+/* For the sampler of tasks: a socket as it was last used. Its place is given by its inode. */
+struct socket_note {
+	__u32 inode;
+	__u16 endpoint;
+	__u8 role;
+	bool is_owed_answer;
+} __attribute__((aligned(8)));
+
+/* The same, of a process that has had a request. Its place is given by its id. */
+static inline __u32 request_mark(__u32 pid, bool has_open_request)
+{
+	return pid << 1 | has_open_request;
+}
+
 /* Written by the loader while the programs run. Waits are clipped to [start_ns, end_ns]. */
 struct control {
 	__u64 start_ns, end_ns;

@@ -10,10 +10,9 @@
  *     id, and the first time sends a code record, which becomes a name, a file and a line. The
  * frames of a `jit` are on the native stack. Those of a thread that still waits are read in user
  * space.
- *  4. `tick` runs now and then, for a runtime that samples from outside.
- *  5. `finish` runs at the end, while the processes still live. `detach` runs when one has ended or
- *     has a new program, and otherwise when the session is freed.
- *  6. `add_results` adds to the finished profile.
+ *  4. `tick` runs now and then, for a runtime that samples from outside. Its `task_sources` are
+ *     sampled by collect/tasks/.
+ *  5. `finish` runs at the end, while the processes still live.
  *
  * Whatever a runtime cannot do, it says through runtimes_note().
  */
@@ -24,13 +23,16 @@
 #include "collect/symbols/module.h"
 #include "core/util/text.h"
 
-struct build_input;
 struct interpreter;
 struct jit_runtime;
-struct profile;
 struct runtimes;
+struct task_source;
 
-/* A traced process that holds a runtime. It stays at its address until `detach`. */
+enum {
+	MAX_TASK_SOURCES = 2,
+};
+
+/* A traced process that holds a runtime. It stays at its address while it lives. */
 struct runtime_process {
 	uint32_t pid;
 	const struct runtime *runtime;
@@ -58,17 +60,15 @@ struct runtime {
 
 	/* Returns false if the runtime has yet to start up, and is then called again later. */
 	bool (*attach)(struct runtimes *runtimes, struct runtime_process *process);
-	void (*detach)(struct runtimes *runtimes, struct runtime_process *process);
 
-	const struct interpreter *interpreter; /* see interpreter.h */
+	const struct interpreter *interpreter;			  /* see interpreter.h */
+	const struct task_source *task_sources[MAX_TASK_SOURCES]; /* see collect/tasks/source.h */
 
 	/* These run only once a process has been attached. The first returns when it is due again,
 	 * or UINT64_MAX; it may also be called earlier. */
 	uint64_t (*tick)(struct runtimes *runtimes, uint64_t now_ns);
 	void (*finish)(struct runtimes *runtimes, uint64_t end_ns);
-	bool (*add_results)(struct runtimes *runtimes, const struct build_input *input,
-			    struct profile *profile, struct error *error);
-	void (*free_state)(void *state); /* runtimes->states[id], after the last `detach` */
+	void (*free_state)(void *state); /* runtimes->states[id] */
 };
 
 extern const struct runtime go_runtime, java_runtime, node_runtime;

@@ -15,8 +15,7 @@ enum {
 
 static void free_process(struct runtimes *runtimes, struct runtime_process *process)
 {
-	if (process->runtime->detach)
-		process->runtime->detach(runtimes, process);
+	task_sampler_detach(runtimes, process);
 	free(process);
 }
 
@@ -27,6 +26,7 @@ void runtimes_free(struct runtimes *runtimes)
 	for (enum runtime_id id = 0; id < RUNTIME_COUNT; id++)
 		if (runtimes->states[id])
 			all_runtimes[id]->free_state(runtimes->states[id]);
+	task_sampler_free(&runtimes->tasks);
 	free(runtimes->processes.at);
 	hashmap_free(&runtimes->process_of);
 	names_free(&runtimes->notes);
@@ -81,6 +81,8 @@ static void attach(struct runtimes *runtimes, struct runtime_process *process)
 	runtimes->was_attached[runtime_id_of(runtime)] |= process->attached;
 	if (process->attached && process->config.runtime && runtimes->share_config)
 		runtimes->share_config(runtimes->share_context, process->pid, &process->config);
+	if (process->attached)
+		task_sampler_attach(runtimes, process);
 }
 
 struct runtime_process *runtimes_process(struct runtimes *runtimes, uint32_t pid)
@@ -190,7 +192,7 @@ void runtimes_take_stack(struct runtimes *runtimes, struct stack_record *stack)
 
 uint64_t runtimes_tick(struct runtimes *runtimes, uint64_t now_ns)
 {
-	uint64_t next_ns = UINT64_MAX;
+	uint64_t next_ns = task_sampler_tick(runtimes, now_ns);
 
 	for (enum runtime_id id = 0; id < RUNTIME_COUNT; id++) {
 		if (runtimes->was_attached[id] && all_runtimes[id]->tick) {
@@ -204,6 +206,7 @@ uint64_t runtimes_tick(struct runtimes *runtimes, uint64_t now_ns)
 
 void runtimes_finish(struct runtimes *runtimes, uint64_t end_ns)
 {
+	task_sampler_finish(runtimes, end_ns);
 	for (enum runtime_id id = 0; id < RUNTIME_COUNT; id++) {
 		if (runtimes->was_attached[id] && all_runtimes[id]->finish)
 			all_runtimes[id]->finish(runtimes, end_ns);
@@ -213,16 +216,6 @@ void runtimes_finish(struct runtimes *runtimes, uint64_t end_ns)
 				"the frames of this %s do not have the layout of its version, so its stacks are native only; a standard build of %s has them",
 				all_runtimes[id]->name, all_runtimes[id]->interpreter->supported);
 	}
-}
-
-bool runtimes_add_results(struct runtimes *runtimes, const struct build_input *input,
-			  struct profile *profile, struct error *error)
-{
-	for (enum runtime_id id = 0; id < RUNTIME_COUNT; id++)
-		if (runtimes->was_attached[id] && all_runtimes[id]->add_results &&
-		    !all_runtimes[id]->add_results(runtimes, input, profile, error))
-			return false;
-	return true;
 }
 
 void runtimes_note(struct runtimes *runtimes, const char *format, ...)

@@ -3,9 +3,17 @@
 
 #include "collect/runtimes/interpreted.h"
 #include "collect/runtimes/runtime.h"
+#include "collect/tasks/sampler.h"
 
 struct collect_options;
 struct raw_profile;
+
+/* What the kernel programs know just now. Each is NULL without those. */
+struct live_traffic {
+	const volatile uint32_t *request_marks;
+	const volatile struct socket_note *sockets;
+	const volatile struct endpoint_record *endpoints;
+};
 
 struct runtimes {
 	/* Set these two first. */
@@ -15,12 +23,14 @@ struct runtimes {
 	void (*share_config)(void *share_context, uint32_t pid,
 			     const struct runtime_config *config);
 	void *share_context;
+	struct live_traffic traffic;
 
 	LIST(struct runtime_process *) processes;
 	struct hashmap process_of; /* by pid: its number, or HOLDS_NONE */
 	bool was_attached[RUNTIME_COUNT];
 	size_t good_walks[RUNTIME_COUNT], failed_walks[RUNTIME_COUNT]; /* of distinct stacks */
 	void *states[RUNTIME_COUNT];				       /* each runtime's own */
+	struct task_sampler tasks;
 	struct names notes;
 };
 
@@ -42,8 +52,6 @@ void runtimes_take_stack(struct runtimes *runtimes, struct stack_record *stack);
 /* Returns when it is due again, or UINT64_MAX. */
 uint64_t runtimes_tick(struct runtimes *runtimes, uint64_t now_ns);
 void runtimes_finish(struct runtimes *runtimes, uint64_t end_ns);
-bool runtimes_add_results(struct runtimes *runtimes, const struct build_input *input,
-			  struct profile *profile, struct error *error);
 
 /* A warning for the user: the cause, then the fix. Repeats are dropped. */
 void runtimes_note(struct runtimes *runtimes, const char *format, ...) PRINTF(2);

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "collect/runtimes/go_source.h"
+#include "collect/runtimes/go/source.h"
 #include "collect/runtimes/jit.h"
 #include "collect/symbols/debug_file.h"
 #include "collect/symbols/source_map.h"

@@ -34,7 +34,11 @@ static struct area parse_area(const char *line)
 
 	area.start = strtoull(slice_take_word(&rest).at, &dash, 16);
 	area.end = strtoull(dash + (*dash == '-'), NULL, 16);
-	area.executable = slice_find(slice_take_word(&rest), "x");
+
+	struct slice permissions = slice_take_word(&rest);
+
+	area.executable = slice_find(permissions, "x");
+	area.is_private_data = slice_is(permissions, "rw-p");
 	area.offset = strtoull(slice_take_word(&rest).at, NULL, 16);
 
 	struct slice device = slice_take_word(&rest);

@@ -8,6 +8,7 @@ struct area {
 	uint64_t start, end, offset, inode;
 	uint64_t file_id; /* of the device and the inode; 0 without a file */
 	bool executable;
+	bool is_private_data;
 	char *path;
 	uint64_t checked_for; /* for its user */
 };

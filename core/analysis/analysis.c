@@ -9,10 +9,13 @@
 
 static void doubt_where_unexplained(struct waits *waits)
 {
+	AUTO_WAITS struct waits tasks = {};
+	bool has_tasks = waits_classify_tasks(&tasks, waits);
+
 	for (enum side_index side = 0; side < profile_side_count(waits->profile); side++) {
 		CLEANUP(account_free) struct account requests = {};
 
-		account_make(&requests, waits, NULL, side, ALL_SERVICES);
+		account_make(&requests, waits, has_tasks ? &tasks : NULL, side, ALL_SERVICES);
 		if (requests_are_unexplained(&requests))
 			doubt_idle_time(waits, side);
 	}
@@ -40,8 +43,8 @@ bool analysis_select(struct waits *waits_ret, struct profile **whole, const char
 	if (is_tail && has_chosen_metrics(profile))
 		note(listener, NOTE_WARNING,
 		     "only threads' waits are tied to requests, so %s left out",
-		     metric_find(profile, METRIC_GOROUTINES) ? "those of goroutines are"
-							     : "the other measures are");
+		     metric_find(profile, METRIC_TASKS) ? "those of tasks are"
+							: "the other measures are");
 	waits_classify(waits_ret, profile, options);
 	doubt_where_unexplained(waits_ret);
 	return true;

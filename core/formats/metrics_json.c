@@ -46,7 +46,7 @@ bool read_metric_detail(const struct detail_input *input)
 		return fail(input->error,
 			    "more than %d metrics, which is the limit; draw the inputs apart",
 			    MAX_METRICS);
-	struct profile *metric = metric_profile(profile, name);
+	struct profile *metric = metric_profile(profile, metric_current_name(name));
 	if (!strcmp(type, "metric"))
 		json_object_set_new(own, "type", json_string("recording"));
 	else

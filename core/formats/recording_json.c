@@ -5,6 +5,8 @@
  */
 #include "core/formats/recording_json.h"
 
+#include "core/profile/metrics.h"
+
 static char *text_of_rest(json_t *rest)
 {
 	struct text text = {};
@@ -170,7 +172,17 @@ void text_add_filters(struct text *text, const struct recording *recording)
 
 bool read_recording_detail(const struct detail_input *input)
 {
-	details_add_recording(input->details, recording_from_json(input->object));
+	struct recording recording = recording_from_json(input->object);
+
+	if (recording.metric && metric_current_name(recording.metric) != recording.metric) {
+		char *name = copy_string(metric_current_name(recording.metric));
+
+		free(recording.metric);
+		free(recording.task_noun);
+		recording.metric = name;
+		recording.task_noun = copy_string(FIRST_TASK_NOUN);
+	}
+	details_add_recording(input->details, recording);
 	return true;
 }
 

@@ -5,8 +5,9 @@ enum {
 };
 
 const char *const cause_kind_names[CAUSE_COUNT] = {
-	"file",	    "lock",   "peer",	"device",  "rival",	     "owner",  "waker",
-	"deadlock", "holder", "source", "process", "holder-process", "client", "awaited-client",
+	"file",	   "lock",	     "peer",	 "device",	   "rival",
+	"owner",   "waker",	     "deadlock", "holder",	   "source",
+	"process", "holder-process", "client",	 "awaited-client", "creator",
 };
 
 void causes_free(struct causes *causes)

@@ -20,6 +20,7 @@ enum cause_kind {
 	CAUSE_HOLDER_PROCESS, /* the holder's, if that is another */
 	CAUSE_CLIENT,	      /* the one for which the holder worked */
 	CAUSE_AWAITED_CLIENT, /* the one for which the holder waited; see `stack` */
+	CAUSE_CREATOR,	      /* the function that started a task */
 	CAUSE_COUNT,
 };
 

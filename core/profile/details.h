@@ -34,7 +34,8 @@ struct stack_detail {
 	uint8_t reason;
 	uint8_t kind;	   /* decided only where the frames that would tell were merged away */
 	uint32_t evidence; /* of enum evidence */
-	uint32_t service;  /* its id, or 0 */
+	uint32_t judged_evidence; /* of tasks: with what the rules add. No file has it */
+	uint32_t service;	  /* its id, or 0 */
 	struct wait_stats stats;
 };
 
@@ -56,7 +57,7 @@ struct details {
 	struct hashmap recording_of_hash, recording_of_id, known_threads;
 };
 
-#define METRIC_GOROUTINES "goroutines"
+#define METRIC_TASKS "tasks"
 #define METRIC_ON_CPU "on-cpu"
 /* The waits of followed processes. Their other metrics have this, a dash and the usual name. */
 #define METRIC_FOLLOWED "followed"

@@ -35,8 +35,16 @@ enum evidence {
 	EVIDENCE_ANSWERS = 1 << 21,  /* the thread answered some request during the recording */
 	EVIDENCE_OTHER_CLIENT = 1 << 22, /* its process is followed, and it worked for no target */
 
-	EVIDENCE_BITS = 23,
+	/* Of a task: what lasted for nine tenths of the recording, and had not ended by its end. */
+	EVIDENCE_SAME_WORK = 1 << 23,
+	EVIDENCE_SAME_WAIT = 1 << 24,
+	EVIDENCE_ON_SIGNAL = 1 << 25, /* an event that any other task may set */
+
+	EVIDENCE_BITS = 26,
 	EVIDENCE_ON_NEW_WORK = EVIDENCE_ON_LISTENER | EVIDENCE_ON_CLIENT,
+	EVIDENCE_ON_ANYTHING = EVIDENCE_ON_NEW_WORK | EVIDENCE_ON_EVENTS | EVIDENCE_ON_STDIN |
+			       EVIDENCE_ON_PIPE | EVIDENCE_ON_MESSAGE | EVIDENCE_ON_REPLY |
+			       EVIDENCE_ON_ROOM | EVIDENCE_ON_SIGNAL,
 };
 
 /* By the number of the bit. */

@@ -230,7 +230,7 @@ struct profile *profile_with_followed(const struct profile *profile, enum side_i
 	frame_infos_merge(&details->frames, &followed->sides[side].details.frames);
 	if (!add_side(site, profile, side) || !add_side(site, followed, side) ||
 	    !join_metric(site, profile, side, METRIC_ON_CPU) ||
-	    !join_metric(site, profile, side, METRIC_GOROUTINES)) {
+	    !join_metric(site, profile, side, METRIC_TASKS)) {
 		/* The sum is past a limit, which each part alone is not. */
 		profile_free(site);
 		return NULL;

@@ -86,6 +86,13 @@ bool frame_is_kernel_entry(struct slice name)
 			     "el0t_64_* el0_sync* el0_irq* el0_svc*");
 }
 
+struct slice frame_enclosing_function(struct slice function)
+{
+	const char *closure = slice_find(function, ".func");
+
+	return closure ? slice_between(function.at, closure) : function;
+}
+
 bool frame_is_unnamed(struct slice name)
 {
 	name = frame_without_suffix(name);

@@ -35,6 +35,9 @@ struct slice frame_function(struct slice name);
 /* Drops what --lines adds: " (file.c:12)". */
 struct slice frame_without_line(struct slice name);
 
+/* A closure is named after the function around it: "main.serve.func1" is in "main.serve". */
+struct slice frame_enclosing_function(struct slice function);
+
 bool frame_is_tracer(struct slice name);
 /* Where a stack crosses from user code into the kernel. */
 bool frame_is_kernel_entry(struct slice name);

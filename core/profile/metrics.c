@@ -2,6 +2,10 @@
 
 #include "core/profile/frame.h"
 
+enum {
+	MAX_NOUN_LENGTH = 24,
+};
+
 struct profile *metric_find(const struct profile *profile, const char *name)
 {
 	list_for_each(metric, &profile->metrics)
@@ -16,10 +20,38 @@ bool is_default_metric(const char *name)
 	       starts_with(name, METRIC_FOLLOWED "-");
 }
 
+const char *metric_current_name(const char *name)
+{
+	if (!strcmp(name, FIRST_TASK_NOUN "s"))
+		return METRIC_TASKS;
+	if (!strcmp(name, METRIC_FOLLOWED "-" FIRST_TASK_NOUN "s"))
+		return METRIC_FOLLOWED "-" METRIC_TASKS;
+	return name;
+}
+
+bool is_task_metric(const char *name)
+{
+	name = metric_current_name(name);
+	return !strcmp(name, METRIC_TASKS) || !strcmp(name, METRIC_FOLLOWED "-" METRIC_TASKS);
+}
+
+const char *task_noun(const struct profile *profile)
+{
+	const struct profile *tasks = metric_find(profile, METRIC_TASKS) ?: profile;
+	const char *noun = profile_fact(tasks, task_noun);
+
+	/* It goes into sentences as it is, so a file's word counts only if it is plain. */
+	if (!noun || !*noun || strlen(noun) > MAX_NOUN_LENGTH ||
+	    noun[strspn(noun, "abcdefghijklmnopqrstuvwxyz ")])
+		return "task";
+	return noun;
+}
+
 bool has_chosen_metrics(const struct profile *profile)
 {
 	list_for_each(metric, &profile->metrics)
-		if (!is_default_metric((*metric)->metric_name))
+		if (!is_default_metric((*metric)->metric_name) &&
+		    (!is_task_metric((*metric)->metric_name) || (*metric)->sides[AFTER].total))
 			return true;
 	return false;
 }

@@ -37,8 +37,9 @@ struct recording {
 	char *id, *metric, *unit;
 	char *target, *label, *imported_from;
 	char *version, *kernel, *backend, *hook, *ended_by;
-	char *workers;	/* the event loop whose stalls `top` recorded */
-	char *evidence; /* which hooks told who was waiting: "sockets" or "system-calls" */
+	char *workers;	 /* the event loop whose stalls `top` recorded */
+	char *task_noun; /* what the runtime calls one of its tasks */
+	char *evidence;	 /* which hooks told who was waiting: "sockets" or "system-calls" */
 	uint64_t start_ns, duration_ns;
 	uint64_t threads, waits;
 	uint64_t files; /* how many recordings were merged into this one */
@@ -66,6 +67,7 @@ struct recording {
 		uint64_t unended_waits, events_missed, single_waits, perf_records;
 		uint64_t live_waits, old_stalls; /* of `top` */
 		uint64_t connections_full;
+		uint64_t torn_tasks_ns;
 		uint64_t cut_files; /* that ended among their details */
 	} losses;
 	struct {

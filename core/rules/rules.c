@@ -61,6 +61,9 @@ static const struct directive {
 	{ "background", TAKES_NOTHING, { SORT_JUDGEMENT, RULE_SAYS_BACKGROUND } },
 	{ "stall", MAY_TAKE_REASON_AND_WORDS, { SORT_JUDGEMENT, RULE_SAYS_STALL } },
 	{ "means", TAKES_REASON_AND_WORDS, { SORT_MEANS } },
+	{ "pool",
+	  MAY_TAKE_REASON_AND_WORDS,
+	  { SORT_MEANS, .reason = REASON_CONDITION, .is_pool = true } },
 	{ "library", TAKES_NOTHING, { SORT_OWNER, .is_library = true } },
 	{ "installed", TAKES_NOTHING, { SORT_OWNER, .is_library = true, .is_installed = true } },
 	{ "own", TAKES_NOTHING, { SORT_OWNER } },
@@ -82,6 +85,11 @@ static const struct directive {
 	{ "tick", TAKES_NOTHING, { SORT_TAG, .tag = TAG_TICK } },
 	{ "handler", TAKES_NOTHING, { SORT_TAG, .tag = TAG_HANDLER } },
 	{ "opaque", TAKES_NOTHING, { SORT_TAG, .tag = TAG_OPAQUE } },
+	{ "listens", TAKES_NOTHING, { SORT_TAG, .tag = TAG_LISTENS } },
+	{ "needs-room", TAKES_NOTHING, { SORT_TAG, .tag = TAG_NEEDS_ROOM } },
+	{ "relays", TAKES_NOTHING, { SORT_TAG, .tag = TAG_RELAYS } },
+	{ "joins", TAKES_NOTHING, { SORT_TAG, .tag = TAG_JOINS } },
+	{ "ready", TAKES_NOTHING, { SORT_TAG, .tag = TAG_READY } },
 	{ "plumbing", TAKES_NOTHING, { SORT_TAG, .tag = TAG_PLUMBING } },
 };
 

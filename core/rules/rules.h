@@ -48,6 +48,11 @@ enum frame_tag {
 	TAG_DELIVERS = 1 << 13,
 	TAG_TICK = 1 << 14,
 	TAG_OPAQUE = 1 << 15,
+	TAG_LISTENS = 1 << 16,
+	TAG_NEEDS_ROOM = 1 << 17,
+	TAG_RELAYS = 1 << 18,
+	TAG_JOINS = 1 << 19,
+	TAG_READY = 1 << 20,
 };
 
 /* In a kernel rule: whichever of lock, condition or child the callers show it to be. */
@@ -66,7 +71,7 @@ struct name_rule {
 	enum reason reason;   /* REASON_OTHER if it gives none */
 	enum reason only_for; /* what a wait must be before any rule, or REASON_OTHER */
 	enum loop loop;
-	bool is_library, is_installed;
+	bool is_library, is_installed, is_pool;
 	bool only_if_innermost; /* the last interpreted frame, or the interpreter's that blocks */
 	const char *words;	/* printable, or NULL */
 	enum rule_origin origin;

@@ -10,7 +10,7 @@
 struct traits {
 	/* Each is NULL where no rule matches. */
 	const struct name_rule *kernel_rule, *call_rule, *means_rule, *judgement_rule;
-	uint16_t tags;	 /* of enum frame_tag */
+	uint32_t tags;	 /* of enum frame_tag */
 	bool known : 1;	 /* the rest is filled in */
 	bool kernel : 1; /* by its suffix, or as an entry into the kernel */
 	bool scheduler : 1;

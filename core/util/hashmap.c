@@ -10,6 +10,13 @@ void hashmap_free(struct hashmap *map)
 	*map = (struct hashmap){};
 }
 
+void hashmap_clear(struct hashmap *map)
+{
+	if (map->count)
+		memset(map->slots, 0, map->capacity * sizeof(*map->slots));
+	map->count = 0;
+}
+
 static size_t home_of(const struct hashmap *map, uint64_t key)
 {
 	/* The address varies from run to run, so an input cannot be made to collide. */

@@ -15,6 +15,8 @@ struct hashmap {
 
 void hashmap_free(struct hashmap *map);
 #define AUTO_HASHMAP CLEANUP(hashmap_free)
+/* Keeps its memory. */
+void hashmap_clear(struct hashmap *map);
 
 /* Returns 0 for a key that is absent. */
 uint32_t hashmap_get(const struct hashmap *map, uint64_t key);

@@ -165,7 +165,7 @@ static bool has_reason(const struct analysis *analysis, enum reason reason)
 	for (enum panel panel = 0; panel < PANEL_COUNT; panel++)
 		if (analysis->findings.totals.by_reason[AFTER][panel][reason])
 			return true;
-	/* Goroutines are in no total. */
+	/* Tasks are in no total. */
 	list_for_each(finding, &analysis->findings.stalls)
 		if (finding->reason == reason)
 			return true;
@@ -230,14 +230,14 @@ static char *explain_panel(const struct panel_caption *panel, const struct analy
 {
 	uint64_t unsure = analysis_is_compact(analysis) ? unsure_weight(analysis) : 0;
 	AUTO_TEXT struct text text = {};
-	const char *waiters = analysis->waits->are_tasks ? "goroutines" : "threads";
+	const char *waiter = waiter_noun(analysis);
 
 	if (panel->panel != PANEL_IDLE && panel->is_strip)
 		return copy_string(
 			"none is large enough to be a finding; drawn at the scale of the idle time");
 	if (panel->panel != PANEL_IDLE)
-		return format_string("%s held up in the middle of their work", waiters);
-	text_printf(&text, "%s at rest, waiting for work", waiters);
+		return format_string("%ss held up in the middle of their work", waiter);
+	text_printf(&text, "%ss at rest, waiting for work", waiter);
 	if (unsure)
 		text_printf(&text, "; %s of it is unsure",
 			    format_scaled(&analysis->scale, AFTER, unsure).text);
@@ -280,9 +280,11 @@ static void write_panels(struct caption *caption, const struct analysis *analysi
 		list_add(
 			&caption->panels,
 			(struct panel_caption){
-				PANEL_STALLS, "all stalled goroutines", copy_string("Goroutines"),
+				PANEL_STALLS, "all stalled tasks",
 				copy_string(
-					"parked in the middle of their work; the threads are below"),
+					capital_plural(task_noun(analysis->waits->profile)).text),
+				copy_string(
+					"suspended in the middle of their work; the threads are below"),
 				.of_tasks = true });
 	if (!running && (caption->split || (analysis->waits->off_cpu && stalls != idle))) {
 		for (enum panel panel = 0; panel < PANEL_COUNT; panel++)
@@ -319,7 +321,7 @@ static void write_notes(struct caption *caption, const struct analysis *analysis
 		text_printf(
 			&text,
 			"%s wait side by side, so their waiting can add up to more than the length of the recording. ",
-			analysis->waits->are_tasks ? "Goroutines" : "Threads");
+			capital_plural(waiter_noun(analysis)).text);
 	if (leaves_computing_out(analysis))
 		text_add_string(&text,
 				"The graph has no time on the CPU; --metric on-cpu draws that. ");

@@ -24,7 +24,7 @@ struct panel_caption {
 	enum panel panel;
 	const char *root_name;
 	char *heading, *explanation; /* NULL for a lone panel that needs none */
-	bool of_tasks;		     /* it draws goroutines, not threads */
+	bool of_tasks;		     /* it draws tasks, not threads */
 	bool is_strip;		     /* only its first rows are drawn, until it is clicked */
 	double strip_width;	     /* as a share of the picture's */
 };

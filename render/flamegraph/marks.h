@@ -19,6 +19,6 @@ struct marks {
 };
 
 /* Of the first `limit` findings, those whose frame these waits still have. With `of_tasks`,
- * the waits are the goroutines' beside the threads that the findings were gathered from. */
+ * the waits are the tasks' beside the threads that the findings were gathered from. */
 void marks_find(struct marks *marks_ret, const struct finding_list *findings, size_t limit,
 		const struct waits *waits, bool of_tasks);

@@ -1,6 +1,6 @@
 /*
- * The panel of stalled goroutines. A parked goroutine has no thread, so where a finding is about
- * goroutines, the threads' stacks cannot show it.
+ * The panel of stalled tasks. A suspended task has no thread, so where a finding is about
+ * tasks, the threads' stacks cannot show it.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 
 /* Zeroed, it has no stacks. */
 struct task_graph {
-	struct waits waits; /* only stalls, without their details, in the goroutines' own profile */
+	struct waits waits; /* only stalls, without their details, in the tasks' own profile */
 	struct marks marks;
 	struct folding folding;
 };

@@ -271,7 +271,7 @@ static json_t *marks_json(const struct marks *marks, const struct waits *waits)
 	return array;
 }
 
-/* The goroutines' stacks, spelled as the embedded profile spells the threads'. */
+/* The tasks' stacks, spelled as the embedded profile spells the threads'. */
 static json_t *tasks_json(const struct task_graph *tasks, const struct draw_options *options)
 {
 	CLEANUP(embedded_free) struct embedded embedded = {};

@@ -67,13 +67,12 @@ static void add_member(struct text *text, const struct analysis *analysis,
 	size_t count = member->threads.tids.count;
 
 	add_quoted(text, profile_true_name(analysis->waits->profile, member->name));
+	if (count && analysis->waits->are_tasks)
+		text_printf(text, ", %s", waiter_noun(analysis));
+	else if (count)
+		text_add_string(text, count > 1 ? ", tids" : ", tid");
 	for (size_t i = 0; i < MIN(count, MAX_MEMBERS); i++)
-		text_printf(text, "%s%u",
-			    i				 ? ", "
-			    : analysis->waits->are_tasks ? ", goroutine "
-			    : count > 1			 ? ", tids "
-							 : ", tid ",
-			    member->threads.tids.at[i]);
+		text_printf(text, "%s%u", i ? ", " : " ", member->threads.tids.at[i]);
 	text_printf(text, "%s: stalled for %s, idle for %s.\n", count > MAX_MEMBERS ? ", …" : "",
 		    format_scaled(&analysis->scale, AFTER, member->weights[PANEL_STALLS]).text,
 		    format_scaled(&analysis->scale, AFTER, member->weights[PANEL_IDLE]).text);
@@ -102,9 +101,8 @@ static void open_pool(struct table_row *row, const struct analysis *analysis,
 		text_printf(&more, "%s more stalled less.", format_count(names - MAX_MEMBERS).text);
 	free(row->more);
 	row->more = text_take(&more);
-	row->cells.at[0].text = format_string(
-		"%s (%s)", name,
-		format_counted(threads, analysis->waits->are_tasks ? "goroutine" : "thread").text);
+	row->cells.at[0].text =
+		format_string("%s (%s)", name, format_counted(threads, waiter_noun(analysis)).text);
 	free(name);
 }
 

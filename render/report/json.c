@@ -211,7 +211,9 @@ static void set_judgement(json_t *object, const struct analysis *analysis,
 	if (followed.route.last.delay || followed.route.last.unfollowed)
 		json_object_set_new(object, "last_call", link_json(&followed.route.last));
 	if (finding->is_of_tasks)
-		json_object_set_new(object, "goroutines", json_true());
+		json_object_set_new(object, "tasks", json_string(waiter_of(analysis, finding)));
+	if (finding->is_of_tasks && !strcmp(waiter_of(analysis, finding), FIRST_TASK_NOUN))
+		json_object_set_new(object, FIRST_TASK_NOUN "s", json_true());
 }
 
 static void set_delay(json_t *object, const struct analysis *analysis,

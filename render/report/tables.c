@@ -173,7 +173,7 @@ struct table table_of_reasons(const struct analysis *analysis)
 struct table table_of_threads(const struct analysis *analysis, size_t limit)
 {
 	struct profile *profile = analysis->waits->profile;
-	/* A goroutine's stack begins with its program. */
+	/* A task's stack begins with its program. */
 	bool of_tasks = analysis->waits->are_tasks;
 	struct table table = { of_tasks			  ? "Time by program"
 			       : analysis->waits->off_cpu ? "Time by thread"

@@ -132,6 +132,12 @@ static const char *advice_on_own_wait(const struct analysis *analysis,
 		return async_advice(analysis, finding);
 	if (advice_on_requests(analysis, finding))
 		return advice_on_requests(analysis, finding);
+	if (finding->is_for_pool)
+		return root && root->reason != REASON_RUNNING
+			       ? "Its holders wait while they keep their places. Shorten that wait or move it out of the block, or raise the limit."
+			       : "Raise the limit if what lies behind it can take more. Otherwise keep each place for less time.";
+	if (finding->is_of_tasks && finding->evidence & EVIDENCE_ON_REPLY)
+		return slow_peer;
 	/* General advice does not fit what a rule has named, such as a collector's pause. */
 	if (finding->words && finding->reason != REASON_DISK)
 		return NULL;

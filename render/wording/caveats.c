@@ -324,19 +324,28 @@ static void describe_backend(struct caveats *caveats)
 			format_time((double)largest(caveats, poll_interval_ns)).text);
 }
 
-static void describe_goroutines(struct caveats *caveats)
+static void describe_tasks(struct caveats *caveats)
 {
 	const struct profile *metric =
-		metric_find(caveats->profile, "goroutines") ?: caveats->profile;
+		metric_find(caveats->profile, METRIC_TASKS) ?: caveats->profile;
 	const struct details *details = &metric->sides[caveats->side].details;
+	double ns = (double)details_sum(details, amounts.estimated);
+	double torn_ns = (double)details_sum(details, losses.torn_tasks_ns);
+	struct phrase tasks = capital_plural(task_noun(metric));
 
-	if (!strcmp(details_common(details, metric) ?: "", "goroutines"))
-		add_caveat(
-			caveats,
-			"Goroutines were sampled about every %s, so their times are estimates, with no counts or lengths, and are no part of the threads' totals.",
-			format_time((double)largest_at(
-					    details, RECORDING_OFFSET(poll_interval_ns, uint64_t)))
-				.text);
+	if (strcmp(details_common(details, metric) ?: "", METRIC_TASKS) != 0 || ns + torn_ns <= 0)
+		return;
+	add_caveat(
+		caveats,
+		"%s were sampled about every %s, so their times are estimates, with no counts or lengths, and are no part of the threads' totals.",
+		tasks.text,
+		format_time(
+			(double)largest_at(details, RECORDING_OFFSET(poll_interval_ns, uint64_t)))
+			.text);
+	if (torn_ns * 100 >= ns)
+		add_caveat(caveats,
+			   "%s that changed while they were read are left out: %s of their time.",
+			   tasks.text, format_rough_percent(torn_ns / (ns + torn_ns)).text);
 }
 
 /* Unlike a name, it is of no use unless it is nearly whole. */
@@ -473,7 +482,7 @@ static void describe_gaps(struct caveats *caveats)
 	describe_sampling(caveats);
 	describe_timeline(caveats);
 	describe_backend(caveats);
-	describe_goroutines(caveats);
+	describe_tasks(caveats);
 	describe_filters(caveats);
 	if (cut_off > 0)
 		add_caveat(

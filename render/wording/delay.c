@@ -115,13 +115,20 @@ static struct phrase for_each_request(const struct account *account, double ns)
 		MIN(ns / (double)account->served.lengths.count, requests_mean_ns(account)));
 }
 
-/* Where each request gets a new thread or a goroutine, their number is no limit. */
+/* Where each request gets a new thread or a task, their number is no limit. */
 bool has_pool(const struct analysis *analysis, const struct account *account)
 {
 	uint64_t workers = account->service.workers;
+	const struct profile *tasks = metric_find(analysis->waits->profile, METRIC_TASKS);
 
-	return workers && workers * 2 <= account->served.lengths.count &&
-	       !metric_find(analysis->waits->profile, METRIC_GOROUTINES);
+	for (size_t i = 0; tasks && i < tasks->sides[AFTER].details.stacks.count; i++) {
+		const struct stack_detail *task = &tasks->sides[AFTER].details.stacks.at[i];
+
+		if (account_covers(account, task->service) &&
+		    task->judged_evidence & EVIDENCE_REQUEST)
+			return false;
+	}
+	return workers && workers * 2 <= account->served.lengths.count;
 }
 
 void add_busy_workers(struct text *text, const struct analysis *analysis,

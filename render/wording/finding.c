@@ -37,6 +37,13 @@ void add_awaited(struct text *text, struct awaited_thing thing)
 		text_add_string(text, "for pages that its memory limit leaves no room to cache");
 	else if (thing.words)
 		text_printf(text, "for %s", thing.words);
+	else if (thing.task && thing.reason == REASON_CONDITION &&
+		 thing.evidence & EVIDENCE_ON_ROOM)
+		text_add_string(text, "for room in a full channel");
+	else if (thing.task && thing.reason == REASON_CONDITION)
+		text_printf(text, "for another %s", thing.task);
+	else if (thing.task && thing.reason == REASON_OTHER)
+		text_add_string(text, "for a result");
 	else if (is_io && thing.evidence & EVIDENCE_ON_REPLY)
 		text_add_string(text, "for a reply");
 	else if (is_io && thing.evidence & EVIDENCE_ON_ROOM)
@@ -119,16 +126,11 @@ void add_finding_wait(struct text *text, const struct analysis *analysis,
 		text_add_string(text, "for another thread");
 		return;
 	}
-	if (finding->is_of_tasks && finding->reason == REASON_CONDITION && !finding->words)
-		text_add_string(text, finding->evidence & EVIDENCE_ON_ROOM
-					      ? "for room in a full channel"
-					      : "for another goroutine");
-	else
-		add_awaited(text, (struct awaited_thing){ finding->reason,
+	add_awaited(text, (struct awaited_thing){ finding->reason,
 							  anywhere ? 0 : finding->evidence,
 							  finding->words,
 							  finding->upstream ?: finding->peer ?: peer && !anywhere ? peer->name
-										       : NULL });
+: NULL, finding_is_of_tasks(analysis, finding) ? waiter_of(analysis, finding) : NULL });
 	if (finding->kind == KIND_WOKEN) {
 		text_add_string(text, " after waking up");
 	} else if (finding->activity && !finding->function) {
@@ -146,9 +148,11 @@ static void add_threads(struct text *text, const struct analysis *analysis,
 {
 	uint64_t threads = finding->sides[AFTER].threads;
 
-	if (finding->is_of_tasks || analysis->waits->are_tasks) {
-		text_add_string(text,
-				threads ? format_counted(threads, "goroutine").text : "Goroutines");
+	if (finding_is_of_tasks(analysis, finding)) {
+		const char *noun = waiter_of(analysis, finding);
+
+		text_add_string(text, threads ? format_counted(threads, noun).text
+					      : capital_plural(noun).text);
 		return;
 	}
 	if (threads > 1)

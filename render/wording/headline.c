@@ -70,11 +70,12 @@ static void add_stalls(struct text *text, const struct analysis *analysis)
 			    format_counted(MAX(unserved, requests->served.open), "client").text);
 	}
 	if (findings->stalls.at[0].is_of_tasks) {
-		text_printf(text, "Goroutines stalled for ≈%s.",
+		text_printf(text, "%s stalled for ≈%s.",
+			    capital_plural(waiter_of(analysis, findings->stalls.at)).text,
 			    format_time(stalls_of_tasks_ns(&findings->stalls)).text);
 		return;
 	}
-	text_add_string(text, analysis->waits->are_tasks ? "Goroutines " : "Threads ");
+	text_printf(text, "%s ", capital_plural(waiter_noun(analysis)).text);
 	if (finding_is_computing(findings->stalls.at))
 		text_printf(text, "ran for %s, ", format_time(findings->stalls.at[0].cost_ns).text);
 	text_printf(text, analysis->waits->are_tasks ? "stalled for ≈%s" : "stalled for %s",

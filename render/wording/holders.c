@@ -31,7 +31,8 @@ void add_holder_activity(struct text *text, const struct profile *profile,
 	} else {
 		text_add_string(text, "waits ");
 		add_awaited(text, (struct awaited_thing){ link->reason, link->evidence, link->words,
-							  on_socket ? resource : NULL });
+							  on_socket ? resource : NULL,
+							  link->is_task ? "task" : NULL });
 	}
 	if (link->function || link->callee) {
 		text_add_string(text,
@@ -83,7 +84,11 @@ void add_holders(struct text *text, const struct analysis *analysis, const struc
 			add_name(text, profile, link->client);
 			return;
 		} else {
-			text_printf(text, "; %s%s", relation(reason, evidence, !i),
+			/* Only locks and pools tell which task has them. */
+			bool is_pool = link->is_task && reason != REASON_LOCK;
+
+			text_printf(text, "; %s%s",
+				    is_pool ? "a holder" : relation(reason, evidence, !i),
 				    link->is_explained ? ", " : " is ");
 			add_name(text, profile, link->process ?: link->thread);
 			text_add_string(text, link->is_explained ? ", " : "");

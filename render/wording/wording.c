@@ -1,7 +1,10 @@
 #include "render/wording/wording.h"
 
+#include <ctype.h>
+
 #include "core/profile/frame.h"
 #include "core/profile/merge.h"
+#include "core/profile/metrics.h"
 #include "render/flamegraph/label.h"
 #include "render/wording/change.h"
 #include "render/wording/delay.h"
@@ -74,6 +77,29 @@ void add_call_site(struct text *text, const struct analysis *analysis,
 	add_call(text, analysis->waits->profile, finding->function, finding->callee);
 }
 
+const char *waiter_noun(const struct analysis *analysis)
+{
+	return analysis->waits->are_tasks ? task_noun(analysis->waits->profile) : "thread";
+}
+
+const char *waiter_of(const struct analysis *analysis, const struct finding *finding)
+{
+	const struct account *account = findings_account(&analysis->findings, finding->service);
+
+	if (!finding->is_of_tasks)
+		return waiter_noun(analysis);
+	return account && account->service.is_followed ? "task"
+						       : task_noun(analysis->waits->profile);
+}
+
+struct phrase capital_plural(const char *noun)
+{
+	struct phrase phrase;
+
+	snprintf(phrase.text, sizeof(phrase.text), "%c%ss", toupper(noun[0]), noun + 1);
+	return phrase;
+}
+
 static void add_lengths(struct text *text, const struct finding_side *side, const char *noun)
 {
 	const struct wait_stats *stats = &side->stats;
@@ -133,8 +159,9 @@ void add_finding_figures(struct text *text, const struct analysis *analysis,
 	else if (finding->is_of_tasks)
 		text_printf(
 			text, "%s of %s, estimated from samples.",
-			format_scaled(&analysis->scale, AFTER, finding->sides[AFTER].weight).text,
-			format_counted(finding->sides[AFTER].threads, "goroutine").text);
+			format_time(finding->cost_ns).text,
+			format_counted(finding->sides[AFTER].threads, waiter_of(analysis, finding))
+				.text);
 	else
 		text_printf(text, "%s of %s.",
 			    format_rough_percent(
@@ -254,7 +281,7 @@ void add_facts_line(struct text *text, const struct analysis *analysis)
 			    analysis->findings.totals.by_panel[AFTER][PANEL_RUNNING]
 				    ? "time on and off the CPU"
 			    : analysis->waits->workers	 ? "time in stalls"
-			    : analysis->waits->are_tasks ? "time parked"
+			    : analysis->waits->are_tasks ? "time suspended"
 			    : analysis->waits->off_cpu	 ? "time off the CPU"
 							 : "time",
 			    !strcmp(unit->name, "us")	? "microseconds"

@@ -27,6 +27,7 @@ struct awaited_thing {
 	enum reason reason;
 	uint32_t evidence;
 	const char *words, *peer; /* either may be NULL */
+	const char *task;	  /* what the waiter is called, unless it is a thread */
 };
 
 /* "for a lock", "for a reply from port 5432". */
@@ -65,6 +66,19 @@ void list_caveats(struct lines *lines, const struct analysis *analysis, bool bri
 void add_metric_caveats(struct text *text, const struct analysis *metric);
 
 /* "What redis-server waits for", unless there is a --title. */
+/* "thread" or, where the waits are those of tasks, what their runtime calls one. */
+const char *waiter_noun(const struct analysis *analysis);
+/* The same of a finding, which may be of tasks beside the threads. */
+const char *waiter_of(const struct analysis *analysis, const struct finding *finding);
+/* "Threads" for "thread". */
+struct phrase capital_plural(const char *noun);
+
+static inline bool finding_is_of_tasks(const struct analysis *analysis,
+				       const struct finding *finding)
+{
+	return finding->is_of_tasks || analysis->waits->are_tasks;
+}
+
 void add_report_title(struct text *text, const struct analysis *analysis);
 
 #define IDLE_GUESS_NOTE                                                                                \

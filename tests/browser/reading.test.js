@@ -246,7 +246,7 @@ test("the dark theme is kept, its labels have a contrast of 4.5, and idle lines 
 test("a finding about goroutines zooms to their stack, which the download leaves out of the threads'", () =>
 	inBrowser(written("go.html", ["report", incident("parked")]), async (page) => {
 		await press(page, "Show in graph");
-		assert.match(await textOf(page, ".crumbs"), /^all stalled goroutines.*main.updateCart$/);
+		assert.match(await textOf(page, ".crumbs"), /^all stalled tasks.*main.updateCart$/);
 		assert.ok(await isInSight(page, "main.updateCart"));
 		const [download] = await Promise.all([
 			page.waitForEvent("download"),

@@ -423,6 +423,14 @@ volatile struct endpoint_record *programs_endpoints(struct programs *programs)
 	return programs->bpf->bss->endpoints;
 }
 
+struct live_traffic programs_live_traffic(const struct programs *programs)
+{
+	const struct offcpu_bpf__bss *shared = programs->bpf->bss;
+
+	return (struct live_traffic){ shared->request_marks, shared->socket_notes,
+				      shared->endpoints };
+}
+
 static void run_once(const struct bpf_program *program)
 {
 	if (bpf_program__autoload(program))

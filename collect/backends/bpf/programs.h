@@ -45,6 +45,7 @@ bool programs_trace(const struct programs *programs, uint32_t pid);
 uint32_t programs_thread_serial(const struct programs *programs);
 size_t programs_endpoint_count(const struct programs *programs);
 volatile struct endpoint_record *programs_endpoints(struct programs *programs);
+struct live_traffic programs_live_traffic(const struct programs *programs);
 /* Sets each endpoint's `overdue_ns`, and counts the requests that have newly become overdue. */
 void programs_find_overdue(struct programs *programs);
 /* See read_endpoints(). */

@@ -155,6 +155,7 @@ bool ring_reader_init(struct ring_reader *ring_reader, struct programs *programs
 	raw->unwinder.cache_context = programs;
 	raw->runtimes.share_config = programs_share_runtime;
 	raw->runtimes.share_context = programs;
+	raw->runtimes.traffic = programs_live_traffic(programs);
 	ring_reader->memories =
 		allocate(programs_slot_count(programs), sizeof(*ring_reader->memories));
 	aggregates_bind_stack(&ring_reader->raw->aggregates, STACK_NEWBORN,

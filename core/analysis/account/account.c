@@ -1,7 +1,8 @@
 #include "core/analysis/account/account.h"
 
-#include "core/analysis/judge/judge.h"
+#include <math.h>
 
+#include "core/analysis/judge/judge.h"
 #include "core/analysis/judge/limits.h"
 #include "core/profile/metrics.h"
 
@@ -86,18 +87,48 @@ static void add_waits(struct account *requests, const struct waits *waits, enum 
 	}
 }
 
-/* A thread that polls for a task waits for the same peer at the same time. */
+bool is_time_of_calls(double tasks_ns, double calls_ns)
+{
+	return fabs(tasks_ns - calls_ns) <= calls_ns * limits.rare_share;
+}
+
+/* The time of the calls that no task is known to wait for. */
+static double unclaimed_calls_ns(struct account *account, struct account *of_tasks)
+{
+	double ns = 0;
+
+	list_for_each(part, &account->parts)
+		if (part->kind == PART_UPSTREAM)
+			ns += MAX(part->ns - upstream(of_tasks, part->peer)->ns, 0);
+	return ns;
+}
+
+/*
+ * A task's wait for a reply is the call's time, which is in the account already. It often has no
+ * peer, since another task reads the socket.
+ */
 static void add_waits_of_tasks(struct account *account, const struct waits *tasks,
 			       enum side_index side)
 {
 	CLEANUP(account_free) struct account of_tasks = { account->service_id, account->service };
 
 	add_waits(&of_tasks, tasks, side);
+
+	double calls_ns = unclaimed_calls_ns(account, &of_tasks);
+	double replies_ns = *waiting(&of_tasks, REASON_NETWORK);
+	double unknown_ns = *waiting(&of_tasks, REASON_OTHER);
+
+	*waiting(&of_tasks, REASON_NETWORK) =
+		is_time_of_calls(replies_ns, calls_ns) ? 0 : MAX(replies_ns - calls_ns, 0);
+	*waiting(&of_tasks, REASON_OTHER) = MAX(unknown_ns - MAX(calls_ns - replies_ns, 0), 0);
 	list_for_each(added, &of_tasks.parts) {
 		struct request_part *part = part_like(
 			account, (struct request_part){ added->kind, added->reason, added->peer });
 
-		part->ns = added->peer ? MAX(part->ns, added->ns) : part->ns + added->ns;
+		if (!added->peer)
+			part->ns += added->ns;
+		else if (!part->calls || !is_time_of_calls(added->ns, part->ns))
+			part->ns = MAX(part->ns, added->ns);
 	}
 }
 
@@ -405,9 +436,9 @@ void account_make(struct account *account_ret, const struct waits *waits, const 
 		account_ret->whole_ns += (double)account_ret->served.open_ns +
 					 (double)account_ret->served.unanswered_ns;
 	add_waits(account_ret, waits, side);
+	add_calls(account_ret, details);
 	if (tasks)
 		add_waits_of_tasks(account_ret, tasks, side);
-	add_calls(account_ret, details);
 	drop_waits_for_callers(account_ret);
 	complete_parts(account_ret, running_of(account_ret, waits, side),
 		       kind_of_rest(account_ret, waits, side));

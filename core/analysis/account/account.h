@@ -97,6 +97,9 @@ bool requests_have_tail(const struct account *requests);
 /* How many were open at once, on average in the fullest second. */
 double requests_at_once(const struct account *requests);
 
+/* Whether samples of tasks are near enough to the calls' exact time to be a measure of that. */
+bool is_time_of_calls(double tasks_ns, double calls_ns);
+
 /* The sum of a service's calls to a peer, for the caller to free. */
 struct endpoint calls_to_peer(const struct details *details, uint32_t service, const char *peer);
 

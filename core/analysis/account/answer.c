@@ -5,6 +5,7 @@
 #include "core/analysis/account/front.h"
 #include "core/analysis/account/ranking.h"
 #include "core/analysis/account/single_requests.h"
+#include "core/analysis/account/task_findings.h"
 #include "core/analysis/account/unstacked.h"
 #include "core/analysis/judge/limits.h"
 

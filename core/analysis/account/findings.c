@@ -302,6 +302,7 @@ static uint64_t gather_wait(struct gathering *gathering, const struct classified
 					      .id = id,
 					      .callee = callee,
 					      .words = words,
+					      .is_for_pool = meaning && meaning->is_pool,
 					      .service = wait_service(gathering->waits, wait),
 					      .function_share = 1 } });
 		hashmap_set(&gathering->draft_of, id, gathering->drafts.count);
@@ -405,7 +406,8 @@ static void follow_holders(struct gathering *gathering, struct finding_list *sta
 			&index, waits, &gathering->classifier,
 			(struct chain_start){ &side->stats.causes, time_with_wakers(waits, finding),
 					      finding->function, finding->reason });
-		locate_running_holder(finding, waits, gathering->side);
+		if (!waits->are_tasks)
+			locate_running_holder(finding, waits, gathering->side);
 	}
 }
 

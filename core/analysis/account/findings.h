@@ -50,6 +50,7 @@ struct finding {
 	double waits_per_request; /* of those requests that had any, or 0 if that is not known */
 	const struct name_rule *rule; /* that judged it, or NULL */
 	const char *words;	      /* a rule's for what it waits for, or NULL */
+	bool is_for_pool;	      /* for one of a limited number of places */
 	uint32_t program_caller; /* the executable's frame, if the function is a shared library's */
 
 	/* Of a wait for a CPU: a rule's words for the work that most of it interrupted, or NULL. */
@@ -73,7 +74,7 @@ struct finding {
 	uint64_t calls;
 	const char *peer;    /* known from the calls, where its causes lack it */
 	bool is_held_answer; /* no thread waits: the kernel has the answer */
-	bool is_of_tasks;    /* goroutines, whose stack is task_node in their own profile */
+	bool is_of_tasks;    /* suspended ones, whose stack is task_node in their own profile */
 	uint32_t task_node;
 	double rank;
 	size_t order;

@@ -1,38 +1,7 @@
 #include "core/analysis/account/unstacked.h"
 
+#include "core/analysis/account/task_findings.h"
 #include "core/profile/frame.h"
-
-static uint32_t name_in(struct profile *to, const struct profile *from, uint32_t name)
-{
-	return name ? profile_name(to, slice_of(profile_true_name(from, name))) : 0;
-}
-
-void adopt_task_findings(struct findings *findings, const struct waits *waits,
-			 struct findings *of_tasks, const struct waits *tasks)
-{
-	list_for_each(finding, &of_tasks->stalls) {
-		uint32_t *names[] = { &finding->function,	&finding->callee,
-				      &finding->thread,		&finding->dependency_caller,
-				      &finding->program_caller, &finding->telling_caller,
-				      &finding->handler };
-
-		for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-			*names[i] = name_in(waits->profile, tasks->profile, *names[i]);
-		for (size_t i = 0; i < MAX_CALLERS; i++)
-			finding->callers[i] =
-				name_in(waits->profile, tasks->profile, finding->callers[i]);
-		finding->task_node = finding->node;
-		finding->node = 0;
-		finding->is_of_tasks = true;
-		finding->id = ~finding->id;
-		/* The threads' own totals are exact, and already hold any wait for a CPU. */
-		if (reason_is_cpu_wait(finding->reason))
-			finding_free(finding);
-		else
-			list_add(&findings->stalls, *finding);
-	}
-	of_tasks->stalls.count = 0;
-}
 
 static bool waits_for(const struct finding *finding, const char *peer)
 {
@@ -40,10 +9,10 @@ static bool waits_for(const struct finding *finding, const char *peer)
 
 	if (!(finding->evidence & EVIDENCE_ON_REPLY))
 		return false;
-	/* A goroutine often leaves the socket to another, and so has no peer of its own. */
-	return causes_heaviest(&finding->sides[AFTER].stats.causes, CAUSE_PEER, &cause, 1)
-		       ? !strcmp(cause->name, peer)
-		       : finding->is_of_tasks;
+	if (finding->peer)
+		return !strcmp(finding->peer, peer);
+	return causes_heaviest(&finding->sides[AFTER].stats.causes, CAUSE_PEER, &cause, 1) &&
+	       !strcmp(cause->name, peer);
 }
 
 /* The loop that made the calls is not known, so this is the thread most seen with requests open. */
@@ -69,28 +38,25 @@ static void add_upstream(struct finding_list *stalls, const struct account *acco
 			 const struct waits *waits, enum side_index side,
 			 const struct request_part *part)
 {
-	struct finding *loop = NULL, *named = NULL;
-	double named_ns = 0;
+	struct finding *loop = NULL;
+	double named_ns = 0, tasks_ns = 0;
 
 	list_for_each(finding, stalls) {
 		if (!account_covers(account, finding->service) || !waits_for(finding, part->peer) ||
 		    finding->evidence & EVIDENCE_OTHER_CLIENT)
 			continue;
-		struct finding **largest = finding->demand == DEMAND_CALLS ? &loop : &named;
-
-		named_ns += largest == &named ? finding->cost_ns : 0;
-		if (!*largest || finding->cost_ns > (*largest)->cost_ns)
-			*largest = finding;
+		if (finding->demand != DEMAND_CALLS)
+			named_ns += finding->cost_ns;
+		else if (!loop || finding->cost_ns > loop->cost_ns)
+			loop = finding;
+		tasks_ns += finding->is_of_tasks ? finding->cost_ns : 0;
 	}
 	/* The function that made the calls tells more than the loop that waited for them. */
 	if (named_ns * 2 > part->ns) {
 		if (loop)
 			loop->cost_ns = loop->request_ns = 0;
-		/* With one upstream, a goroutine's reply can be from no other. */
-		if (named && named->is_of_tasks &&
-		    part->ns >= requests_part_ns(account, PART_UPSTREAM) &&
-		    named->cost_ns < part->ns * 2)
-			named->peer = part->peer;
+		if (loop && tasks_ns > 0)
+			loop->worker_ns = 0;
 		return;
 	}
 	if (!loop) {
@@ -129,6 +95,8 @@ static void add_held_answers(struct finding_list *stalls, const struct account *
 void add_upstream_findings(struct finding_list *stalls, const struct account *account,
 			   const struct waits *waits, enum side_index side)
 {
+	if (!account->service.is_job)
+		join_tasks_to_calls(stalls, account);
 	list_for_each(part, &account->parts)
 		if (part->kind == PART_UPSTREAM && !account->service.is_job)
 			add_upstream(stalls, account, waits, side, part);

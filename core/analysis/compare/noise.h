@@ -23,7 +23,7 @@ double drift_of_part(const struct request_part *part);
 void noise_init(struct noise *noise_ret, const struct waits *waits, const struct scale *scale);
 void noise_free(struct noise *noise);
 
-/* `waits` may be the goroutines that came with the noise's own. */
+/* `waits` may be the tasks that came with the noise's own. */
 void tally_add_wait(struct tally *tally, const struct noise *noise, const struct waits *waits,
 		    const struct classified_stack *wait);
 /* Counts these calls to a peer. */

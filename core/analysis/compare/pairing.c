@@ -1,6 +1,7 @@
 #include "core/analysis/account/callers.h"
 #include "core/analysis/account/computing.h"
 #include "core/analysis/account/front.h"
+#include "core/analysis/account/task_findings.h"
 #include "core/analysis/account/unstacked.h"
 #include "core/analysis/compare/comparing.h"
 #include "core/analysis/compare/latency.h"

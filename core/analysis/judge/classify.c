@@ -1,6 +1,7 @@
 #include "core/analysis/judge/classify.h"
 
 #include "core/analysis/judge/judge.h"
+#include "core/analysis/judge/task_evidence.h"
 #include "core/analysis/select/range.h"
 #include "core/analysis/select/slower_than.h"
 #include "core/profile/frame.h"
@@ -86,8 +87,9 @@ static void split_off_woken(struct waits *waits)
 	}
 }
 
-void waits_classify(struct waits *waits_ret, struct profile *profile,
-		    const struct wait_options *options)
+/* `whole` has the services and their requests. */
+static void classify(struct waits *waits_ret, struct profile *profile, const struct profile *whole,
+		     const struct wait_options *options)
 {
 	CLEANUP(classifier_free) struct classifier classifier = { .profile = profile };
 
@@ -98,6 +100,9 @@ void waits_classify(struct waits *waits_ret, struct profile *profile,
 		if (wait->kind == KIND_UNDECIDED &&
 		    (waits_ret->workers || wait->reason == REASON_RUNNING))
 			wait->kind = waits_ret->workers ? KIND_STALL : KIND_RUNNING;
+	for (enum side_index side = 0; waits_ret->are_tasks && side < profile_side_count(profile);
+	     side++)
+		judge_evidence_of_tasks(waits_ret, side, &classifier, &whole->sides[side].details);
 	judge_waits(waits_ret, &classifier);
 	if (range_is_set(options->range)) {
 		range_narrow(waits_ret, options->range);
@@ -109,14 +114,19 @@ void waits_classify(struct waits *waits_ret, struct profile *profile,
 	split_off_woken(waits_ret);
 }
 
+void waits_classify(struct waits *waits_ret, struct profile *profile,
+		    const struct wait_options *options)
+{
+	classify(waits_ret, profile, metric_find(profile, METRIC_OFF_CPU) ?: profile, options);
+}
+
 bool waits_classify_tasks(struct waits *tasks_ret, const struct waits *waits)
 {
-	struct profile *tasks = waits->off_cpu && waits->options
-					? metric_find(waits->profile, METRIC_GOROUTINES)
-					: NULL;
+	struct profile *tasks =
+		waits->off_cpu && waits->options ? metric_find(waits->profile, METRIC_TASKS) : NULL;
 
 	*tasks_ret = (struct waits){};
 	if (tasks)
-		waits_classify(tasks_ret, tasks, waits->options);
+		classify(tasks_ret, tasks, waits->profile, waits->options);
 	return tasks;
 }

@@ -5,5 +5,5 @@
 
 void waits_classify(struct waits *waits_ret, struct profile *profile,
 		    const struct wait_options *options);
-/* Classifies the parked goroutines that came with the waits. Returns whether there are any. */
+/* Classifies the suspended tasks that came with the waits. Returns whether there are any. */
 bool waits_classify_tasks(struct waits *tasks_ret, const struct waits *waits);

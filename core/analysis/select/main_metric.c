@@ -51,6 +51,8 @@ static bool refuse_metric(const struct profile *profile, const char *name, struc
 
 bool metric_select(struct profile **profile, const char *name, struct error *error)
 {
+	name = metric_current_name(name);
+
 	struct profile *old = *profile, *chosen = metric_find(old, name);
 	AUTO_FREE char *old_name = copy_string(metric_name(old));
 

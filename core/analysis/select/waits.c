@@ -1,6 +1,7 @@
 #include "core/analysis/select/waits.h"
 
 #include "core/profile/frame.h"
+#include "core/profile/metrics.h"
 
 void waits_copy(struct waits *copy_ret, const struct waits *waits)
 {
@@ -48,8 +49,7 @@ void waits_describe(struct waits *waits_ret, struct profile *profile,
 	*waits_ret = (struct waits){ .profile = profile, .off_cpu = profile_is_off_cpu(profile) };
 	waits_ret->options = options;
 	waits_ret->is_narrowed = range_is_set(options->range) || was_narrowed(profile);
-	waits_ret->are_tasks = !strcmp(metric, METRIC_GOROUTINES) ||
-			       !strcmp(metric, METRIC_FOLLOWED "-" METRIC_GOROUTINES);
+	waits_ret->are_tasks = is_task_metric(metric);
 	waits_ret->off_cpu |=
 		waits_ret->are_tasks || options->are_waits || !strcmp(metric, METRIC_FOLLOWED);
 	waits_ret->unit = options->unit ? unit_named(options->unit, profile->decimals)

@@ -37,7 +37,7 @@ struct waits {
 	const char *workers; /* of a profile that holds only stalls: their loop's name */
 	const char *metric;  /* its name, if it is one that --events records */
 	struct unit unit;
-	bool are_tasks;	  /* they are goroutines, not threads */
+	bool are_tasks;	  /* they are suspended tasks, not threads */
 	bool is_narrowed; /* to a range of time, or by a filter that drops stalls */
 	const struct wait_options *options; /* borrowed */
 	/* Of a comparison: stacks that were matched though their frames differ. See renames.h. */
@@ -106,7 +106,11 @@ static inline const struct stack_detail *wait_details(const struct waits *waits,
 
 static inline uint32_t wait_evidence(const struct waits *waits, const struct classified_stack *wait)
 {
-	return wait->detail_count ? wait_details(waits, wait)->evidence : 0;
+	const struct stack_detail *detail = wait_details(waits, wait);
+
+	if (!detail)
+		return 0;
+	return detail->judged_evidence ? detail->judged_evidence : detail->evidence;
 }
 
 static inline uint32_t wait_service(const struct waits *waits, const struct classified_stack *wait)

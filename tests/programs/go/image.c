@@ -12,8 +12,9 @@
 #include <fcntl.h>
 #include <zlib.h>
 
-#include "collect/runtimes/go_process.h"
-#include "collect/runtimes/goroutine_reader.h"
+#include "collect/runtimes/go/goroutines.h"
+#include "collect/tasks/tracker.h"
+#include "core/profile/evidence.h"
 
 enum {
 	BLOCK_SIZE = 128,
@@ -25,14 +26,14 @@ struct block {
 };
 
 struct image {
-	struct go_memory memory;
-	struct go_range table_and_data[2];
+	struct remote_memory memory;
+	struct remote_range table_and_data[2];
 	LIST(struct block) blocks;
-	size_t hidden_start, hidden_end; /* blocks that we try to do without */
-	const struct go_memory *source;	 /* while saving */
+	size_t hidden_start, hidden_end;    /* blocks that we try to do without */
+	const struct remote_memory *source; /* while saving */
 	struct hashmap saved;
 	bool races;
-	struct go_layout layout;
+	const struct go_layout *layout; /* while replaying */
 };
 
 void out_of_memory(void)
@@ -48,13 +49,13 @@ static void require(bool holds, const char *what)
 	}
 }
 
-static bool read_image(const struct go_memory *memory, const struct go_range *ranges, size_t count,
-		       void *bytes_ret)
+static bool read_image(const struct remote_memory *memory, const struct remote_range *ranges,
+		       size_t count, void *bytes_ret)
 {
 	const struct image *image = (const struct image *)memory;
 	uint8_t *bytes = bytes_ret;
 
-	for (const struct go_range *range = ranges; range < ranges + count;
+	for (const struct remote_range *range = ranges; range < ranges + count;
 	     bytes += range++->size) {
 		memset(bytes, 0, range->size);
 		for (size_t i = 0; i < image->blocks.count; i++) {
@@ -69,23 +70,23 @@ static bool read_image(const struct go_memory *memory, const struct go_range *ra
 		}
 	}
 	/* The reader asks for a stack and, behind it, the goroutine's record once more. */
-	if (image->races && count == 2 && ranges[1].size == image->layout.g_size)
-		(bytes - ranges[1].size)[image->layout.g[G_SWITCH_COUNT]]++;
+	if (image->races && count == 2 && ranges[1].size == image->layout->g_size)
+		(bytes - ranges[1].size)[image->layout->g[G_SWITCH_COUNT]]++;
 	return true;
 }
 
-static bool read_and_save(const struct go_memory *memory, const struct go_range *ranges,
+static bool read_and_save(const struct remote_memory *memory, const struct remote_range *ranges,
 			  size_t count, void *bytes_ret)
 {
 	struct image *image = (struct image *)memory;
 
 	if (!image->source->read(image->source, ranges, count, bytes_ret))
 		return false;
-	for (const struct go_range *range = ranges; range < ranges + count; range++) {
+	for (const struct remote_range *range = ranges; range < ranges + count; range++) {
 		for (struct block block = { range->address & -BLOCK_SIZE };
 		     block.address < range->address + range->size; block.address += BLOCK_SIZE) {
 			if (!hashmap_get(&image->saved, block.address) &&
-			    go_read(image->source, block.address, block.bytes, BLOCK_SIZE))
+			    remote_read(image->source, block.address, block.bytes, BLOCK_SIZE))
 				list_add(&image->blocks, block);
 			hashmap_set(&image->saved, block.address, true);
 		}
@@ -93,53 +94,64 @@ static bool read_and_save(const struct go_memory *memory, const struct go_range 
 	return true;
 }
 
-static void add_site(struct text *text, const struct goroutine_sums *sums,
+static void add_site(struct text *text, const struct task_stacks *stacks,
 		     const struct site_sums *site_sums)
 {
-	static const char *const roles[] = { "", "accepted", "connected" };
-	const struct goroutine_site *site = &site_sums->site;
-	const struct names *names = &sums->frames.names;
+	const struct task_site *site = &site_sums->site;
+	const char *socket = site->evidence & EVIDENCE_ON_CLIENT ? "accepted" : "";
 	AUTO_FREE struct path path = {};
 
-	tree_get_path(&sums->tree, site->node, &path);
+	tree_get_path(&stacks->tree, site->stack, &path);
+	text_add_string(text, "program");
 	list_for_each(number, &path) {
-		const struct go_frame *frame = &sums->frames.list.at[*number];
+		const struct task_frame *frame = &stacks->frames.at[*number];
 
-		text_add_string(text, names_text(names, frame->name));
+		text_printf(text, ";%s", task_stacks_text(stacks, frame->name));
 		if (frame->file)
-			text_printf(text, " (%s:%u)", basename(names_text(names, frame->file)),
+			text_printf(text, " (%s:%u)",
+				    file_name_of(task_stacks_text(stacks, frame->file)),
 				    frame->line);
-		text_add_char(text, ';');
 	}
-	text_printf(text, "[%s]\t%zu\t%s\t%s\t%s\n", names_text(names, site->wait_reason),
-		    site_sums->by_lasting[LASTING_WAIT].ids.count,
-		    site->creator ? names_text(names, site->creator) : "", roles[site->socket_role],
-		    site->peer ? names_text(names, site->peer) : "");
+	text_printf(text, "\t%zu\t%s\t%s\t%s\n", site_sums->by_lasting[LASTING_WAIT].numbers.count,
+		    task_stacks_text(stacks, site->creator) ?: "",
+		    site->evidence & EVIDENCE_ON_MESSAGE ? "connected" : socket,
+		    task_stacks_text(stacks, site->peer) ?: "");
+}
+
+static void sum_one_pass(struct task_process *process, struct task_sums *sums)
+{
+	CLEANUP(task_list_free) struct task_list list = {};
+	AUTO_FREE struct task_samples samples = {};
+	struct task_tracker tracker = { sums };
+
+	goroutines.list(process, &list);
+	task_samples_make(&samples, &list, &sums->stacks);
+	task_tracker_add(&tracker, &samples, (struct task_pass){ 1, 1 });
+	task_tracker_finish(&tracker, 1);
 }
 
 /* Its goroutines: stack, count, creator, socket and peer. Empty if the layout is not found. */
 static char *replay(struct image *image)
 {
-	struct go_range table = image->table_and_data[0];
-	AUTO_FREE void *table_bytes = allocate(table.size, 1);
-	struct go_layout *layout = &image->layout;
-	struct goroutine_reader reader;
-	struct goroutine_sums sums;
+	struct remote_range range = image->table_and_data[0];
+	AUTO_FREE void *table_bytes = allocate(range.size, 1);
+	AUTO_FREE void *state = allocate(1, goroutines.state_bytes);
+	struct task_sums sums;
+	struct task_process process = { &image->memory, .stacks = &sums.stacks, .state = state };
+	struct go_table table;
 	struct text text = {};
 
-	*layout = (struct go_layout){ &image->memory };
-	if (!go_read(&image->memory, table.address, table_bytes, table.size) ||
-	    !go_table_open(table_bytes, table.size, &layout->table) ||
-	    go_layout_find(layout, image->table_and_data[1]))
-		return text_take(&text);
-	goroutine_sums_init(&sums);
-	goroutine_reader_init(&reader, layout, &sums, "program", 0);
-	goroutine_reader_step(&reader, 1);
-	goroutine_reader_finish(&reader, 2);
+	task_sums_init(&sums);
+	image->layout = goroutines_layout(&process);
+	if (remote_read(&image->memory, range.address, table_bytes, range.size) &&
+	    go_table_open(table_bytes, range.size, &table) &&
+	    goroutines_open(&process, table, image->table_and_data[1]) == OPENED)
+		sum_one_pass(&process, &sums);
 	list_for_each(site, &sums.sites)
-		add_site(&text, &sums, site);
-	goroutine_reader_free(&reader);
-	goroutine_sums_free(&sums);
+		add_site(&text, &sums.stacks, site);
+	goroutines.close(state);
+	free(process.complaint);
+	task_sums_free(&sums);
 	return text_take(&text);
 }
 
@@ -169,16 +181,16 @@ static void shrink(struct image *image, const char *answer)
 static void save(struct image *image, uint32_t pid, const char *program, const char *path)
 {
 	struct module *module = module_new(program);
-	struct go_process process;
-	struct error error;
+	struct process_memory process;
 	GElf_Shdr table;
 
 	module_attach(module, open(program, O_RDONLY), -1);
-	require(module_elf(module) && go_process_open(&process, pid, module, 0, &error) &&
+	require(module_elf(module) &&
+			process_memory_open(&process, pid, go_module_section(module, 0).address) &&
 			gelf_getshdr(elf_section_named(module->elf, ".gopclntab"), &table),
 		"open the process");
 	*image = (struct image){ { read_and_save },
-				 { { table.sh_addr, table.sh_size }, process.module_section },
+				 { { table.sh_addr, table.sh_size }, go_module_section(module, 0) },
 				 .source = &process.memory };
 
 	AUTO_FREE char *answer = replay(image);
@@ -192,7 +204,7 @@ static void save(struct image *image, uint32_t pid, const char *program, const c
 				 file) &&
 			gzclose(file) == Z_OK,
 		"write the image");
-	go_process_close(&process);
+	process_memory_close(&process);
 	module_free(module);
 	hashmap_free(&image->saved);
 }

@@ -1,0 +1,47 @@
+/* Java on HotSpot. hotspot.h reads the JVM. */
+#include "collect/runtimes/java/attach.h"
+#include "collect/runtimes/java/hotspot.h"
+#include "collect/runtimes/java/monitors.h"
+
+static bool is_jvm(struct module *module)
+{
+	return module_export(module, "gHotSpotVMStructs") || !strcmp(module->name, "libjvm.so");
+}
+
+/* "void shop.Log.flush(int)" becomes "shop.Log.flush". */
+static void add_map_name(struct text *text, struct slice name)
+{
+	const char *parameters = slice_ends(name, ")") ? slice_find(name, "(") : NULL;
+
+	if (!parameters || parameters == name.at || parameters[-1] == ' ') {
+		text_add(text, name.at, name.length);
+		return;
+	}
+
+	struct slice declaration = slice_between(name.at, parameters);
+	struct slice method = slice_take_last_word(&declaration);
+	const char *dot = memrchr(method.at, '.', method.length) ?: method.at;
+
+	hotspot_add_class_name(text, slice_between(method.at, dot));
+	text_add(text, dot, slice_end(method) - dot);
+}
+
+static const struct jit_runtime hotspot = {
+	.exports = "gHotSpotVM*",
+	.read_layout = hotspot_read_layout,
+	.describe = hotspot_describe,
+	.add_map_name = add_map_name,
+	.ask_for_map = java_ask_for_map,
+	.map_advice =
+		"for its compiled methods, start it with -XX:+PreserveFramePointer and add --jit-map",
+};
+
+const struct runtime java_runtime = {
+	.name = "Java",
+	.is_in = is_jvm,
+	.jit = &hotspot,
+	.attach = jit_attach,
+	.tick = java_monitors_sample,
+	.finish = java_monitors_finish,
+	.free_state = java_monitors_free,
+};
