@@ -87,6 +87,11 @@ static bool is_readable(const struct process_memory *process)
 	return remote_read(&process->memory, process->known_address, &byte, 1);
 }
 
+struct process_memory process_memory_of(uint32_t pid)
+{
+	return (struct process_memory){ { read_ranges }, pid, .memory_fd = -1, .page_map_fd = -1 };
+}
+
 bool process_memory_open(struct process_memory *process, uint32_t pid, uint64_t known_address)
 {
 	*process = (struct process_memory){

@@ -42,6 +42,8 @@ struct process_memory {
 	int memory_fd, page_map_fd;
 };
 
+/* It can only read, and needs no closing. */
+struct process_memory process_memory_of(uint32_t pid);
 /* The address is one that the program always has. Returns false if we may not read the memory.
  * Close it in either case. */
 bool process_memory_open(struct process_memory *process, uint32_t pid, uint64_t known_address);

@@ -1,7 +1,7 @@
 #include "collect/tasks/scan.h"
 
 enum {
-	SLICE_BYTES = 1 << 20,
+	SLICE_BYTES = 512 << 10,
 	FIRST_SLICE_BYTES = 16 << 20,
 	/* A runtime reserves far more than it uses. Looking at so much costs as much as a page. */
 	RESERVED_FOR_EACH_BYTE = 256,
@@ -53,7 +53,7 @@ static size_t place_of(const struct addresses *pages, uint64_t page)
 	return low;
 }
 
-void heap_scan_add_page(struct heap_scan *scan, uint64_t address)
+static void add_page(struct heap_scan *scan, uint64_t address)
 {
 	uint64_t page = address - address % REMOTE_PAGE_BYTES;
 	size_t place = place_of(&scan->pages, page);
@@ -77,28 +77,26 @@ static void forget_pages(struct heap_scan *scan, struct remote_range range)
 
 /* Returns its cost, in bytes copied. */
 static size_t search_piece(struct heap_scan *scan, const struct remote_memory *memory,
-			   struct remote_range piece)
+			   struct remote_range piece, struct addresses *found)
 {
 	AUTO_FREE struct remote_ranges parts = {};
-	AUTO_FREE struct addresses found = {};
-	size_t cost = piece.size / RESERVED_FOR_EACH_BYTE;
+	size_t known = found->count, cost = piece.size / RESERVED_FOR_EACH_BYTE;
 
 	list_reserve(&scan->bytes, piece.size);
 	memory->add_resident(memory, piece, &parts);
 	list_for_each(part, &parts) {
 		if (memory->read(memory, part, 1, scan->bytes.at))
-			find_words(&scan->words, *part, scan->bytes.at, &found);
+			find_words(&scan->words, *part, scan->bytes.at, found);
 		cost += part->size;
 	}
 	/* A page that is between two tasks just now is likely to have one again soon. */
-	if (!found.count)
+	if (found->count == known)
 		forget_pages(scan, piece);
-	list_for_each(address, &found)
-		heap_scan_add_page(scan, *address);
 	return cost;
 }
 
-bool heap_scan_step(struct heap_scan *scan, const struct remote_memory *memory)
+bool heap_scan_step(struct heap_scan *scan, const struct remote_memory *memory,
+		    struct addresses *found)
 {
 	size_t allowed = scan->rounds ? SLICE_BYTES : FIRST_SLICE_BYTES, cost = 0;
 
@@ -115,7 +113,8 @@ bool heap_scan_step(struct heap_scan *scan, const struct remote_memory *memory)
 				return scan->rounds;
 			scan->cursor = MIN(start + PIECE_BYTES, end);
 			cost += search_piece(scan, memory,
-					     (struct remote_range){ start, scan->cursor - start });
+					     (struct remote_range){ start, scan->cursor - start },
+					     found);
 		}
 	}
 	scan->steps_for_round = scan->steps;
@@ -124,7 +123,8 @@ bool heap_scan_step(struct heap_scan *scan, const struct remote_memory *memory)
 	return true;
 }
 
-void heap_scan_list(struct heap_scan *scan, struct page_cache *cache, struct addresses *found)
+static void search_known_pages(struct heap_scan *scan, struct page_cache *cache,
+			       struct addresses *found)
 {
 	size_t kept = 0;
 
@@ -145,4 +145,16 @@ void heap_scan_list(struct heap_scan *scan, struct page_cache *cache, struct add
 			scan->pages.at[kept++] = run.address + offset;
 	}
 	scan->pages.count = kept;
+}
+
+bool heap_scan_list(struct heap_scan *scan, struct page_cache *cache, struct addresses *found)
+{
+	AUTO_FREE struct addresses in_slice = {};
+	bool has_seen_all = heap_scan_step(scan, cache->memory, &in_slice);
+
+	list_for_each(address, &in_slice)
+		add_page(scan, *address);
+	if (has_seen_all)
+		search_known_pages(scan, cache, found);
+	return has_seen_all;
 }

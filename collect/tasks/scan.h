@@ -2,8 +2,8 @@
  * Finds tasks of which their runtime keeps no list, by a word that each has: its type, or a table
  * of its functions.
  *
- * The first pass searches the whole heap. Each later one searches a slice of it, and the pages
- * that have held a task, since an allocator hands the same places out again.
+ * The whole heap is searched at first, and then a slice of it for each pass. That is enough to
+ * find the pages that tasks come and go in, since an allocator hands the same places out again.
  */
 #pragma once
 
@@ -39,10 +39,13 @@ struct heap_scan {
 
 void heap_scan_free(struct heap_scan *scan);
 
-/* Searches the next slice. Returns whether the whole heap has been searched at least once. */
-bool heap_scan_step(struct heap_scan *scan, const struct remote_memory *memory);
-/* Has a page searched from now on. */
-void heap_scan_add_page(struct heap_scan *scan, uint64_t address);
+/* Searches the next slice, and adds the addresses of the words in it. Returns whether the whole
+ * heap has been searched at least once. */
+bool heap_scan_step(struct heap_scan *scan, const struct remote_memory *memory,
+		    struct addresses *found);
 
-/* Copies the known pages into the cache, and adds the addresses of the words in them. */
-void heap_scan_list(struct heap_scan *scan, struct page_cache *cache, struct addresses *found);
+/*
+ * For tasks that stay where they were made. It takes a step, and then searches the pages that have
+ * held a task, in copies that it leaves in the cache. Returns false while the first round goes on.
+ */
+bool heap_scan_list(struct heap_scan *scan, struct page_cache *cache, struct addresses *found);

@@ -25,7 +25,7 @@ static void describe(struct task *task, struct socket_note note, const struct ta
 		     const struct raw_profile *raw)
 {
 	if (note.role == ROLE_ACCEPTED) {
-		task->evidence |= note.is_owed_answer ? EVIDENCE_REQUEST : EVIDENCE_ON_CLIENT;
+		task->evidence |= EVIDENCE_ON_CLIENT;
 		return;
 	}
 	if (note.role != ROLE_CONNECTED)

@@ -68,9 +68,10 @@ static struct task_holder holder_of(struct task_tracker *tracker, const struct t
 
 /* Most tasks come in the same order in each pass, which saves a look into the table. */
 static struct tracked_task *find_task(struct task_tracker *tracker,
-				      const struct task_sample *sample, size_t likely_place)
+				      const struct task_sample *sample, size_t branch,
+				      size_t likely_place)
 {
-	uint64_t key = hash_mix(hash_mix(0, sample->first->id), sample->last->id);
+	uint64_t key = hash_mix(hash_mix(0, sample->first->id), branch);
 
 	if (likely_place < tracker->tasks.count && tracker->tasks.at[likely_place].key == key)
 		return &tracker->tasks.at[likely_place];
@@ -135,12 +136,15 @@ static void drop_ended(struct task_tracker *tracker)
 void task_tracker_add(struct task_tracker *tracker, const struct task_samples *samples,
 		      struct task_pass pass)
 {
-	size_t likely_place = 0;
+	size_t likely_place = 0, branch = 0;
 
 	tracker->passes++;
 	tracker->last_pass_ns = MAX(tracker->last_pass_ns, tracker->start_ns);
 	list_for_each(sample, samples) {
-		struct tracked_task *task = find_task(tracker, sample, likely_place);
+		/* A task that waits for several has a sample for each, one after the other. */
+		branch = sample > samples->at && sample[-1].first == sample->first ? branch + 1 : 0;
+
+		struct tracked_task *task = find_task(tracker, sample, branch, likely_place);
 
 		likely_place = task - tracker->tasks.at + 1;
 		update(tracker, task, sample);

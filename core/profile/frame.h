@@ -13,6 +13,8 @@
 #define FRAME_RUNNING "[on CPU]"
 #define FRAME_SIGNAL "[signal]"
 #define FRAME_UNKNOWN "[unknown]"
+/* In the place of a holder's name, where the function that took the lock is not known. */
+#define FRAME_SOME_TASK "[task]"
 #define FRAME_WOKEN "[woken, waiting for a CPU]"
 
 /* A waker's frames follow this one, from its leaf to its name. */

@@ -64,6 +64,7 @@ static const struct directive {
 	{ "pool",
 	  MAY_TAKE_REASON_AND_WORDS,
 	  { SORT_MEANS, .reason = REASON_CONDITION, .is_pool = true } },
+	{ "pinned", MAY_TAKE_REASON_AND_WORDS, { SORT_PINNED } },
 	{ "library", TAKES_NOTHING, { SORT_OWNER, .is_library = true } },
 	{ "installed", TAKES_NOTHING, { SORT_OWNER, .is_library = true, .is_installed = true } },
 	{ "own", TAKES_NOTHING, { SORT_OWNER } },

@@ -19,6 +19,7 @@ enum rule_sort {
 	SORT_JUDGEMENT, /* whether it is idle or a stall */
 	SORT_OWNER,	/* whether the frame is the program's own code */
 	SORT_LOOP,
+	SORT_PINNED, /* a task keeps its thread while it waits; the words say why */
 	SORT_COUNT,
 	SORT_TAG = SORT_COUNT,
 };

@@ -38,6 +38,7 @@ static struct traits traits_of(struct slice name, struct frame_info info)
 		.call_rule = rules.of_sort[SORT_CALL],
 		.means_rule = rules.of_sort[SORT_MEANS],
 		.judgement_rule = rules.of_sort[SORT_JUDGEMENT],
+		.pinned_rule = rules.of_sort[SORT_PINNED],
 		.tags = rules.tags,
 		.kernel = frame_suffix(name) == 'k' || frame_is_kernel_entry(name) ||
 			  slice_matches(function, "do_syscall_64 -"),
@@ -187,6 +188,8 @@ static void apply_frame_rules(struct classifier *classifier, const struct path *
 		const struct name_rule *means = traits.means_rule, *judges = traits.judgement_rule;
 
 		shape->loop = shape->loop ?: traits.loop;
+		if (traits.pinned_rule)
+			shape->pinned = traits.pinned_rule;
 		shape->in_handler |= (traits.tags & TAG_HANDLER) != 0;
 		bool blocks = innermost && i > innermost && i + 1 < shape->kernel_start &&
 			      classifier_traits(classifier, path->at[i + 1]).call_rule;

@@ -9,7 +9,7 @@
 /* What a name says about a stack that holds it. */
 struct traits {
 	/* Each is NULL where no rule matches. */
-	const struct name_rule *kernel_rule, *call_rule, *means_rule, *judgement_rule;
+	const struct name_rule *kernel_rule, *call_rule, *means_rule, *judgement_rule, *pinned_rule;
 	uint32_t tags;	 /* of enum frame_tag */
 	bool known : 1;	 /* the rest is filled in */
 	bool kernel : 1; /* by its suffix, or as an entry into the kernel */
@@ -52,7 +52,7 @@ struct stack_shape {
 	bool has_interpreted;
 	bool in_handler; /* of a request, or of a task from a queue */
 	/* Each is NULL where no rule matches. */
-	const struct name_rule *meaning, *judgement;
+	const struct name_rule *meaning, *judgement, *pinned;
 };
 
 /* The rule that says what a wait with this reason is really for, or NULL. */

@@ -104,6 +104,8 @@ static const char *advice_on_own_wait(const struct analysis *analysis,
 		return NULL;
 	if (finding->is_parked)
 		return NULL;
+	if (finding->pinned_by)
+		return "Move the wait out of what pins it, or guard it with a lock that lets the carrier go.";
 	if (finding->is_held_answer)
 		return "Set TCP_NODELAY on accepted sockets, or send each answer in one write.";
 	if (finding->chain.count && finding->chain.links[0].awaits_client)

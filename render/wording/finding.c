@@ -1,5 +1,6 @@
 /* A finding's one sentence: who waits, for what, where, for how much of their time, and why. */
 #include "core/analysis/judge/limits.h"
+#include "core/profile/metrics.h"
 #include "render/wording/causes.h"
 #include "render/wording/change.h"
 #include "render/wording/delay.h"
@@ -226,6 +227,22 @@ static void add_hang(struct text *text, const struct analysis *analysis,
 	}
 }
 
+static void add_pinning(struct text *text, const struct analysis *analysis,
+			const struct finding *finding)
+{
+	const struct profile *profile = analysis->waits->profile;
+
+	if (!finding->pinned_by)
+		return;
+	text_printf(text, " The %s is pinned to its carrier thread meanwhile, by %s",
+		    task_noun(profile), finding->pinned_by);
+	for (size_t i = 0; i < MAX_CALLERS && finding->callers[i]; i++) {
+		text_add_string(text, i ? ", " : " there or in a caller: ");
+		add_name(text, profile, finding->callers[i]);
+	}
+	text_add_char(text, '.');
+}
+
 /* "4 worker threads waited 2.1 s". Returns whether its share of their time should follow. */
 static bool add_total(struct text *text, const struct analysis *analysis,
 		      const struct finding *finding)
@@ -285,6 +302,7 @@ static void add_wait_sentence(struct text *text, const struct analysis *analysis
 		add_yardstick(text, analysis, finding);
 	add_holders(text, &followed.analysis, followed.finding);
 	text_add_char(text, '.');
+	add_pinning(text, analysis, finding);
 	add_hang(text, analysis, finding);
 	add_possible_holders(text, &followed.analysis, followed.finding);
 	add_delay_remarks(text, analysis, finding);

@@ -1,5 +1,6 @@
 #include "render/wording/holders.h"
 
+#include "core/profile/frame.h"
 #include "render/wording/wording.h"
 
 const struct chain_link *finding_root_cause(const struct finding *finding)
@@ -69,14 +70,20 @@ void add_holders(struct text *text, const struct analysis *analysis, const struc
 
 	for (size_t i = 0; i < finding->chain.count; i++) {
 		const struct chain_link *link = &finding->chain.links[i];
-
 		bool is_client = i && link[-1].awaits_client;
+		bool is_nameless =
+			link->is_task &&
+			!strcmp(profile_true_name(profile, link->thread), FRAME_SOME_TASK);
 
 		/* That another thread of the same pool ends the wait goes without saying. */
 		if (!link->is_explained && link->thread == finding->thread && !link->process &&
 		    !link->client)
 			return;
-		if (is_client) {
+		if (is_nameless && !link->is_explained)
+			return;
+		if (is_nameless) {
+			text_printf(text, "; %s ", relation(reason, evidence, !i));
+		} else if (is_client) {
 			text_add_string(text, ", which ");
 		} else if (!link->is_explained && !link->process && link->client) {
 			text_printf(text, "; %s is the session of ",

@@ -91,7 +91,11 @@ void add_request_part_name(struct text *text, const struct request_part *part)
 		break;
 	case PART_WAITING:
 		text_add_string(text, "waiting ");
-		add_awaited(text, (struct awaited_thing){ part->reason });
+		add_awaited(text,
+			    (struct awaited_thing){
+				    part->reason,
+				    .words = part->is_for_pool ? "a pool or a semaphore" : NULL,
+				    .task = part->is_of_tasks ? "task" : NULL });
 		break;
 	case PART_UPSTREAM:
 		text_add_string(text, "waiting for ");

@@ -157,6 +157,7 @@ bool hotspot_read_layout(struct jit_code *code)
 	};
 	jvm->version = hotspot_get(code, 0, VERSION, 4);
 	jvm->is_known = is_known(jvm, found) && find_code_heaps(code, layout);
+	jvm->has_objects = jvm->is_known && has_all(found, FIRST_LOADER, FLAG_VALUE);
 	if (!jvm->is_known)
 		code->warning = format_string(
 			"we read only the interpreted frames of Java %u%s, and all frames of Java 17 to 21 and 25 on x86-64",

@@ -16,7 +16,7 @@ struct java_threads {
 	size_t count;
 };
 
-static uint32_t id_of(const struct jit_code *code, uint64_t thread)
+uint32_t hotspot_thread_id(const struct jit_code *code, uint64_t thread)
 {
 	return hotspot_get(code, hotspot_get(code, thread, THREAD_OS_THREAD, 8), OS_THREAD_ID, 4);
 }
@@ -91,9 +91,10 @@ void hotspot_list_monitor_waits(const struct jit_code *code, struct monitor_wait
 			continue;
 
 		uint32_t earlier = hashmap_get(&first_wait_of, monitor);
-		uint32_t owner = earlier ? waits_ret->at[earlier - 1].owner
-					 : id_of(code, find_owner(code, &threads, monitor));
-		uint32_t waiter = id_of(code, threads.at[i]);
+		uint32_t owner =
+			earlier ? waits_ret->at[earlier - 1].owner
+				: hotspot_thread_id(code, find_owner(code, &threads, monitor));
+		uint32_t waiter = hotspot_thread_id(code, threads.at[i]);
 
 		if (!owner || owner == waiter)
 			continue;

@@ -2,6 +2,7 @@
 #include "collect/runtimes/java/attach.h"
 #include "collect/runtimes/java/hotspot.h"
 #include "collect/runtimes/java/monitors.h"
+#include "collect/runtimes/java/virtual_threads.h"
 
 static bool is_jvm(struct module *module)
 {
@@ -41,6 +42,7 @@ const struct runtime java_runtime = {
 	.is_in = is_jvm,
 	.jit = &hotspot,
 	.attach = jit_attach,
+	.task_sources = { &virtual_threads },
 	.tick = java_monitors_sample,
 	.finish = java_monitors_finish,
 	.free_state = java_monitors_free,

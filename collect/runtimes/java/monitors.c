@@ -6,14 +6,15 @@
  *
  *     Shop.reserve:33    30 samples in Shop.flush, 10 in Shop.audit    3/4 and 1/4 of its time
  *
- * A thread that was itself sampled at a site goes by its own samples.
+ * A thread that was itself sampled at a site goes by its own samples. The locks of
+ * java.util.concurrent know their owners too, and count as monitors here.
  */
 #include "collect/runtimes/java/monitors.h"
 
 #include "collect/collect.h"
 #include "collect/os/clock.h"
 #include "collect/raw/raw_profile.h"
-#include "collect/runtimes/java/hotspot.h"
+#include "collect/runtimes/java/heap.h"
 #include "collect/targets/task.h"
 #include "collect/unwind/proc_maps.h"
 
@@ -35,7 +36,14 @@ struct site {
 	LIST(struct site_owner) owners;
 };
 
+struct known_jvm {
+	struct process_memory memory;
+	struct java_heap heap;
+};
+
 struct monitors {
+	LIST(struct known_jvm *) jvms;
+	struct hashmap jvm_of_code;
 	uint64_t due_ns, last_cost_ns, turn;
 	LIST(struct site) sites;
 	struct hashmap site_of;
@@ -46,6 +54,12 @@ void java_monitors_free(void *state)
 {
 	struct monitors *monitors = state;
 
+	list_for_each(jvm, &monitors->jvms) {
+		java_heap_free(&(*jvm)->heap);
+		free(*jvm);
+	}
+	free(monitors->jvms.at);
+	hashmap_free(&monitors->jvm_of_code);
 	list_for_each(site, &monitors->sites)
 		free(site->owners.at);
 	free(monitors->sites.at);
@@ -67,6 +81,23 @@ static const struct jit_code *jvm_of(const struct runtime_process *process)
 	const struct jit_code *code = process->runtime == &java_runtime ? process->state : NULL;
 
 	return code && ((const struct hotspot *)code->runtime_state)->is_known ? code : NULL;
+}
+
+static void list_waits(struct monitors *monitors, const struct jit_code *code,
+		       struct monitor_waits *waits_ret)
+{
+	if (!hashmap_get(&monitors->jvm_of_code, (uintptr_t)code)) {
+		list_add(&monitors->jvms, allocate(1, sizeof(struct known_jvm)));
+		(*list_last(&monitors->jvms))->memory = process_memory_of(code->pid);
+		hashmap_set(&monitors->jvm_of_code, (uintptr_t)code, monitors->jvms.count);
+	}
+
+	struct known_jvm *jvm =
+		monitors->jvms.at[hashmap_get(&monitors->jvm_of_code, (uintptr_t)code) - 1];
+
+	hotspot_list_monitor_waits(code, waits_ret);
+	if (java_heap_open(&jvm->heap, code, &jvm->memory.memory))
+		java_list_lock_waits(&jvm->heap, waits_ret);
 }
 
 static bool is_thread(uint32_t tid, uint32_t pid, uint32_t inner_tid,
@@ -122,25 +153,37 @@ static uint32_t take_stack(struct runtimes *runtimes, uint32_t pid, uint32_t inn
 	return raw_profile_add_stack(runtimes->raw, stack);
 }
 
-/* The innermost Java method and line, with the JVM's function that it called. 0 if there is none.
+/*
+ * The innermost Java method and line, with the JVM's function that it called. Every park is in one
+ * method, so the key takes in the callers, up to the first that is no lock's. 0 without Java
+ * frames.
  */
 static uint64_t site_key(const struct raw_profile *raw, uint32_t stack_number)
 {
 	const struct raw_stack *stack = aggregates_stack(&raw->aggregates, stack_number);
-	uint64_t called = 0;
+	uint64_t called = 0, key = 0;
 
 	for (size_t i = 0; i < stack->user_count; i++) {
 		uint64_t number = stack->frames[stack->kernel_count + i];
 		const struct location *location = &raw->unwinder.code.locations.at[number];
-		const struct code_frame *frame = jit_innermost_frame(location);
 
-		if (!frame)
+		if (!location->frame_count && !key)
 			called = number;
-		else if (location->jit->runtime == &java_runtime &&
-			 !starts_with(frame->name, "Stub:"))
-			return hash_mix(hash_mix((uintptr_t)frame->name, called), frame->line);
+		for (size_t j = location->frame_count;
+		     j-- > 0 && location->jit->runtime == &java_runtime;) {
+			const struct code_frame *frame =
+				&location->jit->frames.at[location->first_frame + j];
+
+			if (starts_with(frame->name, "Stub:"))
+				continue;
+			key = hash_mix(hash_mix(hash_mix(key, (uintptr_t)frame->name), called),
+				       frame->line);
+			if (!slice_matches(slice_of(frame->name),
+					   "jdk.internal.misc.Unsafe.park* java.util.concurrent.*"))
+				return key;
+		}
 	}
-	return 0;
+	return key;
 }
 
 static void count_owner(struct monitors *monitors, uint64_t key, struct site_owner sample)
@@ -194,7 +237,7 @@ static void sample_jvm(struct runtimes *runtimes, const struct jit_code *code, s
 		uint32_t waiter_stack, owner_stack;
 	} samples[WAITERS_AT_END];
 
-	hotspot_list_monitor_waits(code, &waits);
+	list_waits(monitors, code, &waits);
 
 	size_t count = MIN(most, waits.count),
 	       first = hash_mix(hash_mix(1, ++monitors->turn), 0) >> 1;
@@ -207,7 +250,7 @@ static void sample_jvm(struct runtimes *runtimes, const struct jit_code *code, s
 		samples[i].owner_stack = take_stack(runtimes, code->pid, wait->owner);
 	}
 	if (count)
-		hotspot_list_monitor_waits(code, &later);
+		list_waits(monitors, code, &later);
 	for (size_t i = 0; i < count; i++) {
 		const struct monitor_wait *wait = samples[i].wait;
 		uint32_t waiter = samples[i].waiter_stack, owner = samples[i].owner_stack;
@@ -297,7 +340,8 @@ static void give_owners(struct raw_profile *raw, struct monitors *monitors)
 }
 
 /* A cycle that is still there on a second look was not pieced together from different moments. */
-static void find_deadlocks(struct raw_profile *raw, const struct jit_code *code)
+static void find_deadlocks(struct raw_profile *raw, struct monitors *monitors,
+			   const struct jit_code *code)
 {
 	AUTO_FREE struct monitor_waits waits = {};
 	AUTO_FREE struct monitor_waits later = {};
@@ -310,8 +354,8 @@ static void find_deadlocks(struct raw_profile *raw, const struct jit_code *code)
 		if (thread->pid == code->pid && thread->alive)
 			hashmap_set(&number_of, thread->inner_tid, i + 1);
 	}
-	hotspot_list_monitor_waits(code, &waits);
-	hotspot_list_monitor_waits(code, &later);
+	list_waits(monitors, code, &waits);
+	list_waits(monitors, code, &later);
 	list_for_each(wait, &waits)
 		if (hashmap_get(&number_of, wait->waiter) && is_listed(&later, wait))
 			hashmap_set(&owner_of, wait->waiter, wait->owner);
@@ -342,7 +386,7 @@ void java_monitors_finish(struct runtimes *runtimes, uint64_t end_ns)
 
 		if (code) {
 			sample_jvm(runtimes, code, WAITERS_AT_END);
-			find_deadlocks(runtimes->raw, code);
+			find_deadlocks(runtimes->raw, monitors_of(runtimes), code);
 		}
 	}
 	give_owners(runtimes->raw, monitors_of(runtimes));

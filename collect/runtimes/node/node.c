@@ -1,4 +1,5 @@
 /* Node. V8's built-in code and the code that it generates both keep frame pointers. */
+#include "collect/runtimes/node/async_functions.h"
 #include "collect/runtimes/node/v8.h"
 
 static bool is_node(struct module *module)
@@ -51,4 +52,5 @@ const struct runtime node_runtime = {
 	.find_rule = find_rule,
 	.jit = &v8,
 	.attach = jit_attach,
+	.task_sources = { &async_functions },
 };

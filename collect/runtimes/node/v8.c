@@ -217,8 +217,7 @@ static bool add_string(struct text *text, const struct jit_code *code, uint64_t 
 	return true;
 }
 
-/* 0 if the source cannot be read. */
-static uint32_t line_at(const struct jit_code *code, uint64_t script, uint64_t position)
+uint32_t v8_line_at(const struct jit_code *code, uint64_t script, uint64_t position)
 {
 	AUTO_FREE struct characters source = {};
 	uint64_t name = constant(code, SCRIPT_NAME);
@@ -270,7 +269,7 @@ static bool read_scope(const struct jit_code *code, uint64_t scope, uint64_t scr
 	     !add_string(&function->name, code, scope_slot(code, scope, inferred))))
 		return false;
 	if (!(start & V8_POINTER_TAG))
-		function->line = line_at(code, script, start >> SMALL_INTEGER_SHIFT);
+		function->line = v8_line_at(code, script, start >> SMALL_INTEGER_SHIFT);
 	return true;
 }
 

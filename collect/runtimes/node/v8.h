@@ -12,3 +12,6 @@ bool v8_describe(struct jit_code *code, const struct jit_frame *frame, const str
 
 /* Adds "flush (log.js)". A package's folder or a scheme stays, and marks a library's file. */
 void v8_add_function_name(struct text *text, struct slice function, struct slice path);
+
+/* Of a position in a script's source. 0 if that cannot be read. */
+uint32_t v8_line_at(const struct jit_code *code, uint64_t script, uint64_t position);

@@ -153,10 +153,8 @@ static enum listing list_greenlets(struct task_process *process, struct task_lis
 	python_heap_begin_pass(heap);
 	if (gevent->passes++ % PASSES_BETWEEN_TYPES == 0)
 		find_types(gevent);
-	if (!heap_scan_step(&gevent->scan, process->memory))
+	if (!heap_scan_list(&gevent->scan, &heap->cache, &types))
 		return LISTING_GOES_ON;
-	python_heap_begin_pass(heap);
-	heap_scan_list(&gevent->scan, &heap->cache, &types);
 	list_for_each(type, &types) {
 		uint64_t greenlet = *type - PYTHON_OBJECT_TYPE;
 		uint64_t field = find_frame_field(gevent, greenlet);

@@ -29,7 +29,7 @@ void accounts_free(struct accounts *accounts)
 
 bool request_parts_match(const struct request_part *a, const struct request_part *b)
 {
-	return a->kind == b->kind && a->reason == b->reason &&
+	return a->kind == b->kind && a->reason == b->reason && a->is_for_pool == b->is_for_pool &&
 	       !strcmp(a->peer ?: "", b->peer ?: "");
 }
 
@@ -71,14 +71,33 @@ static void add_detail(struct account *requests, const struct stack_detail *deta
 	*waiting(requests, reason) += left_ns;
 }
 
+static bool is_for_pool(const struct waits *tasks, const struct classified_stack *wait,
+			struct classifier *classifier)
+{
+	AUTO_FREE struct path path = {};
+
+	tree_get_path(&tasks->profile->tree, wait->node, &path);
+
+	const struct name_rule *meaning = classify_stack(classifier, &path).meaning;
+
+	return meaning && meaning->is_pool;
+}
+
 static void add_waits(struct account *requests, const struct waits *waits, enum side_index side)
 {
+	const struct request_part pool = { PART_WAITING, REASON_CONDITION, .is_for_pool = true };
+	CLEANUP(classifier_free) struct classifier classifier = { .profile = waits->profile };
+
 	list_for_each(wait, &waits->list) {
 		if (wait->side != side || !account_covers(requests, wait_service(waits, wait)))
 			continue;
 		if (requests->service.is_job ? wait->kind != KIND_STALL
 					     : !wait_is_of_requests(waits, wait))
 			continue;
+		if (waits->are_tasks && is_for_pool(waits, wait, &classifier)) {
+			part_like(requests, pool)->ns += (double)wait->weight * waits->unit.ns;
+			continue;
+		}
 		for (size_t i = 0; i < wait->detail_count; i++)
 			if (wait_details(waits, wait)[i].weight)
 				add_detail(requests, &wait_details(waits, wait)[i], wait->reason,
@@ -123,8 +142,10 @@ static void add_waits_of_tasks(struct account *account, const struct waits *task
 	*waiting(&of_tasks, REASON_OTHER) = MAX(unknown_ns - MAX(calls_ns - replies_ns, 0), 0);
 	list_for_each(added, &of_tasks.parts) {
 		struct request_part *part = part_like(
-			account, (struct request_part){ added->kind, added->reason, added->peer });
+			account, (struct request_part){ added->kind, added->reason, added->peer,
+							.is_for_pool = added->is_for_pool });
 
+		part->is_of_tasks = !added->peer && added->ns > part->ns;
 		if (!added->peer)
 			part->ns += added->ns;
 		else if (!part->calls || !is_time_of_calls(added->ns, part->ns))
@@ -334,7 +355,7 @@ void account_count(struct account *account_ret, const struct details *details, u
 
 static bool may_wait_for_caller(const struct request_part *part)
 {
-	return part->kind == PART_WAITING &&
+	return part->kind == PART_WAITING && !part->is_for_pool &&
 	       (part->reason == REASON_CONDITION || part->reason == REASON_NETWORK ||
 		part->reason == REASON_POLL);
 }

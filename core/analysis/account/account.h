@@ -21,7 +21,9 @@ struct request_part {
 	const char *peer; /* of an upstream; it belongs to the profile */
 	double ns;	  /* of all requests together */
 	uint64_t calls;	  /* to an upstream, or 0 if they are not counted */
-	uint32_t callee;  /* the id of the service that the upstream is, if that is traced */
+	bool is_of_tasks; /* of a wait that is for no peer */
+	bool is_for_pool;
+	uint32_t callee; /* the id of the service that the upstream is, if that is traced */
 };
 
 /* Whether they are the same kind of time, of whatever length. */

@@ -324,6 +324,8 @@ static uint64_t gather_wait(struct gathering *gathering, const struct classified
 		draft->finding.evidence = wait_evidence(gathering->waits, wait);
 		draft->finding.waits_per_request = waits_per_request(gathering->waits, wait);
 		draft->finding.rule = site.shape.judgement;
+		draft->finding.pinned_by =
+			site.shape.pinned && !anywhere ? site.shape.pinned->words : NULL;
 		draft->finding.program_caller = find_program_caller(gathering, function);
 		draft->finding.dependency_caller = find_dependency_caller(gathering, function);
 	}
@@ -398,6 +400,7 @@ static void follow_holders(struct gathering *gathering, struct finding_list *sta
 		const struct finding_side *side = &finding->sides[AFTER];
 
 		if (!names_holder(&side->stats.causes) || finding->demand == DEMAND_CALLS ||
+		    (finding->pinned_by && finding->reason == REASON_NETWORK) ||
 		    is_call_to_followed(waits, gathering->side, finding))
 			continue;
 		if (!index.sites)

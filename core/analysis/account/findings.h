@@ -50,6 +50,7 @@ struct finding {
 	double waits_per_request; /* of those requests that had any, or 0 if that is not known */
 	const struct name_rule *rule; /* that judged it, or NULL */
 	const char *words;	      /* a rule's for what it waits for, or NULL */
+	const char *pinned_by;	      /* what keeps its task on the thread, or NULL */
 	bool is_for_pool;	      /* for one of a limited number of places */
 	uint32_t program_caller; /* the executable's frame, if the function is a shared library's */
 
