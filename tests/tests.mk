@@ -3,7 +3,7 @@
 PROGRAM_FLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -fomit-frame-pointer -pthread
 PROGRAM_HEADERS := $(wildcard tests/programs/*.h)
 PROGRAMS := $(patsubst tests/programs/%.c,build/programs/%,$(filter-out %/plugin.c,$(wildcard tests/programs/*.c))) \
-	$(addprefix build/programs/,planted_scrambled known_waits_musl known_waits_bare first.so other.so first_musl.so tokio_shop \
+	$(addprefix build/programs/,planted_scrambled known_waits_musl known_waits_bare first.so other.so first_musl.so tokio_shop tokio_tasks \
 	journal_go journal_rust journal_cxx)
 # Those that the tests of make check need.
 CHECK_PROGRAMS := $(addprefix build/programs/,first.so go_image)
@@ -51,11 +51,11 @@ build/programs/journal_cxx: tests/programs/runtimes/journal.cc
 	$(CXX) -O2 -fomit-frame-pointer -pthread -o $@ $<
 
 # With Debian's crates, and from a copy, so that the lock file stays out of the source.
-build/programs/tokio_shop: $(wildcard tests/programs/tokio/*)
+build/programs/tokio_shop build/programs/tokio_tasks &: $(wildcard tests/programs/tokio/*)
 	@mkdir -p build/tokio && cp $^ build/tokio
 	cd build/tokio && CARGO_HOME=$$PWD/home RUSTC=/usr/bin/rustc /usr/bin/cargo build --quiet --release --offline \
 		--config 'source.crates-io.replace-with="debian"' --config 'source.debian.directory="/usr/share/cargo/registry"'
-	cp build/tokio/target/release/tokio_shop $@
+	cp build/tokio/target/release/tokio_shop build/tokio/target/release/tokio_tasks build/programs
 
 build/sanitized/tests/unit/sampler_test.o build/tidied/tests/unit/sampler_test: LANGUAGE += -iquote tests/unit/stubs
 

@@ -14,6 +14,7 @@ enum runtime_id {
 	RUNTIME_JAVA,
 	RUNTIME_NODE,
 	RUNTIME_GO,
+	RUNTIME_TOKIO,
 	RUNTIME_COUNT,
 };
 

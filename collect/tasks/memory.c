@@ -134,23 +134,57 @@ void page_cache_clear(struct page_cache *cache)
 	cache->bytes.count = cache->last_number = 0;
 }
 
-const uint8_t *page_cache_load(struct page_cache *cache, struct remote_range range)
+static const uint8_t *load_ranges(struct page_cache *cache, const struct remote_range *ranges,
+				  size_t count)
 {
-	if (cache->bytes.count + range.size > MAX_CACHED_BYTES)
+	size_t size = 0;
+
+	for (size_t i = 0; i < count; i++)
+		size += ranges[i].size;
+	if (cache->bytes.count + size > MAX_CACHED_BYTES)
 		page_cache_clear(cache);
-	list_reserve(&cache->bytes, range.size);
+	list_reserve(&cache->bytes, size);
 
 	uint8_t *bytes = cache->bytes.at + cache->bytes.count;
 
-	if (!cache->memory->read(cache->memory, &range, 1, bytes))
+	if (!size || !cache->memory->read(cache->memory, ranges, count, bytes))
 		return NULL;
-	for (uint64_t offset = 0; offset < range.size; offset += REMOTE_PAGE_BYTES) {
-		cache->bytes.count += REMOTE_PAGE_BYTES;
-		hashmap_set(&cache->number_of_page, range.address + offset,
-			    cache->bytes.count / REMOTE_PAGE_BYTES);
+	for (const struct remote_range *range = ranges; range < ranges + count; range++) {
+		for (uint64_t offset = 0; offset < range->size; offset += REMOTE_PAGE_BYTES) {
+			cache->bytes.count += REMOTE_PAGE_BYTES;
+			hashmap_set(&cache->number_of_page, range->address + offset,
+				    cache->bytes.count / REMOTE_PAGE_BYTES);
+		}
 	}
 	cache->last_number = 0;
 	return bytes;
+}
+
+const uint8_t *page_cache_load(struct page_cache *cache, struct remote_range range)
+{
+	return load_ranges(cache, &range, 1);
+}
+
+void page_cache_prefetch(struct page_cache *cache, const uint64_t *addresses, size_t count)
+{
+	struct remote_range pages[MAX_REMOTE_RANGES];
+	AUTO_HASHMAP struct hashmap is_asked_for = {};
+	size_t waiting = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		uint64_t page = addresses[i] - addresses[i] % REMOTE_PAGE_BYTES;
+
+		if (!page || hashmap_get(&is_asked_for, page) ||
+		    hashmap_get(&cache->number_of_page, page))
+			continue;
+		hashmap_set(&is_asked_for, page, true);
+		pages[waiting++] = (struct remote_range){ page, REMOTE_PAGE_BYTES };
+		if (waiting == MAX_REMOTE_RANGES) {
+			load_ranges(cache, pages, waiting);
+			waiting = 0;
+		}
+	}
+	load_ranges(cache, pages, waiting);
 }
 
 /* NULL if it cannot be read. */

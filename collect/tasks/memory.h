@@ -67,6 +67,8 @@ void page_cache_free(struct page_cache *cache);
 void page_cache_clear(struct page_cache *cache);
 /* Copies whole pages in one read. Returns them until the cache is next used, or NULL. */
 const uint8_t *page_cache_load(struct page_cache *cache, struct remote_range range);
+/* Copies the pages of these addresses, in few reads. */
+void page_cache_prefetch(struct page_cache *cache, const uint64_t *addresses, size_t count);
 bool page_cache_read(struct page_cache *cache, uint64_t address, void *bytes_ret, size_t size);
 /* A number of up to 8 bytes, or 0 where it cannot be read. */
 uint64_t page_cache_number(struct page_cache *cache, uint64_t address, size_t size);

@@ -18,13 +18,14 @@
 #include "collect/collect.h"
 #include "collect/os/clock.h"
 #include "collect/raw/raw_profile.h"
+#include "collect/tasks/loose_ends.h"
 #include "collect/tasks/sockets.h"
 #include "collect/tasks/tracker.h"
 
 enum {
 	BUDGET_PERCENT = 5,
 	AGE_FOR_EACH_RETRY = 8,
-	MAX_LAST_TRIES = 3, /* at a first pass, once the recording has ended */
+	MAX_LAST_TRIES = 6, /* at a first pass, once the recording has ended */
 };
 
 #define LOOK_INTERVAL_NS (20 * NS_PER_MS)
@@ -40,7 +41,7 @@ struct sampled_tasks {
 	const struct task_source *source;
 	struct task_process process;
 	struct process_memory memory;
-	bool is_open, is_listing, has_had_tasks;
+	bool is_open, is_listing, needs_pass, has_had_tasks;
 	uint64_t attached_ns, due_ns, stepped_ns;
 
 	uint64_t looked_ns;
@@ -54,6 +55,7 @@ struct sampled_tasks {
 	struct task_list list;
 	struct task_samples samples;
 	struct task_sockets sockets;
+	struct loose_ends loose_ends;
 	struct task_tracker tracker;
 };
 
@@ -121,6 +123,7 @@ static void stop_sampling(struct task_sampler *sampler, struct sampled_tasks *sa
 	task_list_free(&sampled->list);
 	free(sampled->samples.at);
 	task_sockets_free(&sampled->sockets);
+	loose_ends_free(&sampled->loose_ends);
 	free(sampled);
 }
 
@@ -217,27 +220,6 @@ static bool try_to_open(struct task_sampler *sampler, struct sampled_tasks *samp
 	return opening != OPENING_REFUSED && !(process->complaint && age_ns > STARTING_NS);
 }
 
-static bool go_on_listing(struct runtimes *runtimes, struct sampled_tasks *sampled)
-{
-	enum listing listing = sampled->source->list(&sampled->process, &sampled->list);
-
-	sampled->is_listing = listing == LISTING_GOES_ON;
-	if (listing == LISTING_DROPPED)
-		sampled->cpu_ns = 0;
-	if (listing != LISTING_DONE)
-		return listing != LISTING_REFUSED;
-	free(sampled->process.complaint);
-	sampled->process.complaint = NULL;
-	task_sockets_describe(&sampled->sockets, &sampled->list, &sampled->process, runtimes->raw);
-	task_samples_make(&sampled->samples, &sampled->list, sampled->process.stacks);
-	extend_last_pass(sampled);
-	task_tracker_add(&sampled->tracker, &sampled->samples, sampled->pass);
-	sampled->unsampled_ns[sampled->pass.is_quiet] -= sampled->pass.ns;
-	sampled->busy_looks += !sampled->pass.is_quiet;
-	sampled->has_had_tasks |= sampled->list.tasks.count > 0;
-	return true;
-}
-
 /* 0 if it is not known. */
 static uint64_t cpu_time_of(uint32_t pid)
 {
@@ -247,6 +229,37 @@ static uint64_t cpu_time_of(uint32_t pid)
 	if (clock_getcpuclockid((pid_t)pid, &clock) || clock_gettime(clock, &time))
 		return 0;
 	return time.tv_sec * NS_PER_S + time.tv_nsec;
+}
+
+static bool go_on_listing(struct runtimes *runtimes, struct sampled_tasks *sampled)
+{
+	enum listing listing = sampled->source->list(&sampled->process, &sampled->list);
+
+	sampled->is_listing = listing == LISTING_GOES_ON;
+	if (listing == LISTING_DONE) {
+		bool is_still = sampled->passes_since_run &&
+				sampled->cpu_ns == cpu_time_of(sampled->memory.pid);
+
+		if (!loose_ends_drop(&sampled->loose_ends, &sampled->list, sampled->process.stacks,
+				     is_still))
+			listing = LISTING_DROPPED;
+	}
+	sampled->needs_pass = listing != LISTING_DONE;
+	if (listing != LISTING_DONE)
+		return listing != LISTING_REFUSED;
+	free(sampled->process.complaint);
+	sampled->process.complaint = NULL;
+	/* What was torn may yet be believed, once the process stands still. */
+	list_for_each(task, &sampled->list.tasks)
+		sampled->needs_pass |= task->state == TASK_TORN && !sampled->passes_since_run;
+	task_sockets_describe(&sampled->sockets, &sampled->list, &sampled->process, runtimes->raw);
+	task_samples_make(&sampled->samples, &sampled->list, sampled->process.stacks);
+	extend_last_pass(sampled);
+	task_tracker_add(&sampled->tracker, &sampled->samples, sampled->pass);
+	sampled->unsampled_ns[sampled->pass.is_quiet] -= sampled->pass.ns;
+	sampled->busy_looks += !sampled->pass.is_quiet;
+	sampled->has_had_tasks |= sampled->list.tasks.count > 0;
+	return true;
 }
 
 /* Whether it is a server whose requests we can see, and none is open. */
@@ -275,7 +288,7 @@ static bool look(const struct runtimes *runtimes, struct sampled_tasks *sampled,
 
 	sampled->looked_ns = MAX(now_ns, sampled->looked_ns);
 	sampled->busy_ns += quiet ? 0 : ns;
-	if (!has_run && !sampled->is_listing &&
+	if (!has_run && !sampled->needs_pass &&
 	    sampled->passes_since_run >= sampled->list.passes_to_find_all) {
 		sampled->unchanged_ns += ns;
 		sampled->busy_looks += !quiet;

@@ -110,6 +110,8 @@ static void add_samples(struct forest *forest, uint32_t index, struct task_sampl
 		depth < MAX_DEPTH && takes_share(forest, index, link->awaited);
 	if (forest->samples->count > forest->list->tasks.count * MAX_SAMPLES_FOR_EACH_TASK)
 		sharing = MIN(sharing, 1);
+	if (task->state != TASK_SUSPENDED)
+		sharing = 0;
 	if (!sharing)
 		list_add(forest->samples, sample);
 	sample.share /= (float)MAX(sharing, 1);

@@ -37,6 +37,11 @@ void heap_scan_free(struct heap_scan *scan)
 	free(scan->bytes.at);
 }
 
+void heap_scan_start_over(struct heap_scan *scan)
+{
+	scan->cursor = scan->rounds = scan->steps = 0;
+}
+
 /* Returns the place of the first page that is not below this one. */
 static size_t place_of(const struct addresses *pages, uint64_t page)
 {

@@ -44,6 +44,9 @@ void heap_scan_free(struct heap_scan *scan);
 bool heap_scan_step(struct heap_scan *scan, const struct remote_memory *memory,
 		    struct addresses *found);
 
+/* Begins a first round again, as after a word was added. */
+void heap_scan_start_over(struct heap_scan *scan);
+
 /*
  * For tasks that stay where they were made. It takes a step, and then searches the pages that have
  * held a task, in copies that it leaves in the cache. Returns false while the first round goes on.

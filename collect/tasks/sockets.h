@@ -12,6 +12,6 @@ struct task_sockets {
 
 void task_sockets_free(struct task_sockets *sockets);
 
-/* Sets the evidence and the peer of the tasks that have a descriptor, where those are known. */
+/* Sets the evidence and the peer of the tasks that have sockets, where those are known. */
 void task_sockets_describe(struct task_sockets *sockets, struct task_list *list,
 			   const struct task_process *process, const struct raw_profile *raw);

@@ -25,9 +25,10 @@ struct task {
 	uint32_t creator;  /* a name: the function that started it; or 0 */
 	uint32_t peer;	   /* a name, or 0 */
 	uint32_t evidence; /* of enum evidence */
-	int descriptor;	   /* of the socket that it waits for, where that gives the last two */
+	/* Descriptors plus 1, or 0. They give the last two. */
+	uint32_t awaited_socket, own_socket; /* the second is one that its first function has */
 	enum task_state state;
-	bool has_descriptor;
+	bool is_wait_unknown; /* its label says only that it waits */
 };
 
 /* One task waits for another to end. Its stack then has no label, and leads on to the other's. */

@@ -50,7 +50,7 @@ async function recordProcess(pid, seconds, ...options) {
 		file: scratch("go.folded", recorder.stdout),
 		stderr: recorder.stderr,
 		goroutines: recording.details.filter(
-			({ type, metric }) => type === "stack" && metric === "goroutines",
+			({ type, metric }) => type === "stack" && metric === "tasks",
 		),
 	});
 }
@@ -120,7 +120,7 @@ onHost("an interval has no goroutine's time from before it began", () =>
 			gunzipSync(fs.readFileSync(`${folder}/${file}`)).toString(),
 		);
 		const each = details
-			.filter(({ type, metric }) => type === "stack" && metric === "goroutines")
+			.filter(({ type, metric }) => type === "stack" && metric === "tasks")
 			.map(({ weight, threads }) => (weight * 1000) / threads.length);
 
 		assertNear(Math.max(...each) / recording.duration_ns, 0.75, 0.251);

@@ -167,9 +167,9 @@ static void add_thread(struct jvm *jvm, uint64_t thread, struct task_checks *che
 	uint64_t id = java_number(heap, thread, "tid", WORD);
 	uint64_t chunk = java_field(heap, java_field(heap, thread, "cont"), "tail");
 	uint32_t label = label_of(jvm, thread);
-	uint32_t descriptor = hashmap_get(&jvm->descriptor_of_thread, thread);
-	struct task task = { id, .number = id, .descriptor = (int)descriptor - 1,
-			     .has_descriptor = descriptor, .state = TASK_RUNNING };
+	struct task task = { id, .number = id,
+			     .awaited_socket = hashmap_get(&jvm->descriptor_of_thread, thread),
+			     .state = TASK_RUNNING };
 
 	if (label) {
 		/* One that has yet to start has no chunk. */

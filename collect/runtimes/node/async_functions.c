@@ -23,11 +23,12 @@ enum {
 };
 
 enum {
-	MAX_YOUNG_BYTES = 128 << 20,
+	MAX_YOUNG_BYTES = 512 << 20,
+	MAX_NEWEST_BYTES = 32 << 20,
 	MAX_CALLS = 400000,
 	PASSES_BETWEEN_SURVEYS = 16,
-	CHUNKS_TO_SURVEY = 64,
-	WORDS_TO_SURVEY = 2048, /* in each */
+	PAGES_IN_SURVEY = 2,
+	PAGES_IN_FIRST_SURVEY = 512,
 	STEPS_BEFORE_FIRST_PASS = 16,
 	LESSONS_FOR_EACH_AWAIT = 8,
 	ARGUMENTS_TO_LOOK_AT = 4,
@@ -39,7 +40,7 @@ struct node_tasks {
 	struct heap_scan scan;
 	struct resolvers resolvers;
 	struct hashmap lessons_of_frame;
-	size_t passes, first_steps;
+	size_t passes, first_steps, surveyed_pages;
 
 	struct addresses kept; /* calls and resolvers that the next pass looks at again */
 
@@ -49,32 +50,38 @@ struct node_tasks {
 	struct hashmap is_listed, has_callee;
 };
 
-static void survey_chunk(struct node_tasks *node, uint64_t chunk)
+/* Any function leads to the map. Returns whether it found one. */
+static bool survey_page(struct node_tasks *node, uint64_t page)
 {
 	struct v8_heap *heap = &node->heap;
 
-	for (uint64_t i = 0; i < WORDS_TO_SURVEY; i++) {
-		uint64_t object = chunk + i * V8_WORD + V8_POINTER_TAG;
+	for (uint64_t offset = 0; offset < REMOTE_PAGE_BYTES; offset += V8_WORD) {
+		uint64_t object = page + offset + V8_POINTER_TAG;
 		uint64_t map = v8_is_function(heap, object) ? v8_find_async_map(heap, object) : 0;
 
 		if (map) {
 			wanted_words_add(&node->scan.words, map);
-			return;
+			return true;
 		}
 	}
+	return false;
 }
 
-/* Each worker, and each context of the vm module, has a map of its own. */
-static void survey(struct node_tasks *node)
+/* Each worker, and each context of the vm module, has a map of its own. So this goes on for good.
+ */
+static void survey(struct node_tasks *node, size_t pages)
 {
-	v8_chunks_find(&node->chunks, &node->heap);
-	for (size_t i = 0; i < CHUNKS_TO_SURVEY && i < node->chunks.all.count; i++) {
-		const struct addresses *from = i % 2 || !node->chunks.young.count
-						       ? &node->chunks.all
-						       : &node->chunks.young;
+	const struct v8_chunks *chunks = &node->chunks;
 
-		survey_chunk(node, from->at[(hash_mix(node->passes, i + 1) >> 32) % from->count]);
-		if (node->passes && node->scan.words.set.count && i)
+	v8_chunks_find(&node->chunks, &node->heap);
+	for (size_t i = 0; i < pages && chunks->all.count; i++) {
+		const struct addresses *from =
+			i % 2 || !chunks->young.count ? &chunks->all : &chunks->young;
+		uint64_t dice = hash_mix(hash_mix(0, ++node->surveyed_pages), 0);
+		uint64_t page = dice % (V8_CHUNK_BYTES / REMOTE_PAGE_BYTES) * REMOTE_PAGE_BYTES;
+
+		if (survey_page(node, from->at[(dice >> 32) % from->count] + page) &&
+		    i >= PAGES_IN_SURVEY)
 			break;
 	}
 }
@@ -86,7 +93,7 @@ static enum opening open_node(struct task_process *process)
 	if (!v8_heap_open(&node->heap, process))
 		return OPENING_REFUSED;
 	v8_heap_begin_pass(&node->heap);
-	survey(node);
+	survey(node, PAGES_IN_FIRST_SURVEY);
 	if (node->scan.words.set.count)
 		return OPENED;
 	task_process_complain(process, "its heap does not have the layout of its version");
@@ -129,8 +136,10 @@ static void copy_and_search(struct node_tasks *node)
 	size_t offset = 0;
 
 	list_for_each(part, &node->young)
-		if (!page_cache_load(cache, *part))
+		if (cache->bytes.count + part->size > MAX_NEWEST_BYTES ||
+		    !page_cache_load(cache, *part))
 			part->size = 0;
+	page_cache_prefetch(cache, node->kept.at, node->kept.count);
 	look_at_kept_objects(node);
 	list_for_each(part, &node->young) {
 		if (offset + part->size <= cache->bytes.count)
@@ -268,10 +277,10 @@ static struct task describe_call(struct node_tasks *node, uint64_t call)
 	struct v8_heap *heap = &node->heap;
 	struct tree *tree = &heap->stacks->tree;
 	uint32_t frame = frame_of(heap, call), label = resolvers_label(&node->resolvers, call);
-	struct task task = { call, .state = frame ? TASK_SUSPENDED : TASK_TORN };
+	struct task task = { call, .is_wait_unknown = !label };
 
 	if (!frame)
-		return task;
+		return (struct task){ call, .state = TASK_TORN };
 	task.stack = tree_child(tree, 0, frame);
 	if (!hashmap_get(&node->has_callee, call))
 		task.stack = tree_child(tree, task.stack,
@@ -280,19 +289,59 @@ static struct task describe_call(struct node_tasks *node, uint64_t call)
 	return task;
 }
 
-static bool list_young_parts(struct node_tasks *node)
+static void list_young_parts(struct node_tasks *node)
 {
-	uint64_t bytes = 0;
-
 	node->young.count = 0;
 	v8_chunks_list_written(&node->chunks, &node->heap, &node->young);
-	list_for_each(part, &node->young)
-		bytes += part->size;
-	return bytes <= MAX_YOUNG_BYTES;
+}
+
+/* Most of those that are found have, and the piece shows it without another read. */
+static bool has_ended(struct v8_heap *heap, uint64_t address, struct remote_range piece,
+		      const uint8_t *bytes)
+{
+	uint64_t offset = address - piece.address, words[CALL_PROMISE / V8_WORD + 1], flags;
+
+	if (offset + sizeof(words) > piece.size)
+		return false;
+	memcpy(words, bytes + offset, sizeof(words));
+	offset = words[CALL_PROMISE / V8_WORD] - V8_POINTER_TAG - piece.address;
+	if (!v8_map_is_of(heap, words[0], V8_TYPE_ASYNC_FUNCTION) ||
+	    offset > piece.size - V8_PROMISE_FLAGS - V8_WORD)
+		return false;
+	memcpy(&flags, bytes + offset + V8_PROMISE_FLAGS, sizeof(flags));
+	return flags >> V8_SMALL_INTEGER_SHIFT & V8_PROMISE_STATUS;
+}
+
+/*
+ * Searches what was written since the last pass, in pieces that fit the CPU's cache, and keeps what
+ * is still alive. That takes a while, and leaves little to copy for the pass itself.
+ */
+static void catch_up(struct node_tasks *node)
+{
+	struct v8_heap *heap = &node->heap;
+	AUTO_FREE uint8_t *bytes = reallocate(NULL, V8_CHUNK_BYTES, 1);
+
+	list_young_parts(node);
+	list_for_each(part, &node->young) {
+		for (uint64_t done = 0; done < part->size; done += V8_CHUNK_BYTES) {
+			struct remote_range piece = { part->address + done,
+						      MIN(part->size - done, V8_CHUNK_BYTES) };
+
+			node->found.count = 0;
+			if (heap->cache.memory->read(heap->cache.memory, &piece, 1, bytes))
+				find_words(&node->scan.words, piece, bytes, &node->found);
+			list_for_each(address, &node->found)
+				if (!has_ended(heap, *address, piece, bytes))
+					list_add(&node->kept, *address);
+		}
+	}
+	node->found.count = 0;
 }
 
 static void find_calls(struct node_tasks *node, struct task_list *list)
 {
+	catch_up(node);
+	list_young_parts(node);
 	v8_heap_begin_pass(&node->heap);
 	copy_and_search(node);
 	node->calls.count = node->kept.count = 0;
@@ -317,8 +366,8 @@ static enum listing list_node(struct task_process *process, struct task_list *li
 		return LISTING_GOES_ON;
 	v8_heap_begin_pass(&node->heap);
 	if (++node->passes % PASSES_BETWEEN_SURVEYS == 0)
-		survey(node);
-	if (!list_young_parts(node)) {
+		survey(node, PAGES_IN_SURVEY);
+	if (node->chunks.young.count * V8_CHUNK_BYTES > 2 * (size_t)MAX_YOUNG_BYTES) {
 		task_process_complain(
 			process,
 			"its young heap is larger than %d MiB, which is the limit; lower --max-semi-space-size",
@@ -334,6 +383,7 @@ static enum listing list_node(struct task_process *process, struct task_list *li
 	/* The objects of a class that is new to us were not searched for. */
 	if (learn_resolvers(node)) {
 		v8_chunks_start_over(&node->chunks);
+		heap_scan_start_over(&node->scan);
 		return LISTING_DROPPED;
 	}
 	list_for_each(call, &node->calls)

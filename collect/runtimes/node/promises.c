@@ -11,8 +11,6 @@
 
 enum {
 	PROMISE_REACTIONS = 24,
-	PROMISE_FLAGS = 32,
-	PROMISE_STATUS = 3,
 	CAPABILITY_PROMISE = 8,
 	/* From where a reaction's fields begin. */
 	REACTION_HANDLER = 16,
@@ -27,7 +25,7 @@ enum {
 bool v8_is_pending(struct v8_heap *heap, uint64_t promise)
 {
 	return v8_is(heap, promise, V8_TYPE_PROMISE) &&
-	       !(v8_get_integer(heap, promise, PROMISE_FLAGS) & PROMISE_STATUS);
+	       !(v8_get_integer(heap, promise, V8_PROMISE_FLAGS) & V8_PROMISE_STATUS);
 }
 
 static uint64_t promise_in(struct v8_heap *heap, uint64_t promise_or_capability)

@@ -3,6 +3,11 @@
 
 #include "collect/runtimes/node/heap.h"
 
+enum {
+	V8_PROMISE_FLAGS = 32,
+	V8_PROMISE_STATUS = 3, /* among those; 0 while it is pending */
+};
+
 enum promise_reach {
 	THROUGH_THEN,		/* only where this promise alone ends the wait */
 	THROUGH_OTHER_PROMISES, /* also those of Promise.all, Promise.race and `return promise` */

@@ -53,12 +53,16 @@ static bool find_field(struct v8_heap *heap, struct resolver_class *class, uint6
 void resolvers_learn(struct resolvers *resolvers, struct v8_heap *heap, struct remote_range range,
 		     uint64_t no_elements, struct wanted_words *words)
 {
-	for (uint64_t offset = 0; offset + V8_FIRST_FIELD <= range.size; offset += V8_WORD) {
-		uint64_t object = range.address + offset + V8_POINTER_TAG;
+	AUTO_FREE uint8_t *bytes = reallocate(NULL, range.size, 1);
+	AUTO_FREE struct addresses fields = {};
+	struct wanted_words empty = {};
 
-		if (v8_get(heap, object, V8_OBJECT_ELEMENTS) != no_elements)
-			continue;
-
+	wanted_words_add(&empty, no_elements);
+	if (heap->cache.memory->read(heap->cache.memory, &range, 1, bytes))
+		find_words(&empty, range, bytes, &fields);
+	hashmap_free(&empty.set);
+	list_for_each(field, &fields) {
+		uint64_t object = *field - V8_OBJECT_ELEMENTS + V8_POINTER_TAG;
 		uint64_t map = v8_get(heap, object, 0);
 
 		if (hashmap_get(&resolvers->class_of_map, map) ||
@@ -75,7 +79,8 @@ void resolvers_learn(struct resolvers *resolvers, struct v8_heap *heap, struct r
 			frame_without_suffix(slice_of(task_frame_name(heap->stacks, class.frame)));
 
 		class.is_timer = slice_is(name, "Timeout (node:internal/timers)");
-		if (!find_field(heap, &class, object))
+		if (!find_field(heap, &class, object) ||
+		    v8_get(heap, object, V8_OBJECT_ELEMENTS) != no_elements)
 			continue;
 
 		AUTO_FREE char *label = format_string("[%.*s]", (int)name.length, name.at);

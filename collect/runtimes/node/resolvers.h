@@ -18,7 +18,7 @@ struct resolvers {
 
 void resolvers_free(struct resolvers *resolvers);
 
-/* Looks at each object in a range that is in the cache, and adds the maps of new classes to the
+/* Looks at each object in a range, and adds the maps of new classes to the
  * words. `no_elements` is what an object without elements has for them. */
 void resolvers_learn(struct resolvers *resolvers, struct v8_heap *heap, struct remote_range range,
 		     uint64_t no_elements, struct wanted_words *words);

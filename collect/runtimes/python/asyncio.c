@@ -213,11 +213,15 @@ static void link_to(struct asyncio *asyncio, const struct task *waiter, uint64_t
 
 	list_add(&futures, object);
 	python_list_items(&asyncio->heap, object, &futures);
-	list_for_each(future, &futures)
+	list_for_each(future, &futures) {
+		/* It may have been made since the list was read. */
+		if (python_type_matches(&asyncio->heap, *future, "Task"))
+			add_if_task(asyncio, *future);
 		if (hashmap_get(&asyncio->is_listed, *future) &&
 		    id_of(&asyncio->heap, *future) != waiter->id)
 			list_add(&asyncio->list->links,
 				 (struct task_link){ waiter->id, id_of(&asyncio->heap, *future) });
+	}
 }
 
 /* asyncio's, or anyio's. In version 3, that keeps them in its cancel scope. */
@@ -263,25 +267,22 @@ static void link_to_awaited_tasks(struct asyncio *asyncio, const struct task *wa
 		link_to(asyncio, waiter, tasks_of_group(heap, first_argument(asyncio, 0)));
 	else if (waiting == AT_EVENT)
 		link_to_open_group(asyncio, waiter);
-	else if (hashmap_get(&asyncio->is_listed, future))
+	else if (hashmap_get(&asyncio->is_listed, future) ||
+		 python_type_matches(heap, future, "Task"))
 		link_to(asyncio, waiter, future);
 	else if (waiting == AT_OTHER && python_type_matches(heap, future, "_GatheringFuture"))
 		link_to(asyncio, waiter, python_attribute(heap, future, "_children"));
 }
 
-static void find_socket(struct python_heap *heap, uint64_t reader, struct task *task)
+/* Its descriptor plus 1, or 0. */
+static uint32_t socket_of(struct python_heap *heap, uint64_t reader)
 {
 	uint64_t transport = python_attribute(heap, reader, "_transport");
 	uint64_t tls = python_attribute(heap, transport, "_ssl_protocol");
 
 	if (tls)
 		transport = python_attribute(heap, tls, "_transport");
-
-	int64_t descriptor =
-		python_small_number(heap, python_attribute(heap, transport, "_sock_fd"), "");
-
-	task->has_descriptor = descriptor >= 0;
-	task->descriptor = (int)descriptor;
+	return python_small_number(heap, python_attribute(heap, transport, "_sock_fd"), "") + 1;
 }
 
 static void want_locks(struct asyncio *asyncio, const struct task *task)
@@ -297,14 +298,24 @@ static const char *describe_wait(struct asyncio *asyncio, struct task *task, enu
 	if (waiting == AT_ACQUIRE || waiting == AT_QUEUE)
 		want_locks(asyncio, task);
 	if (waiting == AT_STREAM)
-		find_socket(&asyncio->heap, first_argument(asyncio, 0), task);
+		task->awaited_socket = socket_of(&asyncio->heap, first_argument(asyncio, 0));
 	if (waiting == AT_EVENT)
 		task->evidence |= EVIDENCE_ON_SIGNAL;
 	if (waiting == AT_ACQUIRE)
 		return python_attribute(&asyncio->heap, first_argument(asyncio, 0), "_value")
 			       ? "[semaphore]"
 			       : "[lock]";
+	task->is_wait_unknown = waiting != AT_EVENT;
 	return "[future]";
+}
+
+/* start_server() calls a function, or a method, with the client's reader. */
+static uint32_t socket_of_client(struct python_heap *heap, uint64_t frame)
+{
+	for (size_t i = 0; i < MIN(python_frame_slots(heap, frame), 2); i++)
+		if (python_type_matches(heap, python_frame_slot(heap, frame, i), "StreamReader"))
+			return socket_of(heap, python_frame_slot(heap, frame, i));
+	return 0;
 }
 
 /* Once a future is done, its callbacks have gone to the loop's queue. */
@@ -342,9 +353,15 @@ static void add_task(struct asyncio *asyncio, uint64_t address, struct task_chec
 	if (task.state == TASK_SUSPENDED && chain->frames.count && is_pending(heap, future)) {
 		enum waiting waiting = waiting_at(asyncio, list_last(&chain->frames)->number);
 
+		task.own_socket = socket_of_client(heap, chain->frames.at->address);
 		link_to_awaited_tasks(asyncio, &task, waiting, future);
 		label = asyncio->list->links.count > links ? NULL
 							   : describe_wait(asyncio, &task, waiting);
+		/* The task that it waits for is in its last step. */
+		if (label && python_type_matches(heap, future, "Task") &&
+		    python_is(heap, python_word(heap, future + heap->layout->task_coroutine),
+			      TYPE_COROUTINE))
+			task.state = TASK_RUNNING;
 	}
 	list_for_each(frame, &chain->frames)
 		task.stack = tree_child(&heap->stacks->tree, task.stack, frame->number);
@@ -366,7 +383,7 @@ static void find_holders(struct asyncio *asyncio)
 	list_for_each(claim, &asyncio->list->wanted)
 		if (claim->object)
 			hashmap_set(&is_wanted, claim->object, true);
-	for (size_t i = 0; i < asyncio->tasks.count; i++) {
+	for (size_t i = 0; i < asyncio->list->tasks.count; i++) {
 		const struct task *task = &asyncio->list->tasks.at[i];
 
 		if (task->state != TASK_SUSPENDED)
@@ -405,8 +422,8 @@ static enum listing list_asyncio(struct task_process *process, struct task_list 
 				      MAX_TASKS);
 		return LISTING_REFUSED;
 	}
-	list_for_each(task, &asyncio->tasks)
-		add_task(asyncio, *task, &checks);
+	for (size_t i = 0; i < MIN(asyncio->tasks.count, 2 * (size_t)MAX_TASKS); i++)
+		add_task(asyncio, asyncio->tasks.at[i], &checks);
 	task_checks_run(&checks);
 	if (list->wanted.count)
 		find_holders(asyncio);

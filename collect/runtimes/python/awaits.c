@@ -10,6 +10,8 @@ enum {
 	FIRST_FIELD = 16,
 	METHOD_SELF = 24,
 	FUNCTION_NAME = 32,
+	TYPE_AS_ASYNC = 80,
+	TYPE_NEXT = 224,
 	SLOTS_ABOVE_AWAITED = 1, /* from 3.15, an empty one */
 };
 
@@ -62,9 +64,18 @@ static uint64_t awaited_by(struct python_heap *heap, uint64_t frame)
 	return awaited;
 }
 
+static bool can_be_awaited(struct python_heap *heap, uint64_t object)
+{
+	uint64_t type = python_type_of(heap, object);
+
+	return type && python_word(heap, object) &&
+	       (python_word(heap, type + TYPE_AS_ASYNC) || python_word(heap, type + TYPE_NEXT));
+}
+
 void read_await_chain(struct python_heap *heap, uint64_t coroutine, struct await_chain *chain)
 {
 	uint64_t object = coroutine;
+	bool is_generator = false;
 
 	chain->frames.count = 0;
 	chain->end = CHAIN_AT_OTHER;
@@ -72,23 +83,27 @@ void read_await_chain(struct python_heap *heap, uint64_t coroutine, struct await
 		uint64_t frame = frame_of(heap, object);
 
 		chain->end = state_of(heap, object);
-		if (object == coroutine && chain->end == CHAIN_FINISHED)
+		if (object == coroutine && chain->end != CHAIN_AT_OTHER)
 			return;
 
 		uint32_t number = python_frame(heap, frame, NULL);
 
 		/* Whatever a suspended frame awaits is suspended too. */
-		if (!number || (object != coroutine && chain->end != CHAIN_AT_OTHER) ||
+		if (!number || chain->end != CHAIN_AT_OTHER ||
 		    chain->frames.count == MAX_CHAIN_FRAMES) {
 			chain->end = CHAIN_TORN;
 			return;
 		}
 		list_add(&chain->frames, (struct await_frame){ frame, number });
+		is_generator = python_is(heap, object, TYPE_GENERATOR);
 		object = awaited_by(heap, frame);
 	}
 	if (chain->end == CHAIN_AT_OTHER && python_type_matches(heap, object, "FutureIter")) {
 		chain->end = CHAIN_AT_FUTURE;
 		chain->future = python_word(heap, object + FIRST_FIELD);
+	} else if (chain->end == CHAIN_AT_OTHER && !can_be_awaited(heap, object)) {
+		/* Only a generator can yield by itself, as asyncio.sleep(0) has one do. */
+		chain->end = is_generator ? CHAIN_AT_OTHER : CHAIN_TORN;
 	}
 }
 

@@ -10,7 +10,7 @@ struct await_frame {
 
 enum chain_end {
 	CHAIN_AT_FUTURE,
-	CHAIN_AT_OTHER, /* such as a coroutine of Cython's, or a bare `yield` */
+	CHAIN_AT_OTHER, /* such as a coroutine of Cython's */
 	CHAIN_NOT_STARTED,
 	CHAIN_RUNNING,
 	CHAIN_FINISHED,

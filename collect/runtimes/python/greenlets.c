@@ -110,9 +110,10 @@ static void find_socket(struct gevent *gevent, uint64_t frame, struct task *task
 
 	uint64_t socket = python_attribute(heap, python_frame_slot(heap, frame, 0), "_sock");
 
-	task->descriptor =
-		(int)page_cache_number(&heap->cache, socket + SOCKET_DESCRIPTOR, sizeof(int));
-	task->has_descriptor = socket && task->descriptor >= 0;
+	if (socket)
+		task->awaited_socket =
+			page_cache_number(&heap->cache, socket + SOCKET_DESCRIPTOR, sizeof(int)) +
+			1;
 }
 
 static struct task read_greenlet(struct gevent *gevent, uint64_t greenlet, uint64_t frame_object)

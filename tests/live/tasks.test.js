@@ -1,0 +1,272 @@
+// Suspended tasks. PYTHONS, NODES, JAVAS and TOKIO_BUILDS list more versions to try, and EXPRESS is
+// the path of that package. Java needs version 21 for virtual threads.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import http from "node:http";
+import path from "node:path";
+
+import { Background, withProgram } from "../support/processes.js";
+import {
+	assertNear,
+	BINARY,
+	execute,
+	Folded,
+	program,
+	ROOT,
+	SANITIZED,
+	scratch,
+	succeed,
+} from "../support/product.js";
+import {
+	assertMadeOf,
+	dumpedStacks,
+	isHiddenInJava,
+	ownFunctions,
+	printedStacks,
+} from "../support/tasks.js";
+import { CHURN_SECONDS, commands } from "./jit.js";
+import { onHost, record, reportOf } from "./live.js";
+
+const SERVE_SECONDS = process.env.SERVE_SECONDS ?? 1.5;
+const CLIENTS = 8;
+const source = (name) => `${ROOT}tests/programs/tasks/${name}`;
+const PYTHONS = commands("PYTHONS", "/usr/bin/python3");
+const JAVA_ARGUMENTS = ["-XX:-UsePerfData", "-Xmx64m", "-cp", program(""), "Tasks"];
+const hasVirtualThreads = (java) => /version "2[1-9]/.test(execute(java, ["-version"]).stderr);
+const hasModule = (python, name) => !execute(python, ["-c", `import ${name}`]).status;
+const pythonsWith = (name) => PYTHONS.filter((python, i) => !i || hasModule(python, name));
+
+/** Each has a command, and says whether a lock's holder can be known. */
+const RUNTIMES = [
+	...PYTHONS.map((python) => ({ command: [python, source("asyncio_tasks.py")], holder: true })),
+	...pythonsWith("gevent").map((python) => ({ command: [python, source("greenlets.py")] })),
+	...commands("NODES", "node").map((node) => ({
+		command: [node, source("async_functions.cjs")],
+	})),
+	...commands("TOKIO_BUILDS", program("tokio_tasks")).map((file) => ({
+		command: [file],
+		holder: true,
+	})),
+	...commands("JAVAS", "java")
+		.filter(hasVirtualThreads)
+		.map((java) => ({ command: [java, ...JAVA_ARGUMENTS], holder: true, isJava: true })),
+];
+
+const shown = (command) =>
+	command
+		.join(" ")
+		.replaceAll(ROOT, "")
+		.replace(/ -XX.*/, "");
+const running = ([command, ...args], use) => withProgram(command, args, use);
+
+/** It does not block, since some tests make requests meanwhile. */
+async function recordTasks(binary, pid, seconds, ...options) {
+	const file = scratch(`tasks-${pid}.folded`);
+	const recorder = new Background(binary, [
+		"record",
+		"-q",
+		"-p",
+		pid,
+		"-d",
+		seconds,
+		"-o",
+		file,
+		...options,
+	]);
+	assert.equal(await recorder.ended, 0, recorder.stderr);
+	return { ...tasksIn(file), stderr: recorder.stderr };
+}
+
+function tasksIn(file) {
+	const { details } = new Folded(fs.readFileSync(file, "utf8"));
+	const ofTasks = details.filter(({ metric }) => metric === "tasks");
+	const stacks = ofTasks
+		.filter(({ type }) => type === "stack")
+		.map((stack) => ({ ...stack, frames: stack.frames.split(";").slice(1) }));
+	return { file, stacks, metric: ofTasks.find(({ type }) => type === "metric") };
+}
+
+const timeOf = (stacks) => stacks.reduce((sum, { weight }) => sum + weight, 0);
+
+function checkAgainstJcmd(java, pid, stacks) {
+	const dump = scratch(`dump-${pid}`);
+	const jcmd = path.join(path.dirname(java), "jcmd");
+	const spelled = (frame) => frame.replace(/ \(\w+\.java(:\d+)\)_\[j\]/, "$1");
+	succeed(jcmd, [pid, "Thread.dump_to_file", dump]);
+	assert.deepEqual(
+		stacks
+			.map(({ frames }) => frames.filter((each) => !isHiddenInJava(each)).map(spelled))
+			.sort(),
+		dumpedStacks(fs.readFileSync(dump, "utf8")).sort(),
+	);
+}
+
+function checkAgainstPrinted(printed, stacks) {
+	const theirs = printedStacks(printed);
+	const ours = stacks.filter(
+		({ frames }) => !/^(main|serve|)$/.test(ownFunctions(frames).at(-1) ?? ""),
+	);
+	const withoutLines = theirs.map((frames) => frames.map((frame) => frame.split(":")[0]));
+
+	assertMadeOf(
+		ours.map(({ frames }) => ownFunctions(frames)),
+		withoutLines,
+	);
+	for (const { frames, causes } of ours) {
+		const [, source] = causes.find(([kind]) => kind === "source");
+		const innermost = `${ownFunctions(frames).at(-1)}:${source.split(":").at(-1)}`;
+		assert.ok(theirs.flat().includes(innermost), `${innermost} is not in ${printed}`);
+	}
+}
+
+/** Clients that each ask again at once. Returns what `use` does, and their own mean latency. */
+async function underLoad(server, use) {
+	const [, port] = await server.says(/ready (\d+)/);
+	const agent = new http.Agent({ keepAlive: true });
+	const ask = () =>
+		new Promise((resolve, reject) => {
+			const request = http.get({ host: "127.0.0.1", port, agent }, (answer) =>
+				answer.resume().on("end", resolve),
+			);
+			request.on("error", reject);
+		});
+	const latencies = [];
+	let hasEnded = false;
+
+	await ask();
+	const clients = Array.from({ length: CLIENTS }, async () => {
+		for (let began = performance.now(); !hasEnded; began = performance.now()) {
+			await ask();
+			latencies.push((performance.now() - began) * 1e6);
+		}
+	});
+	const result = await use().finally(() => (hasEnded = true));
+	await Promise.all(clients);
+	agent.destroy();
+	return { ...result, clientMean: latencies.reduce((a, b) => a + b) / latencies.length };
+}
+
+function checkServer(name, command, { holder }) {
+	onHost(`${name}: requests are found waiting in update_cart`, (t) =>
+		running(command, async (server) => {
+			const recording = await underLoad(server, () =>
+				recordTasks(BINARY, server.pid, SERVE_SECONDS),
+			);
+			const { findings, requests, headline } = reportOf(recording);
+			const ofRequests = recording.stacks.filter(({ frames }) =>
+				/update_cart|check_out/.test(frames),
+			);
+			const inFlight = (timeOf(ofRequests) * 1000) / recording.metric.duration_ns / CLIENTS;
+
+			t.diagnostic(
+				`tasks stand for ${(inFlight * 100).toFixed(1)}% of the requests in flight`,
+			);
+			assert.match(findings[0]?.function ?? "", /update_cart/, headline);
+			assert.ok(findings[0].tasks, findings[0].sentence);
+			assert.ok(
+				inFlight > 0.75 && inFlight < 1.05,
+				`${inFlight} of the requests have a task`,
+			);
+			assertNear(requests.mean_ns / recording.clientMean, 1, 0.25, "mean latency");
+			if (holder) assert.match(findings[0].sentence, /a lock in .*its holder.* sleeps in/);
+			if (holder) assert.match(findings[0].holders[0].function, /write_through|Tasks\.sleep/);
+		}),
+	);
+}
+
+for (const runtime of RUNTIMES) {
+	const { command, isJava } = runtime;
+
+	onHost(`${shown(command)}: the stacks are those of its own view`, () =>
+		running([...command, "parked"], async ({ pid, stdout }) => {
+			const { stacks, stderr } = await recordTasks(
+				SANITIZED,
+				pid,
+				0.4,
+				...(isJava ? ["--lines"] : []),
+			);
+			assert.equal(stderr, "");
+			if (isJava) checkAgainstJcmd(command[0], pid, stacks);
+			else checkAgainstPrinted(stdout, stacks);
+		}),
+	);
+
+	onHost(`${shown(command)}: tasks that keep moving have no wrong stacks`, (t) =>
+		running([...command, "churn"], async ({ pid }) => {
+			const { stacks, metric } = await recordTasks(BINARY, pid, CHURN_SECONDS);
+			const spelled = ({ frames }) => ownFunctions(frames).join(";");
+			const moving = stacks.filter((stack) => /worker|outer_|inner_/.test(spelled(stack)));
+			// A task that has its turn next may not have begun, or may wait for one that has ended.
+			const isRight = (stack) =>
+				/^worker;outer_(.);inner_\1(;sleep)?$/.test(spelled(stack)) ||
+				(stack.frames.at(-1) === "[ready]" &&
+					/^(worker|worker;outer_a|outer_a)$/.test(spelled(stack)));
+			const wrong = moving.filter((stack) => !isRight(stack));
+			const all = (50 * metric.duration_ns) / 1000;
+			const percent = (us) => `${((us / all) * 100).toFixed(3)}%`;
+
+			t.diagnostic(
+				`seen ${percent(timeOf(moving))}, wrong ${percent(timeOf(wrong))}, torn ${percent((metric.losses?.torn_tasks_ns ?? 0) / 1000)}`,
+			);
+			assert.ok(timeOf(moving) > all / 3, `${percent(timeOf(moving))} of their time is seen`);
+			// One wrong sample must not fail a short run.
+			assert.ok(
+				timeOf(wrong) <= Math.max(all / 1000, (3 * metric.poll_interval_ns) / 1000),
+				wrong.map(({ frames, weight }) => `${weight} ${frames.join(";")}`).join("\n"),
+			);
+		}),
+	);
+
+	checkServer(shown(command), [...command, "serve"], runtime);
+}
+
+for (const framework of ["fastapi", "aiohttp", "django"])
+	for (const python of pythonsWith(framework))
+		checkServer(`${framework} on ${python}`, [python, source("frameworks.py"), framework], {
+			holder: true,
+		});
+
+onHost("a platform thread's wait for a ReentrantLock names its owner", () =>
+	running(["java", "-Dplatform=true", ...JAVA_ARGUMENTS, "serve"], async (server) => {
+		const recording = await underLoad(server, () => recordTasks(BINARY, server.pid, 1.5));
+		const lock = reportOf(recording).findings.find(
+			(finding) => finding.function === "Tasks.update_cart",
+		);
+		const owner = lock?.causes.find(({ kind }) => kind === "owner");
+		assert.match(owner?.stack ?? "", /Tasks\.write_through/, JSON.stringify(lock?.causes));
+	}),
+);
+
+onHost("a launched job's awaits add up to its run, however many tasks share them", () => {
+	const job = scratch(
+		"job.py",
+		`import asyncio
+async def fetch_page(): await asyncio.sleep(0.6)
+async def main(): await asyncio.gather(*(fetch_page() for _ in range(20)))
+asyncio.run(main())`,
+	);
+	const recording = record(["--", PYTHONS[0], job]);
+	const sleeps = tasksIn(recording.file).stacks.filter(({ frames }) => /fetch_page/.test(frames));
+	assertNear(timeOf(sleeps) / 600_000, 1, 0.35, "the time in fetch_page");
+	assert.match(reportOf(recording).findings[0].sentence, /sleep in fetch_page/);
+});
+
+onHost("Tokio without debug information gets no tasks, and the setting that gives them", () => {
+	const stripped = scratch("tokio_stripped");
+	succeed("strip", ["--strip-debug", "-o", stripped, program("tokio_tasks")]);
+	return running([stripped, "parked"], async ({ pid }) => {
+		const { metric, stderr } = await recordTasks(BINARY, pid, 0.2);
+		assert.equal(metric, undefined);
+		assert.match(stderr, /the tasks of tokio_stripped are not seen.*`debug = 2`/s);
+	});
+});
+
+for (const java of commands("JAVAS", "java").filter(hasVirtualThreads)) {
+	onHost(`${java}: under ZGC there are no virtual threads, and a warning says why`, () =>
+		running([java, "-XX:+UseZGC", ...JAVA_ARGUMENTS, "parked"], async ({ pid }) => {
+			const { metric, stderr } = await recordTasks(BINARY, pid, 0.3);
+			assert.equal(metric, undefined);
+			assert.match(stderr, /virtual threads .* are not seen.*ZGC moves objects/s);
+		}),
+	);
+}
