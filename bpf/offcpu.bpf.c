@@ -12,6 +12,7 @@
 #include "bpf/live.h"
 #include "bpf/probes.h"
 #include "bpf/scope.h"
+#include "bpf/senders.h"
 #include "bpf/sleeping_stack.h"
 #include "bpf/syscalls.h"
 #include "bpf/waits.h"

@@ -66,6 +66,7 @@ static bool fill_profile(struct session *session, struct profile *profile,
 	return build_metric_profiles(&input, &session->plan, list_last(&details->recordings),
 				     profile, error) &&
 	       build_cpu_profile(&input, profile, error) &&
+	       build_send_profile(&input, profile, error) &&
 	       build_task_profile(&session->raw.runtimes.tasks, &input, profile, error);
 }
 

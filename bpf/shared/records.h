@@ -207,7 +207,9 @@ enum {
 	SUM_HELD_UP_REQUEST = 1 << 3,
 	SUM_IN_STREAM = 1 << 4,
 	SUM_BY_LATENCY = 1 << 5, /* the bucket and `ns` are of the request's latency */
-	SUM_ON_CPU = 1 << 6,	 /* samples for the account, which stay out of the plain lines */
+	/* Samples for the account, which stay out of the plain lines. Unless the state is running,
+	 * one is of a call that was sent, and `resource` is its endpoint. */
+	SUM_ON_CPU = 1 << 6,
 	/*
 	 * The process and the session of a wait's holder are in `owner` and `resource`. `weight_ns`
 	 * is the time for which that waited for its client, and `holder` is where the client was.

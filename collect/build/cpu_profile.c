@@ -115,11 +115,8 @@ static void list_samples(struct builder *builder)
 {
 	const struct aggregates *aggregates = builder->aggregates;
 
-	list_for_each(thread, &aggregates->threads) {
-		hashmap_set(&builder->thread_of_serial, thread->serial,
-			    thread - aggregates->threads.at + 1);
+	list_for_each(thread, &aggregates->threads)
 		pool_of(builder, thread)->cpu_ns += thread->cpu_ns;
-	}
 	list_for_each(sum, &aggregates->on_cpu) {
 		uint32_t number = hashmap_get(&builder->thread_of_serial, sum->key.thread);
 
@@ -203,6 +200,24 @@ static void add_details(struct builder *builder)
 	add_latency_parts(builder, &detail_of);
 }
 
+static void begin_metric(struct builder *builder, const char *name, const char *unit)
+{
+	const struct recording *whole =
+		details_recording(&builder->profile->sides[AFTER].details, builder->input->id);
+	struct recording recording = { .metric = copy_string(name), .unit = copy_string(unit) };
+	const struct aggregates *aggregates = builder->aggregates;
+
+	recording_copy_field(&recording, whole, id);
+	recording_copy_field(&recording, whole, start_ns);
+	recording_copy_field(&recording, whole, duration_ns);
+	recording_copy_field(&recording, whole, target);
+	builder->metric = metric_profile(builder->profile, name);
+	details_add_recording(&builder->metric->sides[AFTER].details, recording);
+	list_for_each(thread, &aggregates->threads)
+		hashmap_set(&builder->thread_of_serial, thread->serial,
+			    thread - aggregates->threads.at + 1);
+}
+
 bool build_cpu_profile(const struct build_input *input, struct profile *profile,
 		       struct error *error)
 {
@@ -213,19 +228,41 @@ bool build_cpu_profile(const struct build_input *input, struct profile *profile,
 	if (!builder.aggregates->on_cpu.count)
 		return true;
 
-	const struct recording *whole =
-		details_recording(&profile->sides[AFTER].details, input->id);
-	struct recording recording = { .metric = copy_string(METRIC_ON_CPU),
-				       .unit = copy_string("us") };
-
-	recording_copy_field(&recording, whole, id);
-	recording_copy_field(&recording, whole, start_ns);
-	recording_copy_field(&recording, whole, duration_ns);
-	recording_copy_field(&recording, whole, target);
-	builder.metric = metric_profile(profile, METRIC_ON_CPU);
-	details_add_recording(&builder.metric->sides[AFTER].details, recording);
+	begin_metric(&builder, METRIC_ON_CPU, "us");
 	list_samples(&builder);
 	move_thin_stacks(&builder);
 	add_details(&builder);
 	return weigh_by_details(builder.metric, NS_PER_US, error);
+}
+
+bool build_send_profile(const struct build_input *input, struct profile *profile,
+			struct error *error)
+{
+	const struct raw_profile *raw = input->stack_symbolizer->raw;
+	CLEANUP(builder_free)
+	struct builder builder = { input, &raw->aggregates, profile,
+				   .classifier.profile = profile };
+
+	if (!raw->aggregates.senders.count)
+		return true;
+	begin_metric(&builder, METRIC_SENDS, "samples");
+	list_for_each(sum, &raw->aggregates.senders) {
+		uint32_t number = hashmap_get(&builder.thread_of_serial, sum->key.thread);
+
+		if (!number || sum->key.resource >= raw->endpoints.count)
+			continue;
+
+		struct sample sample = { sum, &raw->aggregates.threads.at[number - 1] };
+		struct stack_detail detail = { .node = add_outline(&builder, &sample),
+					       .weight = sum->sum.count,
+					       .kind = KIND_UNDECIDED,
+					       .service = service_of(&builder, sample.thread),
+					       .stats = { .count = sum->sum.count,
+							  .estimated = true } };
+
+		causes_add(&detail.stats.causes, CAUSE_PEER,
+			   raw->endpoints.at[sum->key.resource].figures.name, sum->sum.count);
+		details_add_stack(&builder.metric->sides[AFTER].details, input->id, detail);
+	}
+	return weigh_by_details(builder.metric, 1, error);
 }

@@ -16,6 +16,7 @@ void aggregates_free(struct aggregates *aggregates)
 	free(aggregates->threads.at);
 	free(aggregates->by_latency.at);
 	free(aggregates->on_cpu.at);
+	free(aggregates->senders.at);
 	free(aggregates->of_sessions.at);
 	free(aggregates->later_evidence.at);
 }
@@ -101,7 +102,7 @@ static struct stack_sums *sums_for(struct aggregates *aggregates, const struct s
 	if (key->flags & SUM_OF_SESSION)
 		return &aggregates->of_sessions;
 	if (key->flags & SUM_ON_CPU)
-		return &aggregates->on_cpu;
+		return key->state == STATE_RUNNING ? &aggregates->on_cpu : &aggregates->senders;
 	return key->flags & SUM_BY_LATENCY ? &aggregates->by_latency : &aggregates->stack_sums;
 }
 

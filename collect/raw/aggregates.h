@@ -45,7 +45,7 @@ struct aggregates {
 	LIST(uint64_t) spent_pending_ids[2];
 	struct stack_sums stack_sums;
 	struct stack_sums measured; /* those of the other metrics */
-	struct stack_sums by_latency, on_cpu, of_sessions;
+	struct stack_sums by_latency, on_cpu, senders, of_sessions;
 	struct hashmap stack_sum_of;
 	LIST(struct later_evidence) later_evidence; /* by the number of the stack */
 	LIST(struct thread_record) threads;

@@ -63,6 +63,7 @@ struct runtime {
 
 	const struct interpreter *interpreter;			  /* see interpreter.h */
 	const struct task_source *task_sources[MAX_TASK_SOURCES]; /* see collect/tasks/source.h */
+	bool has_only_tasks; /* all its work is done in them, and none in callbacks */
 
 	/* These run only once a process has been attached. The first returns when it is due again,
 	 * or UINT64_MAX; it may also be called earlier. */

@@ -234,7 +234,7 @@ static struct recording describe(const struct builder *builder, const struct rec
 	recording_copy_field(&metric, whole, cost);
 	recording_set(&metric, amounts.estimated, builder->total_ns);
 	recording_set(&metric, amounts.truncated, builder->truncated_ns);
-	metric.losses.torn_tasks_ns = builder->sums->torn_ns;
+	metric.amounts.torn = builder->sums->torn_ns;
 	return metric;
 }
 

@@ -59,6 +59,7 @@ struct details {
 
 #define METRIC_TASKS "tasks"
 #define METRIC_ON_CPU "on-cpu"
+#define METRIC_SENDS "sends"
 /* The waits of followed processes. Their other metrics have this, a dash and the usual name. */
 #define METRIC_FOLLOWED "followed"
 

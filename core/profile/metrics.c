@@ -16,8 +16,8 @@ struct profile *metric_find(const struct profile *profile, const char *name)
 
 bool is_default_metric(const char *name)
 {
-	return !strcmp(name, METRIC_ON_CPU) || !strcmp(name, METRIC_FOLLOWED) ||
-	       starts_with(name, METRIC_FOLLOWED "-");
+	return !strcmp(name, METRIC_ON_CPU) || !strcmp(name, METRIC_SENDS) ||
+	       !strcmp(name, METRIC_FOLLOWED) || starts_with(name, METRIC_FOLLOWED "-");
 }
 
 const char *metric_current_name(const char *name)

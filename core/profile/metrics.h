@@ -13,7 +13,8 @@ enum {
 /* What a stack's leaf says of its events, such as `socket` for [socket]. May be empty. */
 struct slice metric_kind(const struct profile *metric, uint32_t node);
 
-/* The samples on the CPU, and what is known of followed processes. They are part of the account. */
+/* The samples on the CPU and at sends, and what is known of followed processes. They are part of
+ * the account. */
 bool is_default_metric(const char *name);
 /* Whether it has any others. */
 bool has_chosen_metrics(const struct profile *profile);

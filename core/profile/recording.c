@@ -73,7 +73,6 @@ const struct recording_key recording_keys[] = {
 	KEY(losses.live_waits, MERGE_SUM),
 	KEY(losses.old_stalls, MERGE_SUM),
 	KEY(losses.connections_full, MERGE_SUM),
-	KEY(losses.torn_tasks_ns, MERGE_SUM),
 	KEY(losses.cut_files, MERGE_SUM),
 	KEY(cost.user_space_ns, MERGE_SUM),
 	KEY(cost.capture_ns, MERGE_SUM),
@@ -98,6 +97,7 @@ const struct recording_key recording_keys[] = {
 	KEY(amounts.estimated, MERGE_SUM),
 	KEY(amounts.lost, MERGE_SUM),
 	KEY(amounts.truncated, MERGE_SUM),
+	KEY(amounts.torn, MERGE_SUM),
 	{},
 };
 

@@ -67,7 +67,6 @@ struct recording {
 		uint64_t unended_waits, events_missed, single_waits, perf_records;
 		uint64_t live_waits, old_stalls; /* of `top` */
 		uint64_t connections_full;
-		uint64_t torn_tasks_ns;
 		uint64_t cut_files; /* that ended among their details */
 	} losses;
 	struct {
@@ -93,6 +92,7 @@ struct recording {
 	bool machine_wide;
 	struct {
 		uint64_t estimated, lost, truncated;
+		uint64_t torn; /* of tasks, and in no stack */
 	} amounts;
 
 	bool written_if_zero[MAX_RECORDING_KEYS]; /* by row of the table */

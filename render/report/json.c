@@ -210,6 +210,10 @@ static void set_judgement(json_t *object, const struct analysis *analysis,
 		json_object_set_new(object, "callees", callees_json(&followed));
 	if (followed.route.last.delay || followed.route.last.unfollowed)
 		json_object_set_new(object, "last_call", link_json(&followed.route.last));
+	if (finding->sender)
+		json_object_set_new(
+			object, "sender",
+			json_string(profile_true_name(analysis->waits->profile, finding->sender)));
 	if (finding->is_of_tasks)
 		json_object_set_new(object, "tasks", json_string(waiter_of(analysis, finding)));
 	if (finding->is_of_tasks && !strcmp(waiter_of(analysis, finding), FIRST_TASK_NOUN))

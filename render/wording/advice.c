@@ -138,6 +138,8 @@ static const char *advice_on_own_wait(const struct analysis *analysis,
 		return root && root->reason != REASON_RUNNING
 			       ? "Its holders wait while they keep their places. Shorten that wait or move it out of the block, or raise the limit."
 			       : "Raise the limit if what lies behind it can take more. Otherwise keep each place for less time.";
+	if (finding_is_of_tasks(analysis, finding) && finding->reason == REASON_OTHER)
+		return "Its runtime does not tell what it waits for. Read the call on that line.";
 	if (finding->is_of_tasks && finding->evidence & EVIDENCE_ON_REPLY)
 		return slow_peer;
 	/* General advice does not fit what a rule has named, such as a collector's pause. */

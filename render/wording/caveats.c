@@ -330,7 +330,7 @@ static void describe_tasks(struct caveats *caveats)
 		metric_find(caveats->profile, METRIC_TASKS) ?: caveats->profile;
 	const struct details *details = &metric->sides[caveats->side].details;
 	double ns = (double)details_sum(details, amounts.estimated);
-	double torn_ns = (double)details_sum(details, losses.torn_tasks_ns);
+	double torn_ns = (double)details_sum(details, amounts.torn);
 	struct phrase tasks = capital_plural(task_noun(metric));
 
 	if (strcmp(details_common(details, metric) ?: "", METRIC_TASKS) != 0 || ns + torn_ns <= 0)

@@ -261,6 +261,20 @@ void add_many_calls(struct text *text, const struct analysis *analysis,
 			    counted_calls(account_delayed_by(analysis, finding), finding).text);
 }
 
+/* A runtime may not tell what its tasks wait for. A pool that is in full use then suggests it. */
+static void add_full_pool(struct text *text, const struct analysis *analysis,
+			  const struct account *account)
+{
+	struct pool pool = pool_of(account, analysis_details(analysis, AFTER));
+
+	if (!pool.is_full)
+		return;
+	text_printf(text, " Meanwhile its pool of %s to ",
+		    format_counted(pool.size, "connection").text);
+	add_quoted_path(text, pool.peer);
+	text_add_string(text, " is in use, so they may queue for that.");
+}
+
 void add_delay_remarks(struct text *text, const struct analysis *analysis,
 		       const struct finding *finding)
 {
@@ -276,6 +290,8 @@ void add_delay_remarks(struct text *text, const struct analysis *analysis,
 			    format_time(finding->cost_ns / delayed).text);
 	}
 	add_many_calls(text, analysis, finding);
+	if (account && finding->is_of_tasks && finding->reason == REASON_OTHER)
+		add_full_pool(text, analysis, account);
 	if (account && finding->gil_ns >= account->whole_ns * limits.least_share)
 		text_printf(
 			text,

@@ -276,6 +276,10 @@ static void add_wait_and_place(struct text *text, const struct analysis *analysi
 		add_source(text, analysis, finding);
 		add_caller(text, analysis, finding);
 	}
+	if (finding->sender) {
+		text_add_string(text, ", mostly to calls from ");
+		add_name(text, analysis->waits->profile, finding->sender);
+	}
 	add_main_causes(text, analysis, finding);
 }
 

@@ -8,7 +8,7 @@ import { medianOf, report } from "./measure.js";
 
 const SECONDS = 10;
 
-const cpuNsOf = (pid) =>
+export const cpuNsOf = (pid) =>
 	fs
 		.readdirSync(`/proc/${pid}/task`)
 		.map((tid) => parseInt(fs.readFileSync(`/proc/${pid}/task/${tid}/schedstat`, "utf8")))

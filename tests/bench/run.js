@@ -9,8 +9,9 @@ import { growth } from "./growth.js";
 import { frameworks } from "./interpreters.js";
 import { java, node } from "./jit.js";
 import { collapsing, drawing } from "./renderer.js";
+import { tasks } from "./tasks.js";
 
-const slow = { continuous, frameworks, gate, top };
+const slow = { continuous, frameworks, gate, tasks, top };
 const tracing = {
 	switches,
 	python,

@@ -11,6 +11,15 @@ const read = (file) => {
 	return new Folded(String(file.endsWith(".gz") ? zlib.gunzipSync(bytes) : bytes));
 };
 
+/** The metric `goroutines` is now called `tasks`, and says what those are. */
+function assertMigrated(rewritten, saved) {
+	const lines = (text) => text.split("\n").sort();
+	const migrated = saved
+		.replaceAll('"metric":"goroutines"', '"metric":"tasks"')
+		.replace('"type":"metric"', '"task_noun":"goroutine","type":"metric"');
+	assert.deepEqual(lines(rewritten), lines(migrated));
+}
+
 for (const release of ["0.1.0", "0.1.0-d86f505"]) {
 	const saved = (name) => data(`versions/1/${release}/${name}`);
 	const recordings = fs.readdirSync(saved("")).filter((name) => name.includes(".folded"));
@@ -29,7 +38,9 @@ for (const release of ["0.1.0", "0.1.0-d86f505"]) {
 				"recording",
 				saved(name),
 			]);
-			assert.equal(stdout, read(saved(source)).text);
+			const { text } = read(saved(source));
+			if (text.includes('"metric":"goroutines"')) assertMigrated(stdout, text);
+			else assert.equal(stdout, text);
 			assert.equal(findingsOf(saved(name)).total, read(saved(source)).sum());
 		});
 	}

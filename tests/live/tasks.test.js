@@ -206,7 +206,7 @@ for (const runtime of RUNTIMES) {
 			const percent = (us) => `${((us / all) * 100).toFixed(3)}%`;
 
 			t.diagnostic(
-				`seen ${percent(timeOf(moving))}, wrong ${percent(timeOf(wrong))}, torn ${percent((metric.losses?.torn_tasks_ns ?? 0) / 1000)}`,
+				`seen ${percent(timeOf(moving))}, wrong ${percent(timeOf(wrong))}, torn ${percent((metric.amounts.torn ?? 0) / 1000)}`,
 			);
 			assert.ok(timeOf(moving) > all / 3, `${percent(timeOf(moving))} of their time is seen`);
 			// One wrong sample must not fail a short run.

@@ -10,6 +10,7 @@
 
 #include "collect/backends/bpf/endpoints.h"
 #include "collect/backends/bpf/probes.h"
+#include "collect/backends/bpf/senders.h"
 #include "collect/os/capabilities.h"
 #include "collect/os/pidfd.h"
 #include "collect/symbols/kallsyms.h"
@@ -187,6 +188,8 @@ static void configure(struct offcpu_bpf *bpf, const struct backend_input *backen
 	bpf_program__set_autoload(bpf->progs.on_resume_kprobe, hook == HOOK_KPROBE);
 	bpf_program__set_autoload(bpf->progs.on_receive, gathers_evidence && hooks_sockets);
 	bpf_program__set_autoload(bpf->progs.on_send, gathers_evidence && hooks_sockets);
+	bpf_program__set_autoload(bpf->progs.on_call_sent, gathers_evidence && hooks_sockets &&
+								   wants_senders(backend_input));
 	bpf_program__set_autoload(bpf->progs.on_arrival, gathers_evidence && hooks_sockets);
 	bpf_program__set_autoload(bpf->progs.on_spliced_read, gathers_evidence && hooks_sockets);
 	bpf_program__set_autoload(bpf->progs.on_tcp_state, gathers_evidence);

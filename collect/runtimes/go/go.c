@@ -66,4 +66,5 @@ const struct runtime go_runtime = {
 	.find_rule = find_rule,
 	.list_functions = list_functions,
 	.task_sources = { &goroutines },
+	.has_only_tasks = true,
 };

@@ -529,12 +529,25 @@ double requests_cpu_wait_ns(const struct account *requests)
 	return ns;
 }
 
-bool requests_are_unexplained(const struct account *requests)
+static bool is_most_of_slow_requests(const struct account *requests, double ns)
 {
-	double ns = requests_part_ns(requests, PART_UNEXPLAINED);
 	uint64_t count = requests->served.lengths.count + requests->served.open +
 			 requests->served.unanswered;
 
 	return ns * 2 > requests->whole_ns - requests_part_ns(requests, PART_QUEUED) &&
 	       ns > requests->whole_ns * limits.least_share && ns > (double)count * limits.least_ns;
+}
+
+bool requests_are_unexplained(const struct account *requests)
+{
+	return is_most_of_slow_requests(requests, requests_part_ns(requests, PART_UNEXPLAINED));
+}
+
+bool requests_lack_cause(const struct account *requests)
+{
+	double ns = requests_part_ns(requests, PART_UNEXPLAINED);
+
+	list_for_each(part, &requests->parts)
+		ns += part->is_of_tasks && part->reason == REASON_OTHER ? part->ns : 0;
+	return is_most_of_slow_requests(requests, ns);
 }

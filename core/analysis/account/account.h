@@ -111,5 +111,7 @@ double requests_queue_ns(const struct account *requests);
 double requests_cpu_wait_ns(const struct account *requests);
 double requests_part_ns(const struct account *requests, enum request_part_kind kind);
 
-/* Whether they are slow, and most of their time has no known cause. */
+/* Whether they are slow, and most of their time has no known place. */
 bool requests_are_unexplained(const struct account *requests);
+/* The same, or it is in tasks that are only known to wait. */
+bool requests_lack_cause(const struct account *requests);

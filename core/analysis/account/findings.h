@@ -73,6 +73,7 @@ struct finding {
 	double request_ns;    /* the part of that which is some request's own */
 	const char *upstream; /* the peer of those calls, or NULL */
 	uint64_t calls;
+	uint32_t sender;     /* the function that most of them were sent from, or 0 */
 	const char *peer;    /* known from the calls, where its causes lack it */
 	bool is_held_answer; /* no thread waits: the kernel has the answer */
 	bool is_of_tasks;    /* suspended ones, whose stack is task_node in their own profile */

@@ -80,6 +80,21 @@ static void yield_to_cpu(struct findings *findings)
 	}
 }
 
+/* A task whose wait has no known kind tells where requests wait, and a thread that their loop waits
+ * for tells why. */
+static void yield_to_helpers(struct finding_list *stalls)
+{
+	list_for_each(helper, stalls) {
+		if (helper->is_of_tasks ||
+		    (helper->demand != DEMAND_HELPER && helper->demand != DEMAND_HOLDER))
+			continue;
+		list_for_each(task, stalls)
+			if (task->is_of_tasks && task->reason == REASON_OTHER &&
+			    task->service == helper->service)
+				rank_before(helper, task, 0);
+	}
+}
+
 static int first_in_service(const struct finding *a, const struct finding *b)
 {
 	int by_cost = COMPARE(b->cost_ns + b->queue_ns, a->cost_ns + a->queue_ns);
@@ -197,6 +212,7 @@ void order_findings(struct findings *findings, bool is_launched)
 	struct finding_list *stalls = &findings->stalls;
 
 	order_along_chains(stalls);
+	yield_to_helpers(stalls);
 	yield_to_cpu(findings);
 	yield_to_callees(findings);
 	if (stalls->count)

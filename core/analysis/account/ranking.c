@@ -83,7 +83,7 @@ static bool is_beside_requests(const struct account *account, const struct findi
 	    finding->request_ns > 0)
 		return false;
 	return is_background(finding->demand) ||
-	       (requests_flow(account) && !requests_are_unexplained(account));
+	       (requests_flow(account) && !requests_lack_cause(account));
 }
 
 /* Sets each rank to the cost. */
@@ -95,10 +95,9 @@ static void charge_service(struct findings *findings, const struct account *acco
 
 	list_for_each(finding, &findings->stalls) {
 		bool is_partly_own =
-			has_requests &&
-			(reason_is_cpu_wait(finding->reason) ||
-			 (finding->worker_ns > 0 && account->whole_ns > 0 &&
-			  requests_flow(account) && !requests_are_unexplained(account)));
+			has_requests && (reason_is_cpu_wait(finding->reason) ||
+					 (finding->worker_ns > 0 && account->whole_ns > 0 &&
+					  requests_flow(account) && !requests_lack_cause(account)));
 
 		if (account_covers(account, finding->service))
 			finding->rank = is_partly_own || is_beside_requests(account, finding)

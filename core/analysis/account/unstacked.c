@@ -1,7 +1,10 @@
 #include "core/analysis/account/unstacked.h"
 
 #include "core/analysis/account/task_findings.h"
+#include "core/analysis/judge/call_site.h"
+#include "core/analysis/judge/limits.h"
 #include "core/profile/frame.h"
+#include "core/profile/metrics.h"
 
 static bool waits_for(const struct finding *finding, const char *peer)
 {
@@ -32,6 +35,48 @@ static uint32_t busiest_server_thread(const struct account *account, const struc
 		return profile_name(waits->profile, slice_of(FRAME_UNKNOWN));
 	tree_get_path(&waits->profile->tree, best->node, &path);
 	return path.at[0];
+}
+
+/* A library that sends later, from the loop, leaves no function of the program's on the stack. */
+static uint32_t find_sender(const struct waits *waits, enum side_index side,
+			    const struct account *account, const char *peer)
+{
+	struct profile *sends = metric_find(waits->profile, METRIC_SENDS);
+	CLEANUP(classifier_free) struct classifier classifier = { .profile = sends };
+	AUTO_HASHMAP struct hashmap count_of_function = {};
+	AUTO_FREE struct path path = {};
+	uint32_t most = 0;
+	uint64_t all = 0;
+
+	for (size_t i = 0; sends && i < sends->sides[side].details.stacks.count; i++) {
+		const struct stack_detail *detail = &sends->sides[side].details.stacks.at[i];
+
+		list_for_each(cause, &detail->stats.causes) {
+			if (!account_covers(account, detail->service) ||
+			    strcmp(cause->name, peer) != 0)
+				continue;
+			tree_get_path(&sends->tree, detail->node, &path);
+
+			struct call_site site = call_site_of(sends, &classifier, &path);
+			uint32_t function = path.at[site.function];
+
+			all += cause->amount;
+			if (!site.function || classifier_traits(&classifier, function).unnamed ||
+			    site.is_installed)
+				continue;
+			hashmap_set(&count_of_function, function,
+				    hashmap_get(&count_of_function, function) + cause->amount);
+			if (hashmap_get(&count_of_function, function) >
+			    hashmap_get(&count_of_function, most))
+				most = function;
+		}
+	}
+
+	double count = hashmap_get(&count_of_function, most);
+
+	if (count < limits.least_samples || count < (double)all * (1 - limits.rare_share))
+		return 0;
+	return profile_name(waits->profile, slice_of(profile_true_name(sends, most)));
 }
 
 static void add_upstream(struct finding_list *stalls, const struct account *account,
@@ -73,6 +118,7 @@ static void add_upstream(struct finding_list *stalls, const struct account *acco
 	loop->cost_ns = loop->request_ns = part->ns - named_ns;
 	loop->calls = part->calls;
 	loop->upstream = part->peer;
+	loop->sender = find_sender(waits, side, account, part->peer);
 }
 
 static void add_held_answers(struct finding_list *stalls, const struct account *account,
