@@ -12,6 +12,7 @@ enum {
 	LOOSE_FOR_EACH_WHOLE = 3, /* where there are more, they are the rule */
 	PASSES_TO_BELIEVE = 8,
 	PASSES_TO_LEARN = 3,
+	MAX_WAITERS_ABOVE = 32,
 };
 
 void loose_ends_free(struct loose_ends *ends)
@@ -44,17 +45,49 @@ static bool is_loose(const struct loose_ends *ends, uint64_t kind)
 	for (uint64_t other = shape + 1; other < SHAPES; other++)
 		if ((other & shape) == shape)
 			whole += hashmap_get(&ends->count_of_shape, kind - shape + other);
-	return whole * LOOSE_FOR_EACH_WHOLE >= hashmap_get(&ends->count_of_shape, kind);
+	return whole && whole * LOOSE_FOR_EACH_WHOLE >= hashmap_get(&ends->count_of_shape, kind);
+}
+
+/* For each task, the number of one that waits for it, counting from 1. For the caller to free. */
+static uint32_t *find_waiters(const struct task_list *list)
+{
+	AUTO_HASHMAP struct hashmap number_of_id = {};
+	uint32_t *waiters = allocate(list->tasks.count, sizeof(*waiters));
+
+	for (size_t i = 0; i < list->tasks.count; i++)
+		hashmap_set(&number_of_id, list->tasks.at[i].id, i + 1);
+	list_for_each(link, &list->links) {
+		uint32_t awaited = hashmap_get(&number_of_id, link->awaited);
+
+		if (awaited)
+			waiters[awaited - 1] = hashmap_get(&number_of_id, link->waiter);
+	}
+	return waiters;
+}
+
+/* As the wrapper around each layer of middleware does. The outermost has no waiter, and is whole.
+ */
+static bool recurs_above(const struct task_list *list, const uint32_t *waiters, size_t index)
+{
+	uint32_t waiter = waiters[index];
+
+	for (int i = 0; waiter && i < MAX_WAITERS_ABOVE; i++, waiter = waiters[waiter - 1])
+		if (list->tasks.at[waiter - 1].stack == list->tasks.at[index].stack)
+			return true;
+	return false;
 }
 
 static void count_shapes(struct loose_ends *ends, const struct task_list *list,
 			 const struct hashmap *links, const struct task_stacks *stacks)
 {
+	AUTO_FREE uint32_t *waiters = find_waiters(list);
+
 	list_for_each(task, &list->tasks) {
 		uint64_t kind = kind_of(task, links, stacks);
 		uint32_t count = hashmap_get(&ends->count_of_shape, kind);
 
-		if (task->state == TASK_SUSPENDED && count < UINT32_MAX)
+		if (task->state == TASK_SUSPENDED && count < UINT32_MAX &&
+		    !recurs_above(list, waiters, task - list->tasks.at))
 			hashmap_set(&ends->count_of_shape, kind, count + 1);
 	}
 }

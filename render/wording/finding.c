@@ -127,11 +127,14 @@ void add_finding_wait(struct text *text, const struct analysis *analysis,
 		text_add_string(text, "for another thread");
 		return;
 	}
-	add_awaited(text, (struct awaited_thing){ finding->reason,
-							  anywhere ? 0 : finding->evidence,
-							  finding->words,
-							  finding->upstream ?: finding->peer ?: peer && !anywhere ? peer->name
-: NULL, finding_is_of_tasks(analysis, finding) ? waiter_of(analysis, finding) : NULL });
+
+	const char *main_peer = peer && !anywhere ? peer->name : NULL;
+	const char *peer_name = finding->upstream ? finding->upstream : finding->peer ?: main_peer;
+	const char *task =
+		finding_is_of_tasks(analysis, finding) ? waiter_of(analysis, finding) : NULL;
+
+	add_awaited(text, (struct awaited_thing){ finding->reason, anywhere ? 0 : finding->evidence,
+						  finding->words, peer_name, task });
 	if (finding->kind == KIND_WOKEN) {
 		text_add_string(text, " after waking up");
 	} else if (finding->activity && !finding->function) {
@@ -141,6 +144,9 @@ void add_finding_wait(struct text *text, const struct analysis *analysis,
 		return;
 	} else if ((finding->function || finding->callee) && finding->demand != DEMAND_CALLS) {
 		add_place(text, analysis, finding);
+	} else if (finding->sender) {
+		text_add_string(text, ", to calls sent by ");
+		add_name(text, analysis->waits->profile, finding->sender);
 	}
 }
 
@@ -275,10 +281,6 @@ static void add_wait_and_place(struct text *text, const struct analysis *analysi
 	if (has_place) {
 		add_source(text, analysis, finding);
 		add_caller(text, analysis, finding);
-	}
-	if (finding->sender) {
-		text_add_string(text, ", mostly to calls from ");
-		add_name(text, analysis->waits->profile, finding->sender);
 	}
 	add_main_causes(text, analysis, finding);
 }

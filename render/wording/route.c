@@ -18,7 +18,8 @@ struct followed_finding follow_finding(const struct analysis *analysis,
 				       const struct finding *finding)
 {
 	const struct site *site = analysis->findings.site;
-	struct followed_finding followed = { *analysis, finding };
+	struct followed_finding followed = { *analysis, finding, .own_analysis = analysis,
+					     .own = finding };
 
 	if (site && finding->in_site) {
 		followed.analysis.waits = &site->waits;
@@ -248,7 +249,7 @@ static void add_way(struct text *text, const struct followed_finding *followed,
 	text_add_string(text, " On the way there, ");
 	add_quoted(text, front->service.program);
 	text_add_string(text, " waits ");
-	add_finding_wait(text, &followed->analysis, followed->finding);
+	add_finding_wait(text, followed->own_analysis, followed->own);
 	for (size_t i = 0; i < end; i++) {
 		text_add_string(text, i + 1 == end ? ", and " : ", ");
 		add_hop_name(text, &route->hops[i]);

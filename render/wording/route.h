@@ -10,6 +10,9 @@ struct followed_finding {
 	struct analysis analysis;
 	const struct finding *finding;
 	struct route route;
+	/* As seen from the targets alone. */
+	const struct analysis *own_analysis;
+	const struct finding *own;
 };
 
 struct followed_finding follow_finding(const struct analysis *analysis,

@@ -10,7 +10,7 @@
 
 #include <inttypes.h>
 
-#include "collect/runtimes/hotspot.h"
+#include "collect/runtimes/java/hotspot.h"
 #include "collect/unwind/cfi.h"
 #include "core/profile/frame.h"
 

@@ -226,6 +226,31 @@ for (const framework of ["fastapi", "aiohttp", "django"])
 			holder: true,
 		});
 
+const findingsOfHandlers = (...args) =>
+	running(
+		["node", source("handlers.cjs"), ...args],
+		async (server) =>
+			reportOf(await underLoad(server, () => recordTasks(BINARY, server.pid, 1.2))).findings,
+	);
+
+onHost("a function that wraps each layer of a request is no torn read", async () => {
+	const [first] = await findingsOfHandlers("layers");
+	assert.match(first.sentence, /^Requests take .* in a sleep in back_off/);
+});
+
+onHost("awaits that only a busy loop holds up are put down to what it computes", async () => {
+	const [first] = await findingsOfHandlers("busy");
+	assert.match(first.sentence, /on the CPU.* in render/);
+});
+
+onHost("without an await, a call is put down to the function that sent it", () =>
+	running(["node", source("handlers.cjs"), "peer"], async (peer) => {
+		const [, port] = await peer.says(/ready (\d+)/);
+		const [first] = await findingsOfHandlers("callbacks", port);
+		assert.match(first.sentence, new RegExp(`port ${port}, to calls sent by send_query`));
+	}),
+);
+
 onHost("a platform thread's wait for a ReentrantLock names its owner", () =>
 	running(["java", "-Dplatform=true", ...JAVA_ARGUMENTS, "serve"], async (server) => {
 		const recording = await underLoad(server, () => recordTasks(BINARY, server.pid, 1.5));

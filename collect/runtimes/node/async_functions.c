@@ -23,6 +23,11 @@ enum {
 };
 
 enum {
+	OBJECT_PROPERTIES = 8,
+	PROPERTY_COUNT_MASK = 0x3ff, /* the object's hash is above it */
+};
+
+enum {
 	MAX_YOUNG_BYTES = 512 << 20,
 	MAX_NEWEST_BYTES = 32 << 20,
 	MAX_CALLS = 400000,
@@ -32,6 +37,7 @@ enum {
 	STEPS_BEFORE_FIRST_PASS = 16,
 	LESSONS_FOR_EACH_AWAIT = 8,
 	ARGUMENTS_TO_LOOK_AT = 4,
+	FIELDS_TO_LOOK_AT = 8,
 };
 
 struct node_tasks {
@@ -215,26 +221,43 @@ static bool is_instance(struct v8_heap *heap, uint64_t object, const char *class
 	return slice_find(name, "(node:") && slice_matches(slice_take_word(&name), classes);
 }
 
-/* Express passes the response itself. Fastify and Koa pass an object that has it, or the request.
- */
+static bool is_response(struct v8_heap *heap, uint64_t object)
+{
+	return is_instance(heap, object, "ServerResponse Http2ServerResponse ServerHttp2Stream");
+}
+
+static bool has_response_among(struct v8_heap *heap, uint64_t object, uint64_t first, uint64_t end)
+{
+	for (uint64_t field = first; field < MIN(end, first + FIELDS_TO_LOOK_AT * V8_WORD);
+	     field += V8_WORD)
+		if (is_response(heap, v8_get(heap, object, field)))
+			return true;
+	return false;
+}
+
+/* The properties that did not fit the object itself are in an array. */
+static bool has_response_property(struct v8_heap *heap, uint64_t object)
+{
+	uint64_t more = v8_get(heap, object, OBJECT_PROPERTIES);
+	uint64_t count = v8_get_integer(heap, more, V8_ARRAY_LENGTH) & PROPERTY_COUNT_MASK;
+
+	return v8_is(heap, object, V8_TYPE_OBJECT) &&
+	       (has_response_among(heap, object, V8_FIRST_FIELD,
+				   v8_object_bytes(heap, v8_get(heap, object, 0))) ||
+		has_response_among(heap, more, V8_ARRAY_ITEMS, V8_ARRAY_ITEMS + count * V8_WORD));
+}
+
+/* Express passes the response itself. Fastify and Koa pass an object that has it. */
 static bool has_response_argument(struct v8_heap *heap, uint64_t call)
 {
-	static const char responses[] = "ServerResponse Http2ServerResponse ServerHttp2Stream";
 	uint64_t registers = v8_get(heap, call, CALL_REGISTERS);
 	int64_t count = MIN(v8_get_integer(heap, registers, V8_ARRAY_LENGTH), ARGUMENTS_TO_LOOK_AT);
 
 	for (int64_t i = 0; i < count; i++) {
 		uint64_t argument = v8_get(heap, registers, V8_ARRAY_ITEMS + i * V8_WORD);
-		uint64_t end = v8_is(heap, argument, V8_TYPE_OBJECT)
-				       ? v8_object_bytes(heap, v8_get(heap, argument, 0))
-				       : 0;
 
-		if (is_instance(heap, argument, responses))
+		if (is_response(heap, argument) || has_response_property(heap, argument))
 			return true;
-		for (uint64_t field = V8_FIRST_FIELD;
-		     field < MIN(end, V8_FIRST_FIELD + 8 * V8_WORD); field += V8_WORD)
-			if (is_instance(heap, v8_get(heap, argument, field), responses))
-				return true;
 	}
 	return false;
 }

@@ -113,7 +113,18 @@ static uint64_t tag_of(struct future_reader *reader, const struct rust_type *typ
 	return page_cache_number(reader->cache, address + type->tag_offset, type->tag_size);
 }
 
-/* NULL if the bytes are no value of this type. */
+static bool has_content(struct rust_types *types, const struct rust_member *variant)
+{
+	list_for_each(field, &rust_type(types, variant->type)->members)
+		if (rust_type(types, field->type)->size)
+			return true;
+	return false;
+}
+
+/*
+ * One variant may have no value of the tag, and so have all that are left. A variant that can never
+ * be made has none either, and no content. Returns NULL if the bytes are no value of this type.
+ */
 static const struct rust_member *active_variant(struct future_reader *reader,
 						const struct rust_type *type, uint64_t address)
 {
@@ -124,7 +135,8 @@ static const struct rust_member *active_variant(struct future_reader *reader,
 	list_for_each(variant, &type->members) {
 		if (variant->has_value && (variant->value & mask) == tag)
 			return variant;
-		other = variant->has_value ? other : variant;
+		if (!variant->has_value && (!other || has_content(reader->types, variant)))
+			other = variant;
 	}
 	return other;
 }
@@ -329,6 +341,11 @@ static void read_awaited(struct future_reader *reader, struct task task, struct 
 	search(reader, future, &found, 0);
 	if (!depth && !found.calls.count && !found.path)
 		return;
+	/* A task that is one async function has no frame of its own. */
+	if (!depth && found.calls.count == 1 && !found.path) {
+		read_call(reader, task, found.calls.at[0], 1);
+		return;
+	}
 	if (found.path && found.role != IS_TASK)
 		task.stack = tree_child(tree, task.stack, frame_of(reader, found.path, NULL));
 	/* An async function that is awaited is suspended too. */

@@ -124,7 +124,8 @@ static double unclaimed_calls_ns(struct account *account, struct account *of_tas
 
 /*
  * A task's wait for a reply is the call's time, which is in the account already. It often has no
- * peer, since another task reads the socket.
+ * peer, since another task reads the socket. While no worker is idle, a task that seems to wait
+ * beyond its calls waits for a worker to notice that they have ended.
  */
 static void add_waits_of_tasks(struct account *account, const struct waits *tasks,
 			       enum side_index side)
@@ -140,6 +141,8 @@ static void add_waits_of_tasks(struct account *account, const struct waits *task
 	*waiting(&of_tasks, REASON_NETWORK) =
 		is_time_of_calls(replies_ns, calls_ns) ? 0 : MAX(replies_ns - calls_ns, 0);
 	*waiting(&of_tasks, REASON_OTHER) = MAX(unknown_ns - MAX(calls_ns - replies_ns, 0), 0);
+	if (account->has_no_idle_worker)
+		*waiting(&of_tasks, REASON_NETWORK) = *waiting(&of_tasks, REASON_OTHER) = 0;
 	list_for_each(added, &of_tasks.parts) {
 		struct request_part *part = part_like(
 			account, (struct request_part){ added->kind, added->reason, added->peer,
@@ -456,13 +459,16 @@ void account_make(struct account *account_ret, const struct waits *waits, const 
 	if (!requests_flow(account_ret))
 		account_ret->whole_ns += (double)account_ret->served.open_ns +
 					 (double)account_ret->served.unanswered_ns;
+
+	enum request_part_kind rest = kind_of_rest(account_ret, waits, side);
+
+	account_ret->has_no_idle_worker = rest == PART_BEHIND_OTHERS;
 	add_waits(account_ret, waits, side);
 	add_calls(account_ret, details);
 	if (tasks)
 		add_waits_of_tasks(account_ret, tasks, side);
 	drop_waits_for_callers(account_ret);
-	complete_parts(account_ret, running_of(account_ret, waits, side),
-		       kind_of_rest(account_ret, waits, side));
+	complete_parts(account_ret, running_of(account_ret, waits, side), rest);
 }
 
 bool requests_have_tail(const struct account *requests)

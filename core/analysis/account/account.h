@@ -41,6 +41,7 @@ struct account {
 	uint64_t duration_ns;
 	double whole_ns;		 /* the sum of the parts */
 	double wait_scale;		 /* by which the waits were shrunk to fit into that */
+	bool has_no_idle_worker;	 /* while requests are open */
 	LIST(struct request_part) parts; /* the largest first */
 };
 

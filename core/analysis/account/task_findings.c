@@ -187,4 +187,9 @@ void join_tasks_to_calls(struct finding_list *stalls, const struct account *acco
 	list_for_each(part, &account->parts)
 		if (part->kind == PART_UPSTREAM)
 			take_time_of_calls(stalls, account, part);
+	/* The account has that time as a wait behind other requests. */
+	list_for_each(finding, stalls)
+		if (account->has_no_idle_worker && (lacks_peer(finding, account, REASON_NETWORK) ||
+						    lacks_peer(finding, account, REASON_OTHER)))
+			finding->cost_ns = finding->request_ns = 0;
 }

@@ -1,4 +1,5 @@
 // tokio_tasks parked | churn | serve | crowd COUNT: see ../tasks/README.md.
+use std::task::{Context, Poll};
 use std::{future::Future, pin::Pin, sync::Arc, time::Duration};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
@@ -56,6 +57,29 @@ async fn through_task(path: String) {
     let _ = tokio::spawn(nap(at(&path, "through_task", line!()))).await;
 }
 
+/// Like hyper's connection without HTTP/2: only one variant can be made, so there is no tag.
+enum Protocol<F> {
+    First(Pin<Box<F>>),
+    #[allow(dead_code)]
+    Never(std::convert::Infallible),
+}
+
+impl<F: Future> Future for Protocol<F> {
+    type Output = F::Output;
+
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
+        match self.get_mut() {
+            Protocol::First(future) => future.as_mut().poll(context),
+            Protocol::Never(never) => match *never {},
+        }
+    }
+}
+
+async fn through_enum(path: String) {
+    let path = at(&at(&path, "through_enum", line!()), "Protocol", 0);
+    Protocol::First(Box::pin(nap(path))).await
+}
+
 async fn parked() {
     let lock = Arc::new(Mutex::new(0));
     tokio::spawn(hold(String::new(), lock.clone()));
@@ -64,6 +88,7 @@ async fn parked() {
     tokio::spawn(throttle(String::new(), Arc::new(Semaphore::new(0))));
     tokio::spawn(through_box(String::new()));
     tokio::spawn(with_timeout(String::new()));
+    tokio::spawn(through_enum(String::new()));
     tokio::spawn(through_task(String::new()));
     pause(50).await;
 }
