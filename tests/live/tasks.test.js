@@ -197,10 +197,14 @@ for (const runtime of RUNTIMES) {
 			const spelled = ({ frames }) => ownFunctions(frames).join(";");
 			const moving = stacks.filter((stack) => /worker|outer_|inner_/.test(spelled(stack)));
 			// A task that has its turn next may not have begun, or may wait for one that has ended.
+			const isBetweenCalls = (stack) =>
+				stack.frames.at(-1) === "[ready]" &&
+				/^(worker|worker;outer_a|outer_a)$/.test(spelled(stack));
+			const isWhole = (stack) => /^worker;outer_(.);inner_\1(;sleep)?$/.test(spelled(stack));
 			const isRight = (stack) =>
-				/^worker;outer_(.);inner_\1(;sleep)?$/.test(spelled(stack)) ||
-				(stack.frames.at(-1) === "[ready]" &&
-					/^(worker|worker;outer_a|outer_a)$/.test(spelled(stack)));
+				isJava
+					? isWhole(stack) && /Continuation\.yield/.test(stack.frames.at(-2))
+					: isWhole(stack) || isBetweenCalls(stack);
 			const wrong = moving.filter((stack) => !isRight(stack));
 			const all = (50 * metric.duration_ns) / 1000;
 			const percent = (us) => `${((us / all) * 100).toFixed(3)}%`;

@@ -181,7 +181,10 @@ static void add_thread(struct jvm *jvm, uint64_t thread, struct task_checks *che
 	list_add(&checks->list->tasks, task);
 	if (task.state == TASK_SUSPENDED && chunk) {
 		uint64_t top = java_field_address(heap, chunk, "sp");
+		uint64_t state = java_field_address(heap, thread, "state");
 
+		/* One that runs again leaves its outer frames in the chunk. */
+		task_checks_add(checks, state, page_cache_word(&heap->cache, state));
 		task_checks_add(checks, top, page_cache_word(&heap->cache, top));
 	}
 }
