@@ -230,6 +230,13 @@ for (const framework of ["fastapi", "aiohttp", "django"])
 			holder: true,
 		});
 
+for (const python of pythonsWith("uvloop"))
+	checkServer(
+		`streams on uvloop and ${python}`,
+		["env", "UVLOOP=1", python, source("asyncio_tasks.py"), "serve"],
+		{ holder: true },
+	);
+
 const findingsOfHandlers = (...args) =>
 	running(
 		["node", source("handlers.cjs"), ...args],
@@ -278,6 +285,26 @@ asyncio.run(main())`,
 	const sleeps = tasksIn(recording.file).stacks.filter(({ frames }) => /fetch_page/.test(frames));
 	assertNear(timeOf(sleeps) / 600_000, 1, 0.35, "the time in fetch_page");
 	assert.match(reportOf(recording).findings[0].sentence, /sleep in fetch_page/);
+});
+
+onHost("a wait inside a group of tasks leads on to them, though a wrapper opened the group", () => {
+	const job = scratch(
+		"wrapped.py",
+		`import asyncio, contextlib
+@contextlib.asynccontextmanager
+async def wrapped_group():
+    async with asyncio.TaskGroup() as group: yield group
+async def fetch_page(done): await asyncio.sleep(0.4); done.set()
+async def main():
+    done = asyncio.Event()
+    async with wrapped_group() as group:
+        group.create_task(fetch_page(done))
+        await done.wait()
+asyncio.run(main())`,
+	);
+	const { stacks } = tasksIn(record(["--", PYTHONS[0], job]).file);
+	const [heaviest] = stacks.sort((a, b) => b.weight - a.weight);
+	assert.match(heaviest.frames.join(";"), /^main \(wrapped.py\);fetch_page .*;sleep /);
 });
 
 onHost("Tokio without debug information gets no tasks, and the setting that gives them", () => {

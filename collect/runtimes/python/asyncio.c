@@ -19,6 +19,8 @@ enum {
 	FUTURE_FIRST_CALLBACK = 24,
 	FUTURE_CALLBACKS = 40,
 	TASK_NODE = 152,
+	UVLOOP_STREAM = 24,
+	LIBUV_STREAM_DESCRIPTOR = 184,
 	/* The list's head is private to the interpreter, and somewhere in this part of a state. */
 	THREAD_HEAD_FROM = 512,
 	THREAD_HEAD_TO = 1536,
@@ -274,12 +276,24 @@ static void link_to_awaited_tasks(struct asyncio *asyncio, const struct task *wa
 		link_to(asyncio, waiter, python_attribute(heap, future, "_children"));
 }
 
+/* uvloop's transport has a stream of libuv's, which points back to it. */
+static uint32_t socket_of_uvloop(struct python_heap *heap, uint64_t transport)
+{
+	uint64_t stream = python_word(heap, transport + UVLOOP_STREAM);
+
+	if (python_word(heap, stream) != transport)
+		return 0;
+	return page_cache_number(&heap->cache, stream + LIBUV_STREAM_DESCRIPTOR, sizeof(int)) + 1;
+}
+
 /* Its descriptor plus 1, or 0. */
 static uint32_t socket_of(struct python_heap *heap, uint64_t reader)
 {
 	uint64_t transport = python_attribute(heap, reader, "_transport");
 	uint64_t tls = python_attribute(heap, transport, "_ssl_protocol");
 
+	if (python_type_matches(heap, transport, "TCPTransport UnixTransport"))
+		return socket_of_uvloop(heap, transport);
 	if (tls)
 		transport = python_attribute(heap, tls, "_transport");
 	return python_small_number(heap, python_attribute(heap, transport, "_sock_fd"), "") + 1;

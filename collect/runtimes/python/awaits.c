@@ -7,6 +7,7 @@
 
 enum {
 	MAX_CHAIN_FRAMES = 512,
+	MAX_MANAGERS = 32,
 	FIRST_FIELD = 16,
 	METHOD_SELF = 24,
 	FUNCTION_NAME = 32,
@@ -113,7 +114,8 @@ static bool is_exit_function(struct python_heap *heap, uint64_t object)
 	       python_string_is(heap, python_word(heap, object + FUNCTION_NAME), "__aexit__");
 }
 
-void list_context_managers(struct python_heap *heap, uint64_t frame, struct addresses *managers)
+static void list_managers_in_frame(struct python_heap *heap, uint64_t frame,
+				   struct addresses *managers)
 {
 	for (size_t i = 0, slots = python_frame_slots(heap, frame); i < slots; i++) {
 		uint64_t object = python_frame_slot(heap, frame, i);
@@ -127,20 +129,36 @@ void list_context_managers(struct python_heap *heap, uint64_t frame, struct addr
 	}
 }
 
+/* @asynccontextmanager keeps a generator. Returns its frame, or 0 for any other manager. */
+static uint64_t frame_of_manager(struct python_heap *heap, uint64_t manager)
+{
+	uint64_t generator = python_attribute(heap, manager, "gen");
+
+	if (!python_is(heap, generator, TYPE_ASYNC_GENERATOR) ||
+	    state_of(heap, generator) != CHAIN_AT_OTHER)
+		return 0;
+	return frame_of(heap, generator);
+}
+
+void list_context_managers(struct python_heap *heap, uint64_t frame, struct addresses *managers)
+{
+	size_t first = managers->count;
+
+	list_managers_in_frame(heap, frame, managers);
+	for (size_t i = first; i < MIN(managers->count, first + MAX_MANAGERS); i++) {
+		uint64_t inner = frame_of_manager(heap, managers->at[i]);
+
+		if (inner)
+			list_managers_in_frame(heap, inner, managers);
+	}
+}
+
 void list_held_objects(struct python_heap *heap, uint64_t manager, struct addresses *held)
 {
-	size_t first = held->count;
+	uint64_t frame = frame_of_manager(heap, manager);
 
 	python_list_fields(heap, manager, held);
-	/* @asynccontextmanager keeps a generator, which is inside blocks of its own. */
-	for (size_t i = first, end = held->count; i < end; i++) {
-		uint64_t generator = held->at[i];
-
-		if (!python_is(heap, generator, TYPE_ASYNC_GENERATOR) ||
-		    state_of(heap, generator) != CHAIN_AT_OTHER)
-			continue;
-		list_add(held, python_frame_slot(heap, frame_of(heap, generator), 0));
-		list_context_managers(heap, frame_of(heap, generator), held);
-	}
+	if (frame)
+		list_add(held, python_frame_slot(heap, frame, 0));
 	list_add(held, manager);
 }

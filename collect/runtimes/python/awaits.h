@@ -27,7 +27,7 @@ bool has_finished(struct python_heap *heap, uint64_t coroutine);
 /* Replaces the chain. */
 void read_await_chain(struct python_heap *heap, uint64_t coroutine, struct await_chain *chain);
 
-/* Adds the managers of the `async with` blocks that a frame is in. */
+/* Adds the managers of the `async with` blocks that a frame is in, and of those inside them. */
 void list_context_managers(struct python_heap *heap, uint64_t frame, struct addresses *managers);
 /* Adds a manager, and whatever it may hold on behalf of its block. */
 void list_held_objects(struct python_heap *heap, uint64_t manager, struct addresses *held);

@@ -116,12 +116,32 @@ static void find_socket(struct gevent *gevent, uint64_t frame, struct task *task
 			1;
 }
 
+/* Up to 3.10. From then on, a greenlet's frames lie together in memory that only it uses. */
+static bool are_frames_objects(const struct python_heap *heap)
+{
+	return !heap->config.layout.code_instructions;
+}
+
+/* Any greenlet may have been given one of these frames since its page was copied. */
+static void check_each_frame(struct python_heap *heap, uint64_t frame, struct task_checks *checks)
+{
+	const struct python_layout *layout = &heap->config.layout;
+
+	for (size_t i = 0; frame && i < MAX_FRAMES; i++) {
+		uint64_t code = frame + layout->frame_code, caller = frame + layout->frame_previous;
+
+		frame = python_word(heap, caller);
+		task_checks_add(checks, code, python_word(heap, code));
+		task_checks_add(checks, caller, frame);
+	}
+}
+
 static struct task read_greenlet(struct gevent *gevent, uint64_t greenlet, uint64_t frame_object)
 {
 	struct python_heap *heap = &gevent->heap;
-	bool is_own_data = !heap->config.layout.code_instructions;
-	uint64_t innermost =
-		is_own_data ? frame_object : python_word(heap, frame_object + FRAME_OBJECT_DATA);
+	uint64_t innermost = are_frames_objects(heap)
+				     ? frame_object
+				     : python_word(heap, frame_object + FRAME_OBJECT_DATA);
 	struct task task = { greenlet, .wait = frame_object, .state = TASK_TORN };
 	uint64_t frame = innermost;
 
@@ -167,6 +187,8 @@ static enum listing list_greenlets(struct task_process *process, struct task_lis
 
 		list_add(&list->tasks, read_greenlet(gevent, greenlet, frame_object));
 		task_checks_add(&checks, field, frame_object);
+		if (are_frames_objects(heap))
+			check_each_frame(heap, frame_object, &checks);
 	}
 	task_checks_run(&checks);
 	list->passes_to_find_all = gevent->scan.steps_for_round;

@@ -83,7 +83,8 @@ async function answer(request, response) {
 	response.end("ok");
 }
 
-for (let i = 0; i < heapMegabytes * 16; i++) kept.push(Array.from({ length: 1024 }, (_, n) => ({ i, n, a: 0, b: 0 })));
+for (let i = 0; i < heapMegabytes * 16; i++)
+	kept.push(Array.from({ length: 1024 }, (_, n) => ({ i, n, a: 0, b: 0 })));
 for (let i = 0; i < idleTasks; i++) rest();
 for (let i = 0; mode === "churn" && i < 50; i++) worker();
 if (mode === "parked") [hold, reserve, through_all, through_then].forEach((start) => start());

@@ -27,7 +27,7 @@ async function back_off() {
 }
 
 function render() {
-	for (const end = performance.now() + 10; performance.now() < end; );
+	for (const end = performance.now() + 10; performance.now() < end;);
 }
 
 async function look_up() {
