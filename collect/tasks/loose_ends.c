@@ -12,6 +12,8 @@ enum {
 	LOOSE_FOR_EACH_WHOLE = 3, /* where there are more, they are the rule */
 	PASSES_TO_BELIEVE = 8,
 	PASSES_TO_LEARN = 3,
+	PASSES_TO_LEARN_WITH_GAPS =
+		12, /* tasks that move together can all be loose, pass after pass */
 	MAX_WAITERS_ABOVE = 32,
 };
 
@@ -24,6 +26,21 @@ void loose_ends_free(struct loose_ends *ends)
 static void add_bit(struct hashmap *bits, uint64_t id, uint32_t bit)
 {
 	hashmap_set(bits, id, hashmap_get(bits, id) | bit);
+}
+
+/* A link to a task that is not in the list leaves a loose end too. */
+static void find_shapes(const struct task_list *list, struct hashmap *shapes_ret)
+{
+	AUTO_HASHMAP struct hashmap is_listed = {};
+
+	list_for_each(task, &list->tasks)
+		hashmap_set(&is_listed, task->id, true);
+	list_for_each(link, &list->links) {
+		if (hashmap_get(&is_listed, link->awaited))
+			add_bit(shapes_ret, link->waiter, AWAITS_TASK);
+		if (hashmap_get(&is_listed, link->waiter))
+			add_bit(shapes_ret, link->awaited, HAS_WAITER);
+	}
 }
 
 /* Its stack without any label, and its shape. */
@@ -98,12 +115,9 @@ bool loose_ends_drop(struct loose_ends *ends, struct task_list *list,
 	AUTO_HASHMAP struct hashmap links = {};
 	struct hashmap passes_of_task = {};
 
-	if (!list->links.count && !ends->passes)
+	if (!list->links.count && !ends->passes && !list->may_lack_links)
 		return true;
-	list_for_each(link, &list->links) {
-		add_bit(&links, link->waiter, AWAITS_TASK);
-		add_bit(&links, link->awaited, HAS_WAITER);
-	}
+	find_shapes(list, &links);
 	count_shapes(ends, list, &links, stacks);
 	list_for_each(task, &list->tasks) {
 		uint64_t kind = kind_of(task, &links, stacks),
@@ -121,5 +135,7 @@ bool loose_ends_drop(struct loose_ends *ends, struct task_list *list,
 	}
 	hashmap_free(&ends->passes_of_task);
 	ends->passes_of_task = passes_of_task;
-	return ++ends->passes >= PASSES_TO_LEARN || is_still;
+	ends->passes++;
+	return is_still ||
+	       ends->passes >= (list->may_lack_links ? PASSES_TO_LEARN_WITH_GAPS : PASSES_TO_LEARN);
 }

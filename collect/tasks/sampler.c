@@ -25,7 +25,7 @@
 enum {
 	BUDGET_PERCENT = 5,
 	AGE_FOR_EACH_RETRY = 8,
-	MAX_LAST_TRIES = 6, /* at a first pass, once the recording has ended */
+	MAX_LAST_TRIES = 16, /* at a first pass, once the recording has ended */
 };
 
 #define LOOK_INTERVAL_NS (20 * NS_PER_MS)

@@ -52,6 +52,7 @@ struct task_list {
 	LIST(struct task_link) links;
 	struct task_claims wanted, held;
 	size_t passes_to_find_all; /* of a source that searches a part of the heap in each */
+	bool may_lack_links; /* a link is found from the awaited task, which a search can miss */
 };
 
 void task_list_free(struct task_list *list);

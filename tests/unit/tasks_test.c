@@ -152,7 +152,20 @@ START_TEST(the_outermost_call_of_a_wrapper_is_whole)
 	ck_assert_uint_eq(count_torn((const char *[]){ "wawbwc", "wawbwc" }, 2), 0);
 }
 
+START_TEST(a_link_to_a_task_that_was_not_listed_is_loose)
+{
+	CLEANUP(loose_ends_free) struct loose_ends ends = {};
+	const uint64_t missing = 99;
+
+	task_stacks_init(&stacks);
+	add_task("b.", add_task("a", 0));
+	add_task("b.", missing);
+	loose_ends_drop(&ends, &list, &stacks, false);
+	ck_assert_int_eq(list.tasks.at[1].state, TASK_SUSPENDED);
+	ck_assert_int_eq(list.tasks.at[2].state, TASK_TORN);
+}
+
 UNIT_SUITE("tasks", a_task_that_nobody_awaits_counts_exactly_once,
 	   tasks_that_are_awaited_together_share_the_time,
 	   a_holder_is_seen_where_its_innermost_task_waits, a_task_without_its_usual_waiter_is_torn,
-	   the_outermost_call_of_a_wrapper_is_whole)
+	   the_outermost_call_of_a_wrapper_is_whole, a_link_to_a_task_that_was_not_listed_is_loose)

@@ -411,6 +411,7 @@ static enum listing list_node(struct task_process *process, struct task_list *li
 	}
 	list_for_each(call, &node->calls)
 		list_add(&list->tasks, describe_call(node, *call));
+	list->may_lack_links = true;
 	list->passes_to_find_all = node->scan.rounds ? node->scan.steps_for_round : SIZE_MAX;
 	return LISTING_DONE;
 }
