@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -225,7 +226,15 @@ bool page_cache_read(struct page_cache *cache, uint64_t address, void *bytes_ret
 
 uint64_t page_cache_number(struct page_cache *cache, uint64_t address, size_t size)
 {
-	uint64_t number = 0;
+	uint64_t number = 0, offset = address % REMOTE_PAGE_BYTES;
 
-	return page_cache_read(cache, address, &number, size) ? number : 0;
+	if (offset > REMOTE_PAGE_BYTES - sizeof(number))
+		return page_cache_read(cache, address, &number, size) ? number : 0;
+
+	const uint8_t *page = page_at(cache, address - offset);
+
+	/* A copy of a constant size is one load, and this is most of what a pass does. */
+	if (page)
+		memcpy(&number, page + offset, sizeof(number));
+	return size < sizeof(number) ? number & ((UINT64_C(1) << size * CHAR_BIT) - 1) : number;
 }
