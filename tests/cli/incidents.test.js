@@ -9,16 +9,7 @@ import { findingsOf } from "../support/product.js";
 
 /** Incidents whose first finding is not yet the one that the label asks for. */
 const KNOWN_MISSES = ["rust-tokio-async-mutex"];
-const PRODUCTION_KNOWN_MISSES = [
-	"async-asyncpg-pool",
-	"async-gevent-upstream",
-	"async-java-pinned",
-	"async-java-semaphore",
-	"async-node-pg-pool",
-	"async-tokio-rwlock",
-	"mixed-retry-node",
-	"system-dns-lost-aaaa",
-];
+const PRODUCTION_KNOWN_MISSES = ["async-tokio-rwlock"];
 
 const fileOf = ({ name }) => `${name}.folded.gz`;
 

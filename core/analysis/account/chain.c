@@ -48,10 +48,12 @@ static const struct classified_stack *heaviest_at_site(const struct following *f
 	return heaviest;
 }
 
+/* A helper thread has the function that started it, but may wait for something with a name. */
 static bool is_in_chain(const struct following *following, const struct chain_link *link)
 {
 	bool is_known = link->function == following->start.function &&
-			link->reason == following->start.reason;
+			link->reason == following->start.reason &&
+			(!link->words || link->words == following->start.words);
 
 	for (size_t i = 0; i < following->chain.count; i++)
 		is_known |= link->function == following->chain.links[i].function &&

@@ -30,6 +30,7 @@ struct chain_start {
 	uint64_t ns;
 	uint32_t function;
 	enum reason reason;
+	const char *words;
 };
 
 struct chain holders_follow(const struct holder_index *index, const struct waits *waits,

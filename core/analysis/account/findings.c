@@ -357,7 +357,7 @@ static uint64_t time_with_wakers(const struct waits *waits, const struct finding
 	uint64_t ns = amount_of_weight(&waits->unit, side->weight),
 		 requests = finding_requests(finding);
 
-	if (!requests || requests >= side->stats.count || side->stats.estimated)
+	if (!requests || requests >= side->stats.count)
 		return ns;
 	return scale_rounded(ns, requests, side->stats.count);
 }
@@ -408,7 +408,7 @@ static void follow_holders(struct gathering *gathering, struct finding_list *sta
 		finding->chain = holders_follow(
 			&index, waits, &gathering->classifier,
 			(struct chain_start){ &side->stats.causes, time_with_wakers(waits, finding),
-					      finding->function, finding->reason });
+					      finding->function, finding->reason, finding->words });
 		if (!waits->are_tasks)
 			locate_running_holder(finding, waits, gathering->side);
 	}

@@ -80,6 +80,21 @@ static void yield_to_cpu(struct findings *findings)
 	}
 }
 
+/* Under a memory limit, reclaiming pages and reading them again is also time on the CPU. */
+static void yield_to_memory_limit(struct finding_list *stalls)
+{
+	list_for_each(reads, stalls) {
+		if (!(reads->evidence & EVIDENCE_MEMORY_LIMIT))
+			continue;
+		list_for_each(computing, stalls)
+			if (finding_is_computing(computing) &&
+			    computing->service == reads->service &&
+			    computing->function == reads->function &&
+			    reads->cost_ns >= computing->cost_ns / 2)
+				rank_before(reads, computing, 0);
+	}
+}
+
 /* A task whose wait has no known kind tells where requests wait, and a thread that their loop waits
  * for tells why. */
 static void yield_to_helpers(struct finding_list *stalls)
@@ -214,6 +229,7 @@ void order_findings(struct findings *findings, bool is_launched)
 	order_along_chains(stalls);
 	yield_to_helpers(stalls);
 	yield_to_cpu(findings);
+	yield_to_memory_limit(stalls);
 	yield_to_callees(findings);
 	if (stalls->count)
 		qsort_r(stalls->at, stalls->count, sizeof(*stalls->at), first_first,
