@@ -66,7 +66,7 @@ export class Stacks {
 		const woken = this.addName(constants.FRAME_WOKEN);
 		/** @type {number[]} */
 		const path = [];
-		let pathNumber = 0;
+		let pathNumber = (this.pathNumbers.at(-1) ?? 0) + 1;
 		for (const token of tree.split(" ")) {
 			if (token[0] === "=") {
 				const [weight, kind] = token.slice(1).split(":");

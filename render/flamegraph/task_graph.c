@@ -1,5 +1,6 @@
 #include "render/flamegraph/task_graph.h"
 
+#include "core/analysis/judge/call_site.h"
 #include "core/analysis/select/prune.h"
 
 /* Of --max-size. */
@@ -7,11 +8,35 @@ static const double task_share = 0.05;
 
 bool has_task_findings(const struct analysis *analysis)
 {
-	if (analysis_is_comparison(analysis))
-		return false;
 	list_for_each(finding, &analysis->findings.stalls)
 		if (finding->is_of_tasks)
 			return true;
+	return false;
+}
+
+/* Whether a comparison lists a change of tasks at this wait's call site. */
+static bool has_changed(const struct analysis *analysis, const struct waits *tasks,
+			struct classifier *classifier, const struct classified_stack *wait)
+{
+	AUTO_FREE struct path path = {};
+
+	tree_get_path(&tasks->profile->tree, wait->node, &path);
+
+	struct call_site site = call_site_of(tasks->profile, classifier, &path);
+	const char *function = profile_true_name(tasks->profile, path.at[site.function]);
+
+	list_for_each(change, &analysis->findings.stalls) {
+		/* A wait of no known kind may have been found to be a call. */
+		bool is_same_kind = change->reason == wait->reason || wait->reason == REASON_OTHER;
+
+		if (!change->is_of_tasks || !is_same_kind)
+			continue;
+		if (change->function
+			    ? !strcmp(profile_true_name(analysis->waits->profile, change->function),
+				      function)
+			    : !site.function)
+			return true;
+	}
 	return false;
 }
 
@@ -24,10 +49,16 @@ void task_graph_build(struct task_graph *graph_ret, const struct analysis *analy
 	*graph_ret = (struct task_graph){};
 	if (!waits_classify_tasks(&tasks, analysis->waits))
 		return;
+
+	CLEANUP(classifier_free) struct classifier classifier = { .profile = tasks.profile };
+
 	list_for_each(wait, &tasks.list) {
+		if (wait_panel(wait) != PANEL_STALLS)
+			continue;
 		wait->detail_count = 0;
-		if (wait_panel(wait) == PANEL_STALLS)
-			tasks.list.at[kept++] = *wait;
+		wait->steady = analysis_is_comparison(analysis) &&
+			       !has_changed(analysis, &tasks, &classifier, wait);
+		tasks.list.at[kept++] = *wait;
 	}
 	tasks.list.count = kept;
 	prune_waits(&tasks, &(struct prune_options){ allowance, allowance }, &graph_ret->waits);

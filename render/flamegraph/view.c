@@ -244,14 +244,20 @@ static json_t *folding_json(const struct folding *folding, const struct waits *w
 	return json_pack("{so so}", "roles", roles, "ofStack", of_stack);
 }
 
+static void add_steady_digits(struct text *digits, const struct waits *waits)
+{
+	list_for_each(wait, &waits->list)
+		if (wait->weight)
+			text_add_char(digits, wait->steady ? '1' : '0');
+}
+
 /* A digit for each stack. */
-static json_t *steady_json(const struct waits *waits)
+static json_t *steady_json(const struct waits *waits, const struct waits *tasks)
 {
 	AUTO_TEXT struct text digits = {};
 
-	list_for_each(wait, &waits->list)
-		if (wait->weight)
-			text_add_char(&digits, wait->steady ? '1' : '0');
+	add_steady_digits(&digits, waits);
+	add_steady_digits(&digits, tasks);
 	return json_string(text_string(&digits));
 }
 
@@ -306,7 +312,7 @@ void page_add_view(struct page *page, const struct analysis *analysis, const str
 	json_object_set_new(view, "constants", constants_json());
 	json_object_set_new(view, "marks", marks_json(&page->scene.marks, waits));
 	if (analysis_is_comparison(analysis))
-		json_object_set_new(view, "steady", steady_json(waits));
+		json_object_set_new(view, "steady", steady_json(waits, &page->scene.tasks.waits));
 	if (page->caption.compact)
 		json_object_set_new(view, "folding", folding_json(&page->scene.folding, waits));
 	if (page->scene.tasks.waits.profile)

@@ -255,6 +255,15 @@ test("a finding about goroutines zooms to their stack, which the download leaves
 		assert.equal(asFolded(await download.path()), asFolded(incident("parked")));
 	}));
 
+test("a change in suspended tasks zooms to their stack", () => {
+	const sides = ["fixed", "again"].map((name) => data(`tasks/pool-${name}.folded.gz`));
+	return inBrowser(written("tasks.html", ["diff", ...sides]), async (page) => {
+		await press(page, "Show in graph");
+		assert.match(await textOf(page, ".crumbs"), /^all stalled tasks.*list_products/);
+		assert.match(await tooltipOf(page, "Queue.get (asyncio/queues.py)"), /\bnew\b/i);
+	});
+});
+
 test("a picture with its own background keeps dark text", () =>
 	inBrowser(
 		written("io.svg", ["render", "--colors=io"], "app;a 1\n"),

@@ -129,18 +129,20 @@ static void give_peers(struct finding_list *stalls, const struct account *accoun
 {
 	double tasks_ns = time_without_peer(stalls, account, reason), calls_ns;
 	struct unclaimed *busiest = largest(calls, &calls_ns);
-	bool is_only_peer = reason == REASON_NETWORK && tasks_ns < calls_ns * 2 &&
+	double other_calls_ns = calls_ns - busiest->ns;
+	bool is_main_peer = reason == REASON_NETWORK && tasks_ns < calls_ns * 2 &&
 			    busiest->ns >= calls_ns * (1 - limits.least_share);
 
 	list_for_each(finding, stalls) {
 		if (!lacks_peer(finding, account, reason))
 			continue;
-		if (!is_only_peer)
+		if (!is_main_peer)
 			busiest = largest(calls, &calls_ns);
 
-		double elsewhere_ns = MAX(tasks_ns, calls_ns) - busiest->ns;
+		double elsewhere_ns =
+			is_main_peer ? other_calls_ns : MAX(tasks_ns, calls_ns) - busiest->ns;
 
-		if (!is_only_peer && finding->cost_ns <= elsewhere_ns * 2)
+		if (finding->cost_ns <= elsewhere_ns * 2)
 			continue;
 		finding->peer = busiest->peer;
 		finding->words = reason == REASON_NETWORK ? finding->words : NULL;

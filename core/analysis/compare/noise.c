@@ -95,6 +95,20 @@ static double part_of_detail(const struct waits *waits, const struct classified_
 		       : MAX((double)detail->weight - queued, 0);
 }
 
+static void add_task_samples(struct tally *tally, const struct waits *tasks,
+			     const struct classified_stack *wait)
+{
+	double ns = (double)wait->weight * tasks->unit.ns;
+	uint64_t interval_ns = 0;
+
+	list_for_each(recording, &tasks->profile->sides[wait->side].details.recordings)
+		interval_ns = MAX(interval_ns, recording->poll_interval_ns);
+	if (!interval_ns)
+		return;
+	tally->task_ns += ns;
+	tally->task_samples += ns / (double)interval_ns;
+}
+
 void tally_add_wait(struct tally *tally, const struct noise *noise, const struct waits *waits,
 		    const struct classified_stack *wait)
 {
@@ -102,6 +116,8 @@ void tally_add_wait(struct tally *tally, const struct noise *noise, const struct
 	const struct runs *runs = &noise->sides[wait->side].runs;
 
 	tally->weight += (double)wait->weight;
+	if (waits->are_tasks)
+		add_task_samples(tally, waits, wait);
 	for (size_t i = 0; i < wait->detail_count; i++) {
 		const struct stack_detail *detail = &wait_details(waits, wait)[i];
 
@@ -153,6 +169,8 @@ void tally_merge(struct tally *into, const struct tally *from)
 	into->ns += from->ns;
 	into->squares += from->squares;
 	into->short_ns += from->short_ns;
+	into->task_ns += from->task_ns;
+	into->task_samples += from->task_samples;
 	into->threads = MAX(into->threads, from->threads);
 	into->drift = MAX(into->drift, from->drift);
 	for (size_t i = 0; i < from->by_run.count; i++)
@@ -191,11 +209,27 @@ struct variances {
 	double chance, drift;
 };
 
+/* Chance decides which samples meet a wait and which tasks come to it, unless they never leave it.
+ */
+static struct variances variances_of_tasks(const struct noise *noise, enum side_index side,
+					   enum reason reason, const struct tally *tally)
+{
+	double all_ns = noise->sides[side].duration_ns * tally->threads;
+	double elsewhere = all_ns > 0 ? 1 - MIN(tally->task_ns / all_ns, 1) : 1;
+	double of_number = tally->threads > 0 ? 1 / tally->threads : 0;
+	double drift = drift_of_part(&(struct request_part){ PART_WAITING, .reason = reason });
+
+	return (struct variances){ MIN(elsewhere * (1 / tally->task_samples + of_number), 1),
+				   pow(drift, 2) };
+}
+
 static struct variances variances_of(const struct noise *noise, enum side_index side,
 				     enum reason reason, const struct tally *tally)
 {
 	double slow_requests = noise->sides[side].slow_requests;
 
+	if (tally->ns <= 0 && tally->task_samples > 0)
+		return variances_of_tasks(noise, side, reason, tally);
 	if (tally->ns <= 0)
 		return (struct variances){ slow_requests > 0 ? 1 / slow_requests : 0,
 					   pow(tally->drift, 2) };
