@@ -237,8 +237,9 @@ static bool go_on_listing(struct runtimes *runtimes, struct sampled_tasks *sampl
 
 	sampled->is_listing = listing == LISTING_GOES_ON;
 	if (listing == LISTING_DONE) {
-		bool is_still = sampled->passes_since_run &&
-				sampled->cpu_ns == cpu_time_of(sampled->memory.pid);
+		bool is_still =
+			sampled->passes_since_run >= MAX(sampled->list.passes_to_find_all, 1) &&
+			sampled->cpu_ns == cpu_time_of(sampled->memory.pid);
 
 		if (!loose_ends_drop(&sampled->loose_ends, &sampled->list, sampled->process.stacks,
 				     is_still))

@@ -285,6 +285,47 @@ asyncio.run(main())`,
 	const sleeps = tasksIn(recording.file).stacks.filter(({ frames }) => /fetch_page/.test(frames));
 	assertNear(timeOf(sleeps) / 600_000, 1, 0.35, "the time in fetch_page");
 	assert.match(reportOf(recording).findings[0].sentence, /sleep in fetch_page/);
+	assert.match(
+		succeed(BINARY, ["report", "--format", "text", recording.file]).stdout,
+		/% +waiting in a sleep/,
+	);
+});
+
+onHost("a job's wait for replies counts once, though its event loop waits for them too", () =>
+	running([PYTHONS[0], source("asyncio_tasks.py"), "serve"], async (server) => {
+		const [, port] = await server.says(/ready (\d+)/);
+		const job = scratch(
+			"client.py",
+			`import asyncio
+async def ask():
+    reader, writer = await asyncio.open_connection("127.0.0.1", ${port})
+    for _ in range(15):
+        writer.write(b"GET / HTTP/1.1\\r\\n\\r\\n")
+        await reader.readuntil(b"ok")
+async def main(): await asyncio.gather(*(ask() for _ in range(4)))
+asyncio.run(main())`,
+		);
+		const { findings, duration_ns } = reportOf(record(["--", PYTHONS[0], job]));
+		assert.match(findings[0].sentence, new RegExp(`^1 task .* port ${port} in ask `));
+		assert.ok(findings[0].cost_ns <= duration_ns, findings[0].sentence);
+	}),
+);
+
+onHost("a Node job that allocates little has its whole stacks", () => {
+	const job = scratch(
+		"slow.cjs",
+		`async function back_off() { await require("node:timers/promises").setTimeout(200); }
+async function main() { for (let i = 0; i < 4; i++) await back_off(); }
+main();`,
+	);
+	const { stacks } = tasksIn(record(["--", "node", job]).file);
+	const spelled = stacks.map(({ frames }) =>
+		frames
+			.join(";")
+			.match(/\w+(?= \(slow.cjs)/g)
+			.join(";"),
+	);
+	assert.deepEqual([...new Set(spelled)], ["main;back_off"]);
 });
 
 onHost("a wait inside a group of tasks leads on to them, though a wrapper opened the group", () => {

@@ -172,7 +172,7 @@ static uint32_t old_mark(const struct v8_chunks *chunks, uint64_t chunk, uint64_
 /* A chunk is filled from its start. */
 static bool may_be_written(const struct v8_chunks *chunks, uint64_t chunk, uint32_t first_mark)
 {
-	bool is_being_filled = false;
+	bool is_being_filled = !chunks->has_seen_writing;
 
 	for (uint64_t part = 0; part < PARTS_IN_CHUNK; part++)
 		is_being_filled |= old_mark(chunks, chunk, part) & IS_BEING_FILLED;
@@ -199,7 +199,7 @@ static void list_parts(struct v8_chunks *chunks, const struct marked_chunk *chun
 			    chunk->marks[i] | WAS_IN_USE |
 				    (is_written && !is_full ? IS_BEING_FILLED : 0));
 		part.size += is_last ? 0 : 2 * REMOTE_PAGE_BYTES;
-		if (is_written)
+		if (is_written || !chunks->has_seen_writing)
 			add_part(parts, part);
 	}
 }
@@ -209,7 +209,7 @@ void v8_chunks_list_written(struct v8_chunks *chunks, const struct v8_heap *heap
 {
 	AUTO_FREE struct chunk_start *starts = read_starts(heap, &chunks->young);
 	AUTO_FREE LIST(struct marked_chunk) in_use = {};
-	bool has_begun_chunk = false;
+	bool has_begun_chunk = false, sees_writing = false;
 
 	for (size_t i = 0; i < chunks->young.count; i++) {
 		struct marked_chunk chunk = { chunks->young.at[i] };
@@ -227,6 +227,7 @@ void v8_chunks_list_written(struct v8_chunks *chunks, const struct v8_heap *heap
 
 			chunk.has_changed[part] =
 				(old & ~(IS_BEING_FILLED | WAS_IN_USE)) != chunk.marks[part];
+			sees_writing |= is_in_use && old && chunk.has_changed[part];
 			if (is_newly_spare)
 				hashmap_set(&chunks->mark_of_part,
 					    chunk.address + part * PART_BYTES, chunk.marks[part]);
@@ -237,9 +238,11 @@ void v8_chunks_list_written(struct v8_chunks *chunks, const struct v8_heap *heap
 	}
 	list_for_each(chunk, &in_use)
 		list_parts(chunks, chunk, has_begun_chunk, parts);
+	chunks->has_seen_writing |= sees_writing;
 }
 
 void v8_chunks_start_over(struct v8_chunks *chunks)
 {
 	hashmap_clear(&chunks->mark_of_part);
+	chunks->has_seen_writing = false;
 }

@@ -15,6 +15,8 @@ struct v8_chunks {
 	struct addresses all;
 	struct addresses young; /* of both halves, which swap at each collection */
 	struct hashmap mark_of_part;
+	bool has_seen_writing; /* until a mark changes, any part may be the one that is being filled
+				*/
 };
 
 void v8_chunks_free(struct v8_chunks *chunks);

@@ -414,9 +414,26 @@ static void add_calls(struct account *account, const struct details *details)
 }
 
 /* A job's one request is its run. With many threads, its parts are shares of their busy time. */
-static void make_for_job(struct account *account, const struct waits *waits, enum side_index side)
+/* The threads rest meanwhile. Not so during a call, which their event loop waits for too. */
+static void add_waits_of_main_task(struct account *account, const struct waits *tasks,
+				   enum side_index side)
+{
+	list_for_each(wait, &tasks->list) {
+		bool is_main = wait_evidence(tasks, wait) & EVIDENCE_MAIN_THREAD;
+
+		if (wait->side == side && account_covers(account, wait_service(tasks, wait)) &&
+		    is_main && wait->kind == KIND_STALL && wait->reason != REASON_NETWORK &&
+		    !reason_is_cpu_wait(wait->reason))
+			*waiting(account, wait->reason) += (double)wait->weight * tasks->unit.ns;
+	}
+}
+
+static void make_for_job(struct account *account, const struct waits *waits,
+			 const struct waits *tasks, enum side_index side)
 {
 	add_waits(account, waits, side);
+	if (tasks)
+		add_waits_of_main_task(account, tasks, side);
 	account->whole_ns = (double)account->service.running_ns;
 	list_for_each(part, &account->parts)
 		account->whole_ns += part->ns;
@@ -449,7 +466,7 @@ void account_make(struct account *account_ret, const struct waits *waits, const 
 	if (!waits->off_cpu || waits->are_tasks || waits->is_narrowed)
 		return;
 	if (account_ret->service.is_job) {
-		make_for_job(account_ret, waits, side);
+		make_for_job(account_ret, waits, tasks, side);
 		return;
 	}
 	account_count(account_ret, details, service_id);

@@ -317,6 +317,7 @@ static uint64_t gather_wait(struct gathering *gathering, const struct classified
 		draft->heaviest_key = key;
 		take_example(gathering, &draft->finding, wait, &site);
 		draft->finding.loop = site.shape.loop;
+		draft->finding.is_in_event_loop = site.shape.event_loop;
 
 		draft->finding.grounds = wait->grounds;
 		draft->finding.demand = wait->demand;

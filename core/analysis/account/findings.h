@@ -35,6 +35,7 @@ struct finding {
 	uint32_t thread;	       /* the thread group with the most weight */
 	size_t other_thread_groups;
 	enum loop loop;
+	bool is_in_event_loop;	    /* it waits for any event, and not for one call */
 	uint32_t dependency_caller; /* the program's own frame, if the function is a dependency's */
 	uint32_t node;		    /* the function's, in the heaviest stack */
 	struct finding_side sides[SIDE_COUNT];

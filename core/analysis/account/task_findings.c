@@ -31,9 +31,37 @@ static void translate_names(struct finding *finding, const struct waits *from,
 	}
 }
 
+/* A job's event loop waits for a peer while its tasks do. That is one wait, and they name it. */
+static bool repeats_tasks(const struct finding *finding, const struct finding_list *of_tasks)
+{
+	const char *peer = finding_peer(finding);
+	double tasks_ns = 0;
+
+	if (!finding->is_in_event_loop || !(finding->evidence & EVIDENCE_JOB) || !peer)
+		return false;
+	list_for_each(task, of_tasks)
+		if (task->service == finding->service && !strcmp(finding_peer(task) ?: "", peer))
+			tasks_ns += task->cost_ns;
+	return tasks_ns * 2 > finding->cost_ns;
+}
+
+static void drop_repeats_of_tasks(struct finding_list *stalls, const struct finding_list *of_tasks)
+{
+	size_t kept = 0;
+
+	list_for_each(finding, stalls) {
+		if (repeats_tasks(finding, of_tasks))
+			finding_free(finding);
+		else
+			stalls->at[kept++] = *finding;
+	}
+	stalls->count = kept;
+}
+
 void adopt_task_findings(struct findings *findings, const struct waits *waits,
 			 struct findings *of_tasks, const struct waits *tasks)
 {
+	drop_repeats_of_tasks(&findings->stalls, &of_tasks->stalls);
 	list_for_each(finding, &of_tasks->stalls) {
 		translate_names(finding, tasks, waits);
 		finding->task_node = finding->node;
