@@ -70,7 +70,8 @@ static __always_inline void publish_socket(const struct connection *connection)
 	barrier_var(inode);
 	socket_notes[inode % SOCKET_NOTES] =
 		(struct socket_note){ inode, connection->endpoint, connection->role,
-				      is_owed_answer(&connection->turns) };
+				      is_owed_answer(&connection->turns),
+				      connection->turns.number };
 }
 
 static __always_inline void publish_requests(__u64 pid, bool has_open_request)

@@ -91,8 +91,8 @@ enum {
 struct socket_note {
 	__u32 inode;
 	__u16 endpoint;
-	__u8 role;
-	bool is_owed_answer;
+	__u8 role : 7, is_owed_answer : 1;
+	__u8 exchange; /* the low bits of its number */
 } __attribute__((aligned(8)));
 
 /* The same, of a process that has had a request. Its place is given by its id. */

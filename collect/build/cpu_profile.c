@@ -120,7 +120,7 @@ static void list_samples(struct builder *builder)
 	list_for_each(sum, &aggregates->on_cpu) {
 		uint32_t number = hashmap_get(&builder->thread_of_serial, sum->key.thread);
 
-		if (!number)
+		if (!number || !aggregates->threads.at)
 			continue;
 		list_add(&builder->samples,
 			 (struct sample){ sum, &aggregates->threads.at[number - 1] });

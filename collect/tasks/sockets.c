@@ -80,6 +80,8 @@ void task_sockets_describe(struct task_sockets *sockets, struct task_list *list,
 
 		if (own.role == ROLE_ACCEPTED && own.is_owed_answer)
 			task->evidence |= EVIDENCE_REQUEST;
+		if (own.role == ROLE_ACCEPTED)
+			task->work = own.exchange + 1;
 		describe(task, find_note(&search, task, task->awaited_socket), process, raw);
 	}
 	task_sockets_free(sockets);

@@ -18,7 +18,7 @@ enum task_state {
 
 struct task {
 	uint64_t id;	   /* the same for its whole life */
-	uint64_t work;	   /* changes when it takes up another request, if the source can tell */
+	uint64_t work;	   /* changes when it takes up another request, or 0 if that is not known */
 	uint64_t wait;	   /* the same, when it has run */
 	uint32_t number;   /* the one that its runtime shows, or 0 */
 	uint32_t stack;	   /* from its first function to a label of its wait */

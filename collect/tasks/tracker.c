@@ -100,11 +100,11 @@ static void update(struct task_tracker *tracker, struct tracked_task *task,
 {
 	uint32_t site = site_of(tracker, sample);
 
-	if (sample->first->work != task->work) {
+	if (sample->first->work && task->work && sample->first->work != task->work) {
 		end_work(tracker, task, LASTING_NOTHING);
-		task->work = sample->first->work;
 		task->work_since_ns = tracker->last_pass_ns;
 	}
+	task->work = sample->first->work ?: task->work;
 	if (site != task->now.site || sample->last->wait != task->wait) {
 		end_wait(task);
 		task->now.site = site;
@@ -162,6 +162,9 @@ void task_tracker_extend(struct task_tracker *tracker, struct task_pass pass)
 	for (size_t i = 0; pass.ns && i < tracker->tasks.count; i++)
 		if (!pass.is_quiet || tracker->tasks.at[i].was_seen_quiet)
 			add_time(tracker, &tracker->tasks.at[i], pass.ns);
+	/* Whatever the next pass finds new began after this time. */
+	if (tracker->passes)
+		tracker->last_pass_ns += pass.ns;
 }
 
 void task_tracker_finish(struct task_tracker *tracker, uint64_t end_ns)

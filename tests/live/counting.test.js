@@ -106,7 +106,10 @@ onHost(timing("a port that no request calls is not the cause"), () =>
 
 		assert.ok(report.endpoints.find(({ served }) => !served).count >= 5);
 		assert.ok((upstream?.share ?? 0) < 0.1, JSON.stringify(upstream));
-		assertNoFinding(report);
+		assert.deepEqual(
+			report.findings.map((finding) => `${finding.reason} in ${finding.function}`),
+			["sleep in poll_in_background (server.py)"],
+		);
 	}),
 );
 

@@ -202,21 +202,35 @@ onHost("goroutines that somebody waits for are told from 10,000 idle ones", asyn
 			.filter(({ frames }) => pattern.test(frames))
 			.sort((a, b) => b.weight - a.weight)[0];
 
-	for (const [pattern, ...expected] of [
-		[/main\.reserveStock;sync/, "lock", "request"],
-		[/main\.publishEvent/, "condition", "request", "on-room"],
-		[/main\.fetchRate/, "network", "request", "on-reply"],
-		[/main\.askShard;/, "sleep", "request"],
-		[/main\.lookUpInBackground;bufio/, "network", "on-reply"],
-		[/main\.streamTicks/, "condition", "unclear"],
-		[/main\.idleWorker/, "condition"],
-		[/main\.keepTime/, "sleep"],
-		[/\(\*conn\)\.serve;(?!.*ServeHTTP).*IO wait/, "network", "on-client"],
-		[/readLoop.*IO wait/, "network", "on-message"],
+	const { findings, minor, idle } = JSON.parse(
+		succeed(BINARY, ["report", "--metric", "tasks", "--format", "json", recording.file]).stdout,
+	);
+	const stalls = [...findings, ...minor];
+	const ofRequest = /^A request was open/;
+	const forNobody = /no request was open/;
+
+	for (const [list, site, reason, why] of [
+		[stalls, /^main\.reserveStock sync/, "lock", ofRequest],
+		[stalls, /^main\.publishEvent/, "condition", ofRequest],
+		[stalls, /^main\.fetchRate/, "network", ofRequest],
+		[stalls, /^main\.askShard /, "sleep", ofRequest],
+		[stalls, /^main\.lookUpInBackground bufio/, "network", /no request is known/],
+		[idle, /^main\.streamTicks/, "condition", /a stream, a long poll, or a hang/],
+		[idle, /^main\.idleWorker/, "condition", forNobody],
+		[idle, /^main\.sleepEarly/, "sleep", forNobody],
+		[idle, /backgroundRead/, "network", /a listener or a client/],
+		[idle, /readLoop/, "network", /^A rule says so/],
 	]) {
-		const { reason, evidence } = heaviest(pattern);
-		assert.deepEqual([reason, ...evidence], [...expected, "server"], String(pattern));
+		const found = list.find((each) => site.test(`${each.function} ${each.callee}`));
+		assert.equal(found?.reason, reason, String(site));
+		assert.match(found.why, why, String(site));
 	}
+	assert.match(stalls.find((each) => each.function === "main.publishEvent").sentence, /for room/);
+	assert.match(stalls.find((each) => each.function === "main.fetchRate").sentence, /reply/);
+	assert.ok(
+		heaviest(/\(\*conn\)\.serve;(?!.*ServeHTTP).*IO wait/).evidence.includes("on-client"),
+	);
+	assert.ok(heaviest(/readLoop.*IO wait/).evidence.includes("on-message"));
 	assert.match(
 		JSON.stringify(heaviest(/main\.lookUpInBackground;bufio/)),
 		new RegExp(`"port ${recording.upstream}"`),

@@ -133,6 +133,13 @@ onHost("long polls are no finding, and no all-clear", async () => {
 	assert.match(report.headline, /^No stall is certain. 4 requests took .* long polls/);
 });
 
+onHost("a connection's task that waits alike in each request is no stream", async () => {
+	const report = await reportOn(["back_off", "tcp"], [2, 2]);
+
+	assertLeadsWith(report, /^back_off/);
+	assert.match(report.headline, /: (8\d|9\d|100)[.\d]*% waiting in a sleep/);
+});
+
 onHost("a stream is no request, and no stall", () =>
 	withServer(["stream", "tcp"], async (server) => {
 		let client;

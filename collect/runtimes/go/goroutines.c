@@ -213,7 +213,7 @@ static void visit(struct goroutine_reader *reader, struct goroutine *goroutine,
 		goroutine->wait_hash = record->wait_hash;
 		goroutine->task = (struct task){
 			.id = record->id,
-			.work = goroutine->task.work,
+			.work = goroutine->task.work ?: 1,
 			.wait = record->wait_hash,
 			.number = record->id,
 			.evidence = record->id == MAIN_GOROUTINE ? EVIDENCE_MAIN_THREAD : 0,

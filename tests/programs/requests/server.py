@@ -198,6 +198,14 @@ def converse(client, handler):
 
 async def long_poll(reader, writer):
     while await reader.readline():
+        news = asyncio.Event()
+        asyncio.get_running_loop().call_later(5 * SLOW, news.set)
+        await news.wait()
+        writer.write(b"ok\n")
+
+
+async def back_off(reader, writer):
+    while await reader.readline():
         await asyncio.sleep(5 * SLOW)
         writer.write(b"ok\n")
 
