@@ -350,6 +350,18 @@ static enum task_state state_of(const struct await_chain *chain, uint64_t future
 	return TASK_SUSPENDED;
 }
 
+/* Of a task that waits for this one, which is not in the list. */
+static enum task_state state_behind_unlisted(struct python_heap *heap, uint64_t awaited)
+{
+	uint64_t coroutine = python_word(heap, awaited + heap->layout->task_coroutine);
+
+	if (python_is(heap, coroutine, TYPE_COROUTINE))
+		return TASK_RUNNING; /* in its last step */
+	/* Cython's has no frames. Anything else is in a page that was copied before it was made. */
+	return python_type_matches(heap, coroutine, "coroutine generator") ? TASK_SUSPENDED
+									   : TASK_TORN;
+}
+
 static void add_task(struct asyncio *asyncio, uint64_t address, struct task_checks *checks)
 {
 	struct python_heap *heap = &asyncio->heap;
@@ -371,11 +383,8 @@ static void add_task(struct asyncio *asyncio, uint64_t address, struct task_chec
 		link_to_awaited_tasks(asyncio, &task, waiting, future);
 		label = asyncio->list->links.count > links ? NULL
 							   : describe_wait(asyncio, &task, waiting);
-		/* The task that it waits for is in its last step. */
-		if (label && python_type_matches(heap, future, "Task") &&
-		    python_is(heap, python_word(heap, future + heap->layout->task_coroutine),
-			      TYPE_COROUTINE))
-			task.state = TASK_RUNNING;
+		if (label && python_type_matches(heap, future, "Task"))
+			task.state = state_behind_unlisted(heap, future);
 	}
 	list_for_each(frame, &chain->frames)
 		task.stack = tree_child(&heap->stacks->tree, task.stack, frame->number);
@@ -385,6 +394,10 @@ static void add_task(struct asyncio *asyncio, uint64_t address, struct task_chec
 	list_add(&asyncio->list->tasks, task);
 	if (task.state == TASK_SUSPENDED)
 		task_checks_add(checks, field - WORD, future);
+	/* Its page may have been copied while something else was there. */
+	if (task.state == TASK_SUSPENDED && chain->other)
+		task_checks_add(checks, chain->other + PYTHON_OBJECT_TYPE,
+				python_type_of(heap, chain->other));
 }
 
 /* From the same copies of the pages as their stacks. */

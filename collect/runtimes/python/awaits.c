@@ -69,7 +69,9 @@ static bool can_be_awaited(struct python_heap *heap, uint64_t object)
 {
 	uint64_t type = python_type_of(heap, object);
 
+	/* A frame has a future's iterator, and never the future itself. */
 	return type && python_word(heap, object) &&
+	       !python_type_matches(heap, object, "Future Task") &&
 	       (python_word(heap, type + TYPE_AS_ASYNC) || python_word(heap, type + TYPE_NEXT));
 }
 
@@ -78,7 +80,7 @@ void read_await_chain(struct python_heap *heap, uint64_t coroutine, struct await
 	uint64_t object = coroutine;
 	bool is_generator = false;
 
-	chain->frames.count = 0;
+	chain->frames.count = chain->other = 0;
 	chain->end = CHAIN_AT_OTHER;
 	while (has_frame(heap, object) && chain->end == CHAIN_AT_OTHER) {
 		uint64_t frame = frame_of(heap, object);
@@ -105,6 +107,8 @@ void read_await_chain(struct python_heap *heap, uint64_t coroutine, struct await
 	} else if (chain->end == CHAIN_AT_OTHER && !can_be_awaited(heap, object)) {
 		/* Only a generator can yield by itself, as asyncio.sleep(0) has one do. */
 		chain->end = is_generator ? CHAIN_AT_OTHER : CHAIN_TORN;
+	} else if (chain->end == CHAIN_AT_OTHER) {
+		chain->other = object;
 	}
 }
 

@@ -21,6 +21,7 @@ struct await_chain {
 	LIST(struct await_frame) frames; /* from the outermost */
 	enum chain_end end;
 	uint64_t future; /* with CHAIN_AT_FUTURE */
+	uint64_t other;	 /* with CHAIN_AT_OTHER: what the last frame awaits, or 0 */
 };
 
 bool has_finished(struct python_heap *heap, uint64_t coroutine);
