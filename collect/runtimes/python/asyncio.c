@@ -114,12 +114,15 @@ static void add_if_task(struct asyncio *asyncio, uint64_t task)
 	list_add(&asyncio->tasks, task);
 }
 
+/* A thread has other lists too, so only one with a task counts. */
 static bool is_list_head(struct python_heap *heap, uint64_t head)
 {
 	uint64_t next = python_word(heap, head), previous = python_word(heap, head + WORD);
 
 	return next && python_word(heap, next + WORD) == head &&
-	       python_word(heap, previous) == head;
+	       python_word(heap, previous) == head && next != head &&
+	       python_is(heap, python_word(heap, next - TASK_NODE + heap->layout->task_coroutine),
+			 TYPE_COROUTINE);
 }
 
 /* Returns false if the list changed under us. */
@@ -131,10 +134,12 @@ static bool list_tasks_of_thread(struct asyncio *asyncio, uint64_t thread)
 	     at += WORD)
 		if (is_list_head(heap, thread + at))
 			asyncio->thread_head = at;
+	if (!asyncio->thread_head)
+		return true;
 
 	uint64_t head = thread + asyncio->thread_head, node = python_word(heap, head);
 
-	for (size_t i = 0; asyncio->thread_head && node && node != head && i <= MAX_TASKS; i++) {
+	for (size_t i = 0; node && node != head && i <= MAX_TASKS; i++) {
 		add_if_task(asyncio, node - TASK_NODE);
 		node = python_word(heap, node);
 	}
