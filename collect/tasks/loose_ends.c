@@ -12,8 +12,8 @@ enum {
 	LOOSE_FOR_EACH_WHOLE = 3, /* where there are more, they are the rule */
 	PASSES_TO_BELIEVE = 8,
 	PASSES_TO_LEARN = 3,
-	PASSES_TO_LEARN_WITH_GAPS =
-		12, /* tasks that move together can all be loose, pass after pass */
+	/* Tasks that move together can all be loose, pass after pass. */
+	PASSES_TO_LEARN_WITH_GAPS = 12,
 	MAX_WAITERS_ABOVE = 32,
 };
 
@@ -29,16 +29,13 @@ static void add_bit(struct hashmap *bits, uint64_t id, uint32_t bit)
 }
 
 /* A link to a task that is not in the list leaves a loose end too. */
-static void find_shapes(const struct task_list *list, struct hashmap *shapes_ret)
+static void find_shapes(const struct task_list *list, const struct hashmap *number_of_id,
+			struct hashmap *shapes_ret)
 {
-	AUTO_HASHMAP struct hashmap is_listed = {};
-
-	list_for_each(task, &list->tasks)
-		hashmap_set(&is_listed, task->id, true);
 	list_for_each(link, &list->links) {
-		if (hashmap_get(&is_listed, link->awaited))
+		if (hashmap_get(number_of_id, link->awaited))
 			add_bit(shapes_ret, link->waiter, AWAITS_TASK);
-		if (hashmap_get(&is_listed, link->waiter))
+		if (hashmap_get(number_of_id, link->waiter))
 			add_bit(shapes_ret, link->awaited, HAS_WAITER);
 	}
 }
@@ -66,18 +63,15 @@ static bool is_loose(const struct loose_ends *ends, uint64_t kind)
 }
 
 /* For each task, the number of one that waits for it, counting from 1. For the caller to free. */
-static uint32_t *find_waiters(const struct task_list *list)
+static uint32_t *find_waiters(const struct task_list *list, const struct hashmap *number_of_id)
 {
-	AUTO_HASHMAP struct hashmap number_of_id = {};
 	uint32_t *waiters = allocate(list->tasks.count, sizeof(*waiters));
 
-	for (size_t i = 0; i < list->tasks.count; i++)
-		hashmap_set(&number_of_id, list->tasks.at[i].id, i + 1);
 	list_for_each(link, &list->links) {
-		uint32_t awaited = hashmap_get(&number_of_id, link->awaited);
+		uint32_t awaited = hashmap_get(number_of_id, link->awaited);
 
 		if (awaited)
-			waiters[awaited - 1] = hashmap_get(&number_of_id, link->waiter);
+			waiters[awaited - 1] = hashmap_get(number_of_id, link->waiter);
 	}
 	return waiters;
 }
@@ -95,9 +89,10 @@ static bool recurs_above(const struct task_list *list, const uint32_t *waiters, 
 }
 
 static void count_shapes(struct loose_ends *ends, const struct task_list *list,
-			 const struct hashmap *links, const struct task_stacks *stacks)
+			 const struct hashmap *number_of_id, const struct hashmap *links,
+			 const struct task_stacks *stacks)
 {
-	AUTO_FREE uint32_t *waiters = find_waiters(list);
+	AUTO_FREE uint32_t *waiters = find_waiters(list, number_of_id);
 
 	list_for_each(task, &list->tasks) {
 		uint64_t kind = kind_of(task, links, stacks);
@@ -112,13 +107,16 @@ static void count_shapes(struct loose_ends *ends, const struct task_list *list,
 bool loose_ends_drop(struct loose_ends *ends, struct task_list *list,
 		     const struct task_stacks *stacks, bool is_still)
 {
+	AUTO_HASHMAP struct hashmap number_of_id = {};
 	AUTO_HASHMAP struct hashmap links = {};
 	struct hashmap passes_of_task = {};
 
 	if (!list->links.count && !ends->passes && !list->may_lack_links)
 		return true;
-	find_shapes(list, &links);
-	count_shapes(ends, list, &links, stacks);
+	for (size_t i = 0; i < list->tasks.count; i++)
+		hashmap_set(&number_of_id, list->tasks.at[i].id, i + 1);
+	find_shapes(list, &number_of_id, &links);
+	count_shapes(ends, list, &number_of_id, &links, stacks);
 	list_for_each(task, &list->tasks) {
 		uint64_t kind = kind_of(task, &links, stacks),
 			 key = hash_mix(hash_mix(0, task->id), kind);

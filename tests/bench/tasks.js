@@ -38,7 +38,8 @@ async function costToTarget(pid) {
 	const [ours, theirs] = ["ours", "offcputime"].map((name) =>
 		medianDifference(results, name, "percent").toFixed(1),
 	);
-	return `the target ${medianOf(results.untraced, "percent").toFixed(1)}% untraced, ${ours} more with us, ${theirs} with offcputime`;
+	const untraced = medianOf(results.untraced, "percent").toFixed(1);
+	return `the target ${untraced}% untraced, ${ours} more with us, ${theirs} with offcputime`;
 }
 
 export async function tasks() {

@@ -207,10 +207,11 @@ for (const runtime of RUNTIMES) {
 					: isWhole(stack) || isBetweenCalls(stack);
 			const wrong = moving.filter((stack) => !isRight(stack));
 			const all = (50 * metric.duration_ns) / 1000;
+			const torn = (metric.amounts.torn ?? 0) / 1000;
 			const percent = (us) => `${((us / all) * 100).toFixed(3)}%`;
 
 			t.diagnostic(
-				`seen ${percent(timeOf(moving))}, wrong ${percent(timeOf(wrong))}, torn ${percent((metric.amounts.torn ?? 0) / 1000)}`,
+				`seen ${percent(timeOf(moving))}, wrong ${percent(timeOf(wrong))}, torn ${percent(torn)}`,
 			);
 			assert.ok(timeOf(moving) > all / 3, `${percent(timeOf(moving))} of their time is seen`);
 			// One wrong sample must not fail a short run.
