@@ -101,8 +101,11 @@ __noinline int claim_pending_waits(struct served_request *served, __u64 from_ns)
 	for (int i = 0; i < MAX_REQUEST_WAITS; i++) {
 		struct request_wait *wait = &served->record.waits[i];
 		__u64 is_earlier = (__s64)(wait->pending_since_ns - from_ns) >> 63;
+		__u64 is_first = (__s64)(wait->ns - 1) >> 63;
 
 		barrier_var(is_earlier);
+		barrier_var(is_first);
+		wait->since_ns = (wait->since_ns & ~is_first) | (wait->pending_since_ns & is_first);
 		wait->ns += wait->pending_ns & ~is_earlier;
 		wait->pending_ns = 0;
 	}

@@ -11,6 +11,7 @@ export function readAddress() {
 	const fields = new URLSearchParams(location.hash.slice(1) || location.search);
 	const number = (/** @type {string} */ key) => Math.max(Number(fields.get(key)) || 0, 0);
 	const [from, to] = ["from", "to"].map((key) => Math.round(number(key) * 1e9));
+	const [stack, position] = (fields.get("m") ?? "").split(".").map(Number);
 	return {
 		shape: SHAPES.find((shape) => shape === fields.get("view")) ?? DEFAULT_SHAPE,
 		panel: number("panel"),
@@ -22,6 +23,8 @@ export function readAddress() {
 		unfolded: fields.getAll("u"),
 		stripIsOpen: fields.has("open"),
 		range: view.intervals && from < to ? { from, to, tid: number("tid") } : null,
+		finding: number("finding"),
+		match: position >= 0 ? { stack, position } : null,
 	};
 }
 
@@ -37,6 +40,8 @@ function fieldsOf(state) {
 		tid: state.range?.tid,
 		s: state.search,
 		i: Number(state.ignoreCase),
+		m: state.match && `${state.match.stack}.${state.match.position}`,
+		finding: state.finding,
 		panel: state.panel,
 		at: view.layout.chart && state.start,
 	};
@@ -46,16 +51,23 @@ function fieldsOf(state) {
 	return String(fields);
 }
 
-/** Adds a step to the history, or changes the last. @param {ViewState} state @param {boolean} replace */
-export function writeAddress(state, replace) {
-	const fields = fieldsOf(state);
-	if (fields === fieldsOf(readAddress())) return;
-	// An empty fragment would bring back a search that came after the question mark.
-	const fragment = fields || (location.search && "s=");
-	const address = location.href.split("#")[0] + (fragment && `#${fragment}`);
+/** @param {ViewState} state */
+export const isInAddress = (state) => fieldsOf(state) === fieldsOf(readAddress());
+
+/** @param {string} address @param {boolean} replace */
+export function addToHistory(address, replace) {
 	try {
 		history[replace ? "replaceState" : "pushState"](null, "", address);
 	} catch {
 		// A sandboxed frame may not change its address, and works as well without.
 	}
+}
+
+/** Adds a step to the history, or changes the last. @param {ViewState} state @param {boolean} replace */
+export function writeAddress(state, replace) {
+	const fields = fieldsOf(state);
+	if (isInAddress(state)) return;
+	// An empty fragment would bring back a search that came after the question mark.
+	const fragment = fields || (location.search && "s=");
+	addToHistory(location.href.split("#")[0] + (fragment && `#${fragment}`), replace);
 }

@@ -6,10 +6,11 @@ import { constants, view } from "./view.js";
 /** @typedef {import("./frames.js").Frame} Frame */
 /** @typedef {import("./search.js").Search} Search */
 /** @typedef {{frame: Frame, x: number, width: number}} Box */
-/** @typedef {{width: number, downwards: boolean, strip: number, search: Search | null, marks: Map<Frame, number[]>}} Drawing */
+/** @typedef {{width: number, downwards: boolean, strip: number, search: Search | null}} Drawing */
 
 const MATCH_COLOR = "#f26bf2";
 const HOLDS_MATCH_COLOR = "#f9b5f9";
+const THIN_COLOR = "#9aa0a6";
 const ANCESTOR_FADE = 0.4;
 const ANCESTORS_WHEN_DEEP = 10;
 /** More elements than this, and a click no longer feels instant. */
@@ -58,6 +59,9 @@ export class Canvas {
 		this.frameOf = new Map();
 		/** @type {Map<Frame, Element>} */
 		this.elementOf = new Map();
+		this.cursor = svg("g", { class: "cursor" });
+		/** Of the last drawing's width, the most that one row has in frames too thin to draw. */
+		this.thinShare = 0;
 		/** Zooming never makes it lower, so that the page stays where it is. */
 		this.leastRows = 0;
 		/** The root that those rows were counted for. @type {Frame | null} */
@@ -71,7 +75,7 @@ export class Canvas {
 
 	/** The two sides share a scale, so that the smaller one looks it. @param {Frame} zoom @param {number} width */
 	pixelsPerUnit(zoom, width) {
-		const { reference, factors } = view.scale;
+		const { reference, factors } = this.describer.scale.view;
 		const whole = this.side === null ? zoom.width : Math.max(...this.describer.figures(zoom));
 		return width / (Math.max(whole, zoom.parent ? 0 : reference * factors[0]) || 1);
 	}
@@ -113,17 +117,46 @@ export class Canvas {
 	/** @param {Frame} frame @param {Search | null} search @param {boolean} isAncestor */
 	fillOf(frame, search, isAncestor) {
 		if (search?.matches(frame)) return MATCH_COLOR;
-		if (search?.holdsMatch(frame)) return HOLDS_MATCH_COLOR;
 		const color = this.describer.color(frame);
-		return isAncestor ? fade(color, ANCESTOR_FADE) : color;
+		const isDark = this.describer.rowOf(frame)?.isProcess;
+		return isAncestor && !isDark ? fade(color, ANCESTOR_FADE) : color;
+	}
+
+	/** A line for each finding, as long as its time in the box, and its number.
+	 * @param {Box} box @param {number} y @param {number} height */
+	drawMarks({ frame, x, width }, y, height) {
+		const { BADGE_SIZE, UNDERLINE_HEIGHT } = constants;
+		const [lines, badges] = /** @type {SVGElement[][]} */ ([[], []]);
+		let [taken, start] = [0, x];
+		for (const mark of this.side === null ? frame.marks : []) {
+			const length = (width * mark.width) / frame.width;
+			const line = {
+				x: start,
+				y: y + height - UNDERLINE_HEIGHT,
+				width: length,
+				height: UNDERLINE_HEIGHT,
+			};
+			lines.push(
+				svg("g", { class: "underline", "data-number": mark.number }, svg("rect", line)),
+			);
+			start += length;
+			if (height < BADGE_SIZE || taken + BADGE_SIZE > width) continue;
+			if (length < BADGE_SIZE && taken) continue;
+			badges.push(drawBadge(mark.number, x + taken, y + (height - BADGE_SIZE) / 2));
+			taken += BADGE_SIZE + 1;
+		}
+		return { elements: [...lines, ...badges], taken };
 	}
 
 	/** @param {Box} box @param {number} y @param {Drawing} drawing @param {boolean} isAncestor */
-	drawBox({ frame, x, width }, y, { search, marks }, isAncestor) {
+	drawBox(box, y, { search }, isAncestor) {
 		const { describer, layout } = this;
-		const { BADGE_SIZE, LABEL_INSET } = constants;
+		const { frame, x, width } = box;
+		const { LABEL_INSET } = constants;
 		const extras = view.attributes[frame.name] ?? {};
 		const height = layout.rowHeight - Number(layout.rowHeight > 4);
+		const row = describer.rowOf(frame);
+		const fill = this.fillOf(frame, search, isAncestor);
 		const group = svg(
 			"g",
 			extras.group,
@@ -132,45 +165,50 @@ export class Canvas {
 				{},
 				extras.title ?? describer.name(frame) + describer.facts(frame, this.side),
 			),
-			svg("rect", { x, y, width, height, fill: this.fillOf(frame, search, isAncestor) }),
+			svg("rect", { x, y, width, height, fill }),
 		);
-		if (frame.isUnsure) group.append(svg("rect", { x, y, width, height, fill: "url(#hatch)" }));
+		const cover = (/** @type {string} */ paint, share = 1) =>
+			group.append(svg("rect", { x, y, width: width * share, height, fill: paint }));
+		const held = fill === MATCH_COLOR ? 0 : (search?.shareHeldBy(frame) ?? 0);
+		if (held) cover(HOLDS_MATCH_COLOR, Math.min(Math.max(held, 1 / width), 1));
+		if (frame.isUnsure || row?.hatched) cover("url(#hatch)");
 
-		const badges = [];
-		let taken = 0;
-		for (const number of marks.get(frame) ?? []) {
-			if (height < BADGE_SIZE || taken + BADGE_SIZE > width) break;
-			badges.push(drawBadge(number, x + taken, y + (height - BADGE_SIZE) / 2));
-			taken += BADGE_SIZE + 1;
-		}
+		const { elements, taken } = this.drawMarks(box, y, height);
 		const cells = Math.floor(
 			(width - taken - 2 * LABEL_INSET) / (layout.fontSize * layout.fontWidth),
 		);
 		const label =
 			cells >= 1 && layout.rowHeight >= layout.fontSize && describer.label(frame, cells);
-		const baseline = y + height / 2 + layout.fontSize * 0.35;
-		if (label) group.append(svg("text", { x: x + taken + LABEL_INSET, y: baseline }, label));
-		group.append(...badges);
+		const place = { x: x + taken + LABEL_INSET, y: y + height / 2 + layout.fontSize * 0.35 };
+		const isLight = row?.isProcess && fill !== MATCH_COLOR && !held;
+		if (label) group.append(svg("text", isLight ? { ...place, fill: "#fff" } : place, label));
+		group.append(...elements);
 		this.frameOf.set(group, frame);
 		this.elementOf.set(frame, group);
 		return extras.link ? svg("a", extras.link, group) : group;
 	}
 
-	/** One path of slivers, where matches lie in frames too thin to draw.
-	 * @param {Box[]} thin @param {Search} search @param {(depth: number) => number} top */
-	drawHiddenMatches(thin, search, top) {
+	/** One path for frames that get no box of their own, or for a share of each.
+	 * @param {Box[]} boxes @param {(frame: Frame) => number} shareOf
+	 * @param {(depth: number) => number} top @param {import("./dom.js").Attributes} attributes */
+	drawSlivers(boxes, shareOf, top, attributes) {
 		const slivers = new Set();
-		for (const { frame, x, width } of thin) {
-			if (width && search.leadsToMatch(frame))
+		for (const { frame, x, width } of boxes) {
+			const length = width && Math.ceil(width * shareOf(frame));
+			if (length)
 				slivers.add(
-					`M${Math.floor(x)} ${top(frame.depth)}h${Math.ceil(width)}v${this.layout.rowHeight - 1}h-${Math.ceil(width)}z`,
+					`M${Math.floor(x)} ${top(frame.depth)}h${length}v${this.layout.rowHeight - 1}h-${length}z`,
 				);
 		}
-		return svg("path", {
-			d: [...slivers].join(""),
-			fill: MATCH_COLOR,
-			"pointer-events": "none",
-		});
+		return svg("path", { d: [...slivers].join(""), "pointer-events": "none", ...attributes });
+	}
+
+	/** Dark and light, so that it stands out on any colour and in either theme. @param {Frame | null} frame */
+	drawCursor(frame) {
+		const group = frame && this.elementOf.get(frame);
+		const box = group?.querySelector("rect");
+		this.cursor.replaceChildren(...(box ? [box.cloneNode(), box.cloneNode()] : []));
+		return group ?? undefined;
 	}
 
 	/** The boxes, and the depths that get a row. @param {Frame} zoom @param {Drawing} drawing */
@@ -217,16 +255,27 @@ export class Canvas {
 		for (let frame = zoom.parent; frame && frame.depth >= first; frame = frame.parent)
 			ancestors.append(this.drawBox({ frame, x: 0, width }, top(frame.depth), drawing, true));
 		let outlines = "";
+		const tooThin = drawing.strip ? [] : thin.filter((box) => box.frame.depth <= last);
+		const thinByDepth = new Float64Array(last + 1);
+		for (const box of tooThin) thinByDepth[box.frame.depth] += box.width / width;
+		this.thinShare = Math.max(...thinByDepth);
+		frames.append(this.drawSlivers(tooThin, () => 1, top, { class: "thin", fill: THIN_COLOR }));
 		for (const box of boxes) {
 			frames.append(this.drawBox(box, top(box.frame.depth), drawing, false));
 			if (box.width >= constants.OUTLINED_WIDTH)
 				outlines += `M${box.x} ${top(box.frame.depth)}v${rowHeight}`;
 		}
 		frames.append(svg("path", { class: "outlines", d: outlines }));
-		if (search) frames.append(this.drawHiddenMatches(thin, search, top));
+		if (search)
+			frames.append(
+				this.drawSlivers(thin, (frame) => search.shareAbove(frame), top, {
+					class: "hidden-matches",
+					fill: MATCH_COLOR,
+				}),
+			);
 		this.element.setAttribute("width", String(width));
 		this.element.setAttribute("height", String(rows * rowHeight));
 		this.element.setAttribute("viewBox", `0 0 ${width} ${rows * rowHeight}`);
-		this.element.replaceChildren(ancestors, frames);
+		this.element.replaceChildren(ancestors, frames, this.cursor);
 	}
 }

@@ -1,6 +1,6 @@
 // A frame's colour and words, as render/flamegraph/frame_shapes.c gives them.
 import { fitFoldedLabel, fitLabel, fits, withoutSuffix } from "./labels.js";
-import { formatChange, formatPercent, Scale } from "./numbers.js";
+import { formatGrowth, formatPercent, Scale } from "./numbers.js";
 import { constants, view } from "./view.js";
 
 /** @typedef {import("./frames.js").Frame} Frame */
@@ -23,19 +23,27 @@ export class Describer {
 	/** @param {import("./stacks.js").Stacks} stacks @param {PanelView} panel */
 	constructor(stacks, panel) {
 		this.panel = panel;
-		this.kernelNames = new Set(view.kernelNames);
+		this.stacks = stacks;
 		this.isComparison = stacks.isComparison;
-		this.scale = new Scale(view.scale, stacks.profile.decimals);
+		this.scale = new Scale((view.graphs[panel.graph] ?? view.graphs[0]).scale);
+	}
+
+	/** Undefined for a function. @param {Frame} frame @returns {Row | undefined} */
+	rowOf(frame) {
+		if (frame.parent || this.panel.holds !== "requests")
+			return this.stacks.rows.get(frame.name);
+		return { reason: 0, color: view.colors.process, isProcess: true, hatched: false };
 	}
 
 	/** @param {Frame} frame */
 	name(frame) {
-		return frame.parent ? withoutSuffix(frame.text) : this.panel.root;
+		if (!frame.parent) return this.panel.root;
+		return this.rowOf(frame) ? frame.text.slice(1, -1) : withoutSuffix(frame.text);
 	}
 
 	/** After, then before. @param {Frame} frame */
 	figures(frame) {
-		return frame.weights.map((weight, side) => weight * view.scale.factors[side]);
+		return frame.weights.map((weight, side) => weight * this.scale.view.factors[side]);
 	}
 
 	/** Empty for a frame that both sides have. @param {Frame} frame */
@@ -48,10 +56,13 @@ export class Describer {
 
 	/** @param {Frame} frame */
 	color(frame) {
-		const { colors, scale } = view;
+		const { colors } = view;
+		const row = this.rowOf(frame);
+		if (row && (row.isProcess || colors.by === "reason")) return row.color;
 		if (colors.by === "reason") {
-			const shades = colors.reasons.at(frame.reason(0)) ?? colors.reasons[0];
-			const shade = this.kernelNames.has(frame.name) ? shades.kernel : shades.user;
+			const shades =
+				colors.reasons.at(frame.row?.reason ?? frame.reason(0)) ?? colors.reasons[0];
+			const shade = this.stacks.kernelNames.has(frame.name) ? shades.kernel : shades.user;
 			return fade(
 				frame.inWaker ? colors.waker : shade,
 				frame.folded.count && constants.FOLDED_FADE,
@@ -65,14 +76,22 @@ export class Describer {
 			return frame.parent && digits ? `#${digits}` : (colors.root ?? "");
 		}
 		const [after, before] = this.figures(frame);
-		const unsure = this.presence(frame) === "below the cut-off";
 		const [gained, lost] = frame.changedWeights.map(
-			(weight, side) => weight * scale.factors[side],
+			(weight, side) => weight * this.scale.view.factors[side],
 		);
-		const change = unsure
-			? 0
-			: ((scale.negate ? -1 : 1) * (gained - lost)) / Math.max(after, before);
+		const isUnsure = this.presence(frame) === "below the cut-off";
+		// The full colours are kept for what is new or removed.
+		const strength = isUnsure ? 0 : after && before ? constants.CHANGE_IN_BOTH : 1;
+		const change =
+			((colors.negate ? -1 : 1) * strength * (gained - lost)) / Math.max(after, before);
 		return blend(colors.change[1], colors.change[change > 0 ? 2 : 0], Math.abs(change));
+	}
+
+	/** What follows a row's name, where there is room. @param {Frame} frame */
+	figuresOfRow(frame) {
+		const [after, before] = this.figures(frame).map((figure) => this.scale.figure(figure));
+		if (!frame.weights[0]) return `: was ${before}`;
+		return frame.weights[1] ? `: ${before} \u2192 ${after}` : `: ${after}`;
 	}
 
 	/** @param {Frame} frame @param {number} cells */
@@ -82,14 +101,15 @@ export class Describer {
 		const { count, last } = frame.folded;
 		if (count) return fitFoldedLabel(name, withoutSuffix(last), count, cells);
 		const presence = frame.isSteady ? "" : this.presence(frame);
-		const marked =
-			presence === "new" || presence === "removed" ? `${name} (${presence})` : name;
+		let marked = name;
+		if (this.rowOf(frame)) marked += this.figuresOfRow(frame);
+		else if (presence === "new" || presence === "removed") marked += ` (${presence})`;
 		return fits(marked, cells) ? marked : fitLabel(name, cells);
 	}
 
 	/** @param {Frame} frame */
 	change(frame) {
-		const { factors } = view.scale;
+		const { factors } = this.scale.view;
 		const [after, before] = this.figures(frame);
 		const self = this.scale.difference(
 			frame.selfWeight(1) * factors[1],
@@ -98,12 +118,14 @@ export class Describer {
 		const was = this.scale.weight(1, frame.exactWeight(1));
 		const presence = this.presence(frame);
 		const isNoise = frame.isSteady && presence !== "below the cut-off" && after !== before;
-		return `${presence || formatChange(before, after)}${isNoise ? " within the noise" : ""}, was ${was}; self ${self}`;
+		const change = isNoise ? "within the noise" : presence || formatGrowth(before, after);
+		return `${change}, was ${was}; self ${self}`;
 	}
 
 	/** What shares of a frame are shares of. --total makes a root's larger. @param {Frame} frame @param {Side} side */
 	whole(frame, side) {
-		return Math.max(frame.weights[side], frame.parent ? 0 : view.scale.reference) || 1;
+		if (frame.parent) return frame.weights[side] || 1;
+		return Math.max(frame.panelWeights[side], this.scale.view.reference) || 1;
 	}
 
 	/** What follows the name in a tooltip. @param {Frame} frame @param {Side | null} side null for the union of both */
@@ -115,6 +137,12 @@ export class Describer {
 		const parts = [
 			`${weight}, ${share}`,
 			this.isComparison && side === null && this.change(frame),
+			...frame.marks.map(
+				({ number, weight }) =>
+					!side &&
+					weight !== frame.weights[0] &&
+					`finding ${number} has ${this.scale.weight(0, BigInt(weight))}`,
+			),
 			frame.isUnsure && "unsure",
 			count && `${count} more folded in`,
 		];
@@ -123,11 +151,12 @@ export class Describer {
 
 	/** For the status line: the name, and the rest. @param {Frame} frame */
 	details(frame) {
-		const reason =
-			view.offCpu && view.colors.reasons.at(frame.reason(frame.weights[0] ? 0 : 1))?.name;
-		const kernel = this.kernelNames.has(frame.name) && "kernel";
+		const isFunction = !this.rowOf(frame);
+		const own = frame.row?.reason ?? frame.reason(frame.weights[0] ? 0 : 1);
+		const reason = view.offCpu && isFunction && view.colors.reasons.at(own)?.name;
+		const kernel = this.stacks.kernelNames.has(frame.name) && "kernel";
 		return [
-			`${view.nameType} ${this.name(frame)}`,
+			isFunction ? `${view.nameType} ${this.name(frame)}` : this.name(frame),
 			[this.facts(frame, null), reason, kernel].filter(Boolean).join(" \u00b7 "),
 		];
 	}

@@ -2,7 +2,7 @@
 import { button, html } from "./dom.js";
 import { formatDigits } from "./numbers.js";
 import { foldNames } from "./stacks.js";
-import { constants } from "./view.js";
+import { constants, view } from "./view.js";
 
 /** @typedef {import("./stacks.js").Stacks} Stacks */
 
@@ -23,7 +23,7 @@ function detailLines({ json, profile }, side) {
 function plainLines(stacks, side) {
 	/** @type {Map<string, bigint>} */
 	const sums = new Map();
-	for (let stack = 0; stack < stacks.firstTask; stack++) {
+	for (let stack = 0; stack < stacks.count && !stacks.graphs[stack]; stack++) {
 		if (stacks.side(stack) !== side) continue;
 		const text = foldNames(stacks.recordedNames(stack));
 		sums.set(text, (sums.get(text) ?? 0n) + stacks.exactWeight(stack, stacks.recordedWeights));
@@ -46,9 +46,9 @@ function download(stacks, side, name) {
 export function downloadButtons(stacks) {
 	const hint = "For render, diff and other tools";
 	if (!stacks.isComparison)
-		return [button("Download the folded file", hint, () => download(stacks, 0, "profile"))];
+		return [button("Download the folded file", hint, () => download(stacks, 0, view.fileName))];
 	return [
-		button("Download before", hint, () => download(stacks, 1, "before")),
-		button("Download after", hint, () => download(stacks, 0, "after")),
+		button("Download before", hint, () => download(stacks, 1, `${view.fileName}-before`)),
+		button("Download after", hint, () => download(stacks, 0, `${view.fileName}-after`)),
 	];
 }

@@ -3,6 +3,7 @@
 import { constants, view } from "./view.js";
 
 /** @typedef {import("./paths.js").Paths} Paths */
+/** @typedef {{number: number, weight: number, width: number}} FrameMark */
 
 export class Frame {
 	/** @param {Paths} paths @param {Frame | null} parent @param {number} name @param {number[]} members */
@@ -21,16 +22,22 @@ export class Frame {
 		this.root = parent ? parent.root : this;
 		/** @type {boolean} */
 		this.inWaker = !!parent && (parent.inWaker || parent.text === constants.FRAME_WAKER_MARK);
+		/** Of the requests' graph: the last row at or below it. @type {Row | undefined} */
+		this.row = stacks.rows.get(name) ?? (paths.reversed ? undefined : parent?.row);
 		/** From the start of its parent. */
 		this.offset = 0;
 		/** @type {number} */
 		this.width = 0;
 		/** @type {[number, number]} */
 		this.weights = [0, 0];
+		/** Of a root: the weights of its whole panel, of which it may show one finding. */
+		this.panelWeights = this.weights;
 		/** @type {Frame[] | null} */
 		this.knownChildren = null;
 		/** @type {{count: number, last: string} | null} */
 		this.knownFolded = null;
+		/** @type {FrameMark[] | null} */
+		this.knownMarks = null;
 		/** An only child has all of its parent's stacks, and so its sums. @type {Frame | null} */
 		const twin = parent?.members === members ? parent : null;
 		/** By side. @type {number[]} */
@@ -42,13 +49,23 @@ export class Frame {
 		}
 	}
 
-	/** @param {Paths} paths @param {PanelView} panel */
-	static root(paths, panel) {
+	/** @param {Paths} paths @param {PanelView} panel @param {Uint8Array | null} chosen by stack */
+	static root(paths, panel, chosen) {
 		const { stacks } = paths;
 		const members = [];
 		for (let stack = 0; stack < stacks.count; stack++)
 			if (stacks.weights[stack] && stacks.isInPanel(stack, panel)) members.push(stack);
-		return new Frame(paths, null, -1, members);
+
+		const whole = new Frame(paths, null, -1, members);
+		if (!chosen) return whole;
+		const root = new Frame(
+			paths,
+			null,
+			-1,
+			members.filter((stack) => chosen[stack]),
+		);
+		root.panelWeights = whole.weights;
+		return root;
 	}
 
 	/** @param {number} stack one of its members */
@@ -63,35 +80,70 @@ export class Frame {
 		return { stack, position: this.positionIn(stack) };
 	}
 
-	/** The frames that are folded into it, in the heaviest of its stacks that have any. */
+	/** The frames that are folded into it, as folded_run_of() in render/flamegraph/layout.c finds them. */
 	get folded() {
 		return (this.knownFolded ??= this.findFolded());
 	}
 
 	findFolded() {
-		let best = { count: 0, last: "", weight: 0 };
-		for (const stack of this.parent && this.paths.compact ? this.members : []) {
-			const weight = this.stacks.weights[stack];
-			if (weight < best.weight) continue;
-			const { count, last } = this.paths.foldedInto(stack, this.positionIn(stack));
-			if (!count) continue;
-			if ((weight - best.weight || count - best.count || Number(last < best.last)) > 0)
-				best = { count, last, weight };
+		const { paths, members, depth } = this;
+		const { weights, names } = this.stacks;
+		const half = (this.weights[0] + this.weights[1]) / 2;
+		const run = { count: 0, last: 0 };
+		let [count, last, heaviest, withRun, withLast] = [0, 0, 0, 0, 0];
+		if (!this.parent || !paths.compact) return { count: 0, last: "" };
+		for (const stack of members) {
+			paths.findFolded(stack, paths.positionAt(stack, depth - 1), run);
+			if (!run.count) continue;
+			const weight = weights[stack];
+			withRun += weight;
+			if (
+				(weight - heaviest || run.count - count || Number(names[run.last] < names[last])) >
+				0
+			)
+				[count, last, heaviest] = [run.count, run.last, weight];
 		}
-		return best;
+		if (withRun <= half) return { count: 0, last: "" };
+		for (const stack of members) {
+			paths.findFolded(stack, paths.positionAt(stack, depth - 1), run);
+			if (run.count && run.last === last) withLast += weights[stack];
+		}
+		return { count, last: withLast > half ? names[last] : "" };
+	}
+
+	/** The findings whose numbers it carries, each with its time here. */
+	get marks() {
+		return (this.knownMarks ??= this.findMarks());
+	}
+
+	findMarks() {
+		const { paths, stacks, depth } = this;
+		/** @type {FrameMark[]} */
+		const marks = [];
+		if (!this.parent || !paths.marks) return marks;
+		for (const stack of this.members) {
+			let bits = paths.marks[paths.positionAt(stack, depth - 1)];
+			for (let number = 1; bits; number++, bits >>= 1) {
+				if (!(bits & 1)) continue;
+				const mark = (marks[number] ??= { number, weight: 0, width: 0 });
+				mark.weight += stacks.side(stack) ? 0 : stacks.weights[stack];
+				mark.width += stacks.widths[stack];
+			}
+		}
+		return marks.filter(Boolean);
 	}
 
 	/** After, then before: the weight of its stacks that changed by more than the noise. */
 	get changedWeights() {
 		const weights = [0, 0];
 		for (const stack of this.members)
-			if (view.steady?.[stack] !== "1")
+			if (this.stacks.steady[stack] !== "1")
 				weights[this.stacks.side(stack)] += this.stacks.weights[stack];
 		return weights;
 	}
 
 	get isSteady() {
-		return this.members.every((stack) => view.steady?.[stack] === "1");
+		return this.members.every((stack) => this.stacks.steady[stack] === "1");
 	}
 
 	get isUnsure() {

@@ -41,11 +41,12 @@ export class Intervals {
 		const { stacks } = this;
 		const timed = this.sumWithin({ from: 0, to: Infinity, tid: 0 });
 		const totals = { stalls: 0, idle: 0, running: 0 };
-		stacks.recordedWeights.slice(0, stacks.firstTask).forEach((weight, stack) => {
-			const ns = weight * view.scale.ns - timed[stack];
+		stacks.recordedWeights.forEach((weight, stack) => {
+			if (stacks.graphs[stack]) return;
+			const ns = weight * view.graphs[0].scale.ns - timed[stack];
 			const isRunning = stacks.kind(stack) === constants.KIND_RUNNING;
 			// Weights are rounded, and a difference that small is not time left out.
-			if (ns > 2 * view.scale.ns)
+			if (ns > 2 * view.graphs[0].scale.ns)
 				totals[isRunning ? "running" : stacks.isIdle(stack) ? "idle" : "stalls"] += ns;
 		});
 		return totals;

@@ -58,7 +58,7 @@ export function fitLabel(name, cells) {
 export function fitFoldedLabel(first, last, folded, cells) {
 	const whole = `${first} ${ELLIPSIS} ${last} (${folded + 1} frames)`;
 	const count = ` +${folded}`;
-	if (fits(whole, cells)) return whole;
+	if (last && fits(whole, cells)) return whole;
 	if (cells < constants.MIN_COUNTED_CELLS + count.length) return fitLabel(first, cells);
 	return fitLabel(first, cells - count.length) + count;
 }

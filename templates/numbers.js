@@ -26,21 +26,26 @@ export function formatPercent(share) {
 	return `${(Math.floor(share * 10000 + 0.5) / 100).toFixed(2)}%`;
 }
 
+/** A percentage in the thousands is hard to read. */
+const LEAST_FACTOR_SHOWN = 20;
+
 /** @param {number} before @param {number} after */
-export function formatChange(before, after) {
+export function formatGrowth(before, after) {
 	const percent = before > 0 ? (Math.abs(after - before) / before) * 100 : 0;
 	const sign = after < before ? "-" : "+";
-	if (percent > 0 && percent < 0.05) return `${sign}<0.1%`;
+	if (percent < 0.05) return "+0%";
+	if (after >= before * LEAST_FACTOR_SHOWN)
+		return `\u00d7${formatDigits(BigInt(Math.round(after / before)), 0, true)}`;
 	if (percent > 99.5 && percent < 100)
 		return `${sign}${(Math.floor(percent * 10) / 10).toFixed(1)}%`;
 	return `${sign}${percent.toFixed(percent > 0 && percent < 9.95 ? 1 : 0)}%`;
 }
 
 export class Scale {
-	/** @param {View["scale"]} scale @param {number} decimals */
-	constructor(scale, decimals) {
+	/** @param {Graph["scale"]} scale */
+	constructor(scale) {
 		this.view = scale;
-		this.decimals = decimals;
+		this.decimals = scale.decimals;
 	}
 
 	/** @param {number} figure */

@@ -4,6 +4,9 @@ import { Describer } from "./describe.js";
 import { button, html } from "./dom.js";
 import { constants, view } from "./view.js";
 
+/** Of a row. */
+const MOSTLY_THIN = 0.25;
+
 export class Panel {
 	/** @param {import("./viewer.js").Viewer} viewer @param {PanelView} caption @param {boolean} sideBySide */
 	constructor(viewer, caption, sideBySide) {
@@ -21,6 +24,7 @@ export class Panel {
 				...(this.isZoomed && { path: [], panel: 0 }),
 			}),
 		);
+		this.closer = button("Show all", "Draw the other stacks again (Esc)", () => viewer.reset());
 
 		const [union, ...sides] = this.canvases.map((canvas) =>
 			html("div", { class: "holder" }, canvas.element),
@@ -32,7 +36,8 @@ export class Panel {
 				html("div", {}, html("p", { class: "aside" }, side ? "After" : "Before"), holder),
 			),
 		);
-		this.element = html("div", { class: "panel" }, union, this.pair);
+		this.remark = html("p", { class: "note" });
+		this.element = html("div", { class: "panel" }, union, this.remark, this.pair);
 		if (caption.heading)
 			this.element.prepend(
 				html(
@@ -43,12 +48,24 @@ export class Panel {
 					this.explanation,
 					" ",
 					this.opener,
+					this.closer,
 				),
 			);
 	}
 
 	get root() {
 		return this.viewer.roots[this.viewer.panels.indexOf(this)];
+	}
+
+	get showsFinding() {
+		return this.root.panelWeights !== this.root.weights;
+	}
+
+	/** Whether it is the first panel that has the chosen finding. */
+	get leadsFinding() {
+		return (
+			this.showsFinding && this.viewer.roots.find((root) => root.members.length) === this.root
+		);
 	}
 
 	get isZoomed() {
@@ -58,7 +75,8 @@ export class Panel {
 	/** Whoever chooses a range is looking for its stalls, however small. */
 	get canBeStrip() {
 		const { allFrames, range } = this.viewer.state;
-		return !!this.caption.strip && !allFrames && !(range && this.caption.holds === "stalls");
+		const isSought = (range && this.caption.holds !== "idle") || this.leadsFinding;
+		return !!this.caption.strip && !allFrames && !isSought && !this.viewer.paperWidth;
 	}
 
 	get isStrip() {
@@ -77,11 +95,14 @@ export class Panel {
 	}
 
 	drawHeading() {
-		const { range } = this.viewer.state;
+		const { range, finding } = this.viewer.state;
 		const heading = this.caption.heading ?? "";
 		const total = () => this.describer.scale.weight(0, this.root.exactWeight(0));
 		this.title.textContent = range ? heading.replace(/: .*/, `: ${total()}`) : heading;
 		this.explanation.textContent = range ? "in the chosen range" : this.caption.explanation;
+		if (this.showsFinding)
+			this.explanation.textContent = `finding ${finding} alone: ${total()}`;
+		this.closer.hidden = !this.showsFinding;
 		this.opener.hidden = !this.canBeStrip;
 		this.opener.textContent = this.isStrip ? "Open" : "Close";
 		this.opener.setAttribute("aria-expanded", String(!this.isStrip));
@@ -89,10 +110,11 @@ export class Panel {
 
 	/** @param {number[]} widths */
 	draw(widths) {
-		const { state, zoom, search, marks } = this.viewer;
+		const { state, zoom, search } = this.viewer;
 		this.drawHeading();
-		// Tasks are sampled without times.
-		this.element.hidden = !!state.range && this.caption.holds === "tasks";
+		// Only the threads' waits have times.
+		this.element.hidden =
+			(!!state.range && this.caption.graph > 0) || (this.showsFinding && !this.leadsFinding);
 		this.pair.classList.toggle("closed", this.isStrip);
 		this.canvases.forEach((canvas, index) =>
 			canvas.draw((this.isZoomed && zoom) || this.root, {
@@ -100,8 +122,11 @@ export class Panel {
 				downwards: state.shape.endsWith("icicle"),
 				strip: this.isStrip ? this.caption.strip : 0,
 				search,
-				marks,
 			}),
 		);
+		this.remark.textContent =
+			this.canvases[0].thinShare > MOSTLY_THIN
+				? "Grey stands for frames that are too thin to draw. Zoom in, or search, to see them."
+				: "";
 	}
 }

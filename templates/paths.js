@@ -8,7 +8,8 @@ import { constants, view } from "./view.js";
 const { ROLE_FOLDED, ROLE_SHOWN } = constants;
 
 /** For each stack, the role of each of its frames. */
-const ROLES = [view.folding, view.tasks?.folding].flatMap((folding) => {
+const ROLES = view.graphs.flatMap((graph) => {
+	const folding = graph?.folding;
 	const rows = folding?.roles.map((digits) => Uint8Array.from(digits, Number)) ?? [];
 	return folding?.ofStack.map((row) => rows[row]) ?? [];
 });
@@ -17,7 +18,7 @@ export class Paths {
 	/** @param {import("./stacks.js").Stacks} stacks @param {ViewState} state */
 	constructor(stacks, state) {
 		this.stacks = stacks;
-		this.compact = !!view.folding && !state.allFrames;
+		this.compact = !!view.graphs[0].folding && !state.allFrames;
 		this.reversed = state.shape.startsWith("reversed");
 		this.positions = new Int32Array(stacks.offsets[stacks.count]);
 		/** Where each stack's positions begin, and then where the last one's end. */
@@ -32,6 +33,8 @@ export class Paths {
 			else this.addWhole(stack);
 			if (this.reversed) this.reverseStack(stack);
 		}
+		/** Only the compact picture marks findings. */
+		this.marks = view.graphs[0].folding ? stacks.marks.place(this) : null;
 	}
 
 	/** @param {number} stack */
@@ -59,20 +62,25 @@ export class Paths {
 		this.offsets[stack + 1] = end;
 	}
 
-	/** How many frames are folded into a drawn one, and the name of the last.
-	 * @param {number} stack @param {number} position */
-	foldedInto(stack, position) {
-		const { frames, offsets, names } = this.stacks;
-		const [roles, first] = [ROLES[stack], offsets[stack]];
-		const run = { count: 0, last: "" };
-		if (roles[position - first] !== ROLE_SHOWN || this.unfolded[frames[position]]) return run;
+	/** @param {number} stack @param {number} position */
+	roleAt(stack, position) {
+		return ROLES[stack][position - this.stacks.offsets[stack]];
+	}
+
+	/** Fills in how many frames are folded into a drawn one, and the name of the last.
+	 * @param {number} stack @param {number} position @param {{count: number, last: number}} run */
+	findFolded(stack, position, run) {
+		const { frames, offsets } = this.stacks;
+		const roles = ROLES[stack];
+		const first = offsets[stack];
+		run.count = 0;
+		if (roles[position - first] !== ROLE_SHOWN || this.unfolded[frames[position]]) return;
 		for (let level = position - first + 1; level < roles.length; level++) {
 			if (roles[level] === ROLE_SHOWN) break;
 			if (roles[level] !== ROLE_FOLDED) continue;
 			run.count++;
-			run.last = names[frames[first + level]];
+			run.last = frames[first + level];
 		}
-		return run;
 	}
 
 	/** Only the waiter turns round. Its waker stays where it was. @param {number} stack */
@@ -110,8 +118,9 @@ export class Paths {
 	boxOf(stack, position) {
 		if (!this.compact) return position;
 		let box = 0;
-		for (const drawn of this.positionsOf(stack))
-			if (box < drawn && drawn <= position) box = drawn;
+		for (let at = this.offsets[stack]; at < this.offsets[stack + 1]; at++)
+			if (box < this.positions[at] && this.positions[at] <= position)
+				box = this.positions[at];
 		return box;
 	}
 }

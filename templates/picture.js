@@ -6,14 +6,13 @@ import { Viewer } from "./viewer.js";
 
 /** @param {Viewer} viewer @param {KeyedLine} answer */
 function buildAnswer(viewer, answer) {
-	const mark = viewer.stacks.marks.find(({ number }) => number === answer.number);
 	const number = html(
 		"button",
-		{ type: "button", class: "number", title: "Zoom the graph to this finding" },
+		{ type: "button", class: "number", title: "Draw this finding alone" },
 		String(answer.number),
 	);
-	number.disabled = !mark;
-	number.addEventListener("click", () => mark && viewer.showFinding(mark));
+	number.disabled = !viewer.stacks.marks.has(answer.number);
+	number.addEventListener("click", () => viewer.showFinding(answer.number));
 	return html(
 		"p",
 		{ class: "answer" },
@@ -23,27 +22,9 @@ function buildAnswer(viewer, answer) {
 	);
 }
 
-/** As html_write_request_bar() in render/report/html_requests.c does. @param {string} heading @param {KeyedLine[]} parts */
-function buildRequestBar(heading, parts) {
-	const segments = parts.map((part) => {
-		const segment = swatch(part);
-		segment.style.width = `${part.share * 100}%`;
-		return segment;
-	});
-	const keys = parts.map((part) => html("span", {}, swatch(part), part.text));
-	return html(
-		"div",
-		{ class: "requests" },
-		html("b", {}, heading),
-		html("div", { class: "segments" }, ...segments),
-		html("div", { class: "legend" }, ...keys),
-	);
-}
-
 /** @param {Viewer} viewer */
 function buildHeader(viewer) {
-	const { title, subtitle, facts, headline, answers, requestHeading, requestParts } =
-		view.caption;
+	const { title, subtitle, facts, headline, answers } = view.caption;
 	return html(
 		"header",
 		{},
@@ -52,7 +33,6 @@ function buildHeader(viewer) {
 		html("p", { class: "aside" }, facts),
 		html("p", { class: "headline" }, headline),
 		...answers.map((answer) => buildAnswer(viewer, answer)),
-		...(requestHeading ? [buildRequestBar(requestHeading, requestParts)] : []),
 	);
 }
 
@@ -83,7 +63,9 @@ function startPicture() {
 	if (root.localName !== "svg" || !still || !view.panels.length) return;
 
 	const viewer = new Viewer(new Stacks(), { ownsPage: true, sideBySide: false });
-	const page = html("div", { class: "picture" }, buildHeader(viewer), viewer.element);
+	// Without this, a phone lays the picture out as if it were 980 pixels wide.
+	const viewport = html("meta", { name: "viewport", content: "width=device-width" });
+	const page = html("div", { class: "picture" }, viewport, buildHeader(viewer), viewer.element);
 	const holder = svg("foreignObject", { width: "100%", height: "100%" }, page);
 	if (view.background)
 		page.style.background = `linear-gradient(${view.background.top}, ${view.background.bottom})`;

@@ -1,5 +1,6 @@
 // The script of a report: the interactive graph, findings that zoom it, sorting, and the download.
-import { button, html } from "./dom.js";
+import { addToHistory } from "./address.js";
+import { button } from "./dom.js";
 import { downloadButtons } from "./download.js";
 import { Stacks } from "./stacks.js";
 import { makeSortable } from "./tables.js";
@@ -9,13 +10,16 @@ import { Viewer } from "./viewer.js";
 
 const PAPER_WIDTH = 1000;
 
-/** The address holds the view, so a link within the page scrolls and leaves that alone. */
+/** The address holds the view, so a link within the page scrolls and leaves that alone.
+ * Back returns to where the reader was. */
 function followLinksInPlace() {
 	for (const link of document.querySelectorAll(".contents a, a.number")) {
 		link.addEventListener("click", (event) => {
 			const target = document.querySelector(link.getAttribute("href") ?? "");
 			if (!(target instanceof HTMLElement)) return;
 			event.preventDefault();
+			addToHistory(location.href, false);
+			if (target instanceof HTMLDetailsElement) target.open = true;
 			target.tabIndex = -1;
 			target.focus({ preventScroll: true });
 			target.scrollIntoView();
@@ -25,15 +29,30 @@ function followLinksInPlace() {
 
 /** @param {Viewer} viewer */
 function linkFindings(viewer) {
-	for (const mark of viewer.stacks.marks) {
-		const show = () => viewer.showFinding(mark);
-		for (const finding of document.querySelectorAll(`[data-finding="${mark.number}"]`)) {
-			finding.prepend(button("Show in graph", "Zoom the graph to this finding", show));
-			finding
-				.querySelector(".sentence")
-				?.addEventListener("click", () => getSelection()?.isCollapsed && show());
-		}
+	for (const finding of document.querySelectorAll("[data-finding]")) {
+		const number = Number(finding.getAttribute("data-finding"));
+		if (viewer.stacks.marks.has(number))
+			finding.prepend(
+				button("Show in graph", "Draw this finding alone", () =>
+					viewer.showFinding(number),
+				),
+			);
 	}
+}
+
+/** Paper cannot be clicked, so what is folded away is opened for it. */
+function unfoldForPrinting() {
+	/** @type {HTMLDetailsElement[]} */
+	let closed = [];
+	addEventListener("beforeprint", () => {
+		closed = [...document.querySelectorAll("details")].filter(
+			(details) => !details.open && details.matches(".reference, .still-graph"),
+		);
+		for (const details of closed) details.open = true;
+	});
+	addEventListener("afterprint", () => {
+		for (const details of closed) details.open = false;
+	});
 }
 
 /** The same view, but drawn for a sheet of paper, however wide the window is. @param {Viewer} viewer */
@@ -52,9 +71,8 @@ function startReport() {
 	const lanes = document.querySelector(".lanes");
 	for (const table of document.querySelectorAll("table:not(.histogram)"))
 		makeSortable(/** @type {HTMLTableElement} */ (table));
-	document
-		.getElementById("trust")
-		?.append(html("p", { class: "downloads" }, ...downloadButtons(stacks)));
+	document.querySelector(".downloads")?.append(...downloadButtons(stacks));
+	unfoldForPrinting();
 	followLinksInPlace();
 	if (!still || !view.panels.length) return;
 

@@ -13,6 +13,21 @@ export class Scroller {
 		(this.toolbar.closest(".picture") ?? window).scrollBy(0, pixels);
 	}
 
+	/** The same, even if the page must grow at its foot to go that far. @param {number} pixels */
+	byExactly(pixels) {
+		const picture = this.toolbar.closest(".picture");
+		const page = picture ?? document.documentElement;
+		const missing = pixels - (page.scrollHeight - page.clientHeight - page.scrollTop);
+		const content = /** @type {HTMLElement} */ (picture?.lastElementChild ?? document.body);
+		if (missing > 0) {
+			const foot =
+				page.getBoundingClientRect().top +
+				(picture ? page.scrollHeight - page.scrollTop : page.scrollHeight);
+			content.style.minHeight = `${foot + missing - content.getBoundingClientRect().top}px`;
+		}
+		this.by(pixels);
+	}
+
 	/** How far to scroll so that a stretch of the window is in sight. If it is too tall, its bottom is.
 	 * @param {number} top @param {number} bottom */
 	distanceTo(top, bottom) {

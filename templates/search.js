@@ -56,10 +56,22 @@ export class Search {
 		return !!this.names[frame.name];
 	}
 
-	/** Whether a frame that is folded into it, or left out after it, matches. @param {Frame} frame */
-	holdsMatch(frame) {
-		if (!this.paths.compact || !frame.parent) return false;
-		return frame.members.some((stack) => this.hits[frame.positionIn(stack)]);
+	/** @param {Frame} frame @param {(stack: number) => unknown} counts */
+	shareOf(frame, counts) {
+		let width = 0;
+		for (const stack of frame.members) if (counts(stack)) width += this.stacks.widths[stack];
+		return frame.width && width / frame.width;
+	}
+
+	/** Of its width, where a frame that is folded into it, or left out after it, matches. @param {Frame} frame */
+	shareHeldBy(frame) {
+		if (!this.paths.compact || !frame.parent) return 0;
+		return this.shareOf(frame, (stack) => this.hits[frame.positionIn(stack)]);
+	}
+
+	/** Of its width, where it or a frame above it matches. @param {Frame} frame */
+	shareAbove(frame) {
+		return this.shareOf(frame, (stack) => this.deepest[stack] >= Math.max(frame.depth, 1));
 	}
 
 	/** Whether it, or a frame above it, matches. @param {Frame} frame */
@@ -104,7 +116,10 @@ export class Search {
 			if (!number) continue;
 			let match = matchOfPath.get(number);
 			if (!match) {
-				match = { stack, position: paths.positionAt(stack, level), width: 0 };
+				// The box may stand for the match, which is then the first that follows it.
+				let position = paths.positionAt(stack, level);
+				while (!this.names[stacks.frames[position]]) position++;
+				match = { stack, position, width: 0 };
 				matchOfPath.set(number, match);
 				matches.push(match);
 			}

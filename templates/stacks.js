@@ -1,5 +1,6 @@
 // The embedded profile, unpacked into flat arrays.
 import { readData } from "./dom.js";
+import { Marks } from "./marks.js";
 import { constants, view } from "./view.js";
 
 export class Stacks {
@@ -27,12 +28,16 @@ export class Stacks {
 		/** Where in `frames` each stack's waker begins, or else where it ends. @type {number[]} */
 		this.wakerStarts = [];
 		this.wakerMark = this.names.indexOf(constants.FRAME_WAKER_MARK);
-		this.unpack(profile.tree, view.threadGroups, 0);
-		/** From this stack on they are tasks, which are drawn and are no part of the profile. */
-		this.firstTask = this.weights.length;
-		/** @type {Mark[]} */
-		this.marks = [...view.marks];
-		if (view.tasks) this.addTasks(view.tasks);
+		/** Each stack's place in `view.graphs`. Only the first graph's are part of the profile. @type {number[]} */
+		this.graphs = [];
+		this.marks = new Marks();
+		/** By name. @type {Map<number, Row>} */
+		this.rows = new Map();
+		/** @type {Set<number>} */
+		this.kernelNames = new Set();
+		/** A digit for each stack of a comparison. */
+		this.steady = "";
+		view.graphs.forEach((graph, place) => graph && this.addGraph(graph, place));
 		this.count = this.weights.length;
 		this.widths = this.measure();
 		this.recordedWeights = this.weights;
@@ -50,15 +55,21 @@ export class Stacks {
 		return known >= 0 ? known : this.names.push(name) - 1;
 	}
 
-	/** @param {NonNullable<View["tasks"]>} tasks */
-	addTasks({ tree, names, threadGroups, marks }) {
-		const firstName = this.names.length;
-		this.names = this.names.concat(names);
-		this.unpack(tree, threadGroups, firstName);
-		for (const mark of marks) this.marks.push({ ...mark, stack: this.firstTask + mark.stack });
+	/** @param {Graph} graph @param {number} place */
+	addGraph(graph, place) {
+		const [firstName, firstStack] = [graph.names ? this.names.length : 0, this.weights.length];
+		this.names = this.names.concat(graph.names ?? []);
+		this.unpack(graph.tree ?? this.profile.tree, graph.threadGroups, firstName);
+		this.graphs.length = this.weights.length;
+		this.graphs.fill(place, firstStack);
+		this.marks.add(graph.marks, firstStack);
+		this.steady += graph.steady ?? "";
+		for (const name of graph.kernelNames) this.kernelNames.add(firstName + name);
+		for (const [name, row] of Object.entries(graph.rows))
+			this.rows.set(firstName + Number(name), row);
 	}
 
-	/** @param {string} tree @param {View["threadGroups"]} threadGroups @param {number} firstName */
+	/** @param {string} tree @param {Graph["threadGroups"]} threadGroups @param {number} firstName */
 	unpack(tree, threadGroups, firstName) {
 		const groupNames = new Map(
 			[...new Set(Object.values(threadGroups))].map((name) => [name, this.addName(name)]),
@@ -104,7 +115,8 @@ export class Stacks {
 	/** Of the two sides of a stack, only the larger takes up room. */
 	measure() {
 		const widths = this.weights.map(
-			(weight, stack) => weight * view.scale.factors[this.side(stack)],
+			(weight, stack) =>
+				weight * (view.graphs[this.graphs[stack]]?.scale.factors[this.side(stack)] ?? 0),
 		);
 		if (!this.isComparison) return widths;
 		const split = view.panels.length > 1;
@@ -169,23 +181,14 @@ export class Stacks {
 	}
 
 	/** @param {number} stack @param {PanelView} panel */
-	isInPanel(stack, { holds }) {
-		if (stack >= this.firstTask) return holds === "tasks";
-		if (holds === "tasks") return false;
-		return holds === "all" || this.isIdle(stack) === (holds === "idle");
+	isInPanel(stack, { holds, graph }) {
+		if (this.graphs[stack] !== graph) return false;
+		return holds === "idle" ? this.isIdle(stack) : holds !== "stalls" || !this.isIdle(stack);
 	}
 
 	/** @param {number} stack */
 	exactWeight(stack, weights = this.weights) {
 		return this.hugeWeights.get(stack) ?? BigInt(weights[stack]);
-	}
-
-	/** @param {Mark} mark @returns {Anchor} */
-	anchorOf({ stack, level }) {
-		return {
-			stack,
-			position: Math.min(this.offsets[stack] + level, this.offsets[stack + 1] - 1),
-		};
 	}
 
 	/** @param {Anchor} anchor */

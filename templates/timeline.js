@@ -111,12 +111,15 @@ export class Timeline {
 		this.band.setAttribute("width", String(Math.abs(pixels(b) - pixels(a))));
 	}
 
-	/** The graph above changes its height, and the timeline must not move. @param {TimeRange | null} range */
+	/** The graph above changes its height. The timeline stays where it is, unless the graph
+	 * would then be out of sight. @param {TimeRange | null} range */
 	choose(range) {
 		const { top } = this.chart.getBoundingClientRect();
 		this.viewer.update({ range, ...this.viewer.zoomState(null) });
 		if (top < innerHeight)
 			this.viewer.scroller.by(this.chart.getBoundingClientRect().top - top);
+		const graph = this.viewer.panels.find((panel) => !panel.element.hidden);
+		if (range) this.viewer.scroller.show(graph?.canvases[0].element);
 	}
 
 	/** @param {PointerEvent} event */
@@ -143,13 +146,20 @@ export class Timeline {
 		);
 	}
 
+	/** @param {number} from @param {number} to */
+	problemWith(from, to) {
+		const pastEnd = `is past the end of the recording, which is ${inSeconds(this.length)} s long.`;
+		if (!(from >= 0 && Number.isFinite(to)))
+			return "From and To are numbers of seconds, such as 1.5.";
+		if (from >= this.length) return `From ${pastEnd}`;
+		// The length is shown in whole microseconds, and may be typed so.
+		if (to > this.length + 1000) return `To ${pastEnd}`;
+		return to <= from ? "To must be later than From." : "";
+	}
+
 	chooseTyped() {
 		const [from, to] = this.typed;
-		const problem = !(from >= 0 && Number.isFinite(to))
-			? "From and To are numbers of seconds, such as 1.5."
-			: from >= this.length
-				? `From is past the end of the recording, which is ${formatTime(this.length)} long.`
-				: to <= from && "To must be later than From.";
+		const problem = this.problemWith(from, to);
 		if (problem) {
 			this.status.textContent = `${problem} The graph is unchanged.`;
 			this.fields[Number(from >= 0 && from < this.length)].setAttribute(
@@ -169,7 +179,7 @@ export class Timeline {
 		stacks.reweigh(
 			range
 				? Array.from(this.intervals.sumWithin(range), (ns) =>
-						Math.round(ns / view.scale.ns),
+						Math.round(ns / view.graphs[0].scale.ns),
 					)
 				: stacks.recordedWeights,
 		);
@@ -204,13 +214,22 @@ export class Timeline {
 
 	/** @param {import("./intervals.js").Interval} stall */
 	describeStall({ stack, tid, start, end }) {
-		const { stacks } = this.viewer;
-		const [thread, ...frames] = stacks.recordedNames(stack).map(withoutSuffix);
+		const { stacks, paths } = this.viewer;
+		const thread = stacks.names[stacks.threads[stack]];
+		const drawn = [...paths.positionsOf(stack)].sort((a, b) => a - b).slice(1);
+		const spell = (/** @type {number[]} */ positions) =>
+			positions.map((at) => withoutSuffix(stacks.names[stacks.frames[at]])).join(" \u2192 ");
+		const waiter = drawn.filter((at) => at < stacks.wakerStarts[stack]);
+		// A waker's frames follow its mark, from its leaf to its name.
+		const waker = drawn
+			.filter((at) => stacks.isInWaker(stack, at))
+			.slice(1)
+			.reverse();
 		const reason = stacks.isWoken(stack)
 			? "woken, waiting for a CPU"
 			: view.colors.reasons[stacks.reason(stack)].name;
 		this.status.textContent = `Thread ${thread} (${tid}) stalled for ${formatTime(end - start)} at ${inSeconds(start)} s: ${reason}. The graph shows this stall.`;
-		this.stack.textContent = frames.join(" \u2192 ");
+		this.stack.textContent = spell(waiter) + (waker.length ? `; woken by ${spell(waker)}` : "");
 	}
 
 	/** @param {TimeRange} range */

@@ -27,7 +27,7 @@ export class Toolbar {
 			viewer.refold({ allFrames: !viewer.state.allFrames, unfolded: [] }),
 		);
 		this.themeButton = button("Theme", "Light or dark (t)", toggleTheme);
-		this.framesButton.hidden = this.framesButton.disabled = !view.folding;
+		this.framesButton.hidden = this.framesButton.disabled = !view.graphs[0].folding;
 		this.themeButton.hidden = this.themeButton.disabled = viewer.ownsPage && !!view.background;
 		restoreTheme(this.themeButton.disabled);
 		this.matched = html("span", { class: "matched", role: "status" });
@@ -85,7 +85,7 @@ export class Toolbar {
 				: state.search && "Not a regular expression";
 		this.caseButton.setAttribute("aria-pressed", String(!state.ignoreCase));
 		this.framesButton.setAttribute("aria-pressed", String(state.allFrames));
-		this.reset.disabled = !zoom && !state.unfolded.length;
+		this.reset.disabled = !zoom && !state.unfolded.length && !state.finding;
 		for (const step of this.steps) step.disabled = !hasMatch;
 		for (const [shape, element] of this.shapes)
 			element.setAttribute("aria-pressed", String(state.shape.startsWith(shape)));
@@ -116,7 +116,9 @@ export class Toolbar {
 	/** @param {import("./search.js").Search} search */
 	describeMatches(search) {
 		const { zoom, roots, stacks, matches } = this.viewer;
-		const frames = zoom ? [zoom, zoom.root] : roots;
+		const shown = roots.filter((root) => !this.viewer.panelOf(root).element.hidden);
+		const others = shown.filter((root) => root !== zoom?.root && search.leadsToMatch(root));
+		const frames = zoom ? [zoom, zoom.root, ...others] : shown;
 		const shares = (/** @type {"waiter" | "waker"} */ role) =>
 			frames.map((frame) => {
 				const { describer } = this.viewer.panelOf(frame);
@@ -129,7 +131,8 @@ export class Toolbar {
 		const parts = [`Matched: ${shares("waiter").join(", ")}`];
 		if (search.found.waker.includes(1))
 			parts.push(`as the waker: ${shares("waker").join(", ")}`);
-		if (matches) parts.push(`${matches.index + 1}/${matches.list.length}`);
+		if (matches && matches.index >= 0)
+			parts.push(`${matches.index + 1}/${matches.list.length}`);
 		return parts.join(" \u00b7 ");
 	}
 

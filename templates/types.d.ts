@@ -12,15 +12,47 @@ interface KeyedLine {
 	/** Of an answer whose frame is marked, or 0. */
 	number: number;
 	hatched: boolean;
-	/** Of a part of the request bar. */
-	share: number;
 }
 
-/** A finding's frame: a stack, and a level of it as it was recorded. */
+/** Stacks in a row that are a finding's, and the level of its frame in them as they were recorded. */
 interface Mark {
 	number: number;
-	stack: number;
 	level: number;
+	first: number;
+	count: number;
+}
+
+/** A frame of the requests' graph that is no function: a process, or a part of its time. */
+interface Row {
+	/** Of the frames that stand on it. */
+	reason: number;
+	color: string;
+	isProcess: boolean;
+	hatched: boolean;
+}
+
+/** The stacks of the threads, of the tasks or of the requests. Each numbers its own names and stacks. */
+interface Graph {
+	/** The threads' are those of the embedded profile. */
+	tree?: string;
+	names?: string[];
+	scale: {
+		unit: string;
+		ns: number;
+		decimals: number;
+		factors: [number, number];
+		suffix: string;
+		reference: number;
+	};
+	marks: number[];
+	kernelNames: number[];
+	/** These two are by the index of a name. */
+	rows: Record<string, Row>;
+	threadGroups: Record<string, string>;
+	/** Of a compact picture. */
+	folding?: Folding;
+	/** In a comparison, a digit for each stack: 1 where any change is within the noise. */
+	steady?: string;
 }
 
 /** Rows of a digit for each frame's role, and each stack's row. */
@@ -46,6 +78,7 @@ interface TimeRange {
 type Constants = Record<
 	| "BADGE_FONT_SIZE"
 	| "BADGE_SIZE"
+	| "CHANGE_IN_BOTH"
 	| "DOMINANT_SHARE"
 	| "EMBED_DEFAULT_CLASS"
 	| "EMBED_INDEX_BASE"
@@ -65,7 +98,8 @@ type Constants = Record<
 	| "OUTLINED_WIDTH"
 	| "ROLE_FOLDED"
 	| "ROLE_SHOWN"
-	| "STRIP_ROWS",
+	| "STRIP_ROWS"
+	| "UNDERLINE_HEIGHT",
 	number
 > &
 	Record<
@@ -74,7 +108,9 @@ type Constants = Record<
 	>;
 
 interface PanelView {
-	holds: "all" | "stalls" | "idle" | "tasks";
+	holds: "all" | "stalls" | "idle" | "tasks" | "requests";
+	/** Its place in `View.graphs`. */
+	graph: number;
 	root: string;
 	heading: string | null;
 	explanation: string | null;
@@ -100,8 +136,6 @@ interface View {
 		answers: KeyedLine[];
 		legend: KeyedLine[];
 		notes: string[];
-		requestHeading: string | null;
-		requestParts: KeyedLine[];
 	};
 	panels: PanelView[];
 	layout: {
@@ -121,44 +155,25 @@ interface View {
 		fontSize: number;
 		fontWidth: number;
 	};
-	scale: {
-		unit: string;
-		ns: number;
-		factors: [number, number];
-		suffix: string;
-		reference: number;
-		negate: boolean;
-	};
+	graphs: [Graph, ...(Graph | null)[]];
 	colors: {
 		by: "reason" | "name" | "change";
 		/** The last is for frames with several reasons. */
 		reasons: { name: string; user: string; kernel: string }[];
 		change: [string, string, string];
+		negate: boolean;
 		waker: string;
+		process: string;
 		names?: string;
 		wakers?: string;
 		root?: string;
 	};
 	background?: { top: string; bottom: string; dark: boolean };
-	kernelNames: number[];
 	constants: Constants;
-	marks: Mark[];
-	/** Of a compact picture. */
-	/** In a comparison, a digit for each stack: 1 where any change is within the noise. */
-	steady?: string;
-	folding?: Folding;
-	/** Stalled tasks. Their names and stacks are numbered apart from the profile's. */
-	tasks?: {
-		tree: string;
-		names: string[];
-		threadGroups: View["threadGroups"];
-		folding: Folding;
-		marks: Mark[];
-	};
+	/** What a download is called, without its ending. */
+	fileName: string;
 	/** Of a report with a timeline. */
 	intervals?: string;
-	/** By the index of a thread's name. */
-	threadGroups: Record<string, string>;
 	attributes: Record<string, NameAttributes>;
 	nameType: string;
 	offCpu: boolean;
@@ -183,4 +198,8 @@ interface ViewState {
 	unfolded: string[];
 	stripIsOpen: boolean;
 	range: TimeRange | null;
+	/** The number of the finding whose stacks alone are drawn, or 0. */
+	finding: number;
+	/** The match that Next has got to. */
+	match: Anchor | null;
 }

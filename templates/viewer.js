@@ -1,9 +1,10 @@
 // The interactive graph. All that it shows follows from one ViewState: a click or a key changes
 // that through update(), which draws the graph and writes the state to the URL.
-import { readAddress, writeAddress } from "./address.js";
+import { isInAddress, readAddress, writeAddress } from "./address.js";
 import { hatchPattern } from "./canvas.js";
 import { html, swatch } from "./dom.js";
 import { Frame } from "./frames.js";
+import { Matches } from "./matches.js";
 import { Panel } from "./panel.js";
 import { Paths } from "./paths.js";
 import { Scroller } from "./scrolling.js";
@@ -14,6 +15,16 @@ import { view } from "./view.js";
 
 /** A frame narrower than this share of the graph is zoomed towards, to be seen. */
 const LEAST_SEEN_SHARE = 1 / 50;
+
+/** What the list of matches depends on. @type {(keyof ViewState)[]} */
+const LISTED_BY = ["search", "ignoreCase", "range", "finding", "shape"];
+
+/** @param {string} before @param {string | undefined} after */
+function kindOfTyping(before, after) {
+	if (!after) return "";
+	if (after.startsWith(before)) return before ? "adds" : "replaces";
+	return before.slice(0, -1) === after ? "deletes" : "replaces";
+}
 
 export class Viewer {
 	/** @param {import("./stacks.js").Stacks} stacks @param {{ownsPage: boolean, sideBySide: boolean}} options */
@@ -28,16 +39,16 @@ export class Viewer {
 		this.zoom = null;
 		/** @type {Frame | null} */
 		this.selected = null;
-		/** The findings' numbers. @type {Map<Frame, number[]>} */
-		this.marks = new Map();
 		/** @type {Search | null} */
 		this.search = null;
-		/** Where Next has got to, and the zoom that it stays within. @type {{list: Anchor[], index: number, scope: Frame | null} | null} */
+		/** @type {Matches | null} */
 		this.matches = null;
 		/** While a report is printed, the width that it is drawn at. */
 		this.paperWidth = 0;
-		/** Letters typed one after the other are one step in the history. */
-		this.isTyping = false;
+		/** What the last step did to the search. More of the same is one step in the history. */
+		this.typing = "";
+		/** While this is set, changes are not yet written to the address. */
+		this.isInStep = false;
 		/** @type {import("./timeline.js").Timeline | null} */
 		this.timeline = null;
 		/** @type {Panel[]} */
@@ -85,7 +96,8 @@ export class Viewer {
 			pointed = null;
 			this.announce(this.selected);
 		});
-		addEventListener("popstate", () => this.followAddress());
+		// A step that only scrolled is undone by the browser.
+		addEventListener("popstate", () => isInAddress(this.state) || this.followAddress());
 		const refit = () => {
 			if (this.graphs.clientWidth && this.graphs.clientWidth !== width) this.draw();
 			width = this.graphs.clientWidth;
@@ -94,20 +106,34 @@ export class Viewer {
 	}
 
 	followAddress() {
-		this.isTyping = false;
+		this.typing = "";
 		this.matches = null;
 		this.apply(readAddress(), null);
 		this.draw();
-		this.scroller.showWithCallees(this.select(this.zoom));
+		const { match } = this.state;
+		const inHand = match && this.search && this.locate(match);
+		if (inHand) this.scroller.show(this.select(inHand));
+		else this.scroller.showWithCallees(this.select(this.zoom));
 	}
 
 	/** @param {Partial<ViewState>} changes @param {Anchor | null} anchor zooms to this frame, wherever the changes put it */
 	update(changes, anchor = null) {
-		const isTyping = Object.keys(changes).join() === "search" && !!changes.search;
-		this.apply({ ...this.state, ...changes }, anchor);
+		const typing = kindOfTyping(this.state.search, changes.search);
+		const goesOn = typing === this.typing || (typing === "adds" && this.typing === "replaces");
+		const keepsMatches = !LISTED_BY.some((key) => key in changes);
+		if (!keepsMatches) this.matches = null;
+		this.apply({ ...this.state, ...(keepsMatches ? {} : { match: null }), ...changes }, anchor);
 		this.draw();
-		writeAddress(this.state, isTyping && this.isTyping);
-		this.isTyping = isTyping;
+		if (!this.isInStep) writeAddress(this.state, !!typing && typing !== "replaces" && goesOn);
+		this.typing = typing;
+	}
+
+	/** Makes several changes one step in the history. @param {() => void} change */
+	inOneStep(change) {
+		this.isInStep = true;
+		change();
+		this.isInStep = false;
+		writeAddress(this.state, false);
 	}
 
 	/** Works out again only what depends on a part that changed. @param {ViewState} state @param {Anchor | null} anchor */
@@ -123,7 +149,7 @@ export class Viewer {
 		this.state = state;
 		if (newPaths) this.paths = new Paths(this.stacks, state);
 		if (newWeights) this.timeline?.show(state.range);
-		if (newPaths || newWeights) this.buildRoots();
+		if (newPaths || newWeights || changed("finding")) this.buildRoots();
 		if (newPaths || newWeights || changed("search", "ignoreCase")) this.buildSearch();
 
 		const zoom = anchor
@@ -134,17 +160,14 @@ export class Viewer {
 	}
 
 	buildRoots() {
-		this.roots = view.panels.map((panel) => Frame.root(this.paths, panel));
+		const { stacks, state } = this;
+		const isChosen = stacks.marks.has(state.finding);
+		const chosen = isChosen ? stacks.marks.stacksOf(state.finding, stacks.count) : null;
+		this.roots = view.panels.map((panel) => Frame.root(this.paths, panel, chosen));
 		this.selected = null;
-		this.marks = new Map();
-		for (const mark of view.folding ? this.stacks.marks : []) {
-			const frame = this.locate(this.stacks.anchorOf(mark));
-			if (frame) this.marks.set(frame, [...(this.marks.get(frame) ?? []), mark.number]);
-		}
 	}
 
 	buildSearch() {
-		this.matches = null;
 		try {
 			this.search = this.state.search ? new Search(this.paths, this.state) : null;
 		} catch (error) {
@@ -155,9 +178,9 @@ export class Viewer {
 
 	draw() {
 		const widths = this.panels.map((panel) => panel.measure());
-		this.toolbar.refresh();
 		this.graphs.classList.toggle("upwards", !this.state.shape.endsWith("icicle"));
 		this.panels.forEach((panel, index) => panel.draw(widths[index]));
+		this.toolbar.refresh();
 		this.select(this.selected);
 	}
 
@@ -185,15 +208,15 @@ export class Viewer {
 	zoomTo(frame) {
 		this.matches = null;
 		this.selected = frame;
-		this.update(this.zoomState(frame));
+		this.update({ ...this.zoomState(frame), match: null });
 		this.graphs.focus({ preventScroll: true });
 		this.scroller.show(this.select(frame));
 	}
 
-	/** Undoes the zoom and the unfolding. */
+	/** Undoes the zoom, the unfolding and the choice of a finding. */
 	reset() {
 		this.matches = this.selected = null;
-		this.update({ ...this.zoomState(null), unfolded: [] });
+		this.update({ ...this.zoomState(null), unfolded: [], finding: 0 });
 		this.graphs.focus({ preventScroll: true });
 	}
 
@@ -214,7 +237,7 @@ export class Viewer {
 			const before = top(frame);
 			this.refold({ unfolded: [...this.state.unfolded, frame.text] });
 			// The graph has grown, and the frame should stay under the pointer.
-			this.scroller.by(top(this.locate(anchor)) - before);
+			this.scroller.byExactly(top(this.locate(anchor)) - before);
 		} else {
 			this.zoomTo(frame);
 		}
@@ -227,13 +250,30 @@ export class Viewer {
 		this.scroller.showWithCallees(this.zoom ? this.select(this.zoom) : undefined);
 	}
 
-	/** @param {Mark} mark */
-	showFinding(mark) {
+	/** Draws its stacks alone, and zooms to the last frame that all of them share, up to its mark.
+	 * @param {number} finding */
+	showFinding(finding) {
 		const shape = this.state.shape.endsWith("icicle") ? "icicle" : "flame";
-		this.matches = null;
-		this.update({ shape, range: null }, this.stacks.anchorOf(mark));
+		this.inOneStep(() => {
+			this.update({ shape, range: null, finding, ...this.zoomState(null) });
+			let frame = this.roots.find((root) => root.members.length);
+			if (!frame) return;
+
+			const { offsets } = this.stacks;
+			const example = frame.members[0];
+			let marked = 0;
+			this.stacks.marks.forEach((stack, level, number) => {
+				if (stack === example && number === finding) marked = offsets[stack] + level;
+			});
+			while (frame.children[0]?.members === frame.members) {
+				if (frame.children[0].positionIn(example) > marked) break;
+				frame = frame.children[0];
+			}
+			this.selected = frame;
+			this.update(this.zoomState(frame));
+		});
 		this.graphs.focus({ preventScroll: true });
-		this.scroller.showWithCallees(this.select(this.zoom));
+		this.scroller.showWithCallees(this.select(this.selected));
 	}
 
 	/** @param {Frame | null | undefined} frame */
@@ -247,23 +287,24 @@ export class Viewer {
 
 	/** Returns its element, if it is drawn. @param {Frame | null} frame */
 	select(frame) {
-		const elements = this.canvases.map((canvas) => frame && canvas.elementOf.get(frame));
-		for (const element of this.graphs.querySelectorAll(".selected"))
-			element.classList.remove("selected");
+		const elements = this.canvases.map((canvas) => canvas.drawCursor(frame));
+		this.graphs
+			.querySelectorAll(".selected")
+			.forEach(({ classList }) => classList.remove("selected"));
 		for (const element of elements) element?.classList.add("selected");
 		this.selected = frame;
 		this.announce(frame);
-		return elements.find(Boolean) ?? undefined;
+		return elements.find(Boolean);
 	}
 
-	/** Selects a frame, zooming as little as it takes to show it, and no further out than `scope`.
-	 * @param {Frame} frame @param {Frame | null} scope */
-	reveal(frame, scope) {
+	/** Selects a frame, zooming as little as it takes to show it, and no further out than a depth.
+	 * @param {Frame} frame @param {number} scopeDepth */
+	reveal(frame, scopeDepth) {
 		const showsIt = (/** @type {Frame} */ around) =>
 			frame.width >= around.width * LEAST_SEEN_SHARE;
 		const shown = this.zoom?.root === frame.root ? this.zoom : frame.root;
 		if (!this.select(frame) || !showsIt(shown)) {
-			const around = [frame.root, ...frame.lineage].slice(scope?.depth).find(showsIt);
+			const around = [frame.root, ...frame.lineage].slice(scopeDepth).find(showsIt);
 			const stripIsOpen = this.state.stripIsOpen || this.panelOf(frame).isStrip;
 			this.update({ ...this.zoomState(around ?? frame), stripIsOpen });
 		}
@@ -273,18 +314,8 @@ export class Viewer {
 
 	/** @param {number} direction */
 	stepMatch(direction) {
-		const { search, zoom } = this;
-		if (!search) return;
-		if (!this.matches) {
-			const scope = zoom && search.leadsToMatch(zoom) ? zoom : null;
-			const list = (scope ? [scope] : this.roots).flatMap((frame) => search.list(frame));
-			this.matches = { list, scope, index: direction < 0 ? 0 : -1 };
-		}
-		const { matches } = this;
-		const count = matches.list.length;
-		matches.index = count && (matches.index + direction + count) % count;
-		const frame = count && this.locate(matches.list[matches.index]);
-		if (frame) this.reveal(frame, matches.scope);
+		if (!this.search) return;
+		(this.matches ??= new Matches(this, this.search)).step(direction);
 		this.toolbar.refresh();
 		this.scroller.show(this.select(this.selected));
 	}
@@ -301,7 +332,7 @@ export class Viewer {
 		} else if (from?.parent) {
 			to = from.parent;
 		}
-		if (to) this.reveal(to, null);
+		if (to) this.reveal(to, 0);
 	}
 
 	async copyStack() {

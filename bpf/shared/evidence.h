@@ -88,6 +88,7 @@ struct endpoint_totals {
 /* The waits of one request that have one stack. */
 struct request_wait {
 	__u64 stack, ns;
+	__u64 since_ns;			    /* when the first of those began */
 	__u64 pending_ns, pending_since_ns; /* not yet known to be the request's */
 	__u16 evidence;
 	__u8 state;

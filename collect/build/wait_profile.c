@@ -509,9 +509,11 @@ static void add_slow_requests(struct builder *builder)
 		/* Nodes stand in for keys until the tree is whole. */
 		list_for_each(wait, &slow->waits)
 			kept_request_add_wait(
-				&request, (struct kept_wait){
-						  node_of_request_wait(builder, wait, head->serial),
-						  wait->ns });
+				&request,
+				(struct kept_wait){
+					node_of_request_wait(builder, wait, head->serial), wait->ns,
+					MAX(wait->since_ns, head->opened_ns + 1) -
+						head->opened_ns });
 		kept_requests_add(kept, request);
 	}
 

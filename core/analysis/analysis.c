@@ -86,7 +86,8 @@ void analysis_gather(struct findings *findings_ret, struct waits *waits, const s
 		changes_gather(findings_ret, waits, scale, asks_for_cpu_waits);
 	else
 		findings_gather(findings_ret, waits, scale);
-	add_site(findings_ret, waits);
+	findings_number_waits(findings_ret, waits, false);
+	add_sites(findings_ret, waits);
 }
 
 bool analysis_check_gate(struct verdict *verdict_ret, struct waits *waits, struct gate_input input,

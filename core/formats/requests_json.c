@@ -109,7 +109,8 @@ bool read_request_detail(const struct detail_input *input)
 			kept_request_add_wait(
 				&request,
 				(struct kept_wait){ strtoull(key, NULL, 16),
-						    json_count_value(json_array_get(item, 1)) });
+						    json_count_value(json_array_get(item, 1)),
+						    json_count_value(json_array_get(item, 2)) });
 	}
 	kept_requests_add(&input->details->kept_requests, request);
 	return true;
@@ -125,8 +126,10 @@ void list_request_details(const struct detail_output *output)
 
 		list_for_each(wait, &request->waits)
 			json_array_append_new(
-				waits, json_pack("[oo]", json_sprintf("%016" PRIx64, wait->key),
-						 json_count(wait->ns)));
+				waits,
+				json_pack("[ooo*]", json_sprintf("%016" PRIx64, wait->key),
+					  json_count(wait->ns),
+					  wait->start_ns ? json_count(wait->start_ns) : NULL));
 		json_set_count(object, "start_ns", request->start_ns);
 		json_set_count(object, "latency_ns", request->latency_ns);
 		json_set_count(object, "queued_ns", request->queued_ns);

@@ -113,6 +113,7 @@ static bool stack_detail_from_json(const json_t *object, struct stack_detail *de
 		reason_parse(slice_of(reason), &parsed);
 	*detail_ret = (struct stack_detail){
 		.key = strtoull(key, NULL, 16),
+		.recorded_key = strtoull(json_string_at(object, "recorded_key") ?: "", NULL, 16),
 		.state = (char)(state && state[0] >= '?' && state[0] <= 'Z' ? state[0] : 0),
 		.reason = parsed,
 		.kind = KIND_UNDECIDED,
@@ -217,6 +218,11 @@ json_t *stack_detail_to_json(const struct details *details, const struct stack_d
 					     json_sprintf("%016" PRIx64, detail->key), "weight",
 					     weight, "reason", reason_name(detail->reason)));
 
+	/* Holders go on naming a stack by its first key, after a comparison has renamed its frames.
+	 */
+	if (detail->recorded_key && detail->recorded_key != detail->key)
+		json_object_set_new(object, "recorded_key",
+				    json_sprintf("%016" PRIx64, detail->recorded_key));
 	if (detail->state)
 		json_object_set_new(object, "state", json_stringn(&detail->state, 1));
 	if (detail->kind != KIND_UNDECIDED)

@@ -158,6 +158,7 @@ static int compare_identity(const struct stack_detail *a, const struct stack_det
 		       COMPARE(a->service, b->service) ?:
 		       COMPARE(a->state, b->state)    ?:
 		       COMPARE(is_counted(a), is_counted(b)) ?:
+		       COMPARE(a->recorded_key, b->recorded_key) ?:
 		       strcmp(names_text(ids, a->recording), names_text(ids, b->recording));
 }
 

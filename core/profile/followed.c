@@ -177,7 +177,8 @@ bool profile_split_followed(struct profile **profile, struct error *error)
 }
 
 /* Adds a side of `from`, which may be NULL, to the only side of `to`. */
-static bool add_side(struct profile *to, const struct profile *from, enum side_index side)
+static bool add_side(struct profile *to, const struct profile *from, enum side_index side,
+		     const uint64_t *weights)
 {
 	struct error error;
 
@@ -187,7 +188,9 @@ static bool add_side(struct profile *to, const struct profile *from, enum side_i
 	CLEANUP(copying_free) struct copying copying = begin_copying(from, side, to);
 
 	for (uint32_t node = 1; node < from->tree.nodes.count; node++)
-		if (!copy_weight(&copying, node, profile_weight(from, side, node), &error))
+		if (!copy_weight(&copying, node,
+				 weights ? weights[node] : profile_weight(from, side, node),
+				 &error))
 			return false;
 	list_for_each(detail, &from->sides[side].details.stacks)
 		copy_detail(&copying, detail);
@@ -211,27 +214,32 @@ static bool join_metric(struct profile *site, const struct profile *profile, enu
 	if (own && followed)
 		frame_infos_merge(&both->sides[AFTER].details.frames,
 				  &followed->sides[side].details.frames);
-	return add_side(both, own, side) && add_side(both, followed, side);
+	return add_side(both, own, side, NULL) && add_side(both, followed, side, NULL);
 }
 
-struct profile *profile_with_followed(const struct profile *profile, enum side_index side)
+bool profile_has_followed(const struct profile *profile, enum side_index side)
 {
 	const struct profile *followed = metric_find(profile, METRIC_FOLLOWED);
 
-	if (!followed || !followed->sides[side].details.services.count)
-		return NULL;
+	return followed && followed->sides[side].details.services.count;
+}
 
+struct profile *profile_with_followed(const struct profile *profile, enum side_index side,
+				      const uint64_t *weights)
+{
+	const struct profile *followed = metric_find(profile, METRIC_FOLLOWED);
 	struct profile *site = profile_new();
 	struct details *details = &site->sides[AFTER].details;
 
-	site->decimals = MAX(profile->decimals, followed->decimals);
+	site->decimals = MAX(profile->decimals, followed ? followed->decimals : 0);
 	details_copy_objects(details, &profile->sides[side].details);
-	copy_services(&followed->sides[side].details, details, true);
-	frame_infos_merge(&details->frames, &followed->sides[side].details.frames);
-	if (!add_side(site, profile, side) || !add_side(site, followed, side) ||
+	if (followed) {
+		copy_services(&followed->sides[side].details, details, true);
+		frame_infos_merge(&details->frames, &followed->sides[side].details.frames);
+	}
+	if (!add_side(site, profile, side, weights) || !add_side(site, followed, side, NULL) ||
 	    !join_metric(site, profile, side, METRIC_ON_CPU) ||
 	    !join_metric(site, profile, side, METRIC_TASKS)) {
-		/* The sum is past a limit, which each part alone is not. */
 		profile_free(site);
 		return NULL;
 	}

@@ -9,5 +9,10 @@
 /* Of a fresh recording, whose services say which they are. It replaces the profile. */
 bool profile_split_followed(struct profile **profile, struct error *error);
 
-/* One side, with the followed processes among its own. NULL if there are none. */
-struct profile *profile_with_followed(const struct profile *profile, enum side_index side);
+bool profile_has_followed(const struct profile *profile, enum side_index side);
+/*
+ * One side, with any followed processes among its own. `weights` has one for each of its nodes.
+ * NULL if the sum is past a limit.
+ */
+struct profile *profile_with_followed(const struct profile *profile, enum side_index side,
+				      const uint64_t *weights);

@@ -63,10 +63,12 @@ void kept_request_add_wait(struct kept_request *request, struct kept_wait wait)
 	list_for_each(each, &request->waits)
 		if (each->key == wait.key)
 			known = each;
-	if (known)
+	if (known) {
 		known->ns = add_saturated(known->ns, wait.ns);
-	else
+		known->start_ns = MIN(known->start_ns, wait.start_ns);
+	} else {
 		list_add(&request->waits, wait);
+	}
 	list_sort(&request->waits, longest_first);
 	request->waits.count = MIN(request->waits.count, MAX_KEPT_WAITS);
 }

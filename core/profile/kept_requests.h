@@ -10,6 +10,7 @@ enum {
 struct kept_wait {
 	uint64_t key; /* of its stack, as the file has it */
 	uint64_t ns;
+	uint64_t start_ns; /* of the first, from the request's arrival; 0 if that is not known */
 };
 
 /* It owns its strings and its waits. */

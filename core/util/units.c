@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <time.h>
 
 uint64_t power_of_ten(unsigned exponent)
 {
@@ -170,6 +171,17 @@ struct phrase format_rough_percent(double share)
 	else
 		snprintf(phrase.text, sizeof(phrase.text), "%.*f%%", percent > 0 && percent < 9.95,
 			 percent);
+	return phrase;
+}
+
+struct phrase format_utc(const char *format, uint64_t unix_seconds)
+{
+	/* A damaged file can have a year that does not fit. */
+	time_t seconds = (time_t)MIN(unix_seconds, UINT64_MAX / NS_PER_S);
+	struct phrase phrase;
+	struct tm parts;
+
+	strftime(phrase.text, sizeof(phrase.text), format, gmtime_r(&seconds, &parts));
 	return phrase;
 }
 

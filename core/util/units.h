@@ -38,6 +38,8 @@ struct phrase format_time(double ns);				  /* 1.23 s */
 struct phrase format_bytes(double bytes);			  /* 1.23 MB, in powers of 1,000 */
 struct phrase format_percent(double share);			  /* 4.56% */
 struct phrase format_rough_percent(double share);		  /* 4.6%, 46% */
+/* By a format of strftime(). In UTC, so that the same input gives the same bytes anywhere. */
+struct phrase format_utc(const char *format, uint64_t unix_seconds);
 /* "1 thread", "2 threads". The noun must take a plain -s. */
 struct phrase format_counted(uint64_t count, const char *noun);
 

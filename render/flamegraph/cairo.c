@@ -119,7 +119,7 @@ static void paint_label(struct painter *painter, const struct scene *scene,
 	cairo_rectangle(cairo, frame->patch.x, frame->patch.y, frame->patch.width,
 			frame->patch.height);
 	cairo_clip(cairo);
-	use_color(cairo, LABEL_COLOR);
+	use_color(cairo, frame->has_light_label ? PAPER_COLOR : LABEL_COLOR);
 	cairo_move_to(cairo, frame->label_x, frame->baseline);
 	show_text(painter, &(struct font){ scene->font, scene->font_size }, frame->label);
 	cairo_restore(cairo);
@@ -157,6 +157,8 @@ static void paint(cairo_surface_t *surface, const struct scene *scene,
 			paint_patch(painter.cairo,
 				    &(struct patch){ frame->patch.x - 0.5, frame->patch.y, 1,
 						     frame->patch.height, PAPER_COLOR });
+	list_for_each(underline, &scene->underlines)
+		paint_patch(painter.cairo, &underline->patch);
 	list_for_each(badge, &scene->badges)
 		paint_badge(&painter, badge);
 	cairo_destroy(painter.cairo);

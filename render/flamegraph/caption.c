@@ -2,12 +2,12 @@
 
 #include <math.h>
 
+#include "core/analysis/account/requests_view.h"
+#include "core/analysis/account/site.h"
 #include "core/analysis/compare/changes.h"
 #include "core/profile/frame.h"
 #include "core/profile/metrics.h"
-#include "render/flamegraph/marks.h"
-#include "render/flamegraph/request_bar.h"
-#include "render/flamegraph/task_graph.h"
+#include "render/flamegraph/panels.h"
 #include "render/wording/change.h"
 #include "render/wording/verdict.h"
 
@@ -34,10 +34,18 @@ bool analysis_is_compact(const struct analysis *analysis)
 	       !options->chart && !has_classic_palette(analysis);
 }
 
-static bool has_time(const struct analysis *analysis, enum panel panel)
+bool analysis_draws_requests(const struct analysis *analysis)
 {
-	return analysis->findings.totals.by_panel[AFTER][panel] ||
-	       analysis->findings.totals.by_panel[BEFORE][panel];
+	const struct draw_options *options = analysis->options;
+	/* These speak of the profile's own stacks and weights. */
+	bool is_about_stacks =
+		options->reverse || options->separate_threads || options->reference_total > 0 ||
+		options->attributes.list.count ||
+		(!analysis_is_comparison(analysis) && analysis->scale.factors[AFTER] != 1);
+
+	return analysis_is_compact(analysis) && !is_about_stacks &&
+	       !has_time(analysis, PANEL_RUNNING) &&
+	       drawn_account(&analysis->findings, analysis->waits, AFTER);
 }
 
 bool analysis_is_split(const struct analysis *analysis)
@@ -53,15 +61,22 @@ uint32_t color_of_figures(const struct analysis *analysis, const double figures[
 	double larger = MAX(figures[AFTER], figures[BEFORE]);
 	double change = larger > 0 ? growth / larger : 0;
 
+	if (MIN(figures[AFTER], figures[BEFORE]) > 0)
+		change *= CHANGE_IN_BOTH;
 	return color_of_change(analysis->options->negate ? -change : change);
 }
 
 uint32_t color_of_finding(const struct analysis *analysis, const struct finding *finding)
 {
-	return analysis_is_comparison(analysis)
-		       ? color_of_figures(analysis, finding->figures,
-					  finding->rank > 0 ? finding->change.estimate : 0)
-		       : color_of_reason(finding->reason, false);
+	if (!analysis_is_comparison(analysis))
+		return color_of_reason(finding->reason, false);
+
+	/* The legend's own colour for its first word, however large the change. */
+	double larger = MAX(finding->figures[AFTER], finding->figures[BEFORE]);
+	bool has_changed = finding->rank > 0 && finding->change.estimate != 0;
+
+	return color_of_figures(analysis, finding->figures,
+				has_changed ? copysign(larger, finding->change.estimate) : 0);
 }
 
 static char *default_title(const struct analysis *analysis)
@@ -94,7 +109,8 @@ static void add_answer(struct caption *caption, const struct analysis *analysis,
 		text_add_string(&text, " This counts as idle time.");
 	list_add(&caption->answers,
 		 (struct keyed_line){ take_unmarked(&text), color,
-				      caption->compact && number <= MAX_MARKS ? number : 0 });
+				      caption->compact && number <= MAX_MARKS ? number : 0,
+				      .place = number });
 }
 
 /* So that three gains cannot hide a loss, nor a fixed stall the idle wait that took its place. */
@@ -136,16 +152,6 @@ static void write_answers(struct caption *caption, const struct analysis *analys
 	}
 }
 
-static uint64_t unsure_weight(const struct analysis *analysis)
-{
-	uint64_t weight = 0;
-
-	list_for_each(wait, &analysis->waits->list)
-		if (wait->kind == KIND_IDLE_GUESSED && wait->side == AFTER)
-			weight += wait->weight;
-	return weight;
-}
-
 static void add_key(struct caption *caption, const char *text, uint32_t color)
 {
 	list_add(&caption->legend, (struct keyed_line){ copy_string(text), color });
@@ -154,14 +160,33 @@ static void add_key(struct caption *caption, const char *text, uint32_t color)
 static void add_change_keys(struct caption *caption, double sign, bool has_noise)
 {
 	add_key(caption, "removed", color_of_change(-sign));
-	add_key(caption, "shrank", color_of_change(-sign / 2));
+	add_key(caption, "shrank", color_of_change(-sign * CHANGE_IN_BOTH));
 	add_key(caption, has_noise ? "within the noise" : "unchanged", color_of_change(0));
-	add_key(caption, "grew", color_of_change(sign / 2));
+	add_key(caption, "grew", color_of_change(sign * CHANGE_IN_BOTH));
 	add_key(caption, "new", color_of_change(sign));
+}
+
+static bool is_drawn_part(const struct analysis *analysis, enum reason reason, bool is_queue)
+{
+	const struct site *site = analysis->findings.whole[AFTER];
+	const struct accounts *accounts =
+		site ? &site->findings.accounts : &analysis->findings.accounts;
+
+	for (size_t i = 0; analysis_draws_requests(analysis) && i < accounts->count; i++)
+		list_for_each(part, &accounts->at[i].parts)
+			if (part->reason == reason && request_part_is_queue(part) == is_queue)
+				return true;
+	return false;
 }
 
 static bool has_reason(const struct analysis *analysis, enum reason reason)
 {
+	const struct site *site = analysis->findings.whole[AFTER];
+	bool is_of_holder = site && site->findings.totals.by_reason[AFTER][PANEL_STALLS][reason];
+
+	if (is_drawn_part(analysis, reason, false) ||
+	    (is_of_holder && analysis_draws_requests(analysis)))
+		return true;
 	for (enum panel panel = 0; panel < PANEL_COUNT; panel++)
 		if (analysis->findings.totals.by_reason[AFTER][panel][reason])
 			return true;
@@ -174,6 +199,8 @@ static bool has_reason(const struct analysis *analysis, enum reason reason)
 
 static void add_reason_keys(struct caption *caption, const struct analysis *analysis)
 {
+	if (is_drawn_part(analysis, REASON_OTHER, true))
+		add_key(caption, "queued", QUEUED_COLOR);
 	for (enum reason i = 1; i <= REASON_COUNT; i++) {
 		enum reason reason = i % REASON_COUNT;
 
@@ -201,100 +228,6 @@ static void write_legend(struct caption *caption, const struct analysis *analysi
 	}
 }
 
-static bool has_thread_findings(const struct analysis *analysis)
-{
-	list_for_each(finding, &analysis->findings.stalls)
-		if (!finding->is_of_tasks)
-			return true;
-	return analysis_is_comparison(analysis);
-}
-
-/* Stalls are a strip if no finding lies in them. Idle time is one, unless it is all there is. */
-static void choose_strip(struct panel_caption *panel, const struct analysis *analysis)
-{
-	const uint64_t *totals = analysis->findings.totals.by_panel[AFTER];
-
-	if (!analysis_is_compact(analysis) || !analysis_is_split(analysis))
-		return;
-	if (panel->panel == PANEL_IDLE) {
-		panel->is_strip = has_thread_findings(analysis) || has_task_findings(analysis);
-		panel->strip_width = 1;
-	} else {
-		panel->is_strip = !has_thread_findings(analysis);
-		panel->strip_width =
-			MIN((double)totals[PANEL_STALLS] / (double)totals[PANEL_IDLE], 1);
-	}
-}
-
-static char *explain_panel(const struct panel_caption *panel, const struct analysis *analysis)
-{
-	uint64_t unsure = analysis_is_compact(analysis) ? unsure_weight(analysis) : 0;
-	AUTO_TEXT struct text text = {};
-	const char *waiter = waiter_noun(analysis);
-
-	if (panel->panel != PANEL_IDLE && panel->is_strip)
-		return copy_string(
-			"none is large enough to be a finding; drawn at the scale of the idle time");
-	if (panel->panel != PANEL_IDLE)
-		return format_string("%ss held up in the middle of their work", waiter);
-	text_printf(&text, "%ss at rest, waiting for work", waiter);
-	if (unsure)
-		text_printf(&text, "; %s of it is unsure",
-			    format_scaled(&analysis->scale, AFTER, unsure).text);
-	if (panel->is_strip || (analysis_is_split(analysis) && !analysis_is_compact(analysis)))
-		text_add_string(&text, "; drawn at its own scale");
-	return text_take(&text);
-}
-
-static struct panel_caption caption_panel(const struct analysis *analysis, enum panel panel)
-{
-	const struct scale *scale = &analysis->scale;
-	uint64_t after = analysis->findings.totals.by_panel[AFTER][panel];
-	uint64_t before = analysis->findings.totals.by_panel[BEFORE][panel];
-	const char *name = panel == PANEL_IDLE ? "Idle" : "Stalls";
-	struct panel_caption caption = { panel, "all" };
-
-	if (analysis_is_comparison(analysis))
-		caption.heading = format_string(
-			"%s: %s → %s (%s)", name, format_scaled(scale, BEFORE, before).text,
-			format_scaled(scale, AFTER, after).text,
-			format_growth(scaled(scale, BEFORE, before), scaled(scale, AFTER, after))
-				.text);
-	else
-		caption.heading =
-			format_string("%s: %s", name, format_scaled(scale, AFTER, after).text);
-	choose_strip(&caption, analysis);
-	caption.explanation = explain_panel(&caption, analysis);
-	if (analysis_is_split(analysis))
-		caption.root_name = panel == PANEL_IDLE ? "all idle time" : "all stalls";
-	return caption;
-}
-
-static void write_panels(struct caption *caption, const struct analysis *analysis)
-{
-	bool stalls = has_time(analysis, PANEL_STALLS), idle = has_time(analysis, PANEL_IDLE);
-	bool running = has_time(analysis, PANEL_RUNNING);
-
-	caption->split = analysis_is_split(analysis);
-	if (caption->compact && has_task_findings(analysis))
-		list_add(
-			&caption->panels,
-			(struct panel_caption){
-				PANEL_STALLS, "all stalled tasks",
-				copy_string(
-					capital_plural(task_noun(analysis->waits->profile)).text),
-				copy_string(
-					"suspended in the middle of their work; the threads are below"),
-				.of_tasks = true });
-	if (!running && (caption->split || (analysis->waits->off_cpu && stalls != idle))) {
-		for (enum panel panel = 0; panel < PANEL_COUNT; panel++)
-			if (has_time(analysis, panel))
-				list_add(&caption->panels, caption_panel(analysis, panel));
-	} else if (running || stalls || idle) {
-		list_add(&caption->panels, (struct panel_caption){ PANEL_STALLS, "all" });
-	}
-}
-
 static bool leaves_computing_out(const struct analysis *analysis)
 {
 	if (has_time(analysis, PANEL_RUNNING) ||
@@ -306,31 +239,45 @@ static bool leaves_computing_out(const struct analysis *analysis)
 	return false;
 }
 
+static void add_how_to_read(struct text *text, const struct caption *caption,
+			    const struct analysis *analysis)
+{
+	bool draws_requests = analysis_draws_requests(analysis);
+
+	if (analysis_is_comparison(analysis))
+		text_add_string(
+			text,
+			"Each stack is as wide as the larger of its two sides, so what went away is drawn too. ");
+	if (draws_requests)
+		text_add_string(
+			text,
+			"A dark row is a process, and its time is shared out in proportion among the stacks that wait for it. ");
+	else if (has_time(analysis, PANEL_RUNNING))
+		text_add_string(text, "Each thread is as wide as its lifetime in the recording. ");
+	else if (analysis->waits->off_cpu && analysis->waits->unit.ns > 0 && caption->panels.count)
+		text_printf(
+			text,
+			"%s wait side by side, so their waiting can add up to more than the length of the recording. ",
+			capital_plural(waiter_noun(analysis)).text);
+	if (!draws_requests && leaves_computing_out(analysis))
+		text_add_string(text,
+				"The graph has no time on the CPU; --metric on-cpu draws that. ");
+	if (caption->compact && analysis->findings.stalls.count)
+		text_add_string(text, "A finding's time is underlined. ");
+	if (analysis_coloring(analysis) == COLORING_REASON && caption->panels.count)
+		text_add_string(text, "Kernel frames are a shade darker. ");
+	if (caption->compact && caption->panels.count)
+		text_add_string(
+			text,
+			"A pale box stands for several library or kernel frames, and start-up, scheduler and interpreter frames are left out; --frames all draws them. ");
+}
+
 static void write_notes(struct caption *caption, const struct analysis *analysis, double cut_off)
 {
 	CLEANUP(lines_free) struct lines caveats = {};
 	AUTO_TEXT struct text text = {};
 
-	if (analysis_is_comparison(analysis))
-		text_add_string(
-			&text,
-			"Each stack is as wide as the larger of its two sides, so what went away is drawn too. ");
-	if (has_time(analysis, PANEL_RUNNING))
-		text_add_string(&text, "Each thread is as wide as its lifetime in the recording. ");
-	else if (analysis->waits->off_cpu && analysis->waits->unit.ns > 0 && caption->panels.count)
-		text_printf(
-			&text,
-			"%s wait side by side, so their waiting can add up to more than the length of the recording. ",
-			capital_plural(waiter_noun(analysis)).text);
-	if (leaves_computing_out(analysis))
-		text_add_string(&text,
-				"The graph has no time on the CPU; --metric on-cpu draws that. ");
-	if (analysis_coloring(analysis) == COLORING_REASON && caption->panels.count)
-		text_add_string(&text, "Kernel frames are a shade darker. ");
-	if (caption->compact && caption->panels.count)
-		text_add_string(
-			&text,
-			"A pale box stands for several library or kernel frames, and start-up, scheduler and interpreter frames are left out; --frames all draws them. ");
+	add_how_to_read(&text, caption, analysis);
 	if (text.length) {
 		text_cut(&text, text.length - 1);
 		list_add(&caption->notes, text_take(&text));
@@ -367,9 +314,8 @@ void caption_write(struct caption *caption_ret, const struct analysis *analysis,
 	add_headline(&text, analysis);
 	caption_ret->headline = take_unmarked(&text);
 	write_answers(caption_ret, analysis);
-	caption_add_request_bar(caption_ret, analysis);
 	write_legend(caption_ret, analysis);
-	write_panels(caption_ret, analysis);
+	caption_add_panels(caption_ret, analysis);
 	write_notes(caption_ret, analysis, cut_off);
 }
 
@@ -388,8 +334,6 @@ void caption_free(struct caption *caption)
 	free(caption->headline);
 	keyed_lines_free(&caption->answers);
 	keyed_lines_free(&caption->legend);
-	free(caption->request_heading);
-	keyed_lines_free(&caption->request_parts);
 	list_for_each(panel, &caption->panels) {
 		free(panel->heading);
 		free(panel->explanation);

@@ -1,6 +1,7 @@
 /* The words around a graph, which the still picture and the page's script both show. */
 #pragma once
 
+#include "render/flamegraph/graph.h"
 #include "render/wording/wording.h"
 
 enum {
@@ -12,7 +13,7 @@ struct keyed_line {
 	uint32_t color;
 	unsigned number; /* of an answer whose frame is marked, or 0 */
 	bool hatched;
-	double share; /* of a part of the request bar */
+	size_t place; /* of an answer among the stalls, from 1; or 0 */
 };
 
 struct keyed_lines {
@@ -24,17 +25,15 @@ struct panel_caption {
 	enum panel panel;
 	const char *root_name;
 	char *heading, *explanation; /* NULL for a lone panel that needs none */
-	bool of_tasks;		     /* it draws tasks, not threads */
-	bool is_strip;		     /* only its first rows are drawn, until it is clicked */
-	double strip_width;	     /* as a share of the picture's */
+	enum graph_kind graph;
+	bool is_strip;	    /* only its first rows are drawn, until it is clicked */
+	double strip_width; /* as a share of the picture's */
 };
 
 /* All text is plain and printable. */
 struct caption {
 	char *title, *subtitle, *facts, *headline;
 	struct keyed_lines answers, legend;
-	char *request_heading; /* NULL if there is no request bar */
-	struct keyed_lines request_parts;
 	bool split, compact;
 	double cut_off;
 	LIST(struct panel_caption) panels;
@@ -50,6 +49,8 @@ enum coloring {
 enum coloring analysis_coloring(const struct analysis *analysis);
 /* Whether frames are folded and findings marked. Otherwise it is the classic graph. */
 bool analysis_is_compact(const struct analysis *analysis);
+/* Whether the first panel is the requests' time. */
+bool analysis_draws_requests(const struct analysis *analysis);
 /* Whether stalls and idle time each get a panel. */
 bool analysis_is_split(const struct analysis *analysis);
 uint32_t color_of_finding(const struct analysis *analysis, const struct finding *finding);

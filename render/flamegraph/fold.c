@@ -18,15 +18,20 @@
  */
 #include "render/flamegraph/fold.h"
 
+#include "core/analysis/judge/call_site.h"
 #include "core/profile/frame.h"
 
 enum {
 	/* Past this many rows, the program's outer frames are folded too, as a framework's are. */
 	MAX_COMFORTABLE_ROWS = 32,
-	INNER_FRAMES_KEPT = 8,
+	MAX_ROWS_OF_REQUESTS = 24, /* which have more panels below them */
 	/* So few frames before the one that says why are only a system call's wrappers. */
 	MAX_KERNEL_WRAPPERS = 3,
 };
+
+/* How many of the program's innermost frames each attempt keeps. One stack needs only the first
+ * two, and stacks that stand on each other may need all. */
+static const size_t inner_frames_kept[] = { SIZE_MAX, 8, 3, 1 };
 
 /* Shares of a panel: a branch that is worth a box, and stacks that are wide enough to add rows. */
 static const double wide_share = 0.03, visible_share = 0.01;
@@ -44,22 +49,21 @@ struct node_widths {
 
 struct folder {
 	const struct waits *waits;
-	const struct scale *scale;
-	bool split;
+	const struct fold_options *options;
 	struct classifier classifier;
 	uint32_t *thread_groups;
-	struct path path, waker;
+	struct path whole, path, waker; /* the second is the stack in hand, within the first */
 	/* As it is drawn: a root for each panel, then thread groups. */
 	struct tree tree;
 	struct path nodes; /* one for each role */
-	bool too_tall[PANEL_COUNT];
+	unsigned attempts[PANEL_COUNT];
 };
 
 static void folder_free(struct folder *folder)
 {
 	classifier_free(&folder->classifier);
 	free(folder->thread_groups);
-	free(folder->path.at);
+	free(folder->whole.at);
 	free(folder->waker.at);
 	tree_free(&folder->tree);
 	free(folder->nodes.at);
@@ -96,7 +100,7 @@ static bool is_notice(const struct folder *folder, size_t index)
 	return false;
 }
 
-static void choose_user_roles(struct folder *folder, const struct stack_shape *shape, bool too_tall,
+static void choose_user_roles(struct folder *folder, const struct stack_shape *shape, size_t kept,
 			      uint8_t *roles)
 {
 	size_t first_interpreted = 0, last_interpreted = 0, own_seen = 0;
@@ -115,7 +119,7 @@ static void choose_user_roles(struct folder *folder, const struct stack_shape *s
 
 		if (is_plumbing(traits) || of_interpreter)
 			roles[i] = ROLE_HIDDEN;
-		else if (!is_own(traits) || (too_tall && ++own_seen > INNER_FRAMES_KEPT))
+		else if (!is_own(traits) || ++own_seen > kept)
 			roles[i] = ROLE_FOLDED;
 	}
 	/* Without libc's symbols, start-up has no names to know it by. */
@@ -204,44 +208,104 @@ static void choose_waker_roles(struct folder *folder, const struct stack_shape *
 
 static enum panel panel_of(const struct folder *folder, const struct classified_stack *wait)
 {
-	return folder->split ? wait_panel(wait) : PANEL_STALLS;
+	return folder->options->split ? wait_panel(wait) : PANEL_STALLS;
 }
 
-static void add_stack(struct folder *folder, struct folding *folding,
-		      const struct classified_stack *wait)
+static struct stack_shape choose_roles(struct folder *folder, const struct classified_stack *wait,
+				       uint8_t *roles)
 {
-	const struct path *path = &folder->path;
-	uint32_t node = tree_child(&folder->tree, 0, panel_of(folder, wait) + 1);
+	struct stack_shape shape = classify_stack(&folder->classifier, &folder->path);
 
-	tree_get_path(&folder->waits->profile->tree, wait->node, &folder->path);
-	for (size_t i = 0; i < path->count; i++) {
-		node = tree_child(&folder->tree, node,
-				  i ? path->at[i] : folder->thread_groups[path->at[i]]);
-		list_add(&folder->nodes, node);
-		list_add(&folding->roles, ROLE_SHOWN);
-	}
-
-	struct stack_shape shape = classify_stack(&folder->classifier, path);
-	uint8_t *roles = folding->roles.at + folding->roles.count - path->count;
-
-	choose_user_roles(folder, &shape, folder->too_tall[panel_of(folder, wait)], roles);
+	choose_user_roles(folder, &shape,
+			  inner_frames_kept[folder->attempts[panel_of(folder, wait)]], roles);
 	if (!reason_is_cpu_wait(shape.reason))
 		show_telling_frames(folder, &shape, roles);
 	choose_kernel_roles(folder, &shape, roles);
 	/* Once a thread is woken, it waits for a CPU and no longer for its waker. */
 	if (wait->kind == KIND_WOKEN)
-		memset(roles + shape.end, ROLE_HIDDEN, path->count - shape.end);
+		memset(roles + shape.end, ROLE_HIDDEN, folder->path.count - shape.end);
 	else
 		choose_waker_roles(folder, &shape, roles);
 	for (size_t i = 1; i < shape.end; i++)
 		if (is_notice(folder, i))
 			roles[i] = ROLE_SHOWN;
+	return shape;
+}
+
+/* Between rows, the way into the program says nothing that the row below has not. */
+static void hide_way_in(struct folder *folder, uint8_t *roles)
+{
+	struct call_site site =
+		call_site_of(folder->waits->profile, &folder->classifier, &folder->path);
+	size_t first = site.function;
+
+	for (size_t i = site.function; i-- > 1;) {
+		struct traits traits = traits_at(folder, i);
+
+		/* What started a server is the same for all its handlers. */
+		if (traits.tags & TAG_HANDLER)
+			break;
+		if (is_own_frame(&site, traits) && !is_plumbing(traits))
+			first = i;
+	}
+	if (first)
+		memset(roles + 1, ROLE_HIDDEN, first - 1);
+	if (site.function)
+		roles[site.function] = ROLE_SHOWN;
+}
+
+static void choose_roles_between_rows(struct folder *folder, const struct classified_stack *wait,
+				      uint8_t *roles)
+{
+	const struct rows *rows = folder->options->rows;
+	const struct path *whole = &folder->whole;
+
+	for (size_t start = 0, end = 0; start < whole->count; start = ++end) {
+		while (end < whole->count && !rows_find(rows, whole->at[end]))
+			end++;
+		if (end == start)
+			continue;
+		folder->path = (struct path){ whole->at + start, end - start };
+
+		struct stack_shape shape = choose_roles(folder, wait, roles + start);
+
+		hide_way_in(folder, roles + start);
+		if (!rows->shows_threads || start > 1)
+			roles[start] = ROLE_HIDDEN;
+		/* What stands on it tells why it waits, better than the kernel does. */
+		if (end < whole->count)
+			memset(roles + start + shape.kernel_start, ROLE_HIDDEN,
+			       end - start - shape.kernel_start);
+	}
+}
+
+static void add_stack(struct folder *folder, struct folding *folding,
+		      const struct classified_stack *wait)
+{
+	const struct path *whole = &folder->whole;
+	uint32_t node = tree_child(&folder->tree, 0, panel_of(folder, wait) + 1);
+
+	tree_get_path(&folder->waits->profile->tree, wait->node, &folder->whole);
+	for (size_t i = 0; i < whole->count; i++) {
+		node = tree_child(&folder->tree, node,
+				  i ? whole->at[i] : folder->thread_groups[whole->at[i]]);
+		list_add(&folder->nodes, node);
+		list_add(&folding->roles, ROLE_SHOWN);
+	}
+
+	uint8_t *roles = folding->roles.at + folding->roles.count - whole->count;
+
+	folder->path = *whole;
+	if (folder->options->rows)
+		choose_roles_between_rows(folder, wait, roles);
+	else
+		choose_roles(folder, wait, roles);
 	list_add(&folding->starts, folding->roles.count);
 }
 
 static double width_of(const struct folder *folder, const struct classified_stack *wait)
 {
-	return scaled(folder->scale, wait->side, wait->weight);
+	return scaled(folder->options->scale, wait->side, wait->weight);
 }
 
 /* Returns how many frames of the stack are shown. */
@@ -269,10 +333,11 @@ static size_t open_boxes(const struct node_widths *widths, double wide, const ui
 }
 
 /* Returns whether a panel has turned out too tall. */
-static bool fold_once(struct folder *folder, struct folding *folding, const struct marks *marks)
+static bool fold_once(struct folder *folder, struct folding *folding)
 {
 	const struct waits *waits = folder->waits;
 	double totals[PANEL_COUNT] = {}, tall[PANEL_COUNT] = {};
+	size_t most_rows = folder->options->rows ? MAX_ROWS_OF_REQUESTS : MAX_COMFORTABLE_ROWS;
 	bool any_too_tall = false;
 
 	folder->nodes.count = folding->roles.count = folding->starts.count = 0;
@@ -283,7 +348,7 @@ static bool fold_once(struct folder *folder, struct folding *folding, const stru
 	const size_t *starts = folding->starts.at;
 	AUTO_FREE struct node_widths *widths = allocate(folder->tree.nodes.count, sizeof(*widths));
 
-	list_for_each(mark, marks)
+	list_for_each(mark, folder->options->marks)
 		if (starts[mark->wait] + mark->level < starts[mark->wait + 1])
 			folding->roles.at[starts[mark->wait] + mark->level] = ROLE_SHOWN;
 	for (size_t i = 0; i < waits->list.count; i++) {
@@ -301,25 +366,28 @@ static bool fold_once(struct folder *folder, struct folding *folding, const stru
 
 		if (open_boxes(widths, wide_share * totals[panel], folder->nodes.at + starts[i],
 			       folding->roles.at + starts[i],
-			       starts[i + 1] - starts[i]) > MAX_COMFORTABLE_ROWS)
+			       starts[i + 1] - starts[i]) > most_rows)
 			tall[panel] += width_of(folder, &waits->list.at[i]);
 	}
 	for (enum panel panel = 0; panel < PANEL_COUNT; panel++) {
-		folder->too_tall[panel] = tall[panel] > visible_share * totals[panel];
-		any_too_tall |= folder->too_tall[panel];
+		bool is_too_tall = tall[panel] > visible_share * totals[panel];
+
+		folder->attempts[panel] += is_too_tall;
+		any_too_tall |= is_too_tall;
 	}
 	return any_too_tall;
 }
 
-void fold_waits(struct folding *folding_ret, const struct waits *waits, const struct scale *scale,
-		const struct marks *marks, bool split)
+void fold_waits(struct folding *folding_ret, const struct waits *waits,
+		const struct fold_options *options)
 {
 	CLEANUP(folder_free)
-	struct folder folder = { waits, scale, split, .classifier.profile = waits->profile,
+	struct folder folder = { waits, options, .classifier.profile = waits->profile,
 				 .thread_groups = thread_group_names(waits->profile) };
+	size_t attempts = options->rows ? ARRAY_SIZE(inner_frames_kept) : 2;
 
 	*folding_ret = (struct folding){};
 	tree_init(&folder.tree);
-	if (fold_once(&folder, folding_ret, marks))
-		fold_once(&folder, folding_ret, marks);
+	while (attempts-- && fold_once(&folder, folding_ret))
+		;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "render/flamegraph/marks.h"
+#include "render/flamegraph/rows.h"
 
 enum frame_role {
 	ROLE_SHOWN,
@@ -16,9 +17,15 @@ struct folding {
 	LIST(size_t) starts; /* where the roles of each of the waits begin */
 };
 
-/* With `split`, a frame is wide or thin compared with its panel, not with the whole. */
-void fold_waits(struct folding *folding_ret, const struct waits *waits, const struct scale *scale,
-		const struct marks *marks, bool split);
+struct fold_options {
+	const struct scale *scale;
+	const struct marks *marks;
+	const struct rows *rows; /* NULL, unless stacks stand on each other with these in between */
+	bool split;		 /* a frame is wide or thin compared with its panel */
+};
+
+void fold_waits(struct folding *folding_ret, const struct waits *waits,
+		const struct fold_options *options);
 void folding_free(struct folding *folding);
 
 /* One role for each frame of the stack at this index of the waits, or NULL. */

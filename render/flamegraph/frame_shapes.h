@@ -7,12 +7,12 @@
 /* What all the frames of a panel share. */
 struct panel_view {
 	const struct analysis *analysis;
-	const struct profile *profile; /* that has the boxes' names */
+	const struct graph *graph;
+	const struct layout *layout;
 	const struct panel_caption *caption;
 	double whole; /* the weight that is 100% */
 	double floors[SIDE_COUNT];
 	double left, width, top;
-	uint32_t rows;
 };
 
 /* templates/describe.js and templates/canvas.js do the same, and a test compares the two. */

@@ -109,7 +109,7 @@ void add_folded_label(struct text *text, struct slice first, struct slice last, 
 			      (int)last.length, last.at, folded + 1);
 	AUTO_FREE char *count = format_string(" +%zu", folded);
 
-	if (fits(slice_of(whole), cells)) {
+	if (last.length && fits(slice_of(whole), cells)) {
 		text_add_string(text, whole);
 	} else if (cells < MIN_COUNTED_CELLS + strlen(count)) {
 		add_label(text, first, cells);

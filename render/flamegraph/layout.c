@@ -33,9 +33,11 @@ struct group {
 };
 
 struct placer {
+	const struct graph *graph;
 	const struct waits *waits;
 	const struct scale *scale;
 	const struct layout_options *options;
+	const struct mark *next_mark;
 	LIST(struct stack) stacks;
 	struct stack *spare;
 	struct path frames;
@@ -86,10 +88,14 @@ static double *growth_of_stacks(const struct placer *placer)
 /* Drops from the last stack, which starts at `first`, the frames that are not shown. */
 static void fold_stack(struct placer *placer, size_t first, size_t wait, size_t recorded_length)
 {
-	const uint8_t *roles = folding_roles(placer->options->folding, wait);
+	const uint8_t *roles = folding_roles(&placer->graph->folding, wait);
+	const struct marks *marks = &placer->graph->marks;
+	const struct mark *end = marks->at + marks->count;
 	struct path *frames = &placer->frames;
 	size_t length = frames->count - first;
 
+	while (placer->next_mark < end && placer->next_mark->wait < wait)
+		placer->next_mark++;
 	placer->annotations.count = frames->count = first;
 	for (size_t level = 0; level < length; level++) {
 		uint32_t name = frames->at[first + level];
@@ -104,8 +110,9 @@ static void fold_stack(struct placer *placer, size_t first, size_t wait, size_t 
 
 		if (role == ROLE_FOLDED)
 			box->folded = (struct folded_run){ box->folded.count + 1, name };
-		list_for_each(mark, placer->options->marks)
-			if (mark->wait == wait && mark->level == level)
+		for (const struct mark *mark = placer->next_mark; mark < end && mark->wait == wait;
+		     mark++)
+			if (mark->level == level)
 				box->marks |= 1 << (mark->number - 1);
 	}
 }
@@ -117,7 +124,7 @@ static void reverse_frames(struct placer *placer, size_t first, size_t end)
 
 		placer->frames.at[first] = placer->frames.at[end - 1];
 		placer->frames.at[end - 1] = name;
-		if (!placer->options->folding)
+		if (!placer->options->is_compact)
 			continue;
 
 		struct annotation annotation = placer->annotations.at[first];
@@ -169,7 +176,7 @@ static void gather_stacks(struct placer *placer)
 			frames->at[first] = thread_groups[frames->at[first]];
 		if (ends_woken)
 			list_add(frames, woken);
-		if (options->folding)
+		if (options->is_compact)
 			fold_stack(placer, first, wait - placer->waits->list.at,
 				   cursor.names.count);
 		if (options->reverse)
@@ -191,28 +198,88 @@ static void gather_stacks(struct placer *placer)
 	placer->ranks = names_rank(&profile->names);
 }
 
-static void annotate(const struct placer *placer, struct group *group)
+static struct annotation annotation_of(const struct placer *placer, const struct group *group,
+				       size_t stack)
+{
+	return placer->annotations.at[placer->stacks.at[stack].first + group->box.depth - 1];
+}
+
+static int compare_runs(const struct placer *placer, struct folded_run a, struct folded_run b)
+{
+	return COMPARE(a.count, b.count) ?: COMPARE(placer->ranks[b.last], placer->ranks[a.last]);
+}
+
+/* A box is named only by frames that most of its time has. */
+static struct folded_run folded_run_of(const struct placer *placer, const struct group *group)
+{
+	uint64_t all = group->box.weights[AFTER] / 2 + group->box.weights[BEFORE] / 2;
+	uint64_t heaviest = 0, with_run = 0, with_last = 0;
+	struct folded_run best = {};
+
+	for (size_t i = group->first; i < group->end; i++) {
+		struct folded_run run = annotation_of(placer, group, i).folded;
+		uint64_t weight = placer->stacks.at[i].weight;
+
+		if (!run.count)
+			continue;
+		with_run = add_saturated(with_run, weight);
+		if ((COMPARE(weight, heaviest) ?: compare_runs(placer, run, best)) > 0) {
+			best = run;
+			heaviest = weight;
+		}
+	}
+	if (with_run <= all)
+		return (struct folded_run){};
+	for (size_t i = group->first; i < group->end; i++)
+		if (annotation_of(placer, group, i).folded.last == best.last)
+			with_last = add_saturated(with_last, placer->stacks.at[i].weight);
+	return (struct folded_run){ best.count, with_last > all ? best.last : 0 };
+}
+
+static void add_marks(struct layout *layout, const struct placer *placer, struct group *group)
+{
+	uint64_t weights[MAX_MARKS][SIDE_COUNT] = {}, drawn[MAX_MARKS][SIDE_COUNT] = {};
+
+	for (size_t i = group->first; i < group->end; i++) {
+		const struct stack *stack = &placer->stacks.at[i];
+
+		for (unsigned bits = annotation_of(placer, group, i).marks; bits;
+		     bits &= bits - 1) {
+			weights[__builtin_ctz(bits)][stack->side] += stack->weight;
+			drawn[__builtin_ctz(bits)][stack->side] +=
+				stack->takes_room * stack->weight;
+		}
+	}
+	group->box.first_mark = layout->marks.count;
+	for (unsigned i = 0; i < MAX_MARKS; i++) {
+		double width = scaled(placer->scale, AFTER, drawn[i][AFTER]) +
+			       scaled(placer->scale, BEFORE, drawn[i][BEFORE]);
+
+		if (!weights[i][AFTER] && !weights[i][BEFORE])
+			continue;
+		list_add(&layout->marks,
+			 (struct box_mark){ i + 1,
+					    { weights[i][AFTER], weights[i][BEFORE] },
+					    width / placer->total_width });
+		group->box.mark_count++;
+	}
+}
+
+static void annotate(struct layout *layout, const struct placer *placer, struct group *group)
 {
 	struct box *box = &group->box;
-	uint64_t unsure = 0, heaviest = 0;
+	uint64_t unsure = 0;
 
 	for (size_t i = group->first; i < group->end; i++) {
 		const struct stack *stack = &placer->stacks.at[i];
 
 		unsure += stack->unsure && stack->side == AFTER ? stack->weight : 0;
-		if (!box->depth)
-			continue;
-
-		struct annotation frame = placer->annotations.at[stack->first + box->depth - 1];
-
-		box->marks |= frame.marks;
-		if (frame.folded.count &&
-		    (COMPARE(stack->weight, heaviest) ?: COMPARE(frame.folded.count, box->folded.count) ?: COMPARE(placer->ranks[box->folded.last], placer->ranks[frame.folded.last])) > 0) {
-			box->folded = frame.folded;
-			heaviest = stack->weight;
-		}
 	}
 	box->unsure = unsure && (double)unsure >= DOMINANT_SHARE * (double)box->weights[AFTER];
+	if (!box->depth)
+		return;
+	box->folded = folded_run_of(placer, group);
+	add_marks(layout, placer, group);
 }
 
 /* Widths come from integer sums, so that the order of the stacks cannot change a digit. */
@@ -293,6 +360,7 @@ static void split(struct placer *placer, const struct group *parent)
 		if (!stacks[first].next || child.box.width < placer->options->min_width)
 			continue;
 		child.box.name = stacks[first].next;
+		child.box.row = rows_find(&placer->graph->rows, child.box.name) ?: parent->box.row;
 		child.box.in_waker =
 			parent->box.in_waker || (depth && parent->box.name == placer->waker_mark);
 		list_add(&placer->pending, child);
@@ -332,10 +400,11 @@ static void count_rows(struct layout *layout, double least_width)
 	layout->boxes.count = kept;
 }
 
-void layout_waits(struct layout *layout_ret, const struct waits *waits, const struct scale *scale,
+void layout_graph(struct layout *layout_ret, const struct graph *graph,
 		  const struct layout_options *options)
 {
-	CLEANUP(placer_free) struct placer placer = { waits, scale, options };
+	CLEANUP(placer_free)
+	struct placer placer = { graph, &graph->waits, &graph->scale, options, graph->marks.at };
 
 	*layout_ret = (struct layout){};
 	gather_stacks(&placer);
@@ -351,12 +420,18 @@ void layout_waits(struct layout *layout_ret, const struct waits *waits, const st
 			layout_ret->too_deep = true;
 			continue;
 		}
-		if (options->folding)
-			annotate(&placer, &group);
+		if (options->is_compact)
+			annotate(layout_ret, &placer, &group);
 		list_add(&layout_ret->boxes, group.box);
 		split(&placer, &group);
 	}
 	if (layout_ret->boxes.count > options->max_boxes)
 		drop_thinnest(layout_ret, options->max_boxes);
 	count_rows(layout_ret, options->row_width);
+}
+
+void layout_free(struct layout *layout)
+{
+	free(layout->boxes.at);
+	free(layout->marks.at);
 }

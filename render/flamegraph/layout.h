@@ -1,7 +1,7 @@
 /* Where frames go, as plain intervals. Nothing here knows of pixels or of any format. */
 #pragma once
 
-#include "render/flamegraph/fold.h"
+#include "render/flamegraph/graph.h"
 
 /* A frame takes the colour of a reason, or looks unsure, when that has this much of its time. */
 #define DOMINANT_SHARE 0.8
@@ -9,7 +9,14 @@
 /* The frames that are folded into a box. */
 struct folded_run {
 	uint32_t count;
-	uint32_t last; /* a name */
+	uint32_t last; /* a name; in a box, 0 unless most of its time has that one */
+};
+
+/* A finding's time in a box that carries its number. */
+struct box_mark {
+	unsigned number;
+	uint64_t weights[SIDE_COUNT];
+	double width; /* as a share of the panel */
 };
 
 struct box {
@@ -20,12 +27,15 @@ struct box {
 	uint64_t changed[SIDE_COUNT]; /* the weight of the stacks that are not steady */
 	uint8_t reason;		      /* or REASON_MIXED */
 	bool in_waker, unsure;
-	uint8_t marks;		  /* bit 0 is the first finding's */
-	struct folded_run folded; /* of the heaviest of its stacks that have any */
+	uint8_t mark_count;
+	uint32_t first_mark;	  /* among the layout's */
+	const struct row *row;	  /* the last at or below it, if the graph has rows */
+	struct folded_run folded; /* if most of its time has any: of the heaviest such stack */
 };
 
 struct layout {
 	LIST(struct box) boxes; /* the root first, and every box before its children */
+	LIST(struct box_mark) marks;
 	uint32_t rows;
 	bool too_deep; /* rows past the limit were left out */
 };
@@ -40,10 +50,10 @@ struct layout_options {
 	size_t max_boxes;      /* past this, the thinnest go */
 	uint32_t max_rows;
 	bool without_woken; /* a woken thread's wait for a CPU gets no frame of its own */
-	const struct folding *folding; /* NULL draws every frame */
-	const struct marks *marks;     /* only with a folding */
+	bool is_compact;    /* else every frame is drawn, and none is marked */
 };
 
 /* In a comparison, a stack is as wide as the larger of its two sides. */
-void layout_waits(struct layout *layout_ret, const struct waits *waits, const struct scale *scale,
+void layout_graph(struct layout *layout_ret, const struct graph *graph,
 		  const struct layout_options *options);
+void layout_free(struct layout *layout);

@@ -1,69 +1,48 @@
 #include "render/flamegraph/marks.h"
 
-static bool passes_through(const struct tree *tree, uint32_t leaf, uint32_t node)
+#include "core/analysis/judge/call_site.h"
+#include "core/analysis/judge/limits.h"
+
+/* Else it is spread over many, and is marked on its threads. */
+static bool is_marked_on_function(const struct finding *finding)
 {
-	while (leaf > node)
-		leaf = tree_parent(tree, leaf);
-	return leaf == node;
+	return !reason_is_cpu_wait(finding->reason) &&
+	       finding->function_share >= limits.named_share;
 }
 
-static int likeness(const struct finding *finding, const struct classified_stack *wait)
+/* Without a function of the program's, the call that blocked tells most. */
+static size_t level_of(const struct waits *waits, struct classifier *classifier,
+		       const struct path *path)
 {
-	return 2 * (wait->kind == finding->kind) + (wait->reason == finding->reason);
-}
+	struct call_site site = call_site_of(waits->profile, classifier, path);
 
-/* The heaviest of the stacks through its frame that are most like the finding, or NULL. */
-static const struct classified_stack *best_example(const struct finding *finding, uint32_t node,
-						   const struct waits *waits)
-{
-	const struct classified_stack *best = NULL;
-
-	list_for_each(wait, &waits->list)
-		if (wait->weight &&
-		    (!best || (COMPARE(likeness(finding, wait), likeness(finding, best))
-				       ?: COMPARE(wait->weight, best->weight)) > 0) &&
-		    passes_through(&waits->profile->tree, wait->node, node))
-			best = wait;
-	return best;
-}
-
-/* A finding without a function lies at its stack's leaf, but the call that blocked tells more. */
-static size_t level_of(struct classifier *classifier, const struct path *path, bool has_function)
-{
-	size_t kernel_start = classify_stack(classifier, path).kernel_start;
-
-	for (size_t level = kernel_start; !has_function && level-- > 0;) {
+	if (site.function || !waits->off_cpu)
+		return site.function ?: path->count - 1;
+	for (size_t level = site.shape.kernel_start; level-- > 1;) {
 		struct traits traits = classifier_traits(classifier, path->at[level]);
 
-		if (!level || !(traits.unnamed || traits.tags & TAG_PLUMBING))
+		if (!traits.unnamed && !(traits.tags & TAG_PLUMBING))
 			return level;
 	}
-	return path->count - 1;
+	return 0;
 }
 
 void marks_find(struct marks *marks_ret, const struct finding_list *findings, size_t limit,
-		const struct waits *waits, bool of_tasks)
+		const struct waits *waits)
 {
 	CLEANUP(classifier_free) struct classifier classifier = { .profile = waits->profile };
 	AUTO_FREE struct path path = {};
 
 	*marks_ret = (struct marks){};
-	for (unsigned i = 0; i < MIN(findings->count, MIN(limit, MAX_MARKS)); i++) {
-		const struct finding *finding = &findings->at[i];
-		uint32_t node = of_tasks ? finding->task_node : finding->node;
-		const struct classified_stack *wait =
-			node ? best_example(finding, node, waits) : NULL;
+	list_for_each(wait, &waits->list) {
+		size_t level = 0;
 
-		if (!wait)
+		if (!wait->weight || !wait->finding || wait->finding > MIN(limit, findings->count))
 			continue;
-
-		bool woken = wait->kind == KIND_WOKEN;
-
-		tree_get_path(&waits->profile->tree, woken ? wait->node : node, &path);
-		list_add(marks_ret,
-			 (struct mark){ i + 1, wait - waits->list.at,
-					woken ? path.count
-					      : level_of(&classifier, &path,
-							 finding->function || !waits->off_cpu) });
+		if (is_marked_on_function(&findings->at[wait->finding - 1])) {
+			tree_get_path(&waits->profile->tree, wait->node, &path);
+			level = level_of(waits, &classifier, &path);
+		}
+		list_add(marks_ret, (struct mark){ wait - waits->list.at, level, wait->finding });
 	}
 }

@@ -19,7 +19,7 @@ enum {
 };
 
 /* Once something has to go, this is how the room is shared. */
-static const double profile_share = 0.62, still_share = 0.35;
+static const double profile_share = 0.62, still_share = 0.35, requests_share = 0.15;
 /* These come off the top, where there are other metrics or a timeline. */
 static const double metrics_share = 0.3, samples_share = 0.1, metric_graphs_share = 0.15;
 static const double timeline_share = 0.5, lanes_share = 0.1;
@@ -129,13 +129,13 @@ static void page_build(struct page *page, const struct analysis *analysis, bool 
 	double still_room =
 		MAX(room * still_share, room - (double)page->embedded.json.length * 1.1);
 	struct scene_options composing = { (size_t)MIN(still_room / FRAME_BYTES, MAX_STILL_FRAMES),
-					   is_report };
+					   is_report, (size_t)(room * requests_share) + 1 };
 
 	scene_compose(&page->scene, analysis, &pruned, &page->caption, &composing);
 	room += timeline_room + metric_room;
 	if (page->lane_bytes && !options->chart)
 		add_intervals(page, analysis, &pruned, room_left(page, room) * intervals_share);
-	page_add_view(page, analysis, &pruned);
+	page_add_view(page, analysis);
 	if (timed)
 		embed_wait_events(page, &pruned, &embedding, room);
 }

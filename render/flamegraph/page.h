@@ -25,8 +25,8 @@ typedef void page_writer_fn(const struct analysis *analysis, const struct page *
 bool page_write_within_budget(const struct analysis *analysis, bool is_report,
 			      page_writer_fn *write, struct text *out, struct error *error);
 
-/* The waits are those that were embedded. */
-void page_add_view(struct page *page, const struct analysis *analysis, const struct waits *waits);
+/* While the waits that the scene was composed of are still there. */
+void page_add_view(struct page *page, const struct analysis *analysis);
 
 /* The still picture alone, for use inside HTML. */
 void svg_write_inline(const struct scene *scene, const char *title, bool is_main, struct text *out);

@@ -10,9 +10,14 @@
 #define WAKER_COLOR 0x9fdede
 /* Of the time for which a request had arrived and was not yet read. */
 #define QUEUED_COLOR 0xa9a4e0
+/* Of the row that names a process. Its label is light. */
+#define PROCESS_COLOR 0x4c566a
 
 /* How far a box of folded frames fades to white, so that the program's own frames stand out. */
 #define FOLDED_FADE 0.5
+
+/* The strongest colour of what both sides have. The full ones mean new and removed. */
+#define CHANGE_IN_BOTH 0.55
 
 enum shading {
 	SHADING_BY_NAME,

@@ -5,6 +5,8 @@
 #include "core/profile/frame.h"
 #include "render/flamegraph/frame_shapes.h"
 #include "render/flamegraph/label.h"
+#include "render/flamegraph/request_graph.h"
+#include "render/flamegraph/task_graph.h"
 
 enum {
 	TITLE_SIZE = 19,
@@ -12,7 +14,8 @@ enum {
 	BODY_SIZE = 13,
 	ANSWER_SIZE = 15, /* still readable when a tracker shrinks the picture to 800 px */
 	SMALL_SIZE = 11,
-	BAR_HEIGHT = 18,
+	REQUEST_STACK_BYTES = 200, /* as estimated */
+	MAX_REQUEST_STACKS = 4000,
 	SWATCH_SIZE = 11,
 	SWATCH_ROOM = 17,
 	MAX_PANEL_HEIGHT = 12000,
@@ -161,34 +164,18 @@ static void add_legend(struct composer *composer, const struct keyed_lines *lege
 		composer->y += round(style.size * line_spacing) + 4;
 }
 
-static void add_request_bar(struct composer *composer, const struct caption *caption)
-{
-	double width = composer->scene->width - 2 * MARGIN, x = MARGIN;
-
-	add_paragraph(composer, caption->request_heading,
-		      (struct prose_style){ HEADING_SIZE, .bold = true });
-	list_for_each(part, &caption->request_parts) {
-		list_add(&composer->scene->swatches,
-			 (struct patch){ x, composer->y, MAX(part->share * width - 1, 0),
-					 BAR_HEIGHT, part->color, part->hatched });
-		x += part->share * width;
-	}
-	composer->y += BAR_HEIGHT + 3;
-	add_legend(composer, &caption->request_parts, (struct prose_style){ BODY_SIZE });
-	composer->y += 8;
-}
-
-void panel_floors(const struct analysis *analysis, const struct caption *caption, enum panel panel,
-		  double floors_ret[SIDE_COUNT])
+void panel_floors(const struct analysis *analysis, const struct caption *caption,
+		  const struct panel_caption *panel, double floors_ret[SIDE_COUNT])
 {
 	for (enum side_index side = 0; side < SIDE_COUNT; side++) {
 		const struct side *whole = &analysis->waits->profile->sides[side];
+		uint64_t weight = caption->split
+					  ? analysis->findings.totals.by_panel[side][panel->panel]
+					  : whole->total;
+		double cut_off =
+			panel->graph == GRAPH_THREADS ? MAX(whole->cut_off, caption->cut_off) : 0;
 
-		floors_ret[side] =
-			MAX(whole->cut_off, caption->cut_off) *
-			scaled(&analysis->scale, side,
-			       caption->split ? analysis->findings.totals.by_panel[side][panel]
-					      : whole->total);
+		floors_ret[side] = cut_off * scaled(&analysis->scale, side, weight);
 	}
 }
 
@@ -210,16 +197,20 @@ static void add_heading(struct composer *composer, const struct panel_caption *p
 	composer->y += 2;
 }
 
-static void add_panel(struct composer *composer, const struct waits *waits,
-		      const struct caption *caption, const struct panel_caption *panel,
-		      size_t max_frames)
+static void add_panel(struct composer *composer, const struct caption *caption,
+		      const struct panel_caption *panel, size_t max_frames)
 {
 	const struct draw_options *options = composer->analysis->options;
-	const struct scene *scene = composer->scene;
-	struct panel_view view = { composer->analysis, waits->profile, panel, .left = MARGIN,
+	const struct graph *graph = &composer->scene->graphs[panel->graph];
+	CLEANUP(layout_free) struct layout layout;
+	struct panel_view view = { composer->analysis,
+				   graph,
+				   &layout,
+				   panel,
+				   .left = MARGIN,
 				   .width = composer->scene->width - 2 * MARGIN };
 	struct layout_options layout_options = {
-		.split = caption->split,
+		.split = caption->split && panel->graph == GRAPH_THREADS,
 		.panel = panel->panel,
 		.reverse = options->reverse,
 		.chart = options->chart,
@@ -234,17 +225,14 @@ static void add_panel(struct composer *composer, const struct waits *waits,
 					    : (uint32_t)MIN(MAX_LEVELS,
 							    MAX_PANEL_HEIGHT / options->row_height),
 		.without_woken = !draws_woken_frames(options),
-		.folding = panel->of_tasks    ? &scene->tasks.folding
-			   : caption->compact ? &scene->folding
-					      : NULL,
-		.marks = panel->of_tasks ? &scene->tasks.marks : &scene->marks,
+		.is_compact = caption->compact,
 	};
-	AUTO_FREE struct layout layout;
 
-	layout_waits(&layout, waits, &composer->analysis->scale, &layout_options);
+	layout_graph(&layout, graph, &layout_options);
 	view.whole = (double)layout.boxes.at[0].weights[AFTER];
 
-	double reference = options->reference_total * (double)power_of_ten(waits->unit.decimals);
+	double reference =
+		options->reference_total * (double)power_of_ten(graph->waits.unit.decimals);
 
 	if (reference > view.whole && view.whole > 0) {
 		view.width *= view.whole / reference;
@@ -262,24 +250,47 @@ static void add_panel(struct composer *composer, const struct waits *waits,
 		add_paragraph(composer, notice, (struct prose_style){ SMALL_SIZE, .muted = true });
 	}
 	view.top = composer->y;
-	view.rows = layout.rows;
-	panel_floors(composer->analysis, caption, panel->panel, view.floors);
+	panel_floors(composer->analysis, caption, panel, view.floors);
 	list_for_each(box, &layout.boxes)
 		scene_add_frame(composer->scene, &view, box);
 	composer->y = ceil(composer->y + layout.rows * options->row_height) + 6;
 }
 
 /* A report lists more findings than a picture's header does. */
-static void find_marks(struct scene *scene, const struct analysis *analysis,
-		       const struct waits *waits, const struct caption *caption, bool is_report)
+static size_t count_marked(const struct caption *caption, bool is_report)
 {
 	size_t limit = is_report ? MAX_MARKS : 0;
 
 	list_for_each(answer, &caption->answers)
 		limit = MAX(limit, answer->number);
-	marks_find(&scene->marks, &analysis->findings.stalls, limit, waits, false);
-	if (caption->panels.count && caption->panels.at[0].of_tasks)
-		task_graph_build(&scene->tasks, analysis, limit);
+	return limit;
+}
+
+static void build_graphs(struct graph *graphs, const struct analysis *analysis,
+			 const struct waits *waits, const struct caption *caption,
+			 const struct scene_options *options)
+{
+	struct graph *threads = &graphs[GRAPH_THREADS];
+	size_t marked = count_marked(caption, options->is_report);
+	size_t request_stacks =
+		options->request_bytes
+			? MIN(options->request_bytes / REQUEST_STACK_BYTES + 1, MAX_REQUEST_STACKS)
+			: MAX_REQUEST_STACKS;
+
+	*threads = (struct graph){ *waits, .scale = analysis->scale };
+	marks_find(&threads->marks, &analysis->findings.stalls, marked, waits);
+	if (caption->compact)
+		fold_waits(&threads->folding, waits,
+			   &(struct fold_options){ &threads->scale, &threads->marks,
+						   .split = caption->split });
+	find_kernel_names(waits, &threads->kernel_names);
+	list_for_each(panel, &caption->panels) {
+		if (panel->graph == GRAPH_TASKS)
+			task_graph_build(&graphs[GRAPH_TASKS], analysis, marked);
+		if (panel->graph == GRAPH_REQUESTS)
+			request_graph_build(&graphs[GRAPH_REQUESTS], analysis, marked,
+					    1.0 / (double)request_stacks);
+	}
 }
 
 void scene_compose(struct scene *scene_ret, const struct analysis *analysis,
@@ -292,19 +303,13 @@ void scene_compose(struct scene *scene_ret, const struct analysis *analysis,
 				     .background = palette_background(&analysis->options->palette),
 				     .font = analysis->options->font ?: DEFAULT_FRAME_FONT,
 				     .font_size = analysis->options->font_size };
-	find_kernel_names(waits, &scene_ret->kernel_names);
-	find_marks(scene_ret, analysis, waits, caption, options->is_report);
-	if (caption->compact)
-		fold_waits(&scene_ret->folding, waits, &analysis->scale, &scene_ret->marks,
-			   caption->split);
+	build_graphs(scene_ret->graphs, analysis, waits, caption, options);
 	if (!options->is_report)
 		add_header(&composer, caption);
-	if (!options->is_report && caption->compact && caption->request_heading)
-		add_request_bar(&composer, caption);
 	add_legend(&composer, &caption->legend, (struct prose_style){ SMALL_SIZE, .muted = true });
 	list_for_each(panel, &caption->panels)
-		add_panel(&composer, panel->of_tasks ? &scene_ret->tasks.waits : waits, caption,
-			  panel, MAX(options->max_frames / caption->panels.count, 1));
+		add_panel(&composer, caption, panel,
+			  MAX(options->max_frames / caption->panels.count, 1));
 	list_for_each(line, &caption->notes)
 		add_paragraph(&composer, *line, (struct prose_style){ SMALL_SIZE, .muted = true });
 	scene_ret->height = composer.y + MARGIN;
@@ -318,12 +323,13 @@ void scene_free(struct scene *scene)
 		free(frame->label);
 		free(frame->tooltip);
 	}
-	hashmap_free(&scene->kernel_names);
 	free(scene->prose.at);
 	free(scene->swatches.at);
 	free(scene->frames.at);
 	free(scene->badges.at);
-	free(scene->marks.at);
-	folding_free(&scene->folding);
-	task_graph_free(&scene->tasks);
+	free(scene->underlines.at);
+	/* Those of the threads are borrowed. */
+	scene->graphs[GRAPH_THREADS].waits = (struct waits){};
+	for (enum graph_kind kind = 0; kind < GRAPH_COUNT; kind++)
+		graph_free(&scene->graphs[kind]);
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "render/flamegraph/caption.h"
-#include "render/flamegraph/task_graph.h"
 
 #define PROSE_FONT "DejaVu Sans, Verdana, sans-serif"
 #define DEFAULT_FRAME_FONT "DejaVu Sans Mono, Menlo, Consolas, monospace"
@@ -21,6 +20,7 @@ enum {
 	MIN_STRIP_WIDTH = 3,
 	BADGE_SIZE = 15,
 	BADGE_FONT_SIZE = 12,
+	UNDERLINE_HEIGHT = 2,
 	HATCH_PITCH = 7, /* from one line to the next, over unsure time */
 };
 
@@ -45,10 +45,17 @@ struct badge {
 	unsigned number;
 };
 
+/* Along the foot of a frame, as long as a finding's time in it. */
+struct underline {
+	struct patch patch;
+	unsigned number;
+};
+
 struct frame {
 	struct patch patch;
 	double label_x, baseline;
 	char *label; /* may be empty */
+	bool has_light_label;
 	char *tooltip;
 	const struct frame_attributes *attributes; /* borrowed, or NULL */
 };
@@ -62,15 +69,14 @@ struct scene {
 	LIST(struct patch) swatches;
 	LIST(struct frame) frames;
 	LIST(struct badge) badges;
-	struct marks marks;
-	struct folding folding;
-	struct task_graph tasks;
-	struct hashmap kernel_names; /* imports often lack the suffix */
+	LIST(struct underline) underlines;
+	struct graph graphs[GRAPH_COUNT];
 };
 
 struct scene_options {
 	size_t max_frames;
-	bool is_report; /* which has its own title and findings */
+	bool is_report;	      /* which has its own title and findings */
+	size_t request_bytes; /* the room for the stacks of the requests' graph; 0 is any */
 };
 
 /* The waits are the analysis's, or what is left of them after pruning. */
@@ -86,8 +92,8 @@ double least_row_width(const struct analysis *analysis, bool compact);
 /* The classic graph has the frames of the folded lines and no others. */
 bool draws_woken_frames(const struct draw_options *options);
 /* The figure below which each side's stacks may have been merged away. */
-void panel_floors(const struct analysis *analysis, const struct caption *caption, enum panel panel,
-		  double floors_ret[SIDE_COUNT]);
+void panel_floors(const struct analysis *analysis, const struct caption *caption,
+		  const struct panel_caption *panel, double floors_ret[SIDE_COUNT]);
 /* Whether text on this background must be light. */
 bool background_is_dark(struct background background);
 uint32_t prose_color(const struct prose *prose, struct background background);

@@ -117,6 +117,15 @@ static void write_badge(xmlTextWriter *writer, const struct badge *badge)
 	end_line(writer);
 }
 
+static void write_underline(xmlTextWriter *writer, const struct underline *underline)
+{
+	begin(writer, "g");
+	set(writer, "class", "underline");
+	set(writer, "data-number", format_count(underline->number).text);
+	write_patch(writer, &underline->patch);
+	end_line(writer);
+}
+
 static void write_frame(xmlTextWriter *writer, const struct frame *frame)
 {
 	static const struct frame_attributes none;
@@ -136,6 +145,8 @@ static void write_frame(xmlTextWriter *writer, const struct frame *frame)
 		begin(writer, "text");
 		set_pixels(writer, "x", frame->label_x);
 		set_pixels(writer, "y", frame->baseline);
+		if (frame->has_light_label)
+			set_color(writer, "fill", PAPER_COLOR);
 		write_text(writer, frame->label);
 		end(writer);
 	}
@@ -207,7 +218,7 @@ static void write_still(xmlTextWriter *writer, const struct scene *scene, bool i
 	begin(writer, "g");
 	set(writer, "class", scene->background.is_set ? "still" : "still themed");
 	set(writer, "font-family", PROSE_FONT);
-	if (scene->folding.starts.count)
+	if (scene->graphs[GRAPH_THREADS].folding.starts.count)
 		write_hatch_pattern(writer);
 	write_background(writer, scene->background);
 	list_for_each(swatch, &scene->swatches)
@@ -224,6 +235,8 @@ static void write_still(xmlTextWriter *writer, const struct scene *scene, bool i
 		write_frame(writer, frame);
 	end_line(writer);
 	write_outlines(writer, scene);
+	list_for_each(underline, &scene->underlines)
+		write_underline(writer, underline);
 	list_for_each(badge, &scene->badges)
 		write_badge(writer, badge);
 	end_line(writer);

@@ -1,10 +1,16 @@
 /* Tells the page's script how the picture was drawn, so that it can draw it again. */
+#include <ctype.h>
+
 #include "core/formats/details.h"
 #include "core/formats/json.h"
 #include "core/profile/frame.h"
 #include "render/flamegraph/label.h"
 #include "render/flamegraph/layout.h"
 #include "render/flamegraph/page.h"
+
+enum {
+	MAX_FILE_NAME = 40,
+};
 
 /* The script has no copy of these. templates/types.d.ts lists their names. */
 static json_t *constants_json(void)
@@ -28,6 +34,7 @@ static json_t *constants_json(void)
 		CONSTANT(MIN_LABEL_CELLS),  CONSTANT(MIN_STRIP_WIDTH),
 		CONSTANT(OUTLINED_WIDTH),   CONSTANT(ROLE_FOLDED),
 		CONSTANT(ROLE_SHOWN),	    CONSTANT(STRIP_ROWS),
+		CONSTANT(UNDERLINE_HEIGHT), CONSTANT(CHANGE_IN_BOTH),
 	};
 	static const struct {
 		const char *name, *value;
@@ -54,10 +61,9 @@ static json_t *keyed_lines_json(const struct keyed_lines *lines)
 	json_t *array = json_array();
 
 	list_for_each(line, lines)
-		json_array_append_new(array,
-				      json_pack("{ss so si sb sf}", "text", line->text, "color",
-						color_json(line->color), "number", line->number,
-						"hatched", line->hatched, "share", line->share));
+		json_array_append_new(array, json_pack("{ss so si sb}", "text", line->text, "color",
+						       color_json(line->color), "number",
+						       line->number, "hatched", line->hatched));
 	return array;
 }
 
@@ -67,12 +73,20 @@ static json_t *caption_json(const struct caption *caption)
 
 	list_for_each(line, &caption->notes)
 		json_array_append_new(notes, json_string(*line));
-	return json_pack("{ss ss? ss ss so so so ss? so}", "title", caption->title, "subtitle",
+	return json_pack("{ss ss? ss ss so so so}", "title", caption->title, "subtitle",
 			 caption->subtitle, "facts", caption->facts, "headline", caption->headline,
 			 "answers", keyed_lines_json(&caption->answers), "legend",
-			 keyed_lines_json(&caption->legend), "notes", notes, "requestHeading",
-			 caption->compact ? caption->request_heading : NULL, "requestParts",
-			 keyed_lines_json(&caption->request_parts));
+			 keyed_lines_json(&caption->legend), "notes", notes);
+}
+
+static const char *what_panel_holds(const struct caption *caption,
+				    const struct panel_caption *panel)
+{
+	if (panel->graph != GRAPH_THREADS)
+		return panel->graph == GRAPH_TASKS ? "tasks" : "requests";
+	if (!caption->split)
+		return "all";
+	return panel->panel == PANEL_IDLE ? "idle" : "stalls";
 }
 
 static json_t *panels_json(const struct analysis *analysis, const struct caption *caption)
@@ -81,17 +95,14 @@ static json_t *panels_json(const struct analysis *analysis, const struct caption
 	double floors[SIDE_COUNT];
 
 	list_for_each(panel, &caption->panels) {
-		panel_floors(analysis, caption, panel->panel, floors);
+		panel_floors(analysis, caption, panel, floors);
 		json_array_append_new(
-			panels, json_pack("{ss ss ss? ss? s[ff] sf}", "holds",
-					  panel->of_tasks	       ? "tasks"
-					  : !caption->split	       ? "all"
-					  : panel->panel == PANEL_IDLE ? "idle"
-								       : "stalls",
-					  "root", panel->root_name, "heading", panel->heading,
-					  "explanation", panel->explanation, "floors",
-					  floors[AFTER], floors[BEFORE], "strip",
-					  panel->is_strip ? MAX(panel->strip_width, 1e-9) : 0.0));
+			panels,
+			json_pack("{ss si ss ss? ss? s[ff] sf}", "holds",
+				  what_panel_holds(caption, panel), "graph", panel->graph, "root",
+				  panel->root_name, "heading", panel->heading, "explanation",
+				  panel->explanation, "floors", floors[AFTER], floors[BEFORE],
+				  "strip", panel->is_strip ? MAX(panel->strip_width, 1e-9) : 0.0));
 	}
 	return panels;
 }
@@ -122,6 +133,8 @@ static json_t *colors_json(const struct analysis *analysis, const struct path *n
 				   color_json(color_of_change(0)), color_json(color_of_change(1)));
 
 	json_object_set_new(colors, "waker", color_json(WAKER_COLOR));
+	json_object_set_new(colors, "process", color_json(PROCESS_COLOR));
+	json_object_set_new(colors, "negate", json_boolean(analysis->options->negate));
 	for (enum reason reason = 0; reason <= REASON_MIXED; reason++)
 		json_array_append_new(
 			reasons, json_pack("{ss so so}", "name",
@@ -170,28 +183,21 @@ static json_t *thread_groups_json(struct profile *profile, const struct path *na
 	return groups;
 }
 
-/* Attributes and kernel frames, each by the index of an embedded name. */
-static void add_name_extras(json_t *view, const struct analysis *analysis, const struct page *page)
+/* By the index of an embedded name. */
+static json_t *name_attributes_json(const struct analysis *analysis, const struct path *names)
 {
-	const struct path *names = &page->embedded.names;
-	struct profile *profile = analysis->waits->profile;
-	json_t *attributes = json_object(), *kernel = json_array();
+	json_t *attributes = json_object();
 
 	for (size_t i = 0; i < names->count; i++) {
-		uint32_t name = names->at[i];
-		const struct frame_attributes *extras = attributes_of(
-			&analysis->options->attributes, profile_true_name(profile, name));
+		const struct frame_attributes *extras =
+			attributes_of(&analysis->options->attributes,
+				      profile_true_name(analysis->waits->profile, names->at[i]));
 
-		if (hashmap_get(&page->scene.kernel_names, name))
-			json_array_append_new(kernel, json_count(i));
 		if (extras)
 			json_object_set_new(attributes, format_decimal(i, 0).text,
 					    attributes_json(extras));
 	}
-	json_object_set_new(view, "kernelNames", kernel);
-	json_object_set_new(view, "threadGroups",
-			    thread_groups_json(profile, names, analysis->options));
-	json_object_set_new(view, "attributes", attributes);
+	return attributes;
 }
 
 static json_t *layout_json(const struct analysis *analysis, const struct scene *scene)
@@ -209,16 +215,13 @@ static json_t *layout_json(const struct analysis *analysis, const struct scene *
 		frame_font_width(options));
 }
 
-static json_t *scale_json(const struct analysis *analysis)
+static json_t *scale_json(const struct scale *scale, const struct draw_options *options)
 {
-	const struct scale *scale = &analysis->scale;
-
-	return json_pack("{ss sf s[ff] ss sf sb}", "unit", scale->unit.name, "ns", scale->unit.ns,
+	return json_pack("{ss sf s[ff] ss sf si}", "unit", scale->unit.name, "ns", scale->unit.ns,
 			 "factors", scale->factors[AFTER], scale->factors[BEFORE], "suffix",
 			 basis_suffix(scale->basis), "reference",
-			 analysis->options->reference_total *
-				 (double)power_of_ten(scale->unit.decimals),
-			 "negate", analysis->options->negate);
+			 options->reference_total * (double)power_of_ten(scale->unit.decimals),
+			 "decimals", scale->unit.decimals);
 }
 
 /* Few stacks differ in their roles, so each row of digits is listed once. */
@@ -244,64 +247,128 @@ static json_t *folding_json(const struct folding *folding, const struct waits *w
 	return json_pack("{so so}", "roles", roles, "ofStack", of_stack);
 }
 
-static void add_steady_digits(struct text *digits, const struct waits *waits)
-{
-	list_for_each(wait, &waits->list)
-		if (wait->weight)
-			text_add_char(digits, wait->steady ? '1' : '0');
-}
-
 /* A digit for each stack. */
-static json_t *steady_json(const struct waits *waits, const struct waits *tasks)
+static json_t *steady_json(const struct waits *waits)
 {
 	AUTO_TEXT struct text digits = {};
 
-	add_steady_digits(&digits, waits);
-	add_steady_digits(&digits, tasks);
+	list_for_each(wait, &waits->list)
+		if (wait->weight)
+			text_add_char(&digits, wait->steady ? '1' : '0');
 	return json_string(text_string(&digits));
 }
 
-static json_t *marks_json(const struct marks *marks, const struct waits *waits)
+/* Four numbers for each run of stacks: the finding, the level, the first stack and their count. */
+static json_t *marks_json(const struct graph *graph)
 {
+	AUTO_FREE LIST(size_t) runs = {};
 	json_t *array = json_array();
+	size_t stack = 0, counted = 0;
 
-	list_for_each(mark, marks) {
-		size_t stack = 0;
+	list_for_each(mark, &graph->marks) {
+		size_t *run = runs.count ? &runs.at[runs.count - 4] : NULL;
 
-		for (size_t i = 0; i < mark->wait; i++)
-			stack += waits->list.at[i].weight > 0;
-		json_array_append_new(array, json_pack("{si so so}", "number", mark->number,
-						       "stack", json_count(stack), "level",
-						       json_count(mark->level)));
+		for (; counted < mark->wait; counted++)
+			stack += graph->waits.list.at[counted].weight > 0;
+		if (run && run[0] == mark->number && run[1] == mark->level &&
+		    run[2] + run[3] == stack) {
+			run[3]++;
+			continue;
+		}
+		list_add(&runs, mark->number);
+		list_add(&runs, mark->level);
+		list_add(&runs, stack);
+		list_add(&runs, 1);
 	}
+	list_for_each(number, &runs)
+		json_array_append_new(array, json_count(*number));
 	return array;
 }
 
-/* The tasks' stacks, spelled as the embedded profile spells the threads'. */
-static json_t *tasks_json(const struct task_graph *tasks, const struct draw_options *options)
+static json_t *row_json(const struct row *row)
 {
-	CLEANUP(embedded_free) struct embedded embedded = {};
+	return json_pack("{si so sb sb}", "reason", row->reason, "color",
+			 color_json(color_of_row(row)), "isProcess", row->is_process, "hatched",
+			 row->is_hatched);
+}
 
-	embed_waits(&tasks->waits, &(struct embed_options){ .without_threads = true }, &embedded);
+/* `names` are those of its stacks, as they were embedded. */
+static json_t *graph_json(const struct graph *graph, const struct path *names,
+			  const struct draw_options *options)
+{
+	json_t *kernel = json_array(), *rows = json_object();
+	json_t *json =
+		json_pack("{so so so so so}", "scale", scale_json(&graph->scale, options), "marks",
+			  marks_json(graph), "kernelNames", kernel, "rows", rows, "threadGroups",
+			  thread_groups_json(graph->waits.profile, names, options));
 
-	json_t *json = must_have(json_loads(embedded.json.at, 0, NULL));
+	for (size_t i = 0; i < names->count; i++) {
+		const struct row *row = rows_find(&graph->rows, names->at[i]);
 
-	json_object_del(json, "details");
-	json_object_set_new(json, "threadGroups",
-			    thread_groups_json(tasks->waits.profile, &embedded.names, options));
-	json_object_set_new(json, "folding", folding_json(&tasks->folding, &tasks->waits));
-	json_object_set_new(json, "marks", marks_json(&tasks->marks, &tasks->waits));
+		if (hashmap_get(&graph->kernel_names, names->at[i]))
+			json_array_append_new(kernel, json_count(i));
+		if (row)
+			json_object_set_new(rows, format_decimal(i, 0).text, row_json(row));
+	}
+	if (graph->folding.starts.count)
+		json_object_set_new(json, "folding", folding_json(&graph->folding, &graph->waits));
+	if (graph->waits.profile->is_comparison)
+		json_object_set_new(json, "steady", steady_json(&graph->waits));
 	return json;
 }
 
-void page_add_view(struct page *page, const struct analysis *analysis, const struct waits *waits)
+/* With its stacks, spelled as the embedded profile spells the threads'. */
+static json_t *own_graph_json(const struct graph *graph, const struct draw_options *options)
+{
+	CLEANUP(embedded_free) struct embedded embedded = {};
+
+	if (!graph->waits.profile)
+		return json_null();
+	embed_waits(&graph->waits, &(struct embed_options){ .without_threads = true }, &embedded);
+
+	AUTO_JSON json_t *stacks = must_have(json_loads(embedded.json.at, 0, NULL));
+	json_t *json = graph_json(graph, &embedded.names, options);
+
+	json_object_set(json, "tree", json_object_get(stacks, "tree"));
+	json_object_set(json, "names", json_object_get(stacks, "names"));
+	return json;
+}
+
+static json_t *graphs_json(const struct page *page, const struct draw_options *options)
+{
+	const struct graph *graphs = page->scene.graphs;
+	json_t *array = json_pack("[o]", graph_json(graphs, &page->embedded.names, options));
+
+	for (enum graph_kind kind = GRAPH_THREADS + 1; kind < GRAPH_COUNT; kind++)
+		json_array_append_new(array, own_graph_json(&graphs[kind], options));
+	return array;
+}
+
+/* "gunicorn-2027-01-01-120000": of the first word of the target, only letters and digits. */
+static json_t *file_name_json(const struct analysis *analysis)
+{
+	const struct details *details = analysis_details(analysis, AFTER);
+	AUTO_TEXT struct text name = {};
+
+	for (const char *at = details_common(details, target) ?: "";
+	     *at && *at != ' ' && name.length < MAX_FILE_NAME; at++)
+		text_add_char(&name, isalnum((unsigned char)*at) ? *at : '_');
+	if (!name.length)
+		text_add_string(&name, "profile");
+	if (details_start_ns(details))
+		text_add_string(
+			&name, format_utc("-%F-%H%M%S", details_start_ns(details) / NS_PER_S).text);
+	return json_string(name.at);
+}
+
+void page_add_view(struct page *page, const struct analysis *analysis)
 {
 	struct background background = page->scene.background;
 	AUTO_JSON json_t *view = must_have(json_pack(
 		"{so so so so so so sb}", "caption", caption_json(&page->caption), "panels",
 		panels_json(analysis, &page->caption), "layout",
-		layout_json(analysis, &page->scene), "scale", scale_json(analysis), "colors",
-		colors_json(analysis, &page->embedded.names), "nameType",
+		layout_json(analysis, &page->scene), "graphs", graphs_json(page, analysis->options),
+		"colors", colors_json(analysis, &page->embedded.names), "nameType",
 		json_printable(analysis->options->name_type), "offCpu", analysis->waits->off_cpu));
 
 	if (background.is_set)
@@ -309,17 +376,11 @@ void page_add_view(struct page *page, const struct analysis *analysis, const str
 				    json_pack("{so so sb}", "top", color_json(background.top),
 					      "bottom", color_json(background.bottom), "dark",
 					      background_is_dark(background)));
+	json_object_set_new(view, "fileName", file_name_json(analysis));
 	json_object_set_new(view, "constants", constants_json());
-	json_object_set_new(view, "marks", marks_json(&page->scene.marks, waits));
-	if (analysis_is_comparison(analysis))
-		json_object_set_new(view, "steady", steady_json(waits, &page->scene.tasks.waits));
-	if (page->caption.compact)
-		json_object_set_new(view, "folding", folding_json(&page->scene.folding, waits));
-	if (page->scene.tasks.waits.profile)
-		json_object_set_new(view, "tasks",
-				    tasks_json(&page->scene.tasks, analysis->options));
 	if (page->intervals.length)
 		json_object_set_new(view, "intervals", json_string(page->intervals.at));
-	add_name_extras(view, analysis, page);
+	json_object_set_new(view, "attributes",
+			    name_attributes_json(analysis, &page->embedded.names));
 	text_add_json(&page->view, view);
 }

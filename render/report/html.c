@@ -2,14 +2,13 @@
 #include "render/flamegraph/templates.h"
 #include "render/report/html_parts.h"
 #include "render/report/judgement_tables.h"
-#include "render/wording/change.h"
+#include "render/report/reference_tables.h"
 #include "render/wording/verdict.h"
 
 enum {
 	MAX_ROWS = 30,
-	MIN_SECTIONS_LISTED = 6, /* a shorter report needs no table of contents */
+	MIN_SECTIONS_LISTED = 4, /* a shorter report needs no table of contents */
 	MAX_FUNCTIONS = 200,
-	MAX_IDLE = 10,
 };
 
 static void write_title(struct report *report)
@@ -29,7 +28,8 @@ static void write_header(struct report *report)
 	text_add_string(&report->line, report->page->caption.subtitle ?: "");
 	html_flush(report, "<p>", "</p>\n");
 	text_add_string(&report->line, report->page->caption.facts);
-	html_flush(report, "<p class=\"aside\">", "</p>\n");
+	html_flush(report, "<p class=\"facts aside\"><span>",
+		   "</span><span class=\"downloads\"></span></p>\n");
 	add_verdict(&report->line, analysis);
 	html_flush(report,
 		   analysis->verdict && analysis->verdict->status != GATE_PASSED
@@ -83,22 +83,15 @@ static void write_graph(struct report *report)
 	text_add_string(report->out, "</section>\n");
 }
 
-static void write_totals(struct report *report)
+static void write_folded_table(struct report *report, const struct table *table)
 {
-	html_titled_table(report, table_of_minor_stalls(report->analysis, MAX_ROWS), "");
-	html_titled_table(report, table_of_reasons(report->analysis), "");
-	html_write_threads(report);
-	html_titled_table(report, table_of_labels(report->analysis, MAX_ROWS), "");
-}
-
-static void write_functions(struct report *report)
-{
-	html_titled_table(report, table_of_running(report->analysis, MAX_ROWS), "");
-	html_titled_table(
-		report, table_of_functions(report->analysis, MAX_FUNCTIONS),
-		"Self counts the stacks in which it is the innermost function. Open a name for its callers and callees.");
-	html_titled_table(report, table_of_idle(report->analysis, MAX_IDLE),
-			  analysis_has_idle_guess(report->analysis) ? IDLE_GUESS_NOTE : "");
+	if (!table->rows.count)
+		return;
+	html_begin_reference(report, NULL, table->title);
+	text_add_string(&report->line, table->aside ?: "");
+	html_flush(report, "<p class=\"aside\">", "</p>\n");
+	html_table(report, table);
+	text_add_string(report->out, "</details>\n");
 }
 
 static void write_list(struct report *report, const struct lines *lines)
@@ -124,18 +117,6 @@ static void write_explanations(struct report *report)
 	text_add_string(report->out, "</section>\n");
 }
 
-static void write_change_notes(struct report *report)
-{
-	CLEANUP(lines_free) struct lines notes = {};
-
-	list_change_notes(&notes, report->analysis);
-	if (!notes.count)
-		return;
-	html_begin_section(report, NULL, "Also");
-	write_list(report, &notes);
-	text_add_string(report->out, "</section>\n");
-}
-
 static void list_timeline_cuts(struct lines *caveats, const struct page *page)
 {
 	if (page->intervals_left_out)
@@ -152,12 +133,33 @@ static void list_timeline_cuts(struct lines *caveats, const struct page *page)
 				format_time((double)page->embedded.timeline_floor_ns).text));
 }
 
+/* The notes under the graph have some already. */
+static void drop_repeats(struct lines *caveats, const struct lines *notes)
+{
+	size_t kept = 0;
+
+	list_for_each(caveat, caveats) {
+		AUTO_TEXT struct text plain = {};
+		bool is_repeat = false;
+
+		add_unmarked(&plain, *caveat);
+		list_for_each(note, notes)
+			is_repeat |= strstr(*note, text_string(&plain)) != NULL;
+		if (is_repeat)
+			free(*caveat);
+		else
+			caveats->at[kept++] = *caveat;
+	}
+	caveats->count = kept;
+}
+
 static void write_caveats(struct report *report)
 {
 	CLEANUP(lines_free) struct lines caveats = {};
 
-	html_begin_section(report, "trust", "How it was recorded, and how far to trust it");
+	html_begin_reference(report, "trust", "How it was recorded");
 	list_caveats(&caveats, report->analysis, false);
+	drop_repeats(&caveats, &report->page->caption.notes);
 	list_timeline_cuts(&caveats, report->page);
 	list_add(
 		&caveats,
@@ -165,6 +167,22 @@ static void write_caveats(struct report *report)
 			"Made by offcpu-flame " PROGRAM_VERSION
 			". This page carries its profile, so render and diff take it as an input."));
 	write_list(report, &caveats);
+	text_add_string(report->out, "</details>\n");
+}
+
+static void write_reference(struct report *report)
+{
+	AUTO_TABLE struct table parts = table_of_request_time(report->analysis);
+	CLEANUP(tables_free) struct tables tables;
+
+	list_reference_tables(&tables, report->analysis,
+			      (struct table_limits){ MAX_ROWS, MAX_FUNCTIONS });
+	html_begin_section(report, "reference", "Reference");
+	write_folded_table(report, &parts);
+	list_for_each(table, &tables)
+		write_folded_table(report, table);
+	html_write_histograms(report);
+	write_caveats(report);
 	text_add_string(report->out, "</section>\n");
 }
 
@@ -192,18 +210,13 @@ static const struct {
 	{ "header", write_header },
 	{ "answers", write_answers },
 	{ "contents", leave_room_for_contents },
-	{ "request_bar", html_write_request_bar },
 	{ "requests", html_write_requests },
 	{ "findings", html_write_findings },
-	{ "change_notes", write_change_notes },
 	{ "graph", write_graph },
-	{ "totals", write_totals },
-	{ "histograms", html_write_histograms },
-	{ "functions", write_functions },
 	{ "metrics", html_write_metrics },
 	{ "timeline", html_write_timeline },
 	{ "explanations", write_explanations },
-	{ "caveats", write_caveats },
+	{ "reference", write_reference },
 	{ "scripts", write_scripts },
 };
 

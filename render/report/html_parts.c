@@ -89,17 +89,13 @@ void html_table(struct report *report, const struct table *table)
 	text_add_string(out, "</tbody></table></div>\n");
 }
 
-void html_titled_table(struct report *report, struct table owned, const char *aside)
+void html_begin_reference(struct report *report, const char *id, const char *title)
 {
-	AUTO_TABLE struct table table = owned;
-
-	if (!table.rows.count)
-		return;
-	html_begin_section(report, NULL, table.title);
-	text_add_string(&report->line, aside);
-	html_flush(report, "<p class=\"aside\">", "</p>\n");
-	html_table(report, &table);
-	text_add_string(report->out, "</section>\n");
+	text_add_string(report->out, "<details class=\"reference\"");
+	if (id)
+		text_printf(report->out, " id=\"%s\"", id);
+	text_add_string(&report->line, title);
+	html_flush(report, "><summary>", "</summary>\n");
 }
 
 void html_histogram(struct report *report, const struct wait_stats *after,
@@ -141,11 +137,4 @@ void html_histogram(struct report *report, const struct wait_stats *after,
 		text_add_string(out, "</tr>\n");
 	}
 	text_add_string(out, "</tbody></table>");
-}
-
-uint32_t thread_of_node(const struct tree *tree, uint32_t node)
-{
-	while (tree_parent(tree, node))
-		node = tree_parent(tree, node);
-	return tree_name(tree, node);
 }

@@ -24,20 +24,17 @@ void html_flush(struct report *report, const char *before, const char *after);
 void html_begin_section(struct report *report, const char *id, const char *title);
 void html_swatch(struct text *out, uint32_t color, bool hatched);
 void html_table(struct report *report, const struct table *table);
-/* A table under its title, unless it has no rows. */
-void html_titled_table(struct report *report, struct table owned, const char *aside);
+/* Opens a part of the reference, which is folded away. `</details>` ends it. A NULL id is none. */
+void html_begin_reference(struct report *report, const char *id, const char *title);
 /* With `before`, the two sides lie side by side, on the same rows and at one scale. */
 void html_histogram(struct report *report, const struct wait_stats *after,
 		    const struct wait_stats *before, uint32_t color);
 
-/* The name of the first frame of the stack that ends at this node. */
-uint32_t thread_of_node(const struct tree *tree, uint32_t node);
-
 /* The parts that have files of their own. */
 void html_write_findings(struct report *report);
 void html_write_histograms(struct report *report);
-void html_write_request_bar(struct report *report);
 void html_write_requests(struct report *report);
-void html_write_threads(struct report *report);
+void html_write_service_map(struct report *report);
+void html_write_waterfalls(struct report *report);
 void html_write_metrics(struct report *report);
 void html_write_timeline(struct report *report);

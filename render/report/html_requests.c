@@ -1,66 +1,77 @@
-/* The report's bar of where a request's time goes, and its section on requests. */
+/* The report's section on requests. */
 #include "render/report/html_parts.h"
-#include "render/report/judgement_tables.h"
+#include "render/report/latency_strip.h"
+#include "render/report/request_tables.h"
 #include "render/wording/requests.h"
-#include "render/wording/uncounted.h"
 
 enum {
-	MAX_ROWS = 30,
+	MAX_HANDLERS = 12,
 };
 
-void html_write_request_bar(struct report *report)
+static void write_step(struct text *out, const struct latency_strip *strip,
+		       const struct series_point *point)
 {
-	const struct caption *caption = &report->page->caption;
-	struct text *out = report->out;
+	double step = (double)time_series_step_seconds(strip->series);
+	double queued = MIN((double)point->queued_ns / (double)MAX(point->total_ns, 1), 1);
 
-	if (!caption->request_heading)
-		return;
-	text_add_string(&report->line, caption->request_heading);
-	html_flush(report, "<div class=\"requests\"><b>", "</b>\n<div class=\"segments\">");
-	list_for_each(part, &caption->request_parts)
-		text_printf(
-			out,
-			"<span class=\"swatch%s\" style=\"width:%.2f%%;background-color:%s\"></span>",
-			part->hatched ? " hatched" : "", part->share * 100,
-			format_color(part->color).text);
-	text_add_string(out, "</div>\n<div class=\"legend\">");
-	list_for_each(part, &caption->request_parts) {
-		text_add_string(out, "<span>");
-		html_swatch(out, part->color, part->hatched);
-		text_add_string(&report->line, part->text);
-		html_flush(report, "", "</span>\n");
-	}
-	text_add_string(out, "</div></div>\n");
+	text_printf(
+		out,
+		"<span style=\"left:%.2f%%;width:%.2f%%;height:%.1f%%;--queued:%.0f%%\" title=\"%s: %s, %s\"></span>",
+		100.0 * (double)(point->second - strip->first_second) / (double)strip->seconds,
+		100 * step / (double)strip->seconds, 100 * latency_at(point) / strip->highest_ns,
+		100 * queued, format_utc("%T", point->second).text,
+		format_counted(point->count, "request").text, format_time(latency_at(point)).text);
 }
 
-static void write_titled_table(struct report *report, const struct table *table)
+static void write_latency_strip(struct report *report, enum side_index side)
 {
-	if (!table->rows.count)
+	struct latency_strip strip = latency_strip_of(report->analysis, side);
+	const char *of_side = side == BEFORE ? ", before" : ", after";
+	struct text *out = report->out;
+
+	if (!strip.series)
 		return;
-	text_add_string(&report->line, table->title);
-	html_flush(report, "<div><h3>", "</h3>\n");
-	html_table(report, table);
-	text_add_string(report->out, "</div>\n");
+	text_printf(out, "<h3>Latency over time%s</h3>",
+		    analysis_is_comparison(report->analysis) ? of_side : "");
+	add_latency_range(&report->line, &strip);
+	html_flush(report, "<p class=\"aside\">", " The darker part was queued.</p>\n");
+	text_printf(out, "<div class=\"latency\" aria-hidden=\"true\"><small>%s</small>",
+		    format_time(strip.highest_ns).text);
+	list_for_each(point, strip.series)
+		write_step(out, &strip, point);
+	text_printf(out, "</div><p class=\"axis aside\"><span>%s</span><span>%s UTC</span></p>\n",
+		    format_utc("%T", strip.first_second).text,
+		    format_utc("%T", strip.first_second + strip.seconds).text);
+}
+
+static void write_handlers(struct report *report)
+{
+	AUTO_TABLE struct table table = table_of_handlers(report->analysis, MAX_HANDLERS);
+
+	if (!table.rows.count)
+		return;
+	text_add_string(&report->line, table.title);
+	html_flush(report, "<h3>", "</h3>\n");
+	html_table(report, &table);
 }
 
 void html_write_requests(struct report *report)
 {
-	AUTO_TABLE struct table parts = table_of_request_time(report->analysis);
-	AUTO_TABLE struct table slowest = table_of_slow_requests(report->analysis, MAX_ROWS);
-	AUTO_TABLE struct table singles = table_of_single_requests(report->analysis, MAX_ROWS);
-	AUTO_TABLE struct table endpoints = table_of_endpoints(report->analysis, MAX_ROWS);
+	struct text *page = report->out;
+	AUTO_TEXT struct text body = {};
 
-	if (!parts.rows.count && !endpoints.rows.count)
-		return;
-	html_begin_section(report, "requests", "Requests");
+	report->out = &body;
 	add_requests_summary(&report->line, report->analysis);
 	add_slowest_requests(&report->line, report->analysis);
-	add_uncounted_ports(&report->line, analysis_details(report->analysis, AFTER), MAX_ROWS);
 	html_flush(report, "<p>", "</p>\n");
-	text_add_string(report->out, "<div class=\"columns\">\n");
-	write_titled_table(report, &parts);
-	write_titled_table(report, &slowest);
-	write_titled_table(report, &singles);
-	write_titled_table(report, &endpoints);
-	text_add_string(report->out, "</div></section>\n");
+	html_write_service_map(report);
+	for (int side = analysis_is_comparison(report->analysis); side >= AFTER; side--)
+		write_latency_strip(report, side);
+	write_handlers(report);
+	html_write_waterfalls(report);
+	report->out = page;
+	if (!body.length)
+		return;
+	html_begin_section(report, "requests", "Requests");
+	text_printf(page, "%s</section>\n", body.at);
 }

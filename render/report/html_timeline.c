@@ -5,6 +5,7 @@
 #include "render/flamegraph/intervals.h"
 #include "render/flamegraph/label.h"
 #include "render/report/html_parts.h"
+#include "render/report/thread_table.h"
 #include "render/wording/wording.h"
 
 /* In pixels. templates/timeline.js reads what it needs from the elements. */

@@ -225,6 +225,7 @@ static void set_delay(json_t *object, const struct analysis *analysis,
 {
 	set_service_id(object, "service", finding->service);
 	set_count(object, "cost_ns", (uint64_t)finding->cost_ns);
+	set_count(object, "accounted_ns", (uint64_t)finding->sides[AFTER].accounted_ns);
 	set_count(object, "queue_ns", (uint64_t)finding->queue_ns);
 	set_count(object, "requests",
 		  finding->sides[AFTER].stats.estimated ? 0 : finding_requests(finding));
@@ -307,7 +308,8 @@ static json_t *functions_json(const struct analysis *analysis)
 	AUTO_FREE struct functions functions = {};
 	json_t *array = json_array();
 
-	functions_gather(&functions, analysis->waits, &analysis->scale, MAX_ENTRIES);
+	functions_gather(&functions, analysis->waits, &analysis->scale,
+			 (struct function_choice){ MAX_ENTRIES });
 	list_for_each(function, &functions) {
 		json_t *object = json_pack("{so}", "name", name_json(analysis, function->name));
 
@@ -493,6 +495,7 @@ static void set_answer(json_t *root, const struct analysis *analysis)
 bool render_json(const struct analysis *analysis, struct text *out, struct error *error)
 {
 	CLEANUP(lines_free) struct lines caveats = {};
+	const struct site *site = analysis->findings.whole[AFTER];
 	struct text headline = {};
 
 	add_headline(&headline, analysis);
@@ -518,10 +521,9 @@ bool render_json(const struct analysis *analysis, struct text *out, struct error
 		set_totals(side_object(root, analysis, side), analysis, side);
 	if (analysis_is_comparison(analysis))
 		set_comparison(root, analysis);
-	if (analysis->findings.site)
-		json_object_set_new(
-			root, "followed",
-			services_json(&analysis->findings.site->findings.accounts, true));
+	if (site && site->has_followed)
+		json_object_set_new(root, "followed",
+				    services_json(&site->findings.accounts, true));
 	json_object_set_new(root, "functions", functions_json(analysis));
 	if (analysis->waits->metric)
 		json_object_set_new(root, "metric", json_string(analysis->waits->metric));

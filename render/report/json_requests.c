@@ -145,11 +145,12 @@ static json_t *single_request_json(const struct profile *profile,
 	json_t *waits = json_array();
 
 	list_for_each(wait, &request->waits)
-		json_array_append_new(waits, json_pack("{ss ss* ss* so}", "reason",
-						       reason_name(wait->reason), "function",
-						       name_if_any(profile, wait->function),
-						       "callee", name_if_any(profile, wait->callee),
-						       "ns", json_count(wait->ns)));
+		json_array_append_new(
+			waits,
+			json_pack("{ss ss* ss* so so*}", "reason", reason_name(wait->reason),
+				  "function", name_if_any(profile, wait->function), "callee",
+				  name_if_any(profile, wait->callee), "ns", json_count(wait->ns),
+				  "start_ns", wait->start_ns ? json_count(wait->start_ns) : NULL));
 	return json_pack("{ss so so so ss* so}", "endpoint", kept->endpoint, "start_ns",
 			 json_count(kept->start_ns), "latency_ns", json_count(kept->latency_ns),
 			 "queued_ns", json_count(kept->queued_ns), "handler",

@@ -11,17 +11,11 @@
 /* Of a request's time. */
 static const double least_part = 0.005;
 
-static void add_time(struct table_row *row, double ns)
-{
-	table_add_cell(row, format_time(ns), ns);
-}
-
 static double each_request_ns(const struct account *requests, const struct request_part *like)
 {
-	list_for_each(part, &requests->parts)
-		if (request_parts_match(part, like))
-			return part->ns / (double)requests->served.lengths.count;
-	return 0;
+	const struct request_part *part = account_part_like(requests, like);
+
+	return part ? part->ns / (double)requests->served.lengths.count : 0;
 }
 
 static void add_part_change(struct table *table, const struct account *const sides[SIDE_COUNT],
@@ -39,12 +33,7 @@ static void add_part_change(struct table *table, const struct account *const sid
 		add_calls_change(&name, calls_for_each_request(sides[BEFORE], part->peer),
 				 calls_for_each_request(sides[AFTER], part->peer));
 
-	struct table_row *row = table_begin_row(table, &name, -1);
-	struct scale in_ns = { BASIS_RAW, unit_named("ns", 0) };
-
-	add_time(row, before);
-	add_time(row, after);
-	table_add_cell(row, format_difference(&in_ns, before, after), after - before);
+	table_add_times(table_begin_row(table, &name, -1), before, after);
 }
 
 static struct table table_of_request_changes(const struct comparison *comparison)
@@ -73,7 +62,7 @@ struct table table_of_request_time(const struct analysis *analysis)
 
 	const struct account *requests = &analysis->findings.requests;
 	double each = requests_flow(requests) ? (double)requests->served.lengths.count : 1;
-	struct table table = { "Where a request's time goes" };
+	struct table table = { title_of_account(requests) };
 
 	ADD_COLUMNS(&table, "Part", each > 1 ? "Each" : "In all", "Share");
 	list_for_each(part, &requests->parts) {
@@ -83,10 +72,12 @@ struct table table_of_request_time(const struct analysis *analysis)
 			continue;
 		add_request_part_name(&name, part);
 
-		struct table_row *row =
-			table_begin_row(&table, &name, (int)color_of_reason(part->reason, false));
+		struct table_row *row = table_begin_row(
+			&table, &name,
+			request_part_is_queue(part) ? QUEUED_COLOR
+						    : (int)color_of_reason(part->reason, false));
 
-		add_time(row, part->ns / each);
+		table_add_time(row, part->ns / each);
 		table_add_cell(row, format_rough_percent(part->ns / requests->whole_ns), part->ns);
 	}
 	return table;
@@ -119,9 +110,9 @@ static void add_endpoint_row(struct table *table, const struct endpoint *endpoin
 	table_add_cell(row, has_count ? format_count(lengths->count) : none,
 		       (double)lengths->count);
 	if (lengths->count) {
-		add_time(row, (double)endpoint->total_ns / (double)lengths->count);
-		add_time(row, (double)stats_quantile(lengths, 0.5));
-		add_time(row, (double)stats_quantile(lengths, 0.99));
+		table_add_time(row, (double)endpoint->total_ns / (double)lengths->count);
+		table_add_time(row, (double)stats_quantile(lengths, 0.5));
+		table_add_time(row, (double)stats_quantile(lengths, 0.99));
 	} else {
 		for (int column = 0; column < 3; column++)
 			table_add_cell(row, none, 0);
@@ -156,40 +147,24 @@ struct table table_of_endpoints(const struct analysis *analysis, size_t limit)
 	return table;
 }
 
-/* In UTC, so that the same input gives the same bytes anywhere. */
-static void add_time_of_day(struct text *text, uint64_t unix_ns)
-{
-	uint64_t seconds = unix_ns / NS_PER_S;
-
-	text_printf(text, "%02u:%02u:%02u.%03u", (unsigned)(seconds / 3600 % 24),
-		    (unsigned)(seconds / 60 % 60), (unsigned)(seconds % 60),
-		    (unsigned)(unix_ns % NS_PER_S / NS_PER_MS));
-}
-
 static void add_single_request_row(struct table *table, const struct profile *profile,
 				   const struct single_request *request)
 {
 	const struct single_wait *longest = request->waits.at;
 	struct text name = {};
 
-	add_time_of_day(&name, request->kept->start_ns);
-	if (request->handler && request->handler != longest->function) {
-		text_add_string(&name, " under ");
-		add_name(&name, profile, request->handler);
-	}
+	add_arrival(&name, profile, request);
 	if (longest) {
-		text_add_string(&name, ", waiting ");
-		add_awaited(&name, (struct awaited_thing){ longest->reason, longest->evidence });
-		text_add_string(&name, longest->function || longest->callee ? " in " : "");
-		add_call(&name, profile, longest->function, longest->callee);
+		text_add_string(&name, ", ");
+		add_single_wait(&name, profile, longest);
 	}
 
 	struct table_row *row = table_begin_row(
 		table, &name, longest ? (int)color_of_reason(longest->reason, false) : -1);
 
-	add_time(row, (double)request->kept->latency_ns);
-	add_time(row, (double)request->kept->queued_ns);
-	add_time(row, longest ? (double)longest->ns : 0);
+	table_add_time(row, (double)request->kept->latency_ns);
+	table_add_time(row, (double)request->kept->queued_ns);
+	table_add_time(row, longest ? (double)longest->ns : 0);
 }
 
 struct table table_of_single_requests(const struct analysis *analysis, size_t limit)
@@ -199,7 +174,7 @@ struct table table_of_single_requests(const struct analysis *analysis, size_t li
 	CLEANUP(single_requests_free) struct single_requests requests;
 
 	list_single_requests(&requests, analysis->waits);
-	ADD_COLUMNS(&table, "Arrival (UTC) and longest wait", "Took", "Queued", "That wait");
+	ADD_COLUMNS(&table, "Arrival and longest wait", "Took", "Queued", "That wait");
 	list_for_each(request, &requests)
 		if (slow.count && request->kept->latency_ns >= slow.least_ns &&
 		    table.rows.count < limit)
@@ -279,13 +254,13 @@ struct table table_of_slow_requests(const struct analysis *analysis, size_t limi
 	for (size_t i = 0; i < MIN(rows.count, limit); i++) {
 		struct text name = {};
 
-		add_finding_wait(&name, analysis, rows.at[i].finding);
+		add_slow_wait(&name, analysis, rows.at[i].finding);
 
 		struct table_row *row = table_begin_row(
 			&table, &name, (int)color_of_reason(rows.at[i].finding->reason, false));
 
-		add_time(row, rows.at[i].slow_ns);
-		add_time(row, rows.at[i].other_ns);
+		table_add_time(row, rows.at[i].slow_ns);
+		table_add_time(row, rows.at[i].other_ns);
 	}
 	return table;
 }

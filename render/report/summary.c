@@ -1,9 +1,10 @@
 /* The findings as Markdown and as plain text: one outline in two styles. */
-#include <time.h>
-
 #include "render/flamegraph/label.h"
 #include "render/report/judgement_tables.h"
+#include "render/report/latency_strip.h"
 #include "render/report/markdown.h"
+#include "render/report/reference_tables.h"
+#include "render/report/request_tables.h"
 #include "render/report/section_tables.h"
 #include "render/report/tables.h"
 #include "render/wording/causes.h"
@@ -17,8 +18,9 @@ enum {
 	MAX_CLOSING_FINDINGS = 3,
 	MAX_ROWS = 10,
 	MAX_SECTION_ROWS = 5,
-	/* Leaves room for one more section and the caveats in a comment of 60,000 characters. */
-	MAX_BYTES_BEFORE_SECTION = 45000,
+	/* Leaves room for one more section, the reference and the caveats in a comment of 60,000
+	 * characters. */
+	MAX_BYTES_BEFORE_SECTION = 30000,
 	MAX_TITLE_CELLS = 300,
 	TEXT_COLUMNS = 100,
 };
@@ -62,29 +64,39 @@ static void flush(struct writer *writer, const char *before, const char *after)
 	text_cut(&writer->line, 0);
 }
 
-static void write_finding(struct writer *writer, const struct analysis *analysis,
-			  const struct finding *finding, size_t number)
+static void write_heading(struct writer *writer, const char *title)
 {
-	const char *advice = finding_advice(analysis, finding),
-		   *indent = writer->markdown ? "    - " : "    ";
-	AUTO_FREE char *bullet = format_string(writer->markdown ? "%zu. **" : "%2zu. ", number);
+	text_printf(writer->out, writer->markdown ? "\n### %s\n\n" : "\n%s\n", title);
+}
 
-	add_finding_sentence(&writer->line, analysis, finding);
-	flush(writer, bullet, writer->markdown ? "**\n" : "\n");
+static void write_sentences(struct writer *writer, const struct analysis *analysis)
+{
+	for (size_t i = 0; i < MIN(analysis->findings.stalls.count, MAX_FINDINGS); i++) {
+		AUTO_FREE char *bullet =
+			format_string(writer->markdown ? "%zu. **" : "%2zu. ", i + 1);
+
+		add_finding_sentence(&writer->line, analysis, &analysis->findings.stalls.at[i]);
+		flush(writer, bullet, writer->markdown ? "**\n" : "\n");
+	}
+}
+
+static void write_advice(struct writer *writer, const struct analysis *analysis, size_t place)
+{
+	const struct finding *finding = &analysis->findings.stalls.at[place];
+	const char *indent = writer->markdown ? "    - " : "    ";
+	AUTO_FREE char *bullet = format_string(writer->markdown ? "%zu. " : "%2zu. ", place + 1);
+
+	text_add_string(&writer->line, advice_not_yet_given(analysis, place));
+
+	bool has_advice = writer->line.length;
+
+	flush(writer, bullet, "\n");
 	add_finding_figures(&writer->line, analysis, finding);
-	flush(writer, indent, "\n");
+	flush(writer, has_advice ? indent : bullet, "\n");
 	add_cause_figures(&writer->line, analysis, finding);
 	flush(writer, indent, "\n");
 	add_slowdown_warning(&writer->line, analysis, finding);
 	flush(writer, indent, "\n");
-	if (advice)
-		text_printf(&writer->line, "Try: %s", advice);
-	flush(writer, indent, "\n");
-}
-
-static void write_heading(struct writer *writer, const char *title)
-{
-	text_printf(writer->out, writer->markdown ? "\n### %s\n\n" : "\n%s\n", title);
 }
 
 static void write_markdown_table(struct text *out, const struct table *table)
@@ -134,12 +146,17 @@ static void write_text_table(struct text *out, const struct table *table)
 	}
 }
 
+static void write_titled(struct writer *writer, const struct table *table)
+{
+	if (!table->rows.count)
+		return;
+	write_heading(writer, table->title);
+	(writer->markdown ? write_markdown_table : write_text_table)(writer->out, table);
+}
+
 static void write_table(struct writer *writer, struct table table)
 {
-	if (table.rows.count) {
-		write_heading(writer, table.title);
-		(writer->markdown ? write_markdown_table : write_text_table)(writer->out, &table);
-	}
+	write_titled(writer, &table);
 	table_free(&table);
 }
 
@@ -178,27 +195,6 @@ static void write_sections(struct writer *writer, const struct analysis *analysi
 			    format_counted(sections.count - written, "section").text);
 }
 
-/* In UTC, so that the same input gives the same bytes anywhere. */
-static void add_time_of_day(struct text *text, const struct details *details, const char *label)
-{
-	uint64_t start_ns = details_start_ns(details), end_ns = 0;
-	char from[32], to[32];
-	struct tm parts;
-
-	list_for_each(recording, &details->recordings)
-		end_ns = MAX(end_ns, recording_end_ns(recording));
-	if (!start_ns)
-		return;
-	strftime(from, sizeof(from), "%F %T",
-		 gmtime_r(&(time_t){ (time_t)(start_ns / NS_PER_S) }, &parts));
-	strftime(to, sizeof(to), "%F %T",
-		 gmtime_r(&(time_t){ (time_t)(end_ns / NS_PER_S) }, &parts));
-
-	size_t date = strlen("YYYY-MM-DD ");
-	text_printf(text, " · %s%s to %s UTC", label, from,
-		    strncmp(from, to, date) ? to : to + date);
-}
-
 static void write_opening(struct writer *writer, const struct analysis *analysis)
 {
 	const char *subtitle = analysis->options->subtitle;
@@ -214,10 +210,6 @@ static void write_opening(struct writer *writer, const struct analysis *analysis
 				   first_cells(slice_of(subtitle), MAX_TITLE_CELLS).length);
 	flush(writer, writer->markdown ? "\n" : "", "\n");
 	add_facts_line(&writer->line, analysis);
-	if (analysis_is_comparison(analysis))
-		add_time_of_day(&writer->line, analysis_details(analysis, BEFORE), "before: ");
-	add_time_of_day(&writer->line, analysis_details(analysis, AFTER),
-			analysis_is_comparison(analysis) ? "after: " : "");
 	flush(writer, writer->markdown ? "\n" : "", "\n");
 	text_add_char(writer->out, '\n');
 	add_headline(&writer->line, analysis);
@@ -234,18 +226,47 @@ static void write_list(struct writer *writer, const char *title, const struct li
 	}
 }
 
+static void write_latency_strip(struct writer *writer, const struct analysis *analysis,
+				enum side_index side)
+{
+	struct latency_strip strip = latency_strip_of(analysis, side);
+
+	if (!strip.series)
+		return;
+	if (analysis_is_comparison(analysis))
+		text_add_string(&writer->line, side == BEFORE ? "Before: " : "After: ");
+	add_latency_blocks(&writer->line, &strip);
+	text_add_string(&writer->line, ". ");
+	add_latency_range(&writer->line, &strip);
+	flush(writer, writer->markdown ? "- " : "  ", "\n");
+}
+
 static void write_requests(struct writer *writer, const struct analysis *analysis)
 {
-	if (requests_exist(&analysis->findings.requests)) {
+	if (requests_exist(&analysis->findings.requests) ||
+	    latency_strip_of(analysis, BEFORE).series || latency_strip_of(analysis, AFTER).series)
 		write_heading(writer, "Requests");
-		add_requests_summary(&writer->line, analysis);
-		add_slowest_requests(&writer->line, analysis);
-		flush(writer, writer->markdown ? "" : "  ", "\n");
-	}
-	write_table(writer, table_of_request_time(analysis));
-	write_table(writer, table_of_slow_requests(analysis, MAX_ROWS / 2));
+	add_requests_summary(&writer->line, analysis);
+	add_slowest_requests(&writer->line, analysis);
+	flush(writer, writer->markdown ? "- " : "  ", "\n");
+	for (int side = analysis_is_comparison(analysis); side >= AFTER; side--)
+		write_latency_strip(writer, analysis, side);
+	write_table(writer, table_of_links(analysis));
+	write_table(writer, table_of_handlers(analysis, MAX_ROWS));
 	write_table(writer, table_of_single_requests(analysis, MAX_ROWS / 2));
-	write_table(writer, table_of_endpoints(analysis, MAX_ROWS / 2));
+}
+
+static void write_reference(struct writer *writer, const struct analysis *analysis)
+{
+	CLEANUP(tables_free) struct tables tables;
+
+	list_reference_tables(&tables, analysis, (struct table_limits){ MAX_ROWS, MAX_ROWS });
+	if (writer->markdown && tables.count)
+		text_add_string(writer->out, "\n<details><summary>Reference</summary>\n");
+	list_for_each(table, &tables)
+		write_titled(writer, table);
+	if (writer->markdown && tables.count)
+		text_add_string(writer->out, "\n</details>\n");
 }
 
 static void write_summary(const struct analysis *analysis, bool markdown, struct text *out)
@@ -254,26 +275,24 @@ static void write_summary(const struct analysis *analysis, bool markdown, struct
 	CLEANUP(lines_free) struct lines caveats = {};
 	CLEANUP(lines_free) struct lines explanations = {};
 	CLEANUP(lines_free) struct lines notes = {};
+	size_t findings = MIN(analysis->findings.stalls.count, MAX_FINDINGS);
 
 	write_opening(&writer, analysis);
-	for (size_t i = 0; i < MIN(analysis->findings.stalls.count, MAX_FINDINGS); i++)
-		write_finding(&writer, analysis, &analysis->findings.stalls.at[i], i + 1);
+	write_sentences(&writer, analysis);
 	list_large_new_waits(&notes, analysis);
 	list_change_notes(&notes, analysis);
 	write_list(&writer, "Also", &notes);
+	write_table(&writer, table_of_request_time(analysis));
+	if (findings)
+		write_heading(&writer, title_of_advice(analysis));
+	for (size_t i = 0; i < findings; i++)
+		write_advice(&writer, analysis, i);
 	write_requests(&writer, analysis);
 	if (analysis->options->explains)
 		list_explanations(&explanations, analysis, MAX_FINDINGS);
 	write_list(&writer, "What decided each wait", &explanations);
-	write_table(&writer, table_of_minor_stalls(analysis, MAX_ROWS / 2));
-	write_table(&writer, table_of_reasons(analysis));
-	write_table(&writer, table_of_threads(analysis, MAX_ROWS));
-	write_table(&writer, table_of_labels(analysis, MAX_ROWS));
-	if (analysis_is_comparison(analysis) || !analysis->waits->off_cpu)
-		write_table(&writer, table_of_functions(analysis, MAX_ROWS));
-	write_table(&writer, table_of_running(analysis, MAX_ROWS));
-	write_table(&writer, table_of_idle(analysis, MAX_ROWS / 2));
 	write_sections(&writer, analysis);
+	write_reference(&writer, analysis);
 	list_caveats(&caveats, analysis, false);
 	if (analysis_has_idle_guess(analysis))
 		list_add(&caveats, copy_string(IDLE_GUESS_NOTE));

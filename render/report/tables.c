@@ -4,6 +4,7 @@
 
 #include "core/analysis/account/functions.h"
 #include "core/profile/merge.h"
+#include "render/report/thread_table.h"
 
 void table_free(struct table *table)
 {
@@ -34,6 +35,20 @@ struct table_row *table_begin_row(struct table *table, struct text *name, int co
 void table_add_cell(struct table_row *row, struct phrase phrase, double value)
 {
 	list_add(&row->cells, (struct cell){ copy_string(phrase.text), value });
+}
+
+void table_add_time(struct table_row *row, double ns)
+{
+	table_add_cell(row, format_time(ns), ns);
+}
+
+void table_add_times(struct table_row *row, double before_ns, double after_ns)
+{
+	struct scale in_ns = { BASIS_RAW, unit_named("ns", 0) };
+
+	table_add_time(row, before_ns);
+	table_add_time(row, after_ns);
+	table_add_cell(row, format_difference(&in_ns, before_ns, after_ns), after_ns - before_ns);
 }
 
 static void add_figure(struct table_row *row, const struct analysis *analysis, double figure)
@@ -170,6 +185,14 @@ struct table table_of_reasons(const struct analysis *analysis)
 	return table;
 }
 
+/* So does the headline, which these tables must add up to. */
+static bool sets_cpu_waits_apart(const struct analysis *analysis)
+{
+	const double *figures = analysis->findings.compared.cpu_figures;
+
+	return figures[BEFORE] + figures[AFTER] > 0;
+}
+
 struct table table_of_threads(const struct analysis *analysis, size_t limit)
 {
 	struct profile *profile = analysis->waits->profile;
@@ -186,13 +209,10 @@ struct table table_of_threads(const struct analysis *analysis, size_t limit)
 	AUTO_FREE LIST(struct split_time) times = {};
 
 	list_for_each(wait, &analysis->waits->list) {
-		uint32_t root = wait->node;
+		uint32_t name = thread_of_node(&profile->tree, wait->node);
 
-		while (tree_parent(&profile->tree, root))
-			root = tree_parent(&profile->tree, root);
-
-		uint32_t name = tree_name(&profile->tree, root);
-
+		if (sets_cpu_waits_apart(analysis) && reason_is_runner_noise(wait->reason))
+			continue;
 		weights[analysis->options->separate_threads ? name : thread_groups[name]]
 		       [wait->side][wait_panel(wait)] += wait->weight;
 	}
@@ -282,13 +302,19 @@ struct table table_of_functions(const struct analysis *analysis, size_t limit)
 	AUTO_FREE struct functions functions = {};
 	bool comparison = analysis_is_comparison(analysis), off_cpu = analysis->waits->off_cpu;
 
-	functions_gather(&functions, analysis->waits, &analysis->scale, limit);
+	functions_gather(
+		&functions, analysis->waits, &analysis->scale,
+		(struct function_choice){ limit, off_cpu, sets_cpu_waits_apart(analysis) });
+	table.aside =
+		off_cpu ? "The program's own. A stall is direct where no other of them lies between the function and the wait."
+			: "Self counts the stacks in which it is the innermost function.";
 	if (comparison)
 		ADD_COLUMNS(&table, "Function", off_cpu ? "Stalls before" : "Before",
-			    off_cpu ? "Stalls after" : "After", "Inclusive change", "Self change");
+			    off_cpu ? "Stalls after" : "After", "Inclusive change",
+			    off_cpu ? "Direct change" : "Self change");
 	else
-		ADD_COLUMNS(&table, "Function", off_cpu ? "Stalls" : "Total", "Self",
-			    off_cpu ? "Idle" : NULL);
+		ADD_COLUMNS(&table, "Function", off_cpu ? "Stalls" : "Total",
+			    off_cpu ? "Direct" : "Self", off_cpu ? "Idle" : NULL);
 	list_for_each(function, &functions) {
 		struct text text = {};
 
@@ -351,9 +377,12 @@ static struct table table_of_places(const struct analysis *analysis,
 
 struct table table_of_idle(const struct analysis *analysis, size_t limit)
 {
-	return table_of_places(analysis, &analysis->findings.idle,
-			       (const char *[]){ "Idle and unsure waits", "Resting place", "Idle" },
-			       limit);
+	struct table table = table_of_places(
+		analysis, &analysis->findings.idle,
+		(const char *[]){ "Idle and unsure waits", "Where", "Idle" }, limit);
+
+	table.aside = analysis_has_idle_guess(analysis) ? IDLE_GUESS_NOTE : NULL;
+	return table;
 }
 
 struct table table_of_running(const struct analysis *analysis, size_t limit)

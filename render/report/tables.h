@@ -18,6 +18,7 @@ struct table_row {
 /* The first column holds names and the others figures. */
 struct table {
 	const char *title;
+	const char *aside; /* how to read it, or NULL */
 	LIST(const char *) columns;
 	LIST(struct table_row) rows;
 	struct lines strings; /* those of its columns that it owns */
@@ -33,6 +34,9 @@ void table_add_columns(struct table *table, const char *const *names);
 /* Takes the name, and leaves it empty. */
 struct table_row *table_begin_row(struct table *table, struct text *name, int color);
 void table_add_cell(struct table_row *row, struct phrase phrase, double value);
+void table_add_time(struct table_row *row, double ns);
+/* Three cells: the two, and their difference. */
+void table_add_times(struct table_row *row, double before_ns, double after_ns);
 
 struct table table_of_reasons(const struct analysis *analysis);
 struct table table_of_threads(const struct analysis *analysis, size_t limit);

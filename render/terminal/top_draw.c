@@ -255,15 +255,16 @@ static void draw_icicle(struct top_view *view)
 	AUTO_PROFILE struct profile *profile = stall_log_profile(&view->shown, false);
 	double columns = screen_columns();
 	AUTO_WAITS struct waits waits;
-	AUTO_FREE struct layout layout = {};
+	CLEANUP(layout_free) struct layout layout = {};
 
 	waits_classify(&waits, profile, &(struct wait_options){});
 	if (!waits.list.count) {
 		put_line(HEADER_ROWS, STYLE_FAINT, " No stall has passed the threshold.");
 		return;
 	}
-	struct scale scale = scale_for(&waits, &(struct scale_options){});
-	layout_waits(&layout, &waits, &scale,
+	struct graph graph = { waits, .scale = scale_for(&waits, &(struct scale_options){}) };
+
+	layout_graph(&layout, &graph,
 		     &(struct layout_options){
 			     .min_width = 1 / columns, .max_boxes = 10000, .max_rows = 1000 });
 	view->scroll = MIN(view->scroll, layout.rows - MIN(layout.rows, (size_t)body_rows()));

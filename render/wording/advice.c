@@ -188,3 +188,22 @@ const char *finding_advice(const struct analysis *analysis, const struct finding
 		       ? advice_on_own_wait(&followed.analysis, followed.finding)
 		       : own;
 }
+
+const char *advice_not_yet_given(const struct analysis *analysis, size_t place)
+{
+	const struct finding *stalls = analysis->findings.stalls.at;
+	const char *advice = finding_advice(analysis, &stalls[place]);
+
+	for (size_t i = 0; advice && i < place; i++)
+		if (finding_advice(analysis, &stalls[i]) == advice)
+			return "";
+	return advice ?: "";
+}
+
+const char *title_of_advice(const struct analysis *analysis)
+{
+	for (size_t i = 0; i < MIN(analysis->findings.stalls.count, MAX_MARKS); i++)
+		if (finding_advice(analysis, &analysis->findings.stalls.at[i]))
+			return "What to try";
+	return "The findings' figures";
+}

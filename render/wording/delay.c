@@ -191,7 +191,7 @@ bool add_delay(struct text *text, const struct analysis *analysis, const struct 
 	} else if (is_behind_queue(finding) && finding->demand == DEMAND_CALLS) {
 		add_queue_for_connection(text, analysis, account);
 		text_printf(text, " Then they wait %s ",
-			    for_each_request(account, finding->cost_ns).text);
+			    for_each_request(account, finding->sides[AFTER].accounted_ns).text);
 	} else if (is_behind_queue(finding)) {
 		text_printf(text, "queue for %s of that, since ",
 			    for_each_request(account, queued_ns).text);
@@ -199,11 +199,7 @@ bool add_delay(struct text *text, const struct analysis *analysis, const struct 
 	} else {
 		text_printf(text, "%s %s%s of that ",
 			    finding->reason == REASON_RUNNING ? "spend" : "wait", about,
-			    for_each_request(account,
-					     finding->request_ns * (finding_is_computing(finding)
-									    ? 1
-									    : account->wait_scale))
-				    .text);
+			    for_each_request(account, finding->sides[AFTER].accounted_ns).text);
 	}
 	return true;
 }
@@ -296,7 +292,7 @@ void add_delay_remarks(struct text *text, const struct analysis *analysis,
 		text_printf(
 			text,
 			" They also wait %s for the interpreter's global lock (GIL), which is held meanwhile.",
-			for_each_request(account, finding->gil_ns * account->wait_scale).text);
+			for_each_request(account, finding->gil_ns).text);
 	if (finding_is_computing(finding))
 		add_calls_from(text, analysis, finding->function);
 	add_calling_service(text, analysis, finding);
@@ -306,10 +302,8 @@ static void add_moment(struct text *text, const struct moment *worst)
 {
 	if (!worst->second)
 		return;
-	/* In UTC, so that the same input gives the same bytes anywhere. */
-	text_printf(text, " It was worst at %02u:%02u:%02u UTC, with a latency of %s.",
-		    (unsigned)(worst->second / 3600 % 24), (unsigned)(worst->second / 60 % 60),
-		    (unsigned)(worst->second % 60), format_time(worst->latency_ns).text);
+	text_printf(text, " It was worst at %s UTC, with a latency of %s.",
+		    format_utc("%T", worst->second).text, format_time(worst->latency_ns).text);
 	if (worst->burst_seconds)
 		text_printf(text, " Nearly all of it fell in one burst of %s.",
 			    format_time((double)worst->burst_seconds * NS_PER_S).text);

@@ -255,14 +255,14 @@ static bool add_total(struct text *text, const struct analysis *analysis,
 {
 	if (finding->upstream || finding->is_held_answer) {
 		text_printf(text, "Requests waited %s in all, ",
-			    format_time(finding->cost_ns).text);
+			    format_time(time_in_all(finding)).text);
 		if (finding->calls)
 			text_printf(text, "over %s, ", format_counted(finding->calls, "call").text);
 		return false;
 	}
 	add_threads(text, analysis, finding);
 	if (finding_is_computing(finding))
-		text_printf(text, " spent %s ", format_time(finding->cost_ns).text);
+		text_printf(text, " spent %s ", format_time(time_in_all(finding)).text);
 	else
 		text_printf(
 			text, analysis->waits->unit.ns > 0 ? " %s %s " : " %s (%s) ",

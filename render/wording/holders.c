@@ -1,8 +1,5 @@
 #include "render/wording/holders.h"
 
-#include "core/profile/frame.h"
-#include "render/wording/wording.h"
-
 const struct chain_link *finding_root_cause(const struct finding *finding)
 {
 	const struct chain_link *last =
@@ -11,11 +8,21 @@ const struct chain_link *finding_root_cause(const struct finding *finding)
 	return last && last->is_explained ? last : NULL;
 }
 
+struct awaited_thing awaited_by_holder(const struct profile *profile, const struct chain_link *link)
+{
+	return (struct awaited_thing){
+		link->reason,
+		link->evidence,
+		link->words,
+		link->resource_is_peer ? profile_true_name(profile, link->resource) : NULL,
+		link->is_task ? "task" : NULL,
+	};
+}
+
 void add_holder_activity(struct text *text, const struct profile *profile,
 			 const struct chain_link *link)
 {
 	const char *resource = link->resource ? profile_true_name(profile, link->resource) : NULL;
-	bool on_socket = link->resource_is_peer;
 
 	if (!link->is_explained)
 		return;
@@ -31,30 +38,40 @@ void add_holder_activity(struct text *text, const struct profile *profile,
 		text_add_string(text, "sleeps");
 	} else {
 		text_add_string(text, "waits ");
-		add_awaited(text, (struct awaited_thing){ link->reason, link->evidence, link->words,
-							  on_socket ? resource : NULL,
-							  link->is_task ? "task" : NULL });
+		add_awaited(text, awaited_by_holder(profile, link));
 	}
 	if (link->function || link->callee) {
 		text_add_string(text,
 				link->reason == REASON_RUNNING ? ", most of all in " : " in ");
 		add_call(text, profile, link->function, link->callee);
 	}
-	if (resource && !on_socket) {
+	if (resource && !link->resource_is_peer) {
 		text_add_string(text, ", on ");
 		add_quoted_path(text, resource);
 	}
 }
 
-/* What a thread is to the one that waits for it. */
-static const char *relation(enum reason reason, uint32_t evidence, bool is_first)
+const char *holder_relation(const struct finding *finding, size_t place)
 {
+	const struct chain_link *link = &finding->chain.links[place];
+	enum reason reason = finding->demand == DEMAND_HELPER ? REASON_CONDITION : finding->reason;
+	uint32_t evidence = finding->evidence;
+
+	if (place) {
+		reason = link[-1].reason;
+		evidence = link[-1].evidence;
+	}
+	if (place && link[-1].awaits_client)
+		return "its client";
 	if (reason == REASON_LOCK || reason == REASON_GIL)
 		return "its holder";
+	/* Only locks and pools tell which task has them. */
+	if (link->is_task && !link->is_nameless)
+		return "a holder";
 	if (reason == REASON_CHILD)
 		return "its child";
 	if (reason == REASON_CONDITION)
-		return is_first ? "that thread" : "that one";
+		return place ? "that one" : "that thread";
 	if (evidence & EVIDENCE_ON_ROOM)
 		return "its reader";
 	if (evidence & EVIDENCE_ON_REPLY)
@@ -65,38 +82,23 @@ static const char *relation(enum reason reason, uint32_t evidence, bool is_first
 void add_holders(struct text *text, const struct analysis *analysis, const struct finding *finding)
 {
 	const struct profile *profile = analysis->waits->profile;
-	enum reason reason = finding->demand == DEMAND_HELPER ? REASON_CONDITION : finding->reason;
-	uint32_t evidence = finding->evidence;
 
 	for (size_t i = 0; i < finding->chain.count; i++) {
 		const struct chain_link *link = &finding->chain.links[i];
-		bool is_client = i && link[-1].awaits_client;
-		bool is_nameless =
-			link->is_task &&
-			!strcmp(profile_true_name(profile, link->thread), FRAME_SOME_TASK);
+		const char *relation = holder_relation(finding, i);
 
-		/* That another thread of the same pool ends the wait goes without saying. */
-		if (!link->is_explained && link->thread == finding->thread && !link->process &&
-		    !link->client)
+		if (!link_is_worth_naming(finding, link))
 			return;
-		if (is_nameless && !link->is_explained)
-			return;
-		if (is_nameless) {
-			text_printf(text, "; %s ", relation(reason, evidence, !i));
-		} else if (is_client) {
+		if (link->is_nameless) {
+			text_printf(text, "; %s ", relation);
+		} else if (i && link[-1].awaits_client) {
 			text_add_string(text, ", which ");
 		} else if (!link->is_explained && !link->process && link->client) {
-			text_printf(text, "; %s is the session of ",
-				    relation(reason, evidence, !i));
+			text_printf(text, "; %s is the session of ", relation);
 			add_name(text, profile, link->client);
 			return;
 		} else {
-			/* Only locks and pools tell which task has them. */
-			bool is_pool = link->is_task && reason != REASON_LOCK;
-
-			text_printf(text, "; %s%s",
-				    is_pool ? "a holder" : relation(reason, evidence, !i),
-				    link->is_explained ? ", " : " is ");
+			text_printf(text, "; %s%s", relation, link->is_explained ? ", " : " is ");
 			add_name(text, profile, link->process ?: link->thread);
 			text_add_string(text, link->is_explained ? ", " : "");
 		}
@@ -105,7 +107,5 @@ void add_holders(struct text *text, const struct analysis *analysis, const struc
 			text_add_string(text, link->awaits_client ? ", " : ", for its client ");
 			add_name(text, profile, link->client);
 		}
-		reason = link->reason;
-		evidence = link->evidence;
 	}
 }

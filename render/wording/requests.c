@@ -1,24 +1,35 @@
 #include "render/wording/requests.h"
 
 #include "core/analysis/account/slow_requests.h"
+#include "core/analysis/judge/limits.h"
 #include "render/wording/wording.h"
 
-static void add_answered(struct text *text, const struct account *requests)
+/* The headline has their number and their mean, if they flow, and their p99 if they stall. */
+static void add_answered(struct text *text, const struct analysis *analysis)
 {
+	const struct account *requests = &analysis->findings.requests;
 	const struct wait_stats *lengths = &requests->served.lengths;
+	bool is_frequent =
+		requests->duration_ns && lengths->count * NS_PER_S >= requests->duration_ns;
 
-	text_add_string(text, format_counted(lengths->count, "request").text);
-	if (requests->duration_ns && lengths->count * NS_PER_S >= requests->duration_ns)
+	if (!requests_flow(requests))
+		text_printf(text, "%s took %s%s. ", format_counted(lengths->count, "request").text,
+			    format_time(requests_mean_ns(requests)).text,
+			    lengths->count > 1 ? " on average" : "");
+	if (is_frequent)
 		text_printf(
-			text, ", %s a second,",
+			text, "%s a second were answered. ",
 			format_count(scale_rounded(lengths->count, NS_PER_S, requests->duration_ns))
 				.text);
-	text_printf(text, " took %s", format_time(requests_mean_ns(requests)).text);
-	if (lengths->count > 1)
-		text_printf(text, " on average: median %s, p99 %s",
-			    format_time((double)stats_quantile(lengths, 0.5)).text,
-			    format_time((double)stats_quantile(lengths, 0.99)).text);
-	text_add_char(text, '.');
+	if (lengths->count > 1) {
+		text_printf(text, "The median took %s",
+			    format_time((double)stats_quantile(lengths, 0.5)).text);
+		if (!requests_flow(requests) || !analysis->findings.stalls.count)
+			text_printf(text, ", and p99 is %s",
+				    format_time((double)stats_quantile(lengths, 0.99)).text);
+		text_add_string(text, ". ");
+	}
+	text_cut(text, text->length - 1);
 }
 
 void add_requests_summary(struct text *text, const struct analysis *analysis)
@@ -30,7 +41,7 @@ void add_requests_summary(struct text *text, const struct analysis *analysis)
 	if (!requests_exist(requests))
 		return;
 	if (served->lengths.count)
-		add_answered(text, requests);
+		add_answered(text, analysis);
 	else
 		text_add_string(text, "No request was answered.");
 	if (served->errors)
@@ -60,6 +71,17 @@ void add_requests_summary(struct text *text, const struct analysis *analysis)
 			    streams == 1 ? "a stream" : "streams", streams == 1 ? "is" : "are");
 }
 
+void add_slow_wait(struct text *text, const struct analysis *analysis,
+		   const struct finding *finding)
+{
+	struct finding described = *finding;
+
+	/* Its functions' shares are of all requests, and the slow ones may wait in another. */
+	if (finding->function_share < 1 - limits.least_share)
+		described.function = described.callee = 0;
+	add_finding_wait(text, analysis, &described);
+}
+
 void add_slowest_requests(struct text *text, const struct analysis *analysis)
 {
 	struct slow_requests slow = find_slow_requests(&analysis->findings.requests);
@@ -74,7 +96,7 @@ void add_slowest_requests(struct text *text, const struct analysis *analysis)
 	if (waits.count && (waits.at[0].slow_ns - waits.at[0].other_ns) * 4 >= slow.mean_ns) {
 		text_printf(text, ", and waited %s of that ",
 			    format_time(waits.at[0].slow_ns).text);
-		add_finding_wait(text, analysis, waits.at[0].finding);
+		add_slow_wait(text, analysis, waits.at[0].finding);
 		text_add_string(text, "; --slower-than draws their waits alone");
 	}
 	text_add_char(text, '.');
@@ -133,4 +155,34 @@ void add_request_part_in_brief(struct text *text, const struct request_part *par
 		text_add_string(text, brief[part->kind]);
 	else
 		add_request_part_name(text, part);
+}
+
+const char *title_of_account(const struct account *account)
+{
+	if (account->service.is_job)
+		return "Where the job's time went";
+	return requests_flow(account) ? "Where a request's time goes"
+				      : "Where the requests' time went";
+}
+
+void add_arrival(struct text *text, const struct profile *profile,
+		 const struct single_request *request)
+{
+	uint64_t unix_ns = request->kept->start_ns;
+
+	text_printf(text, "%s.%03u UTC", format_utc("%T", unix_ns / NS_PER_S).text,
+		    (unsigned)(unix_ns % NS_PER_S / NS_PER_MS));
+	if (request->handler && request->handler != request->waits.at[0].function) {
+		text_add_string(text, " under ");
+		add_name(text, profile, request->handler);
+	}
+}
+
+void add_single_wait(struct text *text, const struct profile *profile,
+		     const struct single_wait *wait)
+{
+	text_add_string(text, wait->reason == REASON_RUNNING ? "" : "waiting ");
+	add_awaited(text, (struct awaited_thing){ wait->reason, wait->evidence });
+	text_add_string(text, wait->function || wait->callee ? " in " : "");
+	add_call(text, profile, wait->function, wait->callee);
 }

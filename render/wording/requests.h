@@ -1,6 +1,7 @@
 /* The requests of a recording, in words. Names are marked as in wording.h. */
 #pragma once
 
+#include "core/analysis/account/single_requests.h"
 #include "render/render.h"
 
 /* "141 requests, 47 a second, took 235 ms on average: median ...". Adds nothing if there are none.
@@ -14,3 +15,15 @@ void add_slowest_requests(struct text *text, const struct analysis *analysis);
 void add_request_part_in_brief(struct text *text, const struct request_part *part);
 /* "waiting for a lock", "running", "waiting for port 5432". */
 void add_request_part_name(struct text *text, const struct request_part *part);
+
+/* "Where a request's time goes", or the like for a job or for requests that hang. */
+const char *title_of_account(const struct account *account);
+/* "12:00:01.250 UTC, under checkout". */
+void add_arrival(struct text *text, const struct profile *profile,
+		 const struct single_request *request);
+/* "waiting for a lock in reserve". */
+void add_single_wait(struct text *text, const struct profile *profile,
+		     const struct single_wait *wait);
+/* What the slowest requests wait for, in this finding. */
+void add_slow_wait(struct text *text, const struct analysis *analysis,
+		   const struct finding *finding);

@@ -17,7 +17,7 @@ enum {
 struct followed_finding follow_finding(const struct analysis *analysis,
 				       const struct finding *finding)
 {
-	const struct site *site = analysis->findings.site;
+	const struct site *site = analysis->findings.whole[AFTER];
 	struct followed_finding followed = { *analysis, finding, .own_analysis = analysis,
 					     .own = finding };
 
@@ -277,8 +277,8 @@ bool add_route_from_end(struct text *text, const struct followed_finding *follow
 	}
 
 	size_t place = end - followed->route.hops;
-	double ns = finding->request_ns * front->wait_scale * share /
-		    (double)front->served.lengths.count;
+	double ns =
+		finding->sides[AFTER].accounted_ns * share / (double)front->served.lengths.count;
 	struct followed_finding beyond = *followed;
 
 	text_add_string(text, "Requests");
@@ -309,7 +309,7 @@ void add_followed_processes(struct text *text, const struct analysis *analysis)
 
 	size_t count = MIN(services->count, MAX_NAMED_SERVICES);
 
-	text_add_string(text, "Followed, and left out of the graph and the totals: ");
+	text_add_string(text, "Followed, and left out of the threads' totals: ");
 	for (size_t i = 0; i < count; i++) {
 		const struct service *service = &services->at[i];
 

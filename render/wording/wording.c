@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "core/analysis/account/requests_view.h"
 #include "core/profile/frame.h"
 #include "core/profile/merge.h"
 #include "core/profile/metrics.h"
@@ -13,6 +14,9 @@
 enum {
 	MAX_NAME_CELLS = 90,
 };
+
+/* Of the requests' time. A smaller queue changes no figure that is shown. */
+static const double least_told_queue = 0.005;
 
 void add_quoted(struct text *text, const char *string)
 {
@@ -127,10 +131,41 @@ static void add_queueing(struct text *text, const struct analysis *analysis,
 			format_time(queued).text);
 }
 
+static void add_share(struct text *text, const struct analysis *analysis,
+		      const struct finding *finding)
+{
+	static const char *const wholes[PANEL_COUNT] = { "stall time", "idle time",
+							 "time on the CPU" };
+	const struct account *account = findings_account(&analysis->findings, finding->service);
+	const struct finding_side *side = &finding->sides[AFTER];
+	enum panel panel = kind_panel(finding->kind);
+	bool is_accounted = account && side->accounted_ns + finding->queue_ns > 0;
+
+	if (is_accounted)
+		text_printf(text, "%s of %s time%s.",
+			    format_rough_percent((side->accounted_ns + finding->queue_ns) /
+						 account->whole_ns)
+				    .text,
+			    account->service.is_job ? "the job's" : "the requests'",
+			    finding->queue_ns >= account->whole_ns * least_told_queue
+				    ? ", with the queue behind it"
+				    : "");
+	if (finding->is_of_tasks)
+		text_printf(text, "%s%s of %s, estimated from samples.", is_accounted ? " " : "",
+			    format_time(time_in_all(finding)).text,
+			    format_counted(side->threads, waiter_of(analysis, finding)).text);
+	else if (!is_accounted)
+		text_printf(text, "%s of %s.",
+			    format_rough_percent(
+				    (double)side->weight /
+				    (double)analysis->findings.totals.by_panel[AFTER][panel])
+				    .text,
+			    analysis->waits->off_cpu ? wholes[panel] : "the total");
+}
+
 void add_finding_figures(struct text *text, const struct analysis *analysis,
 			 const struct finding *finding)
 {
-	enum panel panel = kind_panel(finding->kind);
 	bool comparison = analysis_is_comparison(analysis);
 
 	if (finding->upstream && !comparison) {
@@ -142,11 +177,11 @@ void add_finding_figures(struct text *text, const struct analysis *analysis,
 	}
 	if (finding->is_held_answer && !comparison) {
 		text_printf(text, "%s in all. No thread is tied up meanwhile.",
-			    format_time(finding->cost_ns).text);
+			    format_time(time_in_all(finding)).text);
 		return;
 	}
 	if (finding_is_computing(finding) && !comparison) {
-		text_printf(text, "%s on the CPU in all.", format_time(finding->cost_ns).text);
+		text_printf(text, "%s on the CPU in all.", format_time(time_in_all(finding)).text);
 		if (!finding->function && !finding->callee)
 			text_add_string(
 				text,
@@ -156,22 +191,8 @@ void add_finding_figures(struct text *text, const struct analysis *analysis,
 	}
 	if (comparison)
 		add_change_figures(text, analysis, finding);
-	else if (finding->is_of_tasks)
-		text_printf(
-			text, "%s of %s, estimated from samples.",
-			format_time(finding->cost_ns).text,
-			format_counted(finding->sides[AFTER].threads, waiter_of(analysis, finding))
-				.text);
 	else
-		text_printf(text, "%s of %s.",
-			    format_rough_percent(
-				    (double)finding->sides[AFTER].weight /
-				    (double)analysis->findings.totals.by_panel[AFTER][panel])
-				    .text,
-			    !analysis->waits->off_cpu ? "the total"
-			    : panel == PANEL_RUNNING  ? "time on the CPU"
-			    : panel == PANEL_IDLE     ? "idle time"
-						      : "stall time");
+		add_share(text, analysis, finding);
 	for (int side = BEFORE; side >= AFTER; side--) {
 		if (!finding_is_counted(&finding->sides[side]) || finding->upstream)
 			continue;
@@ -225,6 +246,30 @@ void add_slowdown_warning(struct text *text, const struct analysis *analysis,
 			.text);
 }
 
+static void add_time_of_day(struct text *text, const struct details *details)
+{
+	uint64_t start = details_start_ns(details) / NS_PER_S, end = 0;
+
+	list_for_each(recording, &details->recordings)
+		end = MAX(end, recording_end_ns(recording) / NS_PER_S);
+
+	bool is_one_day = !strcmp(format_utc("%F", start).text, format_utc("%F", end).text);
+
+	text_printf(text, "%s to %s UTC · ", format_utc("%F %T", start).text,
+		    format_utc(is_one_day ? "%T" : "%F %T", end).text);
+}
+
+static const char *name_of_time(const struct analysis *analysis)
+{
+	if (analysis->findings.totals.by_panel[AFTER][PANEL_RUNNING])
+		return "time on and off the CPU";
+	if (analysis->waits->workers)
+		return "time in stalls";
+	if (analysis->waits->are_tasks)
+		return "time suspended";
+	return analysis->waits->off_cpu ? "time off the CPU" : "time";
+}
+
 static void add_side_facts(struct text *text, const struct details *details)
 {
 	const char *target = details_common(details, target);
@@ -243,6 +288,8 @@ static void add_side_facts(struct text *text, const struct details *details)
 		files += MAX(recording->files, 1);
 	if (files > 1)
 		text_printf(text, "%s · ", format_counted(files, "recording").text);
+	if (details_start_ns(details))
+		add_time_of_day(text, details);
 	if (duration)
 		text_printf(text, "recorded for %s · ", format_time((double)duration).text);
 	if (threads)
@@ -259,6 +306,7 @@ static void add_side_facts(struct text *text, const struct details *details)
 void add_facts_line(struct text *text, const struct analysis *analysis)
 {
 	const struct unit *unit = &analysis->waits->unit;
+	size_t start = text->length;
 
 	for (int side = (int)profile_side_count(analysis->waits->profile) - 1; side >= AFTER;
 	     side--) {
@@ -276,21 +324,18 @@ void add_facts_line(struct text *text, const struct analysis *analysis)
 		add_quoted(text, analysis->waits->metric);
 		text_add_string(text, " · ");
 	}
-	if (unit->ns > 0)
-		text_printf(text, "%s, in %s",
-			    analysis->findings.totals.by_panel[AFTER][PANEL_RUNNING]
-				    ? "time on and off the CPU"
-			    : analysis->waits->workers	 ? "time in stalls"
-			    : analysis->waits->are_tasks ? "time suspended"
-			    : analysis->waits->off_cpu	 ? "time off the CPU"
-							 : "time",
-			    !strcmp(unit->name, "us")	? "microseconds"
-			    : !strcmp(unit->name, "ns") ? "nanoseconds"
-							: unit->name);
+	if (unit->ns <= 0)
+		text_printf(text, "counts of %s%s", unit->name,
+			    unit->guessed ? " (a guess; --countname sets the unit)" : "");
+	else if (unit->guessed)
+		text_printf(text, "%s, read as %s (a guess; --countname sets the unit)",
+			    name_of_time(analysis),
+			    !strcmp(unit->name, "us") ? "microseconds" : unit->name);
+	else if (text->length == start ||
+		 !drawn_account(&analysis->findings, analysis->waits, AFTER))
+		text_add_string(text, name_of_time(analysis));
 	else
-		text_printf(text, "counts of %s", unit->name);
-	if (unit->guessed)
-		text_add_string(text, " (a guess; --countname sets the unit)");
+		text_cut(text, text->length - strlen(" · "));
 }
 
 void add_report_title(struct text *text, const struct analysis *analysis)

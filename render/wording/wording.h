@@ -51,6 +51,11 @@ const char *finding_verdict_name(const struct finding *finding);
 void add_grounds(struct text *text, const struct finding *finding);
 /* NULL where none fits. */
 const char *finding_advice(const struct analysis *analysis, const struct finding *finding);
+/* That of the stall at this place, from 0. It is empty if there is none, or an earlier one has it.
+ */
+const char *advice_not_yet_given(const struct analysis *analysis, size_t place);
+/* "What to try", unless there is nothing to. */
+const char *title_of_advice(const struct analysis *analysis);
 /* Adds nothing unless a comparison understates this finding. */
 void add_slowdown_warning(struct text *text, const struct analysis *analysis,
 			  const struct finding *finding);
@@ -77,6 +82,13 @@ static inline bool finding_is_of_tasks(const struct analysis *analysis,
 				       const struct finding *finding)
 {
 	return finding->is_of_tasks || analysis->waits->are_tasks;
+}
+
+/* The account's figure, if it is in one. */
+static inline double time_in_all(const struct finding *finding)
+{
+	return finding->sides[AFTER].accounted_ns > 0 ? finding->sides[AFTER].accounted_ns
+						      : finding->cost_ns;
 }
 
 void add_report_title(struct text *text, const struct analysis *analysis);

@@ -54,13 +54,13 @@ START_TEST(children_tile_their_parent)
 	for (int round = 0; round < 40; round++) {
 		AUTO_PROFILE struct profile *profile = random_profile(round % 4 == 3);
 		AUTO_WAITS struct waits waits;
-		AUTO_FREE struct layout layout;
+		CLEANUP(layout_free) struct layout layout;
 
 		waits_classify(&waits, profile, &(struct wait_options){});
 
 		struct scale scale = scale_for(&waits, &(struct scale_options){});
 
-		layout_waits(&layout, &waits, &scale,
+		layout_graph(&layout, &(struct graph){ waits, .scale = scale },
 			     &(struct layout_options){ .reverse = round % 2,
 						       .max_boxes = SIZE_MAX,
 						       .max_rows = 100 });

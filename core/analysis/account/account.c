@@ -33,11 +33,21 @@ bool request_parts_match(const struct request_part *a, const struct request_part
 	       !strcmp(a->peer ?: "", b->peer ?: "");
 }
 
+const struct request_part *account_part_like(const struct account *account,
+					     const struct request_part *like)
+{
+	list_for_each(part, &account->parts)
+		if (request_parts_match(part, like))
+			return part;
+	return NULL;
+}
+
 static struct request_part *part_like(struct account *requests, struct request_part wanted)
 {
-	list_for_each(part, &requests->parts)
-		if (request_parts_match(part, &wanted))
-			return part;
+	const struct request_part *known = account_part_like(requests, &wanted);
+
+	if (known)
+		return &requests->parts.at[known - requests->parts.at];
 	list_add(&requests->parts, wanted);
 	return list_last(&requests->parts);
 }
@@ -356,7 +366,7 @@ void account_count(struct account *account_ret, const struct details *details, u
 	}
 }
 
-static bool may_wait_for_caller(const struct request_part *part)
+bool may_wait_for_caller(const struct request_part *part)
 {
 	return part->kind == PART_WAITING && !part->is_for_pool &&
 	       (part->reason == REASON_CONDITION || part->reason == REASON_NETWORK ||
@@ -384,9 +394,10 @@ static void drop_waits_for_callers(struct account *account)
 
 	if (twice_ns <= 0 || (excess_ns - beside_ns) * 2 < MIN(calls_ns, waits_ns))
 		return;
+	account->share_in_calls = twice_ns / waits_ns;
 	list_for_each(part, &account->parts)
 		if (may_wait_for_caller(part))
-			part->ns *= 1 - twice_ns / waits_ns;
+			part->ns *= 1 - account->share_in_calls;
 }
 
 /* An event loop waits once for many calls, so there the calls tell more than the thread. */

@@ -29,6 +29,14 @@ struct request_part {
 /* Whether they are the same kind of time, of whatever length. */
 bool request_parts_match(const struct request_part *a, const struct request_part *b);
 
+/* Whether it can be a wait for the thread that makes the request's call. */
+bool may_wait_for_caller(const struct request_part *part);
+
+static inline bool request_part_is_queue(const struct request_part *part)
+{
+	return part->kind == PART_QUEUED || part->kind == PART_BEHIND_OTHERS;
+}
+
 /* In place of a service's id. */
 #define ALL_SERVICES UINT32_MAX
 
@@ -41,6 +49,7 @@ struct account {
 	uint64_t duration_ns;
 	double whole_ns;		 /* the sum of the parts */
 	double wait_scale;		 /* by which the waits were shrunk to fit into that */
+	double share_in_calls;		 /* of the waits that may be for a thread that calls */
 	bool has_no_idle_worker;	 /* while requests are open */
 	LIST(struct request_part) parts; /* the largest first */
 };
@@ -62,7 +71,9 @@ void account_make(struct account *account_ret, const struct waits *waits, const 
 		  enum side_index side, uint32_t service_id);
 void account_free(struct account *requests);
 
-/* NULL if there is none. */
+/* Each returns NULL if there is none. */
+const struct request_part *account_part_like(const struct account *account,
+					     const struct request_part *like);
 const struct account *accounts_find(const struct accounts *accounts, uint32_t service_id);
 void accounts_free(struct accounts *accounts);
 

@@ -127,8 +127,9 @@ static void add_answer(struct findings *findings, const struct waits *waits, con
 	find_telling_callers(&findings->stalls, waits, AFTER, ids);
 	if (tasks) {
 		CLEANUP(findings_free) struct findings of_tasks;
-		AUTO_FREE uint64_t *task_ids = allocate(tasks->list.count, sizeof(*task_ids));
+		uint64_t *task_ids = allocate(tasks->list.count, sizeof(*task_ids));
 
+		findings->sites.of_tasks = task_ids;
 		findings_group(&of_tasks, tasks, AFTER, task_ids);
 		find_telling_callers(&of_tasks.stalls, tasks, AFTER, task_ids);
 		adopt_task_findings(findings, waits, &of_tasks, tasks);
@@ -150,9 +151,10 @@ void findings_gather(struct findings *findings_ret, const struct waits *waits,
 {
 	struct finding_list *lists[] = { &findings_ret->stalls, &findings_ret->minor,
 					 &findings_ret->idle, &findings_ret->running };
-	AUTO_FREE uint64_t *ids = allocate(waits->list.count, sizeof(*ids));
+	uint64_t *ids = allocate(waits->list.count, sizeof(*ids));
 
 	findings_group(findings_ret, waits, AFTER, ids);
+	findings_ret->sites.of_waits = ids;
 	if (findings_have_answer(waits))
 		add_answer(findings_ret, waits, ids);
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)

@@ -42,19 +42,11 @@ static struct callers callers_of(const struct waits *waits, const struct classif
 	tree_get_path(&waits->profile->tree, wait->node, &path);
 
 	struct call_site site = call_site_of(waits->profile, classifier, &path);
-	uint32_t inner = site.function ? path.at[site.function] : 0;
 
-	for (size_t i = site.function; i-- > 1;) {
-		struct traits traits = classifier_traits(classifier, path.at[i]);
-
-		if (traits.tags & TAG_HANDLER && !callers.handler)
-			callers.handler = inner;
-		if (!is_program_code(&site, traits) ||
-		    (site.shape.has_interpreted && !traits.interpreted))
-			continue;
-		inner = path.at[i];
-		list_add(&callers.names, inner);
-	}
+	callers.handler = handler_of(&site, classifier, &path);
+	for (size_t i = site.function; i-- > 1;)
+		if (is_own_frame(&site, classifier_traits(classifier, path.at[i])))
+			list_add(&callers.names, path.at[i]);
 	for (size_t i = 0; i < wait->detail_count; i++)
 		callers.count += (double)wait_details(waits, wait)[i].stats.count;
 	return callers;

@@ -65,8 +65,9 @@ static bool is_in_chain(const struct following *following, const struct chain_li
 static struct chain_link link_of(struct following *following, const struct cause *cause)
 {
 	struct chain_link link = { profile_name(following->waits->profile, slice_of(cause->name)),
-				   .reason = REASON_RUNNING,
-				   .is_task = following->waits->are_tasks };
+				   .reason = REASON_RUNNING, .is_task = following->waits->are_tasks,
+				   .is_nameless = following->waits->are_tasks &&
+						  !strcmp(cause->name, FRAME_SOME_TASK) };
 	uint32_t node = node_of_holder(following->index, cause);
 	const struct classified_stack *wait = node ? heaviest_at_site(following, node) : NULL;
 

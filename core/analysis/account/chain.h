@@ -11,6 +11,7 @@ struct chain_link {
 	uint32_t evidence;
 	bool resource_is_peer;
 	bool is_task;			     /* then `thread` is the function that took the lock */
+	bool is_nameless;		     /* that function is not known */
 	uint32_t function, callee, resource; /* names, each 0 where there is none */
 	const char *words;		     /* a rule's, or NULL */
 	uint32_t node;			     /* 0 if it did not wait */

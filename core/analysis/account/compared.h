@@ -67,6 +67,7 @@ struct comparison {
 	double background_figures[SIDE_COUNT]; /* left out too, where the basis is a request */
 
 	size_t runs[SIDE_COUNT];
+	bool has_accounts; /* the figures are those of each request or each run, and add up to it */
 	struct accounts accounts[SIDE_COUNT]; /* of the same services, in the same order */
 	size_t front;			      /* its place among them */
 	struct latencies latencies;	      /* the first is the front's mean, or the run's time */

@@ -24,16 +24,11 @@ struct function_time {
 	size_t last_sample;
 };
 
-struct sample {
-	uint32_t node;
-	double ns;
-};
-
 struct survey {
 	struct profile *profile; /* of the samples */
 	struct classifier classifier;
 	struct path path;
-	LIST(struct sample) samples;
+	struct weighted_stacks samples;
 	LIST(struct function_time) functions;
 	struct hashmap function_of, tids;
 	struct causes processes;
@@ -75,7 +70,6 @@ static bool path_fits(struct survey *survey, const struct profile *named_in, str
 			    classify_stack(&survey->classifier, &survey->path).in_handler);
 }
 
-/* In an interpreted program, the native frames are the interpreter's. */
 static void add_functions(struct survey *survey, double ns)
 {
 	struct call_site site = call_site_of(survey->profile, &survey->classifier, &survey->path);
@@ -84,8 +78,7 @@ static void add_functions(struct survey *survey, double ns)
 		uint32_t name = survey->path.at[i];
 		struct traits traits = classifier_traits(&survey->classifier, name);
 
-		if (i < site.function && (!is_program_code(&site, traits) ||
-					  (site.shape.has_interpreted && !traits.interpreted)))
+		if (i < site.function && !is_own_frame(&site, traits))
 			continue;
 		if (!hashmap_get(&survey->function_of, name)) {
 			list_add(&survey->functions, (struct function_time){ name });
@@ -130,7 +123,7 @@ static void take_survey(struct survey *survey, const struct waits *waits, enum s
 		tree_get_path(&survey->profile->tree, detail->node, &survey->path);
 		if (!survey->path.count || !path_fits(survey, waits->profile, choice))
 			continue;
-		list_add(&survey->samples, (struct sample){ detail->node, ns });
+		list_add(&survey->samples, (struct weighted_stack){ detail->node, ns });
 		survey->ns += ns;
 		survey->count += (double)detail->stats.count;
 		list_for_each(tid, &detail->stats.tids)
@@ -349,6 +342,27 @@ void add_computing_finding(struct finding_list *stalls, const struct account *ac
 	causes_merge(&list_last(stalls)->sides[AFTER].stats.causes, &survey.processes);
 	if (account->service.is_followed && !is_job)
 		add_computing_for_others(stalls, account, waits, side);
+}
+
+void list_samples(struct weighted_stacks *samples_ret, const struct finding *computing,
+		  const struct waits *waits)
+{
+	CLEANUP(survey_free) struct survey survey = {};
+	struct choice choice = {
+		computing->service,
+		.for_requests = computing->demand == DEMAND_REQUEST,
+		.in_handler = computing->demand == DEMAND_TASK,
+		.in_bursts = computing->is_in_bursts,
+		.clients = computing->evidence & EVIDENCE_OTHER_CLIENT ? FOR_OTHERS : FOR_TARGETS,
+	};
+
+	if (metric_find(waits->profile, METRIC_ON_CPU))
+		take_survey(&survey, waits, AFTER, choice);
+	if (survey.count >= limits.least_samples) {
+		*samples_ret = survey.samples;
+		survey.samples = (struct weighted_stacks){};
+	}
+	samples_ret->profile = survey.profile ?: waits->profile;
 }
 
 /* Leaves each function, and the whole, with what it has more than in the other survey. */

@@ -18,3 +18,18 @@ void name_computing_change(struct finding *finding, const struct waits *waits,
 /* If the last of the finding's holders is running, this says in what, as far as samples tell. */
 void locate_running_holder(struct finding *finding, const struct waits *waits,
 			   enum side_index side);
+
+struct weighted_stack {
+	uint32_t node;
+	double ns;
+};
+
+struct weighted_stacks {
+	struct weighted_stack *at;
+	size_t count, capacity;
+	struct profile *profile; /* that has the nodes */
+};
+
+/* Those that a finding of computing was made from, unless they are too few to tell anything. */
+void list_samples(struct weighted_stacks *samples_ret, const struct finding *computing,
+		  const struct waits *waits);

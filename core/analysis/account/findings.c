@@ -1,6 +1,7 @@
 #include "core/analysis/account/findings.h"
 
 #include "core/analysis/account/computing.h"
+#include "core/analysis/account/shares.h"
 #include "core/analysis/account/site.h"
 #include "core/analysis/judge/call_site.h"
 #include "core/analysis/judge/limits.h"
@@ -12,7 +13,7 @@ enum {
 
 struct draft {
 	struct finding finding;
-	uint64_t heaviest, heaviest_key;
+	uint64_t heaviest;
 	uint64_t thread_weight;
 	uint64_t activity_weight; /* of finding.activity */
 };
@@ -57,7 +58,7 @@ static uint32_t last_frame(const struct waits *waits, const struct classified_st
 }
 
 static void take_example(struct gathering *gathering, struct finding *finding,
-			 const struct classified_stack *wait, const struct call_site *site)
+			 const struct call_site *site)
 {
 	size_t function = site->function, callers = 0;
 
@@ -67,9 +68,6 @@ static void take_example(struct gathering *gathering, struct finding *finding,
 		if (is_program_code(
 			    site, classifier_traits(&gathering->classifier, gathering->path.at[i])))
 			finding->callers[callers++] = gathering->path.at[i];
-	finding->node = last_frame(gathering->waits, wait);
-	for (size_t depth = gathering->path.count - 1; function && depth > function; depth--)
-		finding->node = tree_parent(&gathering->waits->profile->tree, finding->node);
 }
 
 static struct slice crate_of(const struct gathering *gathering, size_t index)
@@ -220,9 +218,7 @@ static void add_delay(const struct gathering *gathering, struct finding *finding
 	const uint32_t in_worker = EVIDENCE_REQUEST | EVIDENCE_WORKER | EVIDENCE_ON_NEW_WORK;
 	uint32_t evidence = wait_evidence(gathering->waits, wait);
 	double ns = (double)wait->weight * gathering->waits->unit.ns;
-	bool is_own = wait_is_of_requests(gathering->waits, wait) ||
-		      (wait->kind == KIND_WOKEN &&
-		       (evidence & (EVIDENCE_REQUEST | EVIDENCE_OTHER_CLIENT)) == EVIDENCE_REQUEST);
+	bool is_own = wait_delays_its_request(gathering->waits, wait);
 
 	if (is_own)
 		finding->request_ns += ns;
@@ -288,7 +284,7 @@ static uint64_t gather_wait(struct gathering *gathering, const struct classified
 			       (!by_sides && is_background(wait->demand)) << 16 |
 				       wait->reason << 8 | wait->kind);
 
-	id = hash_mix(id, (uintptr_t)words);
+	id = hash_mix(hash_mix(id, (uintptr_t)words), gathering->waits->are_tasks);
 	id = hash_mix(id, key_pair(wait_service(gathering->waits, wait),
 				   wait_evidence(gathering->waits, wait) & EVIDENCE_OTHER_CLIENT));
 	if (wait_panel(wait) == PANEL_IDLE && !by_sides)
@@ -312,10 +308,10 @@ static uint64_t gather_wait(struct gathering *gathering, const struct classified
 	uint64_t key = gathering->keys[wait->node];
 
 	if (wait->weight > draft->heaviest ||
-	    (wait->weight == draft->heaviest && key > draft->heaviest_key)) {
+	    (wait->weight == draft->heaviest && key > draft->finding.stack_key)) {
 		draft->heaviest = wait->weight;
-		draft->heaviest_key = key;
-		take_example(gathering, &draft->finding, wait, &site);
+		draft->finding.stack_key = key;
+		take_example(gathering, &draft->finding, &site);
 		draft->finding.loop = site.shape.loop;
 		draft->finding.is_in_event_loop = site.shape.event_loop;
 
@@ -346,7 +342,7 @@ static int heaviest_first(const void *left, const void *right)
 	const struct draft *a = left, *b = right;
 
 	return COMPARE(b->finding.sides[AFTER].weight, a->finding.sides[AFTER].weight) ?:
-		       COMPARE(a->heaviest_key, b->heaviest_key)	 ?:
+		       COMPARE(a->finding.stack_key, b->finding.stack_key)	 ?:
 		       COMPARE(a->finding.reason, b->finding.reason)	 ?:
 									   COMPARE(a->finding.kind, b->finding.kind);
 }
@@ -468,6 +464,31 @@ void findings_group(struct findings *findings_ret, const struct waits *waits, en
 	follow_holders(&gathering, &findings_ret->stalls);
 }
 
+size_t findings_place_of_site(const struct findings *findings, uint64_t site)
+{
+	uint64_t id = call_sites_finding(&findings->sites, site);
+
+	list_for_each(finding, &findings->stalls)
+		if (finding->id == id)
+			return finding - findings->stalls.at + 1;
+	return 0;
+}
+
+void findings_number_waits(const struct findings *findings, struct waits *waits, bool of_tasks)
+{
+	const uint64_t *sites = of_tasks ? findings->sites.of_tasks : findings->sites.of_waits;
+	size_t marked = MIN(findings->stalls.count, MAX_MARKS);
+
+	for (size_t i = 0; sites && i < waits->list.count; i++) {
+		uint64_t id = call_sites_finding(&findings->sites, sites[i]);
+
+		waits->list.at[i].finding = 0;
+		for (size_t place = 0; id && place < marked; place++)
+			if (findings->stalls.at[place].id == id)
+				waits->list.at[i].finding = place + 1;
+	}
+}
+
 const struct account *findings_account(const struct findings *findings, uint32_t service_id)
 {
 	return accounts_find(&findings->accounts, service_id);
@@ -512,7 +533,12 @@ void findings_free(struct findings *findings)
 	finding_list_free(&findings->minor);
 	finding_list_free(&findings->idle);
 	finding_list_free(&findings->running);
-	site_free(findings->site);
+	for (enum side_index side = 0; side < SIDE_COUNT; side++)
+		site_free(findings->whole[side]);
+	call_sites_free(&findings->sites);
+	if (findings->shares)
+		free(findings->shares->at);
+	free(findings->shares);
 	accounts_free(&findings->accounts);
 	account_free(&findings->requests);
 	accounts_free(&findings->compared.accounts[AFTER]);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/analysis/account/account.h"
+#include "core/analysis/account/call_sites.h"
 #include "core/analysis/account/chain.h"
 #include "core/analysis/account/compared.h"
 #include "core/analysis/account/moment.h"
@@ -10,6 +11,7 @@
 
 enum {
 	MAX_CALLERS = 3,
+	MAX_MARKS = 8, /* the findings that have a number in a picture */
 };
 
 struct finding_side {
@@ -18,6 +20,7 @@ struct finding_side {
 	struct wait_stats stats;
 	uint64_t threads;	     /* 0 if unknown */
 	uint64_t blocked_throughout; /* threads that were in one such wait from start to end */
+	double accounted_ns;	     /* its time in its service's account; see shares.h */
 
 	/* Only in a comparison. */
 	struct tally tally;
@@ -37,13 +40,13 @@ struct finding {
 	enum loop loop;
 	bool is_in_event_loop;	    /* it waits for any event, and not for one call */
 	uint32_t dependency_caller; /* the program's own frame, if the function is a dependency's */
-	uint32_t node;		    /* the function's, in the heaviest stack */
 	struct finding_side sides[SIDE_COUNT];
 	double figures[SIDE_COUNT];
 	enum presence presence;
 	struct change change; /* from the one figure to the other */
 
 	/* Of its heaviest stack. */
+	uint64_t stack_key; /* 0 if it has none */
 	enum grounds grounds;
 	enum demand demand;
 	bool is_guess;
@@ -77,8 +80,7 @@ struct finding {
 	uint32_t sender;     /* the function that most of them were sent from, or 0 */
 	const char *peer;    /* known from the calls, where its causes lack it */
 	bool is_held_answer; /* no thread waits: the kernel has the answer */
-	bool is_of_tasks;    /* suspended ones, whose stack is task_node in their own profile */
-	uint32_t task_node;
+	bool is_of_tasks;    /* suspended ones, whose stacks are in a profile of their own */
 	double rank;
 	size_t order;
 
@@ -126,8 +128,11 @@ struct findings {
 	uint64_t unsure_weight;
 	uint32_t opaque_frame; /* the name of one in a runtime whose work cannot be seen, or 0 */
 
-	struct site *site;	    /* see site.h; NULL unless processes were followed */
-	struct comparison compared; /* of a comparison */
+	struct time_shares *shares; /* see shares.h */
+
+	struct call_sites sites;
+	struct site *whole[SIDE_COUNT]; /* see site.h */
+	struct comparison compared;	/* of a comparison */
 };
 
 /*
@@ -138,6 +143,11 @@ void findings_group(struct findings *findings_ret, const struct waits *waits, en
 		    uint64_t *ids_ret);
 void finding_free(struct finding *finding);
 void findings_free(struct findings *findings);
+
+/* The place among the stalls, from 1, of the finding that has this call site. Else 0. */
+size_t findings_place_of_site(const struct findings *findings, uint64_t site);
+/* Sets each wait's `finding`. They are the threads' or the tasks' that were gathered. */
+void findings_number_waits(const struct findings *findings, struct waits *waits, bool of_tasks);
 
 /* NULL where the findings have no answer. */
 const struct account *findings_account(const struct findings *findings, uint32_t service_id);
@@ -157,6 +167,15 @@ static inline bool finding_is_computing(const struct finding *finding)
 {
 	return finding->reason == REASON_RUNNING && finding->kind == KIND_STALL &&
 	       !finding->sides[finding->described].weight;
+}
+
+/* That another thread of the same pool, or some task, ends the wait goes without saying. */
+static inline bool link_is_worth_naming(const struct finding *finding,
+					const struct chain_link *link)
+{
+	bool is_anybody = link->thread == finding->thread && !link->process && !link->client;
+
+	return link->is_explained || !(is_anybody || link->is_nameless);
 }
 
 /* Whether the findings are ranked, and add up to an answer. */

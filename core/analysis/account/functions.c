@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "core/analysis/judge/call_site.h"
+
 struct function_sum {
 	uint64_t total[SIDE_COUNT], self[SIDE_COUNT], idle;
 	size_t last_wait; /* so that recursion counts once */
@@ -16,6 +18,7 @@ struct call {
 
 struct survey {
 	const struct waits *waits;
+	struct function_choice choice;
 	struct classifier classifier;
 	struct path path;
 	struct function_sum *sums;
@@ -32,6 +35,20 @@ static void survey_free(struct survey *survey)
 	hashmap_free(&survey->call_of);
 }
 
+/* Returns the number of frames left, with the thread. */
+static size_t keep_own_frames(struct survey *survey)
+{
+	struct path *path = &survey->path;
+	struct call_site site = call_site_of(survey->waits->profile, &survey->classifier, path);
+	size_t kept = 1;
+
+	for (size_t i = 1; i <= site.function; i++)
+		if (i == site.function ||
+		    is_own_frame(&site, classifier_traits(&survey->classifier, path->at[i])))
+			path->at[kept++] = path->at[i];
+	return site.function ? kept : 0;
+}
+
 /* Loads a wait's path. Its functions are those from *first_ret to the returned index. */
 static size_t load_functions(struct survey *survey, const struct classified_stack *wait,
 			     size_t *first_ret)
@@ -40,6 +57,10 @@ static size_t load_functions(struct survey *survey, const struct classified_stac
 	*first_ret = survey->path.count > 1;
 	if (!survey->waits->off_cpu)
 		return survey->path.count;
+	if (survey->choice.without_cpu_waits && reason_is_runner_noise(wait->reason))
+		return 0;
+	if (survey->choice.only_own)
+		return keep_own_frames(survey);
 	return classify_stack(&survey->classifier, &survey->path).kernel_start;
 }
 
@@ -143,19 +164,22 @@ static void add_neighbours(struct survey *survey, struct functions *functions,
 }
 
 void functions_gather(struct functions *functions_ret, const struct waits *waits,
-		      const struct scale *scale, size_t limit)
+		      const struct scale *scale, struct function_choice choice)
 {
 	struct names *names = &waits->profile->names;
+	/* Finding a call site can add the name of a system call, which no stack has. */
+	size_t name_count = names_limit(names);
 	CLEANUP(survey_free)
 	struct survey survey = {
 		.waits = waits,
+		.choice = choice,
 		.classifier.profile = waits->profile,
-		.sums = allocate(names_limit(names), sizeof(struct function_sum)),
+		.sums = allocate(name_count, sizeof(struct function_sum)),
 	};
 
 	for (size_t i = 0; i < waits->list.count; i++)
 		add_wait(&survey, &waits->list.at[i], i + 1);
-	for (size_t name = 1; name < names_limit(names); name++) {
+	for (size_t name = 1; name < name_count; name++) {
 		const struct function_sum *sum = &survey.sums[name];
 		struct function function = { name, .idle = scaled(scale, AFTER, sum->idle) };
 
@@ -171,6 +195,6 @@ void functions_gather(struct functions *functions_ret, const struct waits *waits
 		return;
 	qsort_r(functions_ret->at, functions_ret->count, sizeof(*functions_ret->at),
 		most_important_first, names);
-	functions_ret->count = MIN(functions_ret->count, limit);
+	functions_ret->count = MIN(functions_ret->count, choice.limit);
 	add_neighbours(&survey, functions_ret, scale);
 }

@@ -25,6 +25,11 @@ struct functions {
 	size_t count, capacity;
 };
 
-/* Keeps the `limit` heaviest or, of a comparison, those that changed most. */
+struct function_choice {
+	size_t limit;  /* the heaviest or, of a comparison, those that changed most */
+	bool only_own; /* the program's, as if no other frame were on the stack */
+	bool without_cpu_waits;
+};
+
 void functions_gather(struct functions *functions_ret, const struct waits *waits,
-		      const struct scale *scale, size_t limit);
+		      const struct scale *scale, struct function_choice choice);

@@ -75,7 +75,7 @@ static void yield_to_cpu(struct findings *findings)
 				continue;
 			}
 			cause->rank += waiter->rank;
-			cause->gil_ns += waiter->request_ns;
+			cause->gil_ns += waiter->sides[AFTER].accounted_ns;
 		}
 	}
 }

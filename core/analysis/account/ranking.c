@@ -7,6 +7,7 @@
 
 #include "core/analysis/account/order.h"
 #include "core/analysis/account/resources.h"
+#include "core/analysis/account/shares.h"
 #include "core/analysis/judge/limits.h"
 
 struct ranking {
@@ -270,7 +271,7 @@ static void judge_resource(const struct ranking *ranking, const struct workload 
 		      (!has_large_site && is_large(ranking, workload, sites->at, resource_ns));
 
 	if (is_one && finding_is_blocked(sites->at))
-		merge_sites(sites);
+		merge_sites(sites, &ranking->findings->sites);
 	list_for_each(site, sites) {
 		bool is_major = is_large(ranking, workload, site,
 					 is_one && site == sites->at ? resource_ns : site->rank) ||
@@ -315,10 +316,13 @@ void rank_findings(struct findings *findings, const struct waits *waits)
 				   details_have_evidence(details, EVIDENCE_LAUNCHED) };
 	struct finding_list major = {};
 
+	findings->shares = allocate(1, sizeof(*findings->shares));
 	list_for_each(finding, &findings->stalls)
 		finding->order = finding - findings->stalls.at;
 	list_for_each(account, &findings->accounts) {
+		share_out(findings->shares, &findings->stalls, account);
 		charge_service(findings, account);
+		add_shares_of_queue(findings->shares, &findings->stalls, account);
 		judge_service(&ranking, account, &major);
 	}
 	free(findings->stalls.at);

@@ -57,6 +57,7 @@ static void merge_site(struct finding *into, const struct finding *site)
 	struct finding_side *side = &into->sides[AFTER];
 
 	side->weight += site->sides[AFTER].weight;
+	side->accounted_ns += site->sides[AFTER].accounted_ns;
 	side->counted_weight += site->sides[AFTER].counted_weight;
 	side->blocked_throughout += site->sides[AFTER].blocked_throughout;
 	stats_merge(&side->stats, &site->sides[AFTER].stats);
@@ -69,7 +70,7 @@ static void merge_site(struct finding *into, const struct finding *site)
 	into->rank += site->rank;
 }
 
-void merge_sites(struct finding_list *sites)
+void merge_sites(struct finding_list *sites, struct call_sites *merged)
 {
 	struct finding *first = sites->at;
 	AUTO_HASHMAP struct hashmap functions = {};
@@ -83,6 +84,7 @@ void merge_sites(struct finding_list *sites)
 		if (site == first)
 			continue;
 		merge_site(first, site);
+		call_sites_merge(merged, site->id, first->id);
 		finding_free(site);
 	}
 	first->function_share = first->cost_ns > 0 ? function_ns / first->cost_ns : 1;

@@ -15,4 +15,4 @@ void group_by_resource(struct resources_of_stalls *resources, const struct findi
 void resources_of_stalls_free(struct resources_of_stalls *resources);
 
 /* Leaves the first, with the figures of all. */
-void merge_sites(struct finding_list *sites);
+void merge_sites(struct finding_list *sites, struct call_sites *merged);

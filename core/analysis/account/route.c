@@ -72,6 +72,25 @@ static struct link link_of(const struct endpoint *calls, const char *peer,
 	return link;
 }
 
+struct passage passage_of(const struct findings *findings, const struct details *details,
+			  uint32_t service, const char *peer)
+{
+	CLEANUP(endpoint_free) struct endpoint calls = calls_to_peer(details, service, peer);
+	const struct account *callee =
+		calls.callee ? findings_account(findings, calls.callee) : NULL;
+	struct passage passage = { link_of(&calls, peer, callee), callee,
+				   calls_ns(&calls) + (double)calls.connect_ns,
+				   .has_traced_peer = calls.callee };
+
+	/* The callee has none of the time to connect, and may take only some of the calls. */
+	passage.in_callee = calls_ns(&calls) / MAX(passage.whole_ns, 1);
+	if (callee && requests_exist(callee) && (calls.joined_ns || !callee->service.is_followed))
+		passage.in_callee *= MIN(
+			requests_ns(callee) / MAX((double)calls.joined_ns ?: calls_ns(&calls), 1),
+			1);
+	return passage;
+}
+
 static double held_ns(const struct account *account)
 {
 	return requests_part_ns(account, PART_BEHIND_OTHERS) +
@@ -110,11 +129,11 @@ static double share_of_requests(const struct account *account, const struct find
 {
 	/* The rank of a guess has been lowered. */
 	double own_ns = finding->is_guess ? finding->request_ns : finding->rank - finding->queue_ns;
+	double scale = finding->request_ns > 0
+			       ? finding->sides[AFTER].accounted_ns / finding->request_ns
+			       : account->wait_scale;
 
-	return MIN((own_ns * (finding_is_computing(finding) ? 1 : account->wait_scale) +
-		    finding->queue_ns) /
-			   account->whole_ns,
-		   1);
+	return MIN((own_ns * scale + finding->queue_ns) / account->whole_ns, 1);
 }
 
 static bool are_one_cause(const struct finding *a, const struct finding *b)
@@ -189,29 +208,22 @@ struct route route_of(const struct findings *findings, const struct waits *waits
 	struct route route = {};
 
 	while (finding && finding_peer(finding) && !waits->is_narrowed) {
-		const char *peer = finding_peer(finding);
-		CLEANUP(endpoint_free)
-		struct endpoint calls = calls_to_peer(details, finding->service, peer);
-		const struct account *callee =
-			calls.callee ? findings_account(findings, calls.callee) : NULL;
-		struct link link = link_of(&calls, peer, callee);
+		struct passage passage =
+			passage_of(findings, details, finding->service, finding_peer(finding));
+		const struct account *callee = passage.callee;
+		struct link link = passage.link;
 
 		if (!callee || !callee->service.is_followed || route.count == MAX_HOPS ||
 		    is_on_route(&route, callee)) {
 			route.last = link;
-			if (calls.callee)
+			if (passage.has_traced_peer)
 				route.last.unfollowed = UNFOLLOWED_NOT_TRIED;
 			break;
 		}
 
 		struct hop *hop = &route.hops[route.count++];
-		/* The callee has none of the time to connect, and may take only some of the calls.
-		 */
-		double in_callee =
-			calls_ns(&calls) / MAX(calls_ns(&calls) + (double)calls.connect_ns, 1);
+		double in_callee = passage.in_callee;
 
-		if (calls.joined_ns && requests_exist(callee))
-			in_callee *= MIN(requests_ns(callee) / (double)calls.joined_ns, 1);
 		link.unfollowed = UNFOLLOWED_NOT_TRIED;
 		*hop = (struct hop){ HOP_CAUSE, link, callee };
 		describe_callee(hop, findings, details);

@@ -29,6 +29,18 @@ struct link {
 	enum unfollowed unfollowed;
 };
 
+/* How those calls' time is split between the network and the callee. */
+struct passage {
+	struct link link;
+	const struct account *callee; /* NULL if it is not traced */
+	double whole_ns;	      /* with the time to connect */
+	double in_callee;	      /* as a share of that */
+	bool has_traced_peer;
+};
+
+struct passage passage_of(const struct findings *findings, const struct details *details,
+			  uint32_t service, const char *peer);
+
 enum hop_kind {
 	HOP_CAUSE,  /* one of its findings has much of the time */
 	HOP_PROXY,  /* that finding is a call, and the next hop has it */

@@ -13,6 +13,9 @@ enum {
 /* Of the recording. A client that calls less does not have its pace set by its calls. */
 static const double least_calling_share = 0.5;
 
+/* A smaller one rounds to 0.0%. */
+static const double least_shown_change = 0.0005;
+
 static const struct {
 	const char *name, *words, *suffix;
 } bases[] = {
@@ -204,6 +207,8 @@ struct phrase format_change(double before, double after)
 {
 	if (before <= 0)
 		return after > 0 ? (struct phrase){ "new" } : (struct phrase){ "+0%" };
+	if (fabs(after - before) < before * least_shown_change)
+		return (struct phrase){ "+0%" };
 	return with_sign(after - before, format_rough_percent(fabs(after - before) / before));
 }
 

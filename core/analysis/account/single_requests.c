@@ -71,11 +71,11 @@ static uint32_t find_handler(struct describing *describing)
 }
 
 static void add_wait(struct describing *describing, struct single_request *request,
-		     const struct classified_stack *wait, uint64_t ns)
+		     const struct classified_stack *wait, const struct kept_wait *kept)
 {
 	struct profile *profile = describing->waits->profile;
 	struct single_wait single = { wait->reason, wait_evidence(describing->waits, wait),
-				      .ns = ns };
+				      .ns = kept->ns, kept->start_ns, wait->node };
 
 	/* Where a thread happens to be preempted says little. */
 	if (!reason_is_cpu_wait(wait->reason)) {
@@ -91,7 +91,8 @@ static void add_wait(struct describing *describing, struct single_request *reque
 	list_for_each(known, &request->waits) {
 		if (known->reason == single.reason && known->function == single.function &&
 		    known->callee == single.callee) {
-			known->ns = add_saturated(known->ns, ns);
+			known->ns = add_saturated(known->ns, kept->ns);
+			known->start_ns = MIN(known->start_ns, kept->start_ns);
 			return;
 		}
 	}
@@ -122,8 +123,7 @@ void list_single_requests(struct single_requests *requests_ret, const struct wai
 			uint32_t number = hashmap_get(&describing.wait_of_key, wait->key);
 
 			if (number)
-				add_wait(&describing, &request, &waits->list.at[number - 1],
-					 wait->ns);
+				add_wait(&describing, &request, &waits->list.at[number - 1], wait);
 		}
 		request.handler = find_handler(&describing);
 		list_sort(&request.waits, longest_first);

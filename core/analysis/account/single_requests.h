@@ -7,7 +7,8 @@ struct single_wait {
 	enum reason reason;
 	uint32_t evidence;
 	uint32_t function, callee; /* names, or 0 */
-	uint64_t ns;
+	uint64_t ns, start_ns;	   /* as in struct kept_wait */
+	uint32_t node;		   /* of its longest stack */
 };
 
 struct single_request {

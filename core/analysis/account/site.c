@@ -42,24 +42,46 @@ static const struct finding *find_in_site(const struct site *site, const struct 
 	return NULL;
 }
 
-void add_site(struct findings *findings, const struct waits *waits)
+static struct site *make_site(const struct waits *waits, enum side_index side)
 {
-	bool is_whole = waits->off_cpu && !waits->is_narrowed && waits->options &&
-			!details_sum(&waits->profile->sides[AFTER].details, filters.slower_than_ns);
-	struct profile *profile = is_whole ? profile_with_followed(waits->profile, AFTER) : NULL;
+	/* A comparison has moved some waits to the stacks that they were matched with. */
+	AUTO_FREE uint64_t *weights = allocate(waits->profile->tree.nodes.count, sizeof(*weights));
+
+	list_for_each(wait, &waits->list)
+		weights[wait->node] += wait->side == side ? wait->weight : 0;
+
+	struct profile *profile = profile_with_followed(waits->profile, side, weights);
 
 	if (!profile)
-		return;
+		return NULL;
 
-	struct site *site = findings->site = allocate(1, sizeof(*site));
+	struct site *site = allocate(1, sizeof(*site));
 
 	site->profile = profile;
+	site->has_followed = profile_has_followed(waits->profile, side);
 	waits_classify(&site->waits, profile, waits->options);
 
 	struct scale scale = scale_for(&site->waits, &(struct scale_options){});
 
 	findings_gather(&site->findings, &site->waits, &scale);
+	return site;
+}
+
+void add_sites(struct findings *findings, const struct waits *waits)
+{
+	const struct profile *profile = waits->profile;
+
+	if (!waits->off_cpu || waits->is_narrowed || !waits->options ||
+	    details_sum(&profile->sides[AFTER].details, filters.slower_than_ns))
+		return;
+	for (enum side_index side = 0; side < profile_side_count(profile); side++)
+		if (findings->compared.has_accounts ||
+		    (side == AFTER && profile_has_followed(profile, side)))
+			findings->whole[side] = make_site(waits, side);
+
+	const struct site *site = findings->whole[AFTER];
+
 	list_for_each(finding, &findings->stalls)
-		if (finding->described == AFTER)
-			finding->in_site = find_in_site(site, finding, waits->profile);
+		if (site && site->has_followed && finding->described == AFTER)
+			finding->in_site = find_in_site(site, finding, profile);
 }

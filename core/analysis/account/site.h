@@ -10,8 +10,12 @@ struct site {
 	struct profile *profile;
 	struct waits waits;
 	struct findings findings;
+	bool has_followed;
 };
 
-/* Of the later side. It links each stall that is worth naming to itself in the site. */
-void add_site(struct findings *findings, const struct waits *waits);
+/*
+ * Adds one where processes were followed, and for each side of a comparison that has an account.
+ * It links each stall that is worth naming to itself in the later side's.
+ */
+void add_sites(struct findings *findings, const struct waits *waits);
 void site_free(struct site *site);

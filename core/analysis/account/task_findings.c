@@ -64,10 +64,7 @@ void adopt_task_findings(struct findings *findings, const struct waits *waits,
 	drop_repeats_of_tasks(&findings->stalls, &of_tasks->stalls);
 	list_for_each(finding, &of_tasks->stalls) {
 		translate_names(finding, tasks, waits);
-		finding->task_node = finding->node;
-		finding->node = 0;
 		finding->is_of_tasks = true;
-		finding->id = ~finding->id;
 		/* A suspended task ties up no worker, and so no queue is its doing. */
 		finding->worker_ns = 0;
 		/* The threads' own totals are exact, and already hold any wait for a CPU. */

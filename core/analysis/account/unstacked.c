@@ -107,6 +107,8 @@ static void add_upstream(struct finding_list *stalls, const struct account *acco
 	if (!loop) {
 		list_add(stalls,
 			 (struct finding){ REASON_NETWORK, KIND_STALL,
+					   hash_string(hash_mix(PART_UPSTREAM, account->service_id),
+						       part->peer),
 					   .thread = busiest_server_thread(account, waits, side),
 					   .service = account->service_id,
 					   .grounds = GROUNDS_UPSTREAM, .demand = DEMAND_CALLS,

@@ -31,7 +31,6 @@ static void comparing_free(struct comparing *comparing)
 	waits_free(&comparing->waits);
 	waits_free(&comparing->tasks);
 	noise_free(&comparing->noise);
-	free(comparing->ids);
 	free(comparing->paired.at);
 	hashmap_free(&comparing->place_of_id);
 	hashmap_free(&comparing->foreground);
@@ -166,6 +165,8 @@ void measure_change(const struct comparing *comparing, struct finding *finding)
 	finding->change = change_between(&comparing->noise, reason, &finding->sides[BEFORE].tally,
 					 &finding->sides[AFTER].tally);
 	narrow_by_calls(finding);
+	/* Nothing falls by more than it was. */
+	finding->change.low = MAX(finding->change.low, -finding->figures[BEFORE]);
 }
 
 /* When threads queue longer for a CPU, so do the holders of their locks, and their peers. */
@@ -239,6 +240,7 @@ static void measure_totals(struct comparing *comparing)
 		result->runs[side] = MAX(comparing->noise.sides[side].runs.sizes.count, 1);
 	}
 	result->change = difference_between(&stalls);
+	result->change.low = MAX(result->change.low, -result->figures[BEFORE]);
 	if (result->figures[BEFORE] > 0 && result->figures[AFTER] > 0)
 		result->ratio = ratio_between(&stalls);
 	if (is_whole(&comparing->waits))
@@ -351,11 +353,12 @@ void changes_gather(struct findings *findings_ret, struct waits *waits, const st
 		.counts_cpu_waits = counts_cpu_waits,
 		.follows_requests = follows_requests,
 		.has_accounts = (follows_requests || scale->is_of_jobs) && is_whole(waits),
-		.ids = allocate(waits->list.count, sizeof(uint64_t)),
+		.sites = &findings_ret->sites,
 	};
 	AUTO_WAITS struct waits tasks = {};
 
-	*findings_ret = (struct findings){ .totals = waits_totals(waits) };
+	*findings_ret = (struct findings){ .totals = waits_totals(waits),
+					   .compared.has_accounts = comparing.has_accounts };
 	for (enum side_index side = 0; side < SIDE_COUNT; side++)
 		comparing.share_lost_to_others[side] = share_lost_to_others(waits->profile, side);
 	waits_make_comparable(&comparing.waits, waits, scale);
@@ -364,6 +367,7 @@ void changes_gather(struct findings *findings_ret, struct waits *waits, const st
 	noise_init(&comparing.noise, &comparing.waits, scale);
 	pair_findings(&comparing);
 	prefer_timed_calls(&comparing.paired, &comparing.noise);
+	weigh_by_accounts(&comparing);
 	weigh_crowding(&comparing);
 	list_for_each(finding, &comparing.paired)
 		measure_change(&comparing, finding);

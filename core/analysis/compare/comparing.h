@@ -19,7 +19,7 @@ struct comparing {
 	bool follows_requests; /* by calls to upstreams, and without background work */
 	bool has_accounts;     /* computing and queues are compared too */
 	double share_lost_to_others[SIDE_COUNT]; /* of the waiting for a CPU */
-	uint64_t *ids;				 /* each wait's finding */
+	struct call_sites *sites;
 	struct finding_list paired;
 	struct hashmap place_of_id; /* among those, from 1 */
 	struct hashmap foreground;  /* ids that are no background work on some side */
@@ -27,6 +27,8 @@ struct comparing {
 
 /* Makes each side's accounts and findings as if it stood alone, and pairs the findings. */
 void pair_findings(struct comparing *comparing);
+/* Gives each the time that its side's account has for it, and leaves its noise as it is. */
+void weigh_by_accounts(struct comparing *comparing);
 
 /* Sets its figures and its change from its tallies. */
 void measure_change(const struct comparing *comparing, struct finding *finding);

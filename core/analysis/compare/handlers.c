@@ -117,8 +117,7 @@ static void add_to_callers(struct census *census, struct classifier *classifier,
 
 	for (size_t i = 1; i <= site.function; i++) {
 		struct traits traits = classifier_traits(classifier, path.at[i]);
-		bool is_own = is_program_code(&site, traits) &&
-			      (traits.interpreted || !site.shape.has_interpreted);
+		bool is_own = is_own_frame(&site, traits);
 
 		follows_handler_rule |= traits.tags & TAG_HANDLER;
 		if (!is_own || hashmap_get(&seen, path.at[i]))

@@ -1,6 +1,7 @@
 #include "core/analysis/account/callers.h"
 #include "core/analysis/account/computing.h"
 #include "core/analysis/account/front.h"
+#include "core/analysis/account/shares.h"
 #include "core/analysis/account/task_findings.h"
 #include "core/analysis/account/unstacked.h"
 #include "core/analysis/compare/comparing.h"
@@ -40,10 +41,11 @@ static void tally_calls(struct comparing *comparing, struct finding *finding, en
 	tally_add_calls_to(tally, &comparing->noise, side, finding->upstream);
 
 	uint64_t id = hash_string(hash_mix(0, finding->service), finding->upstream);
+	uint64_t *sites = comparing->sites->of_waits;
 
 	for (size_t i = 0; i < comparing->waits.list.count; i++)
-		if (comparing->waits.list.at[i].side == side && comparing->ids[i] == finding->id)
-			comparing->ids[i] = id;
+		if (comparing->waits.list.at[i].side == side && sites[i] == finding->id)
+			sites[i] = id;
 	finding->id = id;
 }
 
@@ -258,17 +260,20 @@ static void gather_side(struct comparing *comparing, enum side_index side,
 	const struct waits *waits = &comparing->waits;
 	const struct accounts *accounts = &comparing->result->accounts[side];
 
-	group_and_tally(findings_ret, &comparing->noise, waits, side, comparing->ids);
+	group_and_tally(findings_ret, &comparing->noise, waits, side, comparing->sites->of_waits);
 	if (comparing->tasks.profile) {
 		CLEANUP(findings_free) struct findings of_tasks;
-		AUTO_FREE uint64_t *ids = allocate(comparing->tasks.list.count, sizeof(*ids));
 
-		group_and_tally(&of_tasks, &comparing->noise, &comparing->tasks, side, ids);
+		group_and_tally(&of_tasks, &comparing->noise, &comparing->tasks, side,
+				comparing->sites->of_tasks);
 		adopt_task_findings(findings_ret, waits, &of_tasks, &comparing->tasks);
 	}
-	list_for_each(account, accounts)
+	list_for_each(account, accounts) {
 		if (comparing->follows_requests)
 			add_upstream_findings(&findings_ret->stalls, account, waits, side);
+		if (comparing->has_accounts && requests_flow(account))
+			share_out(NULL, &findings_ret->stalls, account);
+	}
 	list_for_each(finding, &findings_ret->stalls)
 		weigh_stall(comparing, finding, side);
 	list_for_each(account, accounts)
@@ -294,15 +299,17 @@ static struct finding *only_upstream_missing_from(struct finding_list *list,
 }
 
 /* Tests often give an upstream another port on each run. */
-static void pair_moved_upstream(struct findings sides[SIDE_COUNT])
+static void pair_moved_upstream(struct comparing *comparing, struct findings sides[SIDE_COUNT])
 {
 	struct finding *old =
 		only_upstream_missing_from(&sides[BEFORE].stalls, &sides[AFTER].stalls);
 	struct finding *fresh =
 		only_upstream_missing_from(&sides[AFTER].stalls, &sides[BEFORE].stalls);
 
-	if (old && fresh)
-		old->id = fresh->id;
+	if (!old || !fresh)
+		return;
+	call_sites_merge(comparing->sites, old->id, fresh->id);
+	old->id = fresh->id;
 }
 
 /* Empties the list. A pair is described by the side that has more of it. */
@@ -349,10 +356,12 @@ void pair_findings(struct comparing *comparing)
 {
 	struct findings sides[SIDE_COUNT];
 
+	comparing->sites->of_waits = allocate(comparing->waits.list.count, sizeof(uint64_t));
+	comparing->sites->of_tasks = allocate(comparing->tasks.list.count, sizeof(uint64_t));
 	make_accounts(comparing);
 	for (enum side_index side = 0; side < SIDE_COUNT; side++)
 		gather_side(comparing, side, &sides[side]);
-	pair_moved_upstream(sides);
+	pair_moved_upstream(comparing, sides);
 	for (enum side_index side = 0; side < SIDE_COUNT; side++) {
 		pair_off(comparing, &sides[side].stalls, side);
 		pair_off(comparing, &sides[side].idle, side);
@@ -364,5 +373,21 @@ void pair_findings(struct comparing *comparing)
 			count_calls(comparing, finding);
 		if (finding_is_computing(finding) && !finding->is_queue)
 			name_computing_change(finding, &comparing->waits, comparing->scale);
+	}
+}
+
+void weigh_by_accounts(struct comparing *comparing)
+{
+	list_for_each(finding, &comparing->paired) {
+		for (enum side_index side = 0; side < SIDE_COUNT; side++) {
+			struct finding_side *figures = &finding->sides[side];
+			const struct account *account =
+				accounts_find(&comparing->result->accounts[side], finding->service);
+
+			if (figures->accounted_ns > 0)
+				tally_set_weight(
+					&figures->tally,
+					weight_of_part(comparing, account, figures->accounted_ns));
+		}
 	}
 }

@@ -24,12 +24,14 @@ static void absorb(struct comparing *comparing, struct finding *into, struct fin
 		struct finding_side *sum = &into->sides[side], *more = &from->sides[side];
 
 		sum->weight += more->weight;
+		sum->accounted_ns += more->accounted_ns;
 		sum->counted_weight += more->counted_weight;
 		stats_merge(&sum->stats, &more->stats);
 		sum->threads = MAX(MAX(sum->threads, more->threads), sum->stats.tids.count);
 		tally_merge(&sum->tally, &more->tally);
 	}
 	hashmap_set(&comparing->place_of_id, from->id, into - comparing->paired.at + 1);
+	call_sites_merge(comparing->sites, from->id, into->id);
 	finding_free(from);
 	*from = (struct finding){};
 }

@@ -54,7 +54,8 @@ void mark_steady_waits(const struct comparing *comparing, struct waits *waits)
 			  MAX(total->figures[BEFORE], total->figures[AFTER]) * least_tested_share,
 			  &changed_nodes);
 	for (size_t i = 0; i < waits->list.count; i++) {
-		uint32_t place = hashmap_get(&comparing->place_of_id, comparing->ids[i]);
+		uint32_t place =
+			hashmap_get(&comparing->place_of_id, comparing->sites->of_waits[i]);
 		const struct finding *finding = place ? &comparing->paired.at[place - 1] : NULL;
 
 		waits->list.at[i].steady =

@@ -103,6 +103,22 @@ struct call_site call_site_of(struct profile *profile, struct classifier *classi
 	return site;
 }
 
+uint32_t handler_of(const struct call_site *site, struct classifier *classifier,
+		    const struct path *path)
+{
+	uint32_t outermost = site->function ? path->at[site->function] : 0;
+
+	for (size_t i = site->function; i-- > 1;) {
+		struct traits traits = classifier_traits(classifier, path->at[i]);
+
+		if (traits.tags & TAG_HANDLER)
+			return outermost;
+		if (is_own_frame(site, traits))
+			outermost = path->at[i];
+	}
+	return 0;
+}
+
 struct actor actor_of(struct profile *profile, const char *folded)
 {
 	CLEANUP(classifier_free) struct classifier classifier = { .profile = profile };

@@ -19,12 +19,23 @@ static inline bool is_program_code(const struct call_site *site, struct traits t
 	return !traits.library && !traits.unnamed;
 }
 
+/* The same, but in an interpreted program the native frames are the interpreter's. */
+static inline bool is_own_frame(const struct call_site *site, struct traits traits)
+{
+	return is_program_code(site, traits) &&
+	       (traits.interpreted || !site->shape.has_interpreted);
+}
+
 /* Whether it is the kernel's function that is named after one. */
 bool is_system_call_frame(struct slice name);
 
 /* May add the name of a system call to the profile. */
 struct call_site call_site_of(struct profile *profile, struct classifier *classifier,
 			      const struct path *path);
+
+/* The name of the program's first function under the innermost `handler` rule, or 0. */
+uint32_t handler_of(const struct call_site *site, struct classifier *classifier,
+		    const struct path *path);
 
 /* A thread other than the one that waits. Each is a name, and the last two may be 0. */
 struct actor {

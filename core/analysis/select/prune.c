@@ -195,8 +195,8 @@ static uint32_t restore_order(const struct cutting *cutting, uint32_t whole, uin
 
 static uint64_t identity(const struct classified_stack *wait)
 {
-	return key_pair(wait->node,
-			wait->steady << 17 | wait->side << 16 | wait->kind << 8 | wait->reason);
+	return key_pair(wait->node, wait->finding << 18 | wait->steady << 17 | wait->side << 16 |
+					    wait->kind << 8 | wait->reason);
 }
 
 static void add_merged(struct waits *pruned, struct hashmap *merged, struct classified_stack wait,

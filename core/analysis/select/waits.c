@@ -101,7 +101,7 @@ static int compare_at_one_node(const void *left, const void *right)
 {
 	const struct classified_stack *a = left, *b = right;
 
-	return COMPARE(a->merged, b->merged) ?: COMPARE(a->side, b->side) ?: COMPARE(a->kind, b->kind) ?: COMPARE(a->reason, b->reason) ?: COMPARE(a->weight, b->weight) ?: COMPARE(a->first_detail, b->first_detail);
+	return COMPARE(a->merged, b->merged) ?: COMPARE(a->side, b->side) ?: COMPARE(a->kind, b->kind) ?: COMPARE(a->reason, b->reason) ?: COMPARE(a->weight, b->weight) ?: COMPARE(a->finding, b->finding) ?: COMPARE(a->first_detail, b->first_detail);
 }
 
 void waits_sort(struct waits *waits)

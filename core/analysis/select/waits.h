@@ -19,7 +19,9 @@ struct classified_stack {
 	uint32_t node;
 	uint32_t first_detail; /* among its side's stack details */
 	uint16_t detail_count;
-	uint8_t reason, kind, grounds;
+	uint8_t reason, grounds;
+	uint8_t kind : 4;
+	uint8_t finding : 4; /* the number of one of the first, from 1; or 0 */
 	uint8_t demand : 4;
 	bool is_guess : 1; /* that it is a stall */
 	uint8_t side : 1;
@@ -167,4 +169,14 @@ static inline bool wait_is_of_requests(const struct waits *waits,
 {
 	return wait->kind == KIND_STALL && !(wait_evidence(waits, wait) & EVIDENCE_OTHER_CLIENT) &&
 	       (is_for_requests(wait->demand) || wait_evidence(waits, wait) & EVIDENCE_REQUEST);
+}
+
+/* The same, or it is the wait for a CPU that follows such a one. */
+static inline bool wait_delays_its_request(const struct waits *waits,
+					   const struct classified_stack *wait)
+{
+	uint32_t demand = wait_evidence(waits, wait) & (EVIDENCE_REQUEST | EVIDENCE_OTHER_CLIENT);
+
+	return wait_is_of_requests(waits, wait) ||
+	       (wait->kind == KIND_WOKEN && demand == EVIDENCE_REQUEST);
 }
