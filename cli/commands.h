@@ -42,5 +42,6 @@ int deliver_waits(struct waits *waits, struct settings *settings, struct outputs
 bool asks_about_events(const struct settings *settings);
 int tell_about_events(const struct settings *settings);
 
-void print_usage(FILE *out);
+/* It fits a screen of 24 lines and 80 columns. */
+void print_brief_help(FILE *out, const struct command_spec *command);
 void print_help(const struct command_spec *command);

@@ -184,10 +184,6 @@ static int run_describe(const struct command_spec *own, struct settings *setting
 }
 
 const struct command_spec describe_command = {
-	"describe",
-	"man|bash|zsh|fish",
-	"print a manual page, or completion for a shell",
-	GROUP_GENERAL,
-	NULL,
-	run_describe,
+	"describe", "man|bash|zsh|fish", "print a manual page, or completion", GROUP_GENERAL,
+	NULL,	    run_describe,
 };

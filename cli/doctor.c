@@ -28,6 +28,5 @@ static int run_doctor(const struct command_spec *command, struct settings *setti
 }
 
 const struct command_spec doctor_command = {
-	"doctor",      "",   "what this machine allows, and how to fix the rest",
-	GROUP_GENERAL, NULL, run_doctor
+	"doctor", "", "check this machine, and name fixes", GROUP_GENERAL, NULL, run_doctor
 };

@@ -27,36 +27,62 @@ const char *group_title(enum option_group group)
 	}
 }
 
+/* What a first-time user needs, in shorter words than the table of options has room for. */
+static const struct {
+	enum option_group group;
+	const char *spelling, *help;
+} main_options[] = {
+	{ GROUP_TRACE, "-p PID, -n NAME", "trace this process, with its descendants" },
+	{ GROUP_TRACE, "--container NAME", "trace a container or a pod; -a traces everything" },
+	{ GROUP_TRACE, "-- COMMAND ARG...", "run this, and trace it" },
+	{ GROUP_TRACE, "-d TIME", "for this long: 30, 500ms, 2m (default: until Ctrl-C)" },
+	{ GROUP_CONTINUOUS, "--interval TIME",
+	  "record without end, into a file for each interval" },
+	{ GROUP_TOP, "--threshold TIME", "the shortest stall to show" },
+	{ GROUP_COMPARE, "--fail-above 10%", "exit 3 if the latency grew by more" },
+	{ GROUP_SELECT, "--slower-than TIME", "keep only the slow requests: 200ms, p99" },
+	{ GROUP_DRAW, "--frames all", "draw the classic flame graph" },
+	{ GROUP_OUTPUT, "-o FILE", "write .svg, .png, .html, .md, .json or .folded" },
+};
+
 static void print_synopsis(FILE *out, const struct command_spec *command)
 {
 	AUTO_FREE char *call = format_string("%s%s%s", command->name, *command->name ? " " : "",
 					     command->arguments);
 
-	fprintf(out, "  offcpu-flame %-30s %s\n", call, command->purpose);
+	fprintf(out, "  offcpu-flame %-29s %s\n", call, command->purpose);
 }
 
-void print_usage(FILE *out)
+static void print_usage(FILE *out, const struct command_spec *command)
 {
-	fputs("Shows what a Linux program waits for.\n\nUsage:\n", out);
-	for (const struct command_spec *const *command = commands; *command; command++)
-		print_synopsis(out, *command);
-	fputs("\nTARGET is -p PID, -t TID, -n NAME, --cgroup PATH, --container NAME, -a, or -- COMMAND ARG...\n"
-	      "\nExamples:\n"
-	      "  sudo offcpu-flame -p 1234 -d 30 > out.svg\n"
-	      "  sudo offcpu-flame report -o report.html -- ./server\n"
-	      "  offcpu-flame diff before.svg after.svg -o diff.html\n"
-	      "\n`offcpu-flame [COMMAND] --help` lists the options.\n",
+	if (*command->name) {
+		fputs("Usage:\n", out);
+		print_synopsis(out, command);
+		return;
+	}
+	fputs("Shows what a Linux program waits for: sudo offcpu-flame -p PID -d 30 > out.svg\n\nUsage:\n",
 	      out);
+	for (const struct command_spec *const *each = commands; *each; each++)
+		print_synopsis(out, *each);
+}
+
+void print_brief_help(FILE *out, const struct command_spec *command)
+{
+	print_usage(out, command);
+	fputc('\n', out);
+	for (size_t i = 0; i < ARRAY_SIZE(main_options); i++)
+		if (main_options[i].group & command->groups)
+			fprintf(out, "  %-20s %s\n", main_options[i].spelling,
+				main_options[i].help);
+	fprintf(out, "\n`offcpu-flame %s%s--help` lists every option.\n", command->name,
+		*command->name ? " " : "");
 }
 
 void print_help(const struct command_spec *command)
 {
-	if (*command->name) {
-		puts("Usage:");
-		print_synopsis(stdout, command);
-	} else {
-		print_usage(stdout);
-	}
+	print_usage(stdout, command);
+	if (command->groups & GROUP_TRACE)
+		puts("\nTARGET is -p PID, -t TID, -n NAME, --cgroup PATH, --container NAME, -a, or -- COMMAND ARG...");
 	for (size_t i = 0; i < option_count; i++) {
 		const struct option_spec *option = &option_specs[i];
 

@@ -29,7 +29,9 @@ int main(int count, char **arguments)
 
 	if (!settings_parse(&settings, command, count - skipped, arguments + skipped, &error))
 		return report_error(&error);
-	if (settings.help)
+	if (settings.brief_help)
+		print_brief_help(stdout, command);
+	else if (settings.help)
 		print_help(command);
 	else if (settings.version)
 		puts("offcpu-flame " PROGRAM_VERSION);

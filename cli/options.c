@@ -463,7 +463,7 @@ const struct option_spec option_specs[] = {
 	{ GROUP_GENERAL, 0, "full-paths", NULL, "do not mask tokens, ids, addresses and home folders in paths", set_flag, FIELD(collect.style.full_paths) },
 	{ GROUP_GENERAL, 'q', "quiet", NULL, "print only warnings and errors", set_flag, FIELD(quiet) },
 	{ GROUP_GENERAL, 'v', "verbose", NULL, "print more, the kernel's verifier included", set_flag, FIELD(verbose) },
-	{ GROUP_GENERAL, 'h', "help", NULL, "print this help", set_flag, FIELD(help) },
+	{ GROUP_GENERAL, 'h', "help", NULL, "list every option; -h lists the main ones", set_flag, FIELD(help) },
 	{ GROUP_GENERAL, 'V', "version", NULL, "print the version", set_flag, FIELD(version) },
 };
 /* clang-format on */

@@ -54,7 +54,7 @@ int run_record(const struct command_spec *command, struct settings *settings)
 		return report_error(&error);
 	}
 	if (!target_kinds(&settings->collect)) {
-		print_usage(stderr);
+		print_brief_help(stderr, &main_command);
 		return ERROR_USAGE;
 	}
 	if (settings->interval_ns || settings->output_folder || settings->kept_files > 0)

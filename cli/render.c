@@ -25,10 +25,6 @@ int run_render(const struct command_spec *command, struct settings *settings)
 }
 
 const struct command_spec render_command = {
-	"render",
-	"[FILE...]",
-	"draw or convert; several files are summed",
-	GROUP_READ | GROUPS_OF_ALL,
-	"svg",
-	run_render,
+	"render", "[FILE...]", "draw, convert or sum files", GROUP_READ | GROUPS_OF_ALL,
+	"svg",	  run_render,
 };

@@ -158,6 +158,7 @@ bool settings_parse(struct settings *settings_ret, const struct command_spec *co
 			add_input(settings_ret, optarg);
 		else if (!apply_option(settings_ret, code, error))
 			return false;
+		settings_ret->brief_help |= code == 'h';
 	}
 	if (optind < count && command->groups & GROUP_TRACE)
 		settings_ret->collect.command = arguments + optind;

@@ -46,7 +46,7 @@ struct settings {
 	LIST(const char *) labels; /* of each input: the last --label before it, or NULL */
 	const struct format *format;
 	bool plain, print_events;
-	bool quiet, verbose, help, version;
+	bool quiet, verbose, help, brief_help, version;
 	const char *recording_option; /* the first that was given, if any */
 	struct listener listener;
 };

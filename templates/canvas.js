@@ -125,23 +125,21 @@ export class Canvas {
 	/** A line for each finding, as long as its time in the box, and its number.
 	 * @param {Box} box @param {number} y @param {number} height */
 	drawMarks({ frame, x, width }, y, height) {
-		const { BADGE_SIZE, UNDERLINE_HEIGHT } = constants;
+		const { BADGE_SIZE, MARK_LINE_HEIGHT } = constants;
 		const [lines, badges] = /** @type {SVGElement[][]} */ ([[], []]);
 		let [taken, start] = [0, x];
 		for (const mark of this.side === null ? frame.marks : []) {
 			const length = (width * mark.width) / frame.width;
 			const line = {
 				x: start,
-				y: y + height - UNDERLINE_HEIGHT,
+				y: y - MARK_LINE_HEIGHT / 2,
 				width: length,
-				height: UNDERLINE_HEIGHT,
+				height: MARK_LINE_HEIGHT,
 			};
-			lines.push(
-				svg("g", { class: "underline", "data-number": mark.number }, svg("rect", line)),
-			);
+			lines.push(svg("g", { class: "mark", "data-number": mark.number }, svg("rect", line)));
 			start += length;
 			if (height < BADGE_SIZE || taken + BADGE_SIZE > width) continue;
-			if (length < BADGE_SIZE && taken) continue;
+			if (length < Math.min(BADGE_SIZE, width / 2)) continue;
 			badges.push(drawBadge(mark.number, x + taken, y + (height - BADGE_SIZE) / 2));
 			taken += BADGE_SIZE + 1;
 		}

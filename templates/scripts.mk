@@ -6,11 +6,11 @@ SCRIPT_MODULES := $(patsubst %,templates/%.js,dom view numbers labels marks stac
 REPORT_MODULES := $(patsubst %,templates/%.js,download intervals timeline tables)
 
 # Every page carries its script, so comments and indentation are left out.
-build/%.bundle.js: $(SCRIPT_MODULES) templates/%.js
+build/%.bundle.js: $(SCRIPT_MODULES) templates/%.js templates/scripts.mk
 	@mkdir -p $(@D)
 	{ echo '(() => {"use strict";'; \
 	  sed -E '/^import /d; s/^export //; s@/\*\*[^*]*\*/ ?@@g; s/^[[:space:]]+//; /^(\/\/|$$)/d; /^\/\*\*/,/\*\/$$/d' \
-		$(filter-out templates/$*.js,$^) templates/$*.js; \
+		$(filter-out templates/$*.js %.mk,$^) templates/$*.js; \
 	  echo '})();'; } > $@
 
 build/report.bundle.js: $(REPORT_MODULES)

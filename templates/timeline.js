@@ -148,12 +148,12 @@ export class Timeline {
 
 	/** @param {number} from @param {number} to */
 	problemWith(from, to) {
-		const pastEnd = `is past the end of the recording, which is ${inSeconds(this.length)} s long.`;
+		const pastEnd = `is past the end of the recording, which is ${formatTime(this.length)} long.`;
 		if (!(from >= 0 && Number.isFinite(to)))
 			return "From and To are numbers of seconds, such as 1.5.";
 		if (from >= this.length) return `From ${pastEnd}`;
-		// The length is shown in whole microseconds, and may be typed so.
-		if (to > this.length + 1000) return `To ${pastEnd}`;
+		// The length is shown with three digits, and may be typed so.
+		if (to > this.length * 1.005) return `To ${pastEnd}`;
 		return to <= from ? "To must be later than From." : "";
 	}
 

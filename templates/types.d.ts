@@ -99,7 +99,7 @@ type Constants = Record<
 	| "ROLE_FOLDED"
 	| "ROLE_SHOWN"
 	| "STRIP_ROWS"
-	| "UNDERLINE_HEIGHT",
+	| "MARK_LINE_HEIGHT",
 	number
 > &
 	Record<

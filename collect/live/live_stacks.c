@@ -124,7 +124,7 @@ void live_stacks_count_wait(struct live_stacks *live_stacks, const struct sum_ke
 		stats_add_thread(&wait_site->detail.stats, tid);
 }
 
-void live_stacks_find_resting_places(struct live_stacks *live_stacks)
+void live_stacks_find_idle_waits(struct live_stacks *live_stacks)
 {
 	AUTO_FREE LIST(struct guessed_wait) guesses = {};
 

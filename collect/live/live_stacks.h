@@ -23,7 +23,7 @@ struct live_stack {
 	uint32_t first_call, depth;
 };
 
-/* The waits of one stack, from which the resting places are worked out. */
+/* The waits of one stack, from which the idle waits are worked out. */
 struct wait_site {
 	struct stack_detail detail; /* its weight is in nanoseconds */
 	bool is_known_idle;
@@ -56,5 +56,5 @@ static inline const struct call *live_stack_calls(const struct live_stacks *live
 void live_stacks_count_wait(struct live_stacks *live_stacks, const struct sum_key *key,
 			    uint32_t tid, uint64_t ns);
 /* By the shape of the waits counted so far, for those that nothing else decides. */
-void live_stacks_find_resting_places(struct live_stacks *live_stacks);
+void live_stacks_find_idle_waits(struct live_stacks *live_stacks);
 bool live_stack_is_rest(const struct live_stacks *live_stacks, const struct live_stack *live_stack);

@@ -13,7 +13,7 @@ enum {
 	MAX_KNOWN_CALLS = 200000,
 };
 
-/* Resting places are worked out again at this interval, even if no wait was new. */
+/* Idle waits are worked out again at this interval, even if no wait was new. */
 static const uint64_t judging_interval_ns = 5 * NS_PER_S;
 
 struct watched_thread {
@@ -196,7 +196,7 @@ static void survey(struct monitor *monitor, uint64_t now)
 	}
 	if (monitor->live_stacks.has_new_wait_site ||
 	    now - monitor->judged_ns > judging_interval_ns) {
-		live_stacks_find_resting_places(&monitor->live_stacks);
+		live_stacks_find_idle_waits(&monitor->live_stacks);
 		monitor->judged_ns = now;
 	}
 }

@@ -26,7 +26,7 @@ struct level;
 /* A zeroed run has seen nothing. */
 struct stall_detector {
 	LIST(struct level) levels;
-	struct path resting_calls; /* the functions on the way to its resting place */
+	struct path resting_calls; /* the functions on the way to its idle wait */
 	uint64_t last_ns;
 	uint32_t rests;
 };

@@ -157,8 +157,8 @@ static void paint(cairo_surface_t *surface, const struct scene *scene,
 			paint_patch(painter.cairo,
 				    &(struct patch){ frame->patch.x - 0.5, frame->patch.y, 1,
 						     frame->patch.height, PAPER_COLOR });
-	list_for_each(underline, &scene->underlines)
-		paint_patch(painter.cairo, &underline->patch);
+	list_for_each(line, &scene->mark_lines)
+		paint_patch(painter.cairo, &line->patch);
 	list_for_each(badge, &scene->badges)
 		paint_badge(&painter, badge);
 	cairo_destroy(painter.cairo);

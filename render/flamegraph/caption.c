@@ -43,9 +43,14 @@ bool analysis_draws_requests(const struct analysis *analysis)
 		options->attributes.list.count ||
 		(!analysis_is_comparison(analysis) && analysis->scale.factors[AFTER] != 1);
 
-	return analysis_is_compact(analysis) && !is_about_stacks &&
-	       !has_time(analysis, PANEL_RUNNING) &&
-	       drawn_account(&analysis->findings, analysis->waits, AFTER);
+	const struct account *front = drawn_account(&analysis->findings, analysis->waits, AFTER);
+
+	if (!front || !analysis_is_compact(analysis) || is_about_stacks ||
+	    has_time(analysis, PANEL_RUNNING))
+		return false;
+	/* The little that an idle job does would fill the picture. */
+	return !front->service.is_job || analysis->findings.stalls.count ||
+	       analysis_is_comparison(analysis);
 }
 
 bool analysis_is_split(const struct analysis *analysis)
@@ -242,6 +247,7 @@ static bool leaves_computing_out(const struct analysis *analysis)
 static void add_how_to_read(struct text *text, const struct caption *caption,
 			    const struct analysis *analysis)
 {
+	struct site *const *whole = analysis->findings.whole;
 	bool draws_requests = analysis_draws_requests(analysis);
 
 	if (analysis_is_comparison(analysis))
@@ -259,11 +265,16 @@ static void add_how_to_read(struct text *text, const struct caption *caption,
 			text,
 			"%s wait side by side, so their waiting can add up to more than the length of the recording. ",
 			capital_plural(waiter_noun(analysis)).text);
+	if (draws_requests && analysis_is_comparison(analysis) &&
+	    whole[BEFORE]->has_followed != whole[AFTER]->has_followed)
+		text_add_string(
+			text,
+			"Only one side followed other processes, so their frames are that side's alone. ");
 	if (!draws_requests && leaves_computing_out(analysis))
 		text_add_string(text,
 				"The graph has no time on the CPU; --metric on-cpu draws that. ");
 	if (caption->compact && analysis->findings.stalls.count)
-		text_add_string(text, "A finding's time is underlined. ");
+		text_add_string(text, "A black line is as long as a finding's time. ");
 	if (analysis_coloring(analysis) == COLORING_REASON && caption->panels.count)
 		text_add_string(text, "Kernel frames are a shade darker. ");
 	if (caption->compact && caption->panels.count)
@@ -283,7 +294,7 @@ static void write_notes(struct caption *caption, const struct analysis *analysis
 		list_add(&caption->notes, text_take(&text));
 	}
 	list_change_notes(&caveats, analysis);
-	list_caveats(&caveats, analysis, true);
+	list_picture_caveats(&caveats, analysis);
 	list_for_each(caveat, &caveats)
 		text_printf(&text, "%s%s", text.length ? " " : "", *caveat);
 	if (text.length)
@@ -335,6 +346,7 @@ void caption_free(struct caption *caption)
 	keyed_lines_free(&caption->answers);
 	keyed_lines_free(&caption->legend);
 	list_for_each(panel, &caption->panels) {
+		free(panel->root_name);
 		free(panel->heading);
 		free(panel->explanation);
 	}

@@ -23,7 +23,7 @@ struct keyed_lines {
 
 struct panel_caption {
 	enum panel panel;
-	const char *root_name;
+	char *root_name;
 	char *heading, *explanation; /* NULL for a lone panel that needs none */
 	enum graph_kind graph;
 	bool is_strip;	    /* only its first rows are drawn, until it is clicked */

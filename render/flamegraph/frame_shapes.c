@@ -146,13 +146,13 @@ static double add_marks(struct scene *scene, const struct panel_view *view, cons
 		const struct box_mark *mark = &view->layout->marks.at[box->first_mark + i];
 		double width = mark->width * view->width;
 
-		list_add(&scene->underlines,
-			 (struct underline){ { x, frame->y + frame->height - UNDERLINE_HEIGHT,
-					       width, UNDERLINE_HEIGHT, INK_COLOR },
+		list_add(&scene->mark_lines,
+			 (struct mark_line){ { x, frame->y - MARK_LINE_HEIGHT / 2.0, width,
+					       MARK_LINE_HEIGHT, INK_COLOR },
 					     mark->number });
 		x += width;
 		if (frame->height < BADGE_SIZE || taken + BADGE_SIZE > frame->width ||
-		    (width < BADGE_SIZE && taken > 0))
+		    width < MIN(BADGE_SIZE, frame->width / 2))
 			continue;
 		list_add(&scene->badges,
 			 (struct badge){ frame->x + taken,

@@ -100,9 +100,11 @@ static char *explain_panel(const struct panel_caption *panel, const struct analy
 
 static char *write_heading(const struct analysis *analysis, enum panel panel)
 {
+	static const char *const names[2][2] = { { "Stalls", "Idle" },
+						 { "Threads' stalls", "Threads' idle time" } };
 	const struct scale *scale = &analysis->scale;
 	const struct findings *findings = &analysis->findings;
-	const char *name = panel == PANEL_IDLE ? "Idle" : "Stalls";
+	const char *name = names[analysis_draws_requests(analysis)][panel == PANEL_IDLE];
 	struct phrase phrases[SIDE_COUNT];
 	double figures[SIDE_COUNT];
 
@@ -124,14 +126,20 @@ static char *write_heading(const struct analysis *analysis, enum panel panel)
 			     format_growth(figures[BEFORE], figures[AFTER]).text);
 }
 
+static const char *name_of_root(const struct analysis *analysis, enum panel panel)
+{
+	if (!analysis_is_split(analysis))
+		return "all";
+	return panel == PANEL_IDLE ? "all idle time" : "all stalls";
+}
+
 static struct panel_caption panel_of_threads(const struct analysis *analysis, enum panel panel)
 {
-	struct panel_caption caption = { panel, "all", write_heading(analysis, panel) };
+	struct panel_caption caption = { panel, copy_string(name_of_root(analysis, panel)),
+					 write_heading(analysis, panel) };
 
 	choose_strip(&caption, analysis);
 	caption.explanation = explain_panel(&caption, analysis);
-	if (analysis_is_split(analysis))
-		caption.root_name = panel == PANEL_IDLE ? "all idle time" : "all stalls";
 	return caption;
 }
 
@@ -139,12 +147,16 @@ static struct panel_caption panel_of_requests(const struct analysis *analysis)
 {
 	const struct account *front = drawn_account(&analysis->findings, analysis->waits, AFTER);
 	const char *explanation = "all of them together";
+	/* Recordings of earlier releases do not name their services. */
+	const char *target = front->service.program
+				     ? NULL
+				     : details_common(analysis_details(analysis, AFTER), target);
 
 	if (front->service.is_job)
 		explanation = "for which its threads ran or stalled";
 	else if (requests_flow(front))
 		explanation = "on average; what a stack waits for stands on it";
-	return (struct panel_caption){ PANEL_STALLS, program_of(front),
+	return (struct panel_caption){ PANEL_STALLS, printable_copy(target ?: program_of(front)),
 				       copy_string(title_of_account(front)),
 				       copy_string(explanation), GRAPH_REQUESTS };
 }
@@ -152,7 +164,7 @@ static struct panel_caption panel_of_requests(const struct analysis *analysis)
 static struct panel_caption panel_of_tasks(const struct analysis *analysis)
 {
 	return (struct panel_caption){
-		PANEL_STALLS, "all stalled tasks",
+		PANEL_STALLS, copy_string("all stalled tasks"),
 		copy_string(capital_plural(task_noun(analysis->waits->profile)).text),
 		copy_string("suspended in the middle of their work; the threads are below"),
 		GRAPH_TASKS
@@ -174,6 +186,7 @@ void caption_add_panels(struct caption *caption, const struct analysis *analysis
 			if (has_time(analysis, panel))
 				list_add(&caption->panels, panel_of_threads(analysis, panel));
 	} else if (running || stalls || idle) {
-		list_add(&caption->panels, (struct panel_caption){ PANEL_STALLS, "all" });
+		list_add(&caption->panels,
+			 (struct panel_caption){ PANEL_STALLS, copy_string("all") });
 	}
 }

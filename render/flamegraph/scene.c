@@ -327,7 +327,7 @@ void scene_free(struct scene *scene)
 	free(scene->swatches.at);
 	free(scene->frames.at);
 	free(scene->badges.at);
-	free(scene->underlines.at);
+	free(scene->mark_lines.at);
 	/* Those of the threads are borrowed. */
 	scene->graphs[GRAPH_THREADS].waits = (struct waits){};
 	for (enum graph_kind kind = 0; kind < GRAPH_COUNT; kind++)

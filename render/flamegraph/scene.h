@@ -20,7 +20,7 @@ enum {
 	MIN_STRIP_WIDTH = 3,
 	BADGE_SIZE = 15,
 	BADGE_FONT_SIZE = 12,
-	UNDERLINE_HEIGHT = 2,
+	MARK_LINE_HEIGHT = 2,
 	HATCH_PITCH = 7, /* from one line to the next, over unsure time */
 };
 
@@ -45,8 +45,8 @@ struct badge {
 	unsigned number;
 };
 
-/* Along the foot of a frame, as long as a finding's time in it. */
-struct underline {
+/* Along the top of a frame, as long as a finding's time in it. */
+struct mark_line {
 	struct patch patch;
 	unsigned number;
 };
@@ -69,7 +69,7 @@ struct scene {
 	LIST(struct patch) swatches;
 	LIST(struct frame) frames;
 	LIST(struct badge) badges;
-	LIST(struct underline) underlines;
+	LIST(struct mark_line) mark_lines;
 	struct graph graphs[GRAPH_COUNT];
 };
 

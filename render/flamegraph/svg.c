@@ -117,12 +117,12 @@ static void write_badge(xmlTextWriter *writer, const struct badge *badge)
 	end_line(writer);
 }
 
-static void write_underline(xmlTextWriter *writer, const struct underline *underline)
+static void write_mark_line(xmlTextWriter *writer, const struct mark_line *line)
 {
 	begin(writer, "g");
-	set(writer, "class", "underline");
-	set(writer, "data-number", format_count(underline->number).text);
-	write_patch(writer, &underline->patch);
+	set(writer, "class", "mark");
+	set(writer, "data-number", format_count(line->number).text);
+	write_patch(writer, &line->patch);
 	end_line(writer);
 }
 
@@ -235,8 +235,8 @@ static void write_still(xmlTextWriter *writer, const struct scene *scene, bool i
 		write_frame(writer, frame);
 	end_line(writer);
 	write_outlines(writer, scene);
-	list_for_each(underline, &scene->underlines)
-		write_underline(writer, underline);
+	list_for_each(line, &scene->mark_lines)
+		write_mark_line(writer, line);
 	list_for_each(badge, &scene->badges)
 		write_badge(writer, badge);
 	end_line(writer);

@@ -158,7 +158,7 @@ static void write_caveats(struct report *report)
 	CLEANUP(lines_free) struct lines caveats = {};
 
 	html_begin_reference(report, "trust", "How it was recorded");
-	list_caveats(&caveats, report->analysis, false);
+	list_caveats(&caveats, report->analysis);
 	drop_repeats(&caveats, &report->page->caption.notes);
 	list_timeline_cuts(&caveats, report->page);
 	list_add(

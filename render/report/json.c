@@ -529,7 +529,7 @@ bool render_json(const struct analysis *analysis, struct text *out, struct error
 		json_object_set_new(root, "metric", json_string(analysis->waits->metric));
 	if (analysis->metrics.count)
 		json_object_set_new(root, "metrics", metrics_json(analysis));
-	list_caveats(&caveats, analysis, false);
+	list_caveats(&caveats, analysis);
 	json_object_set_new(root, "caveats", sentences_json(&caveats));
 
 	AUTO_FREE char *json =

@@ -2,7 +2,6 @@
 
 #include "core/analysis/account/handler_times.h"
 #include "core/analysis/account/service_map.h"
-#include "core/profile/frame.h"
 #include "render/wording/requests.h"
 #include "render/wording/steps.h"
 
@@ -16,14 +15,10 @@ double count_of_front(const struct analysis *analysis)
 static void add_handler_name(struct text *text, const struct handler_times *times,
 			     const struct handler_time *time, bool with_part)
 {
-	if (time->name) {
-		struct slice name = frame_function(names_slice(&times->names, time->name));
-		AUTO_FREE char *function = format_string("%.*s", SLICE_ARGUMENT(name));
-
-		add_quoted(text, function);
-	} else {
-		text_add_string(text, "outside any handler");
-	}
+	if (time->name)
+		add_quoted(text, names_text(&times->names, time->name));
+	else
+		text_add_string(text, "in no known handler");
 	if (with_part && time->largest_part.ns * 2 > time->ns[AFTER]) {
 		text_add_string(text, ", mostly ");
 		add_request_part_in_brief(text, &time->largest_part);
@@ -48,7 +43,7 @@ struct table table_of_handlers(const struct analysis *analysis, size_t limit)
 
 	handler_times_gather(&times, &analysis->findings, analysis->waits);
 	list_for_each(time, &times)
-		has_counts |= time->requests > 0;
+		has_counts |= time->requests > 0 && time->ns[AFTER] > 0;
 	if (is_comparison)
 		ADD_COLUMNS(&table, "Handler", "Before", "After", "Change");
 	else

@@ -293,7 +293,7 @@ static void write_summary(const struct analysis *analysis, bool markdown, struct
 	write_list(&writer, "What decided each wait", &explanations);
 	write_sections(&writer, analysis);
 	write_reference(&writer, analysis);
-	list_caveats(&caveats, analysis, false);
+	list_caveats(&caveats, analysis);
 	if (analysis_has_idle_guess(analysis))
 		list_add(&caveats, copy_string(IDLE_GUESS_NOTE));
 	write_list(&writer, "How far to trust it", &caveats);

@@ -18,7 +18,7 @@ enum {
 static const double warm_share = 0.2, hot_share = 0.4;
 
 static const char *const help[] = {
-	"A stall is a worker kept from its resting place for longer than the threshold.",
+	"A stall is a worker kept from its idle wait for longer than the threshold.",
 	"Workers are the threads that run an event loop or serve clients. Tab 2 lists them.",
 	"Share is of all the workers' time in the window. + marks a stall that goes on.",
 	"",

@@ -19,6 +19,10 @@ enum {
 	MAX_WARNING_BYTES = 400,
 };
 
+/* Of the time. A picture has no room to tell of a smaller gap in the stacks, which its frames show.
+ */
+static const double least_pictured_share = 0.01;
+
 struct caveats {
 	struct lines *lines;
 	const char *prefix; /* names the side of a comparison */
@@ -26,7 +30,11 @@ struct caveats {
 	enum side_index side;
 	const struct details *details;
 	bool brief;
+	bool is_for_picture;
 };
+
+#define BEFORE_PREFIX "Before: "
+#define AFTER_PREFIX "After: "
 
 #define LOSS(field) RECORDING_OFFSET(losses.field, uint64_t)
 
@@ -189,7 +197,10 @@ static void describe_stacks(struct caveats *caveats)
 	double total = complete + lost + (double)details_sum(details, stacks.truncated_ns) +
 		       (double)details_sum(details, stacks.not_sampled_ns);
 
-	if (total > 0 && !is_summary(details))
+	bool goes_without_saying =
+		caveats->is_for_picture && complete >= total * (1 - least_pictured_share);
+
+	if (total > 0 && !is_summary(details) && !goes_without_saying)
 		add_caveat(caveats, "Stacks are complete for %s of the time%s.",
 			   format_rough_percent(complete / total).text,
 			   details_common(details, filters.stacks) ? ", before filtering" : "");
@@ -228,7 +239,9 @@ static void describe_missing_names(struct caveats *caveats)
 		text_add_string(&files, i ? ", " : "");
 		add_quoted_path(&files, paths.at[i]);
 	}
-	if (files.length)
+	if (files.length && caveats->is_for_picture)
+		add_caveat(caveats, "Some frames have no name, for lack of debug packages.");
+	else if (files.length)
 		add_caveat(
 			caveats,
 			"Some frames have no name. Debug packages, or DEBUGINFOD_URLS, would help most for %s.",
@@ -248,7 +261,11 @@ static void describe_sampling(struct caveats *caveats)
 	list_for_each(recording, &details->recordings)
 		if (recording->sampling.present)
 			from = MIN(from, recording->sampling.from_ns);
-	if (period)
+	if (period && caveats->is_for_picture)
+		add_caveat(
+			caveats,
+			"Under load, short waits were sampled, so their stacks' times are estimates (≈).");
+	else if (period)
 		add_caveat(
 			caveats,
 			"Under load, waits shorter than %s were sampled, for %s starting at %s. %s%s of %s is shared out among stacks by estimate (≈). --exact turns this off.",
@@ -262,7 +279,7 @@ static void describe_sampling(struct caveats *caveats)
 		 every_wait_has_its_stack(caveats))
 		add_caveat(caveats, "Every one of the %s has its own stack; none was sampled.",
 			   format_counted(details_sum(details, waits), "wait").text);
-	if (details_sum(details, stacks.not_sampled_ns))
+	if (details_sum(details, stacks.not_sampled_ns) && !caveats->is_for_picture)
 		add_caveat(caveats, "%s is under [not sampled], in %s.",
 			   total_time(caveats, stacks.not_sampled_ns).text,
 			   is_bpf(details) ? "threads whose short waits drew no sample"
@@ -335,13 +352,16 @@ static void describe_tasks(struct caveats *caveats)
 
 	if (strcmp(details_common(details, metric) ?: "", METRIC_TASKS) != 0 || ns + torn_ns <= 0)
 		return;
-	add_caveat(
-		caveats,
-		"%s were sampled about every %s, so their times are estimates, with no counts or lengths, and are no part of the threads' totals.",
-		tasks.text,
-		format_time(
-			(double)largest_at(details, RECORDING_OFFSET(poll_interval_ns, uint64_t)))
-			.text);
+	if (caveats->is_for_picture)
+		add_caveat(caveats, "%s were sampled, so their times are estimates.", tasks.text);
+	else
+		add_caveat(
+			caveats,
+			"%s were sampled about every %s, so their times are estimates, with no counts or lengths, and are no part of the threads' totals.",
+			tasks.text,
+			format_time((double)largest_at(
+					    details, RECORDING_OFFSET(poll_interval_ns, uint64_t)))
+				.text);
 	if (torn_ns * 100 >= ns)
 		add_caveat(caveats,
 			   "%s that changed while they were read are left out: %s of their time.",
@@ -494,7 +514,9 @@ static void describe_gaps(struct caveats *caveats)
 static struct caveats caveats_of(struct lines *lines, const struct profile *profile,
 				 enum side_index side, bool brief)
 {
-	const char *prefix = !profile->is_comparison ? "" : side == BEFORE ? "Before: " : "After: ";
+	const char *prefix = !profile->is_comparison ? ""
+			     : side == BEFORE	     ? BEFORE_PREFIX
+						     : AFTER_PREFIX;
 
 	return (struct caveats){
 		lines, prefix, profile, side, &profile->sides[side].details, brief
@@ -511,35 +533,75 @@ static void describe_followed(struct caveats *caveats, const struct analysis *an
 	text_free(&text);
 }
 
-static void list_for_sides(struct lines *lines, const struct analysis *analysis, bool brief,
-			   bool with_warnings)
+/* What both sides have is said once, without a side. */
+static void join_sides(struct lines *lines, size_t first)
+{
+	size_t kept = first;
+
+	for (size_t i = first; i < lines->count; i++) {
+		char *line = lines->at[i];
+
+		for (size_t later = i + 1;
+		     line && starts_with(line, BEFORE_PREFIX) && later < lines->count; later++) {
+			char *twin = lines->at[later];
+
+			if (!twin || !starts_with(twin, AFTER_PREFIX) ||
+			    strcmp(twin + strlen(AFTER_PREFIX), line + strlen(BEFORE_PREFIX)) != 0)
+				continue;
+			memmove(line, line + strlen(BEFORE_PREFIX),
+				strlen(line) - strlen(BEFORE_PREFIX) + 1);
+			free(twin);
+			lines->at[later] = NULL;
+		}
+		if (line)
+			lines->at[kept++] = line;
+	}
+	lines->count = kept;
+}
+
+enum audience {
+	FOR_REPORT,
+	FOR_PICTURE,
+	FOR_TERMINAL, /* which has had the warnings */
+};
+
+static void list_for_sides(struct lines *lines, const struct analysis *analysis,
+			   enum audience audience)
 {
 	const struct profile *profile = analysis->waits->profile;
+	size_t first = lines->count;
 
 	for (int side = (int)profile_side_count(profile) - 1; side >= AFTER; side--) {
-		struct caveats caveats = caveats_of(lines, profile, side, brief);
+		struct caveats caveats = caveats_of(lines, profile, side, audience != FOR_REPORT);
 
-		if (!brief)
+		caveats.is_for_picture = audience == FOR_PICTURE;
+		if (audience == FOR_REPORT)
 			describe_origin(&caveats);
-		if (!brief && analysis->waits->off_cpu)
+		if (audience == FOR_REPORT && analysis->waits->off_cpu)
 			describe_evidence(&caveats);
 		describe_metric(&caveats, analysis);
 		if (side == AFTER)
 			describe_followed(&caveats, analysis);
 		describe_gaps(&caveats);
-		if (with_warnings)
+		if (audience != FOR_TERMINAL)
 			describe_warnings(&caveats);
 	}
+	join_sides(lines, first);
 }
 
-void list_caveats(struct lines *lines, const struct analysis *analysis, bool brief)
+void list_caveats(struct lines *lines, const struct analysis *analysis)
 {
-	list_for_sides(lines, analysis, brief, true);
+	list_for_sides(lines, analysis, FOR_REPORT);
+}
+
+void list_picture_caveats(struct lines *lines, const struct analysis *analysis)
+{
+	list_for_sides(lines, analysis, FOR_PICTURE);
 }
 
 void list_closing_caveats(struct lines *lines, const struct analysis *analysis)
 {
-	list_for_sides(lines, analysis, true, false);
+	list_for_sides(lines, analysis, FOR_TERMINAL);
 }
 
 void list_export_caveats(struct lines *lines_ret, const struct profile *profile)

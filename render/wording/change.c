@@ -224,6 +224,8 @@ void add_change_sentence(struct text *text, const struct analysis *analysis,
 	if (after > before && !finding->is_queue)
 		add_holders(text, &followed.analysis, followed.finding);
 	text_add_char(text, '.');
+	if (after > before)
+		add_pinning(text, analysis, finding);
 	add_remarks(text, analysis, finding);
 	add_route(text, &followed);
 }

@@ -7,9 +7,6 @@
 #include "core/profile/metrics.h"
 #include "render/wording/wording.h"
 
-/* A request's waits can lie partly outside the recording. */
-static const double edge_allowance = 1.3;
-
 /* NULL unless the finding's time is that of requests that were counted. */
 static const struct account *account_delayed_by(const struct analysis *analysis,
 						const struct finding *finding)
@@ -22,10 +19,7 @@ static const struct account *account_delayed_by(const struct analysis *analysis,
 	if (finding->demand == DEMAND_HELPER || reason_is_cpu_wait(finding->reason) ||
 	    is_behind_queue(finding))
 		return account;
-	return finding->cost_ns <= account->whole_ns * edge_allowance &&
-			       finding->request_ns * 2 >= finding->cost_ns
-		       ? account
-		       : NULL;
+	return finding->request_ns * 2 >= finding->cost_ns ? account : NULL;
 }
 
 /* No more than there were waits. 0 if it is not known. */

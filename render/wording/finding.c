@@ -55,10 +55,6 @@ void add_awaited(struct text *text, struct awaited_thing thing)
 					      : "for room in a full pipe or socket");
 	else if (is_io && thing.evidence & EVIDENCE_ON_MESSAGE && thing.peer)
 		text_add_string(text, "for data");
-	/* A server's poll often holds a pipe that only tells of signals or of its parent's death.
-	 */
-	else if (is_io && thing.evidence & EVIDENCE_ON_PIPE && thing.evidence & EVIDENCE_JOB)
-		text_add_string(text, awaited[REASON_PIPE]);
 	else
 		text_add_string(text, awaited[thing.reason]);
 	if (!thing.peer)
@@ -233,8 +229,7 @@ static void add_hang(struct text *text, const struct analysis *analysis,
 	}
 }
 
-static void add_pinning(struct text *text, const struct analysis *analysis,
-			const struct finding *finding)
+void add_pinning(struct text *text, const struct analysis *analysis, const struct finding *finding)
 {
 	const struct profile *profile = analysis->waits->profile;
 
@@ -292,6 +287,21 @@ void add_finding_cause(struct text *text, const struct analysis *analysis,
 	add_holders(text, analysis, finding);
 }
 
+/* The sentence gave the threads' time. Where the graph has less of it, this says why. */
+static void add_time_in_account(struct text *text, const struct analysis *analysis,
+				const struct finding *finding)
+{
+	const struct account *account = findings_account(&analysis->findings, finding->service);
+	const struct finding_side *side = &finding->sides[AFTER];
+	struct phrase accounted = format_time(side->accounted_ns);
+
+	if (side->accounted_ns <= 0 || account->service.is_job || !side->weight ||
+	    finding->upstream ||
+	    !strcmp(accounted.text, format_scaled(&analysis->scale, AFTER, side->weight).text))
+		return;
+	text_printf(text, " Of the requests' time, that is %s.", accounted.text);
+}
+
 static void add_wait_sentence(struct text *text, const struct analysis *analysis,
 			      const struct finding *finding)
 {
@@ -300,8 +310,8 @@ static void add_wait_sentence(struct text *text, const struct analysis *analysis
 	if (add_route_from_end(text, &followed))
 		return;
 
-	bool needs_yardstick =
-		!add_delay(text, analysis, finding) && add_total(text, analysis, finding);
+	bool is_in_delay = add_delay(text, analysis, finding);
+	bool needs_yardstick = !is_in_delay && add_total(text, analysis, finding);
 
 	add_wait_and_place(text, analysis, finding);
 	if (needs_yardstick)
@@ -310,6 +320,8 @@ static void add_wait_sentence(struct text *text, const struct analysis *analysis
 	text_add_char(text, '.');
 	add_pinning(text, analysis, finding);
 	add_hang(text, analysis, finding);
+	if (!is_in_delay)
+		add_time_in_account(text, analysis, finding);
 	add_possible_holders(text, &followed.analysis, followed.finding);
 	add_delay_remarks(text, analysis, finding);
 	add_route(text, &followed);

@@ -160,6 +160,9 @@ static void add_hop_clause(struct text *text, const struct analysis *site, const
 
 static void add_hop_remarks(struct text *text, const struct analysis *site, const struct hop *hop)
 {
+	if (hop->share < hop->in_callee * (1 - limits.least_share))
+		text_printf(text, " That is %s of the time there.",
+			    format_rough_percent(hop->share / hop->in_callee).text);
 	if (!hop->cause)
 		return;
 	if (hop->cause->is_guess)
@@ -168,7 +171,8 @@ static void add_hop_remarks(struct text *text, const struct analysis *site, cons
 	add_many_calls(text, site, hop->cause);
 	if (!hop->second_cause)
 		return;
-	text_printf(text, " For another %s, ", format_rough_percent(hop->second_share).text);
+	text_printf(text, " For another %s, ",
+		    format_rough_percent(hop->second_share / hop->in_callee).text);
 	add_quoted(text, hop->account->service.program);
 	text_add_char(text, ' ');
 	add_activity(text, site, hop->account, hop->second_cause);
@@ -201,6 +205,8 @@ void add_route(struct text *text, const struct followed_finding *followed)
 	for (size_t i = 0; i < route->count; i++) {
 		const struct hop *hop = &route->hops[i];
 
+		double in_callee = share * hop->in_callee;
+
 		share *= hop->share;
 		if (hop->kind == HOP_PROXY && route->hops[i + 1].kind != HOP_PLAIN)
 			continue;
@@ -209,11 +215,11 @@ void add_route(struct text *text, const struct followed_finding *followed)
 			return;
 		}
 		add_network_delay(text, &hop->link);
-		if (share >= 1 - limits.least_share)
+		if (in_callee >= 1 - limits.least_share)
 			text_add_string(text, " That time is spent in ");
 		else
 			text_printf(text, " %s of that wait is spent in ",
-				    format_rough_percent(share).text);
+				    format_rough_percent(in_callee).text);
 		add_hop_name(text, hop);
 		for (size_t proxy = first_proxy; proxy < i; proxy++) {
 			text_add_string(text, proxy == first_proxy ? ", through " : " and ");
@@ -273,7 +279,7 @@ bool add_route_from_end(struct text *text, const struct followed_finding *follow
 	for (const struct hop *hop = followed->route.hops; hop <= end; hop++) {
 		if (hop->link.delay)
 			return false;
-		share *= hop->share;
+		share *= hop == end ? hop->in_callee : hop->share;
 	}
 
 	size_t place = end - followed->route.hops;

@@ -41,6 +41,8 @@ void add_finding_cause(struct text *text, const struct analysis *analysis,
 /* "4 threads waited 221 ms for the disk in ...", or what changed. */
 void add_finding_sentence(struct text *text, const struct analysis *analysis,
 			  const struct finding *finding);
+/* A sentence on what keeps its task on the thread, if anything does. */
+void add_pinning(struct text *text, const struct analysis *analysis, const struct finding *finding);
 /* Its share, count, median, p99 and longest wait, and its callers, as far as they are known. */
 void add_finding_figures(struct text *text, const struct analysis *analysis,
 			 const struct finding *finding);
@@ -65,8 +67,10 @@ void add_headline(struct text *text, const struct analysis *analysis);
 /* The target, the length and the unit. */
 void add_facts_line(struct text *text, const struct analysis *analysis);
 
-/* What a reader must know to trust the figures. The brief list leaves out what went well. */
-void list_caveats(struct lines *lines, const struct analysis *analysis, bool brief);
+/* What a reader must know to trust the figures. */
+void list_caveats(struct lines *lines, const struct analysis *analysis);
+/* The same without what went well, and with what is usual in few words. */
+void list_picture_caveats(struct lines *lines, const struct analysis *analysis);
 /* The same for one of the other metrics, as sentences that each begin with a space. */
 void add_metric_caveats(struct text *text, const struct analysis *metric);
 

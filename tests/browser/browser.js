@@ -51,7 +51,7 @@ export async function inBrowser(url, use, { browser, ...options } = {}) {
 	try {
 		const page = await context.newPage();
 		const faults = [];
-		page.setDefaultTimeout(20000);
+		page.setDefaultTimeout(Number(process.env.PAGE_TIMEOUT_MS ?? 20000));
 		page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
 		page.on("pageerror", (error) => faults.push(error.stack));
 		page.on(
@@ -63,6 +63,7 @@ export async function inBrowser(url, use, { browser, ...options } = {}) {
 			(request) => /^(file|blob):/.test(request.url()) || faults.push(request.url()),
 		);
 		await page.goto(url);
+		assert.deepEqual(faults, []);
 		await use(page);
 		assert.deepEqual(faults, []);
 	} finally {

@@ -118,7 +118,7 @@ test("stalls and idle time each get a panel, unless told otherwise", () => {
 	]);
 });
 
-test("the resting place is found from the shape of the tree", () => {
+test("the idle wait is found from the shape of the tree", () => {
 	const stallsOf = (stacks) =>
 		findingsOf(
 			recording(

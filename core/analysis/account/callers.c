@@ -43,7 +43,9 @@ static struct callers callers_of(const struct waits *waits, const struct classif
 
 	struct call_site site = call_site_of(waits->profile, classifier, &path);
 
-	callers.handler = handler_of(&site, classifier, &path);
+	size_t handler = handler_of(&site, classifier, &path);
+
+	callers.handler = handler ? path.at[handler] : 0;
 	for (size_t i = site.function; i-- > 1;)
 		if (is_own_frame(&site, classifier_traits(classifier, path.at[i])))
 			list_add(&callers.names, path.at[i]);

@@ -3,9 +3,13 @@
 #include <math.h>
 
 #include "core/analysis/judge/call_site.h"
+#include "core/analysis/judge/limits.h"
+#include "core/profile/frame.h"
 
 /* Thinner stacks count as time outside any handler. */
 static const double least_stack_share = 1e-5;
+/* Of the requests' time. A few stray samples are no handler. */
+static const double least_handler_share = 0.005;
 
 /* The requests of one range of latency that waited in one stack, or in one handler. */
 struct met {
@@ -45,15 +49,62 @@ void handler_times_free(struct handler_times *times)
 	names_free(&times->names);
 }
 
+static void add_function(struct text *text, const struct profile *profile, uint32_t name)
+{
+	struct slice function = frame_function(slice_of(profile_true_name(profile, name)));
+
+	text_printf(text, "%.*s", SLICE_ARGUMENT(function));
+}
+
+/*
+ * Where no rule knows the server: the first function of the program's that a library calls. A
+ * script or a task may also begin in its own code. Returns its place in the path, or 0.
+ */
+static size_t first_callback(const struct call_site *site, struct classifier *classifier,
+			     const struct path *path)
+{
+	bool is_in_library = false;
+	size_t outermost = 0;
+
+	for (size_t i = 1; i <= site->function; i++) {
+		struct traits traits = classifier_traits(classifier, path->at[i]);
+
+		if (traits.unnamed || traits.tags & TAG_PLUMBING ||
+		    traits.interpreted != site->shape.has_interpreted)
+			continue;
+		if (is_in_library && !traits.library)
+			return i;
+		is_in_library = traits.library;
+		if (!outermost && !traits.library && traits.interpreted)
+			outermost = i;
+	}
+	return outermost;
+}
+
 /* Its name among the list's, or 0. The path is the node's. */
 static uint32_t name_handler(struct handler_times *times, struct profile *profile,
 			     struct classifier *classifier, const struct path *path)
 {
 	struct call_site site = call_site_of(profile, classifier, path);
-	uint32_t handler = handler_of(&site, classifier, path);
+	size_t place = handler_of(&site, classifier, path);
+	AUTO_TEXT struct text name = {};
 
-	return handler ? names_add(&times->names, slice_of(profile_true_name(profile, handler)))
-		       : 0;
+	if (!place && !times->is_of_job)
+		place = first_callback(&site, classifier, path);
+	if (!place)
+		return 0;
+	add_function(&name, profile, path->at[place]);
+
+	bool dispatches = times->dispatcher && !strcmp(name.at, times->dispatcher);
+
+	for (size_t i = place + 1; dispatches && i <= site.function; i++) {
+		if (!is_own_frame(&site, classifier_traits(classifier, path->at[i])))
+			continue;
+		text_add_string(&name, " → ");
+		add_function(&name, profile, path->at[i]);
+		break;
+	}
+	return names_add(&times->names, slice_of(name.at));
 }
 
 static void add_part(struct handler_time *time, struct request_part part)
@@ -172,25 +223,73 @@ static int largest_first(const void *left, const void *right, void *names)
 		       ?: strcmp(names_text(names, a->name), names_text(names, b->name));
 }
 
+/* Of all sides' time. */
+static double share_of(const struct handler_times *times, const struct handler_time *time)
+{
+	return (time->ns[AFTER] + time->ns[BEFORE]) /
+	       (times->whole_ns[AFTER] + times->whole_ns[BEFORE]);
+}
+
+static void add_sides(struct handler_times *times, const struct findings *findings,
+		      const struct waits *waits)
+{
+	for (enum side_index side = 0; side < profile_side_count(waits->profile); side++) {
+		CLEANUP(requests_view_free) struct requests_view view;
+
+		requests_view_make(&view, findings, waits, side, least_stack_share);
+		add_side(times, &view, side);
+	}
+	list_for_each(time, times) {
+		if (!time->name || share_of(times, time) >= least_handler_share)
+			continue;
+		for (enum side_index side = 0; side < SIDE_COUNT; side++)
+			times->at[0].ns[side] += time->ns[side];
+		memset(time->ns, 0, sizeof(time->ns));
+	}
+}
+
+/* The name of the one handler that has any time, or NULL. The caller frees it. */
+static char *only_handler(const struct handler_times *times)
+{
+	uint32_t found = 0;
+
+	list_for_each(time, times) {
+		if (!time->name || share_of(times, time) <= 0)
+			continue;
+		if (found)
+			return NULL;
+		found = time->name;
+	}
+	return found ? copy_string(names_text(&times->names, found)) : NULL;
+}
+
 void handler_times_gather(struct handler_times *times_ret, const struct findings *findings,
 			  const struct waits *waits)
 {
 	const struct account *front = drawn_account(findings, waits, AFTER);
 
 	*times_ret = (struct handler_times){};
-	for (enum side_index side = 0; front && side < profile_side_count(waits->profile); side++) {
-		CLEANUP(requests_view_free) struct requests_view view;
+	if (!front)
+		return;
+	times_ret->is_of_job = front->service.is_job;
+	add_sides(times_ret, findings, waits);
 
-		requests_view_make(&view, findings, waits, side, least_stack_share);
-		add_side(times_ret, &view, side);
+	AUTO_FREE char *dispatcher = only_handler(times_ret);
+
+	if (dispatcher) {
+		handler_times_free(times_ret);
+		*times_ret = (struct handler_times){ .is_of_job = front->service.is_job,
+						     .dispatcher = dispatcher };
+		add_sides(times_ret, findings, waits);
 	}
-	if (times_ret->count < 2) {
+	if (!times_ret->count || share_of(times_ret, times_ret->at) > 1 - limits.least_share) {
 		handler_times_free(times_ret);
 		*times_ret = (struct handler_times){};
 		return;
 	}
 	if (!waits->profile->is_comparison)
 		count_requests(times_ret, waits, front);
+	times_ret->dispatcher = NULL;
 	qsort_r(times_ret->at, times_ret->count, sizeof(*times_ret->at), largest_first,
 		&times_ret->names);
 }

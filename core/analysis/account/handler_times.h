@@ -1,4 +1,4 @@
-/* The front's request time by handler: the program's first function under a server's rule. */
+/* The front's request time by handler: the function of the program's that the server calls. */
 #pragma once
 
 #include "core/analysis/account/requests_view.h"
@@ -18,6 +18,9 @@ struct handler_times {
 	size_t count, capacity;
 	struct names names;
 	double whole_ns[SIDE_COUNT];
+	/* While gathering: a handler that all requests have, and that is split by what it calls. */
+	const char *dispatcher;
+	bool is_of_job; /* whose handlers are only those that a rule names */
 };
 
 void handler_times_gather(struct handler_times *times_ret, const struct findings *findings,

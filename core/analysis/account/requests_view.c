@@ -50,9 +50,11 @@ const struct account *drawn_account(const struct findings *findings, const struc
 	return front_of(findings, waits, side);
 }
 
-static uint64_t identity_of(uint64_t stack_key, enum wait_kind kind, uint32_t service)
+/* A task's finding may have been given a better reason than its waits have. */
+static uint64_t identity_of(uint64_t stack_key, enum wait_kind kind, enum reason reason,
+			    uint32_t service, bool is_of_task)
 {
-	return hash_mix(stack_key, key_pair(kind, service));
+	return hash_mix(hash_mix(stack_key, key_pair(kind, service)), is_of_task ? 0 : reason + 1);
 }
 
 static void index_stacks(struct numbering *numbering, const struct waits *waits,
@@ -69,8 +71,8 @@ static void index_stacks(struct numbering *numbering, const struct waits *waits,
 
 		if (place)
 			hashmap_set(&numbering->place_of_stack,
-				    identity_of(keys[wait->node], wait->kind,
-						wait_service(waits, wait)),
+				    identity_of(keys[wait->node], wait->kind, wait->reason,
+						wait_service(waits, wait), waits->are_tasks),
 				    place);
 	}
 }
@@ -100,7 +102,8 @@ static size_t place_of_share(const struct numbering *numbering, const struct tim
 		return 0;
 	if (!is_without_stack(site))
 		return hashmap_get(&numbering->place_of_stack,
-				   identity_of(site->stack_key, site->kind, site->service));
+				   identity_of(site->stack_key, site->kind, site->reason,
+					       site->service, site->is_of_tasks));
 	list_for_each(finding, stalls)
 		if (is_finding_of(finding, site))
 			return finding - stalls->at + 1;

@@ -231,6 +231,7 @@ struct route route_of(const struct findings *findings, const struct waits *waits
 		hop->second_share *= in_callee;
 		if (hop->share < limits.named_share)
 			*hop = (struct hop){ HOP_PLAIN, link, callee, .share = in_callee };
+		hop->in_callee = in_callee;
 		finding = hop->cause;
 	}
 	if (route.count && route.hops[route.count - 1].kind == HOP_PROXY)

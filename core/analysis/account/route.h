@@ -55,6 +55,7 @@ struct hop {
 	struct link link; /* to it */
 	const struct account *account;
 	const struct finding *cause, *second_cause; /* each may be NULL */
+	double in_callee;			    /* the share of the calls' time that it has */
 	double share, second_share;		    /* of the calls' time */
 	const char *process;			    /* "postgres (PID 811)", or NULL */
 	struct pool {

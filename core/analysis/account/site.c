@@ -42,6 +42,36 @@ static const struct finding *find_in_site(const struct site *site, const struct 
 	return NULL;
 }
 
+static uint64_t identity_of(const struct waits *waits, const struct classified_stack *wait,
+			    const uint64_t *keys)
+{
+	uint64_t key = hash_mix(keys[wait->node], key_pair(wait->reason, wait->kind == KIND_WOKEN));
+
+	return hash_mix(key, key_pair(wait_evidence(waits, wait), wait_service(waits, wait)));
+}
+
+/* The targets' waits were judged before any was followed or compared, and those verdicts stand. */
+static void keep_verdicts(struct waits *site, const struct waits *waits, enum side_index side)
+{
+	AUTO_FREE uint64_t *keys = profile_stack_keys(waits->profile);
+	AUTO_FREE uint64_t *site_keys = profile_stack_keys(site->profile);
+	AUTO_HASHMAP struct hashmap place_of = {};
+
+	list_for_each(wait, &waits->list)
+		if (wait->side == side)
+			hashmap_set(&place_of, identity_of(waits, wait, keys),
+				    wait - waits->list.at + 1);
+	list_for_each(wait, &site->list) {
+		uint32_t place = hashmap_get(&place_of, identity_of(site, wait, site_keys));
+		const struct classified_stack *judged = place ? &waits->list.at[place - 1] : wait;
+
+		wait->kind = judged->kind;
+		wait->grounds = judged->grounds;
+		wait->demand = judged->demand;
+		wait->is_guess = judged->is_guess;
+	}
+}
+
 static struct site *make_site(const struct waits *waits, enum side_index side)
 {
 	/* A comparison has moved some waits to the stacks that they were matched with. */
@@ -60,6 +90,7 @@ static struct site *make_site(const struct waits *waits, enum side_index side)
 	site->profile = profile;
 	site->has_followed = profile_has_followed(waits->profile, side);
 	waits_classify(&site->waits, profile, waits->options);
+	keep_verdicts(&site->waits, waits, side);
 
 	struct scale scale = scale_for(&site->waits, &(struct scale_options){});
 

@@ -140,14 +140,35 @@ static void add_held_answers(struct finding_list *stalls, const struct account *
 			.cost_ns = ns, .request_ns = ns, .is_held_answer = true });
 }
 
+/* The account found that waits for a socket are the time of calls, nearly all of them to this peer.
+ */
+static void give_peer_to_sockets(struct finding_list *stalls, const struct account *account,
+				 const struct request_part *calls)
+{
+	if (account->share_in_calls * 2 <= 1 ||
+	    calls->ns < requests_part_ns(account, PART_UPSTREAM) * (1 - limits.least_share))
+		return;
+	list_for_each(finding, stalls) {
+		if (!account_covers(account, finding->service) ||
+		    finding->reason != REASON_NETWORK || finding->demand != DEMAND_REQUEST ||
+		    finding_peer(finding))
+			continue;
+		finding->peer = calls->peer;
+		finding->evidence |= EVIDENCE_ON_REPLY;
+	}
+}
+
 void add_upstream_findings(struct finding_list *stalls, const struct account *account,
 			   const struct waits *waits, enum side_index side)
 {
 	if (!account->service.is_job)
 		join_tasks_to_calls(stalls, account);
-	list_for_each(part, &account->parts)
-		if (part->kind == PART_UPSTREAM && !account->service.is_job)
-			add_upstream(stalls, account, waits, side, part);
+	list_for_each(part, &account->parts) {
+		if (part->kind != PART_UPSTREAM || account->service.is_job)
+			continue;
+		give_peer_to_sockets(stalls, account, part);
+		add_upstream(stalls, account, waits, side, part);
+	}
 	if (requests_part_ns(account, PART_HELD_BACK) > 0)
 		add_held_answers(stalls, account, waits, side);
 }

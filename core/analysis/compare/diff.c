@@ -203,61 +203,6 @@ static bool check_comparable(const struct profile *before, const struct profile 
 	return true;
 }
 
-static void add_metric(struct profile *both, struct profile *pair, const char *name)
-{
-	pair->metric_name = copy_string(name);
-	list_add(&both->metrics, pair);
-}
-
-/* A program that hardly ran has no samples, and a healthy one needs no process followed. */
-static void pair_default_metric(struct profile *both, const struct profile *before,
-				const struct profile *after, const char *name)
-{
-	const struct profile *old = metric_find(before, name), *fresh = metric_find(after, name);
-	AUTO_PROFILE struct profile *none = profile_new();
-	struct error ignored;
-
-	/* An earlier release recorded neither. */
-	if (metric_find(both, name) || !before->sides[AFTER].details.services.count ||
-	    !after->sides[AFTER].details.services.count)
-		return;
-	details_add_recording(
-		&none->sides[AFTER].details,
-		(struct recording){ copy_string(INPUT_ID), copy_string(name), copy_string("us") });
-
-	struct profile *pair = compare_profiles(old ?: none, fresh ?: none, NULL, &ignored);
-
-	if (pair)
-		add_metric(both, pair, name);
-}
-
-static void pair_metrics(struct profile *both, const struct profile *before,
-			 const struct profile *after, const struct listener *listener)
-{
-	struct error ignored;
-
-	list_for_each(metric, &after->metrics) {
-		const char *name = (*metric)->metric_name;
-		const struct profile *old = metric_find(before, name);
-
-		if (is_default_metric(name)) {
-			pair_default_metric(both, before, after, name);
-			continue;
-		}
-
-		struct profile *pair = old ? compare_profiles(old, *metric, NULL, &ignored) : NULL;
-
-		if (pair)
-			add_metric(both, pair, name);
-		else
-			note(listener, NOTE_WARNING,
-			     "BEFORE has no %s to compare with, so it is left out", name);
-	}
-	list_for_each(metric, &before->metrics)
-		if (is_default_metric((*metric)->metric_name))
-			pair_default_metric(both, before, after, (*metric)->metric_name);
-}
-
 /* Each side's details stay in their order, and are not linked yet. */
 static struct profile *join(struct copying *earlier, struct copying *later,
 			    const struct listener *listener, struct error *error)
@@ -284,7 +229,82 @@ static struct profile *join(struct copying *earlier, struct copying *later,
 		profile_free(both);
 		return NULL;
 	}
-	pair_metrics(both, before, after, listener);
+	return both;
+}
+
+/* Its services keep their ids, by which the whole profile's calls name them. NULL if it fails. */
+static struct profile *compare_metrics(const struct profile *before, const struct profile *after)
+{
+	CLEANUP(copying_free) struct copying earlier = { before, BEFORE };
+	CLEANUP(copying_free) struct copying later = { after, AFTER };
+	struct error ignored;
+	struct profile *both = join(&earlier, &later, NULL, &ignored);
+
+	if (both)
+		profile_link_details(both);
+	return both;
+}
+
+static void add_metric(struct profile *both, struct profile *pair, const char *name)
+{
+	pair->metric_name = copy_string(name);
+	list_add(&both->metrics, pair);
+}
+
+/* A program that hardly ran has no samples, and a healthy one needs no process followed. */
+static void pair_default_metric(struct profile *both, const struct profile *before,
+				const struct profile *after, const char *name)
+{
+	const struct profile *old = metric_find(before, name), *fresh = metric_find(after, name);
+	AUTO_PROFILE struct profile *none = profile_new();
+
+	/* An earlier release recorded neither. */
+	if (metric_find(both, name) || !before->sides[AFTER].details.services.count ||
+	    !after->sides[AFTER].details.services.count)
+		return;
+	details_add_recording(
+		&none->sides[AFTER].details,
+		(struct recording){ copy_string(INPUT_ID), copy_string(name), copy_string("us") });
+
+	struct profile *pair = compare_metrics(old ?: none, fresh ?: none);
+
+	if (pair)
+		add_metric(both, pair, name);
+}
+
+static void pair_metrics(struct profile *both, const struct profile *before,
+			 const struct profile *after, const struct listener *listener)
+{
+	list_for_each(metric, &after->metrics) {
+		const char *name = (*metric)->metric_name;
+		const struct profile *old = metric_find(before, name);
+
+		if (is_default_metric(name)) {
+			pair_default_metric(both, before, after, name);
+			continue;
+		}
+
+		struct profile *pair = old ? compare_metrics(old, *metric) : NULL;
+
+		if (pair)
+			add_metric(both, pair, name);
+		else
+			note(listener, NOTE_WARNING,
+			     "BEFORE has no %s to compare with, so it is left out", name);
+	}
+	list_for_each(metric, &before->metrics)
+		if (is_default_metric((*metric)->metric_name))
+			pair_default_metric(both, before, after, (*metric)->metric_name);
+}
+
+static struct profile *join_whole(struct copying *earlier, struct copying *later,
+				  const struct listener *listener, struct error *error)
+{
+	struct profile *both = join(earlier, later, listener, error);
+
+	if (!both)
+		return NULL;
+	pair_metrics(both, earlier->from, later->from, listener);
 	pair_services(both);
 	return both;
 }
@@ -294,7 +314,7 @@ struct profile *compare_profiles(const struct profile *before, const struct prof
 {
 	CLEANUP(copying_free) struct copying earlier = { before, BEFORE };
 	CLEANUP(copying_free) struct copying later = { after, AFTER };
-	struct profile *both = join(&earlier, &later, listener, error);
+	struct profile *both = join_whole(&earlier, &later, listener, error);
 
 	if (both)
 		profile_link_details(both);
@@ -321,7 +341,7 @@ struct profile *compare_waits(struct waits *both_ret, const struct waits *before
 {
 	CLEANUP(copying_free) struct copying earlier = { before->profile, BEFORE };
 	CLEANUP(copying_free) struct copying later = { after->profile, AFTER };
-	struct profile *both = join(&earlier, &later, listener, error);
+	struct profile *both = join_whole(&earlier, &later, listener, error);
 
 	if (!both)
 		return NULL;

@@ -103,10 +103,10 @@ struct call_site call_site_of(struct profile *profile, struct classifier *classi
 	return site;
 }
 
-uint32_t handler_of(const struct call_site *site, struct classifier *classifier,
-		    const struct path *path)
+size_t handler_of(const struct call_site *site, struct classifier *classifier,
+		  const struct path *path)
 {
-	uint32_t outermost = site->function ? path->at[site->function] : 0;
+	size_t outermost = site->function;
 
 	for (size_t i = site->function; i-- > 1;) {
 		struct traits traits = classifier_traits(classifier, path->at[i]);
@@ -114,7 +114,7 @@ uint32_t handler_of(const struct call_site *site, struct classifier *classifier,
 		if (traits.tags & TAG_HANDLER)
 			return outermost;
 		if (is_own_frame(site, traits))
-			outermost = path->at[i];
+			outermost = i;
 	}
 	return 0;
 }

@@ -33,9 +33,9 @@ bool is_system_call_frame(struct slice name);
 struct call_site call_site_of(struct profile *profile, struct classifier *classifier,
 			      const struct path *path);
 
-/* The name of the program's first function under the innermost `handler` rule, or 0. */
-uint32_t handler_of(const struct call_site *site, struct classifier *classifier,
-		    const struct path *path);
+/* The place of the program's first function under the innermost `handler` rule, or 0. */
+size_t handler_of(const struct call_site *site, struct classifier *classifier,
+		  const struct path *path);
 
 /* A thread other than the one that waits. Each is a name, and the last two may be 0. */
 struct actor {

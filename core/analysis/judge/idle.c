@@ -14,7 +14,7 @@ struct site {
 	uint64_t group, place;
 	uint32_t depth; /* in the program's own frames */
 	enum reason reason;
-	bool event_loop; /* or else known to be a resting place */
+	bool event_loop; /* or else known to be an idle wait */
 	uint32_t threads;
 	uint64_t visits; /* 0 if unknown */
 	double weight;
@@ -33,7 +33,7 @@ static void survey_free(struct survey *survey)
 	hashmap_free(&survey->seen_threads);
 }
 
-/* Lower is more likely to be a resting place; 0 for a reason that is never idle. */
+/* Lower is more likely to be an idle wait; 0 for a reason that is never idle. */
 static int restfulness(enum reason reason)
 {
 	static const int ranks[REASON_COUNT] = {
@@ -90,7 +90,7 @@ static bool is_one_off(const struct site *site, double heaviest)
 	       site->weight < heaviest * limits.least_share;
 }
 
-static const struct site *find_resting_place(struct site *const *sites, size_t count)
+static const struct site *find_idle_wait(struct site *const *sites, size_t count)
 {
 	const struct site *best = NULL;
 	bool has_event_loop = false;
@@ -151,7 +151,7 @@ static void survey_decide(struct survey *survey)
 		while (end < sorted.count && sorted.at[end]->group == sorted.at[first]->group)
 			end++;
 
-		const struct site *resting = find_resting_place(sorted.at + first, end - first);
+		const struct site *resting = find_idle_wait(sorted.at + first, end - first);
 
 		for (size_t i = first; i < end; i++) {
 			struct site *site = sorted.at[i];
@@ -221,7 +221,7 @@ void idle_guess(struct guessed_wait *waits, size_t count, struct classifier *cla
 	survey_decide(&all);
 	survey_decide(&namesakes);
 
-	/* Threads of another name that never visit the group's resting place have their own. */
+	/* Threads of another name that never visit the group's idle wait have their own. */
 	list_for_each(candidate, &candidates)
 		if (all.sites.at[candidate->among_all].is_idle)
 			hashmap_set(&resting_groups,

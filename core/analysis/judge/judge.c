@@ -162,7 +162,11 @@ static enum reason refined_reason(const struct judged_wait *wait, struct judgeme
 		return meaning->reason;
 	if (wait->reason != REASON_POLL || judgement.kind != KIND_STALL)
 		return wait->reason;
-	return has(wait, EVIDENCE_ON_REPLY | EVIDENCE_ON_MESSAGE) ? REASON_NETWORK : REASON_POLL;
+	if (has(wait, EVIDENCE_ON_REPLY | EVIDENCE_ON_MESSAGE))
+		return REASON_NETWORK;
+	/* A server's poll often holds a pipe that only tells of signals or of its parent's death.
+	 */
+	return has(wait, EVIDENCE_ON_PIPE) && has(wait, EVIDENCE_JOB) ? REASON_PIPE : REASON_POLL;
 }
 
 static bool lacks_stack(const struct names *names, const struct path *path)
@@ -332,7 +336,7 @@ static bool waits_for_traced_child(const struct waits *waits, const struct class
 	return recording && !recording->filters.no_children && recording->threads > 1;
 }
 
-/* The resting places that are known take part, so that another wait is not taken for one. */
+/* The idle waits that are known take part, so that another wait is not taken for one. */
 static void guess_by_shape(struct waits *waits, enum side_index side, struct classifier *classifier)
 {
 	AUTO_FREE LIST(struct guessed_wait) guesses = {};
