@@ -166,7 +166,9 @@ export class Canvas {
 			svg("rect", { x, y, width, height, fill }),
 		);
 		const cover = (/** @type {string} */ paint, share = 1) =>
-			group.append(svg("rect", { x, y, width: width * share, height, fill: paint }));
+			group.append(
+				svg("rect", { class: "cover", x, y, width: width * share, height, fill: paint }),
+			);
 		const held = fill === MATCH_COLOR ? 0 : (search?.shareHeldBy(frame) ?? 0);
 		if (held) cover(HOLDS_MATCH_COLOR, Math.min(Math.max(held, 1 / width), 1));
 		if (frame.isUnsure || row?.hatched) cover("url(#hatch)");
@@ -209,6 +211,12 @@ export class Canvas {
 		return group ?? undefined;
 	}
 
+	clear() {
+		this.frameOf.clear();
+		this.elementOf.clear();
+		this.element.replaceChildren();
+	}
+
 	/** The boxes, and the depths that get a row. @param {Frame} zoom @param {Drawing} drawing */
 	arrange(zoom, { width, strip }) {
 		const { MAX_LEVELS, STRIP_ROWS } = constants;
@@ -248,8 +256,7 @@ export class Canvas {
 		const ancestors = svg("g", { class: "ancestors" });
 		const frames = svg("g", { class: "frames" });
 
-		this.frameOf.clear();
-		this.elementOf.clear();
+		this.clear();
 		for (let frame = zoom.parent; frame && frame.depth >= first; frame = frame.parent)
 			ancestors.append(this.drawBox({ frame, x: 0, width }, top(frame.depth), drawing, true));
 		let outlines = "";

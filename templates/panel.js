@@ -115,6 +115,10 @@ export class Panel {
 		// Only the threads' waits have times.
 		this.element.hidden =
 			(!!state.range && this.caption.graph > 0) || (this.showsFinding && !this.leadsFinding);
+		if (this.element.hidden) {
+			for (const canvas of this.canvases) canvas.clear();
+			return;
+		}
 		this.pair.classList.toggle("closed", this.isStrip);
 		this.canvases.forEach((canvas, index) =>
 			canvas.draw((this.isZoomed && zoom) || this.root, {

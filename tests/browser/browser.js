@@ -132,3 +132,8 @@ export const tooltipOf = async (page, name) => (await frameNamed(page, name))?.t
 
 export const printed = async (page) =>
 	succeed("pdftotext", ["-layout", "-", "-"], { input: await page.pdf() }).stdout;
+
+export async function goBack(page) {
+	const before = await page.evaluate(() => (history.back(), location.href));
+	await page.waitForFunction((address) => location.href !== address, before);
+}

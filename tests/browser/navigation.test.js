@@ -1,14 +1,15 @@
 // Moving about in a page, with real clicks and keys. The main paths run in Firefox too.
 import assert from "node:assert/strict";
-import test, { after } from "node:test";
+import test from "node:test";
 
 import { assertNear, scratch } from "../support/product.js";
+import { inEachBrowser } from "./both.js";
 import {
 	frameNamed,
 	framesOn,
+	goBack,
 	inBrowser,
 	isInSight,
-	launchFirefox,
 	press,
 	rectOf,
 	search,
@@ -27,14 +28,6 @@ const tall = (file) =>
 		scratch("tall.folded", `app;short;leaf 5\napp;${chain("deep", 90)} 5\n`),
 	]);
 
-let firefox;
-after(async () => (await firefox)?.close());
-
-async function goBack(page) {
-	const before = await page.evaluate(() => (history.back(), location.href));
-	await page.waitForFunction((address) => location.href !== address, before);
-}
-
 const crumbs = (page) =>
 	page.evaluate(() =>
 		[...document.querySelectorAll(".crumbs button")].map((each) => each.textContent),
@@ -44,7 +37,12 @@ async function unfoldZoomSearchAndGoBack(page) {
 	assert.ok(await isInSight(page, "reserve"));
 	assert.equal(await frameNamed(page, "std::layer7"), undefined);
 	assert.match(await search(page, "layer7"), /^Matched: 90.00% of all stalls/);
-	assert.equal((await frameNamed(page, "std::layer0")).fill, "#f9b5f9");
+	const covers = await page.evaluate(() =>
+		[...document.querySelectorAll('rect[fill="#f9b5f9"]')].map(
+			(rect) => rect.parentNode.firstChild.textContent,
+		),
+	);
+	assert.match(covers.join(), /^std::layer0 \([^,]*,[^,]*$/);
 
 	await rectOf(page, "std::layer0").click();
 	assert.equal((await frameNamed(page, "std::layer7")).fill, "#f26bf2");
@@ -98,20 +96,16 @@ async function chooseRangeAndReload(page) {
 	assert.equal(await tooltipOf(page, "reserve"), "reserve (6.00 s, 60.00%)");
 }
 
-for (const name of ["Chromium", "Firefox"]) {
-	const visit = async (url, use) =>
-		inBrowser(
-			url,
-			use,
-			name === "Firefox" ? { browser: await (firefox ??= launchFirefox()) } : {},
-		);
-
-	test(`${name}: a picture unfolds, zooms and searches; a reload keeps it, and Back undoes each step`, () =>
-		visit(picture(), unfoldZoomSearchAndGoBack));
-
-	test(`${name}: a report's From and To are ordinary fields, and a reload keeps the range`, () =>
-		visit(report(), chooseRangeAndReload));
-}
+inEachBrowser(
+	"a picture unfolds, zooms and searches; a reload keeps it, and Back undoes each step",
+	picture,
+	unfoldZoomSearchAndGoBack,
+);
+inEachBrowser(
+	"a report's From and To are ordinary fields, and a reload keeps the range",
+	report,
+	chooseRangeAndReload,
+);
 
 test("a report opens on the answer and the graph; its links scroll, and leave the view alone", () =>
 	inBrowser(
@@ -123,10 +117,8 @@ test("a report opens on the answer and the graph; its links scroll, and leave th
 			assert.ok((await isInSight(page, "reserve")) && (await isInSight(page, "futex_wait")));
 
 			const address = page.url();
-			await page.getByRole("link", { name: "Time by thread" }).click();
-			const heading = await page
-				.getByRole("heading", { name: "Time by thread" })
-				.boundingBox();
+			await page.getByRole("link", { name: "Reference" }).click();
+			const heading = await page.getByRole("heading", { name: "Reference" }).boundingBox();
 			assert.ok(heading.y >= 0 && heading.y < 700);
 			assert.equal(page.url(), address);
 		},

@@ -14,7 +14,7 @@ import {
 	textOf,
 	written,
 } from "./browser.js";
-import { incident } from "./recordings.js";
+import { incident, production } from "./recordings.js";
 
 const [POSTGRES, FIXED] = ["before", "after"].map((side) =>
 	data(`captures/postgres-${side}.folded`),
@@ -94,6 +94,8 @@ test("the script draws what the still picture shows", async () => {
 		["render", data("cases/frac.folded"), "--total=2"],
 		["render", data("cases/markup.folded")],
 		["diff", POSTGRES, FIXED],
+		["render", production("tiers-idle-transaction-postgres")],
+		["diff", ...["fixed", "again"].map((name) => data(`tasks/pool-${name}.folded.gz`))],
 	]) {
 		const url = written("same.svg", [...args, "--width=1200", "--minwidth=1"]);
 		const seen = [];

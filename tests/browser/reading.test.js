@@ -221,6 +221,7 @@ test("on a phone: the status keeps its figures, matches are in sight, and so are
 			await rectOf(page, "std::layer0").hover();
 			assert.match(await textOf(page, ".status span + span"), /was 900 ms\/s/);
 			assert.ok(await fits(page, ".status span + span"));
+			await page.locator("summary", { hasText: "Time by reason" }).click();
 			assert.ok(await fits(page, '[aria-label="Time by reason"] thead th:nth-child(4)'));
 		},
 		phone,
@@ -246,7 +247,7 @@ test("the dark theme is kept, its labels have a contrast of 4.5, and idle lines 
 test("a finding about goroutines zooms to their stack, which the download leaves out of the threads'", () =>
 	inBrowser(written("go.html", ["report", incident("parked")]), async (page) => {
 		await press(page, "Show in graph");
-		assert.match(await textOf(page, ".crumbs"), /^all stalled tasks.*main.updateCart$/);
+		assert.match(await textOf(page, ".crumbs"), /^shop.*waiting for a lock.*main.updateCart$/);
 		assert.ok(await isInSight(page, "main.updateCart"));
 		const [download] = await Promise.all([
 			page.waitForEvent("download"),
@@ -259,7 +260,7 @@ test("a change in suspended tasks zooms to their stack", () => {
 	const sides = ["fixed", "again"].map((name) => data(`tasks/pool-${name}.folded.gz`));
 	return inBrowser(written("tasks.html", ["diff", ...sides]), async (page) => {
 		await press(page, "Show in graph");
-		assert.match(await textOf(page, ".crumbs"), /^all stalled tasks.*list_products/);
+		assert.match(await textOf(page, ".crumbs"), /^python3waiting for a pool.*list_products/);
 		assert.match(await tooltipOf(page, "Queue.get (asyncio/queues.py)"), /\bnew\b/i);
 	});
 });

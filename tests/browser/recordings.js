@@ -79,3 +79,6 @@ export const service = () => [scratch("service.folded", SERVICE), ...SERVICE_FLA
 
 /** "flask" was recorded by the case python-gthread-lock of tests/incidents, and "parked" by go-mutex. */
 export const incident = (name) => fileURLToPath(new URL(`data/${name}.folded.gz`, import.meta.url));
+
+export const production = (name) =>
+	fileURLToPath(new URL(`../incidents/production/recordings/${name}.folded.gz`, import.meta.url));

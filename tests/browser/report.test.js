@@ -15,11 +15,12 @@ import {
 	textOf,
 	written,
 } from "./browser.js";
-import { incident } from "./recordings.js";
+import { incident, production } from "./recordings.js";
 
 const RECORDING = data("versions/1/recording.folded");
 const report = () => written("report.html", ["report", RECORDING]);
 const requests = () => written("requests.html", ["report", incident("flask")]);
+const site = () => written("site.html", ["report", production("tiers-idle-transaction-postgres")]);
 const metrics = () => written("metrics.html", ["report", data("versions/1/metrics.folded")]);
 const diff = () =>
 	written("diff.html", [
@@ -31,7 +32,7 @@ test("a finding zooms the graph to itself, which can be redrawn as an icicle or 
 	inBrowser(report(), async (page) => {
 		const whole = (await frameNamed(page, "all stalls")).width;
 		await page
-			.locator(".findings li", { hasText: "for a lock in record_sale" })
+			.locator(".answer", { hasText: "for a lock in record_sale" })
 			.locator("button")
 			.click();
 		assertNear((await frameNamed(page, "record_sale")).width, whole, 0.1);
@@ -54,7 +55,8 @@ test("a finding zooms the graph to itself, which can be redrawn as an icicle or 
 
 test("the function table sorts, and opens to callers and callees", () =>
 	inBrowser(report(), async (page) => {
-		const table = page.getByRole("region", { name: "Functions" });
+		await page.locator("summary", { hasText: /^Functions$/ }).click();
+		const table = page.getByRole("group", { name: "Functions" });
 		await table.getByRole("button", { name: "Idle" }).click();
 		const idle = await table
 			.locator("td:last-child")
@@ -85,7 +87,7 @@ test("the download is the recording", () =>
 
 test("in a diff, before and after zoom together", () =>
 	inBrowser(diff(), async (page) => {
-		assert.match(await textOf(page, ".sentence"), /^Removed: .*XLogFlush/);
+		assert.match(await textOf(page, ".answer span:last-child"), /^Removed: .*XLogFlush/);
 		await rectOf(page, "PostgresMain").click();
 		const [before, after] = await Promise.all(
 			[1, 2].map((side) =>
@@ -99,10 +101,15 @@ test("in a diff, before and after zoom together", () =>
 		assert.ok(width(before, "XLogFlush") && !width(after, "XLogFlush"));
 	}));
 
-for (const [name, make] of Object.entries({ report, diff, metrics, requests })) {
+for (const [name, make] of Object.entries({ report, diff, metrics, requests, site })) {
 	test(`axe-core finds no serious fault in the ${name}, light or dark, wide or narrow`, () =>
 		inBrowser(make(), async (page) => {
 			await page.evaluate(axe.source);
+			// What is folded away would not be looked at. The tables' rows are many, and alike.
+			await page.evaluate(() => {
+				for (const details of document.querySelectorAll("details:not(th > *)"))
+					details.open = true;
+			});
 			for (const [colorScheme, width] of [
 				["light", 1280],
 				["dark", 390],
@@ -130,7 +137,7 @@ for (const [name, make] of Object.entries({ report, diff, metrics })) {
 				);
 				assert.match(
 					await printed(page),
-					/all stalls[^]*for the disk in[^]*how far to trust it/,
+					/all stalls[^]*Time by reason[^]*disk[^]*Made by offcpu-flame/,
 				);
 			},
 			{ viewport: { width: 375, height: 700 } },
@@ -139,7 +146,7 @@ for (const [name, make] of Object.entries({ report, diff, metrics })) {
 			make(),
 			async (page) => {
 				assert.ok(
-					(await page.locator(".sentence").count()) &&
+					(await page.locator(".answer").count()) &&
 						(await frameNamed(page, "all stalls")),
 				);
 				assert.equal(await page.locator("button, input").count(), 0);

@@ -102,11 +102,12 @@ test("a finding that is the whole of a part has that part's figure", () => {
 	assert.match(findings[0].sentence, new RegExp(`wait ${milliseconds} ms of that for a lock`));
 });
 
-test("the picture of a job that computes speaks of no requests, and says how to draw that time", () => {
+test("the picture of a job that computes speaks of no requests, and draws that time", () => {
 	const job = incident("production/recordings/job-startup-imports");
 	const picture = run(["render", job]).stdout;
-	assert.match(picture, />Where the time went</);
-	assert.match(picture, /--metric on-cpu draws that/);
+	assert.match(picture, />Where the job's time went</);
+	assert.match(picture, />running: 3.32 s<[^]*>compile_routes \(routes.py\)</);
+	assert.match(run(["render", job, "--frames=all"]).stdout, /--metric on-cpu draws that/);
 	assert.doesNotMatch(run(["render", "--metric", "on-cpu", job]).stdout, /on-cpu draws that/);
 });
 

@@ -1,9 +1,10 @@
 // What is said of saved recordings in which other processes were followed.
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import path from "node:path";
 import test from "node:test";
 
-import { ROOT, findingsOf } from "../support/product.js";
+import { ROOT, findingsOf, run, scratch } from "../support/product.js";
 
 const recording = (name) => path.join(ROOT, "tests/incidents", `${name}.folded.gz`);
 const lead = (name) => findingsOf(recording(name)).findings[0];
@@ -38,4 +39,19 @@ test("an answer that comes in parts is not taken for another client's", () => {
 
 test("no client is suspected of holding a lock whose owner is known", () => {
 	assert.doesNotMatch(lead("recordings/java-deadlock").sentence, /could hold it/);
+});
+
+test("a diff follows a call that only its slower side had to follow", () => {
+	const sides = ["healthy-tiers-flask", "tiers-cron-file-lock"].map((name) =>
+		scratch(
+			`${name}.folded`,
+			run(["render", "--format=recording", recording(`production/recordings/${name}`)])
+				.stdout,
+		),
+	);
+	const quick = fs.readFileSync(sides[0], "utf8").replace(/^.*"metric":"followed.*\n/gm, "");
+	const { findings } = JSON.parse(
+		run(["diff", scratch("quick.folded", quick), sides[1], "--format=json"]).stdout,
+	);
+	assert.match(findings[0].sentence, /spent in uwsgi .* It waits for a lock in read_prices/);
 });

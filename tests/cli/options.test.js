@@ -57,6 +57,17 @@ test("without a target it prints usage, and --help and --version succeed", () =>
 	assert.match(run(["diff", "--help"]).stdout, /--fail-above/);
 });
 
+test("-h fits a screen, and names only options that its command has", () => {
+	for (const command of [[], ["record"], ["render"], ["report"], ["diff"], ["top"]]) {
+		const brief = run([...command, "-h"]).stdout;
+		const lines = brief.trimEnd().split("\n");
+		assert.ok(lines.length <= 23 && lines.every((line) => line.length <= 80), brief);
+		const whole = run([...command, "--help"]).stdout;
+		for (const [, option] of brief.matchAll(/^ {2}(-[\w-]+\w|-\w) /gm))
+			assert.match(whole, new RegExp(` ${option}[ ,]`));
+	}
+});
+
 test("the manual names every option", () => {
 	const manual = succeed("find", [
 		`${ROOT}docs`,

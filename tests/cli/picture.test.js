@@ -22,6 +22,7 @@ import {
 	Folded,
 	framesOf,
 	randomSource,
+	ROOT,
 	run,
 	scratch,
 } from "../support/product.js";
@@ -30,7 +31,7 @@ const draw = (...args) => run(["render", ...args]).stdout;
 const page = (...args) => run([...args, "--format=html"]).stdout;
 const textOf = (markup) => markup.replace(/<\/(td|th)>/g, "|").replace(/<[^>]*>/g, "");
 const sectionOf = (html, title) =>
-	textOf(new RegExp(`<h2>${title}</h2>([^]*?)</section>`).exec(html)[1]);
+	textOf(new RegExp(`<summary>${title}</summary>([^]*?)</details>\n`).exec(html)[1]);
 const heightOf = (svg) => Number(/height="(\d+)"/.exec(svg)[1]);
 const headlineOf = (html) => /<p class="headline">.*/.exec(html)[0];
 const chain = (name, count) => Array.from({ length: count }, (_, i) => name + i).join(";");
@@ -167,30 +168,99 @@ test("with no finding, the stalls keep the scale of the idle time", () => {
 	assert.match(svg, />none is large enough to be a finding/);
 });
 
-test("a Flask service fits on a screen, with a bar of its requests' time and the chain behind its lock", () => {
+test("a Flask service fits on a screen, with its requests' time and the holder of its lock", () => {
 	const file = incident("flask");
 	const png = run(["render", file, "--format=png"]).bytes;
 	assert.ok(png.readUInt32BE(20) <= 1000 && heightOf(draw(file, "--frames=all")) > 1000);
 
 	const svg = draw(file);
 	assert.ok(column(svg, 500).includes("update_cart (flask_shop.py)"));
-	const segments = [...svg.matchAll(/<rect [^>]*width="([\d.]+)" height="18"/g)].map(
-		([, width]) => (Number(width) + 1) / 1180,
-	);
 	// Seven or eight requests are in flight, and each holds the lock while it sleeps for 20 ms.
-	assertNear(segments[0], 6.7 / 7.8, 0.02);
-	assertNear(
-		segments.reduce((a, b) => a + b),
-		1,
-		0.001,
-	);
-	assert.match(svg, />waiting for a lock: 8\d%/);
-
-	const [steps] = /<ol class="chain">[^]*?<\/ol>/.exec(page("report", file));
+	const lock = framesOf(svg).find(({ name }) => name === "waiting for a lock");
+	assertNear(lock.width / 1180, 6.7 / 7.8, 0.02);
 	assert.match(
-		textOf(steps.replaceAll("</small>", ": ")),
-		/Waiter: gunicorn in update_cart.*\nWaits: for a lock\nHolder: gunicorn.*\nWhich meanwhile: sleeps in write_through/,
+		column(svg, 500).join("; "),
+		/^gunicorn.*; waiting for a lock: 13\d ms; .*update_cart.*; its holder: gunicorn.*; waiting in a sleep.*; write_through/,
 	);
+});
+
+test("a box is named only by frames that most of its time has", () => {
+	const stack = (frames, ms) =>
+		lockWait(
+			`app;serve;std::run;${frames}save;pthread_mutex_lock;futex_wait_[k];schedule_[k]`,
+			11,
+			ms,
+		);
+	const labelOf = (...stacks) =>
+		framesOf(drawStalls(stacks)).find(({ name }) => name === "std::run").label;
+	assert.equal(labelOf(stack("", 900), stack("std::rare;", 0.042)), "std::run");
+	assert.equal(
+		labelOf(stack("", 1), stack("std::usual;", 900)),
+		"std::run … std::usual (2 frames)",
+	);
+});
+
+test("two findings in one function each have a line as long as their time", () => {
+	const svg = drawStalls([
+		lockWait(
+			"app;save;pthread_mutex_lock;do_syscall_64_[k];futex_wait_[k];schedule_[k]",
+			11,
+			600,
+		),
+		{
+			...lockWait("app;save;fsync;do_syscall_64_[k];io_schedule_[k];schedule_[k]", 12, 200),
+			reason: "disk",
+		},
+		lockWait(
+			"app;load;pthread_mutex_lock;do_syscall_64_[k];futex_wait_[k];schedule_[k]",
+			13,
+			200,
+		),
+	]);
+	const lines = [...svg.matchAll(/data-number="(\d)"><rect x=".*?" y=".*?" width="(.*?)"/g)];
+	assert.deepEqual(lines.map(([, number, width]) => `${number} ${width / 1180}`).sort(), [
+		"1 0.6",
+		"2 0.2",
+		"3 0.2",
+	]);
+	assert.match(
+		svg,
+		/<title>save \(8.00 s, 80.00%; finding 1 has 6.00 s; finding \d has 2.00 s\)/,
+	);
+});
+
+test("the tables count goroutines, each thread once, and the program's own functions first", () => {
+	const go = page("report", incident("parked"));
+	assert.match(sectionOf(go, "Time by reason, in goroutines"), /^[^]*?\nlock\|/);
+	assert.match(sectionOf(go, "Functions, in goroutines"), /main.updateCart/);
+
+	const flask = page("report", incident("flask"));
+	assert.match(sectionOf(flask, "Functions").split("\n")[3], /^(update_)?cart \(flask_shop.py\)/);
+	assert.match(sectionOf(flask, "Time by thread"), /tid \d+ ran for .* and slept for [\d.]+ s/);
+
+	// Each of the sample's threads first waits under the name of the one that started it.
+	const shop = page("report", `${ROOT}samples/shop-before.folded`);
+	const rows = sectionOf(shop, "Time by thread");
+	const pools = [...rows.matchAll(/\((\d+) threads\)/g)].reduce(
+		(sum, [, count]) => sum + Number(count),
+		0,
+	);
+	assert.ok(pools >= 6 && pools <= 13, rows);
+});
+
+test("a diff's heading has the headline's figures, and nothing falls by more than it was", () => {
+	const sides = ["before", "after"].map((side) => data(`captures/postgres-${side}.folded`));
+	const svg = run(["diff", ...sides]).stdout;
+	const [, before, after, change] = /Stall time went from (.*?) to (.*?) \((.*?)\)/.exec(svg);
+	assert.ok(svg.includes(`>Stalls: ${before} → ${after} (${change})<`));
+
+	const shop = ["before", "after"].map((side) => `${ROOT}samples/shop-${side}.folded`);
+	const { findings, minor, ...whole } = JSON.parse(
+		run(["diff", ...shop, "--format=json"]).stdout,
+	);
+	for (const { interval, before: was } of [...findings, ...minor].filter((each) => each.interval))
+		assert.ok(interval[0] >= -was.weight * whole.before.factor * 1.000001, String(interval));
+	assert.doesNotMatch(run(["diff", ...shop]).stdout, /[-+]&lt;0.1%|\d{4}%|% within the noise/);
 });
 
 test("a finding with no function of the program is marked on the call that blocked", () => {
@@ -233,7 +303,7 @@ test("--negate leaves every figure and sign as it is", () => {
 
 test("a function's callers count stalls only, and a pool opens into its threads", () => {
 	const html = page("report", ...service());
-	assert.match(sectionOf(html, "Functions"), /serve\S*Callers: start_thread \(10.0 s\)/);
+	assert.match(sectionOf(html, "Functions"), /checkout\S*Callers: serve \(9.00 s\)/);
 	assert.match(
 		sectionOf(html, "Time by thread"),
 		/worker-\* \(3 threads\)worker-1, tid 11: stalled for 6.00 s, idle for 0 ns.\nworker-2, tid 12: stalled for 3.00 s/,

@@ -249,7 +249,7 @@ test("files are summed, and a plain file's unit is a stated guess", () => {
 		findingsOf(before).total + findingsOf(after).total,
 		0,
 	);
-	assert.match(run(["render", before]).stdout, /in microseconds \(a guess; --countname/);
+	assert.match(run(["render", before]).stdout, /read as microseconds \(a guess; --countname/);
 	assert.match(run(["render", capture("perf-sched-switch.txt")]).stdout, /counts of switches/);
 	assert.equal(
 		findingsOf(scratch("ms.svg", run(["render", "--countname=ms", before]).stdout)).unit,

@@ -147,12 +147,23 @@ static void expand_service(struct builder *builder, uint32_t place)
 	}
 }
 
+static bool has_findings(const struct findings *findings, const struct account *account)
+{
+	list_for_each(finding, &findings->stalls)
+		if (account_covers(account, finding->service))
+			return true;
+	return false;
+}
+
 static void expand_part(struct builder *builder, uint32_t place)
 {
 	const struct step step = builder->tree->at[place];
 	bool is_queue = request_part_is_queue(&step.part);
 	double whole_ns = is_queue ? requests_queue_ns(step.account) : step.part.ns;
 
+	/* Where nothing stalls, the queue is only the time that a free worker takes to wake. */
+	if (is_queue && !has_findings(builder->findings, step.account))
+		return;
 	list_for_each(share, builder->findings->shares) {
 		double ns = step.ns * share->part.ns / whole_ns;
 		uint32_t parent = place;

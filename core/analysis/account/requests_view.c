@@ -7,6 +7,9 @@
 #include "core/analysis/account/runs.h"
 #include "core/analysis/account/site.h"
 
+/* Of the requests' time. A finding with less is too thin to be seen among them. */
+static const double least_seen_share = 0.01;
+
 struct numbering {
 	const struct findings *findings;
 	bool is_comparison;
@@ -195,5 +198,6 @@ bool requests_view_has(const struct findings *findings, const struct waits *wait
 		return false;
 	if (waits->profile->is_comparison && front->service.is_job)
 		return true;
-	return is_part || finding->sides[finding->described].accounted_ns + finding->queue_ns > 0;
+	return is_part || finding->sides[finding->described].accounted_ns + finding->queue_ns >
+				  front->whole_ns * least_seen_share;
 }
