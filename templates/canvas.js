@@ -6,6 +6,8 @@ import { constants, view } from "./view.js";
 /** @typedef {import("./frames.js").Frame} Frame */
 /** @typedef {import("./search.js").Search} Search */
 /** @typedef {{frame: Frame, x: number, width: number}} Box */
+/** Neighbours in a row that are never drawn at this zoom, and so get no Frame.
+ * @typedef {{members: Int32Array, depth: number, x: number, width: number}} Sliver */
 /** @typedef {{width: number, downwards: boolean, strip: number, search: Search | null}} Drawing */
 
 const MATCH_COLOR = "#f26bf2";
@@ -44,6 +46,14 @@ function drawBadge(number, x, y) {
 	);
 }
 
+/** @param {Box} box @returns {Sliver} */
+const asSliver = ({ frame, x, width }) => ({
+	members: frame.members,
+	depth: frame.depth,
+	x,
+	width,
+});
+
 export class Canvas {
 	/** @param {import("./describe.js").Describer} describer @param {Side | null} side null draws the union of both */
 	constructor(describer, side) {
@@ -80,6 +90,35 @@ export class Canvas {
 		return width / (Math.max(whole, zoom.parent ? 0 : reference * factors[0]) || 1);
 	}
 
+	/** Adds a box for each of its children, or a sliver for neighbours that are under `thinnest`.
+	 * @param {Box} box @param {{scale: number, thinnest: number}} sizes @param {Box[]} boxes @param {Sliver[]} slivers */
+	placeChildren({ frame, x }, { scale, thinnest }, boxes, slivers) {
+		const { names, widths, weights, starts, sorted } = frame.branches;
+		const sizes = this.side === null ? widths : weights[this.side];
+		const factor =
+			this.side === null ? scale : scale * this.describer.scale.view.factors[this.side];
+		let [offset, first, from] = [0, 0, x];
+		const endSliver = (/** @type {number} */ end) => {
+			const members = sorted.subarray(starts[first], starts[end]);
+			if (x > from)
+				slivers.push({ members, depth: frame.depth + 1, x: from, width: x - from });
+		};
+		for (let place = 0; place < names.length; offset += widths[place++]) {
+			const width = sizes[place] * factor;
+			const isThin = names[place] >= 0 && width < thinnest;
+			// A sliver is about a pixel wide, so that a match within it is shown where it lies.
+			if (!isThin || x - from >= 1) {
+				if (place > first) endSliver(place);
+				first = isThin ? place : place + 1;
+				from = isThin ? x : x + width;
+			}
+			if (!isThin && names[place] >= 0)
+				boxes.push({ frame: frame.childAt(place, offset), x, width });
+			x += width;
+		}
+		if (names.length > first) endSliver(names.length);
+	}
+
 	/** Takes the widest frames first: in passes, each of which admits half the width of the last.
 	 * @param {Frame} zoom @param {number} width @param {number} lastDepth */
 	place(zoom, width, lastDepth) {
@@ -88,28 +127,25 @@ export class Canvas {
 			this.layout.minWidth * (this.layout.minWidthIsShare ? width : 1),
 			MIN_PIXELS,
 		);
-		/** @type {Box[]} */
-		const boxes = [];
+		const [boxes, slivers] = /** @type {[Box[], Sliver[]]} */ ([[], []]);
 		let waiting = [{ frame: zoom, x: 0, width: this.size(zoom) * scale }];
 		for (let least = Math.max(16, thinnest); ; least = Math.max(least / 2, thinnest)) {
-			const before = { count: boxes.length, waiting: [...waiting] };
+			const before = { boxes: boxes.length, slivers: slivers.length, waiting: [...waiting] };
 			const thin = [];
 			for (let box; (box = waiting.pop());) {
 				if ((box.width < least && box.frame !== zoom) || box.frame.depth > lastDepth) {
 					thin.push(box);
-					continue;
-				}
-				boxes.push(box);
-				let x = box.x;
-				for (const frame of box.frame.children) {
-					if (this.side === null) x = box.x + frame.offset * scale;
-					waiting.push({ frame, x, width: this.size(frame) * scale });
-					x += this.size(frame) * scale;
+				} else if (boxes.push(box) > MAX_BOXES && before.boxes) {
+					const kept = slivers.slice(0, before.slivers);
+					return {
+						boxes: boxes.slice(0, before.boxes),
+						thin: kept.concat(before.waiting.map(asSliver)),
+					};
+				} else {
+					this.placeChildren(box, { scale, thinnest }, waiting, slivers);
 				}
 			}
-			if (before.count && boxes.length > MAX_BOXES)
-				return { boxes: boxes.slice(0, before.count), thin: before.waiting };
-			if (least === thinnest) return { boxes, thin };
+			if (least === thinnest) return { boxes, thin: slivers.concat(thin.map(asSliver)) };
 			waiting = thin;
 		}
 	}
@@ -189,18 +225,30 @@ export class Canvas {
 	}
 
 	/** One path for frames that get no box of their own, or for a share of each.
-	 * @param {Box[]} boxes @param {(frame: Frame) => number} shareOf
+	 * @param {Sliver[]} slivers @param {(sliver: Sliver) => number} shareOf
 	 * @param {(depth: number) => number} top @param {import("./dom.js").Attributes} attributes */
-	drawSlivers(boxes, shareOf, top, attributes) {
-		const slivers = new Set();
-		for (const { frame, x, width } of boxes) {
-			const length = width && Math.ceil(width * shareOf(frame));
-			if (length)
-				slivers.add(
-					`M${Math.floor(x)} ${top(frame.depth)}h${length}v${this.layout.rowHeight - 1}h-${length}z`,
-				);
+	drawSlivers(slivers, shareOf, top, attributes) {
+		/** For each row, the pixels that are covered. @type {Uint8Array[]} */
+		const rows = [];
+		const end = slivers.reduce((most, { x, width }) => Math.max(most, x + width), 0);
+		for (const sliver of slivers) {
+			const { depth, x, width } = sliver;
+			const row = (rows[depth] ??= new Uint8Array(Math.ceil(end) + 2));
+			row.fill(
+				1,
+				Math.floor(x),
+				Math.floor(x) + (width && Math.ceil(width * shareOf(sliver))),
+			);
 		}
-		return svg("path", { d: [...slivers].join(""), "pointer-events": "none", ...attributes });
+
+		let outline = "";
+		rows.forEach((row, depth) => {
+			for (let [from, to] = [0, 0]; (from = row.indexOf(1, to)) >= 0;) {
+				to = row.indexOf(0, from);
+				outline += `M${from} ${top(depth)}H${to}v${this.layout.rowHeight - 1}H${from}z`;
+			}
+		});
+		return svg("path", { d: outline, "pointer-events": "none", ...attributes });
 	}
 
 	/** Dark and light, so that it stands out on any colour and in either theme. @param {Frame | null} frame */
@@ -233,7 +281,7 @@ export class Canvas {
 			first,
 			last,
 			boxes: boxes.filter((box) => box.frame.depth <= last),
-			thin: [...thin, ...boxes.filter((box) => box.frame.depth === last + 1)],
+			thin: [...thin, ...boxes.filter((box) => box.frame.depth === last + 1).map(asSliver)],
 		};
 	}
 
@@ -260,9 +308,9 @@ export class Canvas {
 		for (let frame = zoom.parent; frame && frame.depth >= first; frame = frame.parent)
 			ancestors.append(this.drawBox({ frame, x: 0, width }, top(frame.depth), drawing, true));
 		let outlines = "";
-		const tooThin = drawing.strip ? [] : thin.filter((box) => box.frame.depth <= last);
+		const tooThin = drawing.strip ? [] : thin.filter(({ depth }) => depth <= last);
 		const thinByDepth = new Float64Array(last + 1);
-		for (const box of tooThin) thinByDepth[box.frame.depth] += box.width / width;
+		for (const box of tooThin) thinByDepth[box.depth] += box.width / width;
 		this.thinShare = Math.max(...thinByDepth);
 		frames.append(this.drawSlivers(tooThin, () => 1, top, { class: "thin", fill: THIN_COLOR }));
 		for (const box of boxes) {
@@ -273,7 +321,7 @@ export class Canvas {
 		frames.append(svg("path", { class: "outlines", d: outlines }));
 		if (search)
 			frames.append(
-				this.drawSlivers(thin, (frame) => search.shareAbove(frame), top, {
+				this.drawSlivers(thin, (sliver) => search.shareAbove(sliver), top, {
 					class: "hidden-matches",
 					fill: MATCH_COLOR,
 				}),

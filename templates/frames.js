@@ -1,12 +1,13 @@
 // The tree of frames. A frame finds its children only when they are needed, so a click costs as
 // much as the picture that it draws, however large the profile.
+import { Branches } from "./branches.js";
 import { constants, view } from "./view.js";
 
 /** @typedef {import("./paths.js").Paths} Paths */
 /** @typedef {{number: number, weight: number, width: number}} FrameMark */
 
 export class Frame {
-	/** @param {Paths} paths @param {Frame | null} parent @param {number} name @param {number[]} members */
+	/** @param {Paths} paths @param {Frame | null} parent @param {number} name @param {Int32Array} members */
 	constructor(paths, parent, name, members) {
 		const { stacks } = paths;
 		this.paths = paths;
@@ -26,36 +27,38 @@ export class Frame {
 		this.row = stacks.rows.get(name) ?? (paths.reversed ? undefined : parent?.row);
 		/** From the start of its parent. */
 		this.offset = 0;
-		/** @type {number} */
 		this.width = 0;
-		/** @type {[number, number]} */
+		/** After, then before. */
 		this.weights = [0, 0];
 		/** Of a root: the weights of its whole panel, of which it may show one finding. */
 		this.panelWeights = this.weights;
-		/** @type {Frame[] | null} */
+		/** @type {Branches | null} */
+		this.knownBranches = null;
+		/** By the place of their branch. @type {Map<number, Frame> | null} */
 		this.knownChildren = null;
 		/** @type {{count: number, last: string} | null} */
 		this.knownFolded = null;
 		/** @type {FrameMark[] | null} */
 		this.knownMarks = null;
-		/** An only child has all of its parent's stacks, and so its sums. @type {Frame | null} */
-		const twin = parent?.members === members ? parent : null;
-		/** By side. @type {number[]} */
-		this.knownReasons = twin ? twin.knownReasons : [];
-		if (twin) [this.width, this.weights] = [twin.width, twin.weights];
-		for (const stack of twin ? [] : members) {
-			this.width += stacks.widths[stack];
-			this.weights[stacks.side(stack)] += stacks.weights[stack];
-		}
+		/** By side. An only child has all of its parent's stacks, and so its reasons. @type {number[]} */
+		this.knownReasons = parent?.members === members ? parent.knownReasons : [];
+		if (parent) return;
+
+		const { widths, weights } = this.branches;
+		const sum = (/** @type {Float64Array} */ parts) => parts.reduce((a, b) => a + b, 0);
+		this.width = sum(widths);
+		this.panelWeights = this.weights = weights.map(sum);
 	}
 
 	/** @param {Paths} paths @param {PanelView} panel @param {Uint8Array | null} chosen by stack */
 	static root(paths, panel, chosen) {
 		const { stacks } = paths;
-		const members = [];
+		const room = new Int32Array(stacks.count);
+		let count = 0;
 		for (let stack = 0; stack < stacks.count; stack++)
-			if (stacks.weights[stack] && stacks.isInPanel(stack, panel)) members.push(stack);
+			if (stacks.weights[stack] && stacks.isInPanel(stack, panel)) room[count++] = stack;
 
+		const members = room.subarray(0, count);
 		const whole = new Frame(paths, null, -1, members);
 		if (!chosen) return whole;
 		const root = new Frame(
@@ -89,26 +92,39 @@ export class Frame {
 		const { paths, members, depth } = this;
 		const { weights, names } = this.stacks;
 		const half = (this.weights[0] + this.weights[1]) / 2;
-		const run = { count: 0, last: 0 };
-		let [count, last, heaviest, withRun, withLast] = [0, 0, 0, 0, 0];
-		if (!this.parent || !paths.compact) return { count: 0, last: "" };
-		for (const stack of members) {
-			paths.findFolded(stack, paths.positionAt(stack, depth - 1), run);
-			if (!run.count) continue;
+		const none = { count: 0, last: "" };
+		if (!this.parent || !paths.compact || paths.unfolded[this.name]) return none;
+
+		/** @type {Map<number, number>} */
+		const weightOfLast = new Map();
+		let [count, last, heaviest, withRun, previous, ofPrevious] = [0, 0, 0, 0, -1, 0];
+		const addUp = () =>
+			weightOfLast.set(previous, (weightOfLast.get(previous) ?? 0) + ofPrevious);
+		for (let i = 0; i < members.length; i++) {
+			const stack = members[i];
+			const position = paths.positionAt(stack, depth - 1);
+			const own = paths.foldedCount(stack, position);
+			if (!own) continue;
+
+			const ownLast = paths.lastFolded(stack, position);
 			const weight = weights[stack];
+			// Neighbours mostly have the same, and a map is slow.
+			if (ownLast !== previous) {
+				addUp();
+				previous = ownLast;
+				ofPrevious = 0;
+			}
+			ofPrevious += weight;
 			withRun += weight;
-			if (
-				(weight - heaviest || run.count - count || Number(names[run.last] < names[last])) >
-				0
-			)
-				[count, last, heaviest] = [run.count, run.last, weight];
+			if ((weight - heaviest || own - count || Number(names[ownLast] < names[last])) > 0) {
+				count = own;
+				last = ownLast;
+				heaviest = weight;
+			}
 		}
-		if (withRun <= half) return { count: 0, last: "" };
-		for (const stack of members) {
-			paths.findFolded(stack, paths.positionAt(stack, depth - 1), run);
-			if (run.count && run.last === last) withLast += weights[stack];
-		}
-		return { count, last: withLast > half ? names[last] : "" };
+		addUp();
+		if (withRun <= half) return none;
+		return { count, last: (weightOfLast.get(last) ?? 0) > half ? names[last] : "" };
 	}
 
 	/** The findings whose numbers it carries, each with its time here. */
@@ -120,9 +136,10 @@ export class Frame {
 		const { paths, stacks, depth } = this;
 		/** @type {FrameMark[]} */
 		const marks = [];
-		if (!this.parent || !paths.marks) return marks;
+		// Only the compact picture marks findings.
+		if (!view.graphs[0].folding || !stacks.marks.names.has(this.name)) return marks;
 		for (const stack of this.members) {
-			let bits = paths.marks[paths.positionAt(stack, depth - 1)];
+			let bits = stacks.marks.bits[paths.positionAt(stack, depth - 1)];
 			for (let number = 1; bits; number++, bits >>= 1) {
 				if (!(bits & 1)) continue;
 				const mark = (marks[number] ??= { number, weight: 0, width: 0 });
@@ -149,7 +166,7 @@ export class Frame {
 	get isUnsure() {
 		const { stacks } = this;
 		let unsure = 0;
-		for (const stack of this.paths.compact ? this.members : [])
+		for (const stack of this.paths.compact && stacks.hasUnsure ? this.members : [])
 			if (stacks.isUnsure(stack) && !stacks.side(stack)) unsure += stacks.weights[stack];
 		return unsure > 0 && unsure >= constants.DOMINANT_SHARE * this.weights[0];
 	}
@@ -159,50 +176,36 @@ export class Frame {
 		return this.stacks.names[this.name] ?? "";
 	}
 
-	/** @returns {Frame[]} */
-	get children() {
-		return (this.knownChildren ??= this.findChildren());
+	get branches() {
+		return (this.knownBranches ??= new Branches(this.paths, this.members, this.depth));
 	}
 
-	/** In a flame chart only neighbours merge; otherwise all stacks with one name do. */
-	findChildren() {
-		const { stacks, paths, members, depth } = this;
-		const first = members.length ? paths.nameAt(members[0], depth) : -1;
-		let alike = 1;
-		while (alike < members.length && paths.nameAt(members[alike], depth) === first) alike++;
-		if (alike >= members.length)
-			return first < 0 ? [] : [new Frame(paths, this, first, members)];
+	/** @param {number} place among its branches @param {number} offset the width of those before it
+	 * @returns {Frame} */
+	childAt(place, offset) {
+		const { branches } = this;
+		let child = (this.knownChildren ??= new Map()).get(place);
+		if (child) return child;
+		child = new Frame(this.paths, this, branches.names[place], branches.membersOf(place));
+		child.offset = offset;
+		child.width = branches.widths[place];
+		child.weights = [branches.weights[0][place], branches.weights[1][place]];
+		this.knownChildren.set(place, child);
+		return child;
+	}
 
-		/** @type {[number, number[]][]} */
-		const groups = [];
-		/** @type {Map<number, number[]>} */
-		const byName = new Map();
-		/** @type {number[]} */
-		let group = [];
-		let previous = -2;
-		for (const stack of members) {
-			const name = paths.nameAt(stack, depth);
-			if (name !== previous) {
-				group = byName.get(name) ?? [];
-				if (!group.length) groups.push([name, group]);
-				if (!view.layout.chart) byName.set(name, group);
-			}
-			group.push(stack);
-			previous = name;
-		}
-		if (!view.layout.chart) {
-			groups.sort(([a], [b]) =>
-				a < 0 ? 1 : b < 0 || stacks.names[a] < stacks.names[b] ? -1 : 1,
-			);
-		}
-		let offset = 0;
-		const frames = groups.map(([name, group]) => {
-			const frame = new Frame(paths, this, name, group);
-			frame.offset = offset;
-			offset += frame.width;
-			return frame;
-		});
-		return frames.filter((frame) => frame.name >= 0);
+	/** @param {(name: number) => boolean} isWanted */
+	childrenWith(isWanted) {
+		const { names, widths } = this.branches;
+		const children = [];
+		for (let [place, offset] = [0, 0]; place < names.length; offset += widths[place++])
+			if (names[place] >= 0 && isWanted(names[place]))
+				children.push(this.childAt(place, offset));
+		return children;
+	}
+
+	get children() {
+		return this.childrenWith(() => true);
 	}
 
 	/** From the first level up to this frame. */
@@ -246,10 +249,10 @@ export class Frame {
 	/** @param {Side} side */
 	findReason(side) {
 		const sums = new Float64Array(32);
-		for (const stack of this.members) {
-			if (this.stacks.side(stack) === side)
-				sums[this.stacks.reason(stack)] += this.stacks.weights[stack];
-		}
+		const { stacks, members } = this;
+		for (let i = 0; i < members.length; i++)
+			if (stacks.side(members[i]) === side)
+				sums[stacks.reason(members[i])] += stacks.weights[members[i]];
 		return sums.findIndex(
 			(sum) => sum > 0 && sum >= constants.DOMINANT_SHARE * this.weights[side],
 		);
@@ -260,11 +263,9 @@ export class Frame {
 		/** @type {Frame | undefined} */
 		let frame = this;
 		for (const step of this.paths.positionsOf(stack)) {
-			frame = frame?.children.find(
-				(child) =>
-					child.name === this.stacks.frames[step] &&
-					(!view.layout.chart || child.members.includes(stack)),
-			);
+			frame = frame
+				?.childrenWith((name) => name === this.stacks.frames[step])
+				.find((child) => !view.layout.chart || child.members.includes(stack));
 			if (step === this.paths.boxOf(stack, position)) break;
 		}
 		return frame;
@@ -274,7 +275,7 @@ export class Frame {
 	descend(path, start) {
 		let frame = /** @type {Frame} */ (this);
 		for (const text of path) {
-			const named = frame.children.filter((child) => child.text === text);
+			const named = frame.childrenWith((name) => this.stacks.names[name] === text);
 			const child = named.findLast((candidate) => candidate.offset <= start) ?? named[0];
 			if (!child) break;
 			start -= child.offset;

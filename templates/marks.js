@@ -5,6 +5,10 @@ export class Marks {
 	constructor() {
 		/** @type {Mark[]} */
 		this.runs = [];
+		/** For each position, a bit for each finding that is marked there. */
+		this.bits = new Uint8Array();
+		/** Of those frames. @type {Set<number>} */
+		this.names = new Set();
 	}
 
 	/** @param {number[]} numbers as marks_json() in render/flamegraph/view.c writes them
@@ -35,14 +39,13 @@ export class Marks {
 		return chosen;
 	}
 
-	/** For each drawn position, a bit for each finding that is marked there.
-	 * @param {import("./paths.js").Paths} paths */
-	place(paths) {
-		const { offsets, count } = paths.stacks;
-		const bits = new Uint8Array(offsets[count]);
+	/** Call it once all are added. A marked frame is never folded, so this holds in every view.
+	 * @param {import("./stacks.js").Stacks} stacks */
+	place({ offsets, frames, count }) {
+		this.bits = new Uint8Array(offsets[count]);
 		this.forEach((stack, level, number) => {
-			bits[paths.boxOf(stack, offsets[stack] + level)] |= 1 << (number - 1);
+			this.bits[offsets[stack] + level] |= 1 << (number - 1);
+			this.names.add(frames[offsets[stack] + level]);
 		});
-		return bits;
 	}
 }

@@ -7,34 +7,50 @@ import { constants, view } from "./view.js";
 
 const { ROLE_FOLDED, ROLE_SHOWN } = constants;
 
-/** For each stack, the role of each of its frames. */
-const ROLES = view.graphs.flatMap((graph) => {
-	const folding = graph?.folding;
-	const rows = folding?.roles.map((digits) => Uint8Array.from(digits, Number)) ?? [];
-	return folding?.ofStack.map((row) => rows[row]) ?? [];
+/** For each level: its role, how many frames are folded into it, and the level of the last.
+ * `shown` lists the levels that are always drawn.
+ * @param {string} digits */
+function readRoles(digits) {
+	const roles = Uint8Array.from(digits, Number);
+	const [counts, lasts] = [new Int32Array(roles.length), new Int32Array(roles.length)];
+	for (let [level, box] = [0, 0]; level < roles.length; level++) {
+		if (roles[level] === ROLE_SHOWN) box = level;
+		if (roles[level] !== ROLE_FOLDED) continue;
+		counts[box]++;
+		lasts[box] = level;
+	}
+	const shown = Int32Array.from(roles.keys()).filter((level) => roles[level] === ROLE_SHOWN);
+	return { roles, counts, lasts, shown };
+}
+
+/** By stack. Many share one. */
+const FOLDS = view.graphs.flatMap((graph) => {
+	const rows = graph?.folding?.roles.map(readRoles) ?? [];
+	return graph?.folding?.ofStack.map((row) => rows[row]) ?? [];
 });
 
 export class Paths {
-	/** @param {import("./stacks.js").Stacks} stacks @param {ViewState} state */
-	constructor(stacks, state) {
+	/** It takes over the memory of the paths before it, which are of no more use.
+	 * @param {import("./stacks.js").Stacks} stacks @param {ViewState} state @param {Paths} [before] */
+	constructor(stacks, state, before) {
 		this.stacks = stacks;
 		this.compact = !!view.graphs[0].folding && !state.allFrames;
 		this.reversed = state.shape.startsWith("reversed");
-		this.positions = new Int32Array(stacks.offsets[stacks.count]);
+		/** @type {Int32Array} */
+		this.positions = before?.positions ?? new Int32Array(stacks.offsets[stacks.count]);
 		/** Where each stack's positions begin, and then where the last one's end. */
 		this.offsets = new Int32Array(stacks.count + 1);
 
 		/** By name. */
-		this.unfolded = Uint8Array.from(stacks.names, (name) =>
-			Number(state.unfolded.includes(name)),
-		);
+		this.unfolded = new Uint8Array(stacks.names.length);
+		for (const name of state.unfolded)
+			for (let at = -1; (at = stacks.names.indexOf(name, at + 1)) >= 0;)
+				this.unfolded[at] = 1;
 		for (let stack = 0; stack < stacks.count; stack++) {
 			if (this.compact) this.addFolded(stack);
 			else this.addWhole(stack);
 			if (this.reversed) this.reverseStack(stack);
 		}
-		/** Only the compact picture marks findings. */
-		this.marks = view.graphs[0].folding ? stacks.marks.place(this) : null;
 	}
 
 	/** @param {number} stack */
@@ -49,14 +65,15 @@ export class Paths {
 	addFolded(stack) {
 		const { positions, unfolded } = this;
 		const { frames, offsets } = this.stacks;
-		const [roles, first] = [ROLES[stack], offsets[stack]];
+		const { roles, lasts, shown } = FOLDS[stack];
+		const first = offsets[stack];
 		let end = this.offsets[stack];
-		let isOpen = 0;
-		for (let level = 0; level < roles.length; level++) {
-			const role = roles[level];
-			if (role === ROLE_SHOWN) isOpen = unfolded[frames[first + level]];
-			if (role === ROLE_SHOWN || (isOpen && role === ROLE_FOLDED))
-				positions[end++] = first + level;
+		for (let i = 0; i < shown.length; i++) {
+			const box = shown[i];
+			positions[end++] = first + box;
+			if (!lasts[box] || !unfolded[frames[first + box]]) continue;
+			for (let level = box + 1; level <= lasts[box]; level++)
+				if (roles[level] === ROLE_FOLDED) positions[end++] = first + level;
 		}
 		if (this.stacks.endsWoken(stack)) positions[end++] = first + roles.length;
 		this.offsets[stack + 1] = end;
@@ -64,23 +81,18 @@ export class Paths {
 
 	/** @param {number} stack @param {number} position */
 	roleAt(stack, position) {
-		return ROLES[stack][position - this.stacks.offsets[stack]];
+		return FOLDS[stack].roles[position - this.stacks.offsets[stack]];
 	}
 
-	/** Fills in how many frames are folded into a drawn one, and the name of the last.
-	 * @param {number} stack @param {number} position @param {{count: number, last: number}} run */
-	findFolded(stack, position, run) {
-		const { frames, offsets } = this.stacks;
-		const roles = ROLES[stack];
-		const first = offsets[stack];
-		run.count = 0;
-		if (roles[position - first] !== ROLE_SHOWN || this.unfolded[frames[position]]) return;
-		for (let level = position - first + 1; level < roles.length; level++) {
-			if (roles[level] === ROLE_SHOWN) break;
-			if (roles[level] !== ROLE_FOLDED) continue;
-			run.count++;
-			run.last = frames[first + level];
-		}
+	/** How many frames can be folded into a drawn one. @param {number} stack @param {number} position */
+	foldedCount(stack, position) {
+		return FOLDS[stack].counts[position - this.stacks.offsets[stack]];
+	}
+
+	/** The name of the last of them. @param {number} stack @param {number} position */
+	lastFolded(stack, position) {
+		const first = this.stacks.offsets[stack];
+		return this.stacks.frames[first + FOLDS[stack].lasts[position - first]];
 	}
 
 	/** Only the waiter turns round. Its waker stays where it was. @param {number} stack */
@@ -111,7 +123,8 @@ export class Paths {
 
 	/** -1 past the end of the stack. @param {number} stack @param {number} level */
 	nameAt(stack, level) {
-		return level < this.length(stack) ? this.stacks.frames[this.positionAt(stack, level)] : -1;
+		const at = this.offsets[stack] + level;
+		return at < this.offsets[stack + 1] ? this.stacks.frames[this.positions[at]] : -1;
 	}
 
 	/** The position that is drawn for this one. @param {number} stack @param {number} position */

@@ -1,7 +1,7 @@
 # Joins the modules of templates/ into one script for pictures and one for reports.
 
 # In the order in which they are joined: each after those that it imports.
-SCRIPT_MODULES := $(patsubst %,templates/%.js,dom view numbers labels marks stacks paths frames search matches \
+SCRIPT_MODULES := $(patsubst %,templates/%.js,dom view numbers labels marks stacks paths branches frames search matches \
 	describe canvas panel address scrolling theme toolbar viewer)
 REPORT_MODULES := $(patsubst %,templates/%.js,download intervals timeline tables)
 

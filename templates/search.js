@@ -56,22 +56,25 @@ export class Search {
 		return !!this.names[frame.name];
 	}
 
-	/** @param {Frame} frame @param {(stack: number) => unknown} counts */
-	shareOf(frame, counts) {
-		let width = 0;
-		for (const stack of frame.members) if (counts(stack)) width += this.stacks.widths[stack];
-		return frame.width && width / frame.width;
+	/** @param {Int32Array} members @param {(stack: number) => unknown} counts */
+	shareOf(members, counts) {
+		let [width, whole] = [0, 0];
+		for (const stack of members) {
+			whole += this.stacks.widths[stack];
+			if (counts(stack)) width += this.stacks.widths[stack];
+		}
+		return whole && width / whole;
 	}
 
 	/** Of its width, where a frame that is folded into it, or left out after it, matches. @param {Frame} frame */
 	shareHeldBy(frame) {
 		if (!this.paths.compact || !frame.parent) return 0;
-		return this.shareOf(frame, (stack) => this.hits[frame.positionIn(stack)]);
+		return this.shareOf(frame.members, (stack) => this.hits[frame.positionIn(stack)]);
 	}
 
-	/** Of its width, where it or a frame above it matches. @param {Frame} frame */
-	shareAbove(frame) {
-		return this.shareOf(frame, (stack) => this.deepest[stack] >= Math.max(frame.depth, 1));
+	/** Of its width, where it or a frame above it matches. @param {{members: Int32Array, depth: number}} frame */
+	shareAbove({ members, depth }) {
+		return this.shareOf(members, (stack) => this.deepest[stack] >= Math.max(depth, 1));
 	}
 
 	/** Whether it, or a frame above it, matches. @param {Frame} frame */

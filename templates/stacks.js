@@ -39,6 +39,13 @@ export class Stacks {
 		this.steady = "";
 		view.graphs.forEach((graph, place) => graph && this.addGraph(graph, place));
 		this.count = this.weights.length;
+		this.marks.place(this);
+		/** Each name's place in the alphabet. */
+		this.ranks = new Int32Array(this.names.length);
+		[...this.names.keys()]
+			.sort((a, b) => (this.names[a] < this.names[b] ? -1 : 1))
+			.forEach((name, rank) => (this.ranks[name] = rank));
+		this.hasUnsure = this.classes.some((_, stack) => this.isUnsure(stack));
 		this.widths = this.measure();
 		this.recordedWeights = this.weights;
 	}

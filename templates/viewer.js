@@ -147,7 +147,7 @@ export class Viewer {
 		const newWeights = isFirst || changed("range");
 
 		this.state = state;
-		if (newPaths) this.paths = new Paths(this.stacks, state);
+		if (newPaths) this.paths = new Paths(this.stacks, state, this.paths);
 		if (newWeights) this.timeline?.show(state.range);
 		if (newPaths || newWeights || changed("finding")) this.buildRoots();
 		if (newPaths || newWeights || changed("search", "ignoreCase")) this.buildSearch();
@@ -265,7 +265,7 @@ export class Viewer {
 			this.stacks.marks.forEach((stack, level, number) => {
 				if (stack === example && number === finding) marked = offsets[stack] + level;
 			});
-			while (frame.children[0]?.members === frame.members) {
+			while (frame.branches.count === 1 && frame.children.length) {
 				if (frame.children[0].positionIn(example) > marked) break;
 				frame = frame.children[0];
 			}

@@ -12,7 +12,7 @@
 enum {
 	FRAME_BYTES = 170, /* of a drawn frame, with its tooltip */
 	MAX_STILL_FRAMES = 20000,
-	SCRIPT_BYTES = 60000,
+	SCRIPT_BYTES = 75000,
 	THREAD_DETAIL_BYTES = 150,
 	MAX_ATTEMPTS = 12,
 	MAX_WHOLE_ATTEMPTS = 5,
