@@ -16,7 +16,7 @@ struct connection {
 	__u64 first_arrived_ns,
 		arrived_ns; /* of data that is still unread, or else the last is 0 */
 	__u64 read_ns, sent_ns;
-	__u64 seen_open_ns; /* a Unix socket is closed unseen, some time after this */
+	__u64 seen_open_ns; /* if it is closed unseen, then some time after this */
 	/* The last answered exchange, as it stands in the totals. 0 if it does not. */
 	__u64 counted_ns, counted_queued_ns, counted_for_request_ns;
 	__u64 paused_stacks[PAUSED_STACKS]; /* where its answers last paused */
@@ -29,6 +29,7 @@ struct connection {
 	bool was_used;
 	bool is_draining; /* part of the answer had yet to leave when it was last sent to */
 	bool was_closed_unread;
+	bool was_listed_at_end;
 
 	/* See bpf/joins.h. */
 	__u64 join_key;

@@ -47,19 +47,18 @@ __noinline int adopt_socket(__u64 socket, const struct thread *thread)
 }
 
 static __always_inline void describe_exchange(struct descriptor_record *record,
-					      const struct connection *connection)
+					      struct connection *connection)
 {
 	const struct turns *turns = &connection->turns;
 
+	connection->was_listed_at_end = bpf_ktime_get_ns() >= control.end_ns;
 	record->was_used = connection->was_used;
 	record->was_answered |= turns->was_answered;
 	record->endpoint = connection->endpoint;
 	if (!is_owed_answer(turns))
 		return;
 	record->opened_ns = turns->exchange.opened_ns;
-	/* An interim answer stands in the totals already. */
-	record->is_counted =
-		has_requests(turns) && !turns->exchange.is_abandoned && !turns->exchange.is_counted;
+	record->is_counted = has_yet_to_be_counted(turns);
 	record->is_http = turns->exchange.is_http;
 	record->for_request = !turns->is_served && call_belongs_to_request(connection);
 }
@@ -71,7 +70,7 @@ __noinline int describe_socket(struct descriptor_record *record, __u64 socket, _
 	if (!record || !scratch)
 		return 0;
 
-	const struct connection *connection = known_connection(socket, record->inode);
+	struct connection *connection = known_connection(socket, record->inode);
 
 	record->role = socket_role(socket);
 	record->queued = socket_queue_length(socket);

@@ -178,12 +178,37 @@ __noinline int close_connection(struct connection *connection, __u32 by_program,
 	return count_outcome(connection, &outcome, exchange_id(connection), now);
 }
 
+/* It was open when the recording ended, and has been closed since. */
+__noinline int end_outliving_connection(struct connection *connection)
+{
+	struct endpoint_totals *totals = connection ? totals_of(connection->endpoint) : NULL;
+
+	if (!connection || !totals || !is_counted_role(connection->role) ||
+	    !is_owed_answer(&connection->turns))
+		return 0;
+
+	__u64 open_ns = recorded_time(connection->turns.exchange.opened_ns, control.end_ns);
+
+	count_joined(totals, joined_time(connection, open_ns, control.end_ns), 1);
+	if (connection->was_listed_at_end || !has_yet_to_be_counted(&connection->turns))
+		return 0;
+	ADD(totals->open, 1);
+	ADD(totals->open_ns, open_ns);
+	if (!connection->turns.is_served && call_belongs_to_request(connection))
+		ADD(totals->for_requests_ns, open_ns);
+	return 0;
+}
+
 /* For a socket that the program has closed, perhaps unseen. */
 static __always_inline void retire_connection(struct connection *connection, __u64 now)
 {
 	__u64 closed_ns = connection->read_ns > connection->sent_ns ? connection->read_ns
 								    : connection->sent_ns;
 
+	if (connection->was_listed_at_end || connection->seen_open_ns >= control.end_ns) {
+		end_outliving_connection(connection);
+		return;
+	}
 	if (connection->seen_open_ns > closed_ns)
 		closed_ns = connection->seen_open_ns;
 	count_unread_request(connection, now);

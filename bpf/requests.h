@@ -244,8 +244,10 @@ __noinline int note_received(struct thread *thread, __u64 socket, __u64 inode)
 	struct outcome *outcome = &thread->outcome;
 	__u64 now = bpf_ktime_get_ns(), id = exchange_id(connection);
 
-	if (RARELY(now >= control.end_ns))
+	if (RARELY(now >= control.end_ns)) {
+		connection->seen_open_ns = now;
 		return 0;
+	}
 	if (RARELY(connection->held_tick) && connection->turns.is_served)
 		count_held_answer(connection, socket, now);
 	if (RARELY(connection->is_draining))
@@ -290,8 +292,10 @@ __noinline int note_sent(struct thread *thread, __u64 socket, __u64 inode)
 	bool is_served = connection->turns.is_served;
 	bool was_asked = connection->turns.phase == PHASE_ASKED;
 
-	if (RARELY(now >= control.end_ns))
+	if (RARELY(now >= control.end_ns)) {
+		connection->seen_open_ns = now;
 		return 0;
+	}
 	/* A send that made the connection known is in that number already. */
 	if (connection->was_used || was_asked)
 		connection->seen_write_seq += part->bytes;

@@ -76,6 +76,7 @@ enum uncounted {
 struct endpoint_totals {
 	__u64 queued_ns, upload_ns, connections, connections_queued_ns, streams, for_requests_ns;
 	__u64 unanswered, unanswered_ns, errors;
+	__u64 open, open_ns; /* at the end, on connections that were closed too soon to be listed */
 	__u64 joined, joined_ns;
 	__u64 connects, connect_ns, connects_retried;
 	__u64 round_trip_ns, retransmits, retransmit_ns, nagle_ns, delayed_ack_ns, window_ns;

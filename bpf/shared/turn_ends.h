@@ -123,6 +123,12 @@ VERIFIED_ONCE int turns_close(struct turns *turns, __u32 party, __u64 now, struc
 	return 0;
 }
 
+/* Of an exchange that is owed an answer. An interim answer stands in the totals already. */
+static inline bool has_yet_to_be_counted(const struct turns *turns)
+{
+	return has_requests(turns) && !turns->exchange.is_abandoned && !turns->exchange.is_counted;
+}
+
 /* The recording has ended. */
 VERIFIED_ONCE int turns_end(struct turns *turns, __u64 now, __u32 has_unsent,
 			    struct outcome *outcome)

@@ -252,7 +252,7 @@ void processes_describe(const struct processes *processes, const struct build_in
 	list_for_each(raw_endpoint, &raw->endpoints) {
 		struct endpoint endpoint = raw_endpoint->figures;
 
-		bool has_figures = endpoint.lengths.count || endpoint.unanswered ||
+		bool has_figures = endpoint.lengths.count || endpoint.unanswered || endpoint.open ||
 				   endpoint_has_uncounted(&endpoint) ||
 				   endpoint.connect_ns >= least_connect_ns;
 

@@ -12,6 +12,7 @@ import {
 	reportOn,
 	runClient,
 	startClient,
+	unixSocket,
 	withServer,
 } from "./requests.js";
 
@@ -62,6 +63,21 @@ live("a client that closes as soon as it has its answer was answered", () =>
 		assert.deepEqual([requests.count, requests.unanswered], [16, 0]);
 	}),
 );
+
+for (const [kind, address] of [
+	["TCP", () => "tcp"],
+	["a Unix socket", unixSocket],
+])
+	live(`requests that are answered just after the end were open, not unanswered: ${kind}`, () =>
+		withServer(["slow", address()], async (server) => {
+			const client = startClient(server.address, 30, 1e6, "reconnect", "line=GET / HTTP/1.1");
+			const { requests } = await reportDuring(server, () => sleep(300));
+
+			await client.stop();
+			assert.equal(requests.unanswered, 0);
+			assert.ok(requests.count > 0 && requests.open <= 30, JSON.stringify(requests));
+		}),
+	);
 
 live("server errors are counted, and are not healthy", async () => {
 	const report = await reportOn(["failing", "tcp"], [2, 10, "line=GET / HTTP/1.1"]);

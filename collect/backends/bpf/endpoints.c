@@ -47,6 +47,8 @@ static void add_totals(struct endpoint *endpoint, const struct endpoint_totals *
 	endpoint->upload_ns = sum.upload_ns;
 	endpoint->unanswered = sum.unanswered;
 	endpoint->unanswered_ns = sum.unanswered_ns;
+	endpoint->open = sum.open;
+	endpoint->open_ns = sum.open_ns;
 	endpoint->errors = sum.errors;
 	endpoint->uncounted[UNCOUNTED_FOR_STREAM] = sum.streams;
 	for (enum uncounted why = UNCOUNTED_HTTP2; why < UNCOUNTED_KINDS; why++)
