@@ -8,6 +8,7 @@
 #include "core/profile/frame.h"
 #include "core/profile/metrics.h"
 #include "render/flamegraph/panels.h"
+#include "render/flamegraph/request_graph.h"
 #include "render/wording/change.h"
 #include "render/wording/verdict.h"
 
@@ -171,27 +172,8 @@ static void add_change_keys(struct caption *caption, double sign, bool has_noise
 	add_key(caption, "new", color_of_change(sign));
 }
 
-static bool is_drawn_part(const struct analysis *analysis, enum reason reason, bool is_queue)
-{
-	const struct site *site = analysis->findings.whole[AFTER];
-	const struct accounts *accounts =
-		site ? &site->findings.accounts : &analysis->findings.accounts;
-
-	for (size_t i = 0; analysis_draws_requests(analysis) && i < accounts->count; i++)
-		list_for_each(part, &accounts->at[i].parts)
-			if (part->reason == reason && request_part_is_queue(part) == is_queue)
-				return true;
-	return false;
-}
-
 static bool has_reason(const struct analysis *analysis, enum reason reason)
 {
-	const struct site *site = analysis->findings.whole[AFTER];
-	bool is_of_holder = site && site->findings.totals.by_reason[AFTER][PANEL_STALLS][reason];
-
-	if (is_drawn_part(analysis, reason, false) ||
-	    (is_of_holder && analysis_draws_requests(analysis)))
-		return true;
 	for (enum panel panel = 0; panel < PANEL_COUNT; panel++)
 		if (analysis->findings.totals.by_reason[AFTER][panel][reason])
 			return true;
@@ -204,12 +186,16 @@ static bool has_reason(const struct analysis *analysis, enum reason reason)
 
 static void add_reason_keys(struct caption *caption, const struct analysis *analysis)
 {
-	if (is_drawn_part(analysis, REASON_OTHER, true))
+	struct drawn_colors of_requests = {};
+
+	if (analysis_draws_requests(analysis))
+		of_requests = request_graph_colors(analysis);
+	if (of_requests.has_queue)
 		add_key(caption, "queued", QUEUED_COLOR);
 	for (enum reason i = 1; i <= REASON_COUNT; i++) {
 		enum reason reason = i % REASON_COUNT;
 
-		if (has_reason(analysis, reason))
+		if (of_requests.has_reason[reason] || has_reason(analysis, reason))
 			add_key(caption, reason_name(reason), color_of_reason(reason, false));
 	}
 	if (caption->legend.count > 1)

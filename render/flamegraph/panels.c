@@ -152,11 +152,15 @@ static struct panel_caption panel_of_requests(const struct analysis *analysis)
 				     ? NULL
 				     : details_common(analysis_details(analysis, AFTER), target);
 
-	if (front->service.is_job)
-		explanation = "for which its threads ran or stalled";
-	else if (requests_flow(front))
+	const char *root = target ?: program_of(front);
+
+	if (front->service.is_job) {
+		root = "its threads together";
+		explanation = "the time for which its threads ran or stalled";
+	} else if (requests_flow(front)) {
 		explanation = "on average; what a stack waits for stands on it";
-	return (struct panel_caption){ PANEL_STALLS, printable_copy(target ?: program_of(front)),
+	}
+	return (struct panel_caption){ PANEL_STALLS, printable_copy(root),
 				       copy_string(title_of_account(front)),
 				       copy_string(explanation), GRAPH_REQUESTS };
 }

@@ -232,6 +232,30 @@ static void sort_with_marks(struct drawing *drawing)
 	}
 }
 
+struct drawn_colors request_graph_colors(const struct analysis *analysis)
+{
+	static const double least_visible_share = 0.001;
+	CLEANUP(requests_view_free) struct requests_view view;
+	struct drawn_colors colors = {};
+
+	requests_view_make(&view, &analysis->findings, analysis->waits, AFTER, least_visible_share);
+	for (uint32_t i = 1; i < view.tree.count; i++) {
+		const struct step *step = &view.tree.at[i];
+
+		if (step->kind == STEP_HOLDER) {
+			const struct chain_link *link = &step->share->site.chain.links[step->link];
+
+			colors.has_reason[link->reason] |= link->is_explained;
+		} else if (step->kind != STEP_STACK && step->kind != STEP_SERVICE) {
+			struct row row = row_of(step);
+
+			colors.has_queue |= row.is_queue;
+			colors.has_reason[row.reason] |= !row.is_queue;
+		}
+	}
+	return colors;
+}
+
 void request_graph_build(struct graph *graph_ret, const struct analysis *analysis,
 			 size_t mark_limit, double least_share)
 {

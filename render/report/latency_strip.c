@@ -58,8 +58,9 @@ void add_latency_blocks(struct text *text, const struct latency_strip *strip)
 		size_t place = MIN(scale_rounded(point->second - strip->first_second, count,
 						 MAX(strip->seconds, 1)),
 				   count - 1);
-		size_t height = (size_t)ceil(latency_at(point) / strip->highest_ns *
-					     (ARRAY_SIZE(blocks) - 1));
+		size_t tallest = ARRAY_SIZE(blocks) - 1;
+		size_t height =
+			(size_t)ceil(latency_at(point) / strip->highest_ns * (double)tallest);
 
 		heights[place] = MAX(heights[place], height);
 	}

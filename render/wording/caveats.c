@@ -291,12 +291,12 @@ static void describe_timeline(struct caveats *caveats)
 	const struct details *details = caveats->details;
 
 	if (details->recordings.count == 1 && details->recordings.at[0].range.present)
-		add_caveat(caveats, "It holds only the time from %s to %s of the recording.",
+		add_caveat(caveats, "Only the time from %s to %s of the recording is shown.",
 			   total_time(caveats, range.from_ns).text,
 			   total_time(caveats, range.to_ns).text);
 	else if (largest(caveats, range.to_ns))
 		add_caveat(caveats,
-			   "It holds only a part of the recordings, chosen by --from and --to.");
+			   "Only a part of the recordings is shown, chosen by --from and --to.");
 	if (largest(caveats, range.untimed_ns))
 		add_caveat(
 			caveats,
@@ -321,7 +321,7 @@ static void describe_backend(struct caveats *caveats)
 	const struct details *details = caveats->details;
 
 	if (largest(caveats, filters.threshold_ns))
-		add_caveat(caveats, "It holds only stalls of at least %s.",
+		add_caveat(caveats, "The recording holds only stalls of at least %s.",
 			   format_time((double)largest(caveats, filters.threshold_ns)).text);
 	else if (largest(caveats, sample_period_ns))
 		add_caveat(
@@ -380,7 +380,7 @@ static void add_quoted_sentence(struct text *text, const char *sentence)
 		    printable[length] ? "…" : "");
 }
 
-/* Adds what follows "It holds only", a clause to a line. */
+/* Adds what follows "The recording holds only", a clause to a line. */
 static void list_filters(struct lines *clauses, const struct recording *recording)
 {
 	AUTO_TEXT struct text text = {};
@@ -432,8 +432,9 @@ static void describe_filters(struct caveats *caveats)
 		while (end < clauses.count && !strcmp(clauses.at[end], clauses.at[first]))
 			end++;
 		add_caveat(caveats, "%s only %s.",
-			   end - first == caveats->details->recordings.count ? "It holds"
-									     : "Part of it holds",
+			   end - first == caveats->details->recordings.count
+				   ? "The recording holds"
+				   : "Part of the recording holds",
 			   clauses.at[first]);
 	}
 }
