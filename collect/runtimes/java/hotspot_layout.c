@@ -127,15 +127,23 @@ static bool find_code_heaps(const struct jit_code *code, struct hotspot_layout *
 	return false;
 }
 
+static bool is_unreadable(struct jit_code *code)
+{
+	return code->exports.count && !exported(code, "Struct", "s");
+}
+
 bool hotspot_read_layout(struct jit_code *code)
 {
 	struct hotspot *jvm = code->runtime_state = allocate(1, sizeof(*jvm));
 	bool found[HOTSPOT_FIELD_COUNT] = {};
 
-	if (code->exports.count && !exported(code, "Struct", "s"))
+	if (is_unreadable(code))
 		return false;
 	read_fields(code, jvm, found);
 	read_sizes(code, jvm, found);
+	/* A child that runs another program loses its memory while we read it. */
+	if (is_unreadable(code))
+		return false;
 	if (!has_all(found, VERSION, SYMBOL_BODY)) {
 		code->warning = copy_string("it lacks the tables by which we read HotSpot");
 		return true;

@@ -82,13 +82,16 @@ static unsigned exported(const struct jit_code *code, const char *prefix)
 bool v8_read_layout(struct jit_code *code)
 {
 	uint16_t *constants = code->runtime_state = allocate(CONSTANT_COUNT, sizeof(*constants));
-	unsigned version = exported(code, "_ZN2v88internal7Version6major_E");
 	bool is_whole = true;
 
 	for (enum constant i = 0; i < CONSTANT_COUNT; i++) {
 		constants[i] = exported(code, constant_names[i]);
 		is_whole = is_whole && constants[i];
 	}
+
+	/* Last, since a child that runs another program loses its memory while we read it. */
+	unsigned version = exported(code, "_ZN2v88internal7Version6major_E");
+
 	if (!version && code->exports.count)
 		return false;
 	/* With compressed pointers, as in Electron, fields are half as wide. */
