@@ -47,8 +47,12 @@ void add_compared_service(struct text *text, const struct analysis *analysis, ui
 
 void add_ratio_interval(struct text *text, struct ratio ratio)
 {
-	text_printf(text, "(95%% interval: %s to %s)", format_growth(1, ratio.low).text,
-		    format_growth(1, ratio.high).text);
+	struct phrase low = format_growth(1, ratio.low), high = format_growth(1, ratio.high);
+
+	/* Two factors are easier to compare than a percentage and a factor. */
+	if (strchr(low.text, '%') && !strchr(high.text, '%') && ratio.low >= 2)
+		snprintf(low.text, sizeof(low.text), "×%.2g", ratio.low);
+	text_printf(text, "(95%% interval: %s to %s)", low.text, high.text);
 }
 
 static void add_interval(struct text *text, const struct scale *scale, double before,

@@ -312,10 +312,18 @@ void add_delay_figures(struct text *text, const struct analysis *analysis,
 	    finding->queue_ns >= account->whole_ns * limits.least_share)
 		text_printf(text, " Requests queue behind it for another %s each.",
 			    for_each_request(account, finding->queue_ns).text);
+
+	/* A thread that serves one request in several turns seems to serve several. */
+	bool is_overcounted =
+		account && finding_requests(finding) > account->served.lengths.count +
+							       account->served.open +
+							       account->served.unanswered;
+
 	/* A database that looks for deadlocks each second wakes many times in one wait for a lock.
 	 */
-	if (finding->waits_per_request >= 2 && !finding->sides[AFTER].stats.estimated &&
-	    !reason_is_cpu_wait(finding->reason) && !is_many_calls(analysis, finding))
+	if (finding->waits_per_request >= 2 && !is_overcounted &&
+	    !finding->sides[AFTER].stats.estimated && !reason_is_cpu_wait(finding->reason) &&
+	    !is_many_calls(analysis, finding))
 		text_printf(text, " Those waits are of %s, which waited %s each.",
 			    format_counted(finding_requests(finding), "request").text,
 			    format_time(finding->cost_ns / (double)finding_requests(finding)).text);

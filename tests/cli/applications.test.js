@@ -121,6 +121,22 @@ test("a wait for the thread that makes the call counts once, as the call", () =>
 	}
 });
 
+test("a diff lists a wait once, and not again for each thread that passes it on", () => {
+	const sides = ["before", "after"].map((side) => data(`captures/varnish-${side}.folded.gz`));
+	const { headline, findings } = JSON.parse(run(["diff", "--format", "json", ...sides]).stdout);
+
+	assert.equal(findings.length, 1);
+	assert.match(findings[0].sentence, /VBF_Fetch, from 1.07 ms\/request to 27.9 .*makeThumbnail/);
+	assert.match(headline, /interval: ×17 to ×27/);
+});
+
+test("a finding's waits are not said to be of more requests than there were", () => {
+	const { stdout } = run(["report", "--format", "md", data("captures/varnish-after.folded.gz")]);
+
+	assert.match(stdout, /289 requests took/);
+	for (const [, count] of stdout.matchAll(/(\d+) requests/g)) assert.ok(count <= 289, count);
+});
+
 test("a goroutine's wait for a peer and its poller's count once", () => {
 	const { requests, findings } = findingsOf(
 		incident("production/recordings/tiers-missing-index"),

@@ -9,7 +9,7 @@ struct ordering {
 	bool is_launched;
 };
 
-static bool is_link_to(const struct chain_link *link, const struct finding *finding)
+bool is_link_to(const struct chain_link *link, const struct finding *finding)
 {
 	return link->is_explained && link->function == finding->function &&
 	       link->reason == finding->reason;

@@ -41,13 +41,11 @@ static bool charge_queue(const struct comparing *comparing, struct finding_list 
 	return true;
 }
 
-static void charge_queues(const struct comparing *comparing, struct finding_list *changes)
+/* Those without an id. */
+static void drop_explained(struct finding_list *changes)
 {
 	size_t kept = 0;
 
-	list_for_each(finding, changes)
-		if (finding->is_queue && charge_queue(comparing, changes, finding))
-			finding->id = 0;
 	list_for_each(finding, changes) {
 		if (finding->id)
 			changes->at[kept++] = *finding;
@@ -55,6 +53,29 @@ static void charge_queues(const struct comparing *comparing, struct finding_list
 			finding_free(finding);
 	}
 	changes->count = kept;
+}
+
+static void charge_queues(const struct comparing *comparing, struct finding_list *changes)
+{
+	list_for_each(finding, changes)
+		if (finding->is_queue && charge_queue(comparing, changes, finding))
+			finding->id = 0;
+	drop_explained(changes);
+}
+
+/* A holder's wait is no part of the account: the change of those who wait for it has that time. */
+static void drop_named_holders(struct finding_list *changes, enum side_index side)
+{
+	list_for_each(holder, changes) {
+		if (holder->demand != DEMAND_HOLDER || holder->sides[side].accounted_ns > 0)
+			continue;
+		list_for_each(waiter, changes)
+			for (size_t i = 0; i < waiter->chain.count; i++)
+				if (waiter->sides[side].accounted_ns > 0 &&
+				    is_link_to(&waiter->chain.links[i], holder))
+					holder->id = 0;
+	}
+	drop_explained(changes);
 }
 
 /* Much of the price of many small calls is in making each of them. */
@@ -90,6 +111,7 @@ static void add_direction(struct finding_list *ordered, const struct comparing *
 		list_add(&findings.stalls, *finding);
 		list_last(&findings.stalls)->rank = fabs(finding->change.estimate);
 	}
+	drop_named_holders(&findings.stalls, side);
 	charge_queues(comparing, &findings.stalls);
 	charge_computing_to_calls(comparing, &findings.stalls);
 	order_findings(&findings, details_have_evidence(details, EVIDENCE_LAUNCHED));
