@@ -260,7 +260,7 @@ static void add_how_to_read(struct text *text, const struct caption *caption,
 		text_add_string(text,
 				"The graph has no time on the CPU; --metric on-cpu draws that. ");
 	if (caption->compact && analysis->findings.stalls.count)
-		text_add_string(text, "A black line is as long as a finding's time. ");
+		text_add_string(text, "A thick line is as long as a finding's time. ");
 	if (analysis_coloring(analysis) == COLORING_REASON && caption->panels.count)
 		text_add_string(text, "Kernel frames are a shade darker. ");
 	if (caption->compact && caption->panels.count)
