@@ -17,14 +17,15 @@ import {
 	setVariable,
 	withRuntime,
 } from "./jit.js";
-import { causeOf, findingIn, FROM_ENTRY_POINT, onHost, record, reportOf } from "./live.js";
+import { causeOf, findingIn, FROM_ENTRY_POINT, onHost, record, reportOf, timing } from "./live.js";
 
 const SOURCE = fs.readFileSync(`${ROOT}tests/programs/java/Orders.java`, "utf8").split("\n");
 const lineOf = (code) => 1 + SOURCE.findIndex((line) => line.includes(code));
 
 for (const java of commands("JAVAS", "java")) {
 	for (const [compiler, ...flags] of [["C2"], ["C1", "-XX:TieredStopAtLevel=1"]]) {
-		onHost(`${java}: methods and lines agree with jstack, with ${compiler}`, () =>
+		// On a crowded machine, the recorder learns the rules late.
+		onHost(timing(`${java}: methods and lines agree with jstack, with ${compiler}`), () =>
 			withRuntime(java, orders("stacks", ...flags), ({ pid }) => {
 				const recording = recordProcess(pid, 1, ["--lines"]);
 				const truth = jstack(java, pid);

@@ -25,7 +25,7 @@ import {
 	printedStacks,
 } from "../support/tasks.js";
 import { CHURN_SECONDS, commands } from "./jit.js";
-import { onHost, record, reportOf } from "./live.js";
+import { onHost, record, reportOf, timing } from "./live.js";
 
 const SERVE_SECONDS = process.env.SERVE_SECONDS ?? 1.5;
 const CLIENTS = 8;
@@ -263,7 +263,8 @@ onHost("without an await, a call is put down to the function that sent it", () =
 	}),
 );
 
-onHost("a platform thread's wait for a ReentrantLock names its owner", () =>
+// An owner that waits for a CPU has no stack.
+onHost(timing("a platform thread's wait for a ReentrantLock names its owner"), () =>
 	running(["java", "-Dplatform=true", ...JAVA_ARGUMENTS, "serve"], async (server) => {
 		const recording = await underLoad(server, () => recordTasks(BINARY, server.pid, 1.5));
 		const lock = reportOf(recording).findings.find(
