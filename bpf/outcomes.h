@@ -178,6 +178,16 @@ __noinline int close_connection(struct connection *connection, __u32 by_program,
 	return count_outcome(connection, &outcome, exchange_id(connection), now);
 }
 
+/* For an exchange that is owed an answer at the end. Returns its time within the recording. */
+static __always_inline __u64 count_joined_at_end(const struct connection *connection,
+						 struct endpoint_totals *totals)
+{
+	__u64 open_ns = recorded_time(connection->turns.exchange.opened_ns, control.end_ns);
+
+	count_joined(totals, joined_time(connection, open_ns, control.end_ns), 1);
+	return open_ns;
+}
+
 /* It was open when the recording ended, and has been closed since. */
 __noinline int end_outliving_connection(struct connection *connection)
 {
@@ -187,9 +197,8 @@ __noinline int end_outliving_connection(struct connection *connection)
 	    !is_owed_answer(&connection->turns))
 		return 0;
 
-	__u64 open_ns = recorded_time(connection->turns.exchange.opened_ns, control.end_ns);
+	__u64 open_ns = count_joined_at_end(connection, totals);
 
-	count_joined(totals, joined_time(connection, open_ns, control.end_ns), 1);
 	if (connection->was_listed_at_end || !has_yet_to_be_counted(&connection->turns))
 		return 0;
 	ADD(totals->open, 1);

@@ -373,10 +373,9 @@ __noinline int end_connection(struct connection *connection, __u64 socket)
 		return 0;
 	}
 	struct endpoint_totals *totals = totals_of(connection->endpoint);
-	__u64 open_ns = recorded_time(connection->turns.exchange.opened_ns, control.end_ns);
 
 	if (totals && is_owed_answer(&connection->turns))
-		count_joined(totals, joined_time(connection, open_ns, control.end_ns), 1);
+		count_joined_at_end(connection, totals);
 	count_connect(connection, socket, control.end_ns);
 	if (connection->held_tick && connection->turns.is_served)
 		count_held_answer(connection, socket, control.end_ns);

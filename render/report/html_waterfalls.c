@@ -17,6 +17,11 @@ struct bar {
 	uint32_t color;
 };
 
+static bool is_too_short(const struct kept_request *request, double ns)
+{
+	return ns < (double)request->latency_ns * least_wait_share;
+}
+
 /* Writes the pending line as its label. */
 static void write_row(struct report *report, const struct kept_request *request, struct bar bar)
 {
@@ -33,7 +38,7 @@ static void write_row(struct report *report, const struct kept_request *request,
 static void write_plain_row(struct report *report, const struct kept_request *request,
 			    const char *label, struct bar bar)
 {
-	if (bar.ns < (double)request->latency_ns * least_wait_share)
+	if (is_too_short(request, bar.ns))
 		return;
 	text_add_string(&report->line, label);
 	text_add_string(report->out, "<div class=\"span\">");
@@ -95,7 +100,7 @@ static void write_waits(struct report *report, struct single_request *request)
 		struct bar bar = { wait->start_ns ? (double)wait->start_ns : taken_ns,
 				   (double)wait->ns, color_of_reason(wait->reason, false) };
 
-		if (bar.ns < (double)kept->latency_ns * least_wait_share)
+		if (is_too_short(kept, bar.ns))
 			continue;
 		text_add_string(report->out, "<details><summary class=\"span\">");
 		add_single_wait(&report->line, report->analysis->waits->profile, wait);
@@ -108,7 +113,7 @@ static void write_waits(struct report *report, struct single_request *request)
 
 	double rest_ns = (double)kept->latency_ns - taken_ns;
 
-	if (rest_ns < (double)kept->latency_ns * least_wait_share)
+	if (is_too_short(kept, rest_ns))
 		return;
 	text_printf(report->out,
 		    "<p class=\"aside\">For the other %s it ran, or its waits are not known.</p>\n",

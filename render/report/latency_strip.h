@@ -16,7 +16,7 @@ static inline double latency_at(const struct series_point *point)
 	return (double)point->total_ns / (double)MAX(point->count, 1);
 }
 
-/* "From 12:00:00 to 12:00:30 UTC, the mean of each second lay between 2 ms and 170 ms." */
+/* "The mean of each second lay between 2 ms and 170 ms, and was highest at 12:00:07 UTC." */
 void add_latency_range(struct text *text, const struct latency_strip *strip);
 /* A block character for each step, or for the slowest of several. */
 void add_latency_blocks(struct text *text, const struct latency_strip *strip);

@@ -23,14 +23,19 @@ enum {
  */
 static const double least_pictured_share = 0.01;
 
+enum audience {
+	FOR_REPORT,
+	FOR_PICTURE,
+	FOR_TERMINAL, /* which has had the warnings */
+};
+
 struct caveats {
 	struct lines *lines;
 	const char *prefix; /* names the side of a comparison */
 	const struct profile *profile;
 	enum side_index side;
 	const struct details *details;
-	bool brief;
-	bool is_for_picture;
+	enum audience audience;
 };
 
 #define BEFORE_PREFIX "Before: "
@@ -198,7 +203,7 @@ static void describe_stacks(struct caveats *caveats)
 		       (double)details_sum(details, stacks.not_sampled_ns);
 
 	bool goes_without_saying =
-		caveats->is_for_picture && complete >= total * (1 - least_pictured_share);
+		caveats->audience == FOR_PICTURE && complete >= total * (1 - least_pictured_share);
 
 	if (total > 0 && !is_summary(details) && !goes_without_saying)
 		add_caveat(caveats, "Stacks are complete for %s of the time%s.",
@@ -239,7 +244,7 @@ static void describe_missing_names(struct caveats *caveats)
 		text_add_string(&files, i ? ", " : "");
 		add_quoted_path(&files, paths.at[i]);
 	}
-	if (files.length && caveats->is_for_picture)
+	if (files.length && caveats->audience == FOR_PICTURE)
 		add_caveat(caveats, "Some frames have no name, for lack of debug packages.");
 	else if (files.length)
 		add_caveat(
@@ -261,7 +266,7 @@ static void describe_sampling(struct caveats *caveats)
 	list_for_each(recording, &details->recordings)
 		if (recording->sampling.present)
 			from = MIN(from, recording->sampling.from_ns);
-	if (period && caveats->is_for_picture)
+	if (period && caveats->audience == FOR_PICTURE)
 		add_caveat(
 			caveats,
 			"Under load, short waits were sampled, so their stacks' times are estimates (≈).");
@@ -275,11 +280,11 @@ static void describe_sampling(struct caveats *caveats)
 			totals_are_exact(details) ? "Totals are exact; " : "",
 			total_time(caveats, sampling.estimated_ns).text,
 			totals_are_exact(details) ? "them" : "the time");
-	else if (!caveats->brief && details_sum(details, waits) &&
+	else if (caveats->audience == FOR_REPORT && details_sum(details, waits) &&
 		 every_wait_has_its_stack(caveats))
 		add_caveat(caveats, "Every one of the %s has its own stack; none was sampled.",
 			   format_counted(details_sum(details, waits), "wait").text);
-	if (details_sum(details, stacks.not_sampled_ns) && !caveats->is_for_picture)
+	if (details_sum(details, stacks.not_sampled_ns) && caveats->audience != FOR_PICTURE)
 		add_caveat(caveats, "%s is under [not sampled], in %s.",
 			   total_time(caveats, stacks.not_sampled_ns).text,
 			   is_bpf(details) ? "threads whose short waits drew no sample"
@@ -352,7 +357,7 @@ static void describe_tasks(struct caveats *caveats)
 
 	if (strcmp(details_common(details, metric) ?: "", METRIC_TASKS) != 0 || ns + torn_ns <= 0)
 		return;
-	if (caveats->is_for_picture)
+	if (caveats->audience == FOR_PICTURE)
 		add_caveat(caveats, "%s were sampled, so their times are estimates.", tasks.text);
 	else
 		add_caveat(
@@ -448,7 +453,8 @@ static void describe_warnings(struct caveats *caveats)
 			lines_add_once(&warnings, *warning, MAX_RECORDING_WARNINGS);
 	lines_sort_from(&warnings, 0);
 
-	size_t shown = caveats->brief ? MIN(warnings.count, MAX_BRIEF_WARNINGS) : warnings.count;
+	size_t shown = caveats->audience == FOR_REPORT ? warnings.count
+						       : MIN(warnings.count, MAX_BRIEF_WARNINGS);
 
 	for (size_t i = 0; i < shown; i++) {
 		AUTO_TEXT struct text quoted = {};
@@ -513,15 +519,14 @@ static void describe_gaps(struct caveats *caveats)
 }
 
 static struct caveats caveats_of(struct lines *lines, const struct profile *profile,
-				 enum side_index side, bool brief)
+				 enum side_index side, enum audience audience)
 {
 	const char *prefix = !profile->is_comparison ? ""
 			     : side == BEFORE	     ? BEFORE_PREFIX
 						     : AFTER_PREFIX;
 
-	return (struct caveats){
-		lines, prefix, profile, side, &profile->sides[side].details, brief
-	};
+	return (struct caveats){ lines,	  prefix, profile, side, &profile->sides[side].details,
+				 audience };
 }
 
 static void describe_followed(struct caveats *caveats, const struct analysis *analysis)
@@ -560,12 +565,6 @@ static void join_sides(struct lines *lines, size_t first)
 	lines->count = kept;
 }
 
-enum audience {
-	FOR_REPORT,
-	FOR_PICTURE,
-	FOR_TERMINAL, /* which has had the warnings */
-};
-
 static void list_for_sides(struct lines *lines, const struct analysis *analysis,
 			   enum audience audience)
 {
@@ -573,9 +572,8 @@ static void list_for_sides(struct lines *lines, const struct analysis *analysis,
 	size_t first = lines->count;
 
 	for (int side = (int)profile_side_count(profile) - 1; side >= AFTER; side--) {
-		struct caveats caveats = caveats_of(lines, profile, side, audience != FOR_REPORT);
+		struct caveats caveats = caveats_of(lines, profile, side, audience);
 
-		caveats.is_for_picture = audience == FOR_PICTURE;
 		if (audience == FOR_REPORT)
 			describe_origin(&caveats);
 		if (audience == FOR_REPORT && analysis->waits->off_cpu)
@@ -607,7 +605,7 @@ void list_closing_caveats(struct lines *lines, const struct analysis *analysis)
 
 void list_export_caveats(struct lines *lines_ret, const struct profile *profile)
 {
-	struct caveats caveats = caveats_of(lines_ret, profile, AFTER, false);
+	struct caveats caveats = caveats_of(lines_ret, profile, AFTER, FOR_REPORT);
 
 	describe_gaps(&caveats);
 	describe_warnings(&caveats);

@@ -4,7 +4,7 @@
 #include "core/analysis/account/single_requests.h"
 #include "render/render.h"
 
-/* "141 requests, 47 a second, took 235 ms on average: median ...". Adds nothing if there are none.
+/* "47 a second were answered. The median took 235 ms." Adds nothing if there are none.
  */
 void add_requests_summary(struct text *text, const struct analysis *analysis);
 
@@ -18,7 +18,7 @@ void add_request_part_name(struct text *text, const struct request_part *part);
 
 /* "Where a request's time goes", or the like for a job or for requests that hang. */
 const char *title_of_account(const struct account *account);
-/* "12:00:01.250 UTC, under checkout". */
+/* "12:00:01.250 UTC under checkout". */
 void add_arrival(struct text *text, const struct profile *profile,
 		 const struct single_request *request);
 /* "waiting for a lock in reserve". */

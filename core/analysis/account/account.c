@@ -424,7 +424,6 @@ static void add_calls(struct account *account, const struct details *details)
 	}
 }
 
-/* A job's one request is its run. With many threads, its parts are shares of their busy time. */
 /* The threads rest meanwhile. Not so during a call, which their event loop waits for too. */
 static void add_waits_of_main_task(struct account *account, const struct waits *tasks,
 				   enum side_index side)
@@ -439,6 +438,7 @@ static void add_waits_of_main_task(struct account *account, const struct waits *
 	}
 }
 
+/* A job's one request is its run. With many threads, its parts are shares of their busy time. */
 static void make_for_job(struct account *account, const struct waits *waits,
 			 const struct waits *tasks, enum side_index side)
 {

@@ -464,29 +464,27 @@ void findings_group(struct findings *findings_ret, const struct waits *waits, en
 	follow_holders(&gathering, &findings_ret->stalls);
 }
 
-size_t findings_place_of_site(const struct findings *findings, uint64_t site)
+static size_t place_among_first(const struct findings *findings, uint64_t site, size_t limit)
 {
 	uint64_t id = call_sites_finding(&findings->sites, site);
 
-	list_for_each(finding, &findings->stalls)
-		if (finding->id == id)
-			return finding - findings->stalls.at + 1;
+	for (size_t i = 0; id && i < MIN(findings->stalls.count, limit); i++)
+		if (findings->stalls.at[i].id == id)
+			return i + 1;
 	return 0;
+}
+
+size_t findings_place_of_site(const struct findings *findings, uint64_t site)
+{
+	return place_among_first(findings, site, SIZE_MAX);
 }
 
 void findings_number_waits(const struct findings *findings, struct waits *waits, bool of_tasks)
 {
 	const uint64_t *sites = of_tasks ? findings->sites.of_tasks : findings->sites.of_waits;
-	size_t marked = MIN(findings->stalls.count, MAX_MARKS);
 
-	for (size_t i = 0; sites && i < waits->list.count; i++) {
-		uint64_t id = call_sites_finding(&findings->sites, sites[i]);
-
-		waits->list.at[i].finding = 0;
-		for (size_t place = 0; id && place < marked; place++)
-			if (findings->stalls.at[place].id == id)
-				waits->list.at[i].finding = place + 1;
-	}
+	for (size_t i = 0; sites && i < waits->list.count; i++)
+		waits->list.at[i].finding = place_among_first(findings, sites[i], MAX_MARKS);
 }
 
 const struct account *findings_account(const struct findings *findings, uint32_t service_id)

@@ -100,8 +100,11 @@ bool wait_lasts_throughout(const struct waits *waits, const struct classified_st
 static int compare_at_one_node(const void *left, const void *right)
 {
 	const struct classified_stack *a = left, *b = right;
+	int by_origin = COMPARE(a->merged, b->merged) ?: COMPARE(a->side, b->side);
+	int by_class = COMPARE(a->kind, b->kind) ?: COMPARE(a->reason, b->reason);
+	int by_place = COMPARE(a->finding, b->finding) ?: COMPARE(a->first_detail, b->first_detail);
 
-	return COMPARE(a->merged, b->merged) ?: COMPARE(a->side, b->side) ?: COMPARE(a->kind, b->kind) ?: COMPARE(a->reason, b->reason) ?: COMPARE(a->weight, b->weight) ?: COMPARE(a->finding, b->finding) ?: COMPARE(a->first_detail, b->first_detail);
+	return by_origin ?: by_class ?: COMPARE(a->weight, b->weight) ?: by_place;
 }
 
 void waits_sort(struct waits *waits)
