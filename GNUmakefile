@@ -116,7 +116,7 @@ build/pprof.pb-c.c build/pprof.pb-c.h &: core/formats/pprof.proto
 
 # The compiler leaves generated headers out of its lists of dependencies.
 objects_of = $(foreach variant,release sanitized fuzzing,$(1:%=build/$(variant)/%.o))
-$(call objects_of,collect/backends/bpf/programs collect/backends/bpf/probes): build/offcpu.skel.h
+$(call objects_of,$(basename $(wildcard collect/backends/bpf/*.c))): build/offcpu.skel.h
 $(call objects_of,core/rules/active): build/rules.bundle
 $(call objects_of,collect/events/syscalls): build/syscall_list.h
 $(call objects_of,core/formats/read/pprof render/export/pprof): build/pprof.pb-c.h
