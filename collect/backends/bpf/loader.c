@@ -3,10 +3,13 @@
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "collect/backends/bpf/btf_subset.h"
 #include "collect/backends/bpf/loaded.h"
+#include "collect/backends/bpf/parallel_load.h"
 #include "collect/backends/bpf/senders.h"
 #include "collect/os/capabilities.h"
 #include "collect/symbols/kallsyms.h"
@@ -20,11 +23,17 @@ enum {
 };
 
 struct kernel_features {
+	struct btf *btf;
 	bool resume_tracepoint;
 	bool switch_has_state;
 	bool socket_tracepoints, lock_tracepoints;
 	struct address_range interrupt_code;
 };
+
+static void kernel_features_free(struct kernel_features *features)
+{
+	btf__free(features->btf);
+}
 
 /* libbpf's callback takes no context. */
 static struct {
@@ -74,6 +83,7 @@ static bool probe_kernel(struct kernel_features *features_ret, struct error *err
 	int handler = btf__find_by_name_kind(btf, "btf_trace_sched_switch", BTF_KIND_TYPEDEF);
 
 	*features_ret = (struct kernel_features){
+		.btf = btf,
 		.resume_tracepoint = btf__find_by_name_kind(btf, "btf_trace_sched_exit_tp",
 							    BTF_KIND_TYPEDEF) > 0,
 		.lock_tracepoints = btf__find_by_name_kind(btf, "btf_trace_flock_lock_inode",
@@ -90,7 +100,6 @@ static bool probe_kernel(struct kernel_features *features_ret, struct error *err
 		/* The context, preempt, previous, next, and then the state. */
 		features_ret->switch_has_state = btf_vlen(btf__type_by_id(btf, pointer->type)) >= 5;
 	}
-	btf__free(btf);
 	return true;
 }
 
@@ -210,6 +219,69 @@ static int list_targets(struct offcpu_bpf *bpf, const struct ids *ids, uint32_t 
 	return result;
 }
 
+static bool write_btf_subset(int fd, const struct btf *kernel, const struct offcpu_bpf *bpf)
+{
+	struct btf *subset = btf_subset(kernel, bpf_object__btf(bpf->obj));
+	uint32_t size = 0;
+	const void *bytes = subset ? btf__raw_data(subset, &size) : NULL;
+	bool is_written = bytes && write(fd, bytes, size) == (ssize_t)size;
+
+	btf__free(subset);
+	return is_written;
+}
+
+/* This and the next two return 0 or a negative errno. */
+static int load_quickly(struct programs *programs, const struct backend_input *backend_input,
+			const struct kernel_features *features)
+{
+	/* Unix sockets can be a module, and libbpf searches modules only on its own. */
+	if (btf__find_by_name_kind(features->btf, "unix_sock", BTF_KIND_STRUCT) < 0)
+		return -EOPNOTSUPP;
+
+	AUTO_CLOSE int subset = memfd_create("btf", MFD_CLOEXEC);
+
+	if (subset < 0)
+		return -errno;
+
+	AUTO_FREE char *path = format_string("/proc/self/fd/%d", subset);
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = path);
+
+	parallel_load_enable(true);
+	programs->bpf = offcpu_bpf__open_opts(&options);
+	if (!programs->bpf)
+		return -errno;
+	if (!write_btf_subset(subset, features->btf, programs->bpf))
+		return -EIO;
+	configure(programs->bpf, backend_input, features, programs->hook);
+	return parallel_load(programs->bpf->skeleton, features->btf);
+}
+
+static int load_plainly(struct programs *programs, const struct backend_input *backend_input,
+			const struct kernel_features *features)
+{
+	parallel_load_enable(false);
+	programs->bpf = offcpu_bpf__open();
+	if (!programs->bpf)
+		return -errno;
+	configure(programs->bpf, backend_input, features, programs->hook);
+	return offcpu_bpf__load(programs->bpf);
+}
+
+/* Where the quick way fails, libbpf on its own either succeeds or explains why not. */
+static int load(struct programs *programs, const struct backend_input *backend_input,
+		const struct kernel_features *features)
+{
+	int result = load_quickly(programs, backend_input, features);
+
+	note(backend_input->listener, NOTE_DEBUG, "loading in parallel: %s",
+	     result ? strerror(-result) : "done");
+	if (!result)
+		return 0;
+	offcpu_bpf__destroy(programs->bpf);
+	libbpf_log.verdict[0] = '\0';
+	return load_plainly(programs, backend_input, features);
+}
+
 /* Returns 0 or an errno. */
 static int try_hook(struct programs *programs, const struct backend_input *backend_input,
 		    const struct kernel_features *features)
@@ -223,15 +295,15 @@ static int try_hook(struct programs *programs, const struct backend_input *backe
 	     !kallsyms_find_function("finish_task_switch", function, sizeof(function))))
 		return EOPNOTSUPP;
 
-	struct offcpu_bpf *bpf = programs->bpf = offcpu_bpf__open();
+	int result = load(programs, backend_input, features);
+	struct offcpu_bpf *bpf = programs->bpf;
 
-	if (!bpf)
-		return errno;
-	configure(bpf, backend_input, features, programs->hook);
-	libbpf_log.verdict[0] = '\0';
-
-	int result = offcpu_bpf__load(bpf) ?: list_targets(bpf, &backend_input->targets->pids, 0) ?: list_targets(bpf, &backend_input->targets->tids, TARGET_THREAD) ?: offcpu_bpf__attach(bpf);
-
+	if (!result)
+		result = list_targets(bpf, &backend_input->targets->pids, 0);
+	if (!result)
+		result = list_targets(bpf, &backend_input->targets->tids, TARGET_THREAD);
+	if (!result)
+		result = offcpu_bpf__attach(bpf);
 	/* Without the tables, open waits only lack some kernel frames. */
 	if (!result)
 		bpf_prog_test_run_opts(
@@ -324,7 +396,7 @@ struct programs *programs_load(const struct backend_input *backend_input, struct
 {
 	const struct collect_options *options = backend_input->options;
 	const struct listener *listener = backend_input->listener;
-	struct kernel_features features;
+	CLEANUP(kernel_features_free) struct kernel_features features = {};
 	int code = 0;
 
 	libbpf_log.listener = listener;
