@@ -9,13 +9,9 @@
 
 #include "collect/backends/backend.h"
 #include "collect/os/clock.h"
+#include "collect/os/priority.h"
 #include "collect/targets/command.h"
 #include "core/profile/metrics.h"
-
-enum {
-	/* We must keep up with a target that has thousands of runnable threads. */
-	COLLECTOR_NICENESS = -15,
-};
 
 void session_free(struct session *session)
 {
@@ -31,6 +27,12 @@ void session_free(struct session *session)
 	event_plan_free(&session->plan);
 }
 
+/* The live view reads symbols as it goes, and would cause stalls of its own. */
+static bool changes_priority(const struct collect_options *options)
+{
+	return !options->live;
+}
+
 /* Comes after the command's fork, which keeps the old settings. Failure only lowers our limits. */
 static void take_resources(const struct collect_options *options)
 {
@@ -40,9 +42,8 @@ static void take_resources(const struct collect_options *options)
 		files.rlim_cur = files.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &files);
 	}
-	/* The live view reads symbols as it goes, and would cause stalls of its own. */
-	if (!options->live)
-		setpriority(PRIO_PROCESS, 0, COLLECTOR_NICENESS);
+	if (changes_priority(options))
+		priority_for_bulk_work();
 }
 
 /* A wrong name must not come to light only after the recording. */
@@ -117,6 +118,8 @@ static bool start(struct session *session, struct error *error)
 	struct recording_facts *facts = &session->facts;
 	uint64_t id = 0;
 
+	if (changes_priority(options))
+		priority_for_draining();
 	facts->unix_start_ns = clock_ns(CLOCK_REALTIME);
 	facts->own_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 	facts->start_ns = monotonic_ns();
@@ -218,6 +221,9 @@ struct command_outcome session_end_command(struct session *session)
 	struct command_outcome outcome =
 		command_end(&session->command, descendants.at, descendants.count);
 
+	/* Only building and drawing are left. */
+	if (changes_priority(session->options))
+		priority_for_bulk_work();
 	/* Ctrl-C reaches the command too, and that is no failure of its own. */
 	outcome.failed &= strcmp(session->facts.ended_by, "signal") != 0;
 	return outcome;
