@@ -90,12 +90,25 @@ static struct mapping *find_overlap(struct mapping *sorted, size_t count, struct
 		     : NULL;
 }
 
+/*
+ * Whether to keep what was found out about a mapping that is listed again. Anonymous code was
+ * checked against /proc/PID/maps, which takes milliseconds to read where there are many threads.
+ */
+static bool is_settled(const struct code_map *map, const struct mapping *mapping)
+{
+	if (!mapping->module)
+		return false;
+	if (mapping->module == map->anonymous)
+		return true;
+	return mapping->module->path[0] == '/' && !module_is_missing(mapping->module);
+}
+
 /* A record may hold only a part of the layout, so it replaces just what it overlaps. */
 void code_map_set_layout(struct code_map *map, const struct layout_record *record)
 {
 	struct process *process = process_for(map, record->pid);
 	struct mappings merged = {};
-	size_t count = 0;
+	size_t count = 0, unchanged = 0;
 
 	for (size_t i = 0; i < record->count; i++)
 		list_add(&merged, (struct mapping){ .kernel = record->mappings[i] });
@@ -107,17 +120,19 @@ void code_map_set_layout(struct code_map *map, const struct layout_record *recor
 	list_for_each(known, &process->mappings) {
 		struct mapping *fresh = find_overlap(merged.at, count, known->kernel);
 
-		if (!fresh)
+		if (!fresh) {
 			list_add(&merged, *known);
-		else if (!memcmp(&fresh->kernel, &known->kernel, sizeof(known->kernel)) &&
-			 known->module && known->module->path[0] == '/' &&
-			 !module_is_missing(known->module))
-			*fresh = *known;
+		} else if (!memcmp(&fresh->kernel, &known->kernel, sizeof(known->kernel))) {
+			unchanged++;
+			if (is_settled(map, known))
+				*fresh = *known;
+		}
 	}
 	list_sort(&merged, compare_mappings);
 	free(process->mappings.at);
 	process->mappings = merged;
-	process->areas_read_ns = 0;
+	if (unchanged < count)
+		process->areas_read_ns = 0;
 }
 
 /* A library can be unloaded at any time, and another take its place. One check lasts for a stack.
