@@ -60,7 +60,7 @@ endif
 OBJECTS := $(SOURCES:%.c=build/release/%.o)
 CHOICES := build/choices-$(or $(COLLECTOR),yes)-$(OTF2)-$(DECODER)
 
-GENERATED_HEADERS := build/offcpu.skel.h build/syscall_list.h build/pprof.pb-c.h
+GENERATED_HEADERS := build/offcpu.skel.h build/symbol.skel.h build/syscall_list.h build/pprof.pb-c.h
 
 .DELETE_ON_ERROR:
 .PHONY: all clean demo pictures
@@ -90,13 +90,15 @@ LTO := -flto
 build/release/render/flamegraph/templates.o build/release/core/rules/active.o: LTO :=
 
 # Older verifiers refuse a struct whose padding is not initialised, so the compiler fills it in.
-build/offcpu.bpf.o: $(wildcard bpf/*.[ch] bpf/*/*.h)
+build/offcpu.bpf.o build/symbol.bpf.o: build/%.o: bpf/%.c
 	@mkdir -p $(@D)
-	$(CLANG) $(BPF_FLAGS) -O2 -g -ftrivial-auto-var-init=pattern -Wall $(if $(WERROR),-Werror) -c -o $@.full bpf/offcpu.bpf.c
+	$(CLANG) $(BPF_FLAGS) -O2 -g -ftrivial-auto-var-init=pattern -Wall $(if $(WERROR),-Werror) -c -o $@.full $<
 	$(BPFTOOL) gen object $@ $@.full
 
-build/offcpu.skel.h: build/offcpu.bpf.o
-	$(BPFTOOL) gen skeleton $< name offcpu_bpf > $@
+build/offcpu.bpf.o: $(wildcard bpf/*.h bpf/*/*.h)
+
+build/%.skel.h: build/%.bpf.o
+	$(BPFTOOL) gen skeleton $< name $*_bpf > $@
 
 include templates/scripts.mk
 
@@ -117,6 +119,7 @@ build/pprof.pb-c.c build/pprof.pb-c.h &: core/formats/pprof.proto
 # The compiler leaves generated headers out of its lists of dependencies.
 objects_of = $(foreach variant,release sanitized fuzzing,$(1:%=build/$(variant)/%.o))
 $(call objects_of,$(basename $(wildcard collect/backends/bpf/*.c))): build/offcpu.skel.h
+$(call objects_of,collect/symbols/kernel_lookup): build/symbol.skel.h
 $(call objects_of,core/rules/active): build/rules.bundle
 $(call objects_of,collect/events/syscalls): build/syscall_list.h
 $(call objects_of,core/formats/read/pprof render/export/pprof): build/pprof.pb-c.h

@@ -7,7 +7,11 @@ enum {
 		32, /* room for the padding before a function, which has a symbol of its own */
 	/* The list has no sizes. No function is this long, so a wider gap is not code. */
 	MAX_FUNCTION_BYTES = 1 << 17,
+	/* The list can begin with some per-CPU variables, of which the first are at address 0. */
+	LINES_TO_AN_ADDRESS = 16,
 };
+
+#define RUNNING_KERNEL "/proc/kallsyms"
 
 static int compare_symbols(const void *left, const void *right)
 {
@@ -45,13 +49,41 @@ void kallsyms_read(struct kallsyms *kallsyms, const char *path)
 	list_sort(&kallsyms->symbols, compare_symbols);
 }
 
+static bool shows_addresses(void)
+{
+	AUTO_FCLOSE FILE *file = fopen(RUNNING_KERNEL, "re");
+	char line[1024];
+
+	for (int i = 0; file && i < LINES_TO_AN_ADDRESS && fgets(line, sizeof(line), file); i++)
+		if (strtoull(line, NULL, 16))
+			return true;
+	return false;
+}
+
+/* A lookup would work where the kernel hides its addresses too, but that is the host's choice. */
+void kallsyms_open(struct kallsyms *kallsyms)
+{
+	if (shows_addresses())
+		kallsyms->lookup = kernel_lookup_new();
+	if (!kallsyms->lookup)
+		kallsyms_read(kallsyms, RUNNING_KERNEL);
+}
+
 void kallsyms_free(struct kallsyms *kallsyms)
 {
+	kernel_lookup_free(kallsyms->lookup);
 	free(kallsyms->symbols.at);
 	text_free(&kallsyms->names);
 }
 
-const char *kallsyms_name(const struct kallsyms *kallsyms, uint64_t address, uint64_t *start_ret)
+/* Such a name can share its address with a function. */
+static bool marks_section(const char *name)
+{
+	return ends_with(name, "_text_start");
+}
+
+static const char *listed_name(const struct kallsyms *kallsyms, uint64_t address,
+			       uint64_t *start_ret)
 {
 	const struct kernel_symbol *symbols = kallsyms->symbols.at;
 	size_t low = 0, high = kallsyms->symbols.count;
@@ -73,11 +105,28 @@ const char *kallsyms_name(const struct kallsyms *kallsyms, uint64_t address, uin
 
 	while (first && symbols[first - 1].start == symbols[first].start)
 		first--;
-	while (first + 1 < low &&
-	       ends_with(kallsyms->names.at + symbols[first].name, "_text_start"))
+	while (first + 1 < low && marks_section(kallsyms->names.at + symbols[first].name))
 		first++;
 	*start_ret = symbols[first].start;
 	return kallsyms->names.at + symbols[first].name;
+}
+
+const char *kallsyms_name(struct kallsyms *kallsyms, uint64_t address, uint64_t *start_ret)
+{
+	if (kallsyms->lookup) {
+		uint64_t offset = 0;
+		const char *name = kernel_lookup_name(kallsyms->lookup, address, &offset);
+
+		if (name && !marks_section(name) && offset <= MAX_FUNCTION_BYTES) {
+			*start_ret = address - offset;
+			return name;
+		}
+		/* Only the list has a function's other names, and the trampolines of ftrace. */
+		kernel_lookup_free(kallsyms->lookup);
+		kallsyms->lookup = NULL;
+		kallsyms_read(kallsyms, RUNNING_KERNEL);
+	}
+	return listed_name(kallsyms, address, start_ret);
 }
 
 struct address_range kallsyms_range(const struct kallsyms *kallsyms, const char *patterns)
@@ -100,7 +149,7 @@ struct address_range kallsyms_range(const struct kallsyms *kallsyms, const char 
 
 const char *kallsyms_find_function(const char *name, char *found_ret, size_t size)
 {
-	AUTO_FCLOSE FILE *file = fopen("/proc/kallsyms", "re");
+	AUTO_FCLOSE FILE *file = fopen(RUNNING_KERNEL, "re");
 	char line[1024];
 
 	while (file && fgets(line, sizeof(line), file)) {

@@ -1,6 +1,7 @@
 /* The names of the kernel's functions, those of its modules included. */
 #pragma once
 
+#include "collect/symbols/kernel_lookup.h"
 #include "core/util/text.h"
 
 struct kernel_symbol {
@@ -13,13 +14,21 @@ struct kernel_symbol {
 struct kallsyms {
 	LIST(struct kernel_symbol) symbols;
 	struct text names;
+	struct kernel_lookup *lookup; /* if there is one, it stands in for the list */
 };
 
 void kallsyms_read(struct kallsyms *kallsyms, const char *path);
+/* For kallsyms_name() alone, on the running kernel. Reads the whole list only if it must. */
+void kallsyms_open(struct kallsyms *kallsyms);
 void kallsyms_free(struct kallsyms *kallsyms);
 
-/* NULL for an address in no function. */
-const char *kallsyms_name(const struct kallsyms *kallsyms, uint64_t address, uint64_t *start_ret);
+static inline bool kallsyms_has_names(const struct kallsyms *kallsyms)
+{
+	return kallsyms->lookup || kallsyms->symbols.count;
+}
+
+/* NULL for an address in no function. The name is valid until the next call. */
+const char *kallsyms_name(struct kallsyms *kallsyms, uint64_t address, uint64_t *start_ret);
 
 struct address_range {
 	uint64_t start, end;
