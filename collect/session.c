@@ -174,7 +174,7 @@ bool session_start(struct session *session, struct error *error)
 	return prepare(session, error) && start(session, error);
 }
 
-const char *session_run(struct session *session, uint64_t until_ns, int fd)
+static const char *keep_recording(struct session *session, uint64_t until_ns, int fd)
 {
 	uint64_t end = session->facts.end_ns;
 	struct signalfd_siginfo signal;
@@ -208,6 +208,17 @@ const char *session_run(struct session *session, uint64_t until_ns, int fd)
 	}
 }
 
+const char *session_run(struct session *session, uint64_t until_ns, int fd)
+{
+	const char *ended_by = keep_recording(session, until_ns, fd);
+
+	/* Little reaches the ring from here on, and unwinding thousands of open waits takes long.
+	 */
+	if (ended_by && changes_priority(session->options))
+		priority_for_bulk_work();
+	return ended_by;
+}
+
 struct command_outcome session_end_command(struct session *session)
 {
 	AUTO_FREE LIST(pid_t) descendants = {};
@@ -221,9 +232,6 @@ struct command_outcome session_end_command(struct session *session)
 	struct command_outcome outcome =
 		command_end(&session->command, descendants.at, descendants.count);
 
-	/* Only building and drawing are left. */
-	if (changes_priority(session->options))
-		priority_for_bulk_work();
 	/* Ctrl-C reaches the command too, and that is no failure of its own. */
 	outcome.failed &= strcmp(session->facts.ended_by, "signal") != 0;
 	return outcome;
