@@ -119,11 +119,20 @@ OPTION(set_window)
 	       expected("give seconds, or a length such as 2m; 0 keeps all");
 }
 
-OPTION(set_time)
+OPTION(set_range_start)
 {
-	uint64_t *ns = field_of(settings, option);
-	return (parse_time(value, NS_PER_S, ns) && (*ns || ns == &settings->waits.range.start)) ||
-	       expected("give a time from the start of the recording, such as 12.5 or 800ms");
+	struct time_bounds *range = &settings->waits.range;
+
+	return time_bound_parse(value, &range->start, &range->start_origin, error);
+}
+
+OPTION(set_range_end)
+{
+	struct time_bounds *range = &settings->waits.range;
+
+	if (!time_bound_parse(value, &range->end, &range->end_origin, error))
+		return false;
+	return range_has_end(*range) || expected("give a time after the start of the recording");
 }
 
 OPTION(set_slow_limit)
@@ -413,8 +422,8 @@ const struct option_spec option_specs[] = {
 
 	{ GROUP_SELECT, 0, "label", "TEXT", "where the recording, or each file after this, is from", set_string, FIELD(collect.label) },
 	{ GROUP_SELECT, 0, "metric", "NAME", "draw or fold this one: read-bytes, futex-time, ...", set_string, FIELD(collect.metric) },
-	{ GROUP_SELECT, 0, "from", "TIME", "keep what came after this, given a timeline", set_time, FIELD(waits.range.start) },
-	{ GROUP_SELECT, 0, "to", "TIME", "keep what came before this", set_time, FIELD(waits.range.end) },
+	{ GROUP_SELECT, 0, "from", "TIME", "keep what came after 12.5 (s), 14:03 or 2026-12-25T14:03 (UTC)", set_range_start },
+	{ GROUP_SELECT, 0, "to", "TIME", "and before this; without a timeline, whole intervals", set_range_end },
 	{ GROUP_SELECT, 0, "slower-than", "TIME", "keep the waits of requests this slow: 50ms, p99", set_slow_limit },
 	{ GROUP_SELECT, 0, "idle", "MODE", "split (default), show in one graph, or hide", set_idle },
 	{ GROUP_SELECT, 0, "idle-pattern", "REGEX", "count stacks with such a frame as idle", add_pattern, FIELD(waits.idle) },

@@ -6,7 +6,6 @@
 #include "cli/messages.h"
 #include "cli/options.h"
 #include "core/analysis/select/range.h"
-#include "core/analysis/select/slower_than.h"
 
 enum {
 	DEFAULT_THRESHOLD_NS = 5 * NS_PER_MS,
@@ -108,13 +107,12 @@ static bool check_combination(const struct settings *settings, struct error *err
 	if (collect->max_ns && collect->min_ns > collect->max_ns)
 		return fail_as(error, ERROR_USAGE,
 			       "-m is above -M, so no wait would be kept; swap them");
-	if (settings->waits.range.end && settings->waits.range.start >= settings->waits.range.end)
+	if (time_bounds_are_reversed(settings->waits.range))
 		return fail_as(error, ERROR_USAGE,
 			       "--from is not before --to, so no time would be kept; swap them");
-	if (range_is_set(settings->waits.range) && slow_limit_is_set(settings->waits.slower_than))
-		return fail_as(
-			error, ERROR_USAGE,
-			"requests are not kept by their time of day; give either --slower-than, or --from and --to");
+	/* Of files, it is not yet known whether the range cuts a timeline. */
+	if (collect->timeline && !range_check_options(&settings->waits, error))
+		return false;
 	if (collect->timeline && collect->summary)
 		return fail_as(error, ERROR_USAGE,
 			       "--summary keeps no wait events; give either it or --timeline");

@@ -28,6 +28,8 @@ bool analysis_select(struct waits *waits_ret, struct profile **whole, const char
 	bool is_range = range_is_set(options->range),
 	     is_tail = slow_limit_is_set(options->slower_than);
 
+	if (!range_check_options(options, error))
+		return false;
 	if (metric && !metric_select(whole, metric, error))
 		return false;
 

@@ -1,35 +1,53 @@
 #include "core/analysis/select/range.h"
 
+#include "core/analysis/select/slower_than.h"
 #include "core/profile/timeline.h"
 
-bool range_check(const struct profile *profile, struct time_range range, struct error *error)
+/* The range as offsets into the timeline. */
+static bool find_offsets(const struct details *details, struct time_bounds bounds,
+			 struct time_range *offsets_ret, struct error *error)
 {
+	struct time_range span = { timeline_start_ns(details) }, range;
+
+	list_for_each(recording, &details->recordings)
+		if (recording->timeline.present)
+			span.end = MAX(span.end, recording_end_ns(recording));
+	if (!time_bounds_resolve(bounds, span, &range, error))
+		return false;
+	*offsets_ret = (struct time_range){ range.start - MIN(range.start, span.start),
+					    range.end - span.start };
+	return true;
+}
+
+bool range_check(const struct profile *profile, struct time_bounds bounds, struct error *error)
+{
+	struct time_range offsets;
+
 	if (!require_timeline(profile, "a range", error))
 		return false;
-	for (enum side_index side = 0; side < profile_side_count(profile); side++) {
-		const struct details *details = &profile->sides[side].details;
-		uint64_t start_ns = timeline_start_ns(details), end = 0;
-		list_for_each(recording, &details->recordings)
-			end = MAX(end,
-				  recording_offset_from(details, recording->id ?: "", start_ns) +
-					  recording->duration_ns);
-		if (range.start >= end)
-			return fail(
-				error,
-				"--from is past the end of the recording, which is %s long; give an earlier time",
-				format_time((double)end).text);
-	}
+	for (enum side_index side = 0; side < profile_side_count(profile); side++)
+		if (!find_offsets(&profile->sides[side].details, bounds, &offsets, error))
+			return false;
 	return true;
+}
+
+bool range_check_options(const struct wait_options *options, struct error *error)
+{
+	if (!range_is_set(options->range) || !slow_limit_is_set(options->slower_than))
+		return true;
+	return fail_as(
+		error, ERROR_USAGE,
+		"requests are not kept by their time of day; give either --slower-than, or --from and --to");
 }
 
 /* As the recording with this id counts time. */
 static struct time_range own_range(const struct details *details, const char *id, uint64_t start_ns,
 				   struct time_range range)
 {
-	uint64_t offset = recording_offset_from(details, id, start_ns),
-		 end = range.end ?: UINT64_MAX;
+	uint64_t offset = recording_offset_from(details, id, start_ns);
+
 	return (struct time_range){ range.start - MIN(range.start, offset),
-				    end - MIN(end, offset) };
+				    range.end - MIN(range.end, offset) };
 }
 
 /* Returns the time that is left. */
@@ -118,9 +136,15 @@ static void narrow_side(struct waits *waits, enum side_index index, struct time_
 	narrow_recordings(details, range, left_out_ns);
 }
 
-void range_narrow(struct waits *waits, struct time_range range)
+void range_narrow(struct waits *waits, struct time_bounds bounds)
 {
-	for (enum side_index side = 0; side < profile_side_count(waits->profile); side++)
-		narrow_side(waits, side, range);
+	for (enum side_index side = 0; side < profile_side_count(waits->profile); side++) {
+		struct time_range offsets = {};
+		struct error error;
+
+		/* It fails only for a metric that has no timeline, of which nothing is kept. */
+		find_offsets(&waits->profile->sides[side].details, bounds, &offsets, &error);
+		narrow_side(waits, side, offsets);
+	}
 	waits_weigh_by_details(waits);
 }

@@ -3,6 +3,7 @@
 
 #include "core/analysis/select/main_metric.h"
 #include "core/analysis/select/pattern.h"
+#include "core/analysis/select/time_bounds.h"
 #include "core/analysis/select/verdict.h"
 #include "core/rules/stack_shape.h"
 
@@ -55,16 +56,11 @@ struct slow_limit {
 	double quantile;
 };
 
-static inline bool range_is_set(struct time_range range)
-{
-	return range.start || range.end;
-}
-
 struct wait_options {
 	bool are_waits;		     /* even if the stacks do not look it */
 	const char *unit;	     /* overrides the profile's */
 	struct patterns idle, stall; /* override the guess */
-	struct time_range range;     /* in nanoseconds; an end of 0 is the recording's */
+	struct time_bounds range;    /* cuts a timeline */
 	struct slow_limit slower_than;
 };
 
