@@ -26,8 +26,13 @@ int run_record(const struct command_spec *command, struct settings *settings);
 int run_continuously(struct settings *settings);
 int run_render(const struct command_spec *command, struct settings *settings);
 
-/* Sums some of the settings' inputs: files, folders of them, or "-" for standard input. */
+/*
+ * Sums some of the settings' inputs: files, folders of them, or "-" for standard input. Where the
+ * range chooses whole recordings, that is done here; `range` is left as what is still to be cut.
+ * The history may be NULL, and stays empty unless there are intervals to compare.
+ */
 struct profile *read_inputs(size_t first, size_t count, struct settings *settings,
+			    struct time_bounds *range, struct history *history,
 			    struct error *error);
 
 /* Picks the metric, classifies and filters it, and writes every output. Returns the exit status. */
@@ -35,9 +40,9 @@ int deliver(struct profile **whole, struct settings *settings, struct outputs *o
 	    bool with_summary);
 /* The same in two steps. The first may put another metric in the profile's place. */
 bool select_waits(struct waits *waits_ret, struct profile **whole, const struct settings *settings,
-		  struct error *error);
-int deliver_waits(struct waits *waits, struct settings *settings, struct outputs *outputs,
-		  bool with_summary);
+		  const struct wait_options *options, struct error *error);
+int deliver_waits(struct waits *waits, const struct history *history, struct settings *settings,
+		  struct outputs *outputs, bool with_summary);
 
 bool asks_about_events(const struct settings *settings);
 int tell_about_events(const struct settings *settings);

@@ -87,9 +87,9 @@ static void free_metric_analyses(struct analysis *analysis, struct metric_analys
 }
 
 bool select_waits(struct waits *waits_ret, struct profile **whole, const struct settings *settings,
-		  struct error *error)
+		  const struct wait_options *options, struct error *error)
 {
-	return analysis_select(waits_ret, whole, settings->collect.metric, &settings->waits,
+	return analysis_select(waits_ret, whole, settings->collect.metric, options,
 			       &settings->listener, error);
 }
 
@@ -118,8 +118,8 @@ static int write_analysis(struct analysis *analysis, struct waits *waits, struct
 	return status ?: gate_status;
 }
 
-int deliver_waits(struct waits *waits, struct settings *settings, struct outputs *outputs,
-		  bool with_summary)
+int deliver_waits(struct waits *waits, const struct history *history, struct settings *settings,
+		  struct outputs *outputs, bool with_summary)
 {
 	bool had_waits = waits->list.count;
 	AUTO_PROFILE struct profile *filtered = analysis_filter(waits, &settings->filter);
@@ -135,6 +135,7 @@ int deliver_waits(struct waits *waits, struct settings *settings, struct outputs
 				     .scale = scale_for(waits, &settings->scale),
 				     .findings.totals = waits_totals(waits),
 				     .verdict = settings->gate.is_set ? &verdict : NULL,
+				     .history = history,
 				     .options = &settings->draw,
 				     .listener = &settings->listener };
 
@@ -163,7 +164,7 @@ int deliver(struct profile **whole, struct settings *settings, struct outputs *o
 	AUTO_WAITS struct waits waits = {};
 	struct error error;
 
-	return select_waits(&waits, whole, settings, &error)
-		       ? deliver_waits(&waits, settings, outputs, with_summary)
+	return select_waits(&waits, whole, settings, &settings->waits, &error)
+		       ? deliver_waits(&waits, NULL, settings, outputs, with_summary)
 		       : report_error(&error);
 }

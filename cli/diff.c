@@ -4,11 +4,12 @@
 #include "cli/messages.h"
 
 static bool select_side(struct waits *waits_ret, struct profile **profile, const char *name,
-			const struct settings *settings, struct error *error)
+			const struct settings *settings, const struct wait_options *options,
+			struct error *error)
 {
 	struct error cause;
 
-	return select_waits(waits_ret, profile, settings, &cause) ||
+	return select_waits(waits_ret, profile, settings, options, &cause) ||
 	       fail(error, "%s: %s", name, cause.text);
 }
 
@@ -19,10 +20,12 @@ static bool may_hold_waits(const struct profile *profile)
 
 /* Each side is judged alone, so that its verdicts do not depend on the other file. */
 static struct profile *read_both(struct waits *both_ret, struct settings *settings,
-				 struct error *error)
+				 struct wait_options *options, struct error *error)
 {
-	AUTO_PROFILE struct profile *before = read_inputs(0, 1, settings, error);
-	AUTO_PROFILE struct profile *after = before ? read_inputs(1, 1, settings, error) : NULL;
+	AUTO_PROFILE struct profile *before =
+		read_inputs(0, 1, settings, &options[BEFORE].range, NULL, error);
+	AUTO_PROFILE struct profile *after =
+		before ? read_inputs(1, 1, settings, &options[AFTER].range, NULL, error) : NULL;
 	AUTO_WAITS struct waits earlier = {};
 	AUTO_WAITS struct waits later = {};
 
@@ -30,11 +33,12 @@ static struct profile *read_both(struct waits *both_ret, struct settings *settin
 		return NULL;
 	/* A file without details is known to hold waits only by its leaves, which a fix may remove.
 	 */
-	settings->waits.are_waits = !settings->collect.metric && may_hold_waits(before) &&
-				    may_hold_waits(after) &&
-				    (profile_is_off_cpu(before) || profile_is_off_cpu(after));
-	if (!select_side(&earlier, &before, "BEFORE", settings, error) ||
-	    !select_side(&later, &after, "AFTER", settings, error))
+	options[AFTER].are_waits = !settings->collect.metric && may_hold_waits(before) &&
+				   may_hold_waits(after) &&
+				   (profile_is_off_cpu(before) || profile_is_off_cpu(after));
+	options[BEFORE].are_waits = options[AFTER].are_waits;
+	if (!select_side(&earlier, &before, "BEFORE", settings, &options[BEFORE], error) ||
+	    !select_side(&later, &after, "AFTER", settings, &options[AFTER], error))
 		return NULL;
 	return compare_waits(both_ret, &earlier, &later, &settings->listener, error);
 }
@@ -53,10 +57,12 @@ static int run_diff(const struct command_spec *command, struct settings *setting
 	if (!outputs_open(&outputs, settings, command->default_format, &error))
 		return report_error(&error);
 
+	/* A time of day is another instant on each side. */
+	struct wait_options options[SIDE_COUNT] = { settings->waits, settings->waits };
 	AUTO_WAITS struct waits waits = {};
-	AUTO_PROFILE struct profile *both = read_both(&waits, settings, &error);
+	AUTO_PROFILE struct profile *both = read_both(&waits, settings, options, &error);
 
-	return both ? deliver_waits(&waits, settings, &outputs, false) : report_error(&error);
+	return both ? deliver_waits(&waits, NULL, settings, &outputs, false) : report_error(&error);
 }
 
 const struct command_spec diff_command = {

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/history.h"
 #include "cli/messages.h"
 
 int run_render(const struct command_spec *command, struct settings *settings)
@@ -18,10 +19,16 @@ int run_render(const struct command_spec *command, struct settings *settings)
 	if (!outputs_open(&outputs, settings, command->default_format, &error))
 		return report_error(&error);
 
+	CLEANUP(history_free) struct history history = {};
 	AUTO_PROFILE struct profile *profile =
-		read_inputs(0, settings->inputs.count, settings, &error);
+		read_inputs(0, settings->inputs.count, settings, &settings->waits.range,
+			    needs_history(settings, &outputs) ? &history : NULL, &error);
+	AUTO_WAITS struct waits waits = {};
 
-	return profile ? deliver(&profile, settings, &outputs, false) : report_error(&error);
+	if (!profile || !select_waits(&waits, &profile, settings, &settings->waits, &error))
+		return report_error(&error);
+	return deliver_waits(&waits, history.intervals.count ? &history : NULL, settings, &outputs,
+			     false);
 }
 
 const struct command_spec render_command = {

@@ -29,11 +29,14 @@ struct draw_options {
 struct draw_options draw_options_default(void);
 void draw_options_free(struct draw_options *options);
 
+struct history;
+
 struct analysis {
 	const struct waits *waits;
 	struct scale scale;
 	struct findings findings;
 	const struct verdict *verdict; /* or NULL */
+	const struct history *history; /* of two intervals or more; or NULL */
 	struct draw_options *options;
 	const struct listener *listener;
 

@@ -14,7 +14,7 @@ export function makeSortable(table) {
 						? "ascending"
 						: "descending";
 			const compare = (/** @type {HTMLElement} */ a, /** @type {HTMLElement} */ b) =>
-				column
+				a.dataset.value
 					? Number(a.dataset.value) - Number(b.dataset.value)
 					: (a.textContent ?? "").localeCompare(b.textContent ?? "");
 			const rows = [...table.tBodies[0].rows].sort(

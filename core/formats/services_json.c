@@ -18,11 +18,9 @@ void set_service_id(json_t *object, const char *key, uint32_t id)
 bool read_service_detail(const struct detail_input *input)
 {
 	const json_t *object = input->object, *pid, *session;
-	AUTO_FREE char *program = printable_copy(json_string_at(object, "program") ?: "");
 	size_t index;
 	struct service service = {
 		.id = service_id_at(object, "service"),
-		.program = program,
 		.is_job = json_is_true(json_at(object, "job")),
 		.workers = json_count_at(object, "workers"),
 		.running_ns = json_count_at(object, "running_ns"),
@@ -40,16 +38,16 @@ bool read_service_detail(const struct detail_input *input)
 
 	if (!service.id)
 		return keep_unknown_detail(input);
+	service.program = printable_copy(json_string_at(object, "program") ?: "");
 	json_array_foreach(json_at(object, "pids"), index, pid)
 		service_add_pid(&service, json_count_value(pid));
-	services_add(&input->details->services, &service);
-	free(service.pids.at);
 	json_array_foreach(json_at(object, "sessions"), index, session)
-		service_add_session(
-			(struct service *)services_find(&input->details->services, service.id),
-			(struct client_session){
-				(char *)json_string_at(session, "client"),
-				(char *)json_string_at(session, "in_transaction") });
+		service_add_session(&service,
+				    (struct client_session){
+					    (char *)json_string_at(session, "client"),
+					    (char *)json_string_at(session, "in_transaction") });
+	details_add_service(input->details, json_string_at(object, "id") ?: "", &service);
+	service_free(&service);
 	return true;
 }
 

@@ -17,6 +17,13 @@ void details_drop_threads(struct details *details)
 	hashmap_free(&details->known_threads);
 }
 
+void details_drop_services_by_recording(struct details *details)
+{
+	list_for_each(services, &details->services_by_recording)
+		services_free(services);
+	details->services_by_recording.count = 0;
+}
+
 void details_free(struct details *details)
 {
 	list_for_each(detail, &details->stacks)
@@ -28,6 +35,8 @@ void details_free(struct details *details)
 	free(details->threads.at);
 	frame_infos_free(&details->frames);
 	services_free(&details->services);
+	details_drop_services_by_recording(details);
+	free(details->services_by_recording.at);
 	endpoints_free(&details->endpoints);
 	endpoints_free(&details->endpoints_by_recording);
 	kept_requests_free(&details->kept_requests);
@@ -88,6 +97,26 @@ void details_add_stack(struct details *details, const char *id, struct stack_det
 	list_add(&details->stacks, detail);
 }
 
+void details_add_service(struct details *details, const char *id, const struct service *service)
+{
+	uint32_t number = names_add(&details->ids, slice_of(id));
+
+	while (details->services_by_recording.count <= number)
+		list_add(&details->services_by_recording, (struct services){});
+	services_add(&details->services_by_recording.at[number], service);
+	services_add(&details->services, service);
+}
+
+const struct services *details_services_of(const struct details *details, const char *id)
+{
+	uint32_t number = names_find(&details->ids, slice_of(id));
+
+	if (!number || number >= details->services_by_recording.count ||
+	    !details->services_by_recording.at[number].count)
+		return NULL;
+	return &details->services_by_recording.at[number];
+}
+
 void details_add_endpoint(struct details *details, const char *id, struct endpoint endpoint)
 {
 	endpoint.recording = names_add(&details->ids, slice_of(id));
@@ -136,6 +165,7 @@ void details_copy_objects(struct details *into, const struct details *from)
 	list_for_each(service, &from->services)
 		services_add(&into->services, service);
 	frame_infos_merge(&into->frames, &from->frames);
+	into->selection = from->selection;
 	list_for_each(endpoint, &from->endpoints_by_recording)
 		details_add_endpoint(into, names_text(&from->ids, endpoint->recording), *endpoint);
 	list_for_each(request, &from->kept_requests)

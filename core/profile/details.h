@@ -43,6 +43,12 @@ struct time_range {
 	uint64_t start, end;
 };
 
+/* What --from and --to chose, among recordings that have no timeline. No file has it. */
+struct selection {
+	struct time_range range; /* Unix time; an open range has 0 or UINT64_MAX */
+	uint64_t kept, total;	 /* recordings; 0 if nothing was chosen */
+};
+
 struct details {
 	struct names ids;
 	LIST(struct stack_detail) stacks;
@@ -50,10 +56,13 @@ struct details {
 	LIST(struct thread_detail) threads;
 	struct frame_infos frames;
 	struct services services;
+	LIST(struct services)
+	services_by_recording;	    /* as they were read, by the number of the id */
 	struct endpoints endpoints; /* the sums of the next, by role and name */
 	struct endpoints endpoints_by_recording;
 	struct kept_requests kept_requests;
 	struct names others; /* details of unknown types, as JSON text */
+	struct selection selection;
 	struct hashmap recording_of_hash, recording_of_id, known_threads;
 };
 
@@ -66,12 +75,14 @@ struct details {
 void details_free(struct details *details);
 void details_drop_recordings(struct details *details);
 void details_drop_threads(struct details *details);
+void details_drop_services_by_recording(struct details *details);
 
 /* These take ownership. A repeat of a recording or of a thread is dropped. */
 void details_add_recording(struct details *details, struct recording recording);
 void details_add_thread(struct details *details, struct thread_detail thread);
 void details_add_stack(struct details *details, const char *id, struct stack_detail detail);
-/* This one copies. */
+/* These copy. */
+void details_add_service(struct details *details, const char *id, const struct service *service);
 void details_add_endpoint(struct details *details, const char *id, struct endpoint endpoint);
 /* The sum of all served ports, for the caller to free. Totals cannot be cut to a range of time, so
  * there it is empty. */
@@ -88,6 +99,15 @@ void details_tidy(struct details *details);
 
 /* The first with this id, or NULL. */
 const struct recording *details_recording(const struct details *details, const char *id);
+
+/* NULL if no service was read with this id. */
+const struct services *details_services_of(const struct details *details, const char *id);
+
+/* The same for the intervals of one target on one machine. */
+static inline uint64_t recording_series(const struct recording *recording)
+{
+	return hash_string(hash_string(FNV_START, recording->label), recording->target);
+}
 
 /* Where a frame comes from. The frame is its whole text, with any suffix. See frame_info.h. */
 void details_set_frame_info(struct details *details, struct slice frame, struct frame_info info);

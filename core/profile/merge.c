@@ -2,7 +2,8 @@
 
 enum {
 	MAX_KEPT_THREADS = 64,
-	MAX_KEPT_CAUSES = 12, /* of each kind */
+	MAX_KEPT_CAUSES = 12,	    /* of each kind */
+	MAX_RECORDINGS_APART = 100, /* of one label: every output carries them all */
 };
 
 void profile_label_recordings(struct profile *profile, size_t first, const char *label)
@@ -44,7 +45,12 @@ const char *label_of_recording(const struct details *details, const char *id)
 	return recording ? recording->label : NULL;
 }
 
-static char *merged_id(const char *label)
+bool is_merged_id(const char *id)
+{
+	return !strcmp(id, MERGED_ID) || starts_with(id, MERGED_ID ":");
+}
+
+char *merged_id(const char *label)
 {
 	AUTO_FREE char *id = format_string(MERGED_ID "%s%.200s", label ? ":" : "", label ?: "");
 
@@ -77,6 +83,7 @@ static void merge_stacks_and_endpoints(struct details *details)
 			merged_id(label_of_recording(details, names_text(&details->ids, id)));
 		new_id[id] = names_add(&ids, slice_of(merged));
 	}
+	details_drop_services_by_recording(details);
 	names_free(&details->ids);
 	details->ids = ids;
 	list_for_each(endpoint, &endpoints)
@@ -133,6 +140,69 @@ void profile_merge_recordings(struct profile *profile)
 	merge(profile);
 	list_for_each(metric, &profile->metrics)
 		merge(*metric);
+}
+
+/* Takes the recordings of one label, in order of time. The last one keeps the true end. */
+static void close_gaps_of_label(struct details *into, const struct recording *recordings,
+				size_t count)
+{
+	struct recording sum = recording_copy(&recordings[0]);
+
+	for (size_t i = 1; i < count; i++) {
+		struct recording moved = recordings[i];
+		bool closes = count > MAX_RECORDINGS_APART && i + 1 < count;
+
+		moved.start_ns = MIN(moved.start_ns, recording_end_ns(&sum));
+		if (closes && recording_merge(&sum, &moved))
+			continue;
+		details_add_recording(into, sum);
+		sum = recording_copy(&recordings[i]);
+	}
+	details_add_recording(into, sum);
+}
+
+static void close_gaps(struct details *details)
+{
+	CLEANUP(details_free) struct details apart = {};
+
+	if (details->recordings.count <= MAX_RECORDINGS_APART)
+		return;
+	apart.recordings = details->recordings;
+	memset(&details->recordings, 0, sizeof(details->recordings));
+	details_drop_recordings(details);
+
+	const struct recording *recordings = apart.recordings.at;
+
+	for (size_t start = 0, end = 0; start < apart.recordings.count; start = end) {
+		while (end < apart.recordings.count &&
+		       !strcmp(recordings[end].label ?: "", recordings[start].label ?: ""))
+			end++;
+		close_gaps_of_label(details, &recordings[start], end - start);
+	}
+}
+
+void profile_close_gaps(struct profile *profile)
+{
+	close_gaps(&profile->sides[AFTER].details);
+	list_for_each(metric, &profile->metrics)
+		close_gaps(&(*metric)->sides[AFTER].details);
+}
+
+uint64_t count_unserved_clients(const struct details *details)
+{
+	AUTO_HASHMAP struct hashmap most_of_series = {};
+	uint64_t count = 0;
+
+	list_for_each(recording, &details->recordings) {
+		uint32_t most = hashmap_get(&most_of_series, recording_series(recording));
+		uint32_t clients = MIN(recording->work.unserved_clients, UINT32_MAX);
+
+		if (clients > most) {
+			count += clients - most;
+			hashmap_set(&most_of_series, recording_series(recording), clients);
+		}
+	}
+	return count;
 }
 
 /* Labels tell machines apart, whose thread ids may be the same. */

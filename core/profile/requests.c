@@ -22,6 +22,8 @@ const struct endpoint_key endpoint_keys[] = {
 	KEY(total_ns),
 	KEY(open),
 	KEY(open_ns),
+	KEY(continued),
+	KEY(continued_ns),
 	KEY(queued_ns),
 	KEY(connections),
 	KEY(connections_queued_ns),

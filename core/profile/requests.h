@@ -46,6 +46,8 @@ struct endpoint {
 	uint64_t total_ns;
 	struct wait_stats lengths; /* only the count, the longest and the histogram */
 	uint64_t open, open_ns;	   /* unanswered at the end, and their time within the recording */
+	uint64_t continued,
+		continued_ns; /* the same, but the next interval has them; see continuity.h */
 	uint64_t unanswered, unanswered_ns; /* those whose connection was closed first */
 	uint64_t left_last; /* of those, the ones whose clients left together, after the last
 			       request */

@@ -2,17 +2,21 @@
 
 #include <signal.h>
 
+void service_free(struct service *service)
+{
+	free(service->program);
+	free(service->pids.at);
+	list_for_each(session, &service->sessions) {
+		free(session->client);
+		free(session->server);
+	}
+	free(service->sessions.at);
+}
+
 void services_free(struct services *services)
 {
-	list_for_each(service, services) {
-		free(service->program);
-		free(service->pids.at);
-		list_for_each(session, &service->sessions) {
-			free(session->client);
-			free(session->server);
-		}
-		free(service->sessions.at);
-	}
+	list_for_each(service, services)
+		service_free(service);
 	free(services->at);
 	*services = (struct services){};
 }

@@ -55,6 +55,7 @@ struct services {
 	size_t count, capacity;
 };
 
+void service_free(struct service *service);
 void services_free(struct services *services);
 
 /* Copies it, or adds it to the one with the same id, as from an earlier recording. */

@@ -50,12 +50,13 @@ void html_swatch(struct text *out, uint32_t color, bool hatched)
 		    hatched ? " hatched" : "", format_color(color).text);
 }
 
-static void write_row(struct report *report, const struct table_row *row)
+static void write_row(struct report *report, const struct table_row *row, bool ends_in_words)
 {
 	struct text *out = report->out;
 
-	text_add_string(out, row->more ? "<tr><th scope=\"row\"><details><summary>"
-				       : "<tr><th scope=\"row\">");
+	text_add_string(out, row->stands_out ? "<tr class=\"stands-out\">" : "<tr>");
+	text_add_string(out,
+			row->more ? "<th scope=\"row\"><details><summary>" : "<th scope=\"row\">");
 	if (row->color >= 0)
 		html_swatch(out, row->color, false);
 	html_escape(out, row->cells.at[0].text, true);
@@ -65,7 +66,10 @@ static void write_row(struct report *report, const struct table_row *row)
 	}
 	text_add_string(out, "</th>");
 	for (size_t i = 1; i < row->cells.count; i++) {
-		text_printf(out, "<td data-value=\"%.9g\">", row->cells.at[i].value);
+		if (ends_in_words && i + 1 == row->cells.count)
+			text_add_string(out, "<td>");
+		else
+			text_printf(out, "<td data-value=\"%.9g\">", row->cells.at[i].value);
 		html_escape(out, row->cells.at[i].text, true);
 		text_add_string(out, "</td>");
 	}
@@ -85,7 +89,7 @@ void html_table(struct report *report, const struct table *table)
 	}
 	text_add_string(out, "</tr></thead><tbody>\n");
 	list_for_each(row, &table->rows)
-		write_row(report, row);
+		write_row(report, row, table->ends_in_words);
 	text_add_string(out, "</tbody></table></div>\n");
 }
 

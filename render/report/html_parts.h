@@ -33,6 +33,8 @@ void html_histogram(struct report *report, const struct wait_stats *after,
 /* The parts that have files of their own. */
 void html_write_findings(struct report *report);
 void html_write_histograms(struct report *report);
+void html_write_outliers(struct report *report);
+void html_write_history(struct report *report);
 void html_write_requests(struct report *report);
 void html_write_service_map(struct report *report);
 void html_write_waterfalls(struct report *report);

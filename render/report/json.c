@@ -10,6 +10,7 @@
 #include "core/profile/frame.h"
 #include "core/profile/metrics.h"
 #include "render/report/json_gate.h"
+#include "render/report/json_history.h"
 #include "render/report/json_requests.h"
 #include "render/report/section_tables.h"
 #include "render/wording/causes.h"
@@ -336,6 +337,9 @@ static void set_totals(json_t *object, const struct analysis *analysis, enum sid
 	set_count(object, "start_ns", details_start_ns(analysis_details(analysis, side)));
 	if (target)
 		json_object_set_new(object, "target", json_printable(target));
+	if (analysis_details(analysis, side)->selection.total)
+		json_object_set_new(object, "selection",
+				    selection_json(&analysis_details(analysis, side)->selection));
 	if (analysis_is_comparison(analysis))
 		json_object_set_new(object, "factor", number_json(analysis->scale.factors[side]));
 	if (!analysis->waits->off_cpu)
@@ -510,6 +514,8 @@ bool render_json(const struct analysis *analysis, struct text *out, struct error
 		json_object_set_new(root, "basis", json_string(basis_name(analysis->scale.basis)));
 	if (analysis->verdict)
 		json_object_set_new(root, "gate", gate_json(analysis));
+	if (analysis->history)
+		json_object_set_new(root, "outliers", outliers_json(analysis->history));
 	json_object_set_new(root, "findings", findings_json(analysis, &analysis->findings.stalls));
 	json_object_set_new(root, "idle", findings_json(analysis, &analysis->findings.idle));
 	if (findings_have_answer(analysis->waits))
@@ -529,6 +535,8 @@ bool render_json(const struct analysis *analysis, struct text *out, struct error
 		json_object_set_new(root, "metric", json_string(analysis->waits->metric));
 	if (analysis->metrics.count)
 		json_object_set_new(root, "metrics", metrics_json(analysis));
+	if (analysis->history)
+		json_object_set_new(root, "intervals", intervals_json(analysis->history));
 	list_caveats(&caveats, analysis);
 	json_object_set_new(root, "caveats", sentences_json(&caveats));
 

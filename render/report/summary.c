@@ -1,5 +1,6 @@
 /* The findings as Markdown and as plain text: one outline in two styles. */
 #include "render/flamegraph/label.h"
+#include "render/report/history_table.h"
 #include "render/report/judgement_tables.h"
 #include "render/report/latency_strip.h"
 #include "render/report/markdown.h"
@@ -10,6 +11,7 @@
 #include "render/wording/causes.h"
 #include "render/wording/caveats.h"
 #include "render/wording/change.h"
+#include "render/wording/history.h"
 #include "render/wording/requests.h"
 #include "render/wording/verdict.h"
 
@@ -18,6 +20,8 @@ enum {
 	MAX_CLOSING_FINDINGS = 3,
 	MAX_ROWS = 10,
 	MAX_SECTION_ROWS = 5,
+	MAX_INTERVAL_ROWS = 100,
+	MAX_INTERVAL_BYTES = 15000, /* in Markdown */
 	/* Leaves room for one more section, the reference and the caveats in a comment of 60,000
 	 * characters. */
 	MAX_BYTES_BEFORE_SECTION = 30000,
@@ -108,7 +112,9 @@ static void write_markdown_table(struct text *out, const struct table *table)
 	}
 	text_add_string(out, "|\n|---");
 	for (size_t i = 1; i < table->columns.count; i++)
-		text_add_string(out, "|--:");
+		text_add_string(out, table->ends_in_words && i + 1 == table->columns.count
+					     ? "|---"
+					     : "|--:");
 	text_add_string(out, "|\n");
 	list_for_each(row, &table->rows) {
 		list_for_each(cell, &row->cells) {
@@ -143,6 +149,47 @@ static void write_text_table(struct text *out, const struct table *table)
 		text_add_string(out, "  ");
 		add_unmarked(out, row->cells.at[0].text);
 		text_add_char(out, '\n');
+	}
+}
+
+static size_t unmarked_cells(const char *marked)
+{
+	AUTO_TEXT struct text plain = {};
+
+	add_unmarked(&plain, marked);
+	return cell_count(slice_of(text_string(&plain)));
+}
+
+static void write_line_in_order(struct text *out, const char *const *cells, const size_t *widths,
+				size_t count)
+{
+	text_add_string(out, "  ");
+	add_unmarked(out, cells[0]);
+	text_printf(out, "%*s", (int)(widths[0] - unmarked_cells(cells[0])), "");
+	for (size_t i = 1; i + 1 < count; i++)
+		add_right_aligned(out, cells[i], widths[i]);
+	text_add_string(out, *cells[count - 1] ? "  " : "");
+	add_unmarked(out, cells[count - 1]);
+	text_add_char(out, '\n');
+}
+
+/* For a table that ends in words, whose columns can stay in their order. */
+static void write_text_table_in_order(struct text *out, const struct table *table)
+{
+	size_t count = table->columns.count;
+	AUTO_FREE size_t *widths = allocate(count, sizeof(*widths));
+	AUTO_FREE const char **cells = allocate(count, sizeof(*cells));
+
+	for (size_t i = 0; i < count; i++) {
+		widths[i] = strlen(table->columns.at[i]);
+		list_for_each(row, &table->rows)
+			widths[i] = MAX(widths[i], unmarked_cells(row->cells.at[i].text));
+	}
+	write_line_in_order(out, table->columns.at, widths, count);
+	list_for_each(row, &table->rows) {
+		for (size_t i = 0; i < count; i++)
+			cells[i] = row->cells.at[i].text;
+		write_line_in_order(out, cells, widths, count);
 	}
 }
 
@@ -198,6 +245,7 @@ static void write_sections(struct writer *writer, const struct analysis *analysi
 static void write_opening(struct writer *writer, const struct analysis *analysis)
 {
 	const char *subtitle = analysis->options->subtitle;
+	CLEANUP(lines_free) struct lines outliers = {};
 
 	add_verdict(&writer->line, analysis);
 	flush(writer, writer->markdown ? "**" : "", writer->markdown ? "**\n\n" : "\n\n");
@@ -213,7 +261,15 @@ static void write_opening(struct writer *writer, const struct analysis *analysis
 	flush(writer, writer->markdown ? "\n" : "", "\n");
 	text_add_char(writer->out, '\n');
 	add_headline(&writer->line, analysis);
-	flush(writer, "", analysis->findings.stalls.count ? "\n\n" : "\n");
+	flush(writer, "", "\n");
+	list_outliers(&outliers, analysis);
+	list_for_each(sentence, &outliers) {
+		text_add_char(writer->out, '\n');
+		text_add_string(&writer->line, *sentence);
+		flush(writer, writer->markdown ? "> " : "", "\n");
+	}
+	if (analysis->findings.stalls.count)
+		text_add_char(writer->out, '\n');
 }
 
 static void write_list(struct writer *writer, const char *title, const struct lines *items)
@@ -256,6 +312,25 @@ static void write_requests(struct writer *writer, const struct analysis *analysi
 	write_table(writer, table_of_single_requests(analysis, MAX_ROWS / 2));
 }
 
+/* Long names make long rows, so Markdown may have to sum more intervals in each. */
+static void write_intervals(struct writer *writer, const struct analysis *analysis)
+{
+	size_t start = writer->out->length;
+
+	for (size_t limit = MAX_INTERVAL_ROWS; analysis->history && limit; limit /= 2) {
+		AUTO_TABLE struct table table = table_of_intervals(analysis, limit);
+
+		text_cut(writer->out, start);
+		write_heading(writer, table.title);
+		text_add_string(&writer->line, table.aside);
+		flush(writer, writer->markdown ? "" : "  ", writer->markdown ? "\n\n" : "\n");
+		(writer->markdown ? write_markdown_table : write_text_table_in_order)(writer->out,
+										      &table);
+		if (!writer->markdown || writer->out->length - start <= MAX_INTERVAL_BYTES)
+			return;
+	}
+}
+
 static void write_reference(struct writer *writer, const struct analysis *analysis)
 {
 	CLEANUP(tables_free) struct tables tables;
@@ -287,6 +362,7 @@ static void write_summary(const struct analysis *analysis, bool markdown, struct
 		write_heading(&writer, title_of_advice(analysis));
 	for (size_t i = 0; i < findings; i++)
 		write_advice(&writer, analysis, i);
+	write_intervals(&writer, analysis);
 	write_requests(&writer, analysis);
 	if (analysis->options->explains)
 		list_explanations(&explanations, analysis, MAX_FINDINGS);

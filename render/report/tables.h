@@ -13,6 +13,7 @@ struct table_row {
 	LIST(struct cell) cells;
 	int color;  /* of a swatch before the first cell, or -1 */
 	char *more; /* shown on request, where the format allows; or NULL */
+	bool stands_out;
 };
 
 /* The first column holds names and the others figures. */
@@ -22,6 +23,7 @@ struct table {
 	LIST(const char *) columns;
 	LIST(struct table_row) rows;
 	struct lines strings; /* those of its columns that it owns */
+	bool ends_in_words;   /* the last column holds no figures, and the first has short names */
 };
 
 void table_free(struct table *table);

@@ -1,6 +1,7 @@
 /* The answer in one line. It says that nothing is wrong only where there is evidence for that. */
 #include "core/analysis/judge/judge.h"
 #include "core/analysis/judge/limits.h"
+#include "core/profile/merge.h"
 #include "render/wording/change.h"
 #include "render/wording/delay.h"
 #include "render/wording/requests.h"
@@ -55,7 +56,7 @@ static void add_stalls(struct text *text, const struct analysis *analysis)
 	const struct findings *findings = &analysis->findings;
 	const uint64_t *totals = findings->totals.by_panel[AFTER];
 	const struct account *requests = &findings->requests;
-	uint64_t unserved = details_sum(analysis_details(analysis, AFTER), work.unserved_clients);
+	uint64_t unserved = count_unserved_clients(analysis_details(analysis, AFTER));
 
 	if (requests_flow(requests)) {
 		add_answered(text, analysis);
@@ -124,7 +125,7 @@ static void add_long_poll(struct text *text, const struct analysis *analysis)
 static void add_unsure(struct text *text, const struct analysis *analysis)
 {
 	const struct account *requests = &analysis->findings.requests;
-	uint64_t unserved = details_sum(analysis_details(analysis, AFTER), work.unserved_clients);
+	uint64_t unserved = count_unserved_clients(analysis_details(analysis, AFTER));
 
 	if (requests_are_unexplained(requests) && requests_predate_recording(requests)) {
 		text_printf(

@@ -10,6 +10,7 @@
 #include "render/wording/change.h"
 #include "render/wording/delay.h"
 #include "render/wording/event_loop.h"
+#include "render/wording/history.h"
 
 enum {
 	MAX_NAME_CELLS = 90,
@@ -286,8 +287,12 @@ static void add_side_facts(struct text *text, const struct details *details)
 	}
 	list_for_each(recording, &details->recordings)
 		files += MAX(recording->files, 1);
-	if (files > 1)
+	if (details->selection.total) {
+		add_selection(text, &details->selection);
+		text_add_string(text, " · ");
+	} else if (files > 1) {
 		text_printf(text, "%s · ", format_counted(files, "recording").text);
+	}
 	if (details_start_ns(details))
 		add_time_of_day(text, details);
 	if (duration)

@@ -4,6 +4,7 @@
 
 #include "core/analysis/judge/judge.h"
 #include "core/analysis/judge/limits.h"
+#include "core/profile/merge.h"
 #include "core/profile/metrics.h"
 
 void account_free(struct account *requests)
@@ -337,7 +338,7 @@ static struct service service_in(const struct details *details, uint32_t id)
 	return (struct service){
 		.running_ns = details_sum(details, work.running_ns),
 		.serving_running_ns = details_sum(details, work.serving_running_ns),
-		.unserved_clients = details_sum(details, work.unserved_clients),
+		.unserved_clients = count_unserved_clients(details),
 	};
 }
 

@@ -5,6 +5,7 @@
 #include "core/analysis/account/site.h"
 #include "core/analysis/judge/call_site.h"
 #include "core/analysis/judge/limits.h"
+#include "core/profile/merge.h"
 #include "core/profile/metrics.h"
 
 enum {
@@ -188,13 +189,17 @@ static void add_stats(struct gathering *gathering, struct draft *draft,
 		      const struct classified_stack *wait)
 {
 	struct finding_side *side = &draft->finding.sides[AFTER];
+	const struct details *details = &gathering->waits->profile->sides[wait->side].details;
 	uint64_t duration = gathering->duration_ns;
 	size_t seen = gathering->seen_threads.count;
 	bool counted = wait->detail_count && wait->kind != KIND_WOKEN;
 
 	for (size_t i = 0; i < wait->detail_count; i++) {
 		const struct stack_detail *detail = &wait_details(gathering->waits, wait)[i];
-		uint64_t owner = key_pair(draft - gathering->drafts.at, detail->recording);
+		const char *label =
+			label_of_recording(details, names_text(&details->ids, detail->recording));
+		/* A thread is the same in each interval, and labels tell machines apart. */
+		uint64_t owner = hash_string(hash_mix(1, draft - gathering->drafts.at), label);
 
 		counted &= detail->stats.count > 0;
 		list_for_each(tid, &detail->stats.tids)

@@ -16,6 +16,7 @@
 #include "core/analysis/judge/limits.h"
 #include "core/analysis/judge/long_polls.h"
 #include "core/profile/frame.h"
+#include "core/profile/merge.h"
 
 static struct judgement stall(enum grounds grounds)
 {
@@ -281,8 +282,7 @@ static bool outlives_workers(const struct waits *waits, const struct classified_
 static void guess_stuck_threads(const struct holder_index *index, struct waits *waits)
 {
 	const struct services *services = &waits->profile->sides[index->side].details.services;
-	uint64_t all_clients =
-		details_sum(&waits->profile->sides[index->side].details, work.unserved_clients);
+	uint64_t all_clients = count_unserved_clients(&waits->profile->sides[index->side].details);
 	AUTO_HASHMAP struct hashmap threads_at_site = {};
 
 	list_for_each(wait, &waits->list) {
