@@ -41,7 +41,7 @@ bool read_endpoint_detail(const struct detail_input *input)
 {
 	const char *role = json_string_at(input->object, "role") ?: "";
 	AUTO_FREE char *name = printable_copy(json_string_at(input->object, "name") ?: "");
-	struct endpoint endpoint = { .name = name, .lengths.has_fine_bins = true };
+	struct endpoint endpoint = { .lengths.has_fine_bins = true };
 
 	while (endpoint.role < ENDPOINT_ROLE_COUNT && strcmp(role, role_names[endpoint.role]) != 0)
 		endpoint.role++;
@@ -57,9 +57,8 @@ bool read_endpoint_detail(const struct detail_input *input)
 		if (!strcmp(json_string_at(input->object, "unfollowed") ?: "",
 			    unfollowed_names[why]))
 			endpoint.unfollowed = why;
-	details_add_endpoint(input->details, json_string_at(input->object, "id") ?: "", endpoint);
-	stats_free(&endpoint.lengths);
-	free(endpoint.series.at);
+	endpoint.name = copy_string(name);
+	details_queue_endpoint(input->details, json_string_at(input->object, "id") ?: "", endpoint);
 	return true;
 }
 

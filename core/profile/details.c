@@ -1,5 +1,7 @@
 #include "core/profile/details.h"
 
+#include "core/util/time_of_day.h"
+
 void details_drop_recordings(struct details *details)
 {
 	list_for_each(recording, &details->recordings)
@@ -39,6 +41,7 @@ void details_free(struct details *details)
 	free(details->services_by_recording.at);
 	endpoints_free(&details->endpoints);
 	endpoints_free(&details->endpoints_by_recording);
+	endpoints_free(&details->queued_endpoints);
 	kept_requests_free(&details->kept_requests);
 	names_free(&details->ids);
 	names_free(&details->others);
@@ -123,6 +126,28 @@ void details_add_endpoint(struct details *details, const char *id, struct endpoi
 	endpoints_add(&details->endpoints_by_recording, &endpoint);
 	endpoint.recording = endpoint.service = 0;
 	endpoints_add(&details->endpoints, &endpoint);
+}
+
+void details_queue_endpoint(struct details *details, const char *id, struct endpoint endpoint)
+{
+	endpoint.recording = names_add(&details->ids, slice_of(id));
+	list_add(&details->queued_endpoints, endpoint);
+}
+
+void details_add_queued_endpoints(struct details *details)
+{
+	if (!details->queued_endpoints.count)
+		return;
+
+	CLEANUP(endpoints_free) struct endpoints all = details_take_endpoints(details);
+
+	list_for_each(endpoint, &details->queued_endpoints)
+		list_add(&all, *endpoint);
+	details->queued_endpoints.count = 0;
+	list_sort(&all, endpoint_compare);
+	list_for_each(endpoint, &all)
+		details_add_endpoint(details, names_text(&details->ids, endpoint->recording),
+				     *endpoint);
 }
 
 struct endpoint details_served(const struct details *details)
@@ -244,6 +269,22 @@ uint64_t details_start_ns(const struct details *details)
 	list_for_each(recording, &details->recordings)
 		start_ns = MIN(start_ns, recording->start_ns);
 	return start_ns;
+}
+
+uint64_t details_end_ns(const struct details *details)
+{
+	uint64_t end_ns = 0;
+
+	list_for_each(recording, &details->recordings)
+		end_ns = MAX(end_ns, recording_end_ns(recording));
+	return end_ns;
+}
+
+bool details_span_days(const struct details *details)
+{
+	uint64_t start_ns = details_start_ns(details);
+
+	return start_ns && !is_same_day(start_ns, details_end_ns(details));
 }
 
 uint64_t details_duration_ns(const struct details *details)

@@ -60,6 +60,7 @@ struct details {
 	services_by_recording;	    /* as they were read, by the number of the id */
 	struct endpoints endpoints; /* the sums of the next, by role and name */
 	struct endpoints endpoints_by_recording;
+	struct endpoints queued_endpoints; /* in no order, and not yet in either list */
 	struct kept_requests kept_requests;
 	struct names others; /* details of unknown types, as JSON text */
 	struct selection selection;
@@ -84,6 +85,9 @@ void details_add_stack(struct details *details, const char *id, struct stack_det
 /* These copy. */
 void details_add_service(struct details *details, const char *id, const struct service *service);
 void details_add_endpoint(struct details *details, const char *id, struct endpoint endpoint);
+/* Takes ownership. Many in no order are added far faster at once, when the details are linked. */
+void details_queue_endpoint(struct details *details, const char *id, struct endpoint endpoint);
+void details_add_queued_endpoints(struct details *details);
 /* The sum of all served ports, for the caller to free. Totals cannot be cut to a range of time, so
  * there it is empty. */
 struct endpoint details_served(const struct details *details);
@@ -118,6 +122,9 @@ bool details_have_evidence(const struct details *details, uint32_t evidence);
 
 /* Unix time, of the first recording. 0 if one does not say. */
 uint64_t details_start_ns(const struct details *details);
+uint64_t details_end_ns(const struct details *details);
+/* Whether a time of day alone would not tell which day is meant. */
+bool details_span_days(const struct details *details);
 /* The length of the union of the recordings, or 0 if one has no length. */
 uint64_t details_duration_ns(const struct details *details);
 

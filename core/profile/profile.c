@@ -216,6 +216,7 @@ void profile_link_details(struct profile *profile)
 	for (enum side_index side = 0; side < SIDE_COUNT; side++) {
 		struct details *details = &profile->sides[side].details;
 
+		details_add_queued_endpoints(details);
 		if (!details->stacks.count)
 			continue;
 

@@ -140,6 +140,38 @@ enum uncounted_reason endpoint_main_uncounted(const struct endpoint *endpoint)
 	return most;
 }
 
+static int compare_port(const struct endpoint *endpoint, enum endpoint_role role, const char *name)
+{
+	return COMPARE(endpoint->role, role) ?: strcmp(endpoint->name, name);
+}
+
+int endpoint_compare(const void *left, const void *right)
+{
+	const struct endpoint *a = left, *b = right;
+	int by_owner = COMPARE(a->service, b->service) ?: COMPARE(a->recording, b->recording);
+
+	return compare_port(a, b->role, b->name) ?: by_owner;
+}
+
+struct endpoints endpoints_called(const struct endpoints *endpoints, const char *peer)
+{
+	size_t first = 0, end = endpoints->count;
+
+	if (!peer || !end)
+		return (struct endpoints){};
+	while (first < end) {
+		size_t middle = (first + end) / 2;
+
+		if (compare_port(&endpoints->at[middle], ENDPOINT_CALLED, peer) < 0)
+			first = middle + 1;
+		else
+			end = middle;
+	}
+	while (end < endpoints->count && !compare_port(&endpoints->at[end], ENDPOINT_CALLED, peer))
+		end++;
+	return (struct endpoints){ endpoints->at + first, end - first };
+}
+
 void endpoints_add(struct endpoints *endpoints, const struct endpoint *more)
 {
 	size_t low = 0, high = endpoints->count;
@@ -147,10 +179,7 @@ void endpoints_add(struct endpoints *endpoints, const struct endpoint *more)
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 		struct endpoint *known = &endpoints->at[middle];
-		int by_port = COMPARE(known->role, more->role) ?: strcmp(known->name, more->name);
-		int by_owner = COMPARE(known->service, more->service)
-				       ?: COMPARE(known->recording, more->recording);
-		int order = by_port ?: by_owner;
+		int order = endpoint_compare(known, more);
 
 		if (!order) {
 			endpoint_merge(known, more);

@@ -92,6 +92,12 @@ void endpoints_free(struct endpoints *endpoints);
 /* Copies it, or adds it to the one with the same role, name, service and recording. */
 void endpoints_add(struct endpoints *endpoints, const struct endpoint *more);
 
+/* The calls to one peer, which may be NULL. It is a view into the list, so do not free it. */
+struct endpoints endpoints_called(const struct endpoints *endpoints, const char *peer);
+
+/* The order of a list. Adding to one is fastest in that order. */
+int endpoint_compare(const void *left, const void *right);
+
 /* Adds the figures alone. */
 void endpoint_merge(struct endpoint *into, const struct endpoint *from);
 

@@ -19,7 +19,7 @@ static void write_step(struct text *out, const struct latency_strip *strip,
 		"<span style=\"left:%.2f%%;width:%.2f%%;height:%.1f%%;--queued:%.0f%%\" title=\"%s: %s, %s\"></span>",
 		100.0 * (double)(point->second - strip->first_second) / (double)strip->seconds,
 		100 * step / (double)strip->seconds, 100 * latency_at(point) / strip->highest_ns,
-		100 * queued, format_utc("%T", point->second).text,
+		100 * queued, format_second(strip, point->second).text,
 		format_counted(point->count, "request").text, format_time(latency_at(point)).text);
 }
 
@@ -40,8 +40,8 @@ static void write_latency_strip(struct report *report, enum side_index side)
 	list_for_each(point, strip.series)
 		write_step(out, &strip, point);
 	text_printf(out, "</div><p class=\"axis aside\"><span>%s</span><span>%s UTC</span></p>\n",
-		    format_utc("%T", strip.first_second).text,
-		    format_utc("%T", strip.first_second + strip.seconds).text);
+		    format_second(&strip, strip.first_second).text,
+		    format_second(&strip, strip.first_second + strip.seconds).text);
 }
 
 static void write_handlers(struct report *report)

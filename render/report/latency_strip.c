@@ -24,12 +24,17 @@ struct latency_strip latency_strip_of(const struct analysis *analysis, enum side
 	struct latency_strip strip = { series, series->at[0].second,
 				       list_last(series)->second - series->at[0].second +
 					       time_series_step_seconds(series),
-				       1 };
+				       1, details_span_days(analysis_details(analysis, side)) };
 
 	for (enum side_index each = 0; each < profile_side_count(analysis->waits->profile); each++)
 		list_for_each(point, series_of(analysis, each))
 			strip.highest_ns = MAX(strip.highest_ns, latency_at(point));
 	return strip;
+}
+
+struct phrase format_second(const struct latency_strip *strip, uint64_t second)
+{
+	return format_utc(strip->spans_days ? "%F %T" : "%T", second);
 }
 
 void add_latency_range(struct text *text, const struct latency_strip *strip)
@@ -45,7 +50,7 @@ void add_latency_range(struct text *text, const struct latency_strip *strip)
 	text_printf(text, "The mean of each %s lay between %s and %s, and was highest at %s UTC.",
 		    step > 1 ? format_counted(step, "second").text : "second",
 		    format_time(lowest_ns).text, format_time(latency_at(slowest)).text,
-		    format_utc("%T", slowest->second).text);
+		    format_second(strip, slowest->second).text);
 }
 
 void add_latency_blocks(struct text *text, const struct latency_strip *strip)
@@ -64,8 +69,8 @@ void add_latency_blocks(struct text *text, const struct latency_strip *strip)
 
 		heights[place] = MAX(heights[place], height);
 	}
-	text_printf(text, "%s ", format_utc("%T", strip->first_second).text);
+	text_printf(text, "%s ", format_second(strip, strip->first_second).text);
 	for (size_t i = 0; i < count; i++)
 		text_add_string(text, blocks[heights[i]]);
-	text_printf(text, " %s", format_utc("%T", strip->first_second + strip->seconds).text);
+	text_printf(text, " %s", format_second(strip, strip->first_second + strip->seconds).text);
 }

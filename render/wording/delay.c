@@ -5,6 +5,7 @@
 #include "core/analysis/account/route.h"
 #include "core/analysis/judge/limits.h"
 #include "core/profile/metrics.h"
+#include "core/util/time_of_day.h"
 #include "render/wording/wording.h"
 
 /* NULL unless the finding's time is that of requests that were counted. */
@@ -292,12 +293,18 @@ void add_delay_remarks(struct text *text, const struct analysis *analysis,
 	add_calling_service(text, analysis, finding);
 }
 
-static void add_moment(struct text *text, const struct moment *worst)
+static void add_moment(struct text *text, const struct moment *worst, bool with_date)
 {
 	if (!worst->second)
 		return;
-	text_printf(text, " It was worst at %s UTC, with a latency of %s.",
-		    format_utc("%T", worst->second).text, format_time(worst->latency_ns).text);
+	if (worst->step_seconds > 1)
+		text_printf(text, " It was worst in the %s from",
+			    format_counted(worst->step_seconds, "second").text);
+	else
+		text_add_string(text, " It was worst at");
+	text_printf(text, " %s UTC, with a latency of %s.",
+		    format_clock(worst->second * NS_PER_S, with_date).text,
+		    format_time(worst->latency_ns).text);
 	if (worst->burst_seconds)
 		text_printf(text, " Nearly all of it fell in one burst of %s.",
 			    format_time((double)worst->burst_seconds * NS_PER_S).text);
@@ -327,5 +334,5 @@ void add_delay_figures(struct text *text, const struct analysis *analysis,
 		text_printf(text, " Those waits are of %s, which waited %s each.",
 			    format_counted(finding_requests(finding), "request").text,
 			    format_time(finding->cost_ns / (double)finding_requests(finding)).text);
-	add_moment(text, &finding->worst);
+	add_moment(text, &finding->worst, details_span_days(analysis_details(analysis, AFTER)));
 }

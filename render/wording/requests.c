@@ -2,6 +2,7 @@
 
 #include "core/analysis/account/slow_requests.h"
 #include "core/analysis/judge/limits.h"
+#include "core/util/time_of_day.h"
 #include "render/wording/wording.h"
 
 /* The headline has their number and their mean, if they flow, and their p99 if they stall. */
@@ -168,10 +169,9 @@ const char *title_of_account(const struct account *account)
 void add_arrival(struct text *text, const struct profile *profile,
 		 const struct single_request *request)
 {
-	uint64_t unix_ns = request->kept->start_ns;
+	bool with_date = details_span_days(&profile->sides[AFTER].details);
 
-	text_printf(text, "%s.%03u UTC", format_utc("%T", unix_ns / NS_PER_S).text,
-		    (unsigned)(unix_ns % NS_PER_S / NS_PER_MS));
+	text_printf(text, "%s UTC", format_clock_ms(request->kept->start_ns, with_date).text);
 	if (request->handler && request->handler != request->waits.at[0].function) {
 		text_add_string(text, " under ");
 		add_name(text, profile, request->handler);

@@ -6,6 +6,7 @@
 #include "core/profile/frame.h"
 #include "core/profile/merge.h"
 #include "core/profile/metrics.h"
+#include "core/util/time_of_day.h"
 #include "render/flamegraph/label.h"
 #include "render/wording/change.h"
 #include "render/wording/delay.h"
@@ -247,19 +248,6 @@ void add_slowdown_warning(struct text *text, const struct analysis *analysis,
 			.text);
 }
 
-static void add_time_of_day(struct text *text, const struct details *details)
-{
-	uint64_t start = details_start_ns(details) / NS_PER_S, end = 0;
-
-	list_for_each(recording, &details->recordings)
-		end = MAX(end, recording_end_ns(recording) / NS_PER_S);
-
-	bool is_one_day = !strcmp(format_utc("%F", start).text, format_utc("%F", end).text);
-
-	text_printf(text, "%s to %s UTC · ", format_utc("%F %T", start).text,
-		    format_utc(is_one_day ? "%T" : "%F %T", end).text);
-}
-
 static const char *name_of_time(const struct analysis *analysis)
 {
 	if (analysis->findings.totals.by_panel[AFTER][PANEL_RUNNING])
@@ -294,7 +282,9 @@ static void add_side_facts(struct text *text, const struct details *details)
 		text_printf(text, "%s · ", format_counted(files, "recording").text);
 	}
 	if (details_start_ns(details))
-		add_time_of_day(text, details);
+		text_printf(text, "%s UTC · ",
+			    format_period(details_start_ns(details), details_end_ns(details), true)
+				    .text);
 	if (duration)
 		text_printf(text, "recorded for %s · ", format_time((double)duration).text);
 	if (threads)

@@ -11,6 +11,7 @@ void account_free(struct account *requests)
 {
 	endpoint_free(&requests->served);
 	free(requests->parts.at);
+	hashmap_free(&requests->part_of_key);
 }
 
 const struct account *accounts_find(const struct accounts *accounts, uint32_t service_id)
@@ -34,13 +35,19 @@ bool request_parts_match(const struct request_part *a, const struct request_part
 	       !strcmp(a->peer ?: "", b->peer ?: "");
 }
 
+uint64_t request_part_key(const struct request_part *part)
+{
+	uint64_t key = hash_mix(FNV_START, key_pair(part->kind, part->reason));
+
+	return hash_string(hash_mix(key, part->is_for_pool), part->peer ?: "");
+}
+
 const struct request_part *account_part_like(const struct account *account,
 					     const struct request_part *like)
 {
-	list_for_each(part, &account->parts)
-		if (request_parts_match(part, like))
-			return part;
-	return NULL;
+	uint32_t number = hashmap_get(&account->part_of_key, request_part_key(like));
+
+	return number ? &account->parts.at[number - 1] : NULL;
 }
 
 static struct request_part *part_like(struct account *requests, struct request_part wanted)
@@ -50,6 +57,7 @@ static struct request_part *part_like(struct account *requests, struct request_p
 	if (known)
 		return &requests->parts.at[known - requests->parts.at];
 	list_add(&requests->parts, wanted);
+	hashmap_set(&requests->part_of_key, request_part_key(&wanted), requests->parts.count);
 	return list_last(&requests->parts);
 }
 
@@ -260,6 +268,10 @@ static void complete_parts(struct account *requests, struct running running,
 			requests->parts.at[kept++] = *part;
 	requests->parts.count = kept;
 	list_sort(&requests->parts, largest_first);
+	hashmap_clear(&requests->part_of_key);
+	for (size_t i = 0; i < kept; i++)
+		hashmap_set(&requests->part_of_key, request_part_key(&requests->parts.at[i]),
+			    i + 1);
 }
 
 /* Whether a thread that could have served them was often waiting while requests were open. */
@@ -451,11 +463,13 @@ static void make_for_job(struct account *account, const struct waits *waits,
 		account->whole_ns += part->ns;
 	complete_parts(account, (struct running){ 0, (double)account->service.running_ns },
 		       PART_OTHER);
-	list_for_each(part, &account->parts)
-		list_for_each(calls, &waits->profile->sides[side].details.endpoints)
-			if (part->peer && calls->role == ENDPOINT_CALLED &&
-			    !strcmp(calls->name, part->peer))
-				part->callee = calls->callee;
+	list_for_each(part, &account->parts) {
+		struct endpoints found = endpoints_called(
+			&waits->profile->sides[side].details.endpoints, part->peer);
+
+		list_for_each(calls, &found)
+			part->callee = calls->callee;
+	}
 }
 
 static enum request_part_kind kind_of_rest(const struct account *account, const struct waits *waits,
@@ -539,11 +553,11 @@ double requests_part_ns(const struct account *requests, enum request_part_kind k
 
 struct endpoint calls_to_peer(const struct details *details, uint32_t service, const char *peer)
 {
+	struct endpoints found = endpoints_called(&details->endpoints_by_recording, peer);
 	struct endpoint sum = {};
 
-	list_for_each(calls, &details->endpoints_by_recording)
-		if (calls->role == ENDPOINT_CALLED && calls->service == service &&
-		    !strcmp(calls->name, peer))
+	list_for_each(calls, &found)
+		if (calls->service == service)
 			endpoint_merge(&sum, calls);
 	return sum;
 }

@@ -29,6 +29,9 @@ struct request_part {
 /* Whether they are the same kind of time, of whatever length. */
 bool request_parts_match(const struct request_part *a, const struct request_part *b);
 
+/* Equal for parts that match. */
+uint64_t request_part_key(const struct request_part *part);
+
 /* Whether it can be a wait for the thread that makes the request's call. */
 bool may_wait_for_caller(const struct request_part *part);
 
@@ -52,6 +55,7 @@ struct account {
 	double share_in_calls;		 /* of the waits that may be for a thread that calls */
 	bool has_no_idle_worker;	 /* while requests are open */
 	LIST(struct request_part) parts; /* the largest first */
+	struct hashmap part_of_key;	 /* counting from 1 */
 };
 
 struct accounts {

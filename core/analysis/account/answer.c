@@ -108,13 +108,16 @@ static void add_moments(struct findings *findings, const struct waits *waits)
 			finding->worst = worst_moment(account);
 		list_for_each(request, &slowest) {
 			const struct single_wait *longest = request->waits.at;
+			/* The steps of a long recording are too coarse to tell when. */
+			bool lacks_second =
+				!finding->worst.second || finding->worst.step_seconds > 1;
 
-			if (!finding->worst.second && longest &&
-			    longest->reason == finding->reason &&
+			if (lacks_second && longest && longest->reason == finding->reason &&
 			    longest->function == finding->function)
 				finding->worst =
 					(struct moment){ request->kept->start_ns / NS_PER_S,
-							 (double)request->kept->latency_ns };
+							 (double)request->kept->latency_ns,
+							 finding->worst.burst_seconds };
 		}
 	}
 }

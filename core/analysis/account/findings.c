@@ -369,11 +369,11 @@ static bool is_call_to_followed(const struct waits *waits, enum side_index side,
 				const struct finding *finding)
 {
 	const struct details *details = &waits->profile->sides[side].details;
-	const char *peer = finding_peer(finding);
+	struct endpoints found =
+		endpoints_called(&details->endpoints_by_recording, finding_peer(finding));
 
-	list_for_each(calls, &details->endpoints_by_recording) {
-		if (!peer || !calls->callee || calls->service != finding->service ||
-		    strcmp(calls->name, peer) != 0)
+	list_for_each(calls, &found) {
+		if (!calls->callee || calls->service != finding->service)
 			continue;
 
 		const struct service *callee = services_find(&details->services, calls->callee);

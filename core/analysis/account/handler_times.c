@@ -43,8 +43,10 @@ static struct met *met_like(struct met_list *list, uint64_t identity, struct met
 
 void handler_times_free(struct handler_times *times)
 {
-	list_for_each(time, times)
+	list_for_each(time, times) {
 		free(time->parts.at);
+		hashmap_free(&time->part_of_key);
+	}
 	free(times->at);
 	names_free(&times->names);
 }
@@ -109,15 +111,19 @@ static uint32_t name_handler(struct handler_times *times, struct profile *profil
 
 static void add_part(struct handler_time *time, struct request_part part)
 {
-	struct request_part *known = NULL;
+	uint64_t key = request_part_key(&part);
+	uint32_t number = hashmap_get(&time->part_of_key, key);
 
-	list_for_each(each, &time->parts)
-		known = request_parts_match(each, &part) ? each : known;
-	if (known)
-		known->ns += part.ns;
-	else
+	if (number) {
+		time->parts.at[number - 1].ns += part.ns;
+	} else {
 		list_add(&time->parts, part);
-	known = known ?: list_last(&time->parts);
+		number = time->parts.count;
+		hashmap_set(&time->part_of_key, key, number);
+	}
+
+	const struct request_part *known = &time->parts.at[number - 1];
+
 	if (known->ns > time->largest_part.ns)
 		time->largest_part = *known;
 }

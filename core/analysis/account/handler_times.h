@@ -8,6 +8,7 @@ struct handler_time {
 	double ns[SIDE_COUNT];		  /* for each of all requests, or of all runs */
 	struct request_part largest_part; /* of the later side */
 	LIST(struct request_part) parts;
+	struct hashmap part_of_key; /* counting from 1 */
 	/* The requests that waited in it, and their mean. Both are 0 where waits were sampled. */
 	double requests, mean_ns;
 };

@@ -35,7 +35,8 @@ struct moment worst_moment(const struct account *account)
 		double latency_ns = (double)point->total_ns / (double)MAX(point->count, 1);
 
 		if (latency_ns > worst.latency_ns)
-			worst = (struct moment){ point->second, latency_ns };
+			worst = (struct moment){ point->second, latency_ns,
+						 .step_seconds = time_series_step_seconds(series) };
 	}
 
 	uint64_t span = shortest_span(series);

@@ -194,9 +194,10 @@ static bool delays_uncounted_work(const struct ranking *ranking, const struct wo
 
 static bool has_only_websockets(const struct details *details, const char *peer)
 {
-	list_for_each(calls, &details->endpoints)
-		if (peer && calls->role == ENDPOINT_CALLED && !strcmp(calls->name, peer) &&
-		    !calls->lengths.count && calls->uncounted[UNCOUNTED_FOR_WEBSOCKET])
+	struct endpoints found = endpoints_called(&details->endpoints, peer);
+
+	list_for_each(calls, &found)
+		if (!calls->lengths.count && calls->uncounted[UNCOUNTED_FOR_WEBSOCKET])
 			return true;
 	return false;
 }

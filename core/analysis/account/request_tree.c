@@ -3,11 +3,18 @@
 #include "core/analysis/account/computing.h"
 #include "core/profile/metrics.h"
 
-/* The waits of threads or of tasks, chained by call site. */
+/* A wait's whole time, or its time for one peer. */
+struct site_entry {
+	const struct classified_stack *wait;
+	double ns;
+	uint32_t earlier;
+};
+
+/* The waits of threads or of tasks, chained by call site, and by that and a peer. */
 struct site_index {
 	const struct waits *waits;
-	struct hashmap last_of_site; /* counting from 1 */
-	uint32_t *earlier;
+	struct hashmap last_of_key; /* counting from 1 */
+	LIST(struct site_entry) entries;
 };
 
 struct builder {
@@ -15,16 +22,59 @@ struct builder {
 	const struct findings *findings;
 	struct site_index threads, tasks;
 	struct weighted_stacks *stacks_of_share; /* made when they are first needed */
+	struct hashmap first_share_of_key;	 /* counting from 1 */
+	uint32_t *next_share;
 	double least_ns;
 };
 
+static void add_entry(struct site_index *index, uint64_t key, const struct classified_stack *wait,
+		      double ns)
+{
+	uint32_t last = hashmap_get(&index->last_of_key, key);
+
+	if (last && index->entries.at[last - 1].wait == wait) {
+		index->entries.at[last - 1].ns += ns;
+		return;
+	}
+	list_add(&index->entries, (struct site_entry){ wait, ns, last });
+	hashmap_set(&index->last_of_key, key, index->entries.count);
+}
+
+static void index_wait(struct site_index *index, uint64_t site, const struct classified_stack *wait)
+{
+	const struct waits *waits = index->waits;
+
+	add_entry(index, hash_string(site, NULL), wait, (double)wait->weight * waits->unit.ns);
+	for (size_t i = 0; i < wait->detail_count; i++)
+		list_for_each(cause, &wait_details(waits, wait)[i].stats.causes)
+			if (cause->kind == CAUSE_PEER)
+				add_entry(index, hash_string(site, cause->name), wait,
+					  (double)cause->amount);
+}
+
 static void index_sites(struct site_index *index, const struct waits *waits, const uint64_t *sites)
 {
-	*index = (struct site_index){ waits,
-				      .earlier = allocate(waits->list.count, sizeof(uint32_t)) };
-	for (size_t i = 0; sites && i < waits->list.count; i++) {
-		index->earlier[i] = hashmap_get(&index->last_of_site, sites[i]);
-		hashmap_set(&index->last_of_site, sites[i], i + 1);
+	*index = (struct site_index){ waits };
+	for (size_t i = 0; sites && i < waits->list.count; i++)
+		index_wait(index, sites[i], &waits->list.at[i]);
+}
+
+/* All shares of the queue have one key. */
+static uint64_t share_key(bool is_queue, const struct request_part *part)
+{
+	return is_queue ? 0 : request_part_key(part);
+}
+
+static void index_shares(struct builder *builder)
+{
+	const struct time_shares *shares = builder->findings->shares;
+
+	builder->next_share = allocate(shares->count, sizeof(*builder->next_share));
+	for (size_t i = shares->count; i-- > 0;) {
+		uint64_t key = share_key(shares->at[i].is_queue, &shares->at[i].part);
+
+		builder->next_share[i] = hashmap_get(&builder->first_share_of_key, key);
+		hashmap_set(&builder->first_share_of_key, key, i + 1);
 	}
 }
 
@@ -33,22 +83,12 @@ static void builder_free(struct builder *builder)
 	for (size_t i = 0; i < builder->findings->shares->count; i++)
 		free(builder->stacks_of_share[i].at);
 	free(builder->stacks_of_share);
-	hashmap_free(&builder->threads.last_of_site);
-	hashmap_free(&builder->tasks.last_of_site);
-	free(builder->threads.earlier);
-	free(builder->tasks.earlier);
-}
-
-static double time_for_peer(const struct waits *waits, const struct classified_stack *wait,
-			    const char *peer)
-{
-	double ns = 0;
-
-	for (size_t i = 0; i < wait->detail_count; i++)
-		list_for_each(cause, &wait_details(waits, wait)[i].stats.causes)
-			if (cause->kind == CAUSE_PEER && !strcmp(cause->name, peer))
-				ns += (double)cause->amount;
-	return ns;
+	hashmap_free(&builder->threads.last_of_key);
+	hashmap_free(&builder->tasks.last_of_key);
+	free(builder->threads.entries.at);
+	free(builder->tasks.entries.at);
+	hashmap_free(&builder->first_share_of_key);
+	free(builder->next_share);
 }
 
 /* With a peer, only the waits for that one count. */
@@ -58,14 +98,13 @@ static void list_waits(struct weighted_stacks *stacks, const struct site_index *
 	const struct waits *waits = index->waits;
 
 	stacks->profile = waits->profile;
-	for (uint32_t number = hashmap_get(&index->last_of_site, share->site.id); number;
-	     number = index->earlier[number - 1]) {
-		const struct classified_stack *wait = &waits->list.at[number - 1];
-		double ns = peer ? time_for_peer(waits, wait, peer)
-				 : (double)wait->weight * waits->unit.ns;
+	for (uint32_t number = hashmap_get(&index->last_of_key, hash_string(share->site.id, peer));
+	     number; number = index->entries.at[number - 1].earlier) {
+		const struct site_entry *entry = &index->entries.at[number - 1];
 
-		if (ns > 0 && (!only_of_requests || wait_delays_its_request(waits, wait)))
-			list_add(stacks, (struct weighted_stack){ wait->node, ns });
+		if (entry->ns > 0 &&
+		    (!only_of_requests || wait_delays_its_request(waits, entry->wait)))
+			list_add(stacks, (struct weighted_stack){ entry->wait->node, entry->ns });
 	}
 }
 
@@ -164,13 +203,14 @@ static void expand_part(struct builder *builder, uint32_t place)
 	/* Where nothing stalls, the queue is only the time that a free worker takes to wake. */
 	if (is_queue && !has_findings(builder->findings, step.account))
 		return;
-	list_for_each(share, builder->findings->shares) {
+	for (uint32_t number =
+		     hashmap_get(&builder->first_share_of_key, share_key(is_queue, &step.part));
+	     number; number = builder->next_share[number - 1]) {
+		const struct time_share *share = &builder->findings->shares->at[number - 1];
 		double ns = step.ns * share->part.ns / whole_ns;
 		uint32_t parent = place;
 
-		if (!account_covers(step.account, share->site.service) ||
-		    share->is_queue != is_queue ||
-		    (!is_queue && !request_parts_match(&share->part, &step.part)))
+		if (!account_covers(step.account, share->site.service))
 			continue;
 		if (is_queue) {
 			parent = add_step(builder, place, STEP_WORKERS, ns);
@@ -277,6 +317,7 @@ void request_tree_build(struct request_tree *tree_ret, const struct findings *fi
 	waits_classify_tasks(&tasks, waits);
 	index_sites(&builder.threads, waits, findings->sites.of_waits);
 	index_sites(&builder.tasks, &tasks, findings->sites.of_tasks);
+	index_shares(&builder);
 	list_add(tree_ret, (struct step){ STEP_SERVICE, .ns = account->whole_ns,
 					  .self_ns = account->whole_ns, .account = account });
 	for (uint32_t place = 0; place < tree_ret->count; place++) {

@@ -14,6 +14,7 @@ struct numbering {
 	const struct findings *findings;
 	bool is_comparison;
 	struct hashmap place_of_stack;
+	struct hashmap place_of_likeness;
 };
 
 static bool has_findings_of_tasks(const struct findings *findings)
@@ -85,20 +86,34 @@ static bool is_without_stack(const struct finding *site)
 	return site->upstream || !site->stack_key;
 }
 
-static bool is_finding_of(const struct finding *finding, const struct finding *site)
+/* What finds a finding that has no stack: its peer, which may be NULL, or else its kind. */
+static uint64_t likeness_of(const struct finding *finding, const char *peer)
 {
-	if (finding->service != site->service || finding->reason != site->reason ||
-	    finding->is_queue || finding->is_held_answer != site->is_held_answer)
-		return false;
-	if (site->upstream)
-		return !strcmp(finding_peer(finding) ?: "", site->upstream);
-	return finding->is_in_bursts == site->is_in_bursts;
+	uint64_t key = hash_mix(hash_mix(FNV_START, key_pair(finding->service, finding->reason)),
+				finding->is_held_answer);
+
+	return peer ? hash_string(hash_mix(key, 2), peer) : hash_mix(key, finding->is_in_bursts);
+}
+
+/* From the last, so that the first of several alike stays. */
+static void index_likenesses(struct numbering *numbering)
+{
+	const struct finding_list *stalls = &numbering->findings->stalls;
+
+	for (size_t place = stalls->count; place; place--) {
+		const struct finding *finding = &stalls->at[place - 1];
+
+		if (finding->is_queue)
+			continue;
+		hashmap_set(&numbering->place_of_likeness, likeness_of(finding, NULL), place);
+		hashmap_set(&numbering->place_of_likeness,
+			    likeness_of(finding, finding_peer(finding)), place);
+	}
 }
 
 static size_t place_of_share(const struct numbering *numbering, const struct time_share *share)
 {
 	const struct finding *site = &share->site;
-	const struct finding_list *stalls = &numbering->findings->stalls;
 
 	/* A comparison lists the queue by itself. */
 	if (share->is_queue && numbering->is_comparison)
@@ -107,14 +122,13 @@ static size_t place_of_share(const struct numbering *numbering, const struct tim
 		return hashmap_get(&numbering->place_of_stack,
 				   identity_of(site->stack_key, site->kind, site->reason,
 					       site->service, site->is_of_tasks));
-	list_for_each(finding, stalls)
-		if (is_finding_of(finding, site))
-			return finding - stalls->at + 1;
-	return 0;
+	return hashmap_get(&numbering->place_of_likeness, likeness_of(site, site->upstream));
 }
 
 static size_t place_of_part(const struct findings *findings, const struct step *step)
 {
+	if (!request_part_is_queue(&step->part) && step->part.kind != PART_UNEXPLAINED)
+		return 0;
 	list_for_each(finding, &findings->stalls) {
 		bool is_its_queue = finding->is_queue && request_part_is_queue(&step->part);
 		bool is_its_rest = finding->is_parked && step->part.kind == PART_UNEXPLAINED;
@@ -135,6 +149,7 @@ static void number_steps(struct requests_view *view, const struct findings *find
 	index_stacks(&numbering, waits, findings->sites.of_waits, side);
 	if (waits_classify_tasks(&tasks, waits))
 		index_stacks(&numbering, &tasks, findings->sites.of_tasks, side);
+	index_likenesses(&numbering);
 	view->places = allocate(view->tree.count, sizeof(*view->places));
 	list_for_each(step, &view->tree) {
 		uint32_t *place = &view->places[step - view->tree.at];
@@ -145,6 +160,7 @@ static void number_steps(struct requests_view *view, const struct findings *find
 			*place = place_of_part(findings, step);
 	}
 	hashmap_free(&numbering.place_of_stack);
+	hashmap_free(&numbering.place_of_likeness);
 }
 
 void requests_view_make(struct requests_view *view_ret, const struct findings *findings,

@@ -102,10 +102,15 @@ struct pool pool_of(const struct account *account, const struct details *details
 	double traced_ns = (double)(account->service.traced_ns ?: account->duration_ns),
 	       most_ns = 0;
 	struct pool pool = {};
+	const char *last_peer = "";
 
 	list_for_each(each, &details->endpoints_by_recording) {
 		if (each->role != ENDPOINT_CALLED || each->service != account->service_id)
 			continue;
+		/* Each recording has the peer once. */
+		if (!strcmp(each->name, last_peer))
+			continue;
+		last_peer = each->name;
 
 		CLEANUP(endpoint_free)
 		struct endpoint calls = calls_to_peer(details, each->service, each->name);

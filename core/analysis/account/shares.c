@@ -38,12 +38,20 @@ static void add_claim(struct claims *claims, const struct account *account, stru
 	double in_calls_ns = may_wait_for_caller(&kind) ? ns * account->share_in_calls : 0;
 	double calls_ns = in_calls_ns > 0 ? requests_part_ns(account, PART_UPSTREAM) : 0;
 
+	if (calls_ns <= 0) {
+		const struct request_part *part = account_part_like(account, &kind);
+
+		if (part && ns > in_calls_ns)
+			list_add(claims, (struct claim){ site, part - account->parts.at,
+							 ns - in_calls_ns });
+		return;
+	}
 	list_for_each(part, &account->parts) {
 		double part_ns = 0;
 
 		if (request_parts_match(part, &kind))
 			part_ns = ns - in_calls_ns;
-		else if (part->kind == PART_UPSTREAM && calls_ns > 0)
+		else if (part->kind == PART_UPSTREAM)
 			part_ns = in_calls_ns * part->ns / calls_ns;
 		if (part_ns > 0)
 			list_add(claims, (struct claim){ site, part - account->parts.at, part_ns });
@@ -116,6 +124,7 @@ void share_out(struct time_shares *shares, struct finding_list *stalls,
 {
 	AUTO_FREE struct claims claims = {};
 	AUTO_FREE double *claimed_ns = allocate(account->parts.count, sizeof(*claimed_ns));
+	struct finding site = {};
 
 	gather_claims(&claims, stalls, account);
 	list_for_each(claim, &claims)
@@ -125,9 +134,13 @@ void share_out(struct time_shares *shares, struct finding_list *stalls,
 
 		part.ns = claim->ns * scale_of_claims(account, &part, claimed_ns[claim->part]);
 		claim->site->sides[AFTER].accounted_ns += part.ns;
-		if (shares)
-			list_add(shares,
-				 (struct time_share){ without_stats(claim->site, account), part });
+		if (!shares)
+			continue;
+		/* A site's claims come in a row, and it may have one for each of very many peers.
+		 */
+		if (claim == claims.at || claim->site != claim[-1].site)
+			site = without_stats(claim->site, account);
+		list_add(shares, (struct time_share){ site, part });
 	}
 }
 

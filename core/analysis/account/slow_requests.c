@@ -41,11 +41,10 @@ static struct slow_wait weigh(const struct finding *finding, const struct detail
 	double share = share_of_slow_requests(stats, slow->least_ns,
 					      holds_up_clients(finding->demand) &&
 						      finding->demand != DEMAND_HOLDER);
+	struct endpoints found = endpoints_called(&details->endpoints, finding->upstream);
 
-	list_for_each(calls, &details->endpoints)
-		if (finding->upstream && calls->role == ENDPOINT_CALLED &&
-		    !strcmp(calls->name, finding->upstream))
-			share = share_of_slow_requests(&calls->lengths, slow->least_ns, true);
+	list_for_each(calls, &found)
+		share = share_of_slow_requests(&calls->lengths, slow->least_ns, true);
 	return (struct slow_wait){
 		finding, MIN(finding->cost_ns * share / (double)slow->count, slow->mean_ns),
 		finding->cost_ns * (1 - share) / (double)slow->others

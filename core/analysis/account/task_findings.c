@@ -1,5 +1,6 @@
 #include "core/analysis/account/task_findings.h"
 
+#include "core/analysis/account/peer_index.h"
 #include "core/analysis/judge/limits.h"
 
 static void translate(uint32_t *name, const struct waits *from, const struct waits *to)
@@ -87,9 +88,9 @@ struct unclaimed_list {
 	size_t count, capacity;
 };
 
-static bool has_peer(const struct finding *finding, const char *peer)
+static const char *peer_of_caller(const struct finding *finding)
 {
-	return finding->demand != DEMAND_CALLS && !strcmp(finding_peer(finding) ?: "", peer);
+	return finding->demand != DEMAND_CALLS ? finding_peer(finding) : NULL;
 }
 
 static bool is_task_of_request(const struct finding *finding, const struct account *account)
@@ -119,15 +120,17 @@ static double time_without_peer(const struct finding_list *stalls, const struct 
 static void list_unclaimed(struct unclaimed_list *calls, const struct finding_list *stalls,
 			   const struct account *account)
 {
+	CLEANUP(peer_index_free) struct peer_index callers;
+
+	peer_index_build(&callers, stalls, account, peer_of_caller);
 	list_for_each(part, &account->parts) {
 		struct unclaimed left = { part->peer, part->ns / account->wait_scale };
 
 		if (part->kind != PART_UPSTREAM)
 			continue;
-		list_for_each(finding, stalls)
-			if (account_covers(account, finding->service) &&
-			    has_peer(finding, part->peer))
-				left.ns -= finding->request_ns;
+		for (const struct finding *finding = peer_index_first(&callers, part->peer);
+		     finding; finding = peer_index_next(&callers, finding))
+			left.ns -= finding->request_ns;
 		if (left.ns > 0)
 			list_add(calls, left);
 	}
@@ -178,14 +181,13 @@ static void give_peers(struct finding_list *stalls, const struct account *accoun
 	}
 }
 
-static void take_time_of_calls(struct finding_list *stalls, const struct account *account,
+static void take_time_of_calls(const struct peer_index *callers, const struct account *account,
 			       const struct request_part *calls)
 {
 	double calls_ns = calls->ns / account->wait_scale, tasks_ns = 0;
 
-	list_for_each(finding, stalls) {
-		if (!account_covers(account, finding->service) || !has_peer(finding, calls->peer))
-			continue;
+	for (const struct finding *finding = peer_index_first(callers, calls->peer); finding;
+	     finding = peer_index_next(callers, finding)) {
 		if (finding->is_of_tasks)
 			tasks_ns += finding->request_ns;
 		else
@@ -193,8 +195,9 @@ static void take_time_of_calls(struct finding_list *stalls, const struct account
 	}
 	if (!calls->calls || tasks_ns <= 0 || !is_time_of_calls(tasks_ns, calls_ns))
 		return;
-	list_for_each(finding, stalls) {
-		if (is_task_of_request(finding, account) && has_peer(finding, calls->peer)) {
+	for (struct finding *finding = peer_index_first(callers, calls->peer); finding;
+	     finding = peer_index_next(callers, finding)) {
+		if (is_task_of_request(finding, account)) {
 			finding->peer = calls->peer;
 			finding->cost_ns *= calls_ns / tasks_ns;
 			finding->request_ns *= calls_ns / tasks_ns;
@@ -205,15 +208,17 @@ static void take_time_of_calls(struct finding_list *stalls, const struct account
 void join_tasks_to_calls(struct finding_list *stalls, const struct account *account)
 {
 	AUTO_FREE struct unclaimed_list calls = {};
+	CLEANUP(peer_index_free) struct peer_index callers = {};
 
 	list_unclaimed(&calls, stalls, account);
 	if (calls.count) {
 		give_peers(stalls, account, &calls, REASON_NETWORK);
 		give_peers(stalls, account, &calls, REASON_OTHER);
 	}
+	peer_index_build(&callers, stalls, account, peer_of_caller);
 	list_for_each(part, &account->parts)
 		if (part->kind == PART_UPSTREAM)
-			take_time_of_calls(stalls, account, part);
+			take_time_of_calls(&callers, account, part);
 	/* The account has that time as a wait behind other requests. */
 	list_for_each(finding, stalls)
 		if (account->has_no_idle_worker && (lacks_peer(finding, account, REASON_NETWORK) ||

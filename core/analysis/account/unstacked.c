@@ -1,21 +1,29 @@
 #include "core/analysis/account/unstacked.h"
 
+#include "core/analysis/account/peer_index.h"
 #include "core/analysis/account/task_findings.h"
 #include "core/analysis/judge/call_site.h"
 #include "core/analysis/judge/limits.h"
 #include "core/profile/frame.h"
 #include "core/profile/metrics.h"
 
-static bool waits_for(const struct finding *finding, const char *peer)
+struct replies {
+	struct peer_index stalls; /* that wait for one */
+	uint32_t loop_thread;	  /* 0 until it is needed */
+};
+
+/* NULL unless it waits for a reply, for a target. */
+static const char *awaited_peer(const struct finding *finding)
 {
 	const struct cause *cause;
 
-	if (!(finding->evidence & EVIDENCE_ON_REPLY))
-		return false;
+	if (!(finding->evidence & EVIDENCE_ON_REPLY) || finding->evidence & EVIDENCE_OTHER_CLIENT)
+		return NULL;
 	if (finding->peer)
-		return !strcmp(finding->peer, peer);
-	return causes_heaviest(&finding->sides[AFTER].stats.causes, CAUSE_PEER, &cause, 1) &&
-	       !strcmp(cause->name, peer);
+		return finding->peer;
+	if (!causes_heaviest(&finding->sides[AFTER].stats.causes, CAUSE_PEER, &cause, 1))
+		return NULL;
+	return cause->name;
 }
 
 /* The loop that made the calls is not known, so this is the thread most seen with requests open. */
@@ -81,15 +89,13 @@ static uint32_t find_sender(const struct waits *waits, enum side_index side,
 
 static void add_upstream(struct finding_list *stalls, const struct account *account,
 			 const struct waits *waits, enum side_index side,
-			 const struct request_part *part)
+			 const struct request_part *part, struct replies *replies)
 {
 	struct finding *loop = NULL;
 	double named_ns = 0, tasks_ns = 0;
 
-	list_for_each(finding, stalls) {
-		if (!account_covers(account, finding->service) || !waits_for(finding, part->peer) ||
-		    finding->evidence & EVIDENCE_OTHER_CLIENT)
-			continue;
+	for (struct finding *finding = peer_index_first(&replies->stalls, part->peer); finding;
+	     finding = peer_index_next(&replies->stalls, finding)) {
 		if (finding->demand != DEMAND_CALLS)
 			named_ns += finding->cost_ns;
 		else if (!loop || finding->cost_ns > loop->cost_ns)
@@ -105,11 +111,13 @@ static void add_upstream(struct finding_list *stalls, const struct account *acco
 		return;
 	}
 	if (!loop) {
+		if (!replies->loop_thread)
+			replies->loop_thread = busiest_server_thread(account, waits, side);
 		list_add(stalls,
 			 (struct finding){ REASON_NETWORK, KIND_STALL,
 					   hash_string(hash_mix(PART_UPSTREAM, account->service_id),
 						       part->peer),
-					   .thread = busiest_server_thread(account, waits, side),
+					   .thread = replies->loop_thread,
 					   .service = account->service_id,
 					   .grounds = GROUNDS_UPSTREAM, .demand = DEMAND_CALLS,
 					   .evidence = EVIDENCE_SERVER | EVIDENCE_ON_REPLY });
@@ -161,14 +169,21 @@ static void give_peer_to_sockets(struct finding_list *stalls, const struct accou
 void add_upstream_findings(struct finding_list *stalls, const struct account *account,
 			   const struct waits *waits, enum side_index side)
 {
+	struct replies replies = {};
+
 	if (!account->service.is_job)
 		join_tasks_to_calls(stalls, account);
 	list_for_each(part, &account->parts) {
 		if (part->kind != PART_UPSTREAM || account->service.is_job)
 			continue;
-		give_peer_to_sockets(stalls, account, part);
-		add_upstream(stalls, account, waits, side, part);
+		/* The first is the largest, and no other can have nearly all of the calls. */
+		if (!replies.stalls.list) {
+			give_peer_to_sockets(stalls, account, part);
+			peer_index_build(&replies.stalls, stalls, account, awaited_peer);
+		}
+		add_upstream(stalls, account, waits, side, part, &replies);
 	}
+	peer_index_free(&replies.stalls);
 	if (requests_part_ns(account, PART_HELD_BACK) > 0)
 		add_held_answers(stalls, account, waits, side);
 }

@@ -87,7 +87,10 @@ static void add_stall(struct summarizing *summarizing, struct interval *interval
 	/* The small ones only tell what is usual. */
 	bool may_be_cause = is_major || stall.ns >= limits.long_wait_ns;
 
-	if (may_be_cause || !interval->stalls.count) {
+	/* The edge of an interval may have cut most of a long wait off. */
+	bool may_be_rest_of_cause = stall.is_blocked && stall.longest_ns >= limits.least_ns;
+
+	if (may_be_cause || may_be_rest_of_cause || !interval->stalls.count) {
 		wording->add_stall(&summarizing->words, wording->context, finding, false);
 		stall.brief_words = keep_words(summarizing);
 	}

@@ -226,9 +226,12 @@ static bool is_rest_of_replies(const struct waits *waits, const struct classifie
 	if (wait->grounds != GROUNDS_SILENT_PEER || wait_lasts_throughout(waits, wait) ||
 	    !causes_heaviest(&wait_details(waits, wait)->stats.causes, CAUSE_PEER, &peer, 1))
 		return false;
-	list_for_each(calls, &waits->profile->sides[wait->side].details.endpoints)
-		if (calls->role == ENDPOINT_CALLED && !strcmp(calls->name, peer->name) &&
-		    (double)calls->lengths.count >= limits.least_repeats)
+
+	struct endpoints found =
+		endpoints_called(&waits->profile->sides[wait->side].details.endpoints, peer->name);
+
+	list_for_each(calls, &found)
+		if ((double)calls->lengths.count >= limits.least_repeats)
 			ns += (double)calls->total_ns;
 	return ns * 2 > (double)wait->weight * waits->unit.ns;
 }
