@@ -8,6 +8,7 @@
 #include "cli/messages.h"
 #include "collect/live/monitor.h"
 #include "collect/os/clock.h"
+#include "core/util/time_of_day.h"
 #include "render/export/stall_trace.h"
 #include "render/terminal/screen.h"
 #include "render/terminal/stall_groups.h"
@@ -54,18 +55,18 @@ static void hear(const struct listener *listener, enum note_level level, const c
 		say(top, text);
 }
 
-/* The line begins as hud's does. */
+/* The line begins as hud's does, so the time at which the stall began comes last. */
 static void print_stall(const struct stall_log *log, const struct stall *stall)
 {
-
 	uint32_t callee, function = stall_function(log, log->classifier, stall, &callee);
 	struct text marked = {};
 
 	add_call(&marked, log->stacks, function, callee);
 	AUTO_FREE char *call = take_unmarked(&marked);
-	printf("[BLOCK] %.2fms pid=%u tid=%u %s in %s%s\n", (double)stall->ns / NS_PER_MS,
+	printf("[BLOCK] %.2fms pid=%u tid=%u %s in %s%s at %s UTC\n", (double)stall->ns / NS_PER_MS,
 	       stall->pid, stall->tid, stall_kind_name(stall->reason), call,
-	       stall->is_open ? " (not ended)" : "");
+	       stall->is_open ? " (not ended)" : "",
+	       format_clock_ms(stall_unix_start_ns(log, stall), true).text);
 }
 
 static void take_stall(void *context, const struct stall_log *log, const struct stall *stall)

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "core/profile/frame.h"
+#include "core/util/time_of_day.h"
 #include "render/flamegraph/label.h"
 #include "render/flamegraph/layout.h"
 #include "render/flamegraph/palette.h"
@@ -110,13 +111,15 @@ static void draw_stall_group(int row, const struct top_view *view,
 	AUTO_TEXT struct text figures = {};
 
 	if (is_single) {
-		add_column(&figures, 13,
+		uint64_t began_ns = stall_unix_start_ns(log, &stall_group->longest);
+
+		add_column(&figures, 13, format_clock_ms(began_ns, false).text);
+		add_column(&figures, 10,
 			   stall_group->is_open
 				   ? "now"
 				   : format_time((double)(log->now_ns -
 							  MIN(log->now_ns, stall_group->end_ns)))
 					     .text);
-		add_column(&figures, 10, "");
 	} else {
 		add_column(&figures, 6, format_rough_percent(MIN(share, 1)).text);
 		add_column(&figures, 9,
@@ -148,7 +151,7 @@ static void draw_list(const struct top_view *view, const struct stall_groups *st
 
 	put_stall_group(top, STYLE_BOLD,
 			grouping == GROUP_BY_STALL
-				? "          Ago             Length  Kind        "
+				? "  Began (UTC)       Ago   Length  Kind        "
 				: " Share     Time   Count  Longest  Kind        ",
 			titles[grouping]);
 	for (size_t i = first; i < MIN(stall_groups->count, first + room); i++)

@@ -18,6 +18,7 @@ import { inTerminal } from "../support/terminal.js";
 import { GUEST, live, onHost, reportOf, timing } from "./live.js";
 
 const TOP = `${GUEST ? BINARY : SANITIZED} top`;
+const DAY_MS = 86400e3;
 /** When the loop's stalls began and ended, in milliseconds of its own clock. */
 const ownStalls = ({ stdout }) =>
 	[...stdout.matchAll(/^stall (\d+) (\d+)$/gm)].map((line) => [line[1] / 1e6, line[2] / 1e6]);
@@ -62,9 +63,18 @@ onHost(timing("hot spots open, filter, regroup, follow a new size, and are saved
 				await shows(/^event_loo…\n/);
 				tmux("resize-window", "-x", 80, "-y", 24);
 
+				const asked = Date.now() % DAY_MS;
 				ask("h");
 				press("3");
-				await shows(/now +\S+ m?s\+ sleep +ask_dead_server/);
+				const [, began] =
+					/(\d\d:\d\d:\d\d\.\d{3}) +now +\S+ m?s\+ sleep +ask_dead_server/.exec(
+						await shows(/Began \(UTC\)(.*\n)+.*now +\S+ m?s\+ sleep +ask_dead_server/),
+					);
+				assertNear(
+					(Date.parse(`1970-01-01T${began}Z`) - asked + DAY_MS * 1.5) % DAY_MS,
+					DAY_MS / 2,
+					1000,
+				);
 				press("r");
 				const [, name] = /Wrote (\S+\.html)/.exec(await shows(/Wrote/));
 				assert.match(
@@ -145,6 +155,17 @@ for (const signal of ["INT", "TERM", "QUIT", "SEGV"]) {
 		),
 	);
 }
+
+live("a line of --headless ends in the time at which its stall began", () => {
+	const script = "sleep 0.5; date +%s%3N; sleep 0.7";
+	const { stdout, stderr } = succeed(
+		BINARY,
+		["top", "--headless", "--threshold", 600, "--", "sh", "-c", script],
+		{ env: { TZ: "Asia/Tokyo" } },
+	);
+	const [, date, time] = /^\[BLOCK\] \S+ms pid=.* at (\S+) (\S+) UTC$/m.exec(stdout);
+	assertNear(Date.parse(`${date}T${time}Z`), Number(/^\d{13}$/m.exec(stderr)[0]), 300);
+});
 
 live("without a terminal it says what to use, and a bare word is a name", () => {
 	assertRefused(execute(BINARY, ["top", "-p", process.pid]), 2, /use --headless/);

@@ -36,6 +36,12 @@ struct stall_log {
 
 void stall_log_free(struct stall_log *log);
 
+/* When it began. Of merged stalls, that is known only roughly. */
+static inline uint64_t stall_unix_start_ns(const struct stall_log *log, const struct stall *stall)
+{
+	return log->unix_start_ns + stall->end_ns - MIN(stall->end_ns, stall->longest_ns);
+}
+
 /* A stall's stack must be in the log's tree. */
 void stall_log_add(struct stall_log *log, struct stall stall);
 
