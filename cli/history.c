@@ -52,8 +52,7 @@ void add_intervals_to_history(struct history *history, const struct profile *pro
 	const struct details *details = &profile->sides[AFTER].details;
 	CLEANUP(recording_index_free) struct recording_index index = {};
 
-	/* A picture that was cut to a size no longer knows whose its thin stacks are. */
-	if (profile->is_comparison || profile->sides[AFTER].cut_off > 0)
+	if (profile->is_comparison || profile_mixes_recordings(profile))
 		return;
 	recording_index_build(&index, profile);
 	list_for_each(recording, &details->recordings) {

@@ -22,6 +22,7 @@ struct detail_choice {
 	double cut_off;
 	size_t metric_room, timeline_room;
 	bool without_threads;
+	size_t calls_room; /* 0 keeps each recording's calls to each peer */
 };
 
 /* The JSON text of a side's details, in a stable order. */

@@ -62,26 +62,64 @@ bool read_endpoint_detail(const struct detail_input *input)
 	return true;
 }
 
+/* Returns the size of its line. */
+static size_t list_endpoint(struct lines *lines, const char *id, const struct endpoint *endpoint)
+{
+	json_t *object = must_have(json_pack("{ss ss ss ss}", "type", "endpoint", "id", id, "role",
+					     role_names[endpoint->role], "name", endpoint->name));
+
+	for (const struct endpoint_key *key = endpoint_keys; key->name; key++)
+		if (*endpoint_count(endpoint, key))
+			json_set_count(object, key->name, *endpoint_count(endpoint, key));
+	set_lengths(object, &endpoint->lengths);
+	set_series(object, &endpoint->series);
+	set_service_id(object, "service", endpoint->service);
+	set_service_id(object, "callee", endpoint->callee);
+	if (endpoint->unfollowed)
+		json_object_set_new(object, "unfollowed",
+				    json_string(unfollowed_names[endpoint->unfollowed]));
+	lines_add_json(lines, object);
+	return strlen(*list_last(lines));
+}
+
+static int longest_first(const void *left, const void *right)
+{
+	const struct endpoint *a = left, *b = right;
+
+	return COMPARE(add_saturated(b->total_ns, b->open_ns),
+		       add_saturated(a->total_ns, a->open_ns))
+		       ?: endpoint_compare(a, b);
+}
+
+/* Each peer's calls are summed over the recordings, and the peers with the least time go. */
+static void list_calls_within(const struct detail_output *output, size_t room)
+{
+	CLEANUP(endpoints_free) struct endpoints sums = {};
+	size_t bytes = 0;
+
+	list_for_each(endpoint, &output->details->endpoints_by_recording) {
+		struct endpoint calls = *endpoint;
+
+		calls.recording = 0;
+		if (calls.role == ENDPOINT_CALLED)
+			endpoints_add(&sums, &calls);
+	}
+	list_sort(&sums, longest_first);
+	for (size_t i = 0; i < sums.count && bytes < room; i++)
+		bytes += list_endpoint(output->lines, output->id, &sums.at[i]);
+}
+
 void list_endpoint_details(const struct detail_output *output)
 {
-	list_for_each(endpoint, &output->details->endpoints_by_recording) {
-		const char *id = names_text(&output->details->ids, endpoint->recording);
-		json_t *object =
-			must_have(json_pack("{ss ss ss ss}", "type", "endpoint", "id", id, "role",
-					    role_names[endpoint->role], "name", endpoint->name));
+	size_t calls_room = output->choice ? output->choice->calls_room : 0;
 
-		for (const struct endpoint_key *key = endpoint_keys; key->name; key++)
-			if (*endpoint_count(endpoint, key))
-				json_set_count(object, key->name, *endpoint_count(endpoint, key));
-		set_lengths(object, &endpoint->lengths);
-		set_series(object, &endpoint->series);
-		set_service_id(object, "service", endpoint->service);
-		set_service_id(object, "callee", endpoint->callee);
-		if (endpoint->unfollowed)
-			json_object_set_new(object, "unfollowed",
-					    json_string(unfollowed_names[endpoint->unfollowed]));
-		lines_add_json(output->lines, object);
-	}
+	list_for_each(endpoint, &output->details->endpoints_by_recording)
+		if (endpoint->role == ENDPOINT_SERVED || !calls_room)
+			list_endpoint(output->lines,
+				      names_text(&output->details->ids, endpoint->recording),
+				      endpoint);
+	if (calls_room)
+		list_calls_within(output, calls_room);
 }
 
 bool read_request_detail(const struct detail_input *input)

@@ -88,6 +88,16 @@ bool recording_has_stacks(const struct recording_index *index, const char *id)
 	return members && members->stacks.count;
 }
 
+bool profile_mixes_recordings(const struct profile *profile)
+{
+	const struct details *details = &profile->sides[AFTER].details;
+
+	list_for_each(endpoint, &details->endpoints_by_recording)
+		if (!*names_text(&details->ids, endpoint->recording))
+			return true;
+	return profile->sides[AFTER].cut_off > 0;
+}
+
 bool profile_can_be_split(const struct profile *profile)
 {
 	const struct side *side = &profile->sides[AFTER];
@@ -97,7 +107,7 @@ bool profile_can_be_split(const struct profile *profile)
 		if (details_recording(&side->details,
 				      names_text(&side->details.ids, detail->recording)))
 			described = add_saturated(described, detail->weight);
-	return described == side->total && side->cut_off == 0;
+	return described == side->total && !profile_mixes_recordings(profile);
 }
 
 static uint32_t copy_name(struct profile *part, const struct profile *whole, uint32_t name)

@@ -22,6 +22,8 @@ void recording_index_free(struct recording_index *index);
 
 /* Whether any stack is known to be of the recording with this id. */
 bool recording_has_stacks(const struct recording_index *index, const char *id);
+/* Whether it was cut to fit a size in a way that lost whose some stacks or calls are. */
+bool profile_mixes_recordings(const struct profile *profile);
 /* Whether all weight is known to be of some recording, so that the parts add up to the whole. */
 bool profile_can_be_split(const struct profile *profile);
 

@@ -14,12 +14,15 @@ enum {
 	MAX_STILL_FRAMES = 20000,
 	SCRIPT_BYTES = 75000,
 	THREAD_DETAIL_BYTES = 150,
+	ENDPOINT_BYTES = 160,
+	ENDPOINT_ROW_BYTES = 25, /* of its histogram or its series */
 	MAX_ATTEMPTS = 12,
 	MAX_WHOLE_ATTEMPTS = 5,
 };
 
 /* Once something has to go, this is how the room is shared. */
 static const double profile_share = 0.62, still_share = 0.35, requests_share = 0.15;
+static const double calls_share = 0.25;
 /* These come off the top, where there are other metrics or a timeline. */
 static const double metrics_share = 0.3, samples_share = 0.1, metric_graphs_share = 0.15;
 static const double timeline_share = 0.5, lanes_share = 0.1;
@@ -43,6 +46,21 @@ static size_t thread_detail_bytes(const struct analysis *analysis)
 		count += analysis_details(analysis, side)->threads.count +
 			 names_limit(&analysis_details(analysis, side)->others);
 	return count * THREAD_DETAIL_BYTES;
+}
+
+static double call_detail_bytes(const struct analysis *analysis)
+{
+	size_t bytes = 0;
+
+	for (enum side_index side = 0; side < SIDE_COUNT; side++) {
+		list_for_each(calls, &analysis_details(analysis, side)->endpoints_by_recording) {
+			size_t rows = calls->lengths.histogram.count + calls->series.count;
+
+			if (calls->role == ENDPOINT_CALLED)
+				bytes += ENDPOINT_BYTES + rows * ENDPOINT_ROW_BYTES;
+		}
+	}
+	return (double)bytes;
 }
 
 static double room_left(const struct page *page, double room)
@@ -115,6 +133,10 @@ static void page_build(struct page *page, const struct analysis *analysis, bool 
 	};
 	AUTO_WAITS struct waits pruned;
 
+	if (call_detail_bytes(analysis) > MAX(room * calls_share, whole_allowance / 2))
+		embedding.calls_room = (size_t)(room * calls_share) /
+					       profile_side_count(analysis->waits->profile) +
+				       1;
 	embedding.cut_off = prune_waits(analysis->waits, &pruning, &pruned);
 	if (!options->chart)
 		waits_sort(&pruned);
@@ -125,6 +147,11 @@ static void page_build(struct page *page, const struct analysis *analysis, bool 
 			&page->caption.notes,
 			copy_string(
 				"To fit --max-size, this file leaves out each thread's own totals."));
+	if (embedding.calls_room)
+		list_add(
+			&page->caption.notes,
+			copy_string(
+				"To fit --max-size, the profile that this file carries sums each peer's calls, and may leave out the peers with the least time."));
 
 	double still_room =
 		MAX(room * still_share, room - (double)page->embedded.json.length * 1.1);

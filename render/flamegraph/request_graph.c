@@ -8,6 +8,11 @@
 #include "core/profile/frame.h"
 #include "render/wording/steps.h"
 
+enum {
+	/* Past this many parts, the thin peers share a row. */
+	MAX_PARTS_APART = 500,
+};
+
 /* Where a step has got to in the graph. */
 struct placed_step {
 	uint32_t node, height;
@@ -183,6 +188,14 @@ static void add_wait(struct drawing *drawing, const struct requests_view *view,
 	list_add(&waits->list, wait);
 }
 
+static bool is_thin_peer(const struct requests_view *view, const struct step *step,
+			 double least_share)
+{
+	return step->kind == STEP_PART && step->part.kind == PART_UPSTREAM &&
+	       step->account->parts.count > MAX_PARTS_APART &&
+	       step->ns < view->tree.at[0].ns * least_share;
+}
+
 static void add_side(struct drawing *drawing, enum side_index side, double least_share)
 {
 	const struct analysis *analysis = drawing->analysis;
@@ -209,7 +222,10 @@ static void add_side(struct drawing *drawing, enum side_index side, double least
 		} else if (step->kind == STEP_HOLDER) {
 			add_holder(drawing, &placed[i], step, names);
 		} else {
-			add_step_label(&label, step, names);
+			if (is_thin_peer(&view, step, least_share))
+				text_add_string(&label, "waiting for other peers");
+			else
+				add_step_label(&label, step, names);
 			add_row(drawing, &placed[i], &label, row_of(step));
 		}
 		add_wait(drawing, &view, placed, i, side);

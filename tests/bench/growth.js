@@ -1,4 +1,4 @@
-// The CPU time for ten times the recordings or threads, in each kind of output.
+// The CPU time for ten times the recordings, threads, peers or files, in each kind of output.
 import fs from "node:fs";
 
 import { BINARY, scratch, succeed, stackKey } from "../support/product.js";
@@ -47,6 +47,62 @@ const INPUTS = {
 		timed + repeat(count, (i) => thread("a", `shop-${i}`, scattered(i))),
 };
 
+/** A call site that calls this many peers. */
+function peers(count) {
+	const stack = "shop;main;call;recv;schedule_[k]";
+	const endpoint = (role, name) =>
+		detail({
+			type: "endpoint",
+			id: "a",
+			role,
+			name,
+			count: 100,
+			total_ns: 1e9,
+			for_requests_ns: 1e9,
+			histogram: [[1e7, 100]],
+		});
+	const peer = (i) => `port ${scattered(i)}`;
+	return (
+		`${stack} ${count * 1000}\n` +
+		recording("a", { start_ns: 1, evidence: "sockets" }) +
+		endpoint("served", "port 80") +
+		repeat(count, (i) => endpoint("called", peer(i))) +
+		detail({
+			type: "stack",
+			id: "a",
+			key: stackKey(stack),
+			weight: count * 1000,
+			reason: "network",
+			state: "S",
+			count,
+			evidence: ["request", "server"],
+			causes: Array.from({ length: count }, (_, i) => ["peer", peer(i), 1e6]),
+		})
+	);
+}
+
+/** A folder with a file for each interval, and gaps between them. */
+function folderOfIntervals(count) {
+	const folder = fs.mkdtempSync(scratch("intervals-"));
+	for (let i = 0; i < count; i++)
+		fs.writeFileSync(
+			`${folder}/${String(i).padStart(6, "0")}.folded`,
+			recording(`r${i}`, { start_ns: (i + 1) * 6e10 }) + thread(`r${i}`, "shop", 1),
+		);
+	return folder;
+}
+
+const asFile = (make) => (count) => scratch(`${count}.folded`, make(count));
+const CASES = [
+	...Object.entries(INPUTS).map(([what, make]) => ({
+		what,
+		make: asFile(make),
+		hasTimeline: what !== "recordings",
+	})),
+	{ what: "peers", make: asFile(peers) },
+	{ what: "files of a folder", make: folderOfIntervals },
+];
+
 function cpuSeconds(input, ending) {
 	const folder = fs.mkdtempSync(scratch("growth-"));
 	// With room for all, so that the larger input is not also cut to size.
@@ -71,10 +127,10 @@ function cpuSeconds(input, ending) {
 }
 
 export async function growth() {
-	for (const [what, make] of Object.entries(INPUTS)) {
-		const [few, many] = [4000, 40000].map((count) => scratch(`${count}.folded`, make(count)));
+	for (const { what, make, hasTimeline } of CASES) {
+		const [few, many] = [4000, 40000].map(make);
 		const lines = [];
-		for (const ending of ["svg", "html", "md", ...(what === "recordings" ? [] : ["otf2"])]) {
+		for (const ending of ["svg", "html", "md", ...(hasTimeline ? ["otf2"] : [])]) {
 			const runs = await interleave(3, {
 				few: () => cpuSeconds(few, ending),
 				many: () => cpuSeconds(many, ending),

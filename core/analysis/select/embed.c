@@ -91,7 +91,7 @@ static void add_details(const struct waits *waits, enum side_index side,
 		     &(struct detail_choice){ wanted, &embedded->names,
 					      MAX(options->cut_off, from->cut_off),
 					      options->metric_room, options->timeline_room,
-					      options->without_threads },
+					      options->without_threads, options->calls_room },
 		     &lines);
 	text_add_char(json, '[');
 	list_for_each(line, &lines) {

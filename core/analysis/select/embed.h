@@ -8,6 +8,7 @@ struct embed_options {
 	double cut_off;
 	size_t metric_room, timeline_room; /* in bytes, for each side */
 	bool without_threads;		   /* leave each thread's totals out, to save room */
+	size_t calls_room;		   /* as in struct detail_choice */
 };
 
 struct embedded {
