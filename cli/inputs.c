@@ -123,12 +123,25 @@ static int open_input(const struct input_file *file, struct error *error)
 	return fd;
 }
 
+/* A recorder with --keep deletes old files from a folder while it is being read. */
+static bool has_vanished(const struct input_file *file)
+{
+	struct stat status;
+
+	return file->is_found && lstat(file->path, &status) && errno == ENOENT;
+}
+
 static bool read_input(struct profile *profile, const struct input_file *file,
 		       const struct read_options *options, struct error *error)
 {
 	AUTO_CLOSE int fd = open_input(file, error);
 	struct sigaction old;
 
+	if (fd < 0 && has_vanished(file)) {
+		note(options->listener, NOTE_WARNING,
+		     "%s was deleted before it could be read, and is left out", file->path);
+		return true;
+	}
 	if (fd < 0)
 		return false;
 	outlast_interrupt(fd, &old);
@@ -157,10 +170,13 @@ static bool can_be_read_twice(const struct input_files *files)
 {
 	struct stat status;
 
-	list_for_each(file, files)
+	list_for_each(file, files) {
+		if (file->is_found)
+			continue;
 		if (!strcmp(file->path, "-") || stat(file->path, &status) ||
 		    !S_ISREG(status.st_mode))
 			return false;
+	}
 	return true;
 }
 
@@ -194,7 +210,7 @@ static void keep_chosen_files(struct reading *reading, const struct recorded_tim
 			ranges_overlap(recorded->time, reading->selection.range);
 	}
 	for (size_t i = 0; i < files->count; i++) {
-		without_time += !has_time[i];
+		without_time += !has_time[i] && !has_vanished(&files->at[i]);
 		if (is_chosen[i])
 			files->at[kept++] = files->at[i];
 		else

@@ -65,6 +65,13 @@ function redrawForPrinting(viewer) {
 	addEventListener("afterprint", () => redraw(0));
 }
 
+/** A long table scrolls, and would hide the row that matters. */
+function scrollToRowThatStandsOut() {
+	const row = document.querySelector("tr.stands-out");
+	const box = row?.closest(".table");
+	if (row instanceof HTMLElement && box) box.scrollTop = row.offsetTop - box.clientHeight / 2;
+}
+
 function startReport() {
 	const stacks = new Stacks();
 	const still = document.querySelector("#graph > svg");
@@ -72,6 +79,7 @@ function startReport() {
 	for (const table of document.querySelectorAll("table:not(.histogram)"))
 		makeSortable(/** @type {HTMLTableElement} */ (table));
 	document.querySelector(".downloads")?.append(...downloadButtons(stacks));
+	scrollToRowThatStandsOut();
 	unfoldForPrinting();
 	followLinksInPlace();
 	if (!still || !view.panels.length) return;

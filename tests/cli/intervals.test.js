@@ -212,6 +212,17 @@ test("10,000 recordings with gaps give a report, with the true times and length"
 	);
 });
 
+test("a file that is deleted while its folder is read is left out, with a warning", () => {
+	const folder = folderOf(START, 4);
+	const pipe = scratch("first.pipe");
+	// The pipe is opened once the folder is listed, and ends once the file is gone.
+	const script = `mkfifo "$1"; timeout 60 sh -c 'exec > "$1"; rm "$2"' sh "$1" "$2/000000.folded" &
+		exec "$0" report --format json "$1" "$2"`;
+	const { stdout, stderr } = succeed("sh", ["-c", script, BINARY, pipe, folder]);
+	assert.match(stderr, /000000.folded was deleted before it could be read/);
+	assert.equal(JSON.parse(stdout).intervals.length, 3);
+});
+
 test("names in the rows stay text, and paths are masked", () => {
 	const stack = LOCK.replace("post_ledger", "<img src=x>|post (/home/alice/app.py)");
 	const folder = folderOf(START, 5, oneBad(2, stack));

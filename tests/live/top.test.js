@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { withProgram } from "../support/processes.js";
+import { Background, withProgram } from "../support/processes.js";
 import {
 	assertNear,
 	assertRefused,
@@ -156,16 +156,22 @@ for (const signal of ["INT", "TERM", "QUIT", "SEGV"]) {
 	);
 }
 
-live("a line of --headless ends in the time at which its stall began", () => {
-	const script = "sleep 0.5; date +%s%3N; sleep 0.7";
-	const { stdout, stderr } = succeed(
-		BINARY,
-		["top", "--headless", "--threshold", 600, "--", "sh", "-c", script],
-		{ env: { TZ: "Asia/Tokyo" } },
-	);
-	const [, date, time] = /^\[BLOCK\] \S+ms pid=.* at (\S+) (\S+) UTC$/m.exec(stdout);
-	assertNear(Date.parse(`${date}T${time}Z`), Number(/^\d{13}$/m.exec(stderr)[0]), 300);
-});
+live("a line of --headless ends in the time at which its stall began, in UTC", () =>
+	withLoop("loop", async (loop, ask) => {
+		const command = [BINARY, "top", "--headless", "-p", loop.pid, "-d", 60];
+		const top = new Background("env", ["TZ=Asia/Tokyo", ...command]);
+		try {
+			await top.says(/Tracing/);
+			const asked = Date.now();
+			ask("s");
+			const [line, length, date, time] = await top.says(/^\[BLOCK\] (\S+)ms pid=.* look_up_price .* at (\S+) (\S+) UTC$/m);
+			const began = Date.parse(`${date}T${time}Z`);
+			assert.ok(began >= asked - 2 && began + Number(length) <= Date.now() + 2, line);
+		} finally {
+			await top.stop();
+		}
+	}),
+);
 
 live("without a terminal it says what to use, and a bare word is a name", () => {
 	assertRefused(execute(BINARY, ["top", "-p", process.pid]), 2, /use --headless/);
