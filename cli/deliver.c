@@ -3,6 +3,7 @@
 #include "cli/messages.h"
 #include "core/analysis/analysis.h"
 #include "core/analysis/compare/renames.h"
+#include "core/analysis/history/outliers.h"
 #include "core/profile/merge.h"
 #include "core/profile/metrics.h"
 #include "render/wording/verdict.h"
@@ -147,6 +148,8 @@ int deliver_waits(struct waits *waits, const struct history *history, struct set
 		match_renamed_stacks(waits, &analysis.scale);
 	if (needs_findings(waits, outputs, with_summary))
 		analysis_gather(&analysis.findings, waits, &analysis.scale, &settings->filter);
+	if (history)
+		doubt_health_if_outliers(&analysis.findings, history);
 
 	struct gate_input gate = { &settings->gate, &settings->scale, &settings->filter,
 				   &analysis.findings };

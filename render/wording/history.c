@@ -76,7 +76,7 @@ static void add_cause(struct text *text, const struct history *history,
 	struct phrase in_all = format_time(outlier_cause_ns(outlier));
 	struct phrase longest = format_time(cause->longest_ns);
 
-	text_printf(text, ", with %s spent %s.", in_all.text,
+	text_printf(text, ", with %s%s spent %s.", cause->is_estimated ? "≈" : "", in_all.text,
 		    history_words(history, cause->full_words));
 	/* Where there are several intervals, their edges have cut the waits. */
 	if (outlier->kind == OUTLIER_LONG_WAIT && outlier->first == outlier->last &&

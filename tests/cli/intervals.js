@@ -45,6 +45,7 @@ export function interval(startMs, options = {}) {
 			threads,
 			evidence: ["server", "answers", ...evidence],
 			...lengths(bins),
+			estimated: options.estimated,
 		});
 	};
 	const work = { running_ns: total(latencies), serving_running_ns: total(latencies) };

@@ -230,6 +230,24 @@ test("names in the rows stay text, and paths are masked", () => {
 	assert.match(reportAs("md", folder), /^\| 14:02:00 .*`<img src=x>\\\|post/m);
 });
 
+test("the time of a cause that was sampled is marked as an estimate", () => {
+	const [outlier] = outliersOf(5, (i) => ({ ...oneBad(2)(i), estimated: true }));
+	assert.match(outlier.sentence, /with ≈3.02 s spent.* The longest of those waits took 3.00 s/);
+});
+
+test("a sum that hides a bad interval is not called healthy", () => {
+	const answerWith = (slowNs) =>
+		findingsOf(
+			folderOf(START, 20, (i) => ({
+				latencies: [
+					[MS, 50000],
+					[i === 3 ? slowNs : 2 * MS, 1],
+				],
+			})),
+		).answer;
+	assert.deepEqual([answerWith(3 * MS), answerWith(2 * S)], ["healthy", "unsure"]);
+});
+
 test("a filter applies to the rows", () => {
 	const report = findingsOf(HOUR, "--reason", "disk");
 	assert.deepEqual(report.outliers, []);

@@ -164,7 +164,9 @@ live("a line of --headless ends in the time at which its stall began, in UTC", (
 			await top.says(/Tracing/);
 			const asked = Date.now();
 			ask("s");
-			const [line, length, date, time] = await top.says(/^\[BLOCK\] (\S+)ms pid=.* look_up_price .* at (\S+) (\S+) UTC$/m);
+			const [line, length, date, time] = await top.says(
+				/^\[BLOCK\] (\S+)ms pid=.* look_up_price .* at (\S+) (\S+) UTC$/m,
+			);
 			const began = Date.parse(`${date}T${time}Z`);
 			assert.ok(began >= asked - 2 && began + Number(length) <= Date.now() + 2, line);
 		} finally {

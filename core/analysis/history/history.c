@@ -79,6 +79,7 @@ static void add_stall(struct summarizing *summarizing, struct interval *interval
 		.longest_ns = (double)finding->sides[AFTER].stats.longest_ns,
 		.is_major = is_major,
 		.is_blocked = finding_is_blocked(finding),
+		.is_estimated = finding->is_of_tasks || finding->sides[AFTER].stats.estimated,
 	};
 
 	if (interval->stalls.count == MAX_INTERVAL_STALLS || interval_stall_of(interval, stall.key))

@@ -12,6 +12,7 @@ struct interval_stall {
 	uint32_t brief_words, full_words; /* "waiting for a lock in f", and that with its holder */
 	bool is_major;
 	bool is_blocked;
+	bool is_estimated;
 };
 
 struct interval_requests {

@@ -448,6 +448,12 @@ void history_find_outliers(struct history *history)
 	list_sort(&history->outliers, worst_first);
 }
 
+void doubt_health_if_outliers(struct findings *findings, const struct history *history)
+{
+	if (history->outliers.count && findings->answer == ANSWER_HEALTHY)
+		findings->answer = ANSWER_UNSURE;
+}
+
 double outlier_cause_ns(const struct outlier *outlier)
 {
 	double ns = 0;
