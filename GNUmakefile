@@ -54,7 +54,7 @@ COMMANDS := $(COMMANDS:cli/archive.c=cli/without_otf2.c)
 endif
 SOURCES := $(MODULES) $(COMMANDS)
 ifeq ($(COLLECTOR),no)
-TRACING_SOURCES := collect/% render/terminal/% $(patsubst %,cli/%.c,record continuous series events top offcputime doctor)
+TRACING_SOURCES := collect/% render/terminal/% $(patsubst %,cli/%.c,record continuous writers series events top offcputime doctor)
 SOURCES := $(filter-out $(TRACING_SOURCES),$(SOURCES)) collect/options.c collect/os/files.c collect/raw/states.c cli/without_collector.c
 endif
 OBJECTS := $(SOURCES:%.c=build/release/%.o)

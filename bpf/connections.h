@@ -7,6 +7,7 @@
 
 enum {
 	MAX_CONNECTIONS = 32768,
+	FEW_CONNECTIONS = 2048,
 	PAUSED_STACKS = 4,
 };
 
@@ -44,11 +45,42 @@ struct connection {
 	__u32 held_tick;		 /* when Nagle's algorithm held a send back, or 0 */
 	__u32 retransmits, window_ticks; /* the socket's totals, as last seen */
 
+	/* See bpf/polled_connections.h. */
+	__u64 marked_ns; /* when its marked exchange opened, or 0 */
+	__u64 listed_ns; /* exchanges from this time on meet the polls; 0 if none does */
+	__u64 polled_ns;
+	__u32 questions, answers; /* TCP's counts of segments, at the last poll */
+	__u8 counting;		  /* of its exchange: an enum counting */
+	bool seems_asked;
+	bool has_missed_turns; /* no hook has seen it since a gap */
+
 	struct turns turns;
 };
 
 /* By address. The kernel uses the addresses of closed sockets again, which keeps this small. */
 MAP(connections, BPF_MAP_TYPE_HASH, __u64, struct connection, MAX_CONNECTIONS);
+
+/* Going through a map takes as long when it is empty. This has the same keys, while they fit. */
+MAP(few_connections, BPF_MAP_TYPE_HASH, __u64, __u8, FEW_CONNECTIONS);
+static bool has_many_connections = false;
+
+/* Defines `name`(now), which calls `visit`(connection, socket, now) for each. */
+#define DEFINE_CONNECTIONS_LOOP(name, visit)                                             \
+	static long name##_step(void *map, const __u64 *socket, void *value, __u64 *now) \
+	{                                                                                \
+		visit(connection_at(*socket), *socket, *now);                            \
+		return 0;                                                                \
+	}                                                                                \
+	static __always_inline void name(__u64 now)                                      \
+	{                                                                                \
+		if (has_many_connections) {                                              \
+			bpf_for_each_map_elem(&connections, name##_step, &now, 0);       \
+			return;                                                          \
+		}                                                                        \
+		bpf_for_each_map_elem(&few_connections, name##_step, &now, 0);           \
+		/* Else the compiler joins the two calls, which the verifier refuses. */ \
+		barrier();                                                               \
+	}
 
 /* Too large for the BPF stack. */
 static struct connection blank_connection = {};
@@ -63,6 +95,11 @@ static struct process_requests {
 
 struct socket_note socket_notes[SOCKET_NOTES] = {};
 __u32 request_marks[PROCESS_SLOTS] = {};
+
+static __always_inline struct endpoint_totals *totals_for(const struct connection *connection)
+{
+	return totals_of(connection->endpoint, connection->counting);
+}
 
 static __always_inline void publish_socket(const struct connection *connection)
 {
@@ -105,7 +142,16 @@ static __always_inline struct connection *store_blank_connection(__u64 socket)
 {
 	*may_be_key(socket) = true;
 	bpf_map_update_elem(&connections, &socket, &blank_connection, BPF_ANY);
+	if (!has_many_connections &&
+	    bpf_map_update_elem(&few_connections, &socket, &blank_connection.role, BPF_ANY))
+		has_many_connections = true;
 	return connection_at(socket);
+}
+
+static __always_inline void delete_connection(__u64 socket)
+{
+	bpf_map_delete_elem(&few_connections, &socket);
+	bpf_map_delete_elem(&connections, &socket);
 }
 
 /* NULL unless a traced thread has used this very socket. */

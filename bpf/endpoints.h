@@ -23,6 +23,9 @@ MAP(first_endpoint_totals, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, struct endpoint_tot
 MAP(later_endpoint_totals, BPF_MAP_TYPE_ARRAY, __u32, struct endpoint_totals,
     MAX_ENDPOINTS - PER_CPU_ENDPOINTS);
 
+/* Of the exchanges that opened in a sample. The last takes those that are not counted. */
+MAP(endpoint_samples, BPF_MAP_TYPE_ARRAY, __u32, struct endpoint_totals, MAX_ENDPOINTS + 1);
+
 struct endpoint_record endpoints[MAX_ENDPOINTS] = {};
 __u32 endpoints_added = 0;
 
@@ -161,8 +164,15 @@ __noinline int endpoint_of_socket(__u64 socket, __u32 is_served, __u32 pid, __u3
 	return number;
 }
 
-static __always_inline struct endpoint_totals *totals_of(__u32 endpoint)
+static __always_inline struct endpoint_totals *samples_of(__u32 endpoint)
 {
+	return bpf_map_lookup_elem(&endpoint_samples, &endpoint);
+}
+
+static __always_inline struct endpoint_totals *totals_of(__u32 endpoint, __u32 counting)
+{
+	if (RARELY(counting != COUNTED_EXACTLY))
+		return samples_of(counting == COUNTED_AS_SAMPLE ? endpoint : MAX_ENDPOINTS);
 	if (endpoint < PER_CPU_ENDPOINTS)
 		return bpf_map_lookup_elem(&first_endpoint_totals, &endpoint);
 	endpoint -= PER_CPU_ENDPOINTS;
@@ -205,7 +215,7 @@ static __always_inline void count_exchange(struct endpoint_totals *totals, __u64
 
 __noinline int count_uncounted(__u32 endpoint, __u64 why)
 {
-	struct endpoint_totals *totals = totals_of(endpoint);
+	struct endpoint_totals *totals = totals_of(endpoint, control.windows.counting);
 
 	if (totals && why < UNCOUNTED_KINDS)
 		ADD(totals->uncounted[why], 1);

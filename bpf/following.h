@@ -52,19 +52,13 @@ __noinline int check_if_overdue(struct connection *connection, __u64 socket, __u
 	return 0;
 }
 
-static long check_each(void *map, const __u64 *socket, struct connection *connection, __u64 *now)
-{
-	check_if_overdue(connection, *socket, *now);
-	return 0;
-}
+DEFINE_CONNECTIONS_LOOP(check_each, check_if_overdue)
 
 /* An exchange that is still open is in no total yet. User space zeroes `overdue_ns` first. */
 SEC("?syscall")
 int find_overdue(void *context)
 {
-	__u64 now = bpf_ktime_get_ns();
-
-	bpf_for_each_map_elem(&connections, check_each, &now, 0);
+	check_each(bpf_ktime_get_ns());
 	return 0;
 }
 

@@ -209,6 +209,9 @@ static __always_inline void find_holder(struct thread *thread, struct scratch *s
 			      (void *)thread->waker.history);
 	search->place = thread->place;
 	search->from_ns = thread->ended_ns - thread->ended_wait.ns;
+	/* What the waker did in a gap is not known. */
+	if (RARELY(search->from_ns < control.windows.opened_ns))
+		search->from_ns = control.windows.opened_ns;
 	search->to_ns = thread->ended_ns - thread->ended_wait.run_queue_ns;
 	search->waited_ns = search->queued_ns = search->longest_ns = search->stack = 0;
 	search->found_other_than_futex = search->found_same_wait = false;

@@ -181,7 +181,7 @@ struct minmax {
 
 struct tcp_sock {
 	__u32 lsndtime, data_segs_in, data_segs_out;
-	__u32 write_seq, snd_una, snd_nxt, rcv_nxt, copied_seq;
+	__u32 write_seq, snd_una, snd_nxt, rcv_nxt, rcv_wup, copied_seq;
 	__u64 bytes_acked, bytes_received;
 	__u32 total_retrans, srtt_us, mss_cache, chrono_stat[3];
 	struct minmax rtt_min;
@@ -394,7 +394,7 @@ struct signal_struct {
 };
 
 struct sched_info {
-	unsigned long long run_delay, last_queued;
+	unsigned long long run_delay, last_arrival, last_queued;
 };
 
 struct rq {
@@ -408,8 +408,12 @@ struct cfs_rq {
 };
 
 struct sched_entity {
-	__u64 sum_exec_runtime;
+	__u64 sum_exec_runtime, prev_sum_exec_runtime;
 	struct cfs_rq *cfs_rq;
+};
+
+struct task_io_accounting {
+	__u64 syscw;
 };
 
 struct inactive_task_frame {
@@ -438,6 +442,7 @@ struct task_struct {
 	unsigned int in_execve : 1;
 	struct sched_entity se;
 	struct sched_info sched_info;
+	struct task_io_accounting ioac;
 	struct mm_struct *mm;
 	struct task_struct *real_parent, *group_leader;
 	struct pid *thread_pid;
@@ -445,7 +450,7 @@ struct task_struct {
 	struct files_struct *files;
 	struct css_set *cgroups;
 	__u64 start_time, self_exec_id;
-	unsigned long nvcsw;
+	unsigned long nvcsw, nivcsw;
 	char comm[16];
 	struct bpf_local_storage *bpf_storage;
 	struct thread_struct thread;
@@ -529,6 +534,41 @@ static __always_inline __u64 task_run_delay(struct task_struct *task)
 	return bpf_core_field_exists(task->sched_info) ? task->sched_info.run_delay : 0;
 }
 
+/* What the scheduler keeps of a task. Its own clock's times are 0 where it does not keep them. */
+struct schedule {
+	__u64 sleeps, switches;
+	__u64 writes; /* calls of write() and its like, but not of send() */
+	__u64 cpu_ns, run_delay_ns;
+	__u64 last_arrival, last_queued; /* the second is 0 unless it waits for a CPU */
+	__u64 last_turn_ns;		 /* real-time classes do not keep this, and give too much */
+	__u32 state;
+	bool on_cpu;
+};
+
+/* The task need not be one that the verifier trusts. */
+static __always_inline void read_schedule(struct schedule *schedule_ret, struct task_struct *task)
+{
+	*schedule_ret = (struct schedule){ .on_cpu = task_on_cpu(task) };
+	schedule_ret->state = BPF_CORE_READ(task, __state);
+	schedule_ret->sleeps = BPF_CORE_READ(task, nvcsw);
+	schedule_ret->switches = schedule_ret->sleeps + BPF_CORE_READ(task, nivcsw);
+	schedule_ret->cpu_ns = BPF_CORE_READ(task, se.sum_exec_runtime);
+	schedule_ret->last_turn_ns =
+		schedule_ret->cpu_ns - BPF_CORE_READ(task, se.prev_sum_exec_runtime);
+	if (bpf_core_field_exists(task->ioac.syscw))
+		schedule_ret->writes = BPF_CORE_READ(task, ioac.syscw);
+	if (!bpf_core_field_exists(task->sched_info))
+		return;
+	schedule_ret->run_delay_ns = BPF_CORE_READ(task, sched_info.run_delay);
+	schedule_ret->last_arrival = BPF_CORE_READ(task, sched_info.last_arrival);
+	schedule_ret->last_queued = BPF_CORE_READ(task, sched_info.last_queued);
+}
+
+static __always_inline __u64 task_switches(struct task_struct *task)
+{
+	return task->nvcsw + task->nivcsw;
+}
+
 /* What task_run_delay() is about to gain: the kernel adds it after sched_switch has fired. */
 static __always_inline __u64 task_queued_time(struct task_struct *task)
 {
@@ -559,6 +599,24 @@ static __always_inline struct throttling task_throttling(struct task_struct *tas
 		throttling.now = queue->throttle_count;
 	if (bpf_core_field_exists(queue->throttled_clock_pelt_time))
 		throttling.total_ns = queue->throttled_clock_pelt_time;
+	return throttling;
+}
+
+/* The same, more slowly, for a task that the verifier does not trust. */
+static __always_inline struct throttling read_throttling(struct task_struct *task)
+{
+	struct throttling throttling = {};
+
+	if (!bpf_core_field_exists(task->se.cfs_rq))
+		return throttling;
+
+	struct cfs_rq *queue = BPF_CORE_READ(task, se.cfs_rq);
+
+	throttling.queue = (__u64)queue;
+	if (bpf_core_field_exists(queue->throttle_count))
+		throttling.now = BPF_CORE_READ(queue, throttle_count);
+	if (bpf_core_field_exists(queue->throttled_clock_pelt_time))
+		throttling.total_ns = BPF_CORE_READ(queue, throttled_clock_pelt_time);
 	return throttling;
 }
 

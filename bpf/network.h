@@ -78,7 +78,7 @@ static __always_inline __u64 take_from(__u64 *left_ns, __u64 ns)
 /* At the first part of the reply to a call that has taken `ns`. */
 __noinline int count_network(struct connection *call, __u64 socket, __u64 ns, __u64 now)
 {
-	struct endpoint_totals *totals = call && is_tcp(socket) ? totals_of(call->endpoint) : NULL;
+	struct endpoint_totals *totals = call && is_tcp(socket) ? totals_for(call) : NULL;
 
 	if (!totals || !call)
 		return 0;
@@ -109,7 +109,7 @@ __noinline int count_network(struct connection *call, __u64 socket, __u64 ns, __
  */
 __noinline int count_pause_in_reply(struct connection *call, __u64 socket, __u64 pause_ns)
 {
-	struct endpoint_totals *totals = call && is_tcp(socket) ? totals_of(call->endpoint) : NULL;
+	struct endpoint_totals *totals = call && is_tcp(socket) ? totals_for(call) : NULL;
 
 	if (!totals || !call || call->last_read_bytes >= TCP_FIELD(socket, mss_cache))
 		return 0;
@@ -122,8 +122,7 @@ __noinline int count_pause_in_reply(struct connection *call, __u64 socket, __u64
 /* The connection is made, has failed, or is still being tried at the end. */
 __noinline int count_connect(struct connection *call, __u64 socket, __u64 now)
 {
-	struct endpoint_totals *totals =
-		call && call->connecting_ns ? totals_of(call->endpoint) : NULL;
+	struct endpoint_totals *totals = call && call->connecting_ns ? totals_for(call) : NULL;
 
 	if (!totals || !call)
 		return 0;

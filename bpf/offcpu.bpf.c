@@ -8,8 +8,11 @@
  */
 #include "bpf/block.h"
 #include "bpf/descriptors.h"
+#include "bpf/exits.h"
 #include "bpf/following.h"
+#include "bpf/intervals.h"
 #include "bpf/live.h"
+#include "bpf/polled_connections.h"
 #include "bpf/probes.h"
 #include "bpf/scope.h"
 #include "bpf/senders.h"
@@ -23,57 +26,6 @@ enum {
 	LEAST_GUESS_NS = 1000,
 };
 
-static __always_inline struct thread_record *describe_thread(__u32 slot, struct task_struct *task,
-							     const struct thread *thread)
-{
-	struct scratch *scratch = scratch_at(slot);
-
-	if (!scratch)
-		return NULL;
-
-	struct thread_record *report = &scratch->report;
-
-	report->type = RECORD_THREAD;
-	report->pid = thread->pid;
-	report->tid = thread->tid;
-	report->inner_tid = thread->inner_tid;
-	report->serial = thread->serial;
-	report->last_cpu = thread->left_cpu;
-	report->last_in_process = !BPF_CORE_READ(task, signal, live.counter);
-	report->alive = !task->exit_state;
-	report->exit_ns = bpf_ktime_get_ns();
-	report->wait_status = (__u32)task->exit_code;
-	report->polls_for_work = thread->polls_for_work;
-	report->is_kernels = task->flags & PF_KTHREAD;
-	report->parent_pid = process_id(BPF_CORE_READ(task, real_parent));
-	report->watches_many = thread->watches_many;
-	report->has_answered = thread->has_answered;
-	__builtin_memcpy(report->served_ports, thread->served_ports, sizeof(report->served_ports));
-	report->cpu_ns = task->se.sum_exec_runtime - thread->cpu_at_start_ns;
-	report->open_wait.count = report->open_mutex = 0;
-	report->is_followed = thread->is_followed;
-	report->joined_ns = thread->joined_ns;
-	read_thread_name(report->comm, task, thread);
-	bpf_probe_read_kernel(report->totals, sizeof(report->totals), thread->totals);
-	return report;
-}
-
-static __always_inline void report_exit(struct thread *thread, struct task_struct *task)
-{
-	if (__sync_val_compare_and_swap(&thread->phase, THREAD_TRACED, THREAD_EXITED) !=
-	    THREAD_TRACED)
-		return;
-
-	finish_served_request(thread);
-
-	struct thread_record *report = describe_thread(bpf_get_smp_processor_id(), task, thread);
-
-	if (!report || !send_record(report, sizeof(*report), thread_counts.live_threads == 1))
-		COUNT(reports_lost, 1);
-	count_live_thread(thread, -1);
-	__sync_lock_test_and_set(&thread->task_tag, 0);
-}
-
 /* For the running task, as it falls asleep. */
 static __always_inline void look_at_mutex(struct thread *thread, struct task_struct *task)
 {
@@ -85,17 +37,22 @@ static __always_inline void look_at_mutex(struct thread *thread, struct task_str
 }
 
 static __always_inline void switch_out(void *context, struct thread *thread,
-				       struct task_struct *task, __u32 bits, __u64 now)
+				       struct task_struct *task, __u32 bits, __u64 now,
+				       bool takes_stack)
 {
-	if (RARELY(thread->since_ns > LONG_AGO))
+	/* A poll, like `adopt`, can take a thread that is just being switched in for a waiting one.
+	 */
+	if (RARELY(thread->since_ns > LONG_AGO) && thread->since_ns != thread->polled.since_ns)
 		COUNT(unended_waits, 1);
+	if (RARELY(control.windows.weight) && thread->has_cpu)
+		note_overlap_of_clocks(thread, task, now);
 	thread->newborn = thread->never_ran = thread->capture_due = false;
 	thread->has_cpu = thread->resume_due = false;
 	thread->since_ns = 0;
 	if (RARELY(settings.wall))
 		end_turn(thread, now);
 	if (RARELY(bits & TASK_DEAD)) {
-		report_exit(thread, task);
+		report_exit(thread, task, bpf_get_smp_processor_id());
 		return;
 	}
 	if (RARELY(now >= control.end_ns || !prepare_wait(thread, task, bits)))
@@ -106,7 +63,7 @@ static __always_inline void switch_out(void *context, struct thread *thread,
 	if (RARELY(settings.exact || now > budget_of(thread)->until_ns) && !settings.live &&
 	    thread->state == STATE_SLEEPING)
 		look_at_mutex(thread, task);
-	if (RARELY(settings.capture_at_switch_out))
+	if (takes_stack)
 		capture_wait(context, thread, task, CAPTURE_WHOLE, false);
 	thread->since_ns = now;
 }
@@ -143,7 +100,7 @@ static __always_inline void name_preemptor(struct thread *thread, struct task_st
 
 /* `previous` is NULL if it is not known. */
 static __always_inline void switch_in(struct thread *thread, struct task_struct *task,
-				      struct task_struct *previous, __u64 now)
+				      struct task_struct *previous, __u64 now, bool has_stack)
 {
 	if (RARELY(thread->has_cpu) && !thread->since_ns)
 		infer_switch_out(thread, task, now);
@@ -172,7 +129,7 @@ static __always_inline void switch_in(struct thread *thread, struct task_struct 
 	if (settings.wakers)
 		thread->waking.stack = thread->waking.period_ns = 0;
 	/* Unless it has yet to run when its stack is taken, it has a user side from now on. */
-	thread->newborn &= wanted && !settings.capture_at_switch_out;
+	thread->newborn &= wanted && !has_stack;
 	if (USUALLY(since))
 		remember_wait(thread, since, now, wanted);
 	if (USUALLY(!wanted)) {
@@ -188,7 +145,7 @@ static __always_inline void switch_in(struct thread *thread, struct task_struct 
 	thread->preemptor[0] = '\0';
 	if (thread->state == STATE_RUNNABLE && previous && previous->pid)
 		name_preemptor(thread, previous);
-	if (settings.capture_at_switch_out) {
+	if (has_stack) {
 		note_queueing(thread, task, task_run_delay(task) + task_queued_time(task));
 		sum_wait(thread, scratch, cpu);
 	} else {
@@ -221,30 +178,40 @@ __noinline int count_switch(__u32 left, __u32 arrived, __u64 out_ns, __u64 in_ns
 	return 0;
 }
 
-SEC("tp_btf/sched_switch")
-int on_switch(__u64 *arguments)
+static __always_inline int switch_tasks(__u64 *arguments, bool takes_stacks)
 {
 	struct task_struct *previous = (void *)arguments[1], *next = (void *)arguments[2];
 	__u64 began = stats_clock(), now = began;
-	struct thread *leaving = traced_thread(previous);
+	struct thread *leaving = hooked_thread(previous);
 
 	if (leaving) {
 		bool preempted = arguments[0];
 		__u32 bits = settings.switch_has_state ? arguments[3] : previous->__state;
 
 		now = now ?: bpf_ktime_get_ns();
-		switch_out(arguments, leaving, previous, preempted ? 0 : bits, now);
+		switch_out(arguments, leaving, previous, preempted ? 0 : bits, now, takes_stacks);
 	}
 
 	__u64 between = stats_clock();
-	struct thread *arriving = traced_thread(next);
+	struct thread *arriving = hooked_thread(next);
 
 	if (arriving)
-		switch_in(arriving, next, previous, now ?: bpf_ktime_get_ns());
+		switch_in(arriving, next, previous, now ?: bpf_ktime_get_ns(), takes_stacks);
 	if (RARELY(settings.stats) && is_recording(began))
 		count_switch(leaving != NULL, arriving != NULL, between - began,
 			     stats_clock() - between);
 	return 0;
+}
+
+/* Two programs, since the verifier takes its time over code that a setting rules out, too. */
+SCHEDULER_HOOK("?tp_btf/sched_switch", on_switch)
+{
+	return switch_tasks(arguments, false);
+}
+
+SCHEDULER_HOOK("?tp_btf/sched_switch", on_switch_taking_stacks)
+{
+	return switch_tasks(arguments, true);
 }
 
 static __always_inline int resume(void *context, enum capture_kind kind)
@@ -252,11 +219,11 @@ static __always_inline int resume(void *context, enum capture_kind kind)
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct thread *thread = thread_of(task);
 
-	if (!thread)
+	if (!thread || RARELY(thread->in_gap))
 		return 0;
 	/* Some kernels now and then leave out a call of on_switch, and count no miss. */
 	if (RARELY(!thread->resume_due || thread->since_ns) && thread->phase == THREAD_TRACED)
-		switch_in(thread, task, NULL, bpf_ktime_get_ns());
+		switch_in(thread, task, NULL, bpf_ktime_get_ns(), false);
 	thread->resume_due = false;
 	if (USUALLY(!thread->capture_due))
 		return 0;
@@ -276,22 +243,19 @@ static __always_inline int resume(void *context, enum capture_kind kind)
 	return 0;
 }
 
-SEC("?tp_btf/sched_exit_tp")
-int on_resume(__u64 *arguments)
+SCHEDULER_HOOK("?tp_btf/sched_exit_tp", on_resume)
 {
 	bool switched = arguments[0];
 
 	return USUALLY(switched) ? resume(arguments, CAPTURE_WHOLE) : 0;
 }
 
-SEC("?kprobe")
-int on_resume_kprobe(void *context)
+SCHEDULER_HOOK("?kprobe", on_resume_kprobe)
 {
-	return resume(context, CAPTURE_IN_KPROBE);
+	return resume(arguments, CAPTURE_IN_KPROBE);
 }
 
-SEC("?tp_btf/sched_waking")
-int on_wake_up(__u64 *arguments)
+SCHEDULER_HOOK("?tp_btf/sched_waking", on_wake_up)
 {
 	struct thread *sleeper = traced_thread((void *)arguments[0]);
 
@@ -373,6 +337,8 @@ int on_fork(__u64 *arguments)
 		thread->since_ns = now;
 	if (settings.capture_at_switch_out)
 		thread->stack = STACK_NEWBORN;
+	thread->polled.born_ns = now;
+	join_windows(thread, address_of(child));
 	begin_tracing(thread);
 	return 0;
 }
@@ -431,10 +397,13 @@ static __always_inline void adopt_task(struct task_struct *task)
 		if (!is_target)
 			mark_followed(thread, task);
 		thread->joined_ns = bpf_ktime_get_ns();
+		if (settings.scope == SCOPE_CGROUP || !is_target)
+			thread->cut_ns = thread->joined_ns;
 		thread->call_since_ns = LONG_AGO;
 		if (task->mm && (thread->pid == thread->tid || (is_target && !whole_process)))
 			announce_process(thread->pid, task);
 		thread->running_since_ns = task_on_cpu(task) ? thread->joined_ns : 0;
+		join_windows(thread, address_of(task));
 		begin_tracing(thread);
 	} else if (control.start_ns != ~0ULL) {
 		return;
@@ -495,15 +464,26 @@ int peek(struct bpf_iter__task *context)
 	if (!thread || !scratch || thread->phase != THREAD_TRACED || !thread->since_ns)
 		return 0;
 
+	/* Between windows, only for a newly marked wait, and only a poll notices that it has ended.
+	 */
+	bool is_for_poll = control.windows.is_polling;
+
+	if (is_for_poll && (thread->polled.marked_in != control.windows.poll_number ||
+			    thread->since_ns != thread->marked_since_ns || task_on_cpu(task) ||
+			    task_switches(task) != thread->polled.switches))
+		return 0;
+
 	struct stack_head *head = &scratch->stack.head;
 	/* Where stacks are taken on resuming, `stack` is that of an earlier wait. */
 	bool first_look = settings.capture_at_switch_out
 				  ? !thread->stack
-				  : thread->peeked_since_ns != thread->since_ns;
+				  : thread->peeked_since_ns != thread->since_ns ||
+					    thread->peeked_interval != control.next_interval;
 
 	if (first_look) {
 		thread->stack = thread->peeked = new_pending_id();
 		thread->peeked_since_ns = thread->since_ns;
+		thread->peeked_interval = control.next_interval;
 	} else if (thread->stack != thread->peeked) {
 		return 0;
 	}
@@ -514,6 +494,8 @@ int peek(struct bpf_iter__task *context)
 		send_layout(settings.iterator_slot);
 	if (first_look)
 		note_circumstances(thread, task, scratch, settings.iterator_slot, false);
+	if (first_look && is_for_poll)
+		note_if_stall(thread);
 	bpf_seq_write(context->meta->seq, head, sizeof(*head));
 	return 0;
 }

@@ -56,7 +56,7 @@ __noinline int mark_stream_pause(__u64 stack, __u64 ns)
 __noinline int count_other_endings(struct connection *connection, const struct outcome *outcome,
 				   __u64 now)
 {
-	struct endpoint_totals *totals = connection ? totals_of(connection->endpoint) : NULL;
+	struct endpoint_totals *totals = connection ? totals_for(connection) : NULL;
 
 	if (!connection || !outcome || !totals)
 		return 0;
@@ -92,7 +92,7 @@ __noinline int count_outcome(struct connection *connection, const struct outcome
 				outcome->uncounted | outcome->is_error;
 	__u64 earlier_ns = outcome->takes_back ? connection->counted_for_request_ns : 0;
 	bool changes_count = outcome->takes_back || outcome->latency_ns;
-	struct endpoint_totals *totals = changes_count ? totals_of(connection->endpoint) : NULL;
+	struct endpoint_totals *totals = changes_count ? totals_for(connection) : NULL;
 
 	if (totals) {
 		if (RARELY(!outcome->latency_ns) && connection->counted_ns)
@@ -134,7 +134,7 @@ __noinline int count_to_last_byte(struct connection *connection, __u64 socket, _
 /* So does an answer that Nagle's algorithm held back. */
 __noinline int count_held_answer(struct connection *request, __u64 socket, __u64 now)
 {
-	struct endpoint_totals *totals = request ? totals_of(request->endpoint) : NULL;
+	struct endpoint_totals *totals = request ? totals_for(request) : NULL;
 	struct outcome outcome = {};
 
 	if (!request || !totals)
@@ -191,7 +191,7 @@ static __always_inline __u64 count_joined_at_end(const struct connection *connec
 /* It was open when the recording ended, and has been closed since. */
 __noinline int end_outliving_connection(struct connection *connection)
 {
-	struct endpoint_totals *totals = connection ? totals_of(connection->endpoint) : NULL;
+	struct endpoint_totals *totals = connection ? totals_for(connection) : NULL;
 
 	if (!connection || !totals || !is_counted_role(connection->role) ||
 	    !is_owed_answer(&connection->turns))
@@ -273,6 +273,8 @@ __noinline int add_connection(__u64 socket, __u64 inode, const struct thread *th
 	connection->endpoint = endpoint;
 	connection->caller = caller;
 	connection->is_followed = thread->is_followed;
+	connection->counting = control.windows.counting;
+	connection->has_missed_turns = control.windows.opened_ns && use == FIRST_SEND;
 	connection->turns.is_served = role != ROLE_CONNECTED;
 	connection->turns.has_unknown_past = has_past(socket, use == FIRST_READ);
 	if (role == ROLE_ACCEPTED && thread->is_followed)

@@ -52,17 +52,19 @@ static __always_inline void note_request_wait(struct thread *thread)
 {
 	struct served_request *served = &thread->served;
 	const struct sum_key *key = &thread->ended_key;
-	bool may_be_of_request = key->evidence & SEEN_REQUESTS_OPEN || served->record.head.id;
+	bool may_be_of_request =
+		key->evidence & SEEN_REQUESTS_OPEN || served->record.head.id || thread->stalled_ns;
 
 	if (!may_be_of_request || key->evidence & SEEN_ON_NEW_WORK)
 		return;
 
+	__u64 weight_ns = thread->ended_wait.weight_ns / (thread->ended_weight ?: 1);
 	__u32 kind = kind_of_wait(key->evidence, key->state);
 	struct request_wait *wait =
 		request_wait_at(served, place_for_wait(served, key->stack, kind));
 
 	if (wait->stack != key->stack || kind_of_wait(wait->evidence, wait->state) != kind) {
-		if (wait->ns + wait->pending_ns > thread->ended_wait.weight_ns)
+		if (wait->ns + wait->pending_ns > weight_ns)
 			return;
 		__builtin_memset(wait, 0, sizeof(*wait));
 		wait->stack = key->stack;
@@ -71,7 +73,7 @@ static __always_inline void note_request_wait(struct thread *thread)
 	}
 	if (!wait->pending_ns)
 		wait->pending_since_ns = thread->ended_ns - thread->ended_wait.ns;
-	wait->pending_ns += thread->ended_wait.weight_ns;
+	wait->pending_ns += weight_ns;
 	served->has_pending = true;
 }
 
@@ -135,7 +137,9 @@ __noinline int file_wait_by_latency(struct served_request *served, __u32 index)
 			   .ns = served->record.head.latency_ns,
 			   .weight_ns = wait->ns };
 
-	if (served->record.head.latency_ns)
+	if (served->record.head.counting == COUNTED_AS_SAMPLE)
+		key.flags |= SUM_SAMPLED;
+	if (served->record.head.latency_ns && served->record.head.counting != NOT_COUNTED)
 		add_to_sum(&key, &sum);
 	wait->ns = 0;
 	return 0;

@@ -31,7 +31,7 @@ static __always_inline __u64 arrival_time(const struct connection *connection, _
 static __always_inline void count_new_connection(const struct connection *connection,
 						 const struct part *part)
 {
-	struct endpoint_totals *totals = totals_of(connection->endpoint);
+	struct endpoint_totals *totals = totals_for(connection);
 
 	if (totals && is_recording(part->seen_ns)) {
 		ADD(totals->connections, 1);
@@ -162,6 +162,7 @@ static __always_inline void claim_waits(const struct connection *connection, str
 		head->queued_ns = connection->turns.exchange.queued_ns;
 	}
 	head->latency_ns = connection->counted_ns;
+	head->counting = connection->counting;
 	if (thread->served.has_pending)
 		claim_pending_waits(&thread->served,
 				    is_first_part ? connection->read_ns : connection->sent_ns);
@@ -211,6 +212,72 @@ __noinline int send_answer(struct connection *connection, struct thread *thread,
 	thread->last_answered_id = exchange_id(connection);
 	connection->answerer = thread->serial;
 	return 0;
+}
+
+/* The program has read a request, or sent a call, in a gap. */
+__noinline int open_unseen_exchange(struct connection *connection, __u64 socket, __u64 since_ns)
+{
+	if (!connection)
+		return 0;
+	turns_open_unseen(&connection->turns, since_ns);
+	connection->read_ns = connection->sent_ns = since_ns;
+	connection->counting = COUNTED_EXACTLY;
+	publish_socket(connection);
+	if (!connection->turns.is_served)
+		return 0;
+	publish_requests(connection->pid, true);
+	return remember_request(&requests_of_process(connection->pid)->open, socket,
+				exchange_id(connection));
+}
+
+/*
+ * A server's send after a gap, or after a stall that a poll has marked. No poll finds a request on
+ * a Unix socket or on a new connection, so the stall tells of it.
+ */
+__noinline int answer_after_gap(struct connection *request, struct thread *thread, __u64 socket,
+				__u64 now)
+{
+	if (!request || !thread || request->role != ROLE_ACCEPTED)
+		return 0;
+
+	bool has_stalled =
+		thread->stalled_ns > thread->rested_ns && control.windows.opens_for_stalls;
+	__u64 stalled_ns = has_stalled ? thread->stalled_ns : 0;
+	bool is_unseen = request->has_missed_turns && !request->marked_ns &&
+			 !request->turns.has_one_way_messages;
+
+	thread->stalled_ns = 0;
+	if (stalled_ns && is_unseen)
+		open_unseen_exchange(request, socket,
+				     is_tcp(socket) ? time_of_tick(tick_last_received(socket), now)
+						    : stalled_ns);
+	if (request->turns.phase != PHASE_ASKED)
+		return 0;
+
+	__u64 *opened_ns = &request->turns.exchange.opened_ns;
+
+	/* TCP's tick is coarse, and the request came before the stall that it met. */
+	if (request->has_missed_turns && stalled_ns < *opened_ns &&
+	    stalled_ns + 2 * settings.tick_ns >= *opened_ns)
+		request->read_ns = *opened_ns = stalled_ns;
+	if (stalled_ns >= *opened_ns)
+		request->counting = COUNTED_EXACTLY;
+	if (!request->has_missed_turns)
+		return 0;
+	request->reader = thread->serial;
+	return mark_recent_waits(request->read_ns, false, SUM_HELD_UP_REQUEST);
+}
+
+/* After the part is taken, and what it says of the exchange before is counted. */
+static __always_inline void choose_counting(struct connection *connection,
+					    const struct outcome *outcome)
+{
+	if (outcome->opens)
+		connection->counting =
+			RARELY(connection->marked_ns) ? COUNTED_EXACTLY : control.windows.counting;
+	if (RARELY(connection->marked_ns) && !is_owed_answer(&connection->turns))
+		connection->marked_ns = 0;
+	connection->has_missed_turns = false;
 }
 
 /* Before the part is taken. */
@@ -266,6 +333,7 @@ __noinline int note_received(struct thread *thread, __u64 socket, __u64 inode)
 		weigh_reply(connection, part, socket);
 	turns_take(&connection->turns, part, outcome);
 	count_outcome(connection, outcome, id, now);
+	choose_counting(connection, outcome);
 	if (connection->turns.is_served)
 		read_request(connection, thread, part, socket, outcome->opens);
 	else
@@ -288,7 +356,12 @@ __noinline int note_sent(struct thread *thread, __u64 socket, __u64 inode)
 
 	struct part *part = &thread->part;
 	struct outcome *outcome = &thread->outcome;
-	__u64 now = bpf_ktime_get_ns(), id = exchange_id(connection);
+	__u64 now = bpf_ktime_get_ns();
+
+	if (RARELY(connection->has_missed_turns || thread->stalled_ns))
+		answer_after_gap(connection, thread, socket, now);
+
+	__u64 id = exchange_id(connection);
 	bool is_served = connection->turns.is_served;
 	bool was_asked = connection->turns.phase == PHASE_ASKED;
 
@@ -311,6 +384,7 @@ __noinline int note_sent(struct thread *thread, __u64 socket, __u64 inode)
 		peek_part(part, 0, &part->head);
 	turns_take(&connection->turns, part, outcome);
 	count_outcome(connection, outcome, id, now);
+	choose_counting(connection, outcome);
 	if (is_served) {
 		send_answer(connection, thread, outcome, socket,
 			    was_asked && connection->turns.phase != PHASE_ASKED);

@@ -56,8 +56,15 @@ static __noinline void add_sample(struct thread *thread, __u64 stack, __u64 weig
 	key.evidence = request_evidence(thread);
 	if (now > thread->busy_ns + LONG_RUN_NS && now > thread->resumed_ns + LONG_RUN_NS)
 		key.evidence |= SEEN_LONG_RUN;
+	/* Unless a poll has marked a request, its last sample in a window stands in for what it
+	 * holds. */
+	if (!thread->in_gap)
+		thread->polled.sample_evidence = key.evidence;
+	else if (!(key.evidence & SEEN_REQUEST))
+		key.evidence = thread->polled.sample_evidence;
 	add_to_sum(&key, &sum);
-	note_request_sample(&thread->served, &key, weight_ns, now);
+	if (!thread->in_gap)
+		note_request_sample(&thread->served, &key, weight_ns, now);
 }
 
 /* --wall asks for every sample. The others have a budget, as waits do. */

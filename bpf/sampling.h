@@ -66,8 +66,9 @@ static __always_inline void charge_capture(struct sampler *sampler, __u64 cost, 
 
 	const __s64 most =
 		((__s64)(LAST_PERIOD_SHIFT - sampler->first_period_shift) << DOUBLING_SHIFT) - 1;
+	__u64 divisor = sampler->budget_divisor ?: BUDGET_DIVISOR;
 	__s64 old = later((__s64)(sampler->until_ns - now), -FREE_DEBT_NS);
-	__s64 excess = -later(-(old + (__s64)cost * BUDGET_DIVISOR), -most);
+	__s64 excess = -later(-(old + (__s64)(cost * divisor)), -most);
 
 	sampler->until_ns = now + excess;
 	if (excess <= 0)

@@ -8,6 +8,8 @@ enum {
 	MAX_ANCESTORS = 256,
 	MAX_CGROUP_DEPTH = 32,
 	MAX_CONTROLLERS = 20,
+	TABLE_TRIES = 16,
+	TABLE_STRIDE = 61,
 };
 
 /* Whether the process, or with follow_children one of its ancestors, is a target. */
@@ -84,7 +86,7 @@ static __always_inline bool in_wide_scope(struct task_struct *task)
 {
 	__u32 pid = process_id(task);
 
-	/* Our children are the recorders of a continuous run. */
+	/* Our children write the files of a continuous run. */
 	if (!pid || pid == settings.own_pid ||
 	    process_id(BPF_CORE_READ(task, real_parent)) == settings.own_pid)
 		return false;
@@ -117,19 +119,46 @@ static __always_inline void note_identity(struct thread *thread, struct task_str
 	thread->exec_id = task->self_exec_id;
 }
 
+/* Returns the id by which an entry was claimed, or 0. Only its own id's is quick to find. */
+__noinline __u32 claim_table_entry(__u32 id)
+{
+	const __u64 claimed = 1;
+
+	for (int i = 0; i < TABLE_TRIES; i++, id += TABLE_STRIDE)
+		if (!__sync_val_compare_and_swap(&table_entry(id)->task_tag, 0, claimed))
+			return id;
+	return 0;
+}
+
+static __always_inline void leave_table(struct thread *thread)
+{
+	__u64 id = thread->moved_to;
+
+	barrier_var(id);
+	if (id)
+		tasks_in_table[id % THREAD_TABLE_SIZE] = 0;
+	else
+		__sync_fetch_and_add(&thread_counts.outside_table, -1);
+	__sync_lock_test_and_set(&thread->task_tag, 0);
+}
+
 /* Returns where the thread is kept from now on. */
 static __always_inline struct thread *move_to_table(struct thread *stored, struct task_struct *task)
 {
-	const __u64 claimed = 1, after_tag = __builtin_offsetof(struct thread, since_ns);
-	__u32 id = task->pid;
+	const __u64 after_tag = __builtin_offsetof(struct thread, since_ns);
+	__u64 id = claim_table_entry(task->pid);
 	struct thread *entry = table_entry(id);
 
-	if (__sync_val_compare_and_swap(&entry->task_tag, 0, claimed))
+	if (!id) {
+		__sync_fetch_and_add(&thread_counts.outside_table, 1);
 		return stored;
+	}
 	bpf_probe_read_kernel((char *)entry + after_tag, sizeof(*entry) - after_tag,
 			      (char *)stored + after_tag);
 	__sync_lock_test_and_set(&entry->task_tag, task_tag(task));
-	stored->moved_to = id;
+	stored->moved_to = entry->moved_to = id;
+	barrier_var(id);
+	tasks_in_table[id % THREAD_TABLE_SIZE] = address_of(task);
 	return entry;
 }
 
@@ -150,6 +179,7 @@ static __always_inline struct thread *add_thread(struct task_struct *task, bool 
 	thread->history.serial = thread->serial;
 	thread->cpu_at_start_ns = task->se.sum_exec_runtime;
 	thread->whole_process = whole_process;
+	thread->interval = control.interval;
 	note_identity(thread, task);
 	return move_to_table(thread, task);
 }

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "bpf/hook_cost.h"
 #include "bpf/message_bytes.h"
 #include "bpf/requests.h"
 
@@ -79,8 +80,7 @@ static __always_inline bool may_be_callee(struct task_struct *task)
 	return settings.follows && RARELY(control.seeks_callees) && !thread_of(task);
 }
 
-SEC("?tp_btf/sock_recv_length")
-int on_receive(__u64 *arguments)
+SOCKET_HOOK("?tp_btf/sock_recv_length", on_receive)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	const struct sock *socket = (void *)arguments[0];
@@ -99,8 +99,7 @@ int on_receive(__u64 *arguments)
 	return 0;
 }
 
-SEC("?tp_btf/sock_send_length")
-int on_send(__u64 *arguments)
+SOCKET_HOOK("?tp_btf/sock_send_length", on_send)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	const struct sock *socket = (void *)arguments[0];
@@ -121,8 +120,7 @@ int on_send(__u64 *arguments)
 
 /* splice() reads past sock_recv_length. This fires at the end of any read of TCP, even of nothing.
  */
-SEC("?tp_btf/tcp_rcv_space_adjust")
-int on_spliced_read(__u64 *arguments)
+SOCKET_HOOK("?tp_btf/tcp_rcv_space_adjust", on_spliced_read)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	const struct sock *argument = (void *)arguments[0];
@@ -149,8 +147,7 @@ static __always_inline struct connection *await_accept(__u64 socket, struct conn
 }
 
 /* Fires for every socket of the machine, in the sender or in an interrupt. */
-SEC("?tp_btf/sk_data_ready")
-int on_arrival(__u64 *arguments)
+SOCKET_HOOK("?tp_btf/sk_data_ready", on_arrival)
 {
 	const struct sock *argument = (void *)arguments[0];
 	__u8 state = argument->__sk_common.skc_state;
@@ -195,6 +192,7 @@ __noinline int note_closed_unread(__u64 socket, __u64 now)
 		return 0;
 	if (!connection->inode) {
 		connection->role = ROLE_ACCEPTED;
+		connection->counting = control.windows.counting;
 		connection->is_followed = has_followed_listener(socket);
 		choose_endpoint(connection, socket);
 		connection->turns.is_served = true;
@@ -233,8 +231,7 @@ __noinline int note_connected(__u64 socket, __u32 has_succeeded, __u64 now)
 }
 
 /* Fires for every TCP socket of the machine. A reset goes straight to CLOSE, whoever sends it. */
-SEC("?tp_btf/inet_sock_set_state")
-int on_tcp_state(__u64 *arguments)
+SOCKET_HOOK("?tp_btf/inet_sock_set_state", on_tcp_state)
 {
 	const struct sock *argument = (void *)arguments[0];
 	__u64 socket = address_of(argument), now = bpf_ktime_get_ns();
@@ -284,7 +281,7 @@ int on_tcp_state(__u64 *arguments)
 
 	if (new == TCP_CLOSE && !is_still_needed) {
 		count_unread_request(connection, now);
-		bpf_map_delete_elem(&connections, &socket);
+		delete_connection(socket);
 	}
 	return 0;
 }
@@ -321,8 +318,7 @@ static __always_inline enum transfer transfer_of(const struct pt_regs___syscall 
 	}
 }
 
-SEC("?tp_btf/sys_exit")
-int on_transfer(__u64 *arguments)
+SOCKET_HOOK("?tp_btf/sys_exit", on_transfer)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	const struct pt_regs___syscall *registers = (void *)arguments[0];
@@ -372,7 +368,7 @@ __noinline int end_connection(struct connection *connection, __u64 socket)
 		retire_connection(connection, control.end_ns);
 		return 0;
 	}
-	struct endpoint_totals *totals = totals_of(connection->endpoint);
+	struct endpoint_totals *totals = totals_for(connection);
 
 	if (totals && is_owed_answer(&connection->turns))
 		count_joined_at_end(connection, totals);

@@ -20,6 +20,7 @@ const volatile struct tracing_settings settings = {};
 volatile struct control control = {};
 struct sampler wait_sampler = {}, protected_sampler = {}, cpu_sampler = {};
 struct thread_counts thread_counts = {};
+struct poll_results poll_results = {};
 
 /* The loader's PID namespace, and its depth. */
 __u64 pid_namespace = 0;
@@ -141,6 +142,26 @@ struct awaited {
 	__u64 nodes[MAX_LOOKED_AT];
 };
 
+/* See bpf/polled_threads.h. */
+struct unexplained {
+	__s64 ns, count;
+	__u64 sleeps, run_delay_ns;
+};
+
+struct polled_thread {
+	__u64 ns, switches, writes, cpu_ns; /* at the last poll */
+	__u64 task;
+	struct schedule schedule; /* at this one */
+	__u64 busy_ns;		  /* the last poll that found it busy */
+	__u64 born_ns;		  /* or 0 if it was adopted */
+	__u64 since_ns;		  /* of the last wait that a poll opened */
+	struct unexplained before_gap;
+	__u16 sample_evidence;	 /* of its last sample on the CPU in a window */
+	__u8 times_with_sockets; /* see count_activity() */
+	__u32 marked_in;	 /* the number of the poll that marked its wait */
+	bool is_stall;		 /* its marked wait may hold somebody up */
+};
+
 /* What every switch touches comes first. */
 struct thread {
 	__u64 task_tag; /* in thread_table: whose entry it is, or 0 */
@@ -148,7 +169,7 @@ struct thread {
 	__u64 run_delay_ns;
 	__u64 running_since_ns; /* with settings.wall */
 	__u64 resumed_ns;	/* after its last sleep */
-	__u64 joined_ns;	/* when it entered the traced cgroup or was followed, or 0 */
+	__u64 cut_ns; /* its waits count from here: it joined late, or an interval began */
 	/* As it last got a CPU: the time less its CPU time, and how often it had slept. */
 	__u64 cpu_clock_origin_ns;
 	__u32 sleeps;
@@ -156,10 +177,12 @@ struct thread {
 	__u32 owner_tid; /* of the mutex that it waits for, when the wait began */
 	__u16 left_cpu;
 	__u8 state;
+	__u8 interval;
 	bool whole_process; /* its new threads and children are traced too */
 	bool is_followed;   /* it is no target, but a target waits for it */
 	bool newborn;	    /* has not run user code yet */
 	bool never_ran;
+	bool in_gap; /* the hooks leave it to the polls */
 	bool capture_due;
 	bool has_cpu;	    /* the last switch that was seen gave it one */
 	bool resume_due;    /* the resume hook has yet to run after that switch */
@@ -176,7 +199,7 @@ struct thread {
 	struct sampler_cursor sampler_cursors[STATE_COUNT];
 	struct wait_history history;
 
-	__u32 moved_to; /* in task storage: the id by which it is in thread_table, or 0 */
+	__u32 moved_to;		   /* the id by which it is in thread_table, or 0 */
 	__u32 pid, tid, inner_tid; /* a task that was reaped has no ids left by its last switch */
 	__u64 exec_id;
 	/* Of the current wait, where they are known before it ends. */
@@ -203,6 +226,18 @@ struct thread {
 	/* Of its last read or send. The BPF stack has no room for them. */
 	struct part part;
 	struct outcome outcome;
+
+	__u64 joined_ns; /* when it was adopted, or 0 */
+
+	/* See bpf/intervals.h. */
+	__u64 cut_wait_ns;
+	__u8 was_cut_in, peeked_interval;
+
+	struct polled_thread polled;
+	struct gap_totals gaps;
+	__u64 marked_since_ns; /* the start of its last wait that a poll marked */
+	__u64 stalled_ns;      /* the same, if that was a stall and it has not answered since */
+	__u32 ended_weight;    /* for how many waits the last one stands, or 0 for itself alone */
 
 	/* For the live view. */
 	__u32 rests, poll_generation, listed_generation;
@@ -295,6 +330,8 @@ struct {
  * guards its returns. So a thread moves to the entry for its id in this array, if that is free.
  */
 static struct thread thread_table[THREAD_TABLE_SIZE] __attribute__((aligned(64))) = {};
+/* The addresses of their tasks, so that a poll need not go through all of the machine's. */
+static __u64 tasks_in_table[THREAD_TABLE_SIZE] = {};
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -460,6 +497,17 @@ static __always_inline struct thread *traced_thread(struct task_struct *task)
 	return thread;
 }
 
+/* NULL for a thread that is in a gap, too. */
+static __always_inline struct thread *hooked_thread(struct task_struct *task)
+{
+	struct thread *thread = thread_of(task);
+
+	if (RARELY(!thread || thread->phase != THREAD_TRACED || thread->in_gap))
+		thread = NULL;
+	barrier_var(thread);
+	return thread;
+}
+
 /* NULL for a thread that is only followed, too. */
 static __always_inline struct thread *target_thread(struct task_struct *task)
 {
@@ -474,6 +522,14 @@ static __always_inline struct thread *target_thread(struct task_struct *task)
 static __always_inline bool is_recording(__u64 now)
 {
 	return now >= control.start_ns && now < control.end_ns;
+}
+
+static __always_inline void add_activity(struct activity *activity, __u64 amount)
+{
+	if (control.windows.polled_counting != COUNTED_EXACTLY)
+		activity->all += amount;
+	if (control.windows.polled_counting == COUNTED_AS_SAMPLE)
+		activity->in_samples += amount;
 }
 
 /* The part of an interval that lies within the recording. */

@@ -24,19 +24,26 @@ static __always_inline enum thread_state classify_state(__u32 bits)
 }
 
 /* Prepares for a wait in the given state. Returns whether that state is recorded. */
-static __always_inline bool prepare_wait(struct thread *thread, struct task_struct *task,
-					 __u32 bits)
+static __always_inline bool set_wait_state(struct thread *thread, __u32 bits, __u64 run_delay_ns)
 {
 	/* PREEMPT_RT's spinlocks sleep in a state of their own, which the kernel too shows as D. */
 	if (bits & TASK_RTLOCK_WAIT)
 		bits |= TASK_UNINTERRUPTIBLE;
 	thread->state = classify_state(bits);
-	thread->run_delay_ns = task_run_delay(task);
+	thread->run_delay_ns = run_delay_ns;
 	thread->owner_tid = 0;
-	if (thread->state == STATE_RUNNABLE)
-		thread->throttling = task_throttling(task);
 	return USUALLY(settings.kept_states >> thread->state & 1) ||
 	       (settings.kept_state_mask & bits);
+}
+
+static __always_inline bool prepare_wait(struct thread *thread, struct task_struct *task,
+					 __u32 bits)
+{
+	bool is_kept = set_wait_state(thread, bits, task_run_delay(task));
+
+	if (thread->state == STATE_RUNNABLE)
+		thread->throttling = task_throttling(task);
+	return is_kept;
 }
 
 /* Without the barrier, Linux 6.1 loses the bound when the index is spilled and loaded again. */
@@ -95,6 +102,22 @@ static __always_inline __u64 sample_wait(struct thread *thread, __u64 ns, __u64 
 	return sample_weight(&thread->sampler_cursors[state_index(thread)], ns, period);
 }
 
+/* Returns the time that a wait stands for, of this window's and of the gaps around it. */
+static __always_inline __u64 sample_in_window(struct thread *thread, struct state_total *total,
+					      __u64 ns, __u64 now)
+{
+	__u64 period = period_for(thread, now), times = control.windows.weight;
+	__u64 weight = ns < period ? sample_wait(thread, ns, period) : ns;
+
+	thread->ended_weight = times;
+	total->eligible_count++;
+	total->eligible_ns += ns;
+	total->in_gaps_count += times - 1;
+	total->in_gaps_ns += (times - 1) * ns;
+	total->sampled_ns += weight * times;
+	return weight * times;
+}
+
 /*
  * In the live view the floor is the threshold. Shorter waits can add up to a stall within one call,
  * as those of a sync do, so they are observed too while the budget lasts.
@@ -108,14 +131,15 @@ static __always_inline bool is_observed(struct thread *thread, __u64 ns, __u64 n
 	return false;
 }
 
+static __always_inline __u64 counted_from(const struct thread *thread)
+{
+	return thread->cut_ns > control.start_ns ? thread->cut_ns : control.start_ns;
+}
+
 /* Adds a wait to the thread's totals. Returns whether its stack is wanted, for ended_wait. */
 static __always_inline bool count_wait(struct thread *thread, __u64 since, __u64 now)
 {
-	__u64 start = control.start_ns, end = control.end_ns;
-
-	if ((settings.scope == SCOPE_CGROUP || RARELY(thread->is_followed)) &&
-	    thread->joined_ns > start)
-		start = thread->joined_ns;
+	__u64 start = counted_from(thread), end = control.end_ns;
 
 	if (RARELY(now < since)) {
 		COUNT(backwards_clock, 1);
@@ -138,8 +162,16 @@ static __always_inline bool count_wait(struct thread *thread, __u64 since, __u64
 	}
 	if (RARELY(settings.live) && !is_observed(thread, ns, now))
 		return false;
-	if (USUALLY(!settings.exact && !settings.live && !is_exempt(thread, total->count, ns) &&
-		    now < end)) {
+	thread->ended_weight = 0;
+	if (RARELY(control.windows.is_over_budget) && since == thread->marked_since_ns) {
+		/* A poll has paid for its stack. */
+	} else if (RARELY(control.windows.weight) && now < end) {
+		sampled = true;
+		weight = sample_in_window(thread, total, ns, now);
+		if (!weight)
+			return false;
+	} else if (USUALLY(!settings.exact && !settings.live &&
+			   !is_exempt(thread, total->count, ns) && now < end)) {
 		__u64 period = RARELY(settings.wakers) && thread->waking.stack
 				       ? thread->waking.period_ns
 				       : period_for(thread, now);
@@ -158,6 +190,7 @@ static __always_inline bool count_wait(struct thread *thread, __u64 since, __u64
 	thread->ended_key = (struct sum_key){
 		.waker = thread->state == STATE_RUNNABLE ? 0 : thread->waking.stack,
 		.thread = thread->serial,
+		.interval = thread->interval,
 		.state = thread->state,
 		.bucket = length_bucket(ns),
 		.flags = sampled * SUM_SAMPLED | thread->never_ran * SUM_NEWBORN
@@ -168,10 +201,9 @@ static __always_inline bool count_wait(struct thread *thread, __u64 since, __u64
 }
 
 /* Quota can also run out while a task is queued already. */
-static __always_inline bool was_throttled(const struct thread *thread, struct task_struct *task)
+static __always_inline bool was_throttled(const struct thread *thread, struct throttling after)
 {
 	const struct throttling *before = &thread->throttling;
-	struct throttling after = task_throttling(task);
 
 	return before->now || after.now ||
 	       (after.queue == before->queue &&
@@ -196,7 +228,7 @@ static __always_inline void note_queueing(struct thread *thread, struct task_str
 		return;
 	}
 	wait->run_queue_ns = wait->ns;
-	if (was_throttled(thread, task))
+	if (was_throttled(thread, task_throttling(task)))
 		thread->ended_key.flags |= SUM_THROTTLED;
 }
 

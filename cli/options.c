@@ -149,6 +149,17 @@ OPTION(set_slow_limit)
 		       "give a time with its unit such as 50ms, or a percentile such as p99 or p99.9");
 }
 
+OPTION(set_budget)
+{
+	double percent = 0;
+	const char *rest = take_number(value, &percent);
+	bool is_off = !strcmp(value, "off");
+	bool is_share = rest && (!*rest || !strcmp(rest, "%")) && percent >= 0.1 && percent <= 100;
+
+	settings->collect.budget = is_off ? NO_BUDGET : percent / 100;
+	return is_off || is_share || expected("give a percentage from 0.1 to 100, or off");
+}
+
 OPTION(set_wait_length)
 {
 	uint64_t *ns = field_of(settings, option);
@@ -401,6 +412,7 @@ const struct option_spec option_specs[] = {
 	{ GROUP_RECORD, 0, "summary", NULL, "exact totals only, with no stacks", set_flag, FIELD(collect.summary) },
 	{ GROUP_RECORD, 0, "lines", NULL, "add source files and lines, from DWARF", set_flag, FIELD(collect.style.lines) },
 	{ GROUP_RECORD, 0, "jit-map", NULL, "ask each JVM for a perf map, if its version cannot be read", set_flag, FIELD(collect.jit_map) },
+	{ GROUP_RECORD, 0, "budget", "PERCENT", "past this cost, record in windows; or off (default: 1)", set_budget },
 	{ GROUP_RECORD, 0, "exact", NULL, "take every wait's stack, even under load", set_flag, FIELD(collect.exact) },
 	{ GROUP_RECORD, 0, "backend", "NAME", "force bpf, or perf or proc, which need no root", set_backend },
 	{ GROUP_RECORD, 0, "stats", NULL, "print the collector's own statistics", set_flag, FIELD(collect.stats) },

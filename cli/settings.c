@@ -91,6 +91,21 @@ static bool apply_option(struct settings *settings, int code, struct error *erro
 		       error->text);
 }
 
+/* It gives an option's default. */
+static bool apply_variable(struct settings *settings, const char *variable, const char *name,
+			   struct error *error)
+{
+	const char *value = getenv(variable);
+
+	for (const struct option_spec *option = option_specs; option < option_specs + option_count;
+	     option++)
+		if (value && *value && !strcmp(option->name, name) &&
+		    !option->apply(settings, option, value, error))
+			return fail_as(error, ERROR_USAGE, "bad value '%s' in %s: %s", value,
+				       variable, error->text);
+	return true;
+}
+
 static void add_input(struct settings *settings, const char *path)
 {
 	list_add(&settings->inputs, path);
@@ -146,6 +161,9 @@ bool settings_parse(struct settings *settings_ret, const struct command_spec *co
 	*settings_ret = (struct settings){ .collect.threshold_ns = DEFAULT_THRESHOLD_NS,
 					   .draw = draw_options_default() };
 	build_tables(&tables, command);
+	if (command->groups & GROUP_RECORD &&
+	    !apply_variable(settings_ret, "OFFCPU_FLAME_BUDGET", "budget", error))
+		return false;
 	for (int code; (code = getopt_long(count, arguments, tables.letters.at,
 					   tables.long_options.at, NULL)) != -1;) {
 		if (code == '?' || code == ':')

@@ -35,6 +35,9 @@ struct state_filter {
 /* Takes bcc's bit mask, or names such as "D" and "S,R". The text must outlive the filter. */
 bool state_filter_parse(const char *text, struct state_filter *filter_ret);
 
+#define DEFAULT_BUDGET 0.01
+#define NO_BUDGET (-1.0)
+
 struct collect_options {
 	struct ids pids, tids;
 	LIST(const char *) names;
@@ -48,18 +51,19 @@ struct collect_options {
 	bool outlives_targets; /* as bcc: a missing target is no error, and an exit no end */
 
 	const char *label;
-	/* Only for one interval of many: when to start, by both clocks, and who runs them all. */
+	bool has_intervals;
+	/* Only for one interval of many: when to start, by both clocks. */
 	uint64_t start_ns, unix_start_ns;
-	pid_t supervisor;
-	bool follows_interval;	   /* so a target that is missing has just exited */
-	_Atomic uint64_t *late_ns; /* tells it by how much the start was missed */
-	uint64_t duration_ns;	   /* 0 for no limit */
-	int stop_fd;		   /* a signalfd that ends the recording */
+	bool follows_interval; /* so a target that is missing has just exited */
+	uint64_t *late_ns;     /* tells it by how much the start was missed */
+	uint64_t duration_ns;  /* 0 for no limit */
+	int stop_fd;	       /* a signalfd that ends the recording */
 
 	uint64_t min_ns, max_ns; /* a max_ns of 0 is no limit */
 	struct state_filter state;
 	bool user_only, kernel_only;
 	bool exact;
+	double budget;	       /* as a share; 0 for the default, or NO_BUDGET */
 	bool without_evidence; /* for an output that judges nothing */
 	bool per_thread;
 	bool wakers, peers, timeline, wall, jit_map;
@@ -97,6 +101,29 @@ static inline bool follows_others(const struct collect_options *options)
 	bool has_evidence = !options->summary && !options->without_evidence && !options->live;
 
 	return !is_narrowed && has_evidence && !collects_whole_system(options);
+}
+
+static inline bool filters_waits(const struct collect_options *options)
+{
+	return options->min_ns || options->max_ns || options->state.spelled;
+}
+
+/* The others promise something of every switch or event. */
+static inline bool may_record_in_windows(const struct collect_options *options, enum hook hook)
+{
+	bool needs_every_wait = options->exact || options->summary || options->timeline ||
+				options->without_evidence || options->live;
+	bool has_other_hooks = options->wakers || options->wall || collects_events(options) ||
+			       options->stats || options->stats_folder;
+
+	/* That hook takes a stack as its wait begins, so a wait from a gap would have none. */
+	return options->budget >= 0 && hook != HOOK_SWITCH_OUT && !needs_every_wait &&
+	       !has_other_hooks;
+}
+
+static inline double budget_share(const struct collect_options *options)
+{
+	return options->budget > 0 ? options->budget : DEFAULT_BUDGET;
 }
 
 /* How many of the kinds of target that exclude each other are given. */

@@ -5,6 +5,8 @@
 #include <linux/types.h>
 #include <stdbool.h>
 
+#include "bpf/shared/windows.h"
+
 /* The same bits as in enum evidence, which explains them. */
 enum seen {
 	SEEN_REQUEST = 1 << 0,
@@ -81,6 +83,7 @@ struct endpoint_totals {
 	__u64 connects, connect_ns, connects_retried;
 	__u64 round_trip_ns, retransmits, retransmit_ns, nagle_ns, delayed_ack_ns, window_ns;
 	__u64 uncounted[UNCOUNTED_KINDS];
+	struct activity segments; /* of answers, on the connections that are polled */
 	struct {
 		__u64 count, ns;
 	} buckets[LATENCY_BUCKETS];
@@ -101,7 +104,8 @@ struct slow_request_head {
 	__u32 serial; /* of the thread that answered, or 0 in a correction */
 	__u64 id;
 	__u64 opened_ns, latency_ns, queued_ns;
-	__u32 endpoint, padding;
+	__u32 endpoint;
+	__u32 counting; /* an enum counting */
 };
 
 struct slow_request_record {

@@ -111,6 +111,13 @@ struct control {
 	__u32 sums_side;	     /* which of the two sum maps is being filled */
 	__u32 seeks_callees; /* some endpoint is wanted, so untraced programs' sockets matter */
 
+	struct window_control windows;
+
+	/* See bpf/intervals.h. The numbers are 0 at first, and then never. */
+	__u64 cut_ns;
+	__u8 interval;
+	__u8 next_interval; /* changes first, so that each open wait's stack is read anew */
+
 	/* The process that the iterators are to take up, while `since_ns` is set. */
 	struct {
 		__u64 since_ns;
@@ -128,6 +135,7 @@ struct sampler {
 	__u64 until_ns;		  /* when sampling ends, if nothing more is captured */
 	__s64 learning_ns;	  /* forgiven so far; user space lowers it to forgive more */
 	__u64 first_period_shift; /* set by the loader, to suit the unit */
+	__u64 budget_divisor;	  /* likewise; 0 for 1% of a CPU */
 	__u64 longest_period, first_ns;
 	__u64 active_ns; /* counts up to until_ns */
 };
@@ -137,6 +145,7 @@ struct counters {
 	__u64 captures, capture_ns, misses, records;
 	__u64 ring_full, sums_full, threads_untraced, reports_lost, backwards_clock;
 	__u64 wait_events_lost, unended_waits, connections_full;
+	struct hook_costs hooks;
 	/* Only with settings.stats. */
 	__u64 switches, traced_switches, other_switches, switch_ns;
 	__u64 switch_ins, switch_in_ns, switch_outs, switch_out_ns;
@@ -144,6 +153,7 @@ struct counters {
 
 struct thread_counts {
 	__u64 live_threads;
+	__u64 outside_table; /* of the traced threads, those that are kept in task storage */
 	__u64 arrivals; /* of processes in the traced cgroup, whose other threads await adoption */
 	__u64 lock_waits;	 /* for locks on files */
 	__u64 overdue_exchanges; /* that were seen to be open for long */
@@ -153,6 +163,7 @@ struct state_total {
 	__u64 count, ns;
 	__u64 eligible_count, eligible_ns; /* the part that was open to sampling */
 	__u64 sampled_ns;		   /* the weight given to the waits that were sampled */
+	__u64 in_gaps_count, in_gaps_ns;   /* what the windows suggest of the gaps between them */
 };
 
 /* Sampling strides through an amount, such as a thread's time in a state, a period at a time. */
@@ -195,7 +206,8 @@ struct sum_key {
 	__u8 metric;	/* an enum metric */
 	__u16 evidence; /* of enum seen */
 	__u8 holder_kind;
-	__u8 padding[5]; /* spelled out, since the key is hashed whole */
+	__u8 interval;	 /* of a wait */
+	__u8 padding[4]; /* spelled out, since the key is hashed whole */
 };
 
 enum {
@@ -487,6 +499,8 @@ struct thread_record {
 	char comm[COMM_SIZE];
 	bool last_in_process;
 	bool alive;
+	bool goes_on; /* into the next interval; its totals lack the open wait */
+	__u8 interval;
 	bool is_followed;
 	bool is_kernels, polls_for_work, has_answered, watches_many;
 	__u32 parent_pid;
@@ -499,4 +513,5 @@ struct thread_record {
 	struct sum open_wait;
 	__u64 open_mutex; /* its address, if that wait is for one */
 	struct state_total totals[STATE_COUNT];
+	struct gap_totals gaps;
 };

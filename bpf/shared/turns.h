@@ -89,6 +89,30 @@ static inline void turns_adopt(struct turns *turns, __u64 since_ns)
 	turns->has_unknown_past = true;
 }
 
+/* Any number of turns may go by unseen. What is known of the protocol stays. */
+static inline void turns_skip_gap(struct turns *turns)
+{
+	__builtin_memset(&turns->exchange, 0, sizeof(turns->exchange));
+	turns->phase = PHASE_IDLE;
+	turns->handshake = HANDSHAKE_NONE;
+	turns->last_ns = turns->skipped[CLIENT] = turns->skipped[SERVER] = 0;
+	turns->tls.is_followed = turns->left_unread = turns->sent_past_unread = false;
+	turns->last_was_bulk = turns->last_was_push = false;
+	turns->has_unknown_past = true;
+}
+
+/* The client has asked in a gap. */
+static inline void turns_open_unseen(struct turns *turns, __u64 since_ns)
+{
+	turns_skip_gap(turns);
+	turns->exchange.opened_ns = turns->last_ns = since_ns;
+	turns->exchange.is_http = turns->protocol == PROTOCOL_HTTP1;
+	turns->phase = PHASE_ASKED;
+	turns->number++;
+	turns->messages = 1;
+	turns->head.length = HEAD_BYTES;
+}
+
 /* The client has sent something at this time and left, and the server has never read it. */
 VERIFIED_ONCE int turns_leave_unread(struct turns *turns, __u64 ns, struct outcome *outcome)
 {

@@ -34,6 +34,15 @@ struct backend {
 			 struct recording *recording, struct collect_outcome *outcome);
 	void (*close)(void *state);
 
+	/*
+	 * Optional, for recording in intervals. `cut` is a `finish` after which tracing goes on. A
+	 * forked child calls `leave` and may then `describe`, while its parent calls
+	 * `next_interval`.
+	 */
+	bool (*cut)(void *state, uint64_t end_ns, struct error *error);
+	void (*leave)(void *state);
+	void (*next_interval)(void *state);
+
 	/* For the live view, which needs BPF. The first lists the open waits in the raw profile. */
 	bool (*list_open_waits)(void *state, uint64_t threshold_ns, uint64_t *lost_ret,
 				struct error *error);

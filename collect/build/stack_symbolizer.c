@@ -16,7 +16,7 @@ struct located_frames {
 void stack_symbolizer_init(struct stack_symbolizer *stack_symbolizer)
 {
 	if (!stack_symbolizer->raw->without_bpf)
-		kallsyms_read(&stack_symbolizer->kallsyms, "/proc/kallsyms");
+		kallsyms_open(&stack_symbolizer->kallsyms);
 }
 
 void stack_symbolizer_free(struct stack_symbolizer *stack_symbolizer)

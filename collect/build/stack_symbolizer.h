@@ -28,7 +28,7 @@ void stack_symbolizer_free(struct stack_symbolizer *stack_symbolizer);
 
 static inline bool stack_symbolizer_knows_kernel(const struct stack_symbolizer *stack_symbolizer)
 {
-	return stack_symbolizer->kallsyms.symbols.count;
+	return kallsyms_has_names(&stack_symbolizer->kallsyms);
 }
 
 /* The frames at one of the code map's locations, from the outermost. Valid until the next call. */

@@ -432,7 +432,8 @@ static void add_holders_processes(struct builder *builder, const uint64_t *keys)
 			owner_of_awaited_file(builder->stack_symbolizer->raw, thread);
 		struct rescaled_entry entry = { ENTRY_STACK, thread->open_key, thread };
 
-		if (!owner || !aggregates_resolve(builder->aggregates, &entry.key))
+		if (!owner ||
+		    !aggregates_resolve(&builder->stack_symbolizer->raw->aggregates, &entry.key))
 			continue;
 
 		uint32_t stack = owner->open_wait.count

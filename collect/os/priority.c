@@ -105,11 +105,30 @@ static bool start_adjuster(void)
 	return has_started;
 }
 
+static void take_lock(void)
+{
+	pthread_mutex_lock(&state.lock);
+}
+
+static void release_lock(void)
+{
+	pthread_mutex_unlock(&state.lock);
+}
+
+/* A child has only the thread that forked it. */
+static void release_lock_in_child(void)
+{
+	state.has_adjuster = false;
+	release_lock();
+}
+
 /* Returns whether that is permitted. */
 static bool raise_priority(void)
 {
-	if (!state.knows_usual)
+	if (!state.knows_usual) {
 		state.usual_niceness = getpriority(PRIO_PROCESS, 0);
+		pthread_atfork(take_lock, release_lock, release_lock_in_child);
+	}
 	state.knows_usual = true;
 	return !setpriority(PRIO_PROCESS, 0, MIN(state.usual_niceness, DRAINING_NICENESS));
 }

@@ -4,10 +4,21 @@
 
 #include "collect/raw/estimate.h"
 
-void aggregates_free(struct aggregates *aggregates)
+static void free_stacks(struct aggregates *aggregates)
 {
 	names_free(&aggregates->stacks);
 	hashmap_free(&aggregates->stack_of_id);
+	free(aggregates->for_next.going_on.at);
+	hashmap_free(&aggregates->for_next.going_on_of_serial);
+	free(aggregates->for_next.early_threads.at);
+	free(aggregates->for_next.early_sums.at);
+}
+
+static void free_all_but_stacks(struct aggregates *aggregates)
+{
+	if (aggregates->earlier)
+		free_stacks(aggregates->earlier);
+	free(aggregates->earlier);
 	hashmap_free(&aggregates->stack_sum_of);
 	free(aggregates->spent_pending_ids[0].at);
 	free(aggregates->spent_pending_ids[1].at);
@@ -19,6 +30,27 @@ void aggregates_free(struct aggregates *aggregates)
 	free(aggregates->senders.at);
 	free(aggregates->of_sessions.at);
 	free(aggregates->later_evidence.at);
+}
+
+void aggregates_free(struct aggregates *aggregates)
+{
+	free_all_but_stacks(aggregates);
+	free_stacks(aggregates);
+}
+
+void aggregates_start_over(struct aggregates *aggregates)
+{
+	struct aggregates *earlier = allocate(1, sizeof(*earlier));
+
+	earlier->stacks = aggregates->stacks;
+	earlier->stack_of_id = aggregates->stack_of_id;
+	earlier->for_next = aggregates->for_next;
+	free_all_but_stacks(aggregates);
+	*aggregates = (struct aggregates){ .earlier = earlier };
+	list_for_each(early, &earlier->for_next.early_sums)
+		aggregates_add_sum(aggregates, &early->key, &early->sum);
+	list_for_each(thread, &earlier->for_next.early_threads)
+		aggregates_add_thread(aggregates, thread);
 }
 
 uint32_t aggregates_add_stack(struct aggregates *aggregates, const struct stack_record *stack)
@@ -55,17 +87,31 @@ const struct raw_stack *aggregates_stack(const struct aggregates *aggregates, ui
 	return (const void *)names_text(&aggregates->stacks, number);
 }
 
-bool aggregates_resolve(const struct aggregates *aggregates, struct sum_key *key)
+uint32_t aggregates_stack_of_id(struct aggregates *aggregates, uint64_t id)
 {
-	key->stack = hashmap_get(&aggregates->stack_of_id, key->stack);
+	const struct aggregates *earlier = aggregates->earlier;
+	uint32_t number = hashmap_get(&aggregates->stack_of_id, id);
+
+	if (number || !earlier || !hashmap_get(&earlier->stack_of_id, id))
+		return number;
+	number = names_add(&aggregates->stacks,
+			   names_slice(&earlier->stacks, hashmap_get(&earlier->stack_of_id, id)));
+	aggregates_bind_stack(aggregates, id, number);
+	return number;
+}
+
+bool aggregates_resolve(struct aggregates *aggregates, struct sum_key *key)
+{
+	key->interval = 0;
+	key->stack = aggregates_stack_of_id(aggregates, key->stack);
 	if (key->metric)
 		return key->stack;
 	if (key->waker)
-		key->waker = key->waker == STACK_NOT_SAMPLED ? WAKER_NOT_SAMPLED : hashmap_get(&aggregates->stack_of_id, key->waker) ?: WAKER_LOST;
+		key->waker = key->waker == STACK_NOT_SAMPLED ? WAKER_NOT_SAMPLED : aggregates_stack_of_id(aggregates, key->waker) ?: WAKER_LOST;
 	if (key->holder_kind == HOLDER_IS_STACK)
-		key->holder = hashmap_get(&aggregates->stack_of_id, key->holder);
+		key->holder = aggregates_stack_of_id(aggregates, key->holder);
 	if (key->owner > MAX_THREAD_ID) {
-		uint32_t number = hashmap_get(&aggregates->stack_of_id, key->owner);
+		uint32_t number = aggregates_stack_of_id(aggregates, key->owner);
 
 		key->owner = number ? OWNER_STACK | number : 0;
 	}
@@ -106,12 +152,21 @@ static struct stack_sums *sums_for(struct aggregates *aggregates, const struct s
 	return key->flags & SUM_BY_LATENCY ? &aggregates->by_latency : &aggregates->stack_sums;
 }
 
+static bool is_of_next_interval(const struct aggregates *aggregates, uint8_t interval)
+{
+	return interval && interval == aggregates->next_interval;
+}
+
 void aggregates_add_sum(void *context, const struct sum_key *key, const struct sum *sum)
 {
 	struct aggregates *aggregates = context;
 	struct stack_sums *stack_sums = sums_for(aggregates, key);
 	struct stack_sum fresh = { .key = *key };
 
+	if (is_of_next_interval(aggregates, key->interval)) {
+		list_add(&aggregates->for_next.early_sums, (struct stack_sum){ *key, *sum });
+		return;
+	}
 	if (!aggregates_resolve(aggregates, &fresh.key))
 		return;
 	if (key->flags & (SUM_HELD_UP_REQUEST | SUM_IN_STREAM)) {
@@ -140,9 +195,43 @@ void aggregates_add_sum(void *context, const struct sum_key *key, const struct s
 	total->longest_ns = MAX(total->longest_ns, sum->longest_ns);
 }
 
+static void subtract_earlier_totals(struct thread_record *thread,
+				    const struct carried_over *carried)
+{
+	uint32_t number = hashmap_get(&carried->going_on_of_serial, thread->serial);
+
+	if (!number)
+		return;
+
+	const struct thread_record *earlier = &carried->going_on.at[number - 1];
+
+	thread->cpu_ns -= earlier->cpu_ns;
+	subtract_words(thread->totals, earlier->totals, sizeof(thread->totals));
+	subtract_words(&thread->gaps, &earlier->gaps, sizeof(thread->gaps));
+}
+
 void aggregates_add_thread(struct aggregates *aggregates, const struct thread_record *thread)
 {
+	struct carried_over *for_next = &aggregates->for_next;
+
+	if (!thread->goes_on && is_of_next_interval(aggregates, thread->interval)) {
+		list_add(&for_next->early_threads, *thread);
+		return;
+	}
 	list_add(&aggregates->threads, *thread);
+	if (aggregates->earlier)
+		subtract_earlier_totals(list_last(&aggregates->threads),
+					&aggregates->earlier->for_next);
+	if (thread->goes_on) {
+		struct state_total *total = &list_last(&aggregates->threads)
+						     ->totals[thread->open_key.state % STATE_COUNT];
+
+		total->count += thread->open_wait.count;
+		total->ns += thread->open_wait.count ? thread->open_wait.ns : 0;
+		list_add(&for_next->going_on, *thread);
+		hashmap_set(&for_next->going_on_of_serial, thread->serial,
+			    for_next->going_on.count);
+	}
 	if (thread->open_wait.count)
 		aggregates_add_sum(aggregates, &thread->open_key, &thread->open_wait);
 }

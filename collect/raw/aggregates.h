@@ -38,6 +38,20 @@ struct later_evidence {
 	uint64_t held_up_requests_ns, in_streams_ns;
 };
 
+struct thread_records {
+	struct thread_record *at;
+	size_t count, capacity;
+};
+
+/* What one interval leaves to the next: see bpf/intervals.h. */
+struct carried_over {
+	struct thread_records going_on; /* with their totals since they were first traced */
+	struct hashmap going_on_of_serial;
+	/* These came before the cut was done, and belong after it. */
+	struct thread_records early_threads;
+	struct stack_sums early_sums;
+};
+
 /* Zeroed aggregates are empty. */
 struct aggregates {
 	struct names stacks; /* each a struct raw_stack */
@@ -48,18 +62,27 @@ struct aggregates {
 	struct stack_sums by_latency, on_cpu, senders, of_sessions;
 	struct hashmap stack_sum_of;
 	LIST(struct later_evidence) later_evidence; /* by the number of the stack */
-	LIST(struct thread_record) threads;
+	struct thread_records threads;
+
+	uint8_t next_interval; /* 0 until this one is being cut */
+	struct carried_over for_next;
+	struct aggregates
+		*earlier; /* of the interval before, or NULL; only its stacks and the above */
 };
 
 void aggregates_free(struct aggregates *aggregates);
+/* Empties them for the next interval. */
+void aggregates_start_over(struct aggregates *aggregates);
 
 /* Returns the stack's number. */
 uint32_t aggregates_add_stack(struct aggregates *aggregates, const struct stack_record *stack);
 void aggregates_bind_stack(struct aggregates *aggregates, uint64_t id, uint32_t number);
 const struct raw_stack *aggregates_stack(const struct aggregates *aggregates, uint32_t number);
 
+/* 0 if it never arrived. */
+uint32_t aggregates_stack_of_id(struct aggregates *aggregates, uint64_t id);
 /* Turns the key's stack ids into numbers. Fails if its own stack never arrived. */
-bool aggregates_resolve(const struct aggregates *aggregates, struct sum_key *key);
+bool aggregates_resolve(struct aggregates *aggregates, struct sum_key *key);
 /* Forgets the pending ids summed before the last call. Other sums may name them for a while. */
 void aggregates_retire_pending_ids(struct aggregates *aggregates);
 

@@ -29,6 +29,13 @@ static inline uint64_t shortfall(uint64_t expected, uint64_t received)
 	return expected > received ? expected - received : 0;
 }
 
+/* For a struct of counters, each of 64 bits. */
+static inline void subtract_words(void *figures, const void *earlier, size_t size)
+{
+	for (size_t i = 0; i < size / sizeof(__u64); i++)
+		((__u64 *)figures)[i] -= ((const __u64 *)earlier)[i];
+}
+
 /* The amount of the samples that were taken, and never arrived. */
 static inline uint64_t estimate_lost(const struct estimate *estimate,
 				     const struct state_total *total)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/shared/records.h"
+#include "collect/raw/descriptors.h"
 #include "core/util/hashmap.h"
 #include "core/util/names.h"
 
@@ -22,5 +23,8 @@ struct raw_following {
 };
 
 void raw_following_free(struct raw_following *following);
+/* The descriptors are those at the end of an interval. */
+void raw_following_start_over(struct raw_following *following,
+			      const struct descriptors *descriptors);
 /* NULL if it is not known. */
 const struct raw_session *raw_session_of(const struct raw_following *following, uint64_t inode);

@@ -25,6 +25,22 @@ void raw_profile_free(struct raw_profile *raw)
 	names_free(&raw->wait_channels);
 }
 
+void raw_profile_start_over(struct raw_profile *raw, uint64_t start_ns)
+{
+	runtimes_start_over(&raw->runtimes, start_ns);
+	aggregates_start_over(&raw->aggregates);
+	raw_following_start_over(&raw->following, &raw->descriptors);
+	descriptors_free(&raw->descriptors);
+	raw->descriptors = (struct descriptors){};
+	list_for_each(endpoint, &raw->endpoints)
+		endpoint_free(&endpoint->figures);
+	raw->endpoints.count = 0;
+	raw_requests_free(&raw->slow_requests);
+	raw->slow_requests = (struct raw_requests){};
+	raw->mutex_waits.count = raw->metric_totals.count = raw->events.list.count = 0;
+	raw->events.floor_ns = 0;
+}
+
 uint32_t raw_profile_add_stack(struct raw_profile *raw, struct stack_record *stack)
 {
 	runtimes_take_stack(&raw->runtimes, stack);

@@ -54,6 +54,8 @@ struct raw_profile {
 };
 
 void raw_profile_free(struct raw_profile *raw);
+/* Empties it for the next interval. What is known of code and processes stays. */
+void raw_profile_start_over(struct raw_profile *raw, uint64_t start_ns);
 
 /* Takes a stack that is whole. Returns its number in the aggregates. */
 uint32_t raw_profile_add_stack(struct raw_profile *raw, struct stack_record *stack);

@@ -30,13 +30,13 @@ static struct raw_request *find_request(struct raw_requests *requests, uint64_t 
 	return NULL;
 }
 
-static void add_waits(struct raw_request *request, const struct aggregates *aggregates,
+static void add_waits(struct raw_request *request, struct aggregates *aggregates,
 		      const struct request_wait *waits)
 {
 	for (size_t i = 0; i < RUNNING_PLACE && request->waits.count < MAX_WAITS; i++) {
 		struct request_wait wait = waits[i];
 
-		wait.stack = hashmap_get(&aggregates->stack_of_id, wait.stack);
+		wait.stack = aggregates_stack_of_id(aggregates, wait.stack);
 		if (wait.stack && wait.ns)
 			list_add(&request->waits, wait);
 	}
@@ -54,7 +54,7 @@ static void drop_quickest(struct raw_requests *requests)
 		requests->floor_ns = 0;
 }
 
-void raw_requests_add(struct raw_requests *requests, const struct aggregates *aggregates,
+void raw_requests_add(struct raw_requests *requests, struct aggregates *aggregates,
 		      const struct slow_request_record *record, size_t size)
 {
 	const struct slow_request_head *head = &record->head;

@@ -22,5 +22,5 @@ struct raw_requests {
 void raw_requests_free(struct raw_requests *requests);
 
 /* The record may be only its head. A request can come in several, which are added up. */
-void raw_requests_add(struct raw_requests *requests, const struct aggregates *aggregates,
+void raw_requests_add(struct raw_requests *requests, struct aggregates *aggregates,
 		      const struct slow_request_record *record, size_t size);

@@ -16,7 +16,7 @@ static void drop_shortest(struct wait_events *waits)
 	waits->list.count = kept;
 }
 
-void wait_events_add(struct wait_events *waits, const struct aggregates *aggregates,
+void wait_events_add(struct wait_events *waits, struct aggregates *aggregates,
 		     struct wait_record wait)
 {
 	if (!waits->wanted || wait.ns < waits->floor_ns)

@@ -16,5 +16,5 @@ struct wait_events {
 /* In place of a stack's number. */
 #define EVENT_NOT_SAMPLED UINT32_MAX
 
-void wait_events_add(struct wait_events *waits, const struct aggregates *aggregates,
+void wait_events_add(struct wait_events *waits, struct aggregates *aggregates,
 		     struct wait_record wait);

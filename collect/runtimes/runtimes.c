@@ -218,6 +218,16 @@ void runtimes_finish(struct runtimes *runtimes, uint64_t end_ns)
 	}
 }
 
+void runtimes_start_over(struct runtimes *runtimes, uint64_t start_ns)
+{
+	task_sampler_start_over(&runtimes->tasks, start_ns);
+	for (enum runtime_id id = 0; id < RUNTIME_COUNT; id++) {
+		if (runtimes->states[id])
+			all_runtimes[id]->free_state(runtimes->states[id]);
+		runtimes->states[id] = NULL;
+	}
+}
+
 void runtimes_note(struct runtimes *runtimes, const char *format, ...)
 {
 	char line[1024];

@@ -13,6 +13,7 @@ struct live_traffic {
 	const volatile uint32_t *request_marks;
 	const volatile struct socket_note *sockets;
 	const volatile struct endpoint_record *endpoints;
+	const volatile struct window_control *windows; /* in a gap, the others are out of date */
 };
 
 struct runtimes {
@@ -52,6 +53,8 @@ void runtimes_take_stack(struct runtimes *runtimes, struct stack_record *stack);
 /* Returns when it is due again, or UINT64_MAX. */
 uint64_t runtimes_tick(struct runtimes *runtimes, uint64_t now_ns);
 void runtimes_finish(struct runtimes *runtimes, uint64_t end_ns);
+/* Forgets what was sampled before a time. */
+void runtimes_start_over(struct runtimes *runtimes, uint64_t start_ns);
 
 /* A warning for the user: the cause, then the fix. Repeats are dropped. */
 void runtimes_note(struct runtimes *runtimes, const char *format, ...) PRINTF(2);

@@ -8,6 +8,9 @@
  *   - the budget is used up. After each step of a pass we rest for 19 times its CPU time, so all
  *     processes together cost at most 5% of a core.
  *
+ * Where the hooks are attached only in windows, so are the passes, and one in a sample stands for
+ * the gaps around it.
+ *
  * The first pass over a process costs the most. First passes have an allowance of their own, so
  * that a short recording still sees every task.
  */
@@ -278,11 +281,21 @@ static bool is_quiet(const struct runtimes *runtimes, uint32_t pid)
 	return true;
 }
 
+static uint64_t weight_of_present(const struct runtimes *runtimes)
+{
+	const volatile struct window_control *windows = runtimes->traffic.windows;
+
+	if (!windows)
+		return 1;
+	return windows->in_gap ? 0 : MAX(windows->weight, 1);
+}
+
 /* Counts the time since the last look. Returns whether a pass is wanted, and readies it. */
 static bool look(const struct runtimes *runtimes, struct sampled_tasks *sampled, uint64_t now_ns,
 		 bool may_begin_pass)
 {
-	uint64_t ns = now_ns - MIN(now_ns, sampled->looked_ns);
+	uint64_t ns = now_ns - MIN(now_ns, sampled->looked_ns),
+		 weight = weight_of_present(runtimes);
 	uint64_t cpu_ns = cpu_time_of(sampled->memory.pid);
 	bool quiet = is_quiet(runtimes, sampled->memory.pid);
 	bool has_run = !cpu_ns || cpu_ns != sampled->cpu_ns;
@@ -295,8 +308,8 @@ static bool look(const struct runtimes *runtimes, struct sampled_tasks *sampled,
 		sampled->busy_looks += !quiet;
 		return false;
 	}
-	sampled->unsampled_ns[quiet] += ns;
-	if (!may_begin_pass || sampled->is_listing ||
+	sampled->unsampled_ns[quiet] += ns * weight;
+	if (!may_begin_pass || (!weight && sampled->tracker.passes) || sampled->is_listing ||
 	    (quiet && sampled->tracker.passes && sampled->unsampled_ns[quiet] < QUIET_INTERVAL_NS))
 		return false;
 	sampled->passes_since_run = has_run ? 0 : sampled->passes_since_run + 1;
@@ -457,4 +470,25 @@ void task_sampler_finish(struct runtimes *runtimes, uint64_t end_ns)
 		}
 		stop_sampling(sampler, sampled);
 	}
+}
+
+void task_sampler_start_over(struct task_sampler *sampler, uint64_t start_ns)
+{
+	list_for_each(each, &sampler->sampled) {
+		struct sampled_tasks *sampled = *each;
+		struct task_tracker *tracker = &sampled->tracker;
+
+		if (!sampled->is_open)
+			continue;
+		task_tracker_finish(tracker, start_ns);
+		*tracker = (struct task_tracker){ tracker->sums, tracker->program, tracker->pid,
+						  start_ns };
+		sampled->looked_ns = start_ns;
+		sampled->unsampled_ns[false] = sampled->unsampled_ns[true] = sampled->pass.ns = 0;
+		sampled->unchanged_ns = sampled->busy_ns = sampled->busy_looks = 0;
+		sampled->needs_pass = true;
+	}
+	sampler->nouns.count = 0;
+	if (sampler->sums)
+		task_sums_empty(sampler->sums);
 }

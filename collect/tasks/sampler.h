@@ -31,3 +31,4 @@ void task_sampler_detach(struct runtimes *runtimes, const struct runtime_process
 /* Returns when it is due again, or UINT64_MAX. */
 uint64_t task_sampler_tick(struct runtimes *runtimes, uint64_t now_ns);
 void task_sampler_finish(struct runtimes *runtimes, uint64_t end_ns);
+void task_sampler_start_over(struct task_sampler *sampler, uint64_t start_ns);

@@ -12,7 +12,7 @@ void task_sums_init(struct task_sums *sums)
 	task_stacks_init(&sums->stacks);
 }
 
-void task_sums_free(struct task_sums *sums)
+void task_sums_empty(struct task_sums *sums)
 {
 	list_for_each(site, &sums->sites) {
 		for (enum lasting lasting = 0; lasting < LASTING_COUNT; lasting++)
@@ -22,6 +22,12 @@ void task_sums_free(struct task_sums *sums)
 	free(sums->sites.at);
 	hashmap_free(&sums->site_of);
 	hashmap_free(&sums->known_numbers);
+	*sums = (struct task_sums){ sums->stacks };
+}
+
+void task_sums_free(struct task_sums *sums)
+{
+	task_sums_empty(sums);
 	task_stacks_free(&sums->stacks);
 }
 

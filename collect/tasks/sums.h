@@ -49,6 +49,8 @@ struct task_sums {
 
 void task_sums_init(struct task_sums *sums);
 void task_sums_free(struct task_sums *sums);
+/* The stacks stay, since the sources know them by their numbers. */
+void task_sums_empty(struct task_sums *sums);
 
 /* Finds or adds. Sites are numbered from 1. */
 uint32_t task_sums_site(struct task_sums *sums, const struct task_site *site);

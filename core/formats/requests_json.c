@@ -50,6 +50,7 @@ bool read_endpoint_detail(const struct detail_input *input)
 	for (const struct endpoint_key *key = endpoint_keys; key->name; key++)
 		*endpoint_count(&endpoint, key) = json_count_at(input->object, key->name);
 	read_lengths(input->object, &endpoint.lengths);
+	endpoint.lengths.estimated = json_is_true(json_at(input->object, "estimated"));
 	read_series(input->object, &endpoint.series);
 	endpoint.service = service_id_at(input->object, "service");
 	endpoint.callee = service_id_at(input->object, "callee");
@@ -72,6 +73,8 @@ static size_t list_endpoint(struct lines *lines, const char *id, const struct en
 		if (*endpoint_count(endpoint, key))
 			json_set_count(object, key->name, *endpoint_count(endpoint, key));
 	set_lengths(object, &endpoint->lengths);
+	if (endpoint->lengths.estimated)
+		json_object_set_new(object, "estimated", json_true());
 	set_series(object, &endpoint->series);
 	set_service_id(object, "service", endpoint->service);
 	set_service_id(object, "callee", endpoint->callee);

@@ -63,6 +63,10 @@ struct recording {
 		uint64_t from_ns, active_ns, longest_period_ns, estimated_ns;
 	} sampling;
 	struct {
+		uint64_t budget_ppm, active_ns, gaps_ns, samples, exchanges, for_stalls, error_ppm;
+		uint64_t longest_poll_interval_ns, long_waits_missed;
+	} windows;
+	struct {
 		uint64_t ring_full, sums_full, threads_untraced, thread_totals, backwards_clock;
 		uint64_t unended_waits, events_missed, single_waits, perf_records;
 		uint64_t live_waits, old_stalls; /* of `top` */
@@ -70,7 +74,8 @@ struct recording {
 		uint64_t cut_files; /* that ended among their details */
 	} losses;
 	struct {
-		uint64_t user_space_ns, capture_ns, captures, misses, rules;
+		uint64_t start_ns, user_space_ns, finish_ns; /* the recorder's own CPU time */
+		uint64_t hooks_ns, capture_ns, captures, misses, rules;
 	} cost;
 	struct {
 		uint64_t running_ns, serving_running_ns, unserved_clients;

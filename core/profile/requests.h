@@ -44,7 +44,7 @@ struct endpoint {
 	enum endpoint_role role;
 	char *name; /* printable: "port 5432" */
 	uint64_t total_ns;
-	struct wait_stats lengths; /* only the count, the longest and the histogram */
+	struct wait_stats lengths; /* only the count, the longest, the histogram and `estimated` */
 	uint64_t open, open_ns;	   /* unanswered at the end, and their time within the recording */
 	uint64_t continued,
 		continued_ns; /* the same, but the next interval has them; see continuity.h */

@@ -8,14 +8,15 @@ static json_t *exchanges_json(const struct endpoint *endpoint)
 {
 	const struct wait_stats *lengths = &endpoint->lengths;
 
-	return json_pack("{so so so so so so so so}", "count", json_count(lengths->count),
-			 "mean_ns", json_count(endpoint->total_ns / MAX(lengths->count, 1)),
-			 "median_ns", json_count(stats_quantile(lengths, 0.5)), "p99_ns",
-			 json_count(stats_quantile(lengths, 0.99)), "open",
-			 json_count(endpoint->open), "unanswered", json_count(endpoint->unanswered),
-			 "unanswered_mean_ns",
-			 json_count(endpoint->unanswered_ns / MAX(endpoint->unanswered, 1)),
-			 "errors", json_count(endpoint->errors));
+	return json_pack(
+		"{so* so so so so so so so so}", "estimated",
+		lengths->estimated ? json_true() : NULL, "count", json_count(lengths->count),
+		"mean_ns", json_count(endpoint->total_ns / MAX(lengths->count, 1)), "median_ns",
+		json_count(stats_quantile(lengths, 0.5)), "p99_ns",
+		json_count(stats_quantile(lengths, 0.99)), "open", json_count(endpoint->open),
+		"unanswered", json_count(endpoint->unanswered), "unanswered_mean_ns",
+		json_count(endpoint->unanswered_ns / MAX(endpoint->unanswered, 1)), "errors",
+		json_count(endpoint->errors));
 }
 
 static json_t *parts_json(const struct account *requests)

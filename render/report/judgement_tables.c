@@ -103,6 +103,8 @@ static void add_endpoint_row(struct table *table, const struct endpoint *endpoin
 	add_quoted_path(&name, endpoint->name);
 	if (why_uncounted(endpoint))
 		text_add_string(&name, lengths->count ? ", in part" : ", not counted");
+	if (lengths->estimated && lengths->count)
+		text_add_string(&name, " (≈)");
 
 	struct table_row *row = table_begin_row(table, &name, -1);
 	bool has_count = lengths->count || endpoint->unanswered;

@@ -136,7 +136,7 @@ static void add_total(struct text *text, const struct analysis *metric)
 	double total = total_of(metric, AFTER);
 	double seconds = (double)details_duration_ns(analysis_details(metric, AFTER)) / NS_PER_S;
 	CLEANUP(stats_free) struct wait_stats stats = metric_stats(metric);
-	const char *about = stats.estimated ? "≈" : "";
+	const char *about = mark_of_estimate(&stats);
 
 	text_printf(text, ": %s", format_amount(metric, total).text);
 	if (seconds > 0 && total > 0 && metric->scale.unit.ns <= 0)

@@ -10,6 +10,7 @@
 #include "core/profile/metrics.h"
 #include "core/profile/timeline.h"
 #include "render/wording/caveats.h"
+#include "render/wording/cost.h"
 #include "render/wording/route.h"
 #include "render/wording/wording.h"
 
@@ -125,7 +126,7 @@ static bool has_losses(const struct details *details, bool only_of_time)
 
 static bool totals_are_exact(const struct details *details)
 {
-	return !has_losses(details, true) && !has_backend(details, "proc");
+	return !has_losses(details, true) && !has_windows(details) && !has_backend(details, "proc");
 }
 
 static bool every_wait_has_its_stack(const struct caveats *caveats)
@@ -133,7 +134,8 @@ static bool every_wait_has_its_stack(const struct caveats *caveats)
 	const struct details *details = caveats->details;
 
 	list_for_each(recording, &details->recordings)
-		if (recording->sampling.present || recording->imported_from)
+		if (recording->sampling.present || recording->imported_from ||
+		    recording->windows.active_ns)
 			return false;
 	return is_bpf(details) && !is_summary(details) && !has_losses(details, false) &&
 	       !details_sum(details, stacks.lost_ns) &&
@@ -147,18 +149,13 @@ static void describe_origin(struct caveats *caveats)
 	const char *kernel = details_common(details, kernel);
 	const char *import = details_common(details, imported_from);
 	AUTO_TEXT struct text quoted = {};
+	AUTO_TEXT struct text cost = {};
 
 	add_quoted(&quoted, kernel ?: import ?: "");
-	if (kernel && !is_bpf(details))
-		add_caveat(caveats, "Recorded on Linux %s, at a cost of %s of CPU.", quoted.at,
-			   total_time(caveats, cost.user_space_ns).text);
-	else if (kernel)
-		add_caveat(
-			caveats,
-			"Recorded with eBPF on Linux %s, at a cost of %s of CPU in user space and %s for %s in the kernel.",
-			quoted.at, total_time(caveats, cost.user_space_ns).text,
-			total_time(caveats, cost.capture_ns).text,
-			format_counted(details_sum(details, cost.captures), "stack").text);
+	add_cost(&cost, details);
+	if (kernel)
+		add_caveat(caveats, "Recorded %son Linux %s, at a cost of %s.",
+			   is_bpf(details) ? "with eBPF " : "", quoted.at, cost.at);
 	else if (import && slice_matches(slice_of(import), "pprof speedscope"))
 		add_caveat(caveats,
 			   "Imported from a %s profile, which holds no lengths of single waits.",
@@ -266,7 +263,12 @@ static void describe_sampling(struct caveats *caveats)
 	list_for_each(recording, &details->recordings)
 		if (recording->sampling.present)
 			from = MIN(from, recording->sampling.from_ns);
-	if (period && caveats->audience == FOR_PICTURE)
+	if (has_windows(details)) {
+		AUTO_TEXT struct text sentences = {};
+
+		add_windows(&sentences, details, caveats->audience == FOR_PICTURE);
+		add_caveat(caveats, "%s", sentences.at);
+	} else if (period && caveats->audience == FOR_PICTURE)
 		add_caveat(
 			caveats,
 			"Under load, short waits were sampled, so their stacks' times are estimates (≈).");

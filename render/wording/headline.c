@@ -16,10 +16,12 @@ enum {
 static void add_answered(struct text *text, const struct analysis *analysis)
 {
 	const struct account *requests = &analysis->findings.requests;
+	const char *about = mark_of_estimate(&requests->served.lengths);
 
-	text_add_string(text, format_counted(requests->served.lengths.count, "request").text);
+	text_printf(text, "%s%s", about,
+		    format_counted(requests->served.lengths.count, "request").text);
 	add_service_if_many(text, analysis, requests);
-	text_printf(text, " took %s%s", format_time(requests_mean_ns(requests)).text,
+	text_printf(text, " took %s%s%s", about, format_time(requests_mean_ns(requests)).text,
 		    requests->served.lengths.count > 1 ? " on average" : "");
 }
 

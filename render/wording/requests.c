@@ -14,19 +14,20 @@ static void add_answered(struct text *text, const struct analysis *analysis)
 		requests->duration_ns && lengths->count * NS_PER_S >= requests->duration_ns;
 
 	if (!requests_flow(requests))
-		text_printf(text, "%s took %s%s. ", format_counted(lengths->count, "request").text,
+		text_printf(text, "%s%s took %s%s. ", mark_of_estimate(lengths),
+			    format_counted(lengths->count, "request").text,
 			    format_time(requests_mean_ns(requests)).text,
 			    lengths->count > 1 ? " on average" : "");
 	if (is_frequent)
 		text_printf(
-			text, "%s a second were answered. ",
+			text, "%s%s a second were answered. ", mark_of_estimate(lengths),
 			format_count(scale_rounded(lengths->count, NS_PER_S, requests->duration_ns))
 				.text);
 	if (lengths->count > 1) {
-		text_printf(text, "The median took %s",
+		text_printf(text, "The median took %s%s", mark_of_estimate(lengths),
 			    format_time((double)stats_quantile(lengths, 0.5)).text);
 		if (!requests_flow(requests) || !analysis->findings.stalls.count)
-			text_printf(text, ", and p99 is %s",
+			text_printf(text, ", and p99 is %s%s", mark_of_estimate(lengths),
 				    format_time((double)stats_quantile(lengths, 0.99)).text);
 		text_add_string(text, ". ");
 	}

@@ -109,7 +109,7 @@ struct phrase capital_plural(const char *noun)
 static void add_lengths(struct text *text, const struct finding_side *side, const char *noun)
 {
 	const struct wait_stats *stats = &side->stats;
-	const char *about = stats->estimated ? "≈" : "";
+	const char *about = mark_of_estimate(stats);
 
 	text_printf(text, "%s%s", about, format_counted(stats->count, noun).text);
 	if (stats->count > 1 && stats->histogram.count)

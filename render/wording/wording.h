@@ -101,3 +101,9 @@ void add_report_title(struct text *text, const struct analysis *analysis);
 	"Where a wait is unsure, it may be for work or for a reply, and is drawn with the idle time. " \
 	"--stall-pattern and --idle-pattern move a wait to the other side."
 bool analysis_has_idle_guess(const struct analysis *analysis);
+
+/* What goes before a figure of these. */
+static inline const char *mark_of_estimate(const struct wait_stats *stats)
+{
+	return stats->estimated ? "≈" : "";
+}

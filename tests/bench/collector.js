@@ -1,5 +1,7 @@
 // What tracing costs the target and ourselves, beside libbpf-tools' offcputime.
+import { once } from "node:events";
 import fs from "node:fs";
+import net from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import {
@@ -9,10 +11,14 @@ import {
 	withProgram,
 	withRedis,
 } from "../support/processes.js";
-import { BINARY, Folded, program, ROOT, scratch, succeed } from "../support/product.js";
+import { BINARY, clamp, Folded, program, ROOT, scratch, succeed } from "../support/product.js";
 import { interleave, median, medianOf, report } from "./measure.js";
 
-const WARM_UP_REQUESTS = 3000;
+/** Under a flood, the budget's credit is used up by then. */
+const SETTLING_MS = 1500;
+/** Several windows' worth. */
+const MEASURED_MS = 2000;
+const ROUNDS = Number(process.env.ROUNDS ?? 31);
 
 const ours =
 	(...options) =>
@@ -24,7 +30,7 @@ const ours =
 			const { cost, duration_ns } = new Folded(tracer.stdout).recording;
 			return {
 				userShare: cost.user_space_ns / duration_ns,
-				captureShare: cost.capture_ns / duration_ns,
+				kernelShare: (cost.capture_ns + cost.hooks_ns) / duration_ns,
 			};
 		};
 	};
@@ -57,23 +63,43 @@ export function underEachTracer(pid, rounds, measure, more = {}) {
 export const medianDifference = (results, name, field) =>
 	median(results[name].map((result, round) => result[field] - results.untraced[round][field]));
 
-function ownUse(results) {
-	const percent = (field) => `${(medianOf(results.ours, field) * 100).toFixed(2)}%`;
-	return `our CPU use: ${percent("userShare")} in user space, ${percent("captureShare")} taking stacks`;
+/** The middle half of the rounds' differences, as a mean and its standard error. */
+function difference(results, name, figure) {
+	const each = results[name]
+		.map((result, round) => figure(result, results.untraced[round]))
+		.sort((a, b) => a - b);
+	const cut = each.length >> 2;
+	const middle = each.slice(cut, each.length - cut);
+	const mean = middle.reduce((sum, value) => sum + value, 0) / middle.length;
+	const squares = each.map((value) => (clamp(value, middle[0], middle.at(-1)) - mean) ** 2);
+	const spread = Math.sqrt(squares.reduce((sum, square) => sum + square, 0) / (each.length - 1));
+	return { mean, error: (spread * Math.sqrt(each.length)) / middle.length };
 }
 
+function describeCosts(results, figure, spell) {
+	const theirs = difference(results, "offcputime", figure);
+	return Object.keys(results)
+		.filter((name) => name !== "untraced")
+		.map((name) => {
+			const { mean, error } = difference(results, name, figure);
+			const percent = (field) => `${(medianOf(results[name], field) * 100).toFixed(1)}%`;
+			const measured = `${name}: ${spell(mean)} ± ${spell(error)}`;
+			if (name === "offcputime") return measured;
+			return `${measured}; ratio ${(mean / theirs.mean).toFixed(2)}. It states ${percent("kernelShare")} of a CPU in the kernel and ${percent("userShare")} in user space, the settling included`;
+		});
+}
+
+const WITHOUT_BUDGET = { "--budget off": ours("--budget", "off") };
+
 export const switches = () =>
-	timeSwitches("Time added per context switch", program("ping_pong"), [], {
-		"--wakers": ours("--wakers"),
-		"--stats": ours("--stats"),
-	});
+	timeSwitches("Time added per context switch", program("ping_pong"), [], WITHOUT_BUDGET);
 
 export const python = () =>
 	timeSwitches(
 		"Time added per context switch in Python",
 		"/usr/bin/python3",
 		[`${ROOT}tests/programs/runtimes/ping_pong.py`],
-		{ "--exact": ours("--exact") },
+		{ ...WITHOUT_BUDGET, "--exact": ours("--exact") },
 	);
 
 export function timeSwitches(title, command, args, variants) {
@@ -86,67 +112,65 @@ export function timeSwitches(title, command, args, variants) {
 		const results = await underEachTracer(
 			game.pid,
 			11,
-			async () => ({
-				burst: await sleep(500).then(() => play(500)),
-				steady: await play(1500),
-			}),
+			async () => ({ ns: await play(SETTLING_MS).then(() => play(MEASURED_MS)) }),
 			variants,
 		);
-		const line = (field) => {
-			const [ours, theirs] = ["ours", "offcputime"].map((name) =>
-				medianDifference(results, name, field),
-			);
-			return `${field}: ${medianOf(results.untraced, field).toFixed(0)} ns untraced; we add ${ours.toFixed(0)} ns, offcputime ${theirs.toFixed(0)} ns; ratio ${(ours / theirs).toFixed(2)}`;
-		};
-		report(`${title} (the burst is half a second after idleness)`, [
-			line("steady"),
-			line("burst"),
-			...Object.keys(variants).map(
-				(name) =>
-					`steady, with ${name}: we add ${medianDifference(results, name, "steady").toFixed(0)} ns`,
+		report(`${title}, of ${medianOf(results.untraced, "ns").toFixed(0)} ns`, [
+			...describeCosts(
+				results,
+				(traced, untraced) => traced.ns - untraced.ns,
+				(ns) => `${ns.toFixed(0)} ns`,
 			),
-			ownUse(results),
 		]);
 	});
 }
 
-function reportLoss(title, results) {
-	const untraced = medianOf(results.untraced, "rate");
-	const [ours, theirs] = ["ours", "offcputime"].map(
-		(name) => (-100 * medianDifference(results, name, "rate")) / untraced,
+/** `answered` counts the requests so far, of a load that goes on. Rounds are short, because the speed of a shared machine drifts within seconds. */
+async function reportLoss(title, target, answered) {
+	const rate = async () => {
+		await sleep(SETTLING_MS);
+		const [began, before] = [performance.now(), await answered()];
+		await sleep(MEASURED_MS);
+		const elapsed = performance.now() - began;
+		return { rate: (((await answered()) - before) * 1000) / elapsed };
+	};
+	const results = await underEachTracer(target, ROUNDS, rate, WITHOUT_BUDGET);
+	report(
+		`${title}: the loss from ${medianOf(results.untraced, "rate").toFixed(0)} requests a second`,
+		describeCosts(
+			results,
+			(traced, untraced) => 100 * (1 - traced.rate / untraced.rate),
+			(percent) => `${percent.toFixed(1)}%`,
+		),
 	);
-	report(title, [
-		`${untraced.toFixed(0)} requests a second untraced; it loses ${ours.toFixed(1)}% to us, ${theirs.toFixed(1)}% to offcputime; ratio ${(ours / theirs).toFixed(2)}`,
-		`${ownUse(results)}, the start included`,
-	]);
 }
 
-export function redis() {
+function withBusyRedis(use) {
 	return withRedis([], async ({ pid, client }) => {
 		// On one CPU, all that tracing costs comes out of the throughput, and idle states add no noise.
 		succeed("taskset", ["-a", "-p", "1", pid]);
-		const rateOf = (requests) => {
-			const load = [
-				"redis-benchmark",
-				...client,
-				"-c",
-				1,
-				"-t",
-				"get",
-				"-n",
-				requests,
-				"--csv",
-			];
-			return Number(/"GET","([\d.]+)"/.exec(succeed("taskset", ["1", ...load]).stdout)[1]);
+		const args = ["1", "redis-benchmark", ...client, "-c", 1, "-t", "get", "-n", 1e6, "-l"];
+		const load = new Background("taskset", args, { stdio: "ignore" });
+		const socket = net.connect(Number(client.at(-1)), "127.0.0.1").setEncoding("latin1");
+		const answered = async () => {
+			socket.write("INFO stats\r\n");
+			const [statistics] = await once(socket, "data");
+			return Number(/total_commands_processed:(\d+)/.exec(statistics)[1]);
 		};
-		// Many short rounds, because the speed of a shared machine drifts within seconds.
-		const results = await underEachTracer(pid, 101, async () => {
-			rateOf(WARM_UP_REQUESTS);
-			return { rate: rateOf(8000) };
-		});
-		reportLoss("Redis with one client", results);
+		await use(pid, answered).finally(() => (socket.destroy(), load.stop()));
 	});
 }
+
+export const redis = () =>
+	withBusyRedis((pid, answered) => reportLoss("Redis with one client", pid, answered));
+
+export const neighbour = () =>
+	withBusyRedis(async (_, answered) => {
+		const sleeper = new Background("sleep", ["infinity"]);
+		await reportLoss("A Redis that is no target", sleeper.pid, answered).finally(() =>
+			sleeper.stop(),
+		);
+	});
 
 export function pgbench() {
 	return withPostgres(async ({ pid, pgbench: start }) => {
@@ -156,15 +180,11 @@ export function pgbench() {
 		const backend = Number(succeed("pgrep", ["-P", pid, "-f", "tester"]).stdout);
 		for (const each of [backend, client.pid]) succeed("taskset", ["-a", "-p", "1", each]);
 		const log = fs.openSync(scratch(`log.${client.pid}`));
-		const newLines = () => fs.readFileSync(log, "latin1").split("\n").length - 1;
-		const results = await underEachTracer(backend, 41, async () => {
-			await sleep(200);
-			newLines();
-			const began = performance.now();
-			await sleep(400);
-			return { rate: (newLines() * 1000) / (performance.now() - began) };
-		}).finally(() => client.stop());
-		reportLoss("PostgreSQL under pgbench -S with one client", results);
+		let lines = 0;
+		const answered = () => (lines += fs.readFileSync(log, "latin1").split("\n").length - 1);
+		await reportLoss("PostgreSQL under pgbench -S with one client", backend, answered).finally(
+			() => client.stop(),
+		);
 	});
 }
 

@@ -2,18 +2,23 @@
 import fs from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { Background, withPostgres, withProgram } from "../support/processes.js";
-import { BINARY, execute, Folded, program, scratch, succeed } from "../support/product.js";
+import { Background, freePort, withPostgres, withProgram } from "../support/processes.js";
+import { BINARY, Folded, program, scratch, succeed } from "../support/product.js";
 import { inTerminal } from "../support/terminal.js";
 import { report, timeCommand } from "./measure.js";
 
 const MINUTE = 60000;
 
-const childrenOf = (pid) => execute("pgrep", ["-P", pid]).stdout.split("\n").filter(Boolean);
 const megabytesOf = (pid) =>
 	Number(/RssAnon:\s*(\d+)/.exec(fs.readFileSync(`/proc/${pid}/status`, "utf8"))?.[1] ?? 0) /
 	1000;
 const cpuSecondsOf = (pid) => parseInt(fs.readFileSync(`/proc/${pid}/schedstat`, "utf8")) / 1e9;
+
+/** Its own user and system time and its children's are four fields of ticks. */
+function cpuSecondsWithChildren(pid) {
+	const fields = fs.readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ");
+	return fields.slice(11, 15).reduce((sum, ticks) => sum + Number(ticks), 0) / 100;
+}
 
 async function eachMinute(minutes, measure) {
 	const figures = [];
@@ -21,39 +26,40 @@ async function eachMinute(minutes, measure) {
 	return figures.map((figure) => figure.toFixed(1)).join(" ");
 }
 
-/** The load begins once both trace, and ends both, so that they see the same waits. */
+/** Each quarter of a minute has another rate, and one request in the whole hour waits for a lock. */
 export async function continuous() {
-	const phases = [
-		`${program("timed")} naps 20`,
-		`${program("storm")} 4 3`,
-		"for i in $(seq 300); do sleep 0.02; done",
-		`${program("tokio_shop")} faulty 8`,
-	];
-	const load = new Background("bash", [
-		"-c",
-		`read -r; SECONDS=0; while ((SECONDS < 900)); do ${phases.join("; ")}; done >/dev/null`,
-	]);
-	const [folder, whole] = [scratch("intervals"), scratch("whole.folded")];
-	const start = (...options) => new Background(BINARY, ["record", "-p", load.pid, ...options]);
-	const recorders = [start("--interval", 60, "--output-dir", folder), start("-o", whole)];
-	await sleep(30000);
-	load.child.stdin.write("\n");
+	const minutes = Number(process.env.MINUTES ?? 60);
+	const [folder, port] = [scratch("intervals"), await freePort()];
+	await withProgram(program("rare_lock"), ["serve", port], async (server) => {
+		const args = ["record", "-p", server.pid, "--interval", 60, "--output-dir", folder];
+		const recorder = new Background(BINARY, args);
+		await recorder.says(/Tracing/);
+		const lockAfter = Math.round(minutes * 60 * (0.3 + Math.random() * 0.4));
+		const client = new Background(program("rare_lock"), ["ask", port, minutes * 60, lockAfter]);
+		await sleep(MINUTE / 2);
+		const memory = await eachMinute(minutes - 1, () => megabytesOf(recorder.pid));
+		await client.ended;
+		const cpu = cpuSecondsWithChildren(recorder.pid) / (minutes * 60);
+		await recorder.stop("SIGINT");
 
-	const { pid } = recorders[0];
-	const memory = await eachMinute(15, () =>
-		[pid, ...childrenOf(pid)].reduce((sum, each) => sum + megabytesOf(each), 0),
-	);
-	await Promise.all(recorders.map(({ ended }) => ended));
-	const [parts, beside] = [folder, whole].map(
-		(input) => new Folded(succeed(BINARY, ["render", "-f", input]).stdout),
-	);
-	report("Fifteen minutes of record --interval 60, beside one recording", [
-		`MB in the middle of each interval: ${memory}`,
-		...[/^(?!bash;)/, /;long_nap;/, /^sleep;/].map(
-			(stacks) =>
-				`${stacks}: ${parts.sum(stacks)} µs in the intervals, ${beside.sum(stacks)} beside them`,
-		),
-	]);
+		const { details } = new Folded(
+			succeed(BINARY, ["render", "--format", "recording", folder]).stdout,
+		);
+		const recordings = details.filter(
+			({ type, metric }) => type === "recording" && metric === "off-cpu",
+		);
+		const sum = (figure) => recordings.reduce((all, each) => all + (figure(each) ?? 0), 0);
+		const share = (figure) =>
+			((100 * sum(figure)) / sum((each) => each.duration_ns)).toFixed(2);
+		report(`${minutes} minutes of record --interval 60`, [
+			`MB in the middle of each interval: ${memory}`,
+			`${(cpu * 100).toFixed(2)}% of a CPU with its writers, and ${share(({ cost }) => cost.hooks_ns + cost.capture_ns)}% stated in the kernel; ${share(({ windows }) => windows?.active_ns)}% of the time in windows`,
+			`the client: ${client.stdout.trim().replaceAll("\n", "; ")}`,
+			...succeed(BINARY, ["report", "--format", "text", folder])
+				.stdout.split("\n")
+				.slice(0, 14),
+		]);
+	});
 }
 
 export const top = () =>

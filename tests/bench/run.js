@@ -1,6 +1,6 @@
 // Runs the benchmarks that are named, or all but the slow ones.
 import { clicking } from "./page.js";
-import { pgbench, python, redis, startup, switches } from "./collector.js";
+import { neighbour, pgbench, python, redis, startup, switches } from "./collector.js";
 import { continuous, merging, top } from "./endurance.js";
 import { events } from "./events.js";
 import { gate } from "./gate.js";
@@ -10,8 +10,9 @@ import { frameworks } from "./interpreters.js";
 import { java, node } from "./jit.js";
 import { collapsing, drawing } from "./renderer.js";
 import { tasks } from "./tasks.js";
+import { windows } from "./windows.js";
 
-const slow = { continuous, frameworks, gate, tasks, top };
+const slow = { continuous, frameworks, gate, tasks, top, windows };
 const tracing = {
 	switches,
 	python,
@@ -19,6 +20,7 @@ const tracing = {
 	java,
 	node,
 	redis,
+	neighbour,
 	pgbench,
 	startup,
 	events,

@@ -139,7 +139,7 @@ live("after kill -9 nothing stays loaded or running, and the old file is whole",
 
 live("the graph of a program that never waits says so", () =>
 	withProgram(program("odd_code"), ["busy"], ({ pid }) => {
-		const recording = record(["-p", pid, "-d", "100ms", "--state", "S,D"]);
+		const recording = record(["-p", pid, "-d", "50ms", "--state", "S,D"]);
 		assert.match(succeed(BINARY, ["render", recording.file]).stdout, />No waits were recorded/);
 	}),
 );

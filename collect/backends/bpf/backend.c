@@ -2,12 +2,22 @@
 #include "collect/backends/backend.h"
 
 #include "collect/backends/bpf/follow/follower.h"
+#include "collect/backends/bpf/hooks.h"
 #include "collect/backends/bpf/statistics.h"
+#include "collect/backends/bpf/windows/windows.h"
 #include "collect/os/clock.h"
+#include "collect/raw/estimate.h"
+#include "collect/raw/gaps.h"
 
 enum {
 	DRAIN_INTERVAL_NS = 200000000,
 	STATISTICS_INTERVAL_NS = 500000000,
+};
+
+/* These run on across intervals. */
+struct counts {
+	struct counters counters;
+	uint64_t missed_events;
 };
 
 struct tracing {
@@ -18,13 +28,23 @@ struct tracing {
 	int statistics_fd;
 	uint64_t next_drain_ns, next_statistics_ns;
 	uint64_t arrivals;
-	uint64_t second; /* Unix time, at the last reading of the endpoints */
+	struct windows windows;
+	struct endpoint_reader endpoint_reader;
+
+	/* As of the end of the recording, or of its last interval. */
+	struct counts latest, before_interval;
+	LIST(struct state_total) metric_totals;
+	struct sampler sampler;
+	uint64_t unreported_threads;
 };
 
 static void close_tracing(void *state)
 {
 	struct tracing *tracing = state;
 
+	free(tracing->metric_totals.at);
+	endpoint_reader_free(&tracing->endpoint_reader);
+	windows_free(&tracing->windows);
 	follower_free(&tracing->follower);
 	ring_reader_free(&tracing->ring_reader);
 	programs_free(tracing->programs);
@@ -61,8 +81,11 @@ static void *open_tracing(const struct backend_input *backend_input, struct erro
 	struct tracing *tracing = allocate(1, sizeof(*tracing));
 	const char *folder = backend_input->options->stats_folder;
 
-	*tracing = (struct tracing){ *backend_input, programs_load(backend_input, error),
-				     .statistics_fd = -1 };
+	*tracing = (struct tracing){ *backend_input, .statistics_fd = -1,
+				     .endpoint_reader = { 0, windows_add_estimate,
+							  &tracing->windows } };
+	meter_init(&tracing->windows.meter);
+	tracing->programs = programs_load(backend_input, error);
 	if (tracing->programs &&
 	    (!folder || statistics_open(folder, &tracing->statistics_fd, error)) &&
 	    publish_statistics(tracing, error) &&
@@ -70,6 +93,8 @@ static void *open_tracing(const struct backend_input *backend_input, struct erro
 	    adopt_processes(&tracing->ring_reader, true, error)) {
 		tracing->follower.input = &tracing->backend_input;
 		tracing->follower.ring_reader = &tracing->ring_reader;
+		tracing->follower.endpoint_reader = &tracing->endpoint_reader;
+		windows_start(&tracing->windows, &tracing->ring_reader, backend_input);
 		follower_start(&tracing->follower);
 		return tracing;
 	}
@@ -88,7 +113,7 @@ static void start_tracing(void *state, uint64_t start_ns, uint64_t end_ns)
 
 static void read_endpoints_so_far(struct tracing *tracing)
 {
-	programs_read_endpoints(tracing->programs, tracing->second,
+	programs_read_endpoints(tracing->programs, &tracing->endpoint_reader,
 				&tracing->backend_input.raw->endpoints);
 }
 
@@ -99,9 +124,9 @@ static uint64_t keep_series(struct tracing *tracing)
 
 	if (tracing->backend_input.options->live)
 		return UINT64_MAX;
-	if (tracing->second && tracing->second != now_ns / NS_PER_S)
+	if (tracing->endpoint_reader.second && tracing->endpoint_reader.second != now_ns / NS_PER_S)
 		read_endpoints_so_far(tracing);
-	tracing->second = now_ns / NS_PER_S;
+	tracing->endpoint_reader.second = now_ns / NS_PER_S;
 	return monotonic_ns() + NS_PER_S - now_ns % NS_PER_S;
 }
 
@@ -131,7 +156,7 @@ static struct progress keep_tracing(void *state)
 
 	uint64_t next_ns = MIN(tracing->next_drain_ns, keep_series(tracing));
 
-	tracing->follower.second = tracing->second;
+	next_ns = MIN(next_ns, windows_work(&tracing->windows));
 	next_ns = MIN(next_ns, follower_work(&tracing->follower));
 
 	if (tracing->ring_reader.young.count)
@@ -140,22 +165,51 @@ static struct progress keep_tracing(void *state)
 				  thread_counts->live_threads };
 }
 
+static void read_metric_total(struct tracing *tracing, size_t place, enum metric metric,
+			      unsigned part)
+{
+	struct state_total latest = programs_metric_total(tracing->programs, metric, part);
+	struct metric_part_total gained = { metric, part, latest };
+
+	if (place == tracing->metric_totals.count)
+		list_add(&tracing->metric_totals, (struct state_total){});
+	subtract_words(&gained.total, &tracing->metric_totals.at[place], sizeof(latest));
+	tracing->metric_totals.at[place] = latest;
+	if (gained.total.count)
+		list_add(&tracing->backend_input.raw->metric_totals, gained);
+}
+
 static void read_metric_totals(struct tracing *tracing)
 {
 	const struct event_plan *plan = tracing->backend_input.plan;
+	size_t place = 0;
 
-	for (enum metric metric = 0; metric < MAX_EVENT_METRICS; metric++) {
+	for (enum metric metric = 0; metric < MAX_EVENT_METRICS; metric++)
 		for (unsigned part = 0;
-		     plan->metrics[metric].name && part < metric_part_count(metric); part++) {
-			if (parts_are_syscalls(metric) && metric - plan->syscall_metrics[part] > 1)
-				continue;
-			struct metric_part_total metric_total = {
-				metric, part, programs_metric_total(tracing->programs, metric, part)
-			};
-			if (metric_total.total.count)
-				list_add(&tracing->backend_input.raw->metric_totals, metric_total);
-		}
+		     plan->metrics[metric].name && part < metric_part_count(metric); part++)
+			if (!parts_are_syscalls(metric) ||
+			    metric - plan->syscall_metrics[part] <= 1)
+				read_metric_total(tracing, place++, metric, part);
+}
+
+/* The last step of a recording, or of one interval. */
+static void read_totals(struct tracing *tracing, uint64_t end_ns)
+{
+	struct raw_profile *raw = tracing->backend_input.raw;
+
+	meter_read(&tracing->windows.meter, tracing->programs);
+	tracing->latest = (struct counts){ tracing->windows.meter.counters,
+					   programs_missed_events(tracing->programs) };
+	tracing->sampler = programs_sampler(tracing->programs, end_ns);
+	aggregates_fill_gaps(&raw->aggregates, !filters_waits(tracing->backend_input.options),
+			     windows_exchange_weight(&tracing->windows));
+	read_metric_totals(tracing);
+	read_endpoints_so_far(tracing);
+	list_for_each(endpoint, &raw->endpoints) {
+		endpoint->figures.lengths.estimated = tracing->windows.facts.active_ns;
+		endpoint_withhold_if_unsure(&endpoint->figures);
 	}
+	refresh_statistics(tracing);
 }
 
 static bool finish_tracing(void *state, uint64_t end_ns, struct error *error)
@@ -163,15 +217,45 @@ static bool finish_tracing(void *state, uint64_t end_ns, struct error *error)
 	struct tracing *tracing = state;
 
 	programs_control(tracing->programs)->end_ns = end_ns;
+	windows_end(&tracing->windows);
 	follower_finish(&tracing->follower);
 	if (!ring_reader_finish(&tracing->ring_reader, error))
 		return false;
-	read_metric_totals(tracing);
-	read_endpoints_so_far(tracing);
-	list_for_each(endpoint, &tracing->backend_input.raw->endpoints)
-		endpoint_withhold_if_unsure(&endpoint->figures);
-	refresh_statistics(tracing);
+	tracing->unreported_threads = programs_thread_counts(tracing->programs)->live_threads;
+	read_totals(tracing, end_ns);
 	return true;
+}
+
+static bool cut_tracing(void *state, uint64_t end_ns, struct error *error)
+{
+	struct tracing *tracing = state;
+
+	windows_cut(&tracing->windows);
+	if (!ring_reader_cut(&tracing->ring_reader, end_ns, error))
+		return false;
+	follower_finish(&tracing->follower);
+	read_totals(tracing, end_ns);
+	return true;
+}
+
+/* A hook stays attached for as long as any process has its link open. */
+static void leave_tracing(void *state)
+{
+	hooks_detach(((struct tracing *)state)->programs);
+}
+
+static void begin_interval(void *state)
+{
+	struct tracing *tracing = state;
+	volatile struct control *control = programs_control(tracing->programs);
+
+	tracing->before_interval = tracing->latest;
+	control->timeline_floor_ns = 0;
+	control->slow_request_floor_ns = FIRST_SLOW_REQUEST_NS;
+	programs_start_over(tracing->programs);
+	programs_reset_samplers(tracing->programs);
+	endpoint_reader_start_over(&tracing->endpoint_reader);
+	windows_start_over(&tracing->windows);
 }
 
 static void describe_sampling(struct recording *recording, const struct recording_facts *facts,
@@ -204,21 +288,23 @@ static void describe_tracing(void *state, const struct recording_facts *facts,
 {
 	const struct tracing *tracing = state;
 	const struct programs *programs = tracing->programs;
-	struct counters counters = programs_counters(programs);
+	struct counts counts = tracing->latest;
 	AUTO_FREE struct cpu_counters cpus = {};
 
+	subtract_words(&counts, &tracing->before_interval, sizeof(counts));
 	recording->hook = copy_string(hook_names[programs_hook(programs)]);
 	if (!tracing->backend_input.options->summary)
 		recording->evidence =
 			copy_string(programs_hook_sockets(programs) ? "sockets" : "system-calls");
-	describe_losses(recording, &counters, programs_thread_counts(programs)->live_threads);
-	recording_set(recording, losses.events_missed, programs_missed_events(programs));
-	recording_set(recording, cost.capture_ns, counters.capture_ns);
-	recording_set(recording, cost.captures, counters.captures);
-	recording_set(recording, cost.misses, counters.misses);
+	describe_losses(recording, &counts.counters, tracing->unreported_threads);
+	recording_set(recording, losses.events_missed, counts.missed_events);
+	recording_set(recording, cost.capture_ns, counts.counters.capture_ns);
+	windows_describe(&tracing->windows, recording);
+	recording_set(recording, cost.captures, counts.counters.captures);
+	recording_set(recording, cost.misses, counts.counters.misses);
 	recording_set(recording, cost.rules, programs_rule_count(programs));
 	if (facts->coverage.estimated_ns || facts->coverage.not_sampled_ns)
-		describe_sampling(recording, facts, programs_sampler(programs, facts->end_ns));
+		describe_sampling(recording, facts, tracing->sampler);
 	if (tracing->backend_input.options->stats) {
 		programs_cpu_counters(programs, &cpus);
 		statistics_add_table(&outcome->stats, &cpus);
@@ -242,4 +328,5 @@ static void start_over(void *state)
 
 const struct backend bpf_backend = { open_tracing,    start_tracing,	keep_tracing,
 				     finish_tracing,  describe_tracing, close_tracing,
+				     cut_tracing,     leave_tracing,	begin_interval,
 				     list_open_waits, start_over };

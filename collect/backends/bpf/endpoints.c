@@ -33,14 +33,23 @@ static struct raw_endpoint describe_endpoint(const struct endpoint_record *recor
 	return endpoint;
 }
 
-static void add_totals(struct endpoint *endpoint, const struct endpoint_totals *cpus,
-		       size_t cpu_count)
+static struct endpoint_totals read_totals(struct totals_maps maps, uint32_t number)
 {
+	bool is_per_cpu = number < PER_CPU_ENDPOINTS;
+	size_t cpu_count = is_per_cpu ? MAX(libbpf_num_possible_cpus(), 1) : 1;
+	AUTO_FREE struct endpoint_totals *cpus = allocate(cpu_count, sizeof(*cpus));
+	uint32_t key = is_per_cpu ? number : number - PER_CPU_ENDPOINTS;
 	struct endpoint_totals sum = {};
 
+	bpf_map_lookup_elem(is_per_cpu ? maps.first_fd : maps.later_fd, &key, cpus);
 	for (size_t cpu = 0; cpu < cpu_count; cpu++)
 		for (size_t i = 0; i < sizeof(sum) / sizeof(__u64); i++)
 			((__u64 *)&sum)[i] += ((const __u64 *)&cpus[cpu])[i];
+	return sum;
+}
+
+static void add_totals(struct endpoint *endpoint, struct endpoint_totals sum)
+{
 	endpoint->queued_ns = sum.queued_ns;
 	endpoint->connections = sum.connections;
 	endpoint->connections_queued_ns = sum.connections_queued_ns;
@@ -91,29 +100,49 @@ static void continue_series(struct endpoint *now, struct endpoint *earlier, uint
 					       shortfall(now->queued_ns, earlier->queued_ns) });
 }
 
-void read_endpoints(const struct endpoint_record *records, size_t count, struct totals_maps maps,
-		    uint64_t second, struct raw_endpoints *endpoints)
+void endpoint_reader_free(struct endpoint_reader *reader)
 {
-	size_t cpu_count = MAX(libbpf_num_possible_cpus(), 1);
-	AUTO_FREE struct endpoint_totals *cpus = allocate(cpu_count, sizeof(*cpus));
+	free(reader->latest.at);
+	free(reader->before_interval.at);
+}
 
+void endpoint_reader_start_over(struct endpoint_reader *reader)
+{
+	reader->before_interval.count = 0;
+	list_for_each(totals, &reader->latest)
+		list_add(&reader->before_interval, *totals);
+}
+
+/* A total can fall, when an answer of the interval before is taken back. */
+static void subtract_totals(struct endpoint_totals *totals, const struct endpoint_totals *earlier)
+{
+	__s64 *words = (__s64 *)totals;
+
+	for (size_t i = 0; i < sizeof(*totals) / sizeof(*words); i++)
+		words[i] = MAX(words[i] - ((const __s64 *)earlier)[i], 0);
+}
+
+void read_endpoints(const struct endpoint_record *records, size_t count, struct totals_maps maps,
+		    struct endpoint_reader *reader, struct raw_endpoints *endpoints)
+{
+	reader->latest.count = 0;
 	for (uint32_t number = 0; number < count; number++) {
 		struct raw_endpoint now = describe_endpoint(&records[number], number);
-		uint32_t later = number - PER_CPU_ENDPOINTS;
+		struct endpoint_totals totals = read_totals(maps, number);
 
-		if (number < PER_CPU_ENDPOINTS &&
-		    !bpf_map_lookup_elem(maps.first_fd, &number, cpus))
-			add_totals(&now.figures, cpus, cpu_count);
-		if (number >= PER_CPU_ENDPOINTS &&
-		    !bpf_map_lookup_elem(maps.later_fd, &later, cpus))
-			add_totals(&now.figures, cpus, 1);
+		reader->add_estimate(reader->context, number, &totals);
+		list_add(&reader->latest, totals);
+		if (number < reader->before_interval.count)
+			subtract_totals(&totals, &reader->before_interval.at[number]);
+		add_totals(&now.figures, totals);
+		now.figures.left_last = MIN(now.figures.left_last, now.figures.unanswered);
 		/* The waits for these calls know their ports, and would count a second time. */
 		if (number == ENDPOINT_OTHER_CALLED)
 			now.figures.for_requests_ns = 0;
 		if (number == endpoints->count)
 			list_add(endpoints, (struct raw_endpoint){});
 		now.figures.unfollowed = endpoints->at[number].figures.unfollowed;
-		continue_series(&now.figures, &endpoints->at[number].figures, second);
+		continue_series(&now.figures, &endpoints->at[number].figures, reader->second);
 		endpoint_free(&endpoints->at[number].figures);
 		endpoints->at[number] = now;
 	}

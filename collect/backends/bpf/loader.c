@@ -113,6 +113,30 @@ static struct address_range find_interrupt_code(void)
 			      "asm_common_interrupt asm_spurious_interrupt asm_sysvec_*");
 }
 
+/* Whichever of the two programs is wanted, everybody else knows it as on_switch. */
+static void choose_switch_program(struct offcpu_bpf *bpf, enum hook hook)
+{
+	struct bpf_program *usual = bpf->progs.on_switch;
+
+	if (hook == HOOK_SWITCH_OUT) {
+		bpf->progs.on_switch = bpf->progs.on_switch_taking_stacks;
+		bpf->progs.on_switch_taking_stacks = usual;
+	}
+	bpf_program__set_autoload(bpf->progs.on_switch, true);
+}
+
+static void choose_polls(struct offcpu_bpf *bpf, bool are_wanted)
+{
+	struct bpf_program *polls[] = {
+		bpf->progs.poll_threads,       bpf->progs.poll_other_threads,
+		bpf->progs.poll_connections,   bpf->progs.choose_polled_connections,
+		bpf->progs.count_open_samples, bpf->progs.on_exiting
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(polls); i++)
+		bpf_program__set_autoload(polls[i], are_wanted);
+}
+
 static void configure(struct offcpu_bpf *bpf, const struct backend_input *backend_input,
 		      const struct kernel_features *features, enum hook hook)
 {
@@ -141,7 +165,7 @@ static void configure(struct offcpu_bpf *bpf, const struct backend_input *backen
 		.scope = targets->scope,
 		.kept_states = options->state.spelled ? options->state.states : UINT32_MAX,
 		.kept_state_mask = options->state.kernel_mask,
-		.own_pid = options->supervisor ?: getpid(),
+		.own_pid = getpid(),
 		.page_bytes = getpagesize(),
 		.iterator_slot = cpus,
 		.first_waker_slot = cpus + 1,
@@ -180,6 +204,7 @@ static void configure(struct offcpu_bpf *bpf, const struct backend_input *backen
 	if (collects_events(options) && options->exact)
 		bpf_map__set_max_entries(bpf->maps.records, EXACT_EVENTS_RING_BYTES);
 	bpf_map__set_max_entries(bpf->maps.targets, targets->pids.count + targets->tids.count + 1);
+	choose_switch_program(bpf, hook);
 	bpf_program__set_autoload(bpf->progs.on_resume, hook == HOOK_RESUME_TRACEPOINT);
 	bpf_program__set_autoload(bpf->progs.on_resume_kprobe, hook == HOOK_KPROBE);
 	bpf_program__set_autoload(bpf->progs.on_receive, gathers_evidence && hooks_sockets);
@@ -198,6 +223,9 @@ static void configure(struct offcpu_bpf *bpf, const struct backend_input *backen
 				  follows_others(options) && features->lock_tracepoints);
 	bpf_program__set_autoload(bpf->progs.on_posix_lock,
 				  follows_others(options) && features->lock_tracepoints);
+	choose_polls(bpf, may_record_in_windows(options, hook));
+	bpf_program__set_autoload(bpf->progs.cut_threads, options->has_intervals);
+	bpf_program__set_autoload(bpf->progs.cut_connections, options->has_intervals);
 	bpf_program__set_autoload(bpf->progs.on_waking, options->wakers);
 	bpf_program__set_autoload(bpf->progs.on_sample, samples);
 	bpf_program__set_autoload(bpf->progs.on_poll, options->live);

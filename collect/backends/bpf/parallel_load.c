@@ -183,10 +183,14 @@ static int register_handler(size_t section)
 void parallel_load_enable(bool is_wanted)
 {
 	static int handlers[ARRAY_SIZE(sections)];
-	static bool is_enabled;
+	static bool is_enabled, has_spare;
 
 	if (is_wanted == is_enabled)
 		return;
+	/* libbpf 1.1 keeps a pointer to its freed list when the last handler is taken out. */
+	if (!has_spare)
+		libbpf_register_prog_handler("unused", BPF_PROG_TYPE_SOCKET_FILTER, 0, NULL);
+	has_spare = true;
 	is_enabled = is_wanted;
 	for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {
 		if (is_wanted)

@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "collect/backends/bpf/endpoints.h"
+#include "collect/backends/bpf/hooks.h"
 #include "collect/backends/bpf/loaded.h"
 #include "collect/os/pidfd.h"
 
@@ -74,10 +74,10 @@ struct live_traffic programs_live_traffic(const struct programs *programs)
 	const struct offcpu_bpf__bss *shared = programs->bpf->bss;
 
 	return (struct live_traffic){ shared->request_marks, shared->socket_notes,
-				      shared->endpoints };
+				      shared->endpoints, &shared->control.windows };
 }
 
-static void run_once(const struct bpf_program *program)
+void run_program(const struct bpf_program *program)
 {
 	if (bpf_program__autoload(program))
 		bpf_prog_test_run_opts(
@@ -89,10 +89,10 @@ void programs_find_overdue(struct programs *programs)
 {
 	for (size_t i = 0; i < programs_endpoint_count(programs); i++)
 		programs_endpoints(programs)[i].overdue_ns = 0;
-	run_once(programs->bpf->progs.find_overdue);
+	run_program(programs->bpf->progs.find_overdue);
 }
 
-void programs_read_endpoints(const struct programs *programs, uint64_t second,
+void programs_read_endpoints(const struct programs *programs, struct endpoint_reader *reader,
 			     struct raw_endpoints *endpoints)
 {
 	const struct offcpu_bpf *bpf = programs->bpf;
@@ -100,12 +100,26 @@ void programs_read_endpoints(const struct programs *programs, uint64_t second,
 	read_endpoints(bpf->bss->endpoints, programs_endpoint_count(programs),
 		       (struct totals_maps){ bpf_map__fd(bpf->maps.first_endpoint_totals),
 					     bpf_map__fd(bpf->maps.later_endpoint_totals) },
-		       second, endpoints);
+		       reader, endpoints);
 }
 
 void programs_end_connections(struct programs *programs)
 {
-	run_once(programs->bpf->progs.end_connections);
+	run_program(programs->bpf->progs.end_connections);
+}
+
+void programs_cut_connections(struct programs *programs)
+{
+	run_program(programs->bpf->progs.cut_connections);
+}
+
+void programs_reset_samplers(struct programs *programs)
+{
+	struct sampler *samplers[] = { &programs->bpf->bss->wait_sampler,
+				       &programs->bpf->bss->protected_sampler };
+
+	for (size_t i = 0; i < ARRAY_SIZE(samplers); i++)
+		samplers[i]->active_ns = samplers[i]->first_ns = samplers[i]->longest_period = 0;
 }
 
 enum hook programs_hook(const struct programs *programs)
@@ -230,32 +244,69 @@ size_t programs_rule_count(const struct programs *programs)
 	return programs->cached_rules.count;
 }
 
-bool programs_iterate(struct programs *programs, enum iterator iterator, struct text *output_ret,
-		      struct error *error)
+static bool read_iterator(const struct bpf_link *link, struct text *output, struct error *error)
 {
-	const struct bpf_link *links[ITERATOR_COUNT] = {
-		programs->bpf->links.adopt,
-		programs->bpf->links.peek,
-		programs->bpf->links.finish,
-		programs->bpf->links.list_open_waits,
-		programs->bpf->links.list_descriptors,
-		programs->bpf->links.list_socket_ends,
-	};
-	AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(links[iterator]));
+	AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(link));
 	char block[65536];
 
-	text_cut(output_ret, 0);
 	while (fd >= 0) {
 		ssize_t size = read(fd, block, sizeof(block));
 
 		if (!size)
 			return true;
 		if (size > 0)
-			text_add(output_ret, block, size);
+			text_add(output, block, size);
 		else if (errno != EAGAIN && errno != EINTR)
 			break;
 	}
 	return fail(error, "cannot list the threads through BPF: %s", strerror(errno));
+}
+
+bool programs_iterate(struct programs *programs, enum iterator iterator, struct text *output_ret,
+		      struct error *error)
+{
+	const struct bpf_link *links[ITERATOR_COUNT] = {
+		programs->bpf->links.adopt,
+		programs->bpf->links.finish,
+		programs->bpf->links.list_open_waits,
+		programs->bpf->links.list_descriptors,
+		programs->bpf->links.list_socket_ends,
+		programs->bpf->links.poll_other_threads,
+		programs->bpf->links.cut_threads,
+	};
+
+	text_cut(output_ret, 0);
+	return read_iterator(links[iterator], output_ret, error);
+}
+
+/* Linux before 6.1 ignores the id, or refuses it. Its headers have no name for it either. */
+static struct bpf_link *iterator_of_thread(const struct bpf_program *program, uint32_t tid)
+{
+	union bpf_iter_link_info info;
+
+	memset(&info, 0, sizeof(info));
+	memcpy(&info, &tid, sizeof(tid));
+
+	LIBBPF_OPTS(bpf_iter_attach_opts, options, .link_info = &info,
+		    .link_info_len = sizeof(info));
+
+	return bpf_program__attach_iter(program, &options);
+}
+
+bool programs_peek(struct programs *programs, struct some_threads threads, struct text *output_ret,
+		   struct error *error)
+{
+	text_cut(output_ret, 0);
+	for (size_t i = 0; i < threads.count; i++) {
+		struct bpf_link *link =
+			iterator_of_thread(programs->bpf->progs.peek, threads.tids[i]);
+		bool is_read = read_iterator(link ?: programs->bpf->links.peek, output_ret, error);
+
+		bpf_link__destroy(link);
+		if (!link || !is_read)
+			return is_read;
+	}
+	return threads.count || read_iterator(programs->bpf->links.peek, output_ret, error);
 }
 
 void programs_drain_sums(struct programs *programs, sum_fn *take, void *context)

@@ -3,6 +3,7 @@
 
 #include "bpf/shared/step.h"
 #include "collect/backends/backend.h"
+#include "collect/backends/bpf/endpoints.h"
 
 struct programs;
 
@@ -39,6 +40,10 @@ bool programs_hook_sockets(const struct programs *programs);
 
 /* Counts the streams that go on, and what was closed unseen. The programs must be detached. */
 void programs_end_connections(struct programs *programs);
+/* For the end of an interval, once the control has its time. */
+void programs_cut_connections(struct programs *programs);
+/* Forgets what the samplers of waits have done so far. */
+void programs_reset_samplers(struct programs *programs);
 /* Whether the process is a target, or is followed. */
 bool programs_trace(const struct programs *programs, uint32_t pid);
 /* Rises with each thread that is traced. */
@@ -49,7 +54,7 @@ struct live_traffic programs_live_traffic(const struct programs *programs);
 /* Sets each endpoint's `overdue_ns`, and counts the requests that have newly become overdue. */
 void programs_find_overdue(struct programs *programs);
 /* See read_endpoints(). */
-void programs_read_endpoints(const struct programs *programs, uint64_t second,
+void programs_read_endpoints(const struct programs *programs, struct endpoint_reader *reader,
 			     struct raw_endpoints *endpoints);
 
 /* For struct unwinder, whose context is the programs. */
@@ -64,17 +69,28 @@ void programs_start_over(struct programs *programs);
 
 enum iterator {
 	ITERATOR_ADOPT,
-	ITERATOR_PEEK,
 	ITERATOR_FINISH,
 	ITERATOR_OPEN_WAITS,
 	ITERATOR_DESCRIPTORS,
 	ITERATOR_SOCKET_ENDS,
+	ITERATOR_POLL,
+	ITERATOR_CUT,
 	ITERATOR_COUNT,
 };
 
 /* Replaces the text with what the iterator wrote. */
 bool programs_iterate(struct programs *programs, enum iterator iterator, struct text *output_ret,
 		      struct error *error);
+
+/* None stands for all. */
+struct some_threads {
+	const uint32_t *tids;
+	size_t count;
+};
+
+/* Likewise, for the iterator that describes waiting threads. */
+bool programs_peek(struct programs *programs, struct some_threads threads, struct text *output_ret,
+		   struct error *error);
 
 typedef void sum_fn(void *context, const struct sum_key *key, const struct sum *sum);
 

@@ -14,6 +14,8 @@ enum {
 	CAPTURES_PER_DRAIN = 8192,
 	LOADING_NS = 60000000,
 	MAX_LOOKS = 100,
+	/* Until no program still adds to the map of sums that was in use. */
+	SETTLING_US = 2000,
 };
 
 static void take_stack(struct ring_reader *ring_reader, const void *record, size_t size)
@@ -196,14 +198,15 @@ void ring_reader_drain_sums(struct ring_reader *ring_reader)
 			    &ring_reader->raw->aggregates);
 }
 
-bool ring_reader_snapshot(struct ring_reader *ring_reader, struct error *error)
+bool ring_reader_snapshot(struct ring_reader *ring_reader, struct some_threads threads,
+			  struct error *error)
 {
 	AUTO_TEXT struct text heads = {};
 	AUTO_HASHMAP struct hashmap stack_of_pending_id = {};
 
 	struct stack_record stack;
 
-	if (!programs_iterate(ring_reader->programs, ITERATOR_PEEK, &heads, error))
+	if (!programs_peek(ring_reader->programs, threads, &heads, error))
 		return false;
 	/* The layouts of these processes came through the ring. */
 	ring_reader_drain_ring(ring_reader, monotonic_ns() + NS_PER_S);
@@ -214,7 +217,7 @@ bool ring_reader_snapshot(struct ring_reader *ring_reader, struct error *error)
 			    raw_profile_add_stack(ring_reader->raw, &stack));
 	}
 
-	if (!programs_iterate(ring_reader->programs, ITERATOR_PEEK, &heads, error))
+	if (!programs_peek(ring_reader->programs, threads, &heads, error))
 		return false;
 	for (size_t at = 0; at + sizeof(stack.head) <= heads.length; at += sizeof(stack.head)) {
 		memcpy(&stack.head, heads.at + at, sizeof(stack.head));
@@ -304,11 +307,36 @@ bool ring_reader_list_open_waits(struct ring_reader *ring_reader, struct error *
 	return true;
 }
 
+bool ring_reader_cut(struct ring_reader *ring_reader, uint64_t end_ns, struct error *error)
+{
+	volatile struct control *control = programs_control(ring_reader->programs);
+	struct aggregates *aggregates = &ring_reader->raw->aggregates;
+	AUTO_TEXT struct text reports = {};
+
+	control->next_interval = aggregates->next_interval = control->interval % UINT8_MAX + 1;
+	if (!ring_reader_snapshot(ring_reader, (struct some_threads){}, error))
+		return false;
+	control->cut_ns = end_ns;
+	control->interval = control->next_interval;
+	if (!programs_iterate(ring_reader->programs, ITERATOR_CUT, &reports, error) ||
+	    !list_descriptors(ring_reader, error))
+		return false;
+	programs_cut_connections(ring_reader->programs);
+	for (int side = 0; side < 2; side++) {
+		usleep(SETTLING_US);
+		ring_reader_drain_ring(ring_reader, monotonic_ns() + NS_PER_S);
+		programs_drain_sums(ring_reader->programs, aggregates_add_sum, aggregates);
+	}
+	raw_profile_close(ring_reader->raw, (const void *)text_string(&reports),
+			  reports.length / sizeof(struct thread_record), end_ns);
+	return true;
+}
+
 bool ring_reader_finish(struct ring_reader *ring_reader, struct error *error)
 {
 	AUTO_TEXT struct text reports = {};
 
-	if (!ring_reader_snapshot(ring_reader, error) ||
+	if (!ring_reader_snapshot(ring_reader, (struct some_threads){}, error) ||
 	    !programs_iterate(ring_reader->programs, ITERATOR_FINISH, &reports, error) ||
 	    !list_descriptors(ring_reader, error))
 		return false;

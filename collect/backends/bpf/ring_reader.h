@@ -30,10 +30,14 @@ bool ring_reader_drain_ring(struct ring_reader *ring_reader, uint64_t until_ns);
 void ring_reader_drain_sums(struct ring_reader *ring_reader);
 
 /* Finds the stacks of the threads that are waiting now, and whose waits have none. */
-bool ring_reader_snapshot(struct ring_reader *ring_reader, struct error *error);
+bool ring_reader_snapshot(struct ring_reader *ring_reader, struct some_threads threads,
+			  struct error *error);
 
 /* Replaces the raw profile' list of open waits. */
 bool ring_reader_list_open_waits(struct ring_reader *ring_reader, struct error *error);
+
+/* Takes in all that belongs to the interval which ends at this time. The programs go on. */
+bool ring_reader_cut(struct ring_reader *ring_reader, uint64_t end_ns, struct error *error);
 
 /* Closes the open waits, detaches the programs, and takes in all that is left. */
 bool ring_reader_finish(struct ring_reader *ring_reader, struct error *error);

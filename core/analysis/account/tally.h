@@ -8,6 +8,7 @@ struct tally {
 	double weight;
 	double count, ns, squares; /* from their histograms: the sums of lengths, and of squares */
 	double short_ns;	   /* the time of those that were sampled, and could be missed */
+	double estimated_ns;	   /* of stacks with any waits that were sampled */
 	double task_ns, task_samples; /* of tasks, whose waits have no lengths */
 	double threads;
 	double drift;	     /* from run to run, as a share, if its lengths do not tell */

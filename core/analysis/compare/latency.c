@@ -132,7 +132,11 @@ static void gather_requests(struct request_set *set, const struct account *accou
 		request_set_add_series(set, &endpoint->series);
 	}
 	set->conditions = conditions_of(account, profile, side, requests_mean_ns(account));
-	set->conditions.clustering = clustering_of(set);
+
+	struct window_noise windows = window_noise_of(&profile->sides[side].details);
+
+	set->conditions.clustering = MAX(clustering_of(set), windows.weight);
+	set->conditions.error_of_windows = windows.error;
 }
 
 /* What the added calls cost at the lower of the two prices. Counts have no noise. */

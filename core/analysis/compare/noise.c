@@ -35,6 +35,23 @@ double drift_of_part(const struct request_part *part)
 	}
 }
 
+struct window_noise window_noise_of(const struct details *details)
+{
+	const double million = 1e6;
+	double all_ns = 0, hooked_ns = 0, squares = 0;
+
+	list_for_each(recording, &details->recordings) {
+		double ns = (double)recording->duration_ns;
+
+		all_ns += ns;
+		hooked_ns += ns - MIN(ns, (double)recording->windows.gaps_ns);
+		squares += pow((double)recording->windows.error_ppm / million * ns, 2);
+	}
+	if (hooked_ns <= 0)
+		return (struct window_noise){ 0, 1 };
+	return (struct window_noise){ sqrt(squares) / all_ns, all_ns / hooked_ns };
+}
+
 void noise_init(struct noise *noise_ret, const struct waits *waits, const struct scale *scale)
 {
 	*noise_ret = (struct noise){ waits, scale };
@@ -43,10 +60,12 @@ void noise_init(struct noise *noise_ret, const struct waits *waits, const struct
 
 		runs_list(&noise_ret->sides[side].runs, details, scale->basis);
 		noise_ret->sides[side].duration_ns = (double)details_duration_ns(details);
+		noise_ret->sides[side].windows = window_noise_of(details);
 		list_for_each(recording, &details->recordings)
 			noise_ret->sides[side].sampling_period_ns =
 				MAX(noise_ret->sides[side].sampling_period_ns,
-				    (double)recording->sampling.longest_period_ns);
+				    (double)recording->sampling.longest_period_ns *
+					    noise_ret->sides[side].windows.weight);
 		list_for_each(endpoint, &details->endpoints)
 			if (endpoint->role == ENDPOINT_SERVED &&
 			    details_sum(details, filters.slower_than_ns))
@@ -77,6 +96,7 @@ static void add_lengths(struct tally *tally, const struct wait_stats *stats, dou
 		tally->count += (double)bin->count;
 		tally->ns += ns;
 		tally->squares += ns * (double)bin->mean_ns;
+		tally->estimated_ns += stats->estimated ? ns : 0;
 		tally->short_ns += stats->estimated && (double)bin->mean_ns < period_ns ? ns : 0;
 	}
 }
@@ -169,6 +189,7 @@ void tally_merge(struct tally *into, const struct tally *from)
 	into->ns += from->ns;
 	into->squares += from->squares;
 	into->short_ns += from->short_ns;
+	into->estimated_ns += from->estimated_ns;
 	into->task_ns += from->task_ns;
 	into->task_samples += from->task_samples;
 	into->threads = MAX(into->threads, from->threads);
@@ -238,7 +259,13 @@ static struct variances variances_of(const struct noise *noise, enum side_index 
 	double of_lengths = MAX(tally->squares * tally->count / (tally->ns * tally->ns) - 1, 0);
 	double of_sampling =
 		tally->short_ns * noise->sides[side].sampling_period_ns / (tally->ns * tally->ns);
+	const struct window_noise *windows = &noise->sides[side].windows;
+	double estimated = tally->estimated_ns / tally->ns;
 	double drift = timer_drift;
+
+	/* Only the waits in a window were seen, and each window is of one moment. */
+	waits = MAX(waits / (1 + (windows->weight - 1) * estimated), 1);
+	of_sampling += pow(windows->error * estimated, 2);
 
 	if (reason != REASON_SLEEP) {
 		drift = least_drift + drift_of_uneven * MIN(sqrt(of_lengths), 1);

@@ -5,12 +5,21 @@
 #include "core/analysis/account/scale.h"
 #include "core/analysis/compare/ratio.h"
 
+/* Of a side that was recorded in windows. */
+struct window_noise {
+	double error;  /* of a mean, as a share; else 0 */
+	double weight; /* for how many each that was seen stands; else 1 */
+};
+
+struct window_noise window_noise_of(const struct details *details);
+
 struct noise {
 	const struct waits *waits;
 	const struct scale *scale;
 	struct {
 		struct runs runs;
 		double duration_ns, sampling_period_ns;
+		struct window_noise windows;
 		double slow_requests; /* their number, if the side holds no others */
 	} sides[SIDE_COUNT];
 	/* The change in waiting for a CPU, as a share of the stalls that it may have drawn out. */

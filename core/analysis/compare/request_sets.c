@@ -131,7 +131,9 @@ static double drift_of(const struct request_set *set)
 static struct measured measure_mean(const struct request_set *set)
 {
 	struct measured measured = { request_set_mean_ns(set),
-				     MIN(variance_of_mean(set) * set->conditions.clustering, 1),
+				     MIN(variance_of_mean(set) * set->conditions.clustering +
+						 pow(set->conditions.error_of_windows, 2),
+					 1),
 				     pow(drift_of(set), 2) };
 
 	list_for_each(run, &set->runs)
@@ -156,7 +158,8 @@ static struct measured measure_percentile(const struct request_set *set, double 
 	struct measured measured = {
 		ns,
 		pow(log(bound_ns / ns) / NORMAL_QUANTILE, 2) +
-			1 / pow(draws * (1 - quantile), 2) / widening,
+			1 / pow(draws * (1 - quantile), 2) / widening +
+			pow(set->conditions.error_of_windows * tail_drift_factor, 2),
 		(pow(drift_of(set) * tail_drift_factor, 2) + pow(bin_error, 2)) * widening
 	};
 

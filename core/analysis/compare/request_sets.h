@@ -5,7 +5,7 @@
 
 /* What makes the latencies vary from run to run. */
 struct conditions {
-	double drift;				 /* as a share */
+	double drift, error_of_windows;		 /* as shares */
 	double mean_ns, running_ns, cpu_wait_ns; /* of each of the service's requests */
 	double share_lost_to_others;		 /* of the last */
 	double clustering; /* how many requests in a row count as one, since they were slow together

@@ -89,7 +89,7 @@ bool adopt_processes(struct ring_reader *ring_reader, bool with_sockets, struct 
 
 	/* This hook has missed the switch-out of the threads that are waiting already. */
 	return programs_hook(ring_reader->programs) != HOOK_SWITCH_OUT ||
-	       ring_reader_snapshot(ring_reader, error);
+	       ring_reader_snapshot(ring_reader, (struct some_threads){}, error);
 }
 
 static void forget_ended_roots(struct follower *follower)
@@ -370,7 +370,7 @@ static void watch_peers(struct follower *follower, uint64_t now_ns)
 	for (size_t i = FIRST_ENDPOINT; i < programs_endpoint_count(programs); i++)
 		has_calls |= can_be_followed(&programs_endpoints(programs)[i]);
 	if (has_calls)
-		programs_read_endpoints(programs, follower->second, endpoints);
+		programs_read_endpoints(programs, follower->endpoint_reader, endpoints);
 	for (size_t i = FIRST_ENDPOINT; has_calls && i < endpoints->count; i++)
 		if (can_be_followed(&programs_endpoints(programs)[i]))
 			needs_scan |= watch_peer(follower, i, now_ns);
@@ -493,6 +493,8 @@ void follower_finish(struct follower *follower)
 	if (!follows_others(follower->input->options))
 		return;
 	memset(follower->peers, 0, sizeof(follower->peers));
+	for (size_t i = 0; i < programs_endpoint_count(programs_of(follower)); i++)
+		programs_endpoints(programs_of(follower))[i].is_wanted = false;
 	programs_find_overdue(programs_of(follower));
 	if ((follower->roots.count ||
 	     programs_thread_counts(programs_of(follower))->overdue_exchanges) &&

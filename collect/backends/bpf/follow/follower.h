@@ -35,7 +35,7 @@ struct follower {
 	uint64_t next_ns, next_sessions_ns;
 	uint64_t overdue_exchanges, lock_waits; /* as last dealt with */
 	uint64_t next_locks_ns, locks_pause_ns;
-	uint64_t second; /* for the endpoints' series */
+	struct endpoint_reader *endpoint_reader;
 };
 
 void follower_free(struct follower *follower);
