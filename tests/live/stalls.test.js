@@ -212,7 +212,7 @@ live("without an event loop all threads count, and a stall that has not ended sh
 		program("planted"),
 		"deadlock",
 	]);
-	assert.equal(stdout.match(/ lock in .* \(not ended\)$/gm).length, 2, stdout);
+	assert.equal(stdout.match(/ lock in .* \(not ended\) at .* UTC$/gm).length, 2, stdout);
 });
 
 for (const hook of offeredHooks()) {

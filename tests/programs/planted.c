@@ -74,7 +74,10 @@ FRAME static void planted_wait(void)
 		pthread_mutex_lock(&first);
 		pthread_mutex_unlock(&first);
 	} else if (is("fsync")) {
-		for (int i = 0; i < 8; i++)
+		/* As long as the other faults, however quick the disk is. */
+		int64_t end = read_clock(CLOCK_MONOTONIC) + FAULT_US * 1000L;
+
+		while (read_clock(CLOCK_MONOTONIC) < end)
 			must(pwrite(file, block, sizeof(block), 0) > 0 && !fsync(file), "fsync");
 	} else if (is("sleep")) {
 		usleep(FAULT_US);
