@@ -1,12 +1,11 @@
 #include "render/wording/cost.h"
 
+#include "core/analysis/account/answer.h"
 #include "render/wording/wording.h"
 
 /* What the recorder's polls promise, and how late one may be without breaking that. */
 static const uint64_t never_missed_ns = 50 * NS_PER_MS, longest_usual_interval_ns = 30 * NS_PER_MS;
 static const uint64_t poll_period_ns = 25 * NS_PER_MS;
-/* Fewer give a count to worse than a tenth. */
-static const uint64_t least_exchanges = 100;
 static const double million = 1e6;
 
 #define total_time(details, field) format_time((double)details_sum(details, field))
@@ -80,7 +79,7 @@ void add_windows(struct text *text, const struct details *details, bool is_brief
 		format_rough_percent((double)budget_ppm / million).text,
 		format_time((double)hooked_ns).text,
 		format_counted(details_sum(details, windows.samples), "window").text);
-	if (details->endpoints.count && exchanges < least_exchanges)
+	if (windows_met_few_exchanges(details))
 		text_printf(
 			text,
 			" Those met only %s of the requests and calls, so the figures of quick ones may be far off.",

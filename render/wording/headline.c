@@ -1,4 +1,5 @@
 /* The answer in one line. It says that nothing is wrong only where there is evidence for that. */
+#include "core/analysis/account/answer.h"
 #include "core/analysis/judge/judge.h"
 #include "core/analysis/judge/limits.h"
 #include "core/profile/merge.h"
@@ -177,6 +178,10 @@ static void add_unsure(struct text *text, const struct analysis *analysis)
 		add_largest_parts(text, requests);
 	}
 	add_largest_unsure(text, analysis);
+	if (windows_may_miss_stalls(analysis_details(analysis, AFTER)))
+		text_add_string(
+			text,
+			" The machine was so busy that short stalls were only sampled, too little to rule them out; record for longer, or with --budget off.");
 }
 
 static void add_healthy(struct text *text, const struct analysis *analysis)

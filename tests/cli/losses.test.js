@@ -201,3 +201,26 @@ test("a recording that is cut anywhere among its details says so, and is never h
 		["", "healthy"],
 	);
 });
+
+test("a recording in windows is healthy only if they saw enough", () => {
+	const whole = String(
+		zlib.gunzipSync(
+			fs.readFileSync(`${ROOT}tests/incidents/recordings/redis-healthy.folded.gz`),
+		),
+	);
+	const reportWith = (gaps_ns, samples, exchanges) => {
+		const windows = { budget_ppm: 1e4, active_ns: gaps_ns + 1e8, gaps_ns, samples, exchanges };
+		const input = whole.replace(
+			'"type":"recording"',
+			`"type":"recording","windows":${JSON.stringify(windows)}`,
+		);
+		return JSON.parse(run(["report", "--format", "json"], { input }).stdout);
+	};
+
+	assert.equal(reportWith(2.5e9, 30, 5000).answer, "healthy");
+	assert.equal(reportWith(0.2e9, 1, 3).answer, "healthy");
+	for (const { answer, headline } of [reportWith(2.5e9, 5, 5000), reportWith(2.5e9, 30, 65)]) {
+		assert.equal(answer, "unsure");
+		assert.match(headline, /only sampled.*--budget off/);
+	}
+});

@@ -9,6 +9,12 @@
 #include "core/analysis/account/unstacked.h"
 #include "core/analysis/judge/limits.h"
 
+enum {
+	LEAST_SAMPLED_EXCHANGES = 100,
+	/* Stalls that fill a tenth of the time escape so many in one recording of eight. */
+	LEAST_WINDOWS = 20,
+};
+
 static void add_accounts(struct findings *findings, const struct waits *waits,
 			 const struct waits *tasks)
 {
@@ -60,6 +66,22 @@ static bool is_in_doubt(const struct account *account)
 	       requests_are_unexplained(account);
 }
 
+bool windows_met_few_exchanges(const struct details *details)
+{
+	return details->endpoints.count &&
+	       details_sum(details, windows.exchanges) < LEAST_SAMPLED_EXCHANGES;
+}
+
+bool windows_may_miss_stalls(const struct details *details)
+{
+	double unhooked_ns = (double)details_sum(details, windows.gaps_ns);
+
+	if (unhooked_ns <= (double)details_duration_ns(details) * limits.rare_share)
+		return false;
+	return details_sum(details, windows.samples) < LEAST_WINDOWS ||
+	       windows_met_few_exchanges(details);
+}
+
 static bool has_gaps(const struct waits *waits)
 {
 	const struct details *details = &waits->profile->sides[AFTER].details;
@@ -68,7 +90,8 @@ static bool has_gaps(const struct waits *waits)
 		if (recording_leaves_waits_out(recording) || recording->range.present ||
 		    recording->losses.cut_files)
 			return true;
-	return waits->is_narrowed || !details_common(details, evidence);
+	return waits->is_narrowed || !details_common(details, evidence) ||
+	       windows_may_miss_stalls(details);
 }
 
 static bool has_proof_of_health(const struct findings *findings, const struct waits *waits)
