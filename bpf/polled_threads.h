@@ -278,6 +278,7 @@ static __always_inline void count_activity(struct thread *thread, const struct s
 	if (switches >= BUSY_SWITCHES || schedule->cpu_ns - thread->polled.cpu_ns >= BUSY_CPU_NS)
 		thread->polled.busy_ns = now;
 	add_activity(&poll_results.all_switches, switches);
+	poll_results.recent_switches += switches;
 
 	/*
 	 * Only a window shows that a thread uses sockets. One that lives for a single request would

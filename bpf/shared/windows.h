@@ -48,8 +48,9 @@ struct activity {
 	__u64 all, in_samples;
 };
 
-/* The loader zeroes the first three before a poll. */
+/* The loader zeroes the first four before a poll. */
 struct poll_results {
+	__u32 recent_switches; /* of the targets, since the last poll */
 	__u32 stacks_due;
 	__u32 open_stalls;  /* that a window should see end */
 	__u32 open_samples; /* the same, of exchanges that began in a sample */

@@ -129,7 +129,7 @@ static void poll_all(struct windows *windows, enum counting counting, bool in_ga
 	windows->polled_ns = now_ns;
 	control->polled_counting = control->counting;
 	count_time(windows, elapsed_ns);
-	results->open_stalls = results->open_samples = 0;
+	results->open_stalls = results->open_samples = results->recent_switches = 0;
 	hooks_poll_connections(programs_of(windows));
 	hand_over_samplers(windows, counting);
 	control->weight = counting == COUNTED_AS_SAMPLE ? windows->weight : 0;
@@ -352,14 +352,23 @@ static bool begin_sample(struct windows *windows)
 	return true;
 }
 
+/*
+ * Beside a neighbour's flood, the samples meet too little of a target to tell of its stalls. No
+ * sample is taken while a stall lasts, so the last one may be too old to say.
+ */
+static bool are_targets_busy(const struct windows *windows)
+{
+	uint64_t switches = hooks_poll_results(programs_of(windows))->recent_switches;
+
+	return windows->has_rich_samples || switches * windows->round.sample_length >= RICH_SAMPLE;
+}
+
 /* While a stall lasts, everything is counted exactly. */
 static void follow_stalls(struct windows *windows)
 {
 	volatile struct window_control *control = control_of(windows);
 	bool has_stall = hooks_poll_results(programs_of(windows))->open_stalls;
-	/* Beside a neighbour's flood, the samples meet too little of a target to tell of its
-	 * stalls. */
-	bool opens_for_stalls = !windows->budget.is_reserve_spent || !windows->has_rich_samples;
+	bool opens_for_stalls = !windows->budget.is_reserve_spent || !are_targets_busy(windows);
 	bool is_for_stall = has_stall && opens_for_stalls;
 
 	control->opens_for_stalls = opens_for_stalls;
