@@ -246,6 +246,7 @@ struct pool {
 /* What arrived for one thread in one state. */
 struct received {
 	uint64_t exact_ns, exact_count;
+	struct state_total covered; /* see covered_by_samples() */
 	struct estimate estimate;
 	uint32_t pool;
 };
@@ -268,6 +269,20 @@ static struct received *received_for(const struct rescaling *rescaling, const st
 	return number ? &rescaling->received_totals[(number - 1) * STATE_COUNT + key->state] : NULL;
 }
 
+/*
+ * The part of a thread's total that its own samples can speak for. The pool's speak for the rest.
+ * Of many threads, most have no stack from any window, and a few from before the first gap would
+ * otherwise decide where all their time went.
+ */
+static struct state_total covered_by_samples(const struct state_total *total)
+{
+	const uint64_t most_scale = 2;
+	struct state_total covered = *total;
+
+	covered.eligible_ns = MIN(total->eligible_ns, total->sampled_ns * most_scale);
+	return covered;
+}
+
 static void prepare_totals(struct rescaling *rescaling, bool per_thread)
 {
 	const struct aggregates *aggregates = rescaling->aggregates;
@@ -287,17 +302,21 @@ static void prepare_totals(struct rescaling *rescaling, bool per_thread)
 			list_add(&rescaling->pools, (struct pool){});
 			hashmap_set(&pool_of, id, rescaling->pools.count);
 		}
-		rescaling->received_totals[i].pool = hashmap_get(&pool_of, id) - 1;
 
-		struct pool *pool = &rescaling->pools.at[rescaling->received_totals[i].pool];
+		struct received *received = &rescaling->received_totals[i];
 
-		*(total->sampled_ns ? &pool->sampled_ns : &pool->unsampled_ns) +=
-			total->eligible_ns;
+		received->pool = hashmap_get(&pool_of, id) - 1;
+		received->covered = covered_by_samples(total);
+
+		struct pool *pool = &rescaling->pools.at[received->pool];
+
+		pool->sampled_ns += received->covered.eligible_ns;
+		pool->unsampled_ns += total->eligible_ns - received->covered.eligible_ns;
 		pool->count += total->eligible_count;
 	}
 }
 
-/* Adds to some sampled time its share of the threads in the pool that had no sample. */
+/* Adds to some sampled time its share of the pool's time that no sample covers. */
 static uint64_t with_unsampled(const struct rescaling *rescaling, const struct received *received,
 			       uint64_t ns)
 {
@@ -320,10 +339,9 @@ static void add_entry(struct rescaling *rescaling, const struct stack_sum *stack
 	struct received *received = received_for(rescaling, &stack_sum->key, &entry.thread);
 
 	if (received && entry.estimated) {
-		entry.ns = with_unsampled(rescaling, received,
-					  estimate_add(&received->estimate,
-						       &entry.thread->totals[entry.key.state],
-						       sum->weight_ns));
+		entry.ns = with_unsampled(
+			rescaling, received,
+			estimate_add(&received->estimate, &received->covered, sum->weight_ns));
 		rescaling->pools.at[received->pool].estimated_count +=
 			(double)entry.ns / (double)entry.mean_ns;
 	} else if (received) {
@@ -361,7 +379,8 @@ static void add_remainders(struct rescaling *rescaling, size_t index)
 
 	entry.count = shortfall(total->count - total->eligible_count, received->exact_count);
 	entry.ns = shortfall(total->ns - total->eligible_ns, received->exact_ns) +
-		   with_unsampled(rescaling, received, estimate_lost(&received->estimate, total));
+		   with_unsampled(rescaling, received,
+				  estimate_lost(&received->estimate, &received->covered));
 	if (entry.ns)
 		list_add(rescaling->entries, entry);
 	if (total->eligible_ns && !rescaling->pools.at[received->pool].sampled_ns) {

@@ -206,7 +206,8 @@ async function dialThroughNat(count, router, far, clients) {
 	const file = scratch("nat.folded");
 	// A hanging call has the server followed before the first of the others.
 	const measure = async (hanging) => {
-		const recorder = await startRecording(["-p", `${ours.pid},${hanging.pid}`, "-o", file]);
+		const targets = `${ours.pid},${hanging.pid}`;
+		const recorder = await startRecording(["-p", targets, "-o", file, "--budget", "off"]);
 		await recorder.says(/Following/);
 		for (const client of [ours, other]) client.child.stdin.end();
 		assert.deepEqual([await ours.ended, await other.ended], [0, 0], ours.stderr + other.stderr);

@@ -112,7 +112,7 @@ for (const threads of [4, 2000]) {
 		(t) => {
 			// Long enough for the tolerance to be about four times the sampling error.
 			const seconds = 24;
-			const recording = record(["--", program("storm"), threads, seconds]);
+			const recording = record(["--budget", "off", "--", program("storm"), threads, seconds]);
 			const accounts = ownAccounts(recording.printed);
 			const own = accounts.reduce((sum, { us }) => sum + us, 0);
 			t.diagnostic(
@@ -133,6 +133,15 @@ for (const threads of [4, 2000]) {
 		},
 	);
 }
+
+onHost(storm("a long wait beside 2,000 busy threads does not keep the hooks on"), () => {
+	// The main thread starts them all and then sleeps, which looks like a stall.
+	// At the raised priority of the tests, so many would starve the recorder.
+	const command = ["nice", "-n", 10, program("storm"), 2000, 8];
+	const { windows } = record(["--budget", 1, "--", ...command]).recording;
+
+	assert.ok(windows.gaps_ns > windows.active_ns * 0.75, JSON.stringify(windows));
+});
 
 live(timing("--exact takes the stack of every wait, or shows its time as lost"), () => {
 	const recording = record(["--exact", "--", program("storm"), 4, 1]);

@@ -71,4 +71,37 @@ START_TEST(rescaling_accounts_for_all_time)
 	}
 }
 
-UNIT_SUITE("aggregates", rescaling_accounts_for_all_time)
+/* Each waits for 10 s. All were sampled briefly as they started, and one later, in a window. */
+START_TEST(samples_from_the_start_do_not_stand_for_the_gaps)
+{
+	static struct stack_record stack;
+	const uint64_t each_ns = 10000000000, at_start_ns = each_ns / 1000;
+	CLEANUP(aggregates_free) struct aggregates aggregates = {};
+	AUTO_FREE struct rescaled_entries entries = {};
+	uint64_t all_ns = 0, from_window_ns = 0;
+
+	for (uint32_t serial = 0; serial < THREADS; serial++) {
+		struct thread_record thread = { .serial = serial, .tid = serial, .comm = "worker" };
+		uint64_t weight_ns = serial ? at_start_ns : each_ns * THREADS;
+		struct sum_key key = { serial ? 1 : 2, .thread = serial, .flags = SUM_SAMPLED };
+
+		stack.head.comm[0] = (char)key.stack;
+		aggregates_bind_stack(&aggregates, key.stack,
+				      aggregates_add_stack(&aggregates, &stack));
+		thread.totals[key.state] =
+			(struct state_total){ 1000, each_ns, 1000, each_ns, weight_ns };
+		aggregates_add_sum(&aggregates, &key,
+				   &(struct sum){ .count = 1, .ns = 1000, .weight_ns = weight_ns });
+		aggregates_add_thread(&aggregates, &thread);
+	}
+	aggregates_rescale(&aggregates, false, &entries);
+	list_for_each(entry, &entries) {
+		all_ns += entry->ns;
+		from_window_ns += entry->thread->serial ? 0 : entry->ns;
+	}
+	ck_assert_int_le(labs((int64_t)(all_ns - each_ns * THREADS)), THREADS);
+	ck_assert_uint_ge(from_window_ns, all_ns / 100 * 98);
+}
+
+UNIT_SUITE("aggregates", rescaling_accounts_for_all_time,
+	   samples_from_the_start_do_not_stand_for_the_gaps)
