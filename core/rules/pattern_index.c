@@ -21,6 +21,23 @@ static uint64_t bucket_key(const char *start, size_t length)
 	return hash_fnv(FNV_START, start, length);
 }
 
+/*
+ * A bit for each two neighbouring letters. A name has all the bits of a pattern that it matches,
+ * which rules out most of the patterns that begin with `*` at little cost.
+ */
+static uint64_t letter_pairs(struct slice text)
+{
+	uint64_t pairs = 0;
+
+	for (size_t i = 1; i < text.length; i++) {
+		unsigned char first = text.at[i - 1], second = text.at[i];
+
+		if (first != '*' && second != '*')
+			pairs |= 1ULL << (first * 31 + second) % 64;
+	}
+	return pairs;
+}
+
 void pattern_index_add(struct pattern_index *index, struct slice pattern, uint32_t value)
 {
 	const char *star = slice_find(pattern, "*") ?: slice_end(pattern);
@@ -28,20 +45,25 @@ void pattern_index_add(struct pattern_index *index, struct slice pattern, uint32
 
 	list_add(&index->patterns,
 		 (struct indexed_pattern){ names_add(&index->texts, pattern), value,
-					   hashmap_get(&index->bucket_of, key) });
+					   hashmap_get(&index->bucket_of, key),
+					   letter_pairs(pattern) });
 	hashmap_set(&index->bucket_of, key, index->patterns.count);
 }
 
 void pattern_index_find(const struct pattern_index *index, struct slice name,
 			struct pattern_values *values)
 {
+	uint64_t pairs = letter_pairs(name);
+
 	for (size_t length = 0; name.length && length <= MIN(name.length, KEY_LENGTH); length++) {
 		uint32_t number = hashmap_get(&index->bucket_of, bucket_key(name.at, length));
 
 		while (number) {
 			const struct indexed_pattern *pattern = &index->patterns.at[number - 1];
+			bool may_match = !(pattern->pairs & ~pairs);
 
-			if (wildcard_matches(names_slice(&index->texts, pattern->text), name))
+			if (may_match &&
+			    wildcard_matches(names_slice(&index->texts, pattern->text), name))
 				list_add(values, pattern->value);
 			number = pattern->next;
 		}

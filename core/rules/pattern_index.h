@@ -5,7 +5,8 @@
 
 struct indexed_pattern {
 	uint32_t text, value;
-	uint32_t next; /* in its bucket, counting from 1 */
+	uint32_t next;	/* in its bucket, counting from 1 */
+	uint64_t pairs; /* see letter_pairs() */
 };
 
 /* A zeroed index is empty. */
