@@ -27,16 +27,29 @@ const recordHeld = (args, binary) =>
 		),
 	);
 
+/** By their number, since any one wait can be long on a busy machine. A preemption has no waker. */
+const countWithoutWaker = (recording, waiting) =>
+	recording.count(new RegExp(`;${waiting};(?!.*(;--;|\\[preempted\\]))`));
+
+/**
+ * Only the waits that either end of a recording cuts may lack a waker. But some kernels leave out about
+ * one call of sched_waking in 300, for any program, and then the recording is made again.
+ */
+async function recordEveryWaker(hook, tries = 4) {
+	const recording = await recordHeld(["--wakers", "--hook", hook, ...UNSAMPLED]);
+	const sites = ["read_ledger", "nap_with_lock", "await_replies"];
+	if (sites.every((site) => countWithoutWaker(recording, site) <= 2)) return recording;
+	assert.ok(tries > 1, recording.text);
+	return recordEveryWaker(hook, tries - 1);
+}
+
 for (const hook of offeredHooks()) {
 	live(
 		`--wakers names the function that released a mutex, and never an interrupted task, through ${hook}`,
 		async (t) => {
-			const recording = await recordHeld(["--wakers", "--hook", hook, ...UNSAMPLED]);
-			// By their number, since any one wait can be long on a busy machine. A preemption has no
-			// waker, and nor has a wait that either end of the recording cuts.
+			const recording = await recordEveryWaker(hook);
 			const share = (waiting, waker) => {
 				const count = (rest) => recording.count(new RegExp(waiting + rest));
-				assert.ok(count("(?!.*(;--;|\\[preempted\\]))") <= 2, recording.text);
 				return count(`.*;--;${waker}`) / count(".*;--;");
 			};
 			const released = share(

@@ -8,9 +8,15 @@ import { onHost, record, timing } from "./live.js";
 const ROUNDS = Number(process.env.GATE_ROUNDS ?? 1);
 const LOAD_TEST = `${ROOT}tests/programs/requests/load_test.py`;
 
-function timers(pace, microseconds) {
-	const { file, printed } = record(["--", program("timers"), pace, microseconds]);
-	return { file, jobs: /jobs (\d+)/.exec(printed)[1] };
+/**
+ * A run in which the machine paused is not the run that was asked for, so it is made again. One sleep
+ * that is 50 ms too long rightly puts a regression of 50% within the noise.
+ */
+function timers(pace, microseconds, command = program("timers"), tries = 4) {
+	const { file, printed } = record(["--", command, pace, microseconds]);
+	const [, jobs, longest] = /jobs (\d+) longest (\d+)/.exec(printed);
+	const overslept = longest > microseconds + 10000;
+	return overslept && tries > 1 ? timers(pace, microseconds, command, tries - 1) : { file, jobs };
 }
 
 const gate = (before, after, ...args) =>
@@ -60,7 +66,7 @@ for (const [change, options] of [
 		succeed("objcopy", [...options, program("timers"), scratch("timers")]);
 		const base = timers("fixed", 10000);
 		const [same, slower] = [10000, 15000].map((microseconds) =>
-			record(["--", scratch("timers"), "fixed", microseconds]),
+			timers("fixed", microseconds, scratch("timers")),
 		);
 		for (const { status, stdout } of [
 			gate(base, same, "--per-second"),
