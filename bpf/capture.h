@@ -120,7 +120,7 @@ enum capture_kind {
 };
 
 /* Takes the running task's stack. Returns its id, or 0 if it was lost. */
-static __always_inline __u64 take_stack(void *context, __u32 slot, const struct thread *thread,
+static __always_inline __u64 take_stack(void *context, __u32 slot, struct thread *thread,
 					enum capture_kind kind)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
@@ -151,8 +151,7 @@ static __always_inline __u64 take_stack(void *context, __u32 slot, const struct 
 		head->end = walk_stack(slot);
 	}
 	if (head->end == STACK_UNFINISHED)
-		return hand_over_stack(scratch, slot, task,
-				       thread && thread->state == STATE_RUNNABLE);
+		return hand_over_stack(scratch, slot, task, thread);
 	return announce_stack(slot) ? head->id : 0;
 }
 

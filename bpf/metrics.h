@@ -148,7 +148,7 @@ static __always_inline void release_slot(struct capture *capture)
 }
 
 static __always_inline void capture_site(struct capture *capture, void *context,
-					 const struct thread *thread, enum capture_kind kind)
+					 struct thread *thread, enum capture_kind kind)
 {
 	capture->began_ns = bpf_ktime_get_ns();
 	capture->site = (struct site){ take_stack(context, capture->slot, thread, kind), 0,
@@ -167,7 +167,7 @@ static __always_inline void finish_capture(struct capture *capture, const struct
 }
 
 /* For an event that is on no resource. */
-static __always_inline void sum_here(void *context, const struct thread *thread,
+static __always_inline void sum_here(void *context, struct thread *thread,
 				     const struct event_value *first,
 				     const struct event_value *second)
 {

@@ -23,7 +23,7 @@ static __always_inline void end_turn(struct thread *thread, __u64 now)
 }
 
 /* Takes the running thread's stack, and sends it with no length. */
-static __always_inline void observe_now(void *context, const struct thread *thread, __u64 now,
+static __always_inline void observe_now(void *context, struct thread *thread, __u64 now,
 					bool enters_poll)
 {
 	struct capture capture;

@@ -204,6 +204,7 @@ struct thread {
 	/* Of the current wait, where they are known before it ends. */
 	__u64 stack, resource, mutex;
 	__u64 peeked, peeked_since_ns;
+	__u64 last_miss; /* a hash of where its stack last went to user space */
 	struct waking waking;
 	__u64 last_queue_ns;
 	__u64 ended_ns;
@@ -269,7 +270,6 @@ struct scratch {
 	__u64 frame_hash_words[FRAME_HASH_WORDS];
 	__u32 pid, parent_pid;
 	__u64 hash;
-	__u64 last_miss; /* a hash of the thread and the place */
 
 	struct cursor cursor;
 	struct code_mapping recent[RECENT_MAPPINGS];

@@ -234,20 +234,23 @@ static __always_inline bool send_stack(struct stack_record *stack, bool urgent)
 
 /*
  * Waking the reader can preempt the thread at once, and under PREEMPT_RT it always does. If that
- * wait's stack woke the reader too, the thread would never get further. Notes the place as well.
+ * wait's stack woke the reader too, the thread would never get further. Notes the place as well,
+ * in the thread, since several can take turns at this on one CPU.
  */
-static __always_inline bool is_stuck_in_place(struct scratch *scratch, bool was_preempted)
+static __always_inline bool is_stuck_in_place(const struct stack_head *head, struct thread *thread)
 {
-	const struct stack_head *head = &scratch->stack.head;
-	__u64 place = hash_add(hash_add(head->tid, head->waiting_sp), head->waiting_pc);
-	bool is_stuck = was_preempted && place == scratch->last_miss;
+	if (!thread)
+		return false;
 
-	scratch->last_miss = place;
+	__u64 place = hash_add(head->waiting_sp, head->waiting_pc);
+	bool is_stuck = thread->state == STATE_RUNNABLE && place == thread->last_miss;
+
+	thread->last_miss = place;
 	return is_stuck;
 }
 
 static __always_inline __u64 hand_over_stack(struct scratch *scratch, __u32 slot,
-					     struct task_struct *task, bool was_preempted)
+					     struct task_struct *task, struct thread *thread)
 {
 	struct stack_head *head = &scratch->stack.head;
 	const struct cursor *cursor = &scratch->cursor;
@@ -277,7 +280,7 @@ static __always_inline __u64 hand_over_stack(struct scratch *scratch, __u32 slot
 
 	bool sent = send_pages(slot, head->id, sp, top) &&
 		    send_outer_pages(slot, head->id, task, sp, top) &&
-		    send_stack(&scratch->stack, !is_stuck_in_place(scratch, was_preempted));
+		    send_stack(&scratch->stack, !is_stuck_in_place(head, thread));
 
 	return sent ? head->id : 0;
 }

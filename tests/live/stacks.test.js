@@ -189,6 +189,21 @@ for (const [mode, what, stack] of [
 	});
 }
 
+// Each such stack wakes the recorder, which preempts the thread: another wait, with another such stack.
+live(timing("threads whose stacks only the recorder can finish get on, on its CPU"), () => {
+	const file = scratch("one-cpu.folded");
+	const recorder = [BINARY, "record", "--exact", "-d", 10, "-o", file];
+	const alwaysPreempted = ["chrt", "--idle", 0, program("odd_code"), "rbx-threads"];
+	succeed("taskset", ["1", ...recorder, "--", ...alwaysPreempted]);
+	const recording = new Folded(fs.readFileSync(file, "utf8"));
+	const sleeps = 40;
+	assert.equal(
+		recording.count(/;call_through_rbx;nap;.*;do_nanosleep_\[k\];[^;]*;[^;]*$/),
+		sleeps,
+	);
+	assert.ok(recording.count(/^napper;/) < 5 * sleeps, `${recording.count(/^napper;/)} waits`);
+});
+
 live("a library loaded in the place of another gets its own names", () => {
 	const recording = record([
 		"--",

@@ -78,6 +78,22 @@ __asm__(".text\n.type call_through_rbx, @function\ncall_through_rbx:\n.cfi_start
 	"mov %rbx, %rsp\n.cfi_def_cfa_register rsp\npop %rbx\n.cfi_def_cfa_offset 8\nret\n"
 	".cfi_endproc\n.size call_through_rbx, .-call_through_rbx");
 
+static void *nap_through_rbx(void *unused)
+{
+	call_through_rbx(nap);
+	return NULL;
+}
+
+static void nap_together(void)
+{
+	pthread_t threads[4];
+
+	for (int i = 0; i < 4; i++)
+		threads[i] = spawn(nap_through_rbx, NULL, "napper");
+	for (int i = 0; i < 4; i++)
+		pthread_join(threads[i], NULL);
+}
+
 FRAME static void wait_in_vfork(void)
 {
 	/* NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork): vfork is what is tested */
@@ -137,6 +153,8 @@ int main(int count, char **arguments)
 		call_generated_code();
 	} else if (!strcmp(mode, "rbx")) {
 		call_through_rbx(nap);
+	} else if (!strcmp(mode, "rbx-threads")) {
+		nap_together();
 	} else if (!strcmp(mode, "vfork")) {
 		wait_in_vfork();
 	} else if (!strcmp(mode, "altstack")) {
