@@ -1,5 +1,6 @@
 // A CPU limit, and a whole system's timeline.
 import assert from "node:assert/strict";
+import os from "node:os";
 
 import { live, offeredHooks, record, reportOf } from "../live/live.js";
 import { program, scratch, succeed } from "../support/product.js";
@@ -21,7 +22,7 @@ live("a whole system's OTF2 trace has a location for each CPU", () => {
 	const { stdout, stderr } = succeed("otf2-print", ["-A", scratch("system.otf2")]);
 	assert.equal(stderr, "");
 	assert.doesNotMatch(stdout, /INVALID/);
-	for (const name of ["cpu 0", "cpu 1", "preempted threads"])
+	for (const name of [...os.cpus().map((_, cpu) => `cpu ${cpu}`), "preempted threads"])
 		assert.match(stdout, new RegExp(`^LOCATION .*Name: "${name}"`, "m"));
 	assert.match(stdout, /^CALLING_CONTEXT_LEAVE .* running" .*\n.*"preempted" <0>; UINT8; [01]/m);
 });
