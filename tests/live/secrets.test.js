@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 
-import { Background, freePort, withProgram } from "../support/processes.js";
+import { Background, freePort, withFolder, withProgram } from "../support/processes.js";
 import { BINARY, execute, program, ROOT, scratch } from "../support/product.js";
 import { causeOf, live, onHost, record, reportOf, startRecording } from "./live.js";
 
@@ -84,22 +84,24 @@ for _ in range(10): s.send(b"go"); s.recv(9)`;
 	});
 });
 
-live("a home folder is masked wherever /etc/passwd puts it", () => {
-	const home = scratch("people/ann");
-	fs.mkdirSync(home, { recursive: true });
-	fs.copyFileSync(program("held"), `${home}/held`);
-	const users = scratch("passwd", `ann:x:1500:1500::${home}:/bin/sh\n`);
-	const script = 'mount --bind "$0" /etc/passwd && exec "$@"';
-	const command = ["record", "-d", 0.5, "--", `${home}/held`, `${home}/journal`];
-	const { stdout, stderr } = execute("unshare", [
-		"--mount",
-		"sh",
-		"-c",
-		script,
-		users,
-		BINARY,
-		...command,
-	]);
-	assert.match(stdout, /\["file","~\/journal",/);
-	assert.doesNotMatch(stdout + stderr, /people\/ann/);
-});
+live("a home folder is masked wherever /etc/passwd puts it", () =>
+	withFolder((folder) => {
+		const home = `${folder}/people/ann`;
+		fs.mkdirSync(home, { recursive: true });
+		fs.copyFileSync(program("held"), `${home}/held`);
+		const users = scratch("passwd", `ann:x:1500:1500::${home}:/bin/sh\n`);
+		const script = 'mount --bind "$0" /etc/passwd && exec "$@"';
+		const command = ["record", "-d", 0.5, "--", `${home}/held`, `${home}/journal`];
+		const { stdout, stderr } = execute("unshare", [
+			"--mount",
+			"sh",
+			"-c",
+			script,
+			users,
+			BINARY,
+			...command,
+		]);
+		assert.match(stdout, /\["file","~\/journal",/);
+		assert.doesNotMatch(stdout + stderr, /people\/ann/);
+	}),
+);
