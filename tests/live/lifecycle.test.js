@@ -186,7 +186,7 @@ live("it works inside a PID namespace", () => {
 		"--mount-proc",
 		"sh",
 		"-c",
-		`sleep 5 & ${BINARY} record -q -p $! -d 0.1`,
+		`sleep 300 & ${BINARY} record -q -p $! -d 0.1`,
 	]);
 	assert.equal(new Folded(stdout).sum(/^sleep;.*;__libc_start_main;.*;clock_nanosleep;/), 100000);
 });
