@@ -40,7 +40,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-unused-parameter \
 	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -isystem build $(LIBRARY_FLAGS)
 HARDENING := -fstack-protector-strong -D_FORTIFY_SOURCE=2
-SANITIZERS := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZERS := -Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -I. -D__TARGET_ARCH_$(ARCH) \
 	-idirafter $(SYSROOT)/usr/include/$(ARCH)-linux-gnu
 

@@ -14,7 +14,7 @@ SHELL_FILES := .ci/run $(wildcard scripts/*) $(wildcard packaging/make-*) tests/
 # Other makefiles under tests/ add to the variables above, with rules of their own.
 include $(filter-out tests/tests.mk,$(wildcard tests/*.mk tests/*/*.mk))
 
-.PHONY: check test test-storms test-timing test-vm test-arm64 fuzz check-programs test-programs bench lint format
+.PHONY: check test test-storms test-timing test-vm test-arm64 fuzz check-programs test-programs compiled-programs bench lint format
 
 $(PROGRAMS): | build/programs
 build/programs:
@@ -57,7 +57,7 @@ build/programs/tokio_shop build/programs/tokio_tasks &: $(wildcard tests/program
 		--config 'source.crates-io.replace-with="debian"' --config 'source.debian.directory="/usr/share/cargo/registry"'
 	cp build/tokio/target/release/tokio_shop build/tokio/target/release/tokio_tasks build/programs
 
-build/sanitized/tests/unit/sampler_test.o build/tidied/tests/unit/sampler_test: LANGUAGE += -iquote tests/unit/stubs
+build/sanitized/tests/unit/sampler_test.o build/tidied/tests/unit/done: LANGUAGE += -iquote tests/unit/stubs
 
 build/unit-tests: $(UNIT_OBJECTS)
 	$(CC) $(SANITIZERS) -o $@ $^ $(LDLIBS) $(shell pkg-config --libs check)
@@ -71,7 +71,9 @@ node_modules/.package-lock.json: package-lock.json
 
 check-programs: all build/offcpu-flame-sanitized build/unit-tests $(CHECK_PROGRAMS) \
 	node_modules/.package-lock.json
-test-programs: check-programs $(PROGRAMS) build/samples/shop
+test-programs: check-programs compiled-programs
+# The one that takes longest comes first.
+compiled-programs: build/programs/tokio_shop $(PROGRAMS) build/unit-tests build/samples/shop
 
 # $(call prepare,check) installs the packages of that tier, and builds its programs.
 prepare = scripts/install-packages $1 && $(MAKE) --no-print-directory -s -j$(JOBS) WERROR=1 $1-programs
@@ -122,7 +124,8 @@ bench:
 	@$(MAKE) --no-print-directory -s -j$(JOBS) all $(PROGRAMS) node_modules/.package-lock.json
 	@node tests/bench/run.js $(ONLY)
 
-TIDIED := $(patsubst %.c,build/tidied/%,$(filter %.c,$(C_FILES)))
+# A folder at a time, since starting clang-tidy takes a third as long as checking a file.
+TIDIED := $(patsubst %,build/tidied/%done,$(sort $(dir $(filter %.c,$(C_FILES)))))
 .PHONY: lint-format lint-tidy lint-scripts lint-types lint-shell
 
 lint: lint-format lint-tidy lint-scripts lint-types lint-shell
@@ -133,8 +136,9 @@ lint-format: node_modules/.package-lock.json
 
 lint-tidy: $(TIDIED)
 
-build/tidied/%: %.c .clang-tidy $(filter %.h,$(C_FILES)) $(GENERATED_HEADERS)
-	clang-tidy --quiet $< -- $(if $(filter bpf/%,$<),$(BPF_FLAGS),$(LANGUAGE)) -fno-caret-diagnostics
+.SECONDEXPANSION:
+$(TIDIED): build/tidied/%/done: $$(wildcard $$*/*.c) .clang-tidy $(filter %.h,$(C_FILES)) $(GENERATED_HEADERS)
+	clang-tidy --quiet $(filter %.c,$^) -- $(if $(filter bpf/%,$<),$(BPF_FLAGS),$(LANGUAGE)) -fno-caret-diagnostics
 	@mkdir -p $(@D) && touch $@
 
 lint-scripts: node_modules/.package-lock.json

@@ -1,6 +1,6 @@
 # The static binary, and building on other systems.
 
-test-programs: build/offcpu-flame-static
+compiled-programs: build/offcpu-flame-static
 SHELL_FILES += tests/hosts/run
 
 .PHONY: test-hosts objects
