@@ -57,7 +57,7 @@ build/programs/tokio_shop build/programs/tokio_tasks &: $(wildcard tests/program
 		--config 'source.crates-io.replace-with="debian"' --config 'source.debian.directory="/usr/share/cargo/registry"'
 	cp build/tokio/target/release/tokio_shop build/tokio/target/release/tokio_tasks build/programs
 
-build/sanitized/tests/unit/sampler_test.o build/tidied/tests/unit/done: LANGUAGE += -iquote tests/unit/stubs
+build/sanitized/tests/unit/sampler_test.o build/tidied/tests/unit/sampler_test: LANGUAGE += -iquote tests/unit/stubs
 
 build/unit-tests: $(UNIT_OBJECTS)
 	$(CC) $(SANITIZERS) -o $@ $^ $(LDLIBS) $(shell pkg-config --libs check)
@@ -124,8 +124,8 @@ bench:
 	@$(MAKE) --no-print-directory -s -j$(JOBS) all $(PROGRAMS) node_modules/.package-lock.json
 	@node tests/bench/run.js $(ONLY)
 
-# A folder at a time, since starting clang-tidy takes a third as long as checking a file.
-TIDIED := $(patsubst %,build/tidied/%done,$(sort $(dir $(filter %.c,$(C_FILES)))))
+# One file at a time: given several, clang-tidy 14 sees va_start in the first alone.
+TIDIED := $(patsubst %.c,build/tidied/%,$(filter %.c,$(C_FILES)))
 .PHONY: lint-format lint-tidy lint-scripts lint-types lint-shell
 
 lint: lint-format lint-tidy lint-scripts lint-types lint-shell
@@ -136,9 +136,8 @@ lint-format: node_modules/.package-lock.json
 
 lint-tidy: $(TIDIED)
 
-.SECONDEXPANSION:
-$(TIDIED): build/tidied/%/done: $$(wildcard $$*/*.c) .clang-tidy $(filter %.h,$(C_FILES)) $(GENERATED_HEADERS)
-	clang-tidy --quiet $(filter %.c,$^) -- $(if $(filter bpf/%,$<),$(BPF_FLAGS),$(LANGUAGE)) -fno-caret-diagnostics
+build/tidied/%: %.c .clang-tidy $(filter %.h,$(C_FILES)) $(GENERATED_HEADERS)
+	clang-tidy --quiet $< -- $(if $(filter bpf/%,$<),$(BPF_FLAGS),$(LANGUAGE)) -fno-caret-diagnostics
 	@mkdir -p $(@D) && touch $@
 
 lint-scripts: node_modules/.package-lock.json
