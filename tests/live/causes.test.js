@@ -12,6 +12,7 @@ import {
 	offeredHooks,
 	onHost,
 	record,
+	repeatUntil,
 	reportOf,
 	storm,
 	UNSAMPLED,
@@ -31,16 +32,15 @@ const recordHeld = (args, binary) =>
 const countWithoutWaker = (recording, waiting) =>
 	recording.count(new RegExp(`;${waiting};(?!.*(;--;|\\[preempted\\]))`));
 
-/**
- * Only the waits that either end of a recording cuts may lack a waker. But some kernels leave out about
- * one call of sched_waking in 300, for any program, and then the recording is made again.
- */
-async function recordEveryWaker(hook, tries = 4) {
-	const recording = await recordHeld(["--wakers", "--hook", hook, ...UNSAMPLED]);
+/** Only the waits that either end of a recording cuts may lack a waker, unless the kernel left one out. */
+async function recordEveryWaker(hook) {
 	const sites = ["read_ledger", "nap_with_lock", "await_replies"];
-	if (sites.every((site) => countWithoutWaker(recording, site) <= 2)) return recording;
-	assert.ok(tries > 1, recording.text);
-	return recordEveryWaker(hook, tries - 1);
+	const isWhole = (recording) => sites.every((site) => countWithoutWaker(recording, site) <= 2);
+	const recording = await repeatUntil(isWhole, () =>
+		recordHeld(["--wakers", "--hook", hook, ...UNSAMPLED]),
+	);
+	assert.ok(isWhole(recording), recording.text);
+	return recording;
 }
 
 for (const hook of offeredHooks()) {

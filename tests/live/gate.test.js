@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 
 import { BINARY, execute, program, ROOT, scratch, succeed } from "../support/product.js";
-import { onHost, record, timing } from "./live.js";
+import { onHost, record, repeatUntil, timing } from "./live.js";
 
 const ROUNDS = Number(process.env.GATE_ROUNDS ?? 1);
 const LOAD_TEST = `${ROOT}tests/programs/requests/load_test.py`;
@@ -12,11 +12,13 @@ const LOAD_TEST = `${ROOT}tests/programs/requests/load_test.py`;
  * A run in which the machine paused is not the run that was asked for, so it is made again. One sleep
  * that is 50 ms too long rightly puts a regression of 50% within the noise.
  */
-function timers(pace, microseconds, command = program("timers"), tries = 4) {
-	const { file, printed } = record(["--", command, pace, microseconds]);
-	const [, jobs, longest] = /jobs (\d+) longest (\d+)/.exec(printed);
-	const overslept = longest > microseconds + 10000;
-	return overslept && tries > 1 ? timers(pace, microseconds, command, tries - 1) : { file, jobs };
+function timers(pace, microseconds, command = program("timers")) {
+	const run = () => {
+		const { file, printed } = record(["--", command, pace, microseconds]);
+		const [, jobs, longest] = /jobs (\d+) longest (\d+)/.exec(printed);
+		return { file, jobs, longest };
+	};
+	return repeatUntil(({ longest }) => longest <= microseconds + 10000, run);
 }
 
 const gate = (before, after, ...args) =>
@@ -32,42 +34,44 @@ const gate = (before, after, ...args) =>
 	]);
 
 for (const pace of ["fixed", "closed"]) {
-	onHost(timing(`at a ${pace} pace, the same program passes and a 30% regression fails`), () => {
-		for (let round = 0; round < ROUNDS; round++) {
-			const [base, same, slower] = [
-				timers(pace, 10000),
-				timers(pace, 10000),
-				timers(pace, 13000),
-			];
-			const against = (other) =>
-				gate(
-					base,
-					other,
-					...(pace === "closed"
-						? ["--ops", `${base.jobs},${other.jobs}`]
-						: ["--per-second"]),
-				);
-			assert.equal(against(same).status, 0, against(same).stdout);
-			assert.equal(against(slower).status, 3, against(slower).stdout);
-			if (pace === "closed")
-				assert.match(
-					gate(base, slower, "--per-second").stderr,
-					/mean wait in a sleep in do_job.*while its rate fell/,
-				);
-		}
-	});
+	onHost(
+		timing(`at a ${pace} pace, the same program passes and a 30% regression fails`),
+		async () => {
+			for (let round = 0; round < ROUNDS; round++) {
+				const [base, same, slower] = [
+					await timers(pace, 10000),
+					await timers(pace, 10000),
+					await timers(pace, 13000),
+				];
+				const against = (other) =>
+					gate(
+						base,
+						other,
+						...(pace === "closed"
+							? ["--ops", `${base.jobs},${other.jobs}`]
+							: ["--per-second"]),
+					);
+				assert.equal(against(same).status, 0, against(same).stdout);
+				assert.equal(against(slower).status, 3, against(slower).stdout);
+				if (pace === "closed")
+					assert.match(
+						gate(base, slower, "--per-second").stderr,
+						/mean wait in a sleep in do_job.*while its rate fell/,
+					);
+			}
+		},
+	);
 }
 
 for (const [change, options] of [
 	["renaming the function that waits", ["--redefine-sym", "do_job=perform_task"]],
 	["stripping the program", ["--strip-all"]],
 ]) {
-	onHost(timing(`${change} is no change, but a regression beside it is`), () => {
+	onHost(timing(`${change} is no change, but a regression beside it is`), async () => {
 		succeed("objcopy", [...options, program("timers"), scratch("timers")]);
-		const base = timers("fixed", 10000);
-		const [same, slower] = [10000, 15000].map((microseconds) =>
-			timers("fixed", microseconds, scratch("timers")),
-		);
+		const base = await timers("fixed", 10000);
+		const same = await timers("fixed", 10000, scratch("timers"));
+		const slower = await timers("fixed", 15000, scratch("timers"));
 		for (const { status, stdout } of [
 			gate(base, same, "--per-second"),
 			gate(same, base, "--per-second"),

@@ -82,15 +82,22 @@ export function record(args, binary = BINARY) {
 }
 record.count = 0;
 
+/** Repeats a run that the machine has spoiled. Returns the first sound one, or else the last. */
+export async function repeatUntil(isSound, run, tries = 4) {
+	const result = await run();
+	return isSound(result) || tries === 1 ? result : repeatUntil(isSound, run, tries - 1);
+}
+
 /**
  * Some kernels now and then leave out a switch. The switch-out hook then loses that wait, and says
  * so. Such a recording cannot be compared with a clock, so it is made again.
  */
-export function recordEveryWait(args, tries = 5) {
-	const recording = record(args);
-	if (!recording.recording.losses.unended_waits) return recording;
-	assert.ok(args.includes("switch-out") && tries > 1, "waits were lost");
-	return recordEveryWait(args, tries - 1);
+export async function recordEveryWait(args) {
+	const isWhole = ({ recording }) => !recording.losses.unended_waits;
+	const tries = args.includes("switch-out") ? 5 : 1;
+	const recording = await repeatUntil(isWhole, () => record(args), tries);
+	assert.ok(isWhole(recording), "waits were lost");
+	return recording;
 }
 
 /** Resolves once it is tracing. */

@@ -13,7 +13,7 @@ import {
 	scratch,
 	succeed,
 } from "../support/product.js";
-import { live, onHost, timing } from "./live.js";
+import { live, onHost, repeatUntil, timing } from "./live.js";
 
 const LINK = scratch("offcputime");
 fs.symlinkSync(BINARY, LINK);
@@ -108,12 +108,14 @@ onHost(
 	async (t) => {
 		const slept = 5 * 161000;
 		// Some kernels now and then leave out a switch, and libbpf-tools then loses that wait.
-		for (let tries = 0; tries < 8; tries++) {
+		const run = async () => {
 			const [ours, theirs] = await traceWithBoth();
 			t.diagnostic(`${ours} µs, and ${theirs} by libbpf-tools`);
 			assert.ok(ours >= slept, "we missed a sleep");
-			if (theirs >= slept) return assertNear(ours, theirs, theirs * 0.02);
-		}
-		assert.fail("libbpf-tools missed a sleep each time");
+			return { ours, theirs };
+		};
+		const { ours, theirs } = await repeatUntil(({ theirs }) => theirs >= slept, run, 8);
+		assert.ok(theirs >= slept, "libbpf-tools missed a sleep each time");
+		assertNear(ours, theirs, theirs * 0.02);
 	},
 );

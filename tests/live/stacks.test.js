@@ -36,58 +36,61 @@ for (const hook of HOOKS.filter((each) => !offeredHooks().includes(each)))
 	notApplicable(`the tests through ${hook}`, "this kernel lacks that hook");
 
 for (const hook of offeredHooks()) {
-	live(timing(`each call site agrees with the program's own clock, through ${hook}`), (t) => {
-		const recording = recordEveryWait([
-			...UNSAMPLED,
-			"--hook",
-			hook,
-			"--",
-			program("known_waits"),
-			program("first.so"),
-		]);
-		const accounts = ownAccounts(recording.printed);
-		assert.equal(accounts.length, 10);
-		for (const { site, us } of accounts) {
-			// A disk's waits can be so short that the cost of a switch shows.
-			const waits =
-				site === "site_fsync"
-					? recording.details
-							.filter((detail) => detail.reason === "disk")
-							.reduce((sum, detail) => sum + detail.count, 0)
-					: 0;
-			const measured = recording.sum(under(site));
-			const byCpuClock = recording.printed.match(`by-cpu-clock ${site} (.*)`)[1] / 1000;
-			// switch-out takes the stack after the wait has begun, and before the task clock stops. The
-			// CPU clock counts that as waiting, as we do, but stolen time too: the truth lies between.
-			// So it does under emulation, where a switch itself takes long.
-			const truth = hook === "switch-out" || GUEST ? clamp(measured, us, byCpuClock) : us;
-			t.diagnostic(
-				`${site}: ${measured} µs; ${us} by its task clock, ${byCpuClock} by its CPU clock`,
+	live(
+		timing(`each call site agrees with the program's own clock, through ${hook}`),
+		async (t) => {
+			const recording = await recordEveryWait([
+				...UNSAMPLED,
+				"--hook",
+				hook,
+				"--",
+				program("known_waits"),
+				program("first.so"),
+			]);
+			const accounts = ownAccounts(recording.printed);
+			assert.equal(accounts.length, 10);
+			for (const { site, us } of accounts) {
+				// A disk's waits can be so short that the cost of a switch shows.
+				const waits =
+					site === "site_fsync"
+						? recording.details
+								.filter((detail) => detail.reason === "disk")
+								.reduce((sum, detail) => sum + detail.count, 0)
+						: 0;
+				const measured = recording.sum(under(site));
+				const byCpuClock = recording.printed.match(`by-cpu-clock ${site} (.*)`)[1] / 1000;
+				// switch-out takes the stack after the wait has begun, and before the task clock stops. The
+				// CPU clock counts that as waiting, as we do, but stolen time too: the truth lies between.
+				// So it does under emulation, where a switch itself takes long.
+				const truth = hook === "switch-out" || GUEST ? clamp(measured, us, byCpuClock) : us;
+				t.diagnostic(
+					`${site}: ${measured} µs; ${us} by its task clock, ${byCpuClock} by its CPU clock`,
+				);
+				assertNear(measured, truth, Math.max(us * (GUEST ? 0.2 : 0.02), waits * 20), site);
+			}
+			// The rest is exec and the dynamic loader, which are slow under emulation.
+			assert.ok(completeShare(recording) > (GUEST ? 0.9 : 0.99), recording.text);
+			// On arm64, preemption can land where glibc's tables are wrong or missing.
+			const truncated =
+				process.arch === "arm64" ? /\[truncated\](?!.*\[preempted\])/ : /\[truncated\]/;
+			assert.deepEqual(
+				recording.stacks.filter(({ text }) => truncated.test(text)),
+				[],
 			);
-			assertNear(measured, truth, Math.max(us * (GUEST ? 0.2 : 0.02), waits * 20), site);
-		}
-		// The rest is exec and the dynamic loader, which are slow under emulation.
-		assert.ok(completeShare(recording) > (GUEST ? 0.9 : 0.99), recording.text);
-		// On arm64, preemption can land where glibc's tables are wrong or missing.
-		const truncated =
-			process.arch === "arm64" ? /\[truncated\](?!.*\[preempted\])/ : /\[truncated\]/;
-		assert.deepEqual(
-			recording.stacks.filter(({ text }) => truncated.test(text)),
-			[],
-		);
-		for (const [site, whole] of [
-			["site_deep", /;main;(descend;){200}site_deep;/],
-			["site_deeper", /;main;(descend;){600}site_deeper;/],
-			["site_handler", /;main;raise_signal;raise;.*\[signal\];site_handler;/],
-			["site_library", /;site_library;plugin_entry;nap_in_first;/],
-		]) {
-			assert.ok(recording.sum(whole) > asleep(160000), site);
-		}
-		assert.doesNotMatch(
-			recording.text,
-			/bpf_|__traceiter|finish_task_switch|__nptl_death_event/,
-		);
-	});
+			for (const [site, whole] of [
+				["site_deep", /;main;(descend;){200}site_deep;/],
+				["site_deeper", /;main;(descend;){600}site_deeper;/],
+				["site_handler", /;main;raise_signal;raise;.*\[signal\];site_handler;/],
+				["site_library", /;site_library;plugin_entry;nap_in_first;/],
+			]) {
+				assert.ok(recording.sum(whole) > asleep(160000), site);
+			}
+			assert.doesNotMatch(
+				recording.text,
+				/bpf_|__traceiter|finish_task_switch|__nptl_death_event/,
+			);
+		},
+	);
 
 	live(
 		`threads that deadlocked before the recording show its whole length, through ${hook}`,

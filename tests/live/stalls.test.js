@@ -220,8 +220,8 @@ for (const hook of offeredHooks()) {
 		timing(
 			`with --wall a thread is as wide as its life, and computes as long as it says, through ${hook}`,
 		),
-		(t) => {
-			const recording = recordEveryWait([
+		async (t) => {
+			const recording = await recordEveryWait([
 				"--wall",
 				"--hook",
 				hook,
