@@ -25,6 +25,12 @@ struct chain {
 	size_t count;
 };
 
+/* Whether its last thread did not block: it ran, or was ready to. */
+static inline bool chain_ends_busy(const struct chain *chain)
+{
+	return chain->count && chain->links[chain->count - 1].reason == REASON_RUNNING;
+}
+
 /* The causes are those of waits that took `ns`, in a function and for a reason. */
 struct chain_start {
 	const struct causes *causes;

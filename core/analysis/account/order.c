@@ -21,6 +21,13 @@ static void rank_before(struct finding *cause, const struct finding *waiter, siz
 	cause->rank = MAX(cause->rank, waiter->rank + (double)(distance + 1));
 }
 
+static bool passes_on(const struct finding *waiter)
+{
+	return waiter->evidence & EVIDENCE_JOB &&
+	       (waiter->reason == REASON_CHILD || waiter->demand == DEMAND_JOB_HOLDER ||
+		waiter->evidence & (EVIDENCE_ON_ROOM | EVIDENCE_ON_PIPE));
+}
+
 /*
  * A lock's waiters tell what is slow, and lead. A pipe's writer or a parent only passes on what
  * holds the other end up, so there the far end leads.
@@ -28,17 +35,12 @@ static void rank_before(struct finding *cause, const struct finding *waiter, siz
 static void order_along_chains(struct finding_list *stalls)
 {
 	list_for_each(waiter, stalls) {
-		bool passes_on =
-			waiter->evidence & EVIDENCE_JOB &&
-			(waiter->reason == REASON_CHILD || waiter->demand == DEMAND_JOB_HOLDER ||
-			 waiter->evidence & (EVIDENCE_ON_ROOM | EVIDENCE_ON_PIPE));
-
 		for (size_t i = 0; i < waiter->chain.count; i++) {
 			list_for_each(holder, stalls) {
 				if (holder == waiter ||
 				    !is_link_to(&waiter->chain.links[i], holder))
 					continue;
-				if (passes_on)
+				if (passes_on(waiter))
 					rank_before(holder, waiter, i);
 				else if (holder->demand == DEMAND_HOLDER &&
 					 is_for_requests(waiter->demand))
@@ -56,6 +58,9 @@ static bool is_held_up_by(const struct findings *findings, const struct finding 
 	/* Whoever holds an interpreter's lock either runs or waits for a CPU. */
 	if (waiter->reason == REASON_GIL)
 		return cause->cost_ns > (finding_is_computing(cause) ? running_ns / 2 : running_ns);
+	/* So does the far end of a job's pipe, or its child. */
+	if (cause->reason == REASON_PREEMPTED && passes_on(waiter))
+		return chain_ends_busy(&waiter->chain);
 	return !finding_is_computing(cause) && waiter->chain.count &&
 	       waiter->chain.links[waiter->chain.count - 1].reason == cause->reason;
 }

@@ -21,7 +21,7 @@ struct ranking {
 struct workload {
 	const struct account *account;
 	double request_ns, worker_ns, task_ns;
-	double on_cpu_or_blocked_ns;
+	double on_cpu_or_blocked_ns, ready_ns;
 };
 
 static struct workload workload_of(const struct findings *findings, const struct account *account)
@@ -34,7 +34,11 @@ static struct workload workload_of(const struct findings *findings, const struct
 		workload.request_ns += finding->request_ns;
 		workload.worker_ns += finding->worker_ns;
 		workload.task_ns += finding->demand == DEMAND_TASK ? finding->cost_ns : 0;
-		if (finding_is_blocked(finding) && finding->demand != DEMAND_HOUSEKEEPING)
+		if (reason_is_cpu_wait(finding->reason))
+			workload.ready_ns += finding->cost_ns;
+		/* A wait for a busy thread repeats that thread's time, once for each waiter. */
+		if (finding_is_blocked(finding) && finding->demand != DEMAND_HOUSEKEEPING &&
+		    !chain_ends_busy(&finding->chain))
 			workload.on_cpu_or_blocked_ns += finding->cost_ns;
 	}
 	workload.on_cpu_or_blocked_ns += (double)account->service.running_ns;
@@ -173,7 +177,7 @@ static bool fills_run(const struct ranking *ranking, const struct workload *work
 	if (finding->reason == REASON_RUNNING)
 		return ns * 2 >= ranking->duration_ns && ns >= limits.long_wait_ns;
 	if (reason_is_cpu_wait(finding->reason) && finding->reason != REASON_THROTTLED)
-		return is_large && ns >= workload->on_cpu_or_blocked_ns &&
+		return is_large && workload->ready_ns >= workload->on_cpu_or_blocked_ns &&
 		       ns >= limits.long_wait_ns;
 	return is_large;
 }
