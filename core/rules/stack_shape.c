@@ -192,6 +192,7 @@ static void apply_frame_rules(struct classifier *classifier, const struct path *
 		if (traits.pinned_rule)
 			shape->pinned = traits.pinned_rule;
 		shape->in_handler |= (traits.tags & TAG_HANDLER) != 0;
+		shape->is_ready |= (traits.tags & TAG_READY) != 0;
 
 		bool blocks = i + 1 < shape->kernel_start &&
 			      classifier_traits(classifier, path->at[i + 1]).call_rule;

@@ -51,6 +51,7 @@ struct stack_shape {
 	enum loop loop;
 	bool has_interpreted;
 	bool in_handler; /* of a request, or of a task from a queue */
+	bool is_ready;	 /* a task that waits only for its turn */
 	/* Each is NULL where no rule matches. */
 	const struct name_rule *meaning, *judgement, *pinned;
 };

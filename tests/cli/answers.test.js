@@ -16,6 +16,7 @@ import {
 	framesOf,
 	run,
 	scratch,
+	stackKey,
 } from "../support/product.js";
 
 const [BEFORE, AFTER] = ["before", "after"].map((side) => data(`captures/postgres-${side}.folded`));
@@ -341,4 +342,35 @@ test("every kind of lost time is stated in the report", () => {
 		perf_records: /time is missing: perf lost 3 records/,
 	}))
 		assert.match(reportWith({ [kind]: 3 }), sentence);
+});
+
+test("a task's timer is no finding, whether or not a sample met the task ready to run", () => {
+	const TIMER = "python3;tick (clock.py);sleep (asyncio/tasks.py)";
+	const task = (label, reason, weight) => ({
+		type: "stack",
+		frames: `${TIMER};${label}`,
+		key: stackKey(`${TIMER};${label}`),
+		reason,
+		weight,
+		count: 0,
+		longest_ns: 0,
+		histogram: [],
+		threads: [1],
+		evidence: ["main-thread", "same-work"],
+	});
+	const metric = { type: "metric", unit: "us", duration_ns: 2e9, task_noun: "task" };
+	const asleep = task("[future]", "sleep", 1900000);
+
+	for (const tasks of [[asleep], [asleep, task("[ready]", "condition", 20000)]]) {
+		const file = recording([["python3;main;epoll_wait", 1900000]], 2, { id: "timer" });
+		for (const detail of [metric, ...tasks]) {
+			const line = JSON.stringify({ id: "timer", metric: "tasks", ...detail });
+			fs.appendFileSync(file, `# offcpu-flame/1 ${line}\n`);
+		}
+		assert.deepEqual(findingsOf(file).findings, []);
+		assert.match(
+			run(["render", "--metric", "tasks", "--format", "folded", file]).stdout,
+			/tick/,
+		);
+	}
 });

@@ -168,9 +168,8 @@ static uint64_t hash_name(uint64_t hash, struct slice name)
 
 /* The site's group is its entry function. Hashes are of text: numbers depend on input order. */
 static struct site locate(struct classifier *classifier, const struct path *path,
-			  enum reason reason)
+			  struct stack_shape shape, enum reason reason)
 {
-	struct stack_shape shape = classify_stack(classifier, path);
 	struct site site = { .reason = reason, .event_loop = shape.event_loop };
 
 	for (size_t i = 1; i < shape.kernel_start; i++) {
@@ -205,7 +204,15 @@ void idle_guess(struct guessed_wait *waits, size_t count, struct classifier *cla
 	for (struct guessed_wait *wait = waits; wait < waits + count; wait++) {
 		tree_get_path(&classifier->profile->tree, wait->node, &path);
 
-		struct site site = locate(classifier, &path, wait->reason);
+		struct stack_shape shape = classify_stack(classifier, &path);
+
+		/* A task passes through this after any wait, so it is not where tasks rest. */
+		if (shape.is_ready) {
+			wait->is_idle = true;
+			continue;
+		}
+
+		struct site site = locate(classifier, &path, shape, wait->reason);
 
 		site.event_loop |= wait->is_idle;
 
