@@ -36,9 +36,9 @@ static struct workload workload_of(const struct findings *findings, const struct
 		workload.task_ns += finding->demand == DEMAND_TASK ? finding->cost_ns : 0;
 		if (reason_is_cpu_wait(finding->reason))
 			workload.ready_ns += finding->cost_ns;
-		/* A wait for a busy thread repeats that thread's time, once for each waiter. */
+		/* A wait for a busy stage repeats that stage's time, once for each waiter. */
 		if (finding_is_blocked(finding) && finding->demand != DEMAND_HOUSEKEEPING &&
-		    !chain_ends_busy(&finding->chain))
+		    !finding_awaits_busy_stage(finding))
 			workload.on_cpu_or_blocked_ns += finding->cost_ns;
 	}
 	workload.on_cpu_or_blocked_ns += (double)account->service.running_ns;
