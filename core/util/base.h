@@ -11,10 +11,23 @@
 #define PROGRAM_VERSION "0.2.0"
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
-#define MAX(a, b) ((a) > (b) ? (a) : (b))
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+
+/* These evaluate each argument once, since it may read a clock or another program's memory. */
+#define MIN(a, b) WITH_VALUES(LESSER, a, b, __COUNTER__)
+#define MAX(a, b) WITH_VALUES(GREATER, a, b, __COUNTER__)
+#define COMPARE(a, b) WITH_VALUES(ORDER, a, b, __COUNTER__)
+
+#define LESSER(a, b) ((a) < (b) ? (a) : (b))
+#define GREATER(a, b) ((a) > (b) ? (a) : (b))
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+#define NUMBERED(name, number) name##number
+#define WITH_VALUES(operation, a, b, number)                                        \
+	({                                                                          \
+		__typeof__(1 ? (a) : (b)) NUMBERED(first, number) = (a);            \
+		__typeof__(NUMBERED(first, number)) NUMBERED(second, number) = (b); \
+		operation(NUMBERED(first, number), NUMBERED(second, number));       \
+	})
 
 enum error_kind {
 	ERROR_FAILED = 1,

@@ -3,6 +3,22 @@
 #include "core/util/units.h"
 #include "tests/unit/unit.h"
 
+/* As a clock does, or the memory of a running program. */
+static int changing_value(int *readings)
+{
+	return ++*readings == 1 ? 5 : -1000 * *readings;
+}
+
+START_TEST(a_value_is_read_once_to_bound_or_compare_it)
+{
+	int readings[4] = {};
+
+	ck_assert_int_eq(MAX(changing_value(&readings[0]), 0), 5);
+	ck_assert_int_eq(MIN(9, changing_value(&readings[1])), 5);
+	ck_assert_int_eq(MIN(MAX(changing_value(&readings[2]), 0), 9), 5);
+	ck_assert_int_eq(COMPARE(changing_value(&readings[3]), 0), 1);
+}
+
 START_TEST(table_agrees_with_an_array)
 {
 	AUTO_HASHMAP struct hashmap table = {};
@@ -126,7 +142,7 @@ START_TEST(quantiles_are_within_a_quarter_of_the_truth)
 	}
 }
 
-UNIT_SUITE("base", table_agrees_with_an_array,
+UNIT_SUITE("base", a_value_is_read_once_to_bound_or_compare_it, table_agrees_with_an_array,
 	   any_bytes_become_valid_text_that_escaping_again_leaves_alone, decimals_read_back_exactly,
 	   an_exponent_moves_the_point, times_have_three_digits_and_the_right_unit,
 	   lengths_of_time_parse, quantiles_are_within_a_quarter_of_the_truth)
