@@ -70,7 +70,7 @@ onHost(timing("the intervals of a flood each have their estimates and their stal
 		assertNear(
 			sum(parts.map(answered)) / Number(/requests (\d+)/.exec(client.stdout)[1]),
 			1,
-			0.03,
+			0.01,
 		);
 		assertNear(read(folder).sum(under("stall_\\d+")), 600e3, 30e3);
 		for (const part of parts.slice(2, 4)) {

@@ -3,6 +3,7 @@
 
 #include "collect/backends/bpf/windows/budget.h"
 #include "collect/backends/bpf/windows/exchanges.h"
+#include "collect/raw/estimate.h"
 #include "collect/raw/gaps.h"
 #include "core/util/units.h"
 #include "tests/unit/unit.h"
@@ -152,6 +153,32 @@ START_TEST(a_connection_that_is_new_in_one_sample_does_not_swell_the_next)
 	ck_assert_double_eq_tol(exchanges_estimated(estimate) / load.count, 1, 0.001);
 }
 
+START_TEST(an_interval_that_has_been_written_is_not_counted_again)
+{
+	AUTO_FREE struct exchange_estimate *estimate = allocate(1, sizeof(*estimate));
+	struct played_load load = {};
+	struct endpoint_totals before = {};
+	double count = 0;
+
+	for (int interval = 0; interval < 20; interval++) {
+		struct endpoint_totals totals = {};
+		size_t bucket = 30 + random_below(4);
+
+		for (int period = 1; period <= 20; period++) {
+			play_period(&load, 1000, bucket, period == 1, true);
+			if (period == 1)
+				exchanges_take_sample(estimate, &load.samples, load.activities);
+		}
+		exchanges_settle(estimate, load.activities);
+		exchanges_add_estimate(estimate, load.activities, &totals);
+		for (size_t i = 0; i < LATENCY_BUCKETS; i++)
+			count +=
+				(double)shortfall(totals.buckets[i].count, before.buckets[i].count);
+		before = totals;
+	}
+	ck_assert_double_eq_tol(count / load.count, 1, 0.001);
+}
+
 static struct thread_record filled(struct thread_record thread, bool has_all_waits)
 {
 	CLEANUP(aggregates_free) struct aggregates aggregates = {};
@@ -187,5 +214,6 @@ UNIT_SUITE("windows", hooks_within_the_budget_stay_attached, a_flood_uses_up_the
 	   samples_cost_less_than_the_budget, stalls_cannot_keep_the_hooks_on_for_good,
 	   the_count_is_right_though_the_hooks_slow_the_samples_down,
 	   a_connection_that_is_new_in_one_sample_does_not_swell_the_next,
+	   an_interval_that_has_been_written_is_not_counted_again,
 	   the_kernels_counters_give_the_sum_and_the_samples_its_parts,
 	   a_thread_that_no_window_met_keeps_its_time)

@@ -58,6 +58,25 @@ static double scale_of(const struct exchange_estimate *estimate, const struct ac
 	return (double)(activities[measure].all - estimate->activities[measure].all) / in_samples;
 }
 
+static void add_recent_to_settled(struct exchange_estimate *estimate,
+				  const struct activity *activities)
+{
+	double scale = scale_of(estimate, activities);
+
+	for (size_t i = 0; i < TOTALS_WORDS; i++)
+		estimate->settled[i] += estimate->recent[i] * scale;
+	for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
+		estimate->activities[measure].all = activities[measure].all;
+}
+
+void exchanges_settle(struct exchange_estimate *estimate,
+		      const struct activity activities[MEASURE_COUNT])
+{
+	/* If no sample has met an exchange, the first that does must stand for this time too. */
+	if (exchanges_in(estimate->recent).count > 0)
+		add_recent_to_settled(estimate, activities);
+}
+
 void exchanges_take_sample(struct exchange_estimate *estimate,
 			   const struct endpoint_totals *samples,
 			   const struct activity activities[MEASURE_COUNT])
@@ -82,11 +101,7 @@ void exchanges_take_sample(struct exchange_estimate *estimate,
 	for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
 		estimate->recent_activities[measure] =
 			estimate->recent_activities[measure] * kept + in_sample[measure];
-
-	double scale = scale_of(estimate, activities);
-
-	for (size_t i = 0; i < TOTALS_WORDS; i++)
-		estimate->settled[i] += estimate->recent[i] * scale;
+	add_recent_to_settled(estimate, activities);
 	estimate->read = *samples;
 	memcpy(estimate->activities, activities, sizeof(estimate->activities));
 	if (seen.count <= 0)

@@ -31,15 +31,19 @@ struct exchange_estimate {
 	/* The recent samples, and their activities. The last weighs most. */
 	double recent[TOTALS_WORDS], recent_activities[MEASURE_COUNT];
 	enum measure measure;
-	double settled[TOTALS_WORDS]; /* the estimate up to the last sample's end */
+	double settled[TOTALS_WORDS]; /* the estimate up to those activities */
 	/* Of the samples' mean lengths. */
 	double samples, sum_of_means, sum_of_squares;
 };
 
-/* Both take the kernel's figures so far. */
+/* These take the kernel's figures so far. */
 void exchanges_take_sample(struct exchange_estimate *estimate,
 			   const struct endpoint_totals *samples,
 			   const struct activity activities[MEASURE_COUNT]);
+/* Keeps the estimate up to now, which the next sample would revise. For when it has been written.
+ */
+void exchanges_settle(struct exchange_estimate *estimate,
+		      const struct activity activities[MEASURE_COUNT]);
 void exchanges_add_estimate(const struct exchange_estimate *estimate,
 			    const struct activity activities[MEASURE_COUNT],
 			    struct endpoint_totals *totals);

@@ -279,11 +279,16 @@ void windows_end(struct windows *windows)
 
 void windows_cut(struct windows *windows)
 {
+	struct reading reading;
+
 	if (!control_of(windows)->is_over_budget)
 		return;
 	end_gap(windows, NOT_COUNTED);
 	if (windows->has_sample_to_take)
 		take_sample(windows);
+	for (uint32_t endpoint = 0; endpoint < windows->estimates.count; endpoint++)
+		if (read_endpoint(windows, endpoint, &reading))
+			exchanges_settle(&windows->estimates.at[endpoint], reading.activities);
 }
 
 void windows_start_over(struct windows *windows)
