@@ -103,12 +103,16 @@ onHost(timing("beside a neighbour's flood, a slow request in an event loop is ti
 		d[0] ? setTimeout(() => c.write("x"), 400) : c.write("x"))).listen(${port}, "127.0.0.1", () => console.log("ready"))`;
 	const client = `const c = require("net").connect(${port}, "127.0.0.1"); let n = 0;
 		const ask = () => c.write(Buffer.from([++n % 100 ? 0 : 1]));
+		c.once("data", () => console.log("answered"));
 		c.on("data", () => (n < 400 ? setTimeout(ask, 3) : c.end())); ask()`;
 	await withProgram(process.execPath, ["-e", server], ({ pid }) =>
 		withProgram(program("ping_pong"), [], async (neighbour) => {
 			const recorder = await startRecording(["-p", pid, "--budget", 0.2]);
+			const asker = new Background(process.execPath, ["-e", client]);
+			// A poll reads only the connections that the hooks have met.
+			await asker.says(/answered/);
 			flood(neighbour, 10000);
-			await new Background(process.execPath, ["-e", client]).ended;
+			await asker.ended;
 			await recorder.stop("SIGINT");
 			const { details, recording } = new Folded(recorder.stdout);
 			const served = details.find(({ role }) => role === "served");
