@@ -45,6 +45,8 @@ void add_holder_activity(struct text *text, const struct profile *profile,
 				link->reason == REASON_RUNNING ? ", most of all in " : " in ");
 		add_call(text, profile, link->function, link->callee);
 	}
+	if (link->lacks_cpu)
+		text_add_string(text, ", but mostly waits for a CPU");
 	if (resource && !link->resource_is_peer) {
 		text_add_string(text, ", on ");
 		add_quoted_path(text, resource);

@@ -15,7 +15,7 @@ struct following {
 /* Holders that did the same thing. */
 struct activity {
 	struct chain_link link;
-	uint64_t ns, heaviest_ns;
+	uint64_t ns, heaviest_ns, preempted_ns;
 };
 
 static void locate(struct following *following, struct chain_link *link,
@@ -71,8 +71,8 @@ static struct chain_link link_of(struct following *following, const struct cause
 	uint32_t node = node_of_holder(following->index, cause);
 	const struct classified_stack *wait = node ? heaviest_at_site(following, node) : NULL;
 
-	link.is_explained =
-		cause->stack == HOLDER_RUNNING || (wait && wait->reason == REASON_PREEMPTED);
+	link.lacks_cpu = wait && wait->reason == REASON_PREEMPTED;
+	link.is_explained = cause->stack == HOLDER_RUNNING || link.lacks_cpu;
 	if (!wait || link.is_explained)
 		return link;
 	link.reason = wait->reason;
@@ -121,9 +121,12 @@ static bool find_link(struct following *following, const struct causes *causes, 
 		struct activity *activity =
 			list_find_or_add(&activities, &activity_of, id, (struct activity){});
 
-		if (cause->amount > activity->heaviest_ns)
-			*activity = (struct activity){ link, activity->ns, cause->amount };
+		if (cause->amount > activity->heaviest_ns) {
+			activity->link = link;
+			activity->heaviest_ns = cause->amount;
+		}
 		activity->ns += cause->amount;
+		activity->preempted_ns += link.lacks_cpu ? cause->amount : 0;
 		held_ns += cause->amount;
 	}
 	list_for_each(activity, &activities)
@@ -136,6 +139,7 @@ static bool find_link(struct following *following, const struct causes *causes, 
 		return false;
 
 	*link_ret = best->link;
+	link_ret->lacks_cpu = best->preempted_ns * 2 > best->ns;
 	link_ret->share = MIN((double)best->ns / (double)ns, 1);
 	return true;
 }

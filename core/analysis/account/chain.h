@@ -8,6 +8,7 @@ struct chain_link {
 	uint32_t thread;    /* a name */
 	bool is_explained;  /* else nothing below is known */
 	enum reason reason; /* REASON_RUNNING if it did not wait */
+	bool lacks_cpu;	    /* it ran, but was preempted for most of the time */
 	uint32_t evidence;
 	bool resource_is_peer;
 	bool is_task;			     /* then `thread` is the function that took the lock */
@@ -25,8 +26,8 @@ struct chain {
 	size_t count;
 };
 
-/* Whether its last thread did not block: it ran, or was ready to. */
-static inline bool chain_ends_busy(const struct chain *chain)
+/* Whether its last thread is not known to have blocked. */
+static inline bool chain_may_end_busy(const struct chain *chain)
 {
 	return chain->count && chain->links[chain->count - 1].reason == REASON_RUNNING;
 }

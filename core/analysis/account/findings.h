@@ -163,11 +163,11 @@ static inline bool finding_is_blocked(const struct finding *finding)
 	return !reason_is_cpu_wait(finding->reason) && finding->reason != REASON_RUNNING;
 }
 
-/* Only at a pipe or a child: any other wait may be for a thread that mostly sleeps. */
-static inline bool finding_awaits_busy_stage(const struct finding *finding)
+/* Whether it waits for a child or a pipe's far end, and that is not known to have blocked. */
+static inline bool finding_may_await_busy_stage(const struct finding *finding)
 {
 	return (finding->reason == REASON_PIPE || finding->reason == REASON_CHILD) &&
-	       chain_ends_busy(&finding->chain);
+	       chain_may_end_busy(&finding->chain);
 }
 
 static inline bool finding_is_computing(const struct finding *finding)

@@ -60,7 +60,7 @@ static bool is_held_up_by(const struct findings *findings, const struct finding 
 		return cause->cost_ns > (finding_is_computing(cause) ? running_ns / 2 : running_ns);
 	/* So does the far end of a job's pipe, or its child. */
 	if (cause->reason == REASON_PREEMPTED && passes_on(waiter))
-		return finding_awaits_busy_stage(waiter);
+		return finding_may_await_busy_stage(waiter);
 	return !finding_is_computing(cause) && waiter->chain.count &&
 	       waiter->chain.links[waiter->chain.count - 1].reason == cause->reason;
 }

@@ -24,6 +24,17 @@ struct workload {
 	double on_cpu_or_blocked_ns, ready_ns;
 };
 
+/*
+ * A wait for a busy stage repeats that stage's time, once for each waiter. The stage cannot have
+ * been busy for longer than all threads together.
+ */
+static bool repeats_busy_time(const struct finding *finding, double busy_ns)
+{
+	double each_ns = finding->cost_ns / (double)MAX(finding->sides[AFTER].threads, 1);
+
+	return finding_may_await_busy_stage(finding) && busy_ns * 2 >= each_ns;
+}
+
 static struct workload workload_of(const struct findings *findings, const struct account *account)
 {
 	struct workload workload = { account };
@@ -36,12 +47,16 @@ static struct workload workload_of(const struct findings *findings, const struct
 		workload.task_ns += finding->demand == DEMAND_TASK ? finding->cost_ns : 0;
 		if (reason_is_cpu_wait(finding->reason))
 			workload.ready_ns += finding->cost_ns;
-		/* A wait for a busy stage repeats that stage's time, once for each waiter. */
-		if (finding_is_blocked(finding) && finding->demand != DEMAND_HOUSEKEEPING &&
-		    !finding_awaits_busy_stage(finding))
-			workload.on_cpu_or_blocked_ns += finding->cost_ns;
 	}
-	workload.on_cpu_or_blocked_ns += (double)account->service.running_ns;
+
+	double running_ns = (double)account->service.running_ns;
+
+	workload.on_cpu_or_blocked_ns = running_ns;
+	list_for_each(finding, &findings->stalls)
+		if (account_covers(account, finding->service) && finding_is_blocked(finding) &&
+		    finding->demand != DEMAND_HOUSEKEEPING &&
+		    !repeats_busy_time(finding, running_ns + workload.ready_ns))
+			workload.on_cpu_or_blocked_ns += finding->cost_ns;
 	return workload;
 }
 
