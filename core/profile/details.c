@@ -211,7 +211,7 @@ static int compare_identity(const struct stack_detail *a, const struct stack_det
 		       COMPARE(a->reason, b->reason)  ?:
 		       COMPARE(a->kind, b->kind)      ?: COMPARE(a->evidence, b->evidence) ?:
 		       COMPARE(a->service, b->service) ?:
-		       COMPARE(a->state, b->state)    ?:
+		       COMPARE((unsigned char)a->state, (unsigned char)b->state) ?:
 		       COMPARE(is_counted(a), is_counted(b)) ?:
 		       COMPARE(a->recorded_key, b->recorded_key) ?:
 		       strcmp(names_text(ids, a->recording), names_text(ids, b->recording));
