@@ -162,6 +162,7 @@ static const struct function_time *hot_function(const struct survey *survey)
 /* What most of the samples did. The names are the waits' own. */
 struct work {
 	uint32_t thread, function, callee;
+	size_t other_thread_groups;
 	double share; /* of the function */
 	const char *words;
 	enum loop loop;
@@ -176,6 +177,20 @@ static uint32_t majority(const struct causes *votes, enum cause_kind kind, doubl
 	if (!causes_heaviest(votes, kind, &first, 1) || (double)first->amount * 2 < ns)
 		return 0;
 	return profile_name(profile, slice_of(first->name));
+}
+
+static size_t count_other_groups(const struct causes *threads, const char *name)
+{
+	CLEANUP(causes_free) struct causes groups = {};
+
+	list_for_each(thread, threads) {
+		struct slice stem = thread_without_number(slice_of(thread->name));
+		AUTO_FREE char *group = format_string("%.*s", (int)stem.length, stem.at);
+
+		if (!is_same_pool(thread->name, name))
+			causes_add(&groups, CAUSE_HOLDER, group, thread->amount);
+	}
+	return groups.count;
 }
 
 static struct work describe_work(struct survey *survey, struct profile *profile)
@@ -214,8 +229,12 @@ static struct work describe_work(struct survey *survey, struct profile *profile)
 			site.shape.loop && loop_ns * 2 > survey->ns ? site.shape.loop : work.loop;
 	}
 	work.thread = majority(&threads, CAUSE_HOLDER, 0, profile);
+	if (work.thread)
+		work.other_thread_groups =
+			count_other_groups(&threads, profile_true_name(profile, work.thread));
 	if (survey->count < limits.least_samples)
-		return (struct work){ work.thread };
+		return (struct work){ work.thread,
+				      .other_thread_groups = work.other_thread_groups };
 	work.callee = majority(&callees, CAUSE_HOLDER, hot ? hot->ns : survey->ns, profile);
 	if (hot) {
 		work.function = profile_name(
@@ -318,6 +337,7 @@ void add_computing_finding(struct finding_list *stalls, const struct account *ac
 			 .function = work.function,
 			 .callee = work.callee,
 			 .thread = work.thread ?: any_thread(account, waits),
+			 .other_thread_groups = work.other_thread_groups,
 			 .loop = work.loop,
 			 .sides[AFTER] = { .threads = survey.tids.count,
 					   .stats.estimated = !is_counted },
