@@ -26,6 +26,11 @@ struct watched_thread {
 	uint64_t open_since_ns;
 };
 
+struct source_line {
+	char *file; /* as it is shown */
+	uint32_t line;
+};
+
 struct monitor {
 	struct session session;
 	struct monitor_options options;
@@ -33,6 +38,9 @@ struct monitor {
 	struct live_stacks live_stacks;
 	struct stall_log log;
 	struct lines homes;
+	/* Kept, since a search of the debug information costs more than all else in a stall. */
+	LIST(struct source_line) source_lines;
+	struct hashmap source_line_of_location;
 	LIST(struct watched_thread) threads;
 	struct hashmap thread_of_serial;
 	struct found_stalls found;
@@ -90,6 +98,10 @@ void monitor_close(struct monitor *monitor)
 	hashmap_free(&monitor->thread_of_serial);
 	live_stacks_free(&monitor->live_stacks);
 	stack_symbolizer_free(&monitor->stack_symbolizer);
+	list_for_each(source, &monitor->source_lines)
+		free(source->file);
+	free(monitor->source_lines.at);
+	hashmap_free(&monitor->source_line_of_location);
 	stall_log_free(&monitor->log);
 	session_free(&monitor->session);
 	free(monitor);
@@ -125,6 +137,19 @@ static bool is_worker(const struct monitor *monitor, const struct watched_thread
 	return thread->loop || thread->serves || !monitor->log.loop;
 }
 
+static struct source_line find_source_line(struct monitor *monitor, uint64_t number)
+{
+	const struct location *location =
+		&monitor->session.raw.unwinder.code.locations.at[number - 1];
+	struct source_line source = {};
+	const char *file =
+		file_of_location(&monitor->stack_symbolizer.symbolizer, location, &source.line);
+
+	source.file = monitor->session.options->style.full_paths ? copy_string(file)
+								 : mask_path(file, &monitor->homes);
+	return source;
+}
+
 static void log_stall(struct monitor *monitor, const struct watched_thread *thread,
 		      const struct found_stall *found, bool is_open)
 {
@@ -141,15 +166,12 @@ static void log_stall(struct monitor *monitor, const struct watched_thread *thre
 		return;
 	stall.ns = MIN(found->ns, stall.end_ns);
 	if (found->location) {
-		const struct location *location =
-			&monitor->session.raw.unwinder.code.locations.at[found->location - 1];
-		const char *file = file_of_location(&monitor->stack_symbolizer.symbolizer, location,
-						    &stall.line);
-		AUTO_FREE char *shown = monitor->session.options->style.full_paths
-						? copy_string(file)
-						: mask_path(file, &monitor->homes);
+		const struct source_line *source = list_find_or_add(
+			&monitor->source_lines, &monitor->source_line_of_location, found->location,
+			find_source_line(monitor, found->location));
 
-		stall.file = profile_name(log->stacks, slice_of(shown));
+		stall.file = profile_name(log->stacks, slice_of(source->file));
+		stall.line = source->line;
 	}
 	stall_log_add(log, stall);
 	if (monitor->options.on_stall && (!is_open || monitor->stopped))
