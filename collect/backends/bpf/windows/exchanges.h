@@ -40,8 +40,7 @@ struct exchange_estimate {
 void exchanges_take_sample(struct exchange_estimate *estimate,
 			   const struct endpoint_totals *samples,
 			   const struct activity activities[MEASURE_COUNT]);
-/* Keeps the estimate up to now, which the next sample would revise. For when it has been written.
- */
+/* At the end of an interval, so that the next sample does not revise what has been written. */
 void exchanges_settle(struct exchange_estimate *estimate,
 		      const struct activity activities[MEASURE_COUNT]);
 void exchanges_add_estimate(const struct exchange_estimate *estimate,
